@@ -1,0 +1,1 @@
+"""A cluster scheduler that shows its work."""

@@ -1,0 +1,1 @@
+"""Questions answered by deciding again on an altered copy."""

@@ -1,0 +1,1 @@
+"""The Django app: storage, services and the queue."""

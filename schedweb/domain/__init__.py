@@ -1,0 +1,1 @@
+"""Frozen value types and the constraint operators. Times are seconds since the epoch."""

@@ -1,0 +1,1 @@
+"""Scheduling as pure functions of a snapshot."""

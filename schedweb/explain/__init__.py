@@ -1,0 +1,1 @@
+"""A decision's record as sentences, funnels and tables."""

@@ -1,0 +1,1 @@
+"""The job file: HCL or JSON in, Job out."""
