@@ -79,8 +79,6 @@ class Volume(Value, frozen=True):
     read_only: bool = False
     per_alloc: bool = False
     sticky: bool = False
-    access_mode: str = ""
-    attachment_mode: str = ""
     line: int | None = None
 
 
@@ -112,7 +110,6 @@ class UpdatePolicy(Value, frozen=True):
     canary: int = 0  # a percentage in a system job
     auto_revert: bool = False
     auto_promote: bool = False
-    healthy_deadline: float = 300
     progress_deadline: float = 600
 
 
@@ -123,11 +120,6 @@ class ReschedulePolicy(Value, frozen=True):
     delay_function: Literal["constant", "exponential", "fibonacci"] = "exponential"
     max_delay: float = 3600
     unlimited: bool = True
-
-
-class DisconnectPolicy(Value, frozen=True):
-    lost_after: float
-    replace: bool = True
 
 
 class Group(Value, frozen=True):
@@ -145,7 +137,6 @@ class Group(Value, frozen=True):
     update: UpdatePolicy | None = None  # None replaces everything at once, with no deployment
     reschedule: ReschedulePolicy | None = None  # None never reschedules
     migrate_max_parallel: int = 1
-    disconnect: DisconnectPolicy | None = None
     scaling: tuple[int, int] | None = None  # the least and greatest count
     originator: bool = False
     preemptible: bool = True

@@ -1,0 +1,119 @@
+"""One copy of a group on one node, and what it was given there."""
+
+from typing import Literal
+
+from schedweb.domain.job import JobKey, JobType
+from schedweb.domain.value import Value
+
+Desired = Literal["run", "stop", "evict"]
+Status = Literal["pending", "running", "complete", "failed", "lost", "unknown"]
+VictimClass = Literal["ordinary", "opted-out", "originator", "system"]
+
+VICTIM_CLASSES: tuple[VictimClass, ...] = ("ordinary", "opted-out", "originator", "system")
+ENDED = frozenset({"complete", "failed", "lost"})
+
+
+class AssignedPort(Value, frozen=True):
+    label: str
+    ip: str
+    value: int
+    to: int = 0
+    host_network: str = "default"
+    static: bool = False
+
+
+class AssignedDevice(Value, frozen=True):
+    name: str  # vendor/type/model
+    ids: tuple[str, ...]
+
+
+class TaskResources(Value, frozen=True):
+    name: str
+    cpu: int
+    memory: int
+    memory_max: int = 0
+    cores: tuple[int, ...] = ()
+    devices: tuple[AssignedDevice, ...] = ()
+    hook: str = ""
+    sidecar: bool = False
+
+
+class Resources(Value, frozen=True):
+    """`cpu` and `memory` are the peak over the tasks' lifecycle, which is what takes room."""
+
+    cpu: int
+    memory: int
+    disk: int
+    tasks: tuple[TaskResources, ...] = ()
+    ports: tuple[AssignedPort, ...] = ()
+
+    @property
+    def cores(self) -> list[int]:
+        return [core for task in self.tasks for core in task.cores]
+
+    @property
+    def devices(self) -> list[tuple[str, str]]:
+        """Each instance, as its model's name and its id."""
+        return [(d.name, id) for task in self.tasks for d in task.devices for id in d.ids]
+
+
+class Reschedule(Value, frozen=True):
+    """An earlier failure in an allocation's line of predecessors."""
+
+    at: float
+    node_id: str
+    delay: float
+
+
+class Allocation(Value, frozen=True):
+    id: str
+    job: JobKey
+    group: str
+    index: int
+    node_id: str
+    resources: Resources
+    version: int = 0
+    fingerprint: str = ""  # its group's, at that version
+    job_type: JobType = "service"
+    priority: int = 50
+    victim_class: VictimClass = "ordinary"
+    created_at: float = 0
+    evaluation_id: str = ""  # the evaluation that placed it
+    choice: int | None = None  # its place among the choices in that record's group
+    previous_id: str = ""  # the allocation that it replaces
+    reservation: str = ""  # the reservation whose room it took
+    hold_id: str = ""
+    reschedules: tuple[Reschedule, ...] = ()
+
+    desired: Desired = "run"
+    reason: str = ""  # why it is not wanted any more
+    status: Status = "pending"
+    ended_at: float | None = None
+    deployment_id: str = ""
+    canary: bool = False  # until it is promoted
+    healthy: bool | None = None
+    migrate: bool = False  # a drain has asked for it to move
+    reschedule_at: float | None = None
+    force_reschedule: bool = False
+    evicted_by: str = ""  # an allocation's id
+    evicted_in: str = ""  # an evaluation's id
+    next_id: str = ""  # the allocation that replaces it
+    retired: bool = False  # no replacement is owed for it
+
+    @property
+    def name(self) -> str:
+        return f"{self.job.id}.{self.group}[{self.index}]"
+
+    @property
+    def ended(self) -> bool:
+        """Whether its node is done with it. Until then it takes room, wanted or not."""
+        return self.status in ENDED
+
+    @property
+    def live(self) -> bool:
+        return self.desired == "run" and self.status not in ENDED
+
+    @property
+    def is_history(self) -> bool:
+        """Whether it can no longer bear on any decision, so that snapshots leave it out."""
+        return self.status in ENDED and (self.retired or bool(self.next_id))

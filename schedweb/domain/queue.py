@@ -1,0 +1,49 @@
+"""Work that wants evaluating, and work that waits for room."""
+
+from typing import Literal
+
+from schedweb.domain.job import JobKey
+from schedweb.domain.value import Value
+
+# "node": a node joins, changes or becomes ready. "room": an allocation or a reservation ends.
+Cure = Literal["node", "room"]
+
+WOKEN = "queued-allocs"  # the reason of a trigger that wakes waiting work
+SWEEP_INTERVAL = 300.0
+
+
+class Trigger(Value, frozen=True):
+    """A request to evaluate a job or reservation. Those that are due together coalesce."""
+
+    job: JobKey
+    reason: str  # Nomad's name for it, such as "job-register" or "node-update"
+    priority: int = 50
+    due_at: float | None = None  # it must not run before this
+    backoff_until: float | None = None  # until this it runs only if nothing else is due
+
+
+class WaitingGroup(Value, frozen=True):
+    name: str
+    count: int
+    index: int = 0  # of the allocation that failed
+    replacing: bool = False  # its predecessor's room will count too
+
+
+class Waiting(Value, frozen=True):
+    """A job, gang or reservation that is parked until a change could help it."""
+
+    job: JobKey
+    priority: int
+    since: float
+    tried_at: float
+    evaluation_id: str  # the last attempt, whose record says why
+    groups: tuple[WaitingGroup, ...]
+    cures: tuple[Cure, ...]
+    attempts: int = 1
+    fruitless: int = 0  # woken attempts in a row that placed nothing
+    gang_deadline: float | None = None
+    gang_could_fit: bool = False
+
+    @property
+    def backoff_until(self) -> float | None:
+        return self.tried_at + min(2 ** min(self.fruitless - 1, 4), 10) if self.fruitless else None

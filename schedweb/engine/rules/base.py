@@ -1,0 +1,81 @@
+"""What every rule is: a judge of whole arrays that can describe its own failure."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from schedweb.domain.queue import Cure
+from schedweb.engine.arrays import ALL, Ints, Mask, Rows
+from schedweb.engine.record import Check
+from schedweb.engine.seeker import Seeker
+
+# "scope": the job does not look there. "filter": the node does not suit it.
+# "shortage": the node lacks room, which is all that an eviction can cure.
+Stage = Literal["scope", "filter", "shortage"]
+
+
+class Rule(ABC):
+    name: ClassVar[str]
+    stage: ClassVar[Stage] = "filter"
+    cures: ClassVar[tuple[Cure, ...]] = ("node",)
+
+    @abstractmethod
+    def judge(self, seeker: Seeker, rows: Rows) -> Iterator[Check]:
+        """Yield a check for each thing that the group asks of this rule, over those nodes."""
+
+    def keeps(self, seeker: Seeker) -> Mask | bool:
+        """The nodes where an allocation that is already running may be updated in place."""
+        return ~np.logical_or.reduce([check.failed for check in self.judge(seeker, ALL)])
+
+    @abstractmethod
+    def passing(self, check: Check) -> str:
+        """Complete "31 nodes ...": `in datacenter east`."""
+
+    @abstractmethod
+    def failing(self, check: Check) -> str:
+        """Complete "29 ...": `not in datacenter east`."""
+
+    @abstractmethod
+    def message(self, check: Check, row: int) -> str:
+        """Say why one node fails."""
+
+    def wanted(self, check: Check) -> str | int:
+        return check.wanted
+
+    def actual(self, check: Check, row: int) -> str | int | None:
+        return check.labels[row] if check.labels is not None else None
+
+    def nomad_reason(self, check: Check, row: int) -> str:
+        return check.nomad_reason
+
+
+class RoomRule(Rule):
+    """A rule whose verdict on a node changes as allocations come and go."""
+
+    stage = "shortage"
+    cures = ("node", "room")
+    unit: ClassVar[str] = ""
+
+    def copies(self, check: Check) -> Ints:
+        """How many more allocations each node surely takes before it must be judged again."""
+        if check.amounts is not None and check.needed:
+            return check.amounts // check.needed
+        return (~check.failed).astype(np.int64)
+
+    def keeps(self, seeker: Seeker) -> Mask | bool:
+        return True  # it has its room already
+
+    def wanted(self, check: Check) -> str | int:
+        return check.wanted or check.needed
+
+    def actual(self, check: Check, row: int) -> str | int | None:
+        return super().actual(check, row) if check.amounts is None else int(check.amounts[row])
+
+
+def shortfall(check: Check, row: int) -> int | None:
+    """By how much a node misses a rule about numbers."""
+    if check.amounts is None or not check.needed:
+        return None
+    return max(check.needed - int(check.amounts[row]), 0)
