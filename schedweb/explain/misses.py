@@ -1,0 +1,117 @@
+"""The nodes that lacked only room, and who had it."""
+
+from schedweb.domain.job import JobKey
+from schedweb.engine.record import GroupRecord, Holder, KeptOut, NearMiss, Record
+from schedweb.explain.reading import node_id, node_name
+from schedweb.explain.verdicts import Verdict, verdict_on
+from schedweb.explain.words import (
+    Told,
+    amounts,
+    group_name,
+    job_name,
+    listing,
+    moment,
+    sentence,
+    sentences,
+)
+
+NAMED_HOLDERS = 3
+
+
+class Holding(Told, frozen=True):
+    """What one group's allocations, or one reservation's holds, take of a node."""
+
+    job: str  # empty for a reservation
+    namespace: str
+    group: str
+    reservation: str
+    count: int
+    priority: int
+    holds: dict[str, int]
+    text: str
+
+
+class Miss(Told, frozen=True):
+    node: str
+    node_id: str
+    shortfalls: list[Verdict]
+    holders: list[Holding]  # of what is short, the largest first
+    text: str
+
+
+class KeptOutBy(Told, frozen=True):
+    reservation: str
+    nodes: list[str]
+    until: float | None
+    gang: str  # the job whose placeholders these are
+    text: str
+
+
+def misses(record: Record, group: GroupRecord) -> list[Miss]:
+    return [_miss(record, group, near) for near in group.near_misses]
+
+
+def kept_out(record: Record, group: GroupRecord) -> list[KeptOutBy]:
+    return [_kept_out_by(record, kept) for kept in group.kept_out]
+
+
+def holder_name(key: JobKey, group: str) -> str:
+    return f"reservation {key.id}" if key.is_reservation else group_name(key, group)
+
+
+def holders_of_shortage(group: GroupRecord, near: NearMiss) -> list[Holder]:
+    """Those on a node who have some of what it lacks, the one with most first."""
+    short = _short_rules(group, near)
+    if "max_allocs" in short:
+        return near.holders
+    holders = [holder for holder in near.holders if any(map(holder.holds.get, short))]
+    return sorted(holders, key=lambda holder: [-holder.holds.get(rule, 0) for rule in short])
+
+
+def _short_rules(group: GroupRecord, near: NearMiss) -> list[str]:
+    return [check.rule for check in group.failure or [] if check.failed[near.row]]
+
+
+def _miss(record: Record, group: GroupRecord, near: NearMiss) -> Miss:
+    name = node_name(record, near.row)
+    failed = [
+        verdict_on(check, near.row) for check in group.failure or [] if check.failed[near.row]
+    ]
+    short = _short_rules(group, near)
+    holders = [_holding(holder, short) for holder in holders_of_shortage(group, near)]
+    gaps = amounts({verdict.rule: verdict.shortfall or 0 for verdict in failed})
+    held = listing([holder.text for holder in holders], limit=NAMED_HOLDERS)
+    text = sentences(
+        f"{name} lacks {gaps}." if gaps else f"{name}:",
+        *(sentence(verdict.message) for verdict in failed if not verdict.shortfall),
+        f"Held by {held}." if held else "It is too small even when empty." if gaps else "",
+    )
+    return Miss(name, node_id(record, near.row), failed, holders, text)
+
+
+def _holding(holder: Holder, short: list[str]) -> Holding:
+    key = holder.job
+    times = f"{holder.count:,} of " if holder.count > 1 else ""
+    relevant = amounts({rule: holder.holds.get(rule, 0) for rule in short})
+    return Holding(
+        job="" if key.is_reservation else key.id,
+        namespace="" if key.is_reservation else key.namespace,
+        group="" if key.is_reservation else holder.group,
+        reservation=key.id if key.is_reservation else "",
+        count=holder.count,
+        priority=holder.priority,
+        holds=holder.holds,
+        text=sentences(
+            ("" if key.is_reservation else times) + holder_name(key, holder.group),
+            relevant and f"({relevant})",
+        ),
+    )
+
+
+def _kept_out_by(record: Record, kept: KeptOut) -> KeptOutBy:
+    names = [node_name(record, row) for row in kept.rows]
+    gang = job_name(kept.gang) if kept.gang else ""
+    who = f"the waiting gang {gang}" if gang else f"reservation {kept.reservation}"
+    until = moment(kept.until) if kept.until is not None else "it is used or released"
+    text = f"Kept out by {who}, which holds room on {listing(names, limit=2)} until {until}."
+    return KeptOutBy(kept.reservation, names, kept.until, gang, text)

@@ -1,0 +1,215 @@
+"""The account of an eviction: what was short, who went, who stayed, and why there."""
+
+from schedweb.domain.allocation import VictimClass
+from schedweb.engine.record import Eviction, EvictionCost, GroupRecord, NoEviction, Record, Tenant
+from schedweb.explain.fates import Fate, Fates
+from schedweb.explain.reading import node_id, node_name
+from schedweb.explain.words import Told, allocation_name, amounts, count, listing, sentences
+
+_CLASSES: dict[VictimClass, str] = {
+    "ordinary": "an ordinary allocation",
+    "opted-out": "an allocation that opted out",
+    "originator": "an application's originator",
+    "system": "a system allocation",
+}
+_GOES_AFTER: dict[VictimClass, str] = {
+    "ordinary": "",
+    "opted-out": "it opted out, so it goes only after every ordinary allocation",
+    "originator": "it is its application's originator, so it goes only after everything ordinary",
+    "system": "it belongs to a system job, and those go last",
+}
+
+
+class Resident(Told, frozen=True):
+    """An allocation on the node where room was made: a victim, or one that was spared."""
+
+    allocation_id: str
+    name: str
+    job: str
+    namespace: str
+    group: str
+    priority: int
+    victim_class: VictimClass
+    holds: dict[str, int]
+    text: str  # why it went or stayed
+    fate: Fate | None = None
+
+
+class Preemption(Told, frozen=True):
+    allocation: str  # the one that needed the room
+    group: str
+    choice: int
+    node: str
+    node_id: str
+    short: dict[str, int]
+    text: str
+    why_node: str
+    runner_up: str | None
+    victims: list[Resident]
+    spared: list[Resident]  # the most notable
+    spared_count: int
+
+
+def preemptions(record: Record, group: GroupRecord, fates: Fates | None = None) -> list[Preemption]:
+    return [account(record, group, eviction, fates) for eviction in group.evictions]
+
+
+def preemption_at(
+    record: Record, group: GroupRecord, choice: int, fates: Fates | None = None
+) -> Preemption | None:
+    """The eviction that made room for one placement, if it took one."""
+    found = (eviction for eviction in group.evictions if eviction.choice == choice)
+    return next((account(record, group, eviction, fates) for eviction in found), None)
+
+
+def preemption_of(record: Record, victim_id: str, fates: Fates | None = None) -> Preemption | None:
+    """The eviction in which this allocation was a victim."""
+    for group in record.groups:
+        for eviction in group.evictions:
+            if any(victim.allocation_id == victim_id for victim in eviction.victims):
+                return account(record, group, eviction, fates)
+    return None
+
+
+def account(
+    record: Record, group: GroupRecord, eviction: Eviction, fates: Fates | None = None
+) -> Preemption:
+    choice = group.choices[eviction.choice]
+    name, node = (
+        allocation_name(record.job, group.name, choice.index),
+        node_name(record, choice.row),
+    )
+    second = None if choice.runner_up is None else node_name(record, choice.runner_up)
+    victims = [
+        _resident(tenant, _why_evicted(tenant, eviction), (fates or {}).get(tenant.allocation_id))
+        for tenant in eviction.victims
+    ]
+    return Preemption(
+        allocation=name,
+        group=group.name,
+        choice=eviction.choice,
+        node=node,
+        node_id=node_id(record, choice.row),
+        short=eviction.short,
+        text=(
+            f"{name} (priority {record.priority}) lacked {amounts(eviction.short)} on {node}, "
+            f"and evicts {listing([victim.name for victim in victims], limit=3)}."
+        ),
+        why_node=_why_node(eviction, node, second),
+        runner_up=second,
+        victims=victims,
+        spared=[_resident(tenant, _why_spared(record, tenant)) for tenant in eviction.spared],
+        spared_count=eviction.spared_count,
+    )
+
+
+def eviction_reason(record: Record, group: GroupRecord, eviction: Eviction, victim: Tenant) -> str:
+    """The victim's side, in one sentence."""
+    choice = group.choices[eviction.choice]
+    return (
+        f"{_name(victim)} (priority {victim.priority}) is evicted from "
+        f"{node_name(record, choice.row)} for {allocation_name(record.job, group.name, choice.index)} "
+        f"(priority {record.priority}), which lacked {amounts(eviction.short)}."
+    )
+
+
+def no_eviction(record: Record, group: GroupRecord) -> str:
+    """Why a group that fell short evicted nobody, or nobody more."""
+    why = group.no_eviction
+    if why is None or not len(record.node_names):
+        return ""
+    match why.reason:
+        case "off":
+            return f"Nothing was evicted: preemption is switched off for {record.job_type} jobs."
+        case "reservation":
+            return "Nothing was evicted: reservations never evict."
+        case "gang":
+            return "Nothing was evicted: the whole gang would still not fit."
+        case "incurable":
+            return "Eviction would not help: every node fails a rule that more room does not cure."
+    return f"Eviction would not help: {_not_enough(why)}."
+
+
+def _not_enough(why: NoEviction) -> str:
+    nodes = "that node" if why.nodes == 1 else f"those {why.nodes:,} nodes"
+    if why.reason == "not-enough":
+        verb = "lacks" if why.nodes == 1 else "lack"
+        if not why.allocations:
+            return f"{nodes} {verb} the room with nothing to evict"
+        return f"{nodes} would lack the room even with every other job evicted"
+    if why.evictable:
+        return (
+            f"only {why.evictable:,} of the {why.allocations:,} allocations on {nodes} "
+            f"{'has' if why.evictable == 1 else 'have'} priority {why.max_priority} or less, "
+            "which frees too little"
+        )
+    if why.allocations == 1:
+        return f"the allocation on {nodes} has priority above {max(why.max_priority, 0)}"
+    return f"the {why.allocations:,} allocations on {nodes} have priority above {max(why.max_priority, 0)}"
+
+
+def _name(tenant: Tenant) -> str:
+    return allocation_name(tenant.job, tenant.group, tenant.index)
+
+
+def _resident(tenant: Tenant, text: str, fate: Fate | None = None) -> Resident:
+    return Resident(
+        allocation_id=tenant.allocation_id,
+        name=_name(tenant),
+        job=tenant.job.id,
+        namespace=tenant.job.namespace,
+        group=tenant.group,
+        priority=tenant.priority,
+        victim_class=tenant.victim_class,
+        holds=tenant.holds,
+        text=text,
+        fate=fate,
+    )
+
+
+def _why_evicted(victim: Tenant, eviction: Eviction) -> str:
+    freed = amounts({rule: victim.holds.get(rule, 0) for rule in eviction.short})
+    last_resort = (
+        f"It is {_CLASSES[victim.victim_class]}, but all who go before it were not enough."
+    )
+    return sentences(
+        f"Frees {freed or amounts(victim.holds)}.",
+        last_resort if victim.victim_class != "ordinary" else "",
+    )
+
+
+def _why_spared(record: Record, tenant: Tenant) -> str:
+    match tenant.spared:
+        case "class":
+            return f"Spared: {_GOES_AFTER[tenant.victim_class]}."
+        case "priority":
+            gap = "not far enough" if tenant.priority < record.priority else "not"
+            return f"Spared: its priority, {tenant.priority}, is {gap} below {record.priority}."
+        case "same-job":
+            return "Spared: a job does not evict its own allocations."
+        case "reservation":
+            return "Spared: its room would go back to a reservation."
+    return "Spared: enough was freed without it."
+
+
+def _why_node(eviction: Eviction, node: str, second: str | None) -> str:
+    ours, theirs = eviction.cost, eviction.runner_up_cost
+    if eviction.decided_by == "system":
+        return f"A system job needs {node} itself, so no other node would do."
+    if second is None or theirs is None:
+        return f"{node} was the only node where eviction could make room."
+    if eviction.decided_by == "name":
+        return f"{second} would have cost the same; {node} comes first by name."
+    there, here = (_cost(eviction.decided_by, cost) for cost in (theirs, ours))
+    return f"The runner-up, {second}, would have lost {there}; {node} loses {here}."
+
+
+def _cost(decided_by: str, cost: EvictionCost) -> str:
+    match decided_by:
+        case "class":
+            return _CLASSES[cost.victim_class]
+        case "priority":
+            return f"work of priority {cost.priority}"
+        case "victims":
+            return count(cost.victims, "allocation")
+    return amounts({"cpu": cost.cpu, "memory": cost.memory})

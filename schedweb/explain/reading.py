@@ -1,0 +1,69 @@
+"""What the other modules all need to read from a record."""
+
+from collections import Counter
+
+import numpy as np
+
+from schedweb.engine.arrays import Floats, Ints, Labels, Mask
+from schedweb.engine.record import Check, GroupRecord, Record
+
+
+def node_name(record: Record, row: int) -> str:
+    return record.node_names[row] or ""
+
+
+def node_id(record: Record, row: int) -> str:
+    return record.node_ids[row] or ""
+
+
+def find_row(record: Record, node: str) -> int | None:
+    """The row of the node with this id, or else with this name."""
+    for labels in (record.node_ids, record.node_names):
+        if node in labels.values:
+            rows = np.flatnonzero(labels.codes == labels.values.index(node))
+            if rows.size:
+                return int(rows[0])
+    return None
+
+
+def telling_checks(group: GroupRecord) -> list[Check]:
+    """The verdicts at the first failure if there was one, else at the first placement."""
+    return group.failure if group.failure is not None else group.checks or []
+
+
+def in_question(record: Record, group: GroupRecord) -> Mask:
+    """The nodes whose failures count. Where a system group runs, it has all the room it needs."""
+    if group.covered is not None:
+        return ~group.covered
+    return np.ones(len(record.node_names), np.bool_)
+
+
+def first_failures(checks: list[Check], among: Mask) -> list[Mask]:
+    """For each check, the nodes that it is the first to turn down."""
+    left, dropped = among, []
+    for check in checks:
+        dropped.append(left & check.failed)
+        left = left & ~check.failed
+    return dropped
+
+
+def lacking(checks: list[Check], rows: Ints) -> Floats:
+    """How far those nodes are from fitting: the shares of each request that they lack, summed."""
+    total = np.zeros(len(rows))
+    for check in checks:
+        share: Floats | float = 1.0
+        if check.amounts is not None and check.needed:
+            share = np.clip(1 - check.amounts[rows] / check.needed, 0, 1)
+        total += check.failed[rows] * share
+    return total
+
+
+def tally(labels: Labels, among: Mask) -> list[tuple[str | None, int]]:
+    """The values that those nodes have, the commonest first."""
+    counts = np.bincount(labels.codes[among], minlength=len(labels.values))
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    return [(labels.values[code], int(counts[code])) for code in order.tolist()]
+
+
+def placed_by_row(group: GroupRecord) -> Counter[int]:
+    return Counter(choice.row for choice in group.choices)

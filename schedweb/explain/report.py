@@ -1,0 +1,138 @@
+"""A whole decision, explained: what a page, the API and the terminal each show in their way."""
+
+from msgspec.structs import asdict
+
+from schedweb.domain.errors import NotFound
+from schedweb.engine.record import GangRecord, GroupRecord, Record
+from schedweb.explain import ranking
+from schedweb.explain.fates import Fates
+from schedweb.explain.funnel import Coverage, Reason, Step, coverage, funnel, reasons
+from schedweb.explain.misses import KeptOutBy, Miss, kept_out, misses
+from schedweb.explain.preemption import Preemption, account, no_eviction
+from schedweb.explain.ranking import Candidate, Placement, why_here
+from schedweb.explain.summary import gang_summary, group_summary, summary
+from schedweb.explain.words import Told, job_name, listing
+
+
+class GroupReport(Told, frozen=True):
+    name: str
+    wanted: int
+    placed: int
+    unplaced: int
+    fits: bool
+    line: int | None
+    summary: str
+    demand: dict[str, int]
+    updates: dict[str, int]
+    funnel: list[Step]
+    reasons: list[Reason]
+    misses: list[Miss]
+    kept_out: list[KeptOutBy]
+    candidates: list[Candidate]
+    fitting: int  # how many nodes were ranked
+    placements: list[Placement]
+    placed_now: int  # how many this decision placed
+    preemptions: list[Preemption]
+    no_eviction: str
+    coverage: Coverage | None
+
+
+class GangReport(Told, frozen=True):
+    fit: int
+    total: int
+    placeholders: int
+    could_ever_fit: bool
+    deadline: float
+    behind: str
+    text: str
+
+
+class Explanation(Told, frozen=True):
+    job: str
+    namespace: str
+    type: str
+    version: int
+    priority: int
+    strategy: str
+    decided_at: float
+    fits: bool
+    summary: str
+    nodes: int
+    gang: GangReport | None
+    groups: list[GroupReport]
+
+
+def explain(
+    record: Record,
+    *,
+    fates: Fates | None = None,
+    candidates: int = 10,
+    placements: int | None = None,
+) -> Explanation:
+    """`candidates` limits each group's ranking; `placements` its placements and its preemptions."""
+    return Explanation(
+        job=record.job.id,
+        namespace="" if record.job.is_reservation else record.job.namespace,
+        type=record.job_type,
+        version=record.version,
+        priority=record.priority,
+        strategy=record.strategy,
+        decided_at=record.decided_at,
+        fits=record.fits,
+        summary=summary(record),
+        nodes=len(record.node_names),
+        gang=_gang(record, record.gang) if record.gang else None,
+        groups=[_group(record, group, fates, candidates, placements) for group in record.groups],
+    )
+
+
+def find_group(record: Record, name: str | None = None) -> GroupRecord:
+    """The named group; without a name, the first that fell short, or else the first."""
+    if not record.groups:
+        raise NotFound(f"This evaluation of {job_name(record.job)} has no groups.")
+    if not name:
+        return min(record.groups, key=lambda group: group.failure is None)
+    for group in record.groups:
+        if group.name == name:
+            return group
+    known = listing([group.name for group in record.groups], limit=10)
+    raise NotFound(f"{job_name(record.job)} has no group {name!r}, only {known}.")
+
+
+def _group(
+    record: Record, group: GroupRecord, fates: Fates | None, candidates: int, limit: int | None
+) -> GroupReport:
+    return GroupReport(
+        name=group.name,
+        wanted=group.wanted,
+        placed=group.placed,
+        unplaced=group.unplaced,
+        fits=group.failure is None,
+        line=group.line,
+        summary=group_summary(record, group),
+        demand=group.demand,
+        updates=asdict(group.updates),
+        funnel=funnel(record, group),
+        reasons=reasons(record, group),
+        misses=misses(record, group),
+        kept_out=kept_out(record, group),
+        candidates=ranking.candidates(record, group, candidates),
+        fitting=0 if group.ranking is None else len(group.ranking.rows),
+        placements=[why_here(record, group, at) for at in range(len(group.choices))[:limit]],
+        placed_now=len(group.choices),
+        preemptions=[account(record, group, each, fates) for each in group.evictions[:limit]],
+        no_eviction=no_eviction(record, group),
+        coverage=coverage(record, group),
+    )
+
+
+def _gang(record: Record, gang: GangRecord) -> GangReport:
+    return GangReport(
+        fit=gang.fit,
+        total=gang.total,
+        placeholders=gang.placeholders,
+        could_ever_fit=gang.could_ever_fit,
+        deadline=gang.deadline,
+        behind=job_name(gang.behind) if gang.behind else "",
+        text=gang_summary(record, gang),
+    )

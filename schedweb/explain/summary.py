@@ -1,0 +1,164 @@
+"""A decision in a sentence or two."""
+
+from collections import Counter
+
+from msgspec.structs import asdict
+
+from schedweb.engine.record import GangRecord, GroupRecord, Record
+from schedweb.explain.funnel import Reason, coverage, reasons
+from schedweb.explain.misses import holder_name, holders_of_shortage, kept_out
+from schedweb.explain.reading import node_name
+from schedweb.explain.words import count, group_name, job_name, listing, moment, sentences
+
+_UPDATES = {
+    "canary": "as canaries",
+    "destructive": "to replace",
+    "in_place": "updated in place",
+    "migrate": "to move",
+    "stop": "stopped",
+}
+
+
+def summary(record: Record) -> str:
+    """Every group's sentence, those that fell short first."""
+    name = job_name(record.job)
+    if record.stopped:
+        return _stopped(name, sum(group.updates.stop for group in record.groups))
+    if record.gang:
+        short = [group for group in record.groups if group.failure is not None]
+        return sentences(
+            f"{name}: {_gang_fit(record.gang)}",
+            *(_gang_shortage(record, group) for group in short),
+            _gang_wait(record.gang),
+        )
+    groups = sorted(record.groups, key=lambda group: group.failure is None)
+    return sentences(*(group_summary(record, g) for g in groups)) or f"{name}: nothing to place."
+
+
+def group_summary(record: Record, group: GroupRecord) -> str:
+    name = group_name(record.job, group.name)
+    if record.stopped:
+        return _stopped(name, group.updates.stop)
+    if record.job.is_reservation:
+        return sentences(_held(record, group), _shortage(record, group))
+    if group.covered is not None:
+        return sentences(f"{name}: {_covered(record, group)}", _evicted(group))
+    placed = f"{name}: {group.placed:,} of {group.wanted:,} placed"
+    if record.gang:
+        return sentences(
+            f"{placed}.", f"Of the gang, {_gang_fit(record.gang)}", _shortage(record, group)
+        )
+    return sentences(f"{placed}{_updates(group)}.", _shortage(record, group), _evicted(group))
+
+
+def gang_summary(record: Record, gang: GangRecord) -> str:
+    holders = [_gang_holders(record, group) for group in record.groups]
+    return sentences(_gang_fit(gang), *holders, _gang_wait(gang))
+
+
+def cause(record: Record) -> str:
+    """What stopped the nodes that came closest, in a few words. Empty if everything fits."""
+    group = next((group for group in record.groups if group.failure is not None), None)
+    if group is None:
+        return ""
+    if group.kept_out:
+        kept = group.kept_out[0]
+        who = f"gang {job_name(kept.gang)}" if kept.gang else f"reservation {kept.reservation}"
+        return f"kept out by {who}"
+    found = reasons(record, group, named=0)
+    return max(found, key=lambda reason: reason.step or 0).text if found else "no nodes"
+
+
+def _stopped(name: str, stops: int) -> str:
+    ended = f"ending {count(stops, 'allocation')}" if stops else "with nothing left running"
+    return f"{name}: stopped, {ended}."
+
+
+def _updates(group: GroupRecord) -> str:
+    """What happens besides new placements, which the count already tells."""
+    updates = asdict(group.updates)
+    parts = [f"{updates[kind]:,} {words}" for kind, words in _UPDATES.items() if updates[kind]]
+    if group.updates.canary == 1:
+        parts[0] = "1 as a canary"
+    if parts:
+        return f" ({', '.join(parts)})"
+    idle = not group.choices and group.failure is None and group.placed >= group.wanted
+    return ", nothing to change" if idle and group.updates.ignore else ""
+
+
+def _shortage(record: Record, group: GroupRecord) -> str:
+    if group.failure is None:
+        return ""
+    total = len(record.node_names)
+    if not total:
+        return "0/0 nodes are available: the cluster has no nodes."
+    found = reasons(record, group, named=0)
+    free = total - sum(reason.count for reason in found)
+    return sentences(
+        f"{free:,}/{total:,} nodes are available: {_joined(found)}.",
+        *(kept.text for kept in kept_out(record, group)[:2]),
+    )
+
+
+def _joined(found: list[Reason]) -> str:
+    return ", ".join(reason.text for reason in found)
+
+
+def _evicted(group: GroupRecord) -> str:
+    victims = sum(len(eviction.victims) for eviction in group.evictions)
+    return f"Evicts {count(victims, 'allocation')} of lower priority." if victims else ""
+
+
+def _held(record: Record, group: GroupRecord) -> str:
+    if group.failure is not None and not group.placed:
+        return ""
+    held = f"{group.placed:,} of {group.wanted:,} held"
+    if len(group.choices) != group.placed or not group.placed:
+        return f"{held}."
+    rows = dict.fromkeys(choice.row for choice in group.choices)
+    return f"{held}, on {listing([node_name(record, row) for row in rows], limit=3)}."
+
+
+def _covered(record: Record, group: GroupRecord) -> str:
+    cover = coverage(record, group, named=0)
+    if cover is None or not cover.total:
+        return "not placed: the cluster has no nodes."
+    if not cover.missing:
+        where = "the only node" if cover.total == 1 else f"all {cover.total:,} nodes"
+        return f"on {where}{_updates(group)}."
+    return sentences(
+        f"on {cover.covered:,} of {count(cover.total, 'node')}{_updates(group)}.",
+        f"Not on {cover.total - cover.covered:,}: {_joined(cover.missing)}.",
+        *(kept.text for kept in kept_out(record, group)[:2]),
+    )
+
+
+def _gang_fit(gang: GangRecord) -> str:
+    return f"{gang.fit:,} of {gang.total:,} {'fits' if gang.fit == 1 else 'fit'}, so none starts."
+
+
+def _gang_shortage(record: Record, group: GroupRecord) -> str:
+    which = f"For {group.name}, " if len(record.groups) > 1 else ""
+    return sentences(which + _shortage(record, group), _gang_holders(record, group))
+
+
+def _gang_holders(record: Record, group: GroupRecord) -> str:
+    """Who else has the room that the gang lacks, on the nodes that came closest."""
+    holders = Counter(
+        holder_name(holder.job, holder.group)
+        for near in group.near_misses
+        for holder in holders_of_shortage(group, near)
+        if holder.job != record.job
+    )
+    names = [name for name, _ in holders.most_common()]
+    return f"The room is held by {listing(names, limit=3)}." if names else ""
+
+
+def _gang_wait(gang: GangRecord) -> str:
+    if not gang.could_ever_fit:
+        return "It would not fit even on an empty cluster, so it holds no room."
+    if gang.behind:
+        return f"It waits behind the gang {job_name(gang.behind)}, and holds no room yet."
+    if gang.placeholders:
+        return f"It holds {count(gang.placeholders, 'placeholder')} until {moment(gang.deadline)}."
+    return f"It gathers room until {moment(gang.deadline)}."

@@ -1,0 +1,73 @@
+"""Why one node was, or was not, chosen for a group."""
+
+from typing import Literal
+
+from schedweb.domain.errors import NotFound
+from schedweb.engine.record import GroupRecord, Record
+from schedweb.explain.ranking import Candidate, candidate_at, candidates, lead, load_tiebreak
+from schedweb.explain.reading import find_row
+from schedweb.explain.verdicts import NodeVerdict, NodeVerdicts
+from schedweb.explain.words import Told, count, group_name, sentences
+
+Outcome = Literal["chosen", "outranked", "unfit", "unjudged"]
+
+
+class WhyNot(Told, frozen=True):
+    verdict: NodeVerdict
+    outcome: Outcome
+    candidate: Candidate | None  # this node, if it was ranked
+    best: Candidate | None
+    text: str
+
+
+def why_not(record: Record, group: GroupRecord, node: str) -> WhyNot:
+    """Answer for the node with this id or name."""
+    row, verdict = find_row(record, node), NodeVerdicts(record, group).find(node)
+    if row is None or verdict is None:
+        raise NotFound(f"The cluster had no node {node!r} when this was decided.")
+    best = next(iter(candidates(record, group, 1)), None)
+    own = candidate_at(record, group, verdict.rank - 1, verdict.placed) if verdict.rank else None
+    outcome, text = _answer(record, group, row, verdict)
+    if outcome == "outranked" and own and best and group.ranking is not None:
+        outcome, text = _ranked(record, own, best, len(group.ranking.rows))
+    return WhyNot(verdict, outcome, own, best, text)
+
+
+def _answer(
+    record: Record, group: GroupRecord, row: int, verdict: NodeVerdict
+) -> tuple[Outcome, str]:
+    node, name = verdict.node, group_name(record.job, group.name)
+    failures = "; ".join(failure.message for failure in verdict.failures)
+    if group.covered is not None and group.covered[row]:
+        return "chosen", f"{node} has {name}."
+    if verdict.placed:
+        return "chosen", sentences(
+            f"{node} was chosen for {count(verdict.placed, 'allocation')} of {name}.",
+            _by_eviction(group, row),
+            failures and group.failure is not None and f"It takes no more: {failures}." or "",
+        )
+    if failures:
+        return "unfit", f"{node} cannot take {name}: {failures}."
+    if not verdict.verdicts:
+        return "unjudged", f"{name} needed no node in this evaluation, so none was judged."
+    if group.covered is not None:
+        return "unjudged", f"{node} suits {name}, but does not have it for now."
+    return "outranked", f"{node} passes every rule."
+
+
+def _by_eviction(group: GroupRecord, row: int) -> str:
+    victims = sum(len(e.victims) for e in group.evictions if group.choices[e.choice].row == row)
+    return f"That took {count(victims, 'eviction')}." if victims else ""
+
+
+def _ranked(record: Record, own: Candidate, best: Candidate, fitting: int) -> tuple[Outcome, str]:
+    if own.rank == 1:
+        among = f"the best of {fitting:,} that fit" if fitting > 1 else "the only one that fits"
+        return "chosen", f"{own.node} is first in line: {among}, scoring {own.score:.2f}."
+    place = f"{own.node} fits, and ranks {own.rank:,} of {fitting:,}."
+    if own.score < best.score:
+        return "outranked", f"{place} {best.node} beats it by {lead(best, own)}."
+    return "outranked", (
+        f"{place} It ties with {best.node} at {own.score:.2f}; "
+        f"a tie goes to the node with {load_tiebreak(record)}, then to the first by name."
+    )

@@ -1,0 +1,108 @@
+"""Numbers, units and names as they are written in explanations."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+import msgspec
+
+from schedweb.domain.job import JobKey
+
+_UNITS = {"cpu": "MHz", "memory": "MB", "disk": "MB"}
+_NOUNS = {"ports": "port", "cores": "core", "devices": "device", "max_allocs": "allocation slot"}
+_PERIODS = ((86_400, "d"), (3_600, "h"), (60, "m"), (1, "s"))
+
+
+class Told(msgspec.Struct, frozen=True):
+    """The base of what explanations return: plain values for templates, JSON and the terminal."""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def listing(items: Sequence[str], *, limit: int | None = None, joint: str = "and") -> str:
+    """`a, b and c`, or `a, b and 7 more` past the limit."""
+    if limit is not None and len(items) > limit + 1:
+        items = [*items[:limit], f"{len(items) - limit:,} more"]
+    if len(items) <= 1:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} {joint} {items[-1]}"
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(part for part in parts if part)
+
+
+def sentence(clause: str) -> str:
+    """Make a sentence of a clause that starts with one of our words, not with a name."""
+    return f"{clause[:1].upper()}{clause[1:].removesuffix('.')}."
+
+
+def amount(rule: str, number: int) -> str:
+    """Exact, as in the job file: `4,096 MB`, `2 cores`."""
+    if rule in _UNITS:
+        return f"{number:,} {_UNITS[rule]}"
+    return count(number, _NOUNS[rule]) if rule in _NOUNS else f"{number:,}"
+
+
+def amounts(by_rule: Mapping[str, int]) -> str:
+    """`500 MHz of cpu, 4,096 MB of memory and 1 device`."""
+    return listing(
+        [
+            f"{amount(rule, number)} of {rule}" if rule in _UNITS else amount(rule, number)
+            for rule, number in by_rule.items()
+            if number
+        ]
+    )
+
+
+def size(megabytes: float) -> str:
+    """Rounded for a page. Nomad's MB are binary, so 1,024 of them are 1 GiB."""
+    if abs(megabytes) >= 1024**2:
+        return f"{_trim(megabytes / 1024**2)} TiB"
+    if abs(megabytes) >= 1024:
+        return f"{_trim(megabytes / 1024)} GiB"
+    return f"{megabytes:,.0f} MiB"
+
+
+def speed(megahertz: float) -> str:
+    return f"{_trim(megahertz / 1000)} GHz" if abs(megahertz) >= 1000 else f"{megahertz:.0f} MHz"
+
+
+def rounded(rule: str, number: int) -> str:
+    if rule == "cpu":
+        return speed(number)
+    return size(number) if rule in _UNITS else amount(rule, number)
+
+
+def duration(seconds: float) -> str:
+    """The two largest units: `15m`, `1h 30m`."""
+    left, parts = round(seconds), []
+    for length, unit in _PERIODS:
+        whole, left = divmod(left, length)
+        if whole or parts:
+            parts.append(f"{whole}{unit}" if whole else "")
+    return sentences(*parts[:2]) or "0s"
+
+
+def moment(epoch: float) -> str:
+    return f"{datetime.fromtimestamp(epoch, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def job_name(key: JobKey) -> str:
+    """A job's id, with its namespace unless that is the default. Or a reservation's name."""
+    if key.is_reservation or key.namespace == "default":
+        return key.id
+    return f"{key.namespace}/{key.id}"
+
+
+def group_name(key: JobKey, group: str) -> str:
+    return key.id if key.is_reservation else f"{job_name(key)}.{group}"
+
+
+def allocation_name(key: JobKey, group: str, index: int) -> str:
+    return f"{group_name(key, group)}[{index}]"
+
+
+def _trim(number: float) -> str:
+    return f"{number:,.1f}".removesuffix(".0")
