@@ -1,0 +1,21 @@
+"""What a change means, told as events. This runs for every commit, so it stays cheap."""
+
+from schedweb.engine.change import Change
+from schedweb.engine.decide import Decision
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.events import decisions, jobs, nodes, reservations
+from schedweb.explain.events.event import MAX_MESSAGE_BYTES, Event
+
+__all__ = ["MAX_MESSAGE_BYTES", "Event", "events_of"]
+
+
+def events_of(before: Snapshot, change: Change, decision: Decision | None = None) -> list[Event]:
+    """The events of a settled change, causes before their consequences."""
+    return [
+        *(decisions.events(before, decision) if decision else ()),
+        *nodes.events(before, change),
+        *reservations.events(before, change),
+        *jobs.gang_timeouts(before, change, decision),
+        *jobs.allocation_endings(before, change),
+        *jobs.deployment_outcomes(before, change),
+    ]
