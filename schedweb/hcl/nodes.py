@@ -23,9 +23,13 @@ class Literal(Expression, frozen=True):
 
 
 class Name(Expression, frozen=True):
-    """A bare name, such as the `var` of `var.region`."""
+    """A bare name, such as the `var` of `var.region`.
+
+    If nothing defines it, it and the fixed steps after it are worth `runtime_text`: "${attr.x}".
+    """
 
     name: str
+    runtime_text: str
 
 
 class Parentheses(Expression, frozen=True):
@@ -168,6 +172,16 @@ class Reference(Node, frozen=True):
 
     root: str
     name: str
+
+
+def fixed_steps(steps: tuple[Step, ...]) -> int:
+    """How many of the first steps are plain names and literal keys."""
+    for count, step in enumerate(steps):
+        match step:
+            case GetAttribute() | Index(key=Literal()):
+                continue
+        return count
+    return len(steps)
 
 
 def walk(node: Node) -> Iterator[Node]:

@@ -1,0 +1,93 @@
+"""Turning a saved file into text, and offsets in that text into lines and columns."""
+
+import codecs
+import re
+from array import array
+from bisect import bisect_right
+
+from schedweb.hcl.diagnostics import Span, error
+from schedweb.hcl.limits import MAX_SOURCE_BYTES, exceeded
+
+BYTE_ORDER_MARK = "\ufeff"
+
+# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
+_MARKED_ENCODINGS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Source:
+    """A text, and the name by which its spans will refer to it."""
+
+    def __init__(self, text: str, name: str = "") -> None:
+        self.text = text
+        self.name = name
+        self._line_starts = array("l", [1 if text.startswith(BYTE_ORDER_MARK) else 0])
+        self._line_starts.extend(match.end() for match in re.finditer("\n", text))
+
+    def span(self, start: int, end: int) -> Span:
+        starts = self._line_starts
+        line = bisect_right(starts, start, 1)
+        end_line = bisect_right(starts, end, line)
+        column, end_column = start - starts[line - 1] + 1, end - starts[end_line - 1] + 1
+        return Span(start, end, line, column, end_line, end_column, self.name)
+
+    def line_text(self, line: int) -> str:
+        start = self._line_starts[line - 1]
+        end = self.text.find("\n", start)
+        return self.text[start:] if end < 0 else self.text[start:end]
+
+
+def decode(data: bytes, name: str = "") -> str:
+    """The text of a file saved as UTF-8, UTF-16, UTF-32 or Windows-1252, less a byte-order mark."""
+    _check_size(len(data), name)
+    encoding = _encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        if encoding != "utf-8":
+            message = f"The file starts as {encoding.upper()[:6].rstrip('-')} text but is damaged."
+            raise error(message, _top(name)) from None
+        text = data.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise error("This is not a text file: it holds NUL bytes.", _top(name))
+    return text
+
+
+def read_source(content: str | bytes, name: str = "") -> Source:
+    """A Source for text of an allowed size that can be stored as UTF-8."""
+    if isinstance(content, bytes):
+        return Source(decode(content, name), name)
+    _check_size(len(content), name)
+    _check_size(len(content.encode(errors="replace")), name)
+    source = Source(content, name)
+    if broken := _SURROGATE.search(content):
+        raise error("This is not a valid Unicode character.", source.span(*broken.span()))
+    return source
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKED_ENCODINGS:
+        if data.startswith(mark):
+            return encoding
+    # With no mark, UTF-16 shows by the zero half of each of its first characters.
+    match [byte == 0 for byte in data[:4]]:
+        case [False, True, False, True]:
+            return "utf-16-le"
+        case [True, False, True, False]:
+            return "utf-16-be"
+    return "utf-8"
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_SOURCE_BYTES:
+        raise exceeded("The file is larger than 1 MB, which is the limit.", _top(name))
+
+
+def _top(name: str) -> Span:
+    return Span(0, 0, 1, 1, 1, 1, name)

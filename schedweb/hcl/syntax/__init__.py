@@ -1,0 +1,1 @@
+"""Text to syntax tree: scan, mask, parse with python-hcl2, and convert."""

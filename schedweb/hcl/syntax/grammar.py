@@ -1,0 +1,87 @@
+"""The one place that calls python-hcl2."""
+
+import threading
+from functools import cache, lru_cache
+
+import hcl2
+from lark import Token as LarkToken
+from lark import Tree, UnexpectedInput, UnexpectedToken
+
+from schedweb.hcl.diagnostics import HclError, error
+from schedweb.hcl.source import Source
+from schedweb.hcl.syntax.mask import SLOT, Mask, describe_token, unexpected
+
+RawTree = Tree[LarkToken]
+
+_SHORT_MASK = 32 * SLOT
+_loading = threading.Lock()
+
+
+def parse_mask(source: Source, mask: Mask) -> RawTree:
+    """The library's tree for the body that the mask stands for."""
+    with _loading:
+        _load_grammar()
+    text = mask.text()
+    try:
+        return _parse_short(text) if len(text) <= _SHORT_MASK else _parse(text)
+    except UnexpectedInput as problem:
+        raise _reword(source, mask, problem) from None
+
+
+@cache
+def _load_grammar() -> None:
+    """The first parse builds the library's parser and writes its cache file: once is enough."""
+    _parse("")
+
+
+def _parse(text: str) -> RawTree:
+    tree: RawTree = hcl2.parses_to_tree(text)
+    return tree
+
+
+# Interpolations come in few shapes: every ${a.b} has the same mask, and so the same tree.
+_parse_short = lru_cache(maxsize=256)(_parse)
+
+
+def _reword(source: Source, mask: Mask, problem: UnexpectedInput) -> HclError:
+    position = problem.pos_in_stream or 0
+    if isinstance(problem, UnexpectedToken):
+        # The library counts the spaces before = and : as part of them.
+        ended = problem.token.type == "$END"
+        position = len(mask.tokens) * SLOT if ended else (problem.token.end_pos or 1) - 1
+    index = position // SLOT
+    if wanted := _wanted(mask.stand_ins[:index]):
+        return unexpected(source, mask.tokens[min(index, len(mask.tokens) - 1)], wanted)
+    token = mask.tokens[min(index, len(mask.tokens) - 1)]
+    message = f"Did not expect {describe_token(token)} here."
+    return error(message, source.span(token.start, token.end))
+
+
+def _wanted(before: list[str]) -> str | None:
+    """What should have come next, judged by the stand-ins so far."""
+    if before[-1] == ".":
+        return "a name after the dot"
+    if before[-1] == "for":
+        return 'a name after "for" (to use "for" as a key, put it in quotes)'
+    if before[-1] not in ("x", "1", ")", "]", "}", ".*", "[*]"):
+        return "a value"
+    level = _current_level(before)
+    if level.count("?") > level.count(":") - level.count("for"):
+        return '":" and the value for when the condition is false' if "?" in level else '":"'
+    if level[:2] == ["{", "for"]:
+        return None if "=>" in level else '"=>" between the key and the value'
+    if level[0] == "{" and level[-2] in ("{", ","):
+        return "= and a value after the key"
+    return None
+
+
+def _current_level(before: list[str]) -> list[str]:
+    """The stand-ins since the innermost open bracket, less what is inside closed ones."""
+    levels: list[list[str]] = [[]]
+    for stand_in in before:
+        if stand_in in ("(", "[", "{"):
+            levels.append([])
+        elif stand_in in (")", "]", "}"):
+            levels.pop()
+        levels[-1].append(stand_in)
+    return levels[-1]
