@@ -12,14 +12,14 @@ _NAMES_BY_MODULE = {
     "encodings": "base64decode base64encode csvdecode jsondecode jsonencode urlencode",
     "formatting": "format formatlist",
     "lists": "chunklist coalesce coalescelist compact concat contains distinct element flatten "
-    "index length range reverse slice sort",
+    "index length range slice sort",
     "maps": "keys lookup merge setintersection setproduct setunion values zipmap",
     "networks": "cidrhost cidrnetmask cidrsubnet cidrsubnets",
     "paths": "abspath basename dirname file filebase64 fileexists fileset pathexpand",
     "patterns": "regex_replace",
     "secrets": "bcrypt rsadecrypt",
-    "strings": "chomp indent join lower replace split strlen strrev substr title trim trimprefix "
-    "trimspace trimsuffix upper",
+    "strings": "chomp indent join lower replace reverse split strlen strrev substr title trim "
+    "trimprefix trimspace trimsuffix upper",
     "times": "formatdate timeadd",
     "yaml_text": "yamldecode yamlencode",
 }

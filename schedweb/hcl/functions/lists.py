@@ -158,11 +158,6 @@ def _range(*bounds: Number) -> Value:
     return ListValue([normalize(start + step * index) for index in range(count)], NUMBER)
 
 
-@library.define("reverse", to_list)
-def _reverse(items: list[Value]) -> Value:
-    return _like(items, items[::-1])
-
-
 @library.define("slice", _ordered, to_int, to_int)
 def _slice(items: list[Value], start: int, end: int) -> Value:
     if not 0 <= start <= end <= len(items):

@@ -72,6 +72,7 @@ def _strlen(context: Context, text: str) -> int:
     return len(characters(text, context.budget))
 
 
+@library.define("reverse", to_string, uses_context=True)
 @library.define("strrev", to_string, uses_context=True)
 def _strrev(context: Context, text: str) -> str:
     return "".join(reversed(characters(text, context.budget)))

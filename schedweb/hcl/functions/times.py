@@ -86,11 +86,13 @@ def _format_part(match: re.Match[str], time: datetime) -> str:
     return part[1:-1].replace("''", "'") if part.startswith("'") else part
 
 
-@library.define("timeadd", _timestamp, to_string, uses_context=True, steps=20)
-def _timeadd(context: Context, time: datetime, duration: str) -> str:
-    context.budget.spend(4 * len(duration))
+@library.define("timeadd", _timestamp, to_string, steps=100)
+def _timeadd(time: datetime, duration: str) -> str:
+    nanoseconds = parse_duration(duration)
+    if nanoseconds is None:
+        raise InvalidValue(f"{quote(duration)} is not a duration such as 1h30m")
     try:
-        time += timedelta(microseconds=parse_duration(duration) // 1000)
+        time += timedelta(microseconds=nanoseconds // 1000)
     except OverflowError:
         raise InvalidValue("the result is outside the years 1 to 9999") from None
     return time.isoformat(timespec="seconds")[:-6] + _zone(time, "Z", ":")

@@ -70,8 +70,11 @@ _OPENERS = frozenset("([{")
 _CLOSERS = frozenset((")", "]", "}", "~}"))
 
 
-def scan(source: Source) -> list[Token]:
-    """Every token, the last being an end token. Scanning stops where a string is left open."""
+def scan(source: Source) -> tuple[list[Token], Token | None]:
+    """Every token, the last being an end token; and the first stray character, if there is one.
+
+    Scanning stops where a string, heredoc or comment is left open.
+    """
     scanner = _Scanner(source)
     tokens: list[Token] = []
     try:
@@ -79,7 +82,7 @@ def scan(source: Source) -> list[Token]:
     except _Unterminated as stop:
         size = len(source.text)
         tokens += [stop.token, Token("end", size, size)]
-    return tokens
+    return tokens, scanner.first_stray
 
 
 def is_name(text: str) -> bool:
@@ -106,6 +109,7 @@ class _Unterminated(Exception):
 
 class _Scanner:
     def __init__(self, source: Source) -> None:
+        self.first_stray: Token | None = None
         self._source = source
         self._text = source.text
         self._position = 1 if source.text.startswith(BYTE_ORDER_MARK) else 0
@@ -153,7 +157,7 @@ class _Scanner:
             case "broken":
                 raise _Unterminated(start, end, _BROKEN[text])
             case "invalid":
-                return Token(kind, start, end, bad_character(text))
+                return self._stray(Token(kind, start, end, bad_character(text)))
         return Token(text if kind == "symbol" else kind, start, end, text)
 
     def _string(self, start: int) -> Token:
@@ -169,7 +173,9 @@ class _Scanner:
             if self._text.startswith('"', end):
                 break
             if not self._text.startswith(("${", "%{"), end):
-                raise self._open_string(start, end)
+                stop = self._open_string(start, end)
+                self._stray(stop.token)
+                raise stop
             pieces.append(self._embedded())
         self._position += 1
         if problem and problem.span:
@@ -199,8 +205,9 @@ class _Scanner:
         while not (last_line := ending.match(self._text, self._position)):
             line_start, end = self._take(_HEREDOC_TEXT)
             if end == len(self._text):
-                message = f"This heredoc never ends: no later line holds only {quote(marker)}."
-                raise _Unterminated(start, start + len(opening), message)
+                line = self._source.span(start, start).line
+                message = f"The heredoc on line {line} never ends: no line is just {quote(marker)}."
+                raise _Unterminated(end, end, message)
             if end == line_start or self._text[end - 1] != "\n":
                 pieces += [*self._heredoc_text(begin, end), self._embedded()]
                 begin = self._position
@@ -219,16 +226,14 @@ class _Scanner:
         self._count_token(start)
         self._descend(start)
         tokens: list[Token] = []
-        try:
-            self.read_tokens(tokens, inside=start)
-        except _Unterminated:
-            # The first wrong token is nearer the cause than wherever scanning gave up.
-            if wrong := next((token for token in tokens if token.kind == "invalid"), None):
-                raise _Unterminated(wrong.start, wrong.end, wrong.text) from None
-            raise
+        self.read_tokens(tokens, inside=start)
         self._depth -= 1
         is_directive, strips_after = self._text[start] == "%", tokens[-1].text == "~}"
         return Embedded(start, self._position, is_directive, strips_before, strips_after, tokens)
+
+    def _stray(self, token: Token) -> Token:
+        self.first_stray = self.first_stray or token
+        return token
 
     def _take(self, pattern: re.Pattern[str]) -> tuple[int, int]:
         match = pattern.match(self._text, self._position)
