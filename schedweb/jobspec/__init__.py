@@ -1,1 +1,27 @@
-"""The job file: HCL or JSON in, Job out."""
+"""Job files, in HCL or Nomad's JSON, read into a Job or refused with every reason."""
+
+from schedweb.hcl import Diagnostic, Variable
+from schedweb.jobspec.document import job_document
+from schedweb.jobspec.reading import canonicalize, parse_job, read_document, read_job, with_lines
+from schedweb.jobspec.results import JobRefused, ParsedJob, Reading
+from schedweb.jobspec.schema.outline import outline
+from schedweb.jobspec.section import Document
+from schedweb.jobspec.source import declared_variables, job_source
+
+__all__ = [
+    "Diagnostic",
+    "Document",
+    "JobRefused",
+    "ParsedJob",
+    "Reading",
+    "Variable",
+    "canonicalize",
+    "declared_variables",
+    "job_document",
+    "job_source",
+    "outline",
+    "parse_job",
+    "read_document",
+    "read_job",
+    "with_lines",
+]

@@ -1,0 +1,22 @@
+"""The `schedweb` command.
+
+Each command imports what is slow to load only when it runs, so that the others start quickly.
+"""
+
+import typer
+
+from schedweb.cli.parse import parse
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def schedweb() -> None:
+    """A cluster scheduler that shows its work."""
+
+
+app.command()(parse)

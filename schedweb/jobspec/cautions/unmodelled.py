@@ -1,0 +1,54 @@
+"""What bears on placement in Nomad, and is left out here."""
+
+from schedweb.hcl import quote
+from schedweb.jobspec.report import Report
+from schedweb.jobspec.section import Section
+
+_SINGLE_WRITER = ("single-node-single-writer",)
+_SILENT_NODES = "a node is either ready or down, and a down node's allocations are lost at once"
+
+
+def warn_of_unmodelled(job: Section, report: Report) -> None:
+    if job["Multiregion"]:
+        _warn(job, "Multiregion", "the job is placed in this cluster alone, at its counts", report)
+    for group in job["TaskGroups"]:
+        inner = report.within("group", group["Name"])
+        _group(group, inner)
+        for volume in group["Volumes"].values():
+            _volume(volume, inner)
+        for task in group["Tasks"]:
+            _task(task, inner.within("task", task["Name"]))
+
+
+def _warn(section: Section, key: str, consequence: str, report: Report) -> None:
+    report.warn(section.span(key), f"{section.name_of(key)} is not modelled: {consequence}.")
+
+
+def _group(group: Section, report: Report) -> None:
+    for key in ("Disconnect", "MaxClientDisconnect", "PreventRescheduleOnLost"):
+        if group[key]:
+            _warn(group, key, _SILENT_NODES, report)
+    for network in group["Networks"][1:]:
+        report.warn(network.span(), "Only a group's first network block counts, as in Nomad.")
+
+
+def _volume(volume: Section, report: Report) -> None:
+    if volume["Type"] == "csi":
+        report.warn(
+            volume.span(),
+            f"The CSI volume {quote(volume['Source'])} is not modelled:"
+            " its plugin, topology and claims do not limit placement here.",
+        )
+    elif volume["AccessMode"] in _SINGLE_WRITER:
+        _warn(volume, "AccessMode", "several allocations may be given this volume", report)
+
+
+def _task(task: Section, report: Report) -> None:
+    resources = task["Resources"]
+    if resources["NUMA"] and resources["NUMA"]["Affinity"] not in ("", "none"):
+        _warn(resources, "NUMA", "cores and devices are taken from anywhere on the node", report)
+    if task["Schedule"]:
+        _warn(task, "Schedule", "the task holds its room at all hours, on any node", report)
+    for network in resources["Networks"]:
+        if network["MBits"]:
+            _warn(network, "MBits", "bandwidth never limits placement", report)

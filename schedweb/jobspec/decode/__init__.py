@@ -1,0 +1,1 @@
+"""HCL or JSON to sections, with no defaults and no validation."""

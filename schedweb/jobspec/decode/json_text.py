@@ -1,0 +1,74 @@
+"""JSON text as plain data, in which every object knows where its members were written."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from schedweb import hcl
+from schedweb.jobspec.decode.limits import MAX_DEPTH, too_much
+
+_TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[{}\[\]]|[^\s"{}\[\],:]++', re.DOTALL)
+_LONGEST_NUMBER = 100
+
+
+class Located(dict[str, Any]):
+    """`spans` has each member's place, and the opening brace's under ""."""
+
+    spans: dict[str, hcl.Span]
+
+
+def read_json(text: str) -> object:
+    """Raises HclError, with the place, if it is not JSON."""
+    source = hcl.Source(text)
+    _check_size(text, source)
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        complaint = error.msg.removesuffix(" at").removesuffix(" starting")
+        span = source.span(error.pos, min(error.pos + 1, len(text)))
+        message = f"This is not valid JSON: {complaint[0].lower()}{complaint[1:]}."
+        raise hcl.error(message + _likely_cause(text, error.pos), span) from None
+    tokens = _TOKEN.finditer(text)
+    return _value(next(tokens), tokens, source)
+
+
+def _likely_cause(text: str, at: int) -> str:
+    found = text[at : at + 1]
+    if found in ("\N{LEFT DOUBLE QUOTATION MARK}", "\N{RIGHT DOUBLE QUOTATION MARK}", "'"):
+        return ' Use straight double quotes (").'
+    if found in ("#", "/"):
+        return " JSON has no comments."
+    if found == "\N{NO-BREAK SPACE}":
+        return " There is a no-break space here; use an ordinary one."
+    if found in ("}", "]") and text[:at].rstrip().endswith(","):
+        return " Remove the comma before it."
+    return ""
+
+
+def _check_size(text: str, source: hcl.Source) -> None:
+    depth = 0
+    for token in _TOKEN.finditer(text):
+        first = text[token.start()]
+        depth += (first in "{[") - (first in "}]")
+        if depth > MAX_DEPTH:
+            raise too_much(f"{MAX_DEPTH} levels of nesting", source.span(*token.span()))
+        if first in "-0123456789" and token.end() - token.start() > _LONGEST_NUMBER:
+            raise too_much(f"{_LONGEST_NUMBER} digits in a number", source.span(*token.span()))
+
+
+def _value(first: re.Match[str], tokens: Iterator[re.Match[str]], source: hcl.Source) -> object:
+    if first[0] == "[":
+        items = []
+        while (token := next(tokens))[0] != "]":
+            items.append(_value(token, tokens, source))
+        return items
+    if first[0] != "{":
+        return json.loads(first[0])
+    members = Located()
+    members.spans = {"": source.span(*first.span())}
+    while (key := next(tokens))[0] != "}":
+        name, token = json.loads(key[0]), next(tokens)
+        members.spans[name] = source.span(key.start(), token.end())
+        members[name] = _value(token, tokens, source)
+    return members

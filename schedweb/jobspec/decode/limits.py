@@ -1,0 +1,50 @@
+"""How large a job may grow once its variables and dynamic blocks are expanded."""
+
+from schedweb.hcl import Diagnostic, InvalidValue, LimitExceeded, Span
+from schedweb.jobspec.schema.fields import Field
+
+MAX_BLOCKS = 10_000
+MAX_VALUE_BYTES = 8_000_000
+MAX_NAME_LENGTH = 255
+MAX_DEPTH = 64
+
+_BYTES_PER_ITEM = 8
+_NAMES = ("ID", "Name", "Namespace", "NodePool", "TaskName")
+
+
+class Budget:
+    def __init__(self) -> None:
+        self._blocks = 0
+        self._bytes = 0
+
+    def count_block(self, span: Span | None) -> None:
+        self._blocks += 1
+        if self._blocks > MAX_BLOCKS:
+            raise too_much(f"{MAX_BLOCKS:,} blocks", span)
+
+    def count_value(self, value: object, span: Span | None, depth: int = 0) -> None:
+        self._bytes += _BYTES_PER_ITEM + (len(value) if isinstance(value, str) else 0)
+        if self._bytes > MAX_VALUE_BYTES:
+            raise too_much(f"{MAX_VALUE_BYTES // 1_000_000} MB of values", span)
+        if isinstance(value, list | dict):
+            if depth > MAX_DEPTH:
+                raise too_much(f"{MAX_DEPTH} levels of nesting", span)
+            for item in (*value, *value.values()) if isinstance(value, dict) else value:
+                self.count_value(item, span, depth + 1)
+
+
+def too_much(limit: str, span: Span | None) -> LimitExceeded:
+    return LimitExceeded(Diagnostic(f"The job is too large: the limit is {limit}.", span))
+
+
+def fitting_text(field: Field, text: str) -> str:
+    """Names and keywords are short, since they are copied into many places."""
+    if len(text) > MAX_NAME_LENGTH and (field.values or field.key in _NAMES):
+        raise InvalidValue(f"it is longer than {MAX_NAME_LENGTH} characters")
+    return text
+
+
+def fitting_number(field: Field, number: int) -> int:
+    if number not in field.holds:
+        raise InvalidValue(f"it must be from {field.holds[0]:,} to {field.holds[-1]:,}")
+    return number

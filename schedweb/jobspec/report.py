@@ -1,0 +1,86 @@
+"""Collects every problem in a job, so that they can be shown together."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec.structs import replace
+
+from schedweb.hcl import Diagnostic, Span, Variable, did_you_mean, quote
+from schedweb.jobspec.results import JobRefused
+
+MAX_DIAGNOSTICS = 100  # of each severity
+
+Severity = Literal["error", "warning"]
+
+
+class Report:
+    """A lenient report turns errors into warnings."""
+
+    def __init__(self, *, lenient: bool = False) -> None:
+        self.lenient = lenient
+        self.unset_variables: list[Variable] = []
+        self._found: dict[Severity, dict[Diagnostic, None]] = {"error": {}, "warning": {}}
+        self._path: tuple[tuple[str, str], ...] = ()
+
+    def within(self, kind: str, name: str) -> "Report":
+        """The same report, naming this place in the messages that have no line."""
+        inner = self._view()
+        inner._path = (*self._path, (kind, name))
+        return inner
+
+    def forgiving(self) -> "Report":
+        """The same report, but lenient."""
+        inner = self._view()
+        inner.lenient = True
+        return inner
+
+    def error(self, span: Span | None, message: str, suggestion: str | None = None) -> None:
+        self._say("error", span, message, suggestion)
+
+    def warn(self, span: Span | None, message: str, suggestion: str | None = None) -> None:
+        self._say("warning", span, message, suggestion)
+
+    def suggest(self, name: str, known: Iterable[str]) -> str | None:
+        """The likely meaning of `name`. The search is slow, so it stops once a report is full."""
+        shown = sum(map(len, self._found.values()))
+        return did_you_mean(name, known) if shown < MAX_DIAGNOSTICS else None
+
+    def add(self, *diagnostics: Diagnostic) -> None:
+        for diagnostic in diagnostics:
+            kept = replace(diagnostic, severity="warning") if self.lenient else diagnostic
+            if len(found := self._found[kept.severity]) <= MAX_DIAGNOSTICS:
+                found[kept] = None
+
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """Errors, then warnings, each in the order of the file."""
+        return (*self._listed("error"), *self._listed("warning"))
+
+    def refusal(self) -> JobRefused:
+        return JobRefused(self.diagnostics(), self.unset_variables)
+
+    def refuse_if_wrong(self) -> None:
+        if self._found["error"]:
+            raise self.refusal()
+
+    def _view(self) -> "Report":
+        view = object.__new__(Report)
+        view.__dict__.update(self.__dict__)
+        return view
+
+    def _say(
+        self, severity: Severity, span: Span | None, message: str, suggestion: str | None
+    ) -> None:
+        if span is None and self._path:
+            place = ", ".join(f"{kind} {quote(name)}" for kind, name in self._path)
+            message = f"In {place}: {message}"
+        self.add(Diagnostic(message, span, severity, suggestion))
+
+    def _listed(self, severity: Severity) -> list[Diagnostic]:
+        listed = sorted(self._found[severity], key=_position)
+        if len(listed) > MAX_DIAGNOSTICS:
+            listed[-1] = Diagnostic(f"There are more {severity}s than these.", None, severity)
+        return listed
+
+
+def _position(diagnostic: Diagnostic) -> tuple[str, int]:
+    return (diagnostic.span.file, diagnostic.span.start) if diagnostic.span else ("", -1)

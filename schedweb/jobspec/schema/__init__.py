@@ -1,0 +1,1 @@
+"""Nomad's job specification, as data that drives decoding, defaults, validation and completion."""

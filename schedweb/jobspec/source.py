@@ -1,0 +1,108 @@
+"""What an author hands in, gathered into one Source that can be stored and read again."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Literal
+
+from msgspec.structs import replace
+
+from schedweb import hcl
+from schedweb.domain.job import Source
+from schedweb.jobspec.results import JobRefused
+
+_ENVIRONMENT_PREFIX = "NOMAD_VAR_"
+# `{{`, `{%` and `{#` open a template, which the HCL parser has a message for.
+_JSON_START = re.compile(r"\ufeff?\s*+(\{(?![{%#])|\[\s*+[{\]])")
+# Source.var_file holds all the var files, each after such a line.
+_HEADING = "# var file: "
+_HEADINGS = re.compile(rf"^{_HEADING}(.*)\n", re.MULTILINE)
+
+
+def job_source(
+    data: str | bytes,
+    *,
+    variables: Mapping[str, str] | None = None,
+    var_files: Sequence[str | bytes | hcl.VarFile] = (),
+    files: Mapping[str, bytes] | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> Source:
+    """Raises JobRefused if a file is too large or is not text.
+
+    `variables` beat the var files, of which the last wins, and they beat the `environment`.
+    """
+    with _refusing():
+        text = _text(data)
+        check_size(text)
+        form: Literal["hcl", "json"] = "json" if _JSON_START.match(text) else "hcl"
+        source = Source(text, form, dict(variables or {}), _joined(var_files), dict(files or {}))
+    if environment:
+        return replace(source, variables=_from_environment(source, environment) | source.variables)
+    return source
+
+
+def check_size(text: str) -> None:
+    """Raises LimitExceeded."""
+    if len(text) > hcl.MAX_SOURCE_BYTES // 4:  # anything shorter fits, whatever its characters
+        hcl.decode(text.encode(errors="replace"))
+
+
+def var_files_of(source: Source) -> list[hcl.VarFile]:
+    first, *rest = _HEADINGS.split(source.var_file)
+    named = [("var file", first), *zip(rest[::2], rest[1::2], strict=True)]
+    return [hcl.VarFile(name, text) for name, text in named if text.strip()]
+
+
+def declared_variables(source: Source) -> tuple[hcl.Variable, ...]:
+    """The file's variables, in its order. None if the text cannot be parsed."""
+    if source.format == "hcl":
+        with suppress(hcl.HclError):
+            return tuple(hcl.load(hcl.parse(source.text)).variables.values())
+    return ()
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except hcl.HclError as error:
+        raise JobRefused(error.diagnostics) from None
+
+
+def _text(data: str | bytes) -> str:
+    return hcl.decode(data) if isinstance(data, bytes) else data.removeprefix("\ufeff")
+
+
+def _joined(var_files: Sequence[str | bytes | hcl.VarFile]) -> str:
+    if len(var_files) == 1 and not isinstance(var_files[0], hcl.VarFile):
+        return _text(var_files[0])
+    named = [
+        given if isinstance(given, hcl.VarFile) else hcl.VarFile(f"var file {number}", given)
+        for number, given in enumerate(var_files, 1)
+    ]
+    return "".join(
+        f"{_HEADING}{' '.join(file.name.splitlines())}\n{_text(file.content)}\n" for file in named
+    )
+
+
+def _from_environment(source: Source, environment: Mapping[str, str]) -> dict[str, str]:
+    offered = {
+        name.removeprefix(_ENVIRONMENT_PREFIX): value
+        for name, value in environment.items()
+        if name.startswith(_ENVIRONMENT_PREFIX)
+    }
+    if not offered:
+        return {}
+    wanted = {variable.name for variable in declared_variables(source)}
+    for file in var_files_of(source):
+        wanted -= _names_set_in(_text(file.content))
+    return {name: value for name, value in offered.items() if name in wanted}
+
+
+def _names_set_in(text: str) -> set[str]:
+    with suppress(hcl.HclError, ValueError, RecursionError):
+        return set(
+            json.loads(text) if text.lstrip().startswith("{") else hcl.parse(text).attributes
+        )
+    return set()
