@@ -1,8 +1,9 @@
 """Bytes as text, in whichever encoding an editor, a spreadsheet or a shell saved them."""
 
 import codecs
+from pathlib import Path
 
-from schedweb.formats.problems import Unreadable
+from schedweb.formats.problems import Problem, Unreadable
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -18,6 +19,17 @@ _BINARY_FORMATS = {
 }
 
 
+def read_bytes(file: Path, limit: int) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            data = b"" if (large := file.stat().st_size > limit) else stream.read(limit + 1)
+    except OSError as error:
+        raise Unreadable(f"Cannot read {file}: {(error.strerror or '').lower()}.") from None
+    if large or len(data) > limit:
+        raise Unreadable(f"{file} is larger than {limit // 10**6:,} MB, which is the limit.")
+    return data
+
+
 def decode(data: bytes) -> str:
     for signature, what in _BINARY_FORMATS.items():
         if data.startswith(signature):
@@ -28,7 +40,8 @@ def decode(data: bytes) -> str:
     except UnicodeDecodeError as error:
         raise Unreadable(f"This file is not text: byte {error.start:,} cannot be read.") from None
     if "\0" in text:
-        raise Unreadable("This file is not text: it holds NUL bytes.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise Unreadable([Problem("There is a NUL byte here, so this is not plain text.", line)])
     return text.lstrip("\ufeff").removesuffix("\x1a")  # DOS ends a file with Ctrl-Z
 
 

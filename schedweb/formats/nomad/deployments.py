@@ -1,7 +1,9 @@
 """Nomad's deployments, in and out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+
+import msgspec
 
 from schedweb.domain.deployment import Deployment, DeploymentStatus, Progress
 from schedweb.domain.job import Job, JobKey, UpdatePolicy
@@ -12,7 +14,6 @@ from schedweb.formats.nomad.wire import (
     nanoseconds,
     read_each,
     seconds,
-    split,
     timestamp,
 )
 
@@ -48,15 +49,11 @@ class _Deployment(Wire):
     JobVersion: Amount = 0
     StatusDescription: str | None = None
     CreateTime: int = 0
-    CreateIndex: int = 0
     TaskGroups: dict[str, _Progress] | None = None
 
 
-def read_deployments(data: bytes | str) -> list[Deployment]:
-    """Read `GET /v1/deployments`. The oldest comes first."""
-    documents = read_each(split(data), "deployment", _Deployment, lambda document: document)
-    documents.sort(key=lambda document: (document.CreateIndex, document.CreateTime))
-    return [_deployment(document) for document in documents]
+def read_deployments(documents: Iterable[msgspec.Raw]) -> list[Deployment]:
+    return read_each(documents, "deployment", _Deployment, _deployment)
 
 
 def _deployment(document: _Deployment) -> Deployment:

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+import msgspec
+
 from schedweb.domain.node import Address, DeviceGroup, Drain, Node, NodeStatus
 from schedweb.formats.node_checks import MAX_NODES, checked
 from schedweb.formats.nomad.wire import (
@@ -175,7 +177,10 @@ class _Node(Wire):
 
 def read_nodes(data: bytes | str) -> list[Node]:
     """Read one document, a list of them, or several in a row."""
-    documents = split(data)
+    return nodes_from(split(data))
+
+
+def nodes_from(documents: list[msgspec.Raw]) -> list[Node]:
     if len(documents) > MAX_NODES:
         raise Unreadable(f"There are {len(documents):,} nodes here. The limit is {MAX_NODES:,}.")
     nodes = read_each(documents, "node", _Node, _node)

@@ -22,9 +22,14 @@ ZERO_TIME = "0001-01-01T00:00:00Z"  # how Go writes a time that was never set
 
 _RANGE = re.compile(r"([0-9]{1,9})(?:\s*-\s*([0-9]{1,9}))?")
 _BLANK = re.compile(r"\s*")
-_JSON_WORDS = {"int": "a whole number", "float": "a number", "str": "text", "bool": "true or false"}
+_JSON_WORDS = {
+    "int": "a whole number",
+    "float": "a fraction",
+    "str": "text",
+    "bool": "true or false",
+}
 
-W = TypeVar("W", bound="Wire")
+W = TypeVar("W")
 T = TypeVar("T")
 
 
@@ -71,7 +76,7 @@ def read_each(
     documents: Iterable[msgspec.Raw], noun: str, shape: type[W], convert: Callable[[W], T]
 ) -> list[T]:
     """Convert every document, or name each wrong one. `convert` refuses with a ValueError."""
-    decoder = msgspec.json.Decoder(shape)
+    decoder = msgspec.json.Decoder(shape, strict=False)  # a script may write 4000.0 or "4000"
     values, problems = [], []
     for position, document in enumerate(documents, 1):
         try:

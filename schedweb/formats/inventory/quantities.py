@@ -1,0 +1,103 @@
+"""Amounts as people write them: 16384, 16,384, 16 GiB, 2,5 GHz, 8 x 2.4 GHz."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+
+from schedweb.formats.nomad.wire import MAX_AMOUNT
+from schedweb.hcl.diagnostics import quote
+
+_LEAST_WITHOUT_UNIT = 100
+_QUANTITY = re.compile(
+    r"(?:(?P<times>[0-9]{1,4})\s*[x*\N{MULTIPLICATION SIGN}]\s*)?"
+    r"(?P<number>[0-9.,][0-9.,_'\N{RIGHT SINGLE QUOTATION MARK}\s]{0,30}?"
+    r"(?:e[+-]?[0-9]{1,2})?)\s*(?P<unit>[a-z]*)"
+)
+_PLAIN = re.compile(r"[0-9]+|[0-9]*[.,][0-9]+")
+_SCIENTIFIC = re.compile(r"[0-9]+([.,][0-9]+)?e[+-]?[0-9]+")
+_GROUPED = re.compile(
+    r"(?P<whole>[1-9][0-9]{0,2}(?P<mark>[^0-9])[0-9]{3}(?:(?P=mark)[0-9]{3})*)"
+    r"(?:(?!(?P=mark))[.,](?P<decimals>[0-9]+))?"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    base: str
+    larger: str
+    units: dict[str, Fraction]  # in lower case, as multiples of the base
+
+
+# As in Nomad, whose "MB" is 2**20 bytes, a GB is a GiB.
+SIZE = Scale(
+    "MB",
+    "GiB",
+    {
+        prefix + suffix: Fraction(1024) ** power
+        for power, prefix in enumerate("kmgtp", -1)
+        for suffix in ("", "b", "i", "ib")
+    },
+)
+SPEED = Scale("MHz", "GHz", {"mhz": Fraction(1), "ghz": Fraction(1000)})
+
+
+@lru_cache(maxsize=4096)
+def amount(text: str, scale: Scale, *, unit: str = "", decimal_commas: bool = False) -> int:
+    """The amount in the scale's base unit. `unit` is for text that names none.
+
+    `decimal_commas` says that the text may come from where 1.500 is fifteen hundred.
+    Raises ValueError.
+    """
+    match = _QUANTITY.fullmatch(unicodedata.normalize("NFKC", text).strip().lower())
+    unit = match["unit"] or unit if match else ""
+    if not match or (unit and unit not in scale.units):
+        raise ValueError(
+            f"{quote(text)} is not an amount. Write a number of {scale.base}, "
+            f"or one with a unit, such as 16 {scale.larger}."
+        )
+    factor = scale.units.get(unit, Fraction(1))
+    digits = match["number"].strip()
+    if _SCIENTIFIC.fullmatch(digits):
+        number = Fraction(digits.replace(",", "."))
+    else:
+        number = _number(digits, factor <= 1, decimal_commas)
+    value = number * factor * int(match["times"] or 1)
+    if factor == 1 and value.denominator != 1:
+        raise ValueError(f"{quote(text)} is not a whole number of {scale.base}. Add its unit.")
+    if value > MAX_AMOUNT:
+        raise ValueError(f"{quote(text)} is more than any machine has.")
+    return round(value)
+
+
+def capacity(text: str, scale: Scale, *, unit: str = "", decimal_commas: bool = False) -> int:
+    """A node's cpu or memory, where a small bare number is surely cores or gigabytes."""
+    value = amount(text, scale, unit=unit, decimal_commas=decimal_commas)
+    if not value:
+        raise ValueError("It must be more than 0.")
+    if value < _LEAST_WITHOUT_UNIT and not text.strip()[-1].isalpha():
+        likely = f"{value} x 2.4 GHz" if scale is SPEED else f"{value} GiB"
+        raise ValueError(
+            f"{value} {scale.base} is very little for a node. "
+            f'Write the unit, as in "{likely}", or "{value} {scale.base}" if you mean it.'
+        )
+    return value
+
+
+def _number(text: str, whole_expected: bool, decimal_commas: bool) -> Fraction:
+    plain = Fraction(text.replace(",", ".")) if _PLAIN.fullmatch(text) else None
+    grouped = None
+    if match := _GROUPED.fullmatch(text):
+        grouped = Fraction(f"{match['whole'].replace(match['mark'], '')}.{match['decimals'] or 0}")
+    if plain is None or grouped is None:
+        if (only := plain if grouped is None else grouped) is None:
+            raise ValueError(f"{quote(text)} is not a number.")
+        return only
+    if whole_expected and ("," in text or decimal_commas or plain.denominator != 1):
+        return grouped
+    if not whole_expected and "." in text and not decimal_commas:
+        return plain
+    raise ValueError(
+        f"{quote(text)} could be {float(plain):g} or {grouped}. Write whichever you mean that way."
+    )

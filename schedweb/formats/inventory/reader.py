@@ -1,0 +1,41 @@
+"""Tell which kind of inventory a file is, and read it."""
+
+import re
+
+from schedweb.formats.inventory.machine import Inventory
+from schedweb.formats.inventory.shapes import read_shapes
+from schedweb.formats.inventory.table import read_table
+from schedweb.formats.nomad.nodes import read_nodes
+from schedweb.formats.problems import Unreadable
+from schedweb.formats.text import decode
+
+MAX_BYTES = 200_000_000
+MAX_CSV_CHARACTERS = 20_000_000
+
+_JSON = re.compile(r'\s*(\[\s*([{\]]|$)|\{\s*(["}]|$))')
+_JSON_KEY = re.compile(r'^[ \t\[{]*"\w+"[ \t]*:', re.MULTILINE)
+_BLOCK = re.compile(r'^[ \t]*[a-z_]+([ \t]+[\w-]+|[ \t]*"[^"\n]*")?[ \t]*\{', re.MULTILINE)
+
+
+def read_inventory(data: bytes, name: str = "") -> Inventory:
+    """Read a file whole, or raise Unreadable with every problem in it."""
+    if len(data) > MAX_BYTES:
+        raise Unreadable(f"An inventory may be {MAX_BYTES // 10**6} MB at most. Split it.")
+    inventory = _read(decode(data), name.lower())
+    if not inventory.nodes:
+        raise Unreadable("This inventory has no nodes in it.")
+    return inventory
+
+
+def _read(text: str, name: str) -> Inventory:
+    if not text.strip():
+        raise Unreadable("There is nothing in this file.")
+    if _JSON.match(text):
+        return Inventory("json", tuple(read_nodes(text)))
+    if _BLOCK.search(text) or (name.endswith(".hcl") and "=" in text):
+        return read_shapes(text)
+    if (name.endswith(".json") and text.lstrip()[0] in "[{") or _JSON_KEY.search(text, 0, 10_000):
+        return Inventory("json", tuple(read_nodes(text)))
+    if len(text) > MAX_CSV_CHARACTERS:
+        raise Unreadable(f"A CSV file may be {MAX_CSV_CHARACTERS // 10**6} MB at most. Split it.")
+    return read_table(text)

@@ -1,0 +1,238 @@
+"""Read an inventory from HCL: shapes of node, each with a count."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import get_args
+
+import msgspec
+from msgspec.structs import replace
+
+from schedweb import hcl
+from schedweb.domain.node import Address, DeviceGroup, Node, NodeStatus, PortRange
+from schedweb.formats.inventory.machine import MAX_CORES, Inventory, Machine, notes_on
+from schedweb.formats.inventory.quantities import SIZE, SPEED, Scale, amount, capacity
+from schedweb.formats.inventory.section import Schema, Section, text
+from schedweb.formats.node_checks import MAX_NODES, checked
+from schedweb.formats.nomad.wire import port_ranges
+from schedweb.formats.problems import Problem, Unreadable
+from schedweb.hcl import Diagnostic, HclError, InvalidValue, Value, quote
+from schedweb.hcl.nodes import Block
+
+MAX_DEVICES = 256
+MAX_EXPANDED_BYTES = 200_000_000
+_STATUSES: tuple[NodeStatus, ...] = get_args(NodeStatus)
+_NODE = Schema(
+    attributes=(
+        *("count", "name", "datacenter", "pool", "class", "status", "eligible"),
+        *("cpu", "cores", "memory", "disk", "max_allocs"),
+        *("drivers", "unhealthy_drivers", "network_modes", "dynamic_ports"),
+    ),
+    maps=("meta", "attributes"),
+    blocks={
+        "reserved": Schema(("cpu", "cores", "memory", "disk", "ports"), labelled=False),
+        "host_network": Schema(("ip", "reserved_ports")),
+        "host_volume": Schema(("read_only",)),
+        "device": Schema(("count", "unhealthy"), maps=("attributes",)),
+    },
+)
+
+
+def read_shapes(source: str) -> Inventory:
+    expansion = _Expansion()
+    try:
+        module = hcl.load(hcl.parse(source))
+        for label, section in _sections(module, expansion.diagnostics):
+            expansion.expand(label, section)
+        expansion.diagnostics += module.diagnostics
+    except HclError as error:
+        expansion.diagnostics += error.diagnostics
+    found = sorted(expansion.diagnostics, key=lambda one: (one.line or 0, one.column or 0))
+    if errors := [_problem(one) for one in found if one.severity == "error"]:
+        raise Unreadable(errors)
+    notes = (*(_problem(one).text for one in found), *notes_on(expansion.machines))
+    return Inventory("hcl", tuple(expansion.nodes.values()), notes)
+
+
+def _problem(diagnostic: Diagnostic) -> Problem:
+    return Problem(diagnostic.text, diagnostic.line, diagnostic.column)
+
+
+def _sections(module: hcl.Module, diagnostics: list[Diagnostic]) -> Iterator[tuple[str, Section]]:
+    for name, attribute in module.body.attributes.items():
+        message = f"{quote(name)} belongs inside a node block or the defaults block."
+        diagnostics.append(Diagnostic(message, attribute.name_span))
+    blocks = [pair for written in module.body.blocks for pair in module.scope.expand(written)]
+    defaults = [(block, scope) for block, scope in blocks if block.type == "defaults"]
+    for block, scope in blocks:
+        if (block.type, len(block.labels)) not in (("node", 1), ("defaults", 0)):
+            diagnostics.append(_misplaced(block))
+        elif block.type == "node":
+            section = Section(block.header_span, diagnostics)
+            for layer in (*defaults, (block, scope)):
+                section.add(*layer, _NODE)
+            yield block.labels[0].value, section
+
+
+def _misplaced(block: Block) -> Diagnostic:
+    lead = "This is a job, not an inventory. " * (block.type == "job")
+    return Diagnostic(
+        f'{lead}An inventory holds node "name" {{ ... }} blocks, and defaults {{ ... }}.',
+        block.header_span,
+    )
+
+
+class _Expansion:
+    """The nodes so far, held within the limits."""
+
+    def __init__(self) -> None:
+        self.diagnostics: list[Diagnostic] = []
+        self.machines: list[Machine] = []
+        self.nodes: dict[str, Node] = {}
+        self._bytes = 0
+
+    def expand(self, label: str, section: Section) -> None:
+        count = section.whole("count", 0, _between(0, MAX_NODES))
+        if len(self.nodes) + (count or 1) > MAX_NODES:
+            raise hcl.error(f"This makes more than {MAX_NODES:,} nodes, the limit.", section.span)
+        for index in range(1 if count is None else count):
+            known = len(self.diagnostics)
+            try:
+                self._add(label if count is None else f"{label}-{index + 1:02}", section, index)
+            except ValueError as error:
+                self.diagnostics.append(Diagnostic(str(error), section.span))
+            if len(self.diagnostics) > known:
+                return  # the others of this shape would say the same
+
+    def _add(self, name: str, section: Section, index: int) -> None:
+        known = len(self.diagnostics)
+        machine = _machine(name, section, index)
+        node = _equipped(_with_reserve(machine.node(), section, index), section, index)
+        if len(self.diagnostics) > known:
+            return
+        if not node.cpu or not node.memory:
+            raise ValueError(f"This node needs its {'memory' if node.cpu else 'cpu'}.")
+        if not node.name:
+            raise ValueError("This node needs a name.")
+        if node.name in self.nodes:
+            raise ValueError(f"There is already a node named {quote(node.name)}.")
+        self._bytes += len(msgspec.json.encode(node))
+        if self._bytes > MAX_EXPANDED_BYTES:
+            limit = f"{MAX_EXPANDED_BYTES // 10**6} MB"
+            raise hcl.error(f"These nodes come to more than {limit}, the limit.", section.span)
+        self.nodes[node.name] = checked(node)
+        self.machines.append(machine)
+
+
+def _machine(name: str, section: Section, index: int) -> Machine:
+    return Machine(
+        name=section.one("name", index, text) or name,
+        cpu=section.one("cpu", index, partial(_capacity, SPEED)) or 0,
+        memory=section.one("memory", index, partial(_capacity, SIZE)) or 0,
+        disk=section.one("disk", index, partial(_amount, SIZE)),
+        cores=section.one("cores", index, _between(1, MAX_CORES)),
+        datacenter=section.one("datacenter", index, text),
+        pool=section.one("pool", index, text),
+        node_class=section.one("class", index, text),
+        drivers=section.whole("drivers", index, _names),
+        unhealthy_drivers=section.whole("unhealthy_drivers", index, _names) or [],
+        meta=section.texts("meta", index),
+        attributes=section.texts("attributes", index),
+    )
+
+
+def _with_reserve(node: Node, section: Section, index: int) -> Node:
+    for _, reserved in section.blocks("reserved"):
+        withheld = reserved.whole("cores", index, _ranges) or ()
+        cores = tuple(c for c in node.cores if not any(low <= c <= high for low, high in withheld))
+        withheld_mhz = (len(node.cores) - len(cores)) * node.core_mhz
+        node = replace(
+            node,
+            cores=cores,
+            reserved_cpu=reserved.one("cpu", index, partial(_amount, SPEED)) or withheld_mhz,
+            reserved_memory=reserved.one("memory", index, partial(_amount, SIZE)) or 0,
+            reserved_disk=reserved.one("disk", index, partial(_amount, SIZE)) or 0,
+            reserved_ports=reserved.whole("ports", index, _ranges) or (),
+        )
+    for what in ("cpu", "memory", "disk"):
+        if getattr(node, f"reserved_{what}") > getattr(node, what) > 0:
+            raise ValueError(f"This node reserves more {what} than it has.")
+    return node
+
+
+def _equipped(node: Node, section: Section, index: int) -> Node:
+    modes = section.whole("network_modes", index, _names)
+    volumes, devices = section.blocks("host_volume"), section.blocks("device")
+    groups = [_devices(node.name, name, device, index) for name, device in devices]
+    return replace(
+        node,
+        max_allocs=section.one("max_allocs", index, _between(0, 1_000_000)) or 0,
+        status=section.one("status", index, _status) or "ready",
+        eligible=section.one("eligible", index, hcl.to_bool) is not False,
+        network_modes=node.network_modes
+        if modes is None
+        else tuple(dict.fromkeys(["host", *modes])),
+        dynamic_ports=section.whole("dynamic_ports", index, _range) or node.dynamic_ports,
+        addresses=_addresses(section, index),
+        volumes={name: bool(one.one("read_only", index, hcl.to_bool)) for name, one in volumes},
+        devices=tuple(group for group in groups if group.ids or group.unhealthy_ids),
+    )
+
+
+def _addresses(section: Section, index: int) -> tuple[Address, ...]:
+    addresses = {"default": Address("0.0.0.0")}
+    for number, (name, network) in enumerate(section.blocks("host_network"), 1):
+        # Ports are exclusive for each address, so each network needs a stand-in of its own.
+        ip = network.one("ip", index, text) or f"0.0.0.{0 if name == 'default' else number}"
+        addresses[name] = Address(ip, name, network.whole("reserved_ports", index, _ranges) or ())
+    return tuple(addresses.values())
+
+
+def _devices(node_name: str, name: str, device: Section, index: int) -> DeviceGroup:
+    parts = name.split("/", 2)
+    if len(parts) != 3 or not all(parts):
+        raise ValueError(f'Name the device {quote(name)} as vendor/type/model: "nvidia/gpu/T4".')
+    count = device.one("count", index, _between(0, MAX_DEVICES))
+    ids = tuple(f"{node_name}-{parts[2]}-{n}" for n in range(1 if count is None else count))
+    healthy = len(ids) - (device.one("unhealthy", index, _between(0, len(ids))) or 0)
+    attributes = {k: v for k, v in device.texts("attributes", index).items() if v is not None}
+    return DeviceGroup(parts[0], parts[1], parts[2], ids[:healthy], ids[healthy:], attributes)
+
+
+def _amount(scale: Scale, value: Value) -> int:
+    return amount(text(value) if isinstance(value, str) else str(hcl.to_int(value)), scale)
+
+
+def _capacity(scale: Scale, value: Value) -> int:
+    return capacity(text(value) if isinstance(value, str) else str(hcl.to_int(value)), scale)
+
+
+def _between(least: int, most: int) -> Callable[[Value], int]:
+    def read(value: Value) -> int:
+        if not least <= (number := hcl.to_int(value)) <= most:
+            raise InvalidValue(f"it must be from {least} to {most:,}")
+        return number
+
+    return read
+
+
+def _names(value: Value) -> list[str]:
+    if isinstance(value, list):
+        return [text(item) for item in value]
+    return text(value).replace(",", " ").split()
+
+
+def _ranges(value: Value) -> tuple[PortRange, ...]:
+    return port_ranges(",".join(map(text, value)) if isinstance(value, list) else text(value))
+
+
+def _range(value: Value) -> PortRange:
+    if len(ranges := _ranges(value)) != 1:
+        raise InvalidValue('write one range, such as "20000-32000"')
+    return ranges[0]
+
+
+def _status(value: Value) -> NodeStatus:
+    for status in _STATUSES:
+        if status == value:
+            return status
+    raise InvalidValue(f"it must be one of {', '.join(_STATUSES)}")

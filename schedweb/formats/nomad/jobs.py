@@ -1,0 +1,47 @@
+"""Read the jobs that a Nomad cluster holds, and the text that they were submitted as."""
+
+from collections.abc import Iterable
+
+import msgspec
+from msgspec.structs import replace
+
+from schedweb.domain.job import Job, Source
+from schedweb.formats.nomad.wire import Document, Wire, read_each
+from schedweb.jobspec import JobRefused, read_document, with_lines
+
+
+class _Submission(Wire):
+    Source: str | None = None
+    Format: str | None = None
+    VariableFlags: dict[str, str] | None = None
+    Variables: str | None = None
+
+
+def read_jobs(documents: Iterable[msgspec.Raw]) -> list[Job]:
+    """Whatever Nomad accepted is taken, even where our own validation would refuse it."""
+    return read_each(documents, "job", Document, _job)
+
+
+def _job(document: Document) -> Job:
+    if "JobSummary" in document and "TaskGroups" not in document:
+        raise ValueError("This is an entry of the list of jobs. Save GET /v1/job/:id instead.")
+    if not (document.get("ID") or document.get("Job")):
+        raise ValueError("It has no ID.")
+    try:
+        return read_document(document, lenient=True).job
+    except JobRefused as refusal:
+        raise ValueError(str(refusal)) from None
+
+
+def with_submission(job: Job, data: bytes) -> Job:
+    """Attach `GET /v1/job/:id/submission`. Its text can be stale, so it only adds line numbers."""
+    (submission,) = read_each([msgspec.Raw(data)], "submission", _Submission, lambda read: read)
+    if not submission.Source:
+        return job
+    source = Source(
+        text=submission.Source,
+        format="json" if submission.Format == "json" else "hcl",
+        variables=submission.VariableFlags or {},
+        var_file=submission.Variables or "",
+    )
+    return with_lines(replace(job, source=source))
