@@ -96,6 +96,12 @@ class Evaluator:
             return present(names[node.name])
         if namespace := self._namespace(node):
             return namespace.everything()
+        return self._runtime_text(node)
+
+    def _runtime_text(self, node: nodes.Name) -> str:
+        if node.runtime_text[:-1].rstrip().endswith("}"):
+            message = "Nomad repeats the } that follows this reference. To avoid that, write $${."
+            self._context.report(Diagnostic(message, node.span, "warning"))
         return node.runtime_text
 
     def _traversal(self, node: nodes.Traversal, names: Names) -> Value:
@@ -104,7 +110,8 @@ class Evaluator:
             return self._follow(self.value(source, names), steps, names)
         if namespace := self._namespace(source):
             return self._member(namespace, node, names)
-        return self._follow(source.runtime_text, steps[nodes.fixed_steps(steps) :], names)
+        self._budget.spend(len(steps))
+        return self._follow(self._runtime_text(source), steps[nodes.fixed_steps(steps) :], names)
 
     def _namespace(self, node: nodes.Name) -> Namespace | None:
         if self._constant:
@@ -204,11 +211,14 @@ class Evaluator:
         if not self.converted(node.condition, names, to_bool):
             taken, other = other, taken
         result = self.value(taken, names)
-        if result is None or (isinstance(result, str) and isinstance(other, nodes.Template)):
+        if result is None:
             return result
         # The branch not taken may fail, but if it has a value, it has a say in the result's type.
-        rival = self._attempt(other, names)
+        is_text = isinstance(other, nodes.Template) and not other.unwrapped
+        rival = "" if is_text else self._attempt(other, names)
         if rival is None or isinstance(rival, HclError):
+            return result
+        if type(result) is type(rival) and not isinstance(result, list | dict):
             return result
         weigh([result, rival], self._budget, allow_absent=True)
         try:
@@ -266,6 +276,8 @@ class Evaluator:
             raise MissingFile(missing.path, missing.diagnostics[0].span or node.span) from None
 
     def _try(self, node: nodes.Call, names: Names) -> Value:
+        if node.spreads:
+            raise InvalidValue("the arguments of try() cannot be spread with ... from a list")
         failure = error("try() needs at least one argument.", node.span)
         for argument in node.arguments:
             if isinstance(failure, MissingFile):

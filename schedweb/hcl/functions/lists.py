@@ -98,7 +98,7 @@ def _coalesce(*values: Value) -> Value:
     raise InvalidValue("every argument is null")
 
 
-@library.define("coalescelist", rest=lambda value: [] if value is None else _ordered(value))
+@library.define("coalescelist", rest=_ordered)
 def _coalescelist(*lists: list[Value]) -> Value:
     for items in lists:
         if items:
@@ -150,7 +150,9 @@ def _range(*bounds: Number) -> Value:
         raise InvalidValue("it takes one, two or three arguments")
     start, end = (0, bounds[0]) if len(bounds) == 1 else bounds[:2]
     step = bounds[2] if len(bounds) == 3 else -1 if end < start else 1
-    if step == 0 or (end - start) * step < 0:
+    if start == end:
+        return ListValue([], NUMBER)
+    if (end - start) * step <= 0:
         raise InvalidValue("the step must lead from the start towards the end")
     count = -((start - end) // step)
     if count > _LONGEST_RANGE:

@@ -23,9 +23,7 @@ def _network(value: Value) -> Network:
     if not re.fullmatch(r"[0-9a-fA-F:.]{1,64}/[0-9]{1,4}", text):
         raise problem
     try:
-        # Nomad reads a number with leading zeros as decimal, where Python refuses it.
-        plain = text if ":" in text else re.sub(r"\b0+(?=[0-9])", "", text)
-        return ipaddress.ip_network(plain, strict=False)
+        return ipaddress.ip_network(text, strict=False)
     except ValueError:
         raise problem from None
 
@@ -56,8 +54,8 @@ def _cidrsubnets(network: Network, *all_new_bits: int) -> Value:
     subnets = []
     offset = 0
     for new_bits in all_new_bits:
-        if not 1 <= new_bits <= _MOST_NEW_BITS:
-            raise InvalidValue(f"each subnet must add from 1 to {_MOST_NEW_BITS} bits")
+        if new_bits < 1:
+            raise InvalidValue("each subnet must add at least one bit")
         size = _subnet_size(network, new_bits)
         offset += -offset % size
         if offset >= network.num_addresses:
@@ -69,6 +67,7 @@ def _cidrsubnets(network: Network, *all_new_bits: int) -> Value:
 
 def _subnet_size(network: Network, new_bits: int) -> int:
     spare = network.max_prefixlen - network.prefixlen
-    if not 0 <= new_bits <= spare:
-        raise InvalidValue(f"{network} can be divided by from 0 to {spare} more bits")
+    most = min(spare, _MOST_NEW_BITS)
+    if not 0 <= new_bits <= most:
+        raise InvalidValue(f"a subnet of {network} can add from 0 to {most} bits")
     return 1 << (spare - new_bits)

@@ -17,8 +17,8 @@ library = Library()
 
 _STEPS_PER_LOOK = 30
 _LONGEST_GLOB = 1000
-_GLOB_PART = re.compile(r"(?<![^/])\*\*(?:/|$)|\*+|\[[^\]]+\]|\\.|.", re.DOTALL)
-_GLOB_SYMBOLS = {"**/": "(?:.*/)?", "**": ".*", "?": "[^/]", "{": "(?:", "}": ")"}
+_GLOB_PART = re.compile(r"(?<![^/])\*\*(?:/|$)|\*|\[[^\]]+\]|\\.|.", re.DOTALL)
+_GLOB_SYMBOLS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")"}
 
 
 def _clean(path: str) -> str:
@@ -94,10 +94,8 @@ def _compile_glob(pattern: str) -> "re2._Regexp":
         braces += (part == "{") - (part == "}")
         if part in _GLOB_SYMBOLS:
             parts.append(_GLOB_SYMBOLS[part])
-        elif part.startswith("*"):
-            parts.append("[^/]*")
         elif part.startswith("["):
-            parts.append(part.replace("[!", "[^", 1))
+            parts.append(part)
         else:
             parts.append("|" if part == "," and braces else re2.escape(part[-1]))
     options = re2.Options()

@@ -112,7 +112,7 @@ def _scalar(event: yaml.ScalarEvent) -> Value:
     tag = (event.tag or "").removeprefix(_TAG_PREFIX)
     if tag == "binary":
         read_base64(text)
-    if tag in ("str", "binary") or (event.style and not tag):
+    if tag in ("str", "binary") or event.style:
         return text
     if tag not in ("", "bool", "int", "float", "null", "timestamp"):
         raise InvalidValue(f"the YAML tag {quote(tag)} is not supported")
@@ -151,8 +151,9 @@ def _yamlencode(context: Context, value: Value) -> str:
         yaml.StreamEndEvent(),
     ]
     text: str = yaml.emit(events, Dumper=_DUMPER, allow_unicode=True)
-    is_bare = not isinstance(value, str | list | dict) and not text.endswith("...\n")
-    return text + "...\n" * is_bare
+    # Nomad ends the document with "..." after a lone number, bool or null, and nowhere else.
+    text = re.sub(r"^\.\.\.\n\Z", "", text, flags=re.MULTILINE)
+    return text if isinstance(value, str | list | dict) else text + "...\n"
 
 
 def _events(value: Value, budget: Budget, depth: int) -> Iterator[yaml.Event]:

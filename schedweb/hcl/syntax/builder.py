@@ -10,7 +10,7 @@ from schedweb.hcl.source import Source
 from schedweb.hcl.syntax.grammar import RawTree, parse_mask
 from schedweb.hcl.syntax.mask import SLOT, ExpressionMasker, Mask, unexpected
 from schedweb.hcl.syntax.scanner import Text, Token
-from schedweb.hcl.syntax.templates import build_template
+from schedweb.hcl.syntax.templates import build_template, runtime_text
 
 _KEYWORDS = {"true": True, "false": False, "null": None}
 _TRAVERSALS = frozenset(
@@ -135,7 +135,7 @@ class Builder:
             return nodes.Literal(span, _KEYWORDS[token.text])
         if "::" in token.text:
             raise error('A name cannot hold "::".', span)
-        return nodes.Name(span, token.text, self._runtime_text(token.start, token.end))
+        return nodes.Name(span, token.text, runtime_text(self._source.text, token.start, token.end))
 
     def _parentheses(self, tree: RawTree, depth: int) -> nodes.Expression:
         return nodes.Parentheses(self._span(tree), self.expression(_subtrees(tree)[0], depth))
@@ -215,7 +215,7 @@ class Builder:
         source = self.expression(tree, depth)
         steps = self._steps(written, depth, dotted_only=False)
         if isinstance(source, nodes.Name) and (fixed := nodes.fixed_steps(steps)):
-            text = self._runtime_text(source.span.start, steps[fixed - 1].span.end)
+            text = runtime_text(self._source.text, source.span.start, steps[fixed - 1].span.end)
             source = nodes.Name(source.span, source.name, text)
         return nodes.Traversal(source.span.through(steps[-1].span), source, steps)
 
@@ -246,18 +246,6 @@ class Builder:
         if not token.text.isdigit() or len(token.text) > MAX_DEPTH:
             raise error("After a dot comes a name or one whole number. Use [ ] to index.", span)
         return nodes.Index(span, nodes.Literal(self._token_span(token), int(token.text)))
-
-    def _runtime_text(self, start: int, end: int) -> str:
-        """The reference as `${...}`, keeping the spaces inside its own braces as Nomad does."""
-        text = self._source.text
-        left, right = start, end
-        while left and text[left - 1] == " ":
-            left -= 1
-        while text.startswith((" ", "\n"), right):
-            right += 1
-        start = left if text.endswith("${", 0, left) else start
-        end = right if text.startswith("}", right) else end
-        return "${" + text[start:end] + "}"
 
     def _token(self, stand_in: LarkToken) -> Token:
         return self._tokens[((stand_in.end_pos or 1) - 1) // SLOT]

@@ -9,7 +9,7 @@ from lark import Tree, UnexpectedInput, UnexpectedToken
 
 from schedweb.hcl.diagnostics import HclError, error
 from schedweb.hcl.source import Source
-from schedweb.hcl.syntax.mask import SLOT, Mask, describe_token, unexpected
+from schedweb.hcl.syntax.mask import OPERAND_ENDS, SLOT, Mask, describe_token
 
 RawTree = Tree[LarkToken]
 
@@ -25,7 +25,7 @@ def parse_mask(source: Source, mask: Mask) -> RawTree:
     try:
         return _parse_short(text) if len(text) <= _SHORT_MASK else _parse(text)
     except UnexpectedInput as problem:
-        raise _reword(source, mask, problem) from None
+        raise _reword(source, mask, _refused_index(text, problem)) from None
 
 
 @cache
@@ -43,17 +43,21 @@ def _parse(text: str) -> RawTree:
 _parse_short = lru_cache(maxsize=256)(_parse)
 
 
-def _reword(source: Source, mask: Mask, problem: UnexpectedInput) -> HclError:
-    position = problem.pos_in_stream or 0
-    if isinstance(problem, UnexpectedToken):
-        # The library counts the spaces before = and : as part of them.
-        ended = problem.token.type == "$END"
-        position = len(mask.tokens) * SLOT if ended else (problem.token.end_pos or 1) - 1
-    index = position // SLOT
-    if wanted := _wanted(mask.stand_ins[:index]):
-        return unexpected(source, mask.tokens[min(index, len(mask.tokens) - 1)], wanted)
+def _refused_index(text: str, problem: UnexpectedInput) -> int:
+    if isinstance(problem, UnexpectedToken) and problem.token.type == "$END":
+        return len(text) // SLOT
+    # The library counts the spaces before = and : as part of them, so round up.
+    return -(-(problem.pos_in_stream or 0) // SLOT)
+
+
+def _reword(source: Source, mask: Mask, index: int) -> HclError:
+    """Past the mask's last token is the end of an expression, which is blamed on that token."""
     token = mask.tokens[min(index, len(mask.tokens) - 1)]
-    message = f"Did not expect {describe_token(token)} here."
+    found = describe_token(token) if index < len(mask.tokens) else "nothing more"
+    wanted = _wanted(mask.stand_ins[:index])
+    message = (
+        f"Expected {wanted}, but found {found}." if wanted else f"Did not expect {found} here."
+    )
     return error(message, source.span(token.start, token.end))
 
 
@@ -63,11 +67,13 @@ def _wanted(before: list[str]) -> str | None:
         return "a name after the dot"
     if before[-1] == "for":
         return 'a name after "for" (to use "for" as a key, put it in quotes)'
-    if before[-1] not in ("x", "1", ")", "]", "}", ".*", "[*]"):
+    if before[-1] not in OPERAND_ENDS:
         return "a value"
     level = _current_level(before)
-    if level.count("?") > level.count(":") - level.count("for"):
-        return '":" and the value for when the condition is false' if "?" in level else '":"'
+    if level.count("?") > level.count(":"):
+        return '":" and the value for when the condition is false'
+    if "for" in level and ":" not in level:
+        return '":" after the collection' if "in" in level else '"in"'
     if level[:2] == ["{", "for"]:
         return None if "=>" in level else '"=>" between the key and the value'
     if level[0] == "{" and level[-2] in ("{", ","):

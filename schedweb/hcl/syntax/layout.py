@@ -18,7 +18,6 @@ class Layout:
         self._tokens = tokens
         self._position = 0
         self._expressions = ExpressionMasker(source, tokens, self.mask)
-        self._gave_up = False
         self._body(None)
 
     def _body(self, opener: Token | None) -> None:
@@ -30,8 +29,8 @@ class Layout:
                 self._position += 1
             else:
                 self._statement_or_skip(names)
-        if opener and not self._gave_up:
-            self._gave_up = True
+        # After another error, a missing brace is more likely its echo than a fault of its own.
+        if opener and not self.problems:
             message = "This block is never closed: a } is missing, here or in a block inside it."
             self.problems.append(Diagnostic(message, self._span(opener)))
 
@@ -133,7 +132,6 @@ class Layout:
                 if self._tokens[position + 1].kind != "{":
                     return
         self._position = len(self._tokens) - 1
-        self._gave_up = True
 
     def _next(self) -> Token:
         token = self._tokens[self._position]

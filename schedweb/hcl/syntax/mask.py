@@ -16,7 +16,7 @@ from schedweb.hcl.syntax.scanner import Token
 SLOT = 4
 
 _STAND_INS = {"name": "x", "number": "1", "string": "1", "heredoc": "1", "-": "+"}
-_OPERAND_ENDS = frozenset(("x", "1", ")", "]", "}", ".*", "[*]"))
+OPERAND_ENDS = frozenset(("x", "1", ")", "]", "}", ".*", "[*]"))
 _OPERAND_STARTS = frozenset(("name", "number", "string", "heredoc", "{", "!"))
 CLOSING = {"(": ")", "[": "]", "{": "}"}
 _SEPARATORS = {
@@ -89,7 +89,7 @@ class ExpressionMasker:
         self._open.clear()
         while True:
             token = self._tokens[self._position]
-            after_operand = self._mask.stand_ins[-1] in _OPERAND_ENDS
+            after_operand = self._mask.stand_ins[-1] in OPERAND_ENDS
             if not self._open and self._ends_at(token, after_operand):
                 if not after_operand:
                     raise unexpected(self._source, token, "a value")
@@ -107,7 +107,7 @@ class ExpressionMasker:
         kind = token.kind
         if kind == "newline":
             self._line_break(token, after_operand)
-        elif after_operand and kind in _OPERAND_STARTS:
+        elif kind in _OPERAND_STARTS and (after_operand or self._is_after_grouping()):
             self._keyword(token)
         elif kind in (".", "[") and after_operand and self._splat(token):
             return
@@ -117,10 +117,13 @@ class ExpressionMasker:
             self._closer(token)
         elif kind in ("-", "!") and not after_operand:
             self._unary(token)
-        elif kind in ("invalid", "~}"):
-            raise unexpected(self._source, token, "a value")
+        elif kind in ("invalid", "~}") or (kind == "=" and self._open[-1].opener.kind != "{"):
+            raise unexpected(self._source, token, "an operator" if after_operand else "a value")
         else:
             self._mask.add(token, _STAND_INS.get(kind, kind))
+
+    def _is_after_grouping(self) -> bool:
+        return bool(self._open) and self._mask.stand_ins[-1] == "..."
 
     def _line_break(self, token: Token, after_operand: bool) -> None:
         """Line breaks separate an object's items, and mean nothing in other brackets."""
@@ -161,7 +164,7 @@ class ExpressionMasker:
         return True
 
     def _opener(self, token: Token) -> None:
-        is_index = self._mask.stand_ins[-1] in _OPERAND_ENDS
+        is_index = self._mask.stand_ins[-1] in OPERAND_ENDS
         self._mask.add(token, token.kind)
         position = self._skip_line_breaks(self._position)
         first = self._tokens[position]

@@ -15,6 +15,7 @@ from schedweb.hcl.syntax.scanner import Embedded, Text, Token, without_outer_lin
 ParseEmbedded = Callable[[list[Token], int], nodes.Expression]
 
 _DIRECTIVES = ("if", "else", "endif", "for", "endfor")
+_LOOK_AROUND = 24
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -29,6 +30,22 @@ def build_template(source: Source, token: Token, parse: ParseEmbedded) -> nodes.
     parts = _Builder(source, token.pieces, texts, parse).parts(0, None, ())
     alone = len(token.pieces) == 1 and token.kind == "string"
     return nodes.Template(span, parts, unwrapped=alone)
+
+
+def runtime_text(text: str, start: int, end: int) -> str:
+    """The reference `text[start:end]` as `${...}`, spelt exactly as Nomad passes it on.
+
+    Nomad keeps the spaces inside the reference's own braces. In looking for them it also copies
+    any } that follows, so that `{"port": ${NOMAD_PORT_http}}` gains a brace.
+    """
+    before = text[max(0, start - _LOOK_AROUND) : start]
+    opening = before.rstrip(" ")
+    if not opening.endswith("${"):
+        return "${" + text[start:end] + "}"
+    after = text[end + 1 : end + _LOOK_AROUND]
+    run = after[: len(after) - len(after.lstrip(" }"))]
+    copies = [text[end : end + 1 + index] for index, found in enumerate(run) if found == "}"]
+    return "${" + before[len(opening) :] + text[start:end] + "".join(copies) + "}"
 
 
 def _trimmed_texts(token: Token) -> list[str]:
