@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from schedweb.domain.job import Gang
 from schedweb.domain.operators import boolean_text
 from schedweb.hcl import quote
-from schedweb.jobspec.durations import parse_duration
+from schedweb.hcl.durations import parse_duration
 from schedweb.jobspec.report import Report
 from schedweb.jobspec.schema.fields import SECOND
 from schedweb.jobspec.section import Section

@@ -20,7 +20,6 @@ from schedweb.jobspec.results import JobRefused, ParsedJob, Reading
 from schedweb.jobspec.schema.jobs import JOB
 from schedweb.jobspec.section import Document, Section, published
 from schedweb.jobspec.sidecars import add_sidecars
-from schedweb.jobspec.source import check_size
 from schedweb.jobspec.validation.job import validate_job
 
 
@@ -87,7 +86,6 @@ def with_lines(job: Job) -> Job:
 
 
 def _decode_source(source: Source, folder: Path | None, report: Report) -> Section | None:
-    check_size(source.text)
     if source.format == "json":
         return decode_json(read_json(source.text), report)
     return decode_hcl(source, folder, report)
@@ -98,7 +96,7 @@ def _decoded(decode: Callable[[], Section | None], report: Report) -> Section:
     try:
         job = decode()
     except hcl.HclError as error:
-        report.add(*error.diagnostics)
+        report.lead_with(*error.diagnostics)
     if job is None and report.lenient:
         return Section(JOB)
     if job is None:

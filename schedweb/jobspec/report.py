@@ -20,6 +20,7 @@ class Report:
         self.lenient = lenient
         self.unset_variables: list[Variable] = []
         self._found: dict[Severity, dict[Diagnostic, None]] = {"error": {}, "warning": {}}
+        self._leading: dict[Diagnostic, int] = {}
         self._path: tuple[tuple[str, str], ...] = ()
 
     def within(self, kind: str, name: str) -> "Report":
@@ -47,9 +48,16 @@ class Report:
 
     def add(self, *diagnostics: Diagnostic) -> None:
         for diagnostic in diagnostics:
-            kept = replace(diagnostic, severity="warning") if self.lenient else diagnostic
+            kept = self._softened(diagnostic)
             if len(found := self._found[kept.severity]) <= MAX_DIAGNOSTICS:
                 found[kept] = None
+
+    def lead_with(self, *diagnostics: Diagnostic) -> None:
+        """Add root causes, such as bad syntax. They are listed first, in the order given."""
+        for diagnostic in diagnostics:
+            kept = self._softened(diagnostic)
+            self._leading.setdefault(kept, len(self._leading))
+            self._found[kept.severity][kept] = None
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """Errors, then warnings, each in the order of the file."""
@@ -61,6 +69,9 @@ class Report:
     def refuse_if_wrong(self) -> None:
         if self._found["error"]:
             raise self.refusal()
+
+    def _softened(self, diagnostic: Diagnostic) -> Diagnostic:
+        return replace(diagnostic, severity="warning") if self.lenient else diagnostic
 
     def _view(self) -> "Report":
         view = object.__new__(Report)
@@ -76,11 +87,12 @@ class Report:
         self.add(Diagnostic(message, span, severity, suggestion))
 
     def _listed(self, severity: Severity) -> list[Diagnostic]:
-        listed = sorted(self._found[severity], key=_position)
+        listed = sorted(self._found[severity], key=self._position)
         if len(listed) > MAX_DIAGNOSTICS:
-            listed[-1] = Diagnostic(f"There are more {severity}s than these.", None, severity)
+            more = Diagnostic(f"There are more {severity}s than these.", None, severity)
+            listed[MAX_DIAGNOSTICS:] = [more]
         return listed
 
-
-def _position(diagnostic: Diagnostic) -> tuple[str, int]:
-    return (diagnostic.span.file, diagnostic.span.start) if diagnostic.span else ("", -1)
+    def _position(self, diagnostic: Diagnostic) -> tuple[int, int]:
+        rank = self._leading.get(diagnostic, len(self._leading))
+        return rank, diagnostic.span.start if diagnostic.span else -1

@@ -12,7 +12,6 @@ from schedweb import hcl
 from schedweb.domain.job import Source
 from schedweb.jobspec.results import JobRefused
 
-_ENVIRONMENT_PREFIX = "NOMAD_VAR_"
 # `{{`, `{%` and `{#` open a template, which the HCL parser has a message for.
 _JSON_START = re.compile(r"\ufeff?\s*+(\{(?![{%#])|\[\s*+[{\]])")
 # Source.var_file holds all the var files, each after such a line.
@@ -34,18 +33,11 @@ def job_source(
     """
     with _refusing():
         text = _text(data)
-        check_size(text)
         form: Literal["hcl", "json"] = "json" if _JSON_START.match(text) else "hcl"
         source = Source(text, form, dict(variables or {}), _joined(var_files), dict(files or {}))
     if environment:
         return replace(source, variables=_from_environment(source, environment) | source.variables)
     return source
-
-
-def check_size(text: str) -> None:
-    """Raises LimitExceeded."""
-    if len(text) > hcl.MAX_SOURCE_BYTES // 4:  # anything shorter fits, whatever its characters
-        hcl.decode(text.encode(errors="replace"))
 
 
 def var_files_of(source: Source) -> list[hcl.VarFile]:
@@ -71,7 +63,7 @@ def _refusing() -> Iterator[None]:
 
 
 def _text(data: str | bytes) -> str:
-    return hcl.decode(data) if isinstance(data, bytes) else data.removeprefix("\ufeff")
+    return hcl.read_source(data).text.removeprefix("\ufeff")
 
 
 def _joined(var_files: Sequence[str | bytes | hcl.VarFile]) -> str:
@@ -87,11 +79,7 @@ def _joined(var_files: Sequence[str | bytes | hcl.VarFile]) -> str:
 
 
 def _from_environment(source: Source, environment: Mapping[str, str]) -> dict[str, str]:
-    offered = {
-        name.removeprefix(_ENVIRONMENT_PREFIX): value
-        for name, value in environment.items()
-        if name.startswith(_ENVIRONMENT_PREFIX)
-    }
+    offered = dict(hcl.Inputs(environment=environment).from_environment())
     if not offered:
         return {}
     wanted = {variable.name for variable in declared_variables(source)}

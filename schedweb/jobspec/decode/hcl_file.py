@@ -13,8 +13,6 @@ from schedweb.jobspec.section import Section
 from schedweb.jobspec.source import var_files_of
 
 _TOP_LEVEL = ("job", "variable", "variables", "locals")
-_TERRAFORM = ("resource", "provider", "terraform", "module", "output", "data")
-_AGENT = ("client", "server", "data_dir", "bind_addr", "plugin")
 
 
 def decode_hcl(source: Source, folder: Path | None, report: Report) -> Section | None:
@@ -30,7 +28,7 @@ def decode_hcl(source: Source, folder: Path | None, report: Report) -> Section |
             return None
         job = decoder.section(JOB, node, module.scope)
     finally:
-        report.add(*module.diagnostics)
+        report.lead_with(*module.diagnostics)
     job.setdefault("Name", node.labels[0].value)
     return job
 
@@ -51,13 +49,8 @@ def _job_block(body: nodes.Body, report: Report) -> nodes.Block | None:
 
 
 def _report_stray(item: nodes.Attribute | nodes.Block, report: Report) -> None:
-    is_block = isinstance(item, nodes.Block)
-    name = item.type if isinstance(item, nodes.Block) else item.name
-    span = item.type_span if isinstance(item, nodes.Block) else item.name_span
-    message = f"{hcl.quote(name)} cannot stand outside a job block."
-    if is_block and name in _TERRAFORM:
-        report.error(span, f"{message} This looks like a Terraform file, not a job file.")
-    elif name in _AGENT:
-        report.error(span, f"{message} This looks like an agent's configuration, not a job file.")
+    if isinstance(item, nodes.Block):
+        name, span, meant = item.type, item.type_span, report.suggest(item.type, _TOP_LEVEL)
     else:
-        report.error(span, message, report.suggest(name, _TOP_LEVEL) if is_block else None)
+        name, span, meant = item.name, item.name_span, None
+    report.error(span, f"{hcl.quote(name)} cannot stand outside a job block.", meant)

@@ -97,7 +97,7 @@ def _periodic(periodic: Section, _: Report) -> None:
 def _scaling(scaling: Section, report: Report) -> None:
     if "Max" not in scaling.spans:
         report.error(scaling.span(), 'A group\'s scaling block needs "max".')
-    _scaling_type(scaling, "horizontal", report)
+    _scaling_type(scaling, "horizontal", "Type", report)
 
 
 def _task_scaling(scaling: Section, report: Report) -> None:
@@ -105,15 +105,15 @@ def _task_scaling(scaling: Section, report: Report) -> None:
     if resource.lower() not in ("cpu", "mem"):
         message = f'A task\'s scaling block is named "cpu" or "mem", not {quote(resource)}.'
         report.error(scaling.span(), message)
-    _scaling_type(scaling, f"vertical_{resource.lower()}", report)
+    _scaling_type(scaling, f"vertical_{resource.lower()}", "", report)
 
 
-def _scaling_type(scaling: Section, wanted: str, report: Report) -> None:
+def _scaling_type(scaling: Section, wanted: str, blamed: str, report: Report) -> None:
     if scaling["Type"] not in ("", wanted):
         message = (
             f"This scaling block's type must be {quote(wanted)}, not {quote(scaling['Type'])}."
         )
-        report.error(scaling.span(), message)
+        report.error(scaling.span(blamed), message)
     scaling["Type"] = wanted
 
 

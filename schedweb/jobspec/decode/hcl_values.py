@@ -15,8 +15,8 @@ from schedweb.hcl import (
     to_plain,
     to_string,
 )
+from schedweb.hcl.durations import parse_duration
 from schedweb.jobspec.decode.limits import fitting_number, fitting_text
-from schedweb.jobspec.durations import parse_duration
 from schedweb.jobspec.schema.fields import Field, Kind
 from schedweb.jobspec.schema.placement import AFFINITY
 

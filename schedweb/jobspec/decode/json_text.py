@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from schedweb import hcl
-from schedweb.jobspec.decode.limits import MAX_DEPTH, too_much
+from schedweb.hcl import MAX_DEPTH
+from schedweb.jobspec.decode.limits import too_much
 
 _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[{}\[\]]|[^\s"{}\[\],:]++', re.DOTALL)
 _LONGEST_NUMBER = 100
@@ -20,7 +21,7 @@ class Located(dict[str, Any]):
 
 def read_json(text: str) -> object:
     """Raises HclError, with the place, if it is not JSON."""
-    source = hcl.Source(text)
+    source = hcl.read_source(text)
     _check_size(text, source)
     try:
         json.loads(text)

@@ -1,12 +1,11 @@
 """How large a job may grow once its variables and dynamic blocks are expanded."""
 
-from schedweb.hcl import Diagnostic, InvalidValue, LimitExceeded, Span
+from schedweb.hcl import MAX_DEPTH, Diagnostic, InvalidValue, LimitExceeded, Span
 from schedweb.jobspec.schema.fields import Field
 
 MAX_BLOCKS = 10_000
 MAX_VALUE_BYTES = 8_000_000
 MAX_NAME_LENGTH = 255
-MAX_DEPTH = 64
 
 _BYTES_PER_ITEM = 8
 _NAMES = ("ID", "Name", "Namespace", "NodePool", "TaskName")
