@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class ControlConfig(AppConfig):
+    name = "schedweb.control"
+    verbose_name = "Scheduler"

@@ -1,0 +1,34 @@
+"""The tables. Read them freely; write only through `control.services`.
+
+A row that stands for a domain value keeps it whole as JSON in `data`, decoded by `.value`. Its
+other columns are copies, for lists to filter and sort on. Times are seconds since the epoch.
+"""
+
+from schedweb.control.models.clusters import Cluster, Pulse, Tombstone
+from schedweb.control.models.evaluations import Blob, DecisionRecord, Evaluation, Waiting
+from schedweb.control.models.history import AuditEntry, Event
+from schedweb.control.models.jobs import Allocation, Deployment, Job, JobVersion
+from schedweb.control.models.nodes import Node, Reservation
+from schedweb.control.models.users import Role, SignInLink, Token, User
+
+__all__ = [
+    "Allocation",
+    "AuditEntry",
+    "Blob",
+    "Cluster",
+    "DecisionRecord",
+    "Deployment",
+    "Evaluation",
+    "Event",
+    "Job",
+    "JobVersion",
+    "Node",
+    "Pulse",
+    "Reservation",
+    "Role",
+    "SignInLink",
+    "Token",
+    "Tombstone",
+    "User",
+    "Waiting",
+]

@@ -1,0 +1,116 @@
+"""Clusters, and the bases of the rows that belong to one."""
+
+from typing import get_args
+
+import msgspec
+from django.db import models
+
+from schedweb.domain.job import JobKey
+from schedweb.domain.policy import Mode, Policy
+
+
+def choices_of(literal: object) -> list[tuple[str, str]]:
+    return [(word, word) for word in get_args(literal)]
+
+
+class Cluster(models.Model):
+    name = models.CharField(max_length=63, unique=True)
+    mode = models.TextField(choices=choices_of(Mode), default="simulated")
+    policy_data = models.TextField(default="{}")
+    policy_index = models.BigIntegerField(default=0, help_text="When the policy last changed.")
+    is_default = models.BooleanField(
+        default=False, help_text="Nomad's clients get this cluster when they name no region."
+    )
+    heartbeat_ttl = models.FloatField(
+        null=True, blank=True, help_text="Seconds of silence after which a node is marked down."
+    )
+    retention_days = models.FloatField(
+        default=7, help_text="How long evaluations, events and ended allocations are kept."
+    )
+    created_at = models.FloatField()
+
+    index = models.BigIntegerField(default=0, help_text="Raised by every write but a heartbeat.")
+    stamp = models.TextField(default="", help_text="Unique to the write that made this index.")
+    horizon = models.BigIntegerField(
+        default=0, help_text="A snapshot older than this has missed rows that are now pruned."
+    )
+    due_at = models.FloatField(null=True, blank=True, help_text="When the next timer is due.")
+    lease_holder = models.TextField(default="", blank=True)
+    lease_until = models.FloatField(default=0)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["is_default"], condition=models.Q(is_default=True), name="one_default"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def policy(self) -> Policy:
+        return msgspec.json.decode(self.policy_data, type=Policy)
+
+    @property
+    def is_mirror(self) -> bool:
+        return self.mode == "mirror"
+
+
+class ClusterRow(models.Model):
+    # Each table's own indexes begin with the cluster, so this needs none.
+    cluster = models.ForeignKey(Cluster, models.CASCADE, db_index=False)
+
+    class Meta:
+        abstract = True
+
+
+class StampedRow(ClusterRow):
+    """A row that says which of its cluster's writes made it, and which last touched it."""
+
+    create_index = models.BigIntegerField()
+    modify_index = models.BigIntegerField()
+    modified_at = models.FloatField()
+
+    class Meta:
+        abstract = True
+
+
+class JobRow(StampedRow):
+    """A row about one job. It is tied by name, so it can outlive a purge."""
+
+    namespace = models.TextField()
+    job_id = models.TextField("job")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def key(self) -> JobKey:
+        return JobKey(self.namespace, self.job_id)
+
+
+class Tombstone(ClusterRow):
+    """Tells other processes' snapshots that a row has gone."""
+
+    kind = models.TextField(choices=[(kind, kind) for kind in ("node", "job", "waiting")])
+    namespace = models.TextField(blank=True)
+    name = models.TextField()
+    modify_index = models.BigIntegerField()
+    modified_at = models.FloatField()
+
+    class Meta:
+        indexes = [models.Index(fields=["cluster", "modify_index"], name="tombstone_changes")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
+class Pulse(models.Model):
+    """A single row, by which any process can tell that some worker is getting the tick."""
+
+    at = models.FloatField()
+
+    def __str__(self) -> str:
+        return "the workers' pulse"

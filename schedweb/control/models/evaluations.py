@@ -1,0 +1,112 @@
+"""The queue, and the record of what was decided."""
+
+from functools import cached_property
+from typing import Literal
+
+import msgspec
+from django.db import models
+
+from schedweb.control.models.clusters import ClusterRow, JobRow, choices_of
+from schedweb.domain import queue
+
+EvaluationStatus = Literal["pending", "blocked", "complete", "failed", "canceled"]
+
+
+class Evaluation(JobRow):
+    """A request to decide about a job or a reservation, and later its outcome.
+
+    It is pending until it is committed, then complete even if it fell short. What is left waits as
+    a blocked evaluation, which turns pending when woken and blocked again if it places nothing.
+    """
+
+    evaluation_id = models.TextField("evaluation id")
+    job_type = models.TextField(blank=True, help_text='A job\'s type, or "reservation".')
+    priority = models.IntegerField()
+    trigger = models.TextField(help_text="Nomad's name for what asked for it.")
+    status = models.TextField(choices=choices_of(EvaluationStatus))
+    created_at = models.FloatField()
+    queued_at = models.FloatField(help_text="Its age in the queue. Woken work keeps its own.")
+    due_at = models.FloatField(null=True, blank=True, help_text="It must not run before this.")
+    backoff_until = models.FloatField(
+        null=True, blank=True, help_text="Until this it runs only if nothing else is due."
+    )
+    starts = models.IntegerField(default=0, help_text="Attempts after a worker had died.")
+    previous_id = models.TextField("previous", blank=True, help_text="The one that left this.")
+    blocked_id = models.TextField("blocked", blank=True, help_text="The one that this left.")
+
+    decided_at = models.FloatField(null=True, blank=True)
+    seconds = models.FloatField(null=True, blank=True, help_text="How long deciding took.")
+    version = models.BigIntegerField(null=True, blank=True, help_text="Of the job, as decided.")
+    deployment_id = models.TextField("deployment", blank=True)
+    fits = models.BooleanField(null=True, blank=True)
+    wanted = models.BigIntegerField(default=0)
+    placed = models.BigIntegerField(default=0, help_text="Of those wanted, how many have a place.")
+    placements = models.IntegerField(default=0, help_text="New allocations.")
+    evictions = models.IntegerField(default=0)
+    summary = models.TextField(blank=True)
+    cause = models.TextField(blank=True, help_text="Why it failed or was canceled.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["cluster", "evaluation_id"], name="evaluation_key")
+        ]
+        indexes = [
+            models.Index(fields=["status", "cluster", "job_id"], name="evaluation_queue"),
+            models.Index(fields=["cluster", "job_id"], name="evaluation_by_job"),
+            models.Index(fields=["cluster", "create_index"], name="evaluation_by_age"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.evaluation_id[:8]} of {self.job_id}"
+
+
+class DecisionRecord(ClusterRow):
+    """An evaluation's record, as `engine.archive` packs it."""
+
+    evaluation_id = models.TextField("evaluation")
+    digests = models.TextField(blank=True, help_text="Of the blobs that it needs.")
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["cluster", "evaluation_id"], name="record_key")
+        ]
+
+    def __str__(self) -> str:
+        return f"record of {self.evaluation_id[:8]}"
+
+
+class Blob(ClusterRow):
+    """A part that many records share, such as the nodes' names, stored once by its digest."""
+
+    digest = models.TextField()
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "digest"], name="blob_key")]
+
+    def __str__(self) -> str:
+        return self.digest
+
+
+class Waiting(JobRow):
+    """A job, gang or reservation that is parked until a change could help it."""
+
+    priority = models.IntegerField()
+    since = models.FloatField()
+    evaluation_id = models.TextField("last attempt", blank=True)
+    data = models.TextField()
+
+    class Meta:
+        verbose_name = verbose_name_plural = "waiting work"
+        constraints = [
+            models.UniqueConstraint(fields=["cluster", "job_id", "namespace"], name="waiting_key")
+        ]
+        indexes = [models.Index(fields=["cluster", "modify_index"], name="waiting_changes")]
+
+    def __str__(self) -> str:
+        return self.job_id
+
+    @cached_property
+    def value(self) -> queue.Waiting:
+        return msgspec.json.decode(self.data, type=queue.Waiting)

@@ -1,0 +1,104 @@
+"""People and machines, and the secrets by which they prove who they are."""
+
+from typing import ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.db import models
+
+from schedweb.control import clock
+from schedweb.control.models.clusters import Cluster
+
+
+class Role(models.TextChoices):
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+    ADMIN = "admin"
+    MACHINE = "machine"
+
+
+class UserManager(BaseUserManager["User"]):
+    def create_superuser(self, username: str, password: str | None = None) -> "User":
+        """For `manage.py createsuperuser`."""
+        user = self.model(username=username, role=Role.ADMIN)
+        user.set_password(password)
+        user.save()
+        return user
+
+
+class User(AbstractBaseUser):
+    """What a user may do follows from the role alone: see `control.access`."""
+
+    username = models.CharField(
+        max_length=150, unique=True, validators=[UnicodeUsernameValidator()]
+    )
+    role = models.CharField(max_length=16, choices=Role, default=Role.VIEWER)
+    is_active = models.BooleanField("active", default=True)
+    # Not simply "has clusters": deleting a user's last cluster must not open all the others.
+    is_limited = models.BooleanField(
+        "limited", default=False, help_text="Sees only the clusters named here."
+    )
+    clusters = models.ManyToManyField(Cluster, blank=True, related_name="users")
+
+    objects: ClassVar[UserManager] = UserManager()
+    token_role = ""  # set for a request that came with a token, which may allow less than `role`
+
+    USERNAME_FIELD = "username"
+
+    class Meta:
+        ordering = ["username"]
+
+    @property
+    def is_staff(self) -> bool:
+        """Whether the user runs the whole site, with every cluster and user in it."""
+        is_admin = self.role == Role.ADMIN and self.token_role in ("", Role.ADMIN)
+        return is_admin and self.is_active and not self.is_limited
+
+    @property
+    def is_superuser(self) -> bool:
+        return self.is_staff
+
+    def has_perm(self, perm: str, obj: object = None) -> bool:
+        return self.is_staff
+
+    def has_module_perms(self, app_label: str) -> bool:
+        return self.is_staff
+
+
+class Token(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100, blank=True)
+    role = models.CharField(max_length=16, choices=Role)
+    prefix = models.CharField(max_length=16, help_text="Enough to tell it from the others.")
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.FloatField()
+    expires_at = models.FloatField(null=True, blank=True)
+    revoked_at = models.FloatField(null=True, blank=True)
+    last_used_at = models.FloatField(null=True, blank=True, help_text="To the nearest minute.")
+
+    class Meta:
+        verbose_name = "API token"
+
+    def __str__(self) -> str:
+        return self.name or f"{self.prefix}…"
+
+    @property
+    def state(self) -> str:
+        if self.revoked_at is not None:
+            return "revoked"
+        expired = self.expires_at is not None and self.expires_at <= clock.now()
+        return "expired" if expired else "active"
+
+
+class SignInLink(models.Model):
+    """Deleted when it is used."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="sign_in_links")
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.FloatField()
+
+    class Meta:
+        verbose_name = "sign-in link"
+
+    def __str__(self) -> str:
+        return f"sign-in link for {self.user}"

@@ -1,0 +1,1 @@
+"""Reads that pages, APIs and commands share."""

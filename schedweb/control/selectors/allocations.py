@@ -1,0 +1,26 @@
+"""Allocations, and the nodes and reservations that they sit in."""
+
+from django.db.models import QuerySet
+
+from schedweb.control.models import Allocation, Cluster, Node, Reservation
+from schedweb.control.selectors.rows import row_get
+from schedweb.domain.job import JobKey
+
+
+def allocation_get(cluster: Cluster, allocation_id: str) -> Allocation:
+    missing = f'There is no allocation "{allocation_id}".'
+    return row_get(Allocation, cluster, missing, allocation_id=allocation_id)
+
+
+def allocations_of(cluster: Cluster, key: JobKey) -> QuerySet[Allocation]:
+    """Ended ones too, newest first."""
+    own = Allocation.objects.filter(cluster=cluster, namespace=key.namespace, job_id=key.id)
+    return own.order_by("-pk")
+
+
+def node_get(cluster: Cluster, node_id: str) -> Node:
+    return row_get(Node, cluster, f'There is no node "{node_id}".', node_id=node_id)
+
+
+def reservation_get(cluster: Cluster, name: str) -> Reservation:
+    return row_get(Reservation, cluster, f'There is no reservation named "{name}".', name=name)

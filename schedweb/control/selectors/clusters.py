@@ -1,0 +1,42 @@
+"""Finding a cluster, as a given user may see it."""
+
+import time
+
+from schedweb.control import access
+from schedweb.control.access import Visitor
+from schedweb.control.models import Cluster
+from schedweb.control.store import sql
+from schedweb.control.store.history import storable
+from schedweb.domain.errors import NotFound
+
+_POLL_SECONDS = 0.05
+
+
+def cluster_get(user: Visitor | None, name: str) -> Cluster:
+    """A cluster that the user may not see is reported just like one that does not exist."""
+    if cluster := _visible(user, "name = %s", storable(name)):
+        return cluster
+    raise access.no_such_cluster(name)
+
+
+def cluster_for_region(user: Visitor | None, region: str) -> Cluster:
+    """The cluster that a Nomad client means: with no region, or "global", the default one."""
+    if region not in ("", "global"):
+        return cluster_get(user, region)
+    if cluster := _visible(user, "is_default"):
+        return cluster
+    raise NotFound("There is no default cluster. Name a cluster as the region.")
+
+
+def cluster_after(cluster: Cluster, index: int, seconds: float) -> Cluster:
+    """Wait until the cluster's index is above `index` or the time is up, and give its row."""
+    deadline = time.monotonic() + seconds
+    while cluster.index <= index and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+        cluster = cluster_get(None, cluster.name)
+    return cluster
+
+
+def _visible(user: Visitor | None, condition: str, *values: str) -> Cluster | None:
+    rows = sql.find(Cluster, condition, *values)
+    return rows[0] if rows and (user is None or access.can_see(user, rows[0])) else None

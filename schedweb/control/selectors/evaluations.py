@@ -1,0 +1,70 @@
+"""Evaluations and their records."""
+
+from django.db.models import QuerySet
+
+from schedweb.control.models import Allocation, Cluster, Evaluation
+from schedweb.control.selectors.rows import row_get
+from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store import sql
+from schedweb.control.store.history import load_record
+from schedweb.domain.job import JobKey
+from schedweb.engine.record import Record
+from schedweb.explain.fates import Fate, fate_of
+
+
+def evaluation_get(cluster: Cluster, evaluation_id: str) -> Evaluation:
+    missing = f'There is no evaluation "{evaluation_id}".'
+    return row_get(Evaluation, cluster, missing, evaluation_id=evaluation_id)
+
+
+def evaluations_of(cluster: Cluster, key: JobKey | None = None) -> QuerySet[Evaluation]:
+    """A job's or a reservation's, or the whole cluster's. Newest first."""
+    found = Evaluation.objects.filter(cluster=cluster).order_by("-create_index", "-pk")
+    return found.filter(namespace=key.namespace, job_id=key.id) if key else found
+
+
+def evaluation_latest(cluster: Cluster, key: JobKey) -> Evaluation | None:
+    """The last one that was decided, which says how the job stands."""
+    decided = evaluations_of(cluster, key).filter(decided_at__isnull=False)
+    return decided.order_by("-decided_at", "-modify_index", "-pk").first()
+
+
+def evaluation_record(evaluation: Evaluation) -> Record | None:
+    """What it decided. Waiting work that has not been tried again has the attempt that left it."""
+    if evaluation.decided_at is not None:
+        return load_record(evaluation.cluster_id, evaluation.evaluation_id)
+    if evaluation.status == "blocked" and evaluation.previous_id:
+        return load_record(evaluation.cluster_id, evaluation.previous_id)
+    return None
+
+
+def record_get(cluster: Cluster, evaluation_id: str) -> Record | None:
+    """For the id in an allocation, an event or waiting work. None if there is no such record."""
+    return load_record(cluster.pk, evaluation_id) if evaluation_id else None
+
+
+def record_fates(cluster: Cluster, record: Record) -> dict[str, Fate]:
+    """Where each of the record's victims is today."""
+    evictions = (eviction for group in record.groups for eviction in group.evictions)
+    victims = _allocations(cluster, [v.allocation_id for e in evictions for v in e.victims])
+    if not victims:
+        return {}
+    heirs = _allocations(cluster, [v.value.next_id for v in victims.values() if v.value.next_id])
+    snapshot = snapshot_of(cluster)
+    return {
+        id: fate_of(
+            snapshot, row.value, heir.value if (heir := heirs.get(row.value.next_id)) else None
+        )
+        for id, row in victims.items()
+    }
+
+
+def evaluation_is_outdated(cluster: Cluster, evaluation: Evaluation) -> bool:
+    """Whether the cluster has been written to since the evaluation was."""
+    return evaluation.decided_at is not None and cluster.index > evaluation.modify_index
+
+
+def _allocations(cluster: Cluster, ids: list[str]) -> dict[str, Allocation]:
+    own = Allocation.objects.filter(cluster=cluster)
+    rows = (row for some in sql.chunks(ids) for row in own.filter(allocation_id__in=some))
+    return {row.allocation_id: row for row in rows}

@@ -1,0 +1,96 @@
+"""A job's versions and deployments, and how it is doing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from schedweb.control import models
+from schedweb.control.models import Cluster, JobVersion
+from schedweb.control.selectors.rows import row_get
+from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store import sql
+from schedweb.domain.deployment import Deployment
+from schedweb.domain.errors import NotFound
+from schedweb.domain.job import Job, JobKey
+from schedweb.domain.queue import Waiting
+from schedweb.engine.status import Counts, group_counts, job_status
+
+_MAX_VERSION = 2**63 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class JobSummary:
+    job: Job
+    status: str  # Nomad's word: pending, running or dead
+    groups: dict[str, Counts]
+    deployment: Deployment | None  # the newest
+    waiting: Waiting | None
+    evaluating: bool  # it has a pending evaluation
+
+    @property
+    def wanted(self) -> int:
+        return sum(counts.wanted for counts in self.groups.values())
+
+    @property
+    def placed(self) -> int:
+        """Those that run or are starting and, for batch work, those that have finished."""
+        done = sum(counts.complete for counts in self.groups.values()) if self.job.is_batch else 0
+        return done + sum(counts.running + counts.starting for counts in self.groups.values())
+
+    @property
+    def queued(self) -> int:
+        return sum(counts.queued for counts in self.groups.values())
+
+
+def job_summaries(cluster: Cluster, keys: Iterable[JobKey] | None = None) -> list[JobSummary]:
+    """For these jobs in this order, or for all by name. It costs one query, however many."""
+    pending = "SELECT namespace, job_id FROM control_evaluation WHERE status = 'pending' AND cluster_id = %s"
+    evaluating, snapshot = set(sql.fetch(pending, cluster.pk)), snapshot_of(cluster)
+    return [
+        JobSummary(
+            job=job,
+            status=job_status(snapshot, key, evaluating=key in evaluating),
+            groups=group_counts(snapshot, job),
+            deployment=snapshot.deployments.get(key),
+            waiting=snapshot.waiting.get(key),
+            evaluating=key in evaluating,
+        )
+        for key in (sorted(snapshot.jobs) if keys is None else keys)
+        if (job := snapshot.jobs.get(key))
+    ]
+
+
+def job_summary(cluster: Cluster, key: JobKey) -> JobSummary:
+    for summary in job_summaries(cluster, [key]):
+        return summary
+    raise NotFound(_no_job(key))
+
+
+def job_get(cluster: Cluster, key: JobKey) -> models.Job:
+    """The row, for its indexes. The job itself is `snapshot_of(cluster).job(key)`."""
+    return row_get(models.Job, cluster, _no_job(key), namespace=key.namespace, job_id=key.id)
+
+
+def job_versions(cluster: Cluster, key: JobKey) -> QuerySet[JobVersion]:
+    own = JobVersion.objects.filter(cluster=cluster, namespace=key.namespace, job_id=key.id)
+    return own.order_by("-version")
+
+
+def job_version_get(cluster: Cluster, key: JobKey, version: int) -> JobVersion:
+    missing = f'Job "{key.id}" has no version {version}.'
+    if not 0 <= version <= _MAX_VERSION:
+        raise NotFound(missing)
+    return row_get(
+        JobVersion, cluster, missing, namespace=key.namespace, job_id=key.id, version=version
+    )
+
+
+def deployment_get(cluster: Cluster, deployment_id: str) -> models.Deployment:
+    missing = f'There is no deployment "{deployment_id}".'
+    return row_get(models.Deployment, cluster, missing, deployment_id=deployment_id)
+
+
+def _no_job(key: JobKey) -> str:
+    where = "" if key.namespace == "default" else f' in namespace "{key.namespace}"'
+    return f'There is no job "{key.id}"{where}.'

@@ -1,0 +1,78 @@
+"""What waits in a cluster, and why."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from schedweb.control import clock
+from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store import sql
+from schedweb.domain.job import JobKey
+from schedweb.domain.queue import Waiting
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.waiting import wakes_on
+
+State = Literal["active", "backing-off", "delayed", "unschedulable"]
+STATES: tuple[State, ...] = ("active", "backing-off", "delayed", "unschedulable")
+
+
+@dataclass(frozen=True, slots=True)
+class QueueEntry:
+    key: JobKey
+    kind: Literal["job", "gang", "reservation"]
+    state: State
+    priority: int
+    since: float
+    until: float | None  # when its delay or back-off ends
+    evaluation: Evaluation  # the pending or blocked one
+    waiting: Waiting | None  # its `evaluation_id` is the last attempt, whose record says why
+    why: str  # the last attempt's summary
+
+    @property
+    def attempts(self) -> int:
+        return self.waiting.attempts if self.waiting else 0
+
+    @property
+    def wakes_on(self) -> str:
+        return wakes_on(self.waiting) if self.waiting else ""
+
+
+def queue_entries(cluster: Cluster) -> list[QueueEntry]:
+    """One for each job, gang or reservation with an open evaluation, in the order of service."""
+    rows = sql.find(Evaluation, "status IN ('pending', 'blocked') AND cluster_id = %s", cluster.pk)
+    snapshot, now = snapshot_of(cluster), clock.now()
+    reasons = {row.key: row.summary for row in rows if row.summary}
+    entries = [_entry(row, snapshot, reasons.get(row.key, ""), now) for row in rows]
+    entries.sort(key=lambda e: (STATES.index(e.state), -e.priority, e.since, e.evaluation.pk))
+    foremost: dict[JobKey, QueueEntry] = {}
+    for entry in entries:
+        foremost.setdefault(entry.key, entry)
+    return list(foremost.values())
+
+
+def _entry(row: Evaluation, snapshot: Snapshot, why: str, now: float) -> QueueEntry:
+    key, job = row.key, snapshot.jobs.get(row.key)
+    is_gang = job is not None and job.gang is not None and job.gang_state == "gathering"
+    waiting = snapshot.waiting.get(key)
+    state, until = _state(row, now)
+    return QueueEntry(
+        key=key,
+        kind="reservation" if key.is_reservation else "gang" if is_gang else "job",
+        state=state,
+        priority=row.priority,
+        since=waiting.since if waiting else row.created_at,
+        until=until,
+        evaluation=row,
+        waiting=waiting,
+        why=why,
+    )
+
+
+def _state(row: Evaluation, now: float) -> tuple[State, float | None]:
+    if row.status == "blocked":
+        return "unschedulable", None
+    if row.due_at is not None and row.due_at > now:
+        return "delayed", row.due_at
+    if row.backoff_until is not None and row.backoff_until > now:
+        return "backing-off", row.backoff_until
+    return "active", None

@@ -1,0 +1,63 @@
+"""Single allocations: what their machines report, and stopping or moving them by hand."""
+
+import uuid
+
+from schedweb.control import access
+from schedweb.control.access import Ability, Actor
+from schedweb.control.models import Allocation, Cluster
+from schedweb.control.selectors.allocations import allocation_get
+from schedweb.control.write import Outcome, cluster_write, perform
+from schedweb.domain.allocation import Status
+from schedweb.engine.change import Change
+from schedweb.engine.lifecycle import allocations
+from schedweb.engine.snapshot import Snapshot
+
+
+def allocation_report(
+    *,
+    cluster: Cluster,
+    user: Actor,
+    allocation_id: str,
+    status: Status,
+    healthy: bool | None = None,
+) -> Outcome:
+    """A report about an allocation that has already ended changes nothing."""
+    row = _find(cluster, user, Ability.REPORT, allocation_id)
+
+    def report(snapshot: Snapshot, now: float) -> Change:
+        if allocation_id not in snapshot.allocations_of(row.key):
+            return Change()
+        return allocations.report(snapshot, row.key, allocation_id, status, now, healthy)
+
+    detail = f"{row.name}: {status}"
+    return perform(cluster, user, report, "allocation.report", row.key, detail, Ability.REPORT)
+
+
+def allocation_stop(*, cluster: Cluster, user: Actor, allocation_id: str) -> Outcome:
+    """Its job then replaces it."""
+    row = _find(cluster, user, Ability.OPERATE, allocation_id)
+
+    def stop(snapshot: Snapshot, now: float) -> Change:
+        return allocations.stop(snapshot, row.key, allocation_id)
+
+    return perform(cluster, user, stop, "allocation.stop", row.key, row.name)
+
+
+def allocations_move(*, cluster: Cluster, user: Actor, moves: list[tuple[str, str]]) -> Outcome:
+    """Move each allocation, by its id, to a node, by its id: in this order, and all or none."""
+    with cluster_write(cluster, user) as write:
+        for allocation_id, node_id in moves:
+            row, snapshot = allocation_get(cluster, allocation_id), write.snapshot
+            nonce = uuid.uuid4().hex
+            write.apply(
+                allocations.move(snapshot, row.key, allocation_id, node_id, write.now, nonce)
+            )
+            write.audit(
+                "allocation.move", row.job_id, f"{row.name} to {snapshot.node(node_id).name}"
+            )
+    return write.outcome()
+
+
+def _find(cluster: Cluster, user: Actor, ability: Ability, allocation_id: str) -> Allocation:
+    access.require(user, ability, cluster)  # first, so that a refusal tells nothing of what exists
+    return allocation_get(cluster, allocation_id)

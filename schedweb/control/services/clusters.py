@@ -1,0 +1,191 @@
+"""Clusters: making, configuring, forking and deleting them."""
+
+import math
+import re
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import get_args
+
+import msgspec
+from django.db import IntegrityError, transaction
+from msgspec.structs import asdict, replace
+
+from schedweb.control import access, clock, models, snapshots
+from schedweb.control.access import Ability, Actor
+from schedweb.control.models import Cluster
+from schedweb.control.store import history, sql
+from schedweb.control.store.fork import copy_rows
+from schedweb.control.store.save import as_json
+from schedweb.control.write import Write, cluster_lock, cluster_write, refuse_mirror
+from schedweb.domain.errors import Conflict, Refused
+from schedweb.domain.job import JobType
+from schedweb.domain.policy import Policy
+from schedweb.domain.queue import WOKEN, Trigger
+from schedweb.engine.change import Change
+from schedweb.engine.lifecycle.timers import next_due
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
+POLICY_SETTINGS = Policy.__struct_fields__
+OTHER_SETTINGS = ("heartbeat_ttl", "retention_days", "is_default")
+MAX_RETENTION_DAYS = 36_500
+MAX_HEARTBEAT_TTL = 7 * 24 * 3600
+
+Settings = Mapping[str, object]
+
+
+def cluster_create(*, user: Actor, name: str, settings: Settings | None = None) -> Cluster:
+    """`settings` are as for `cluster_update`. The first cluster becomes the default."""
+    access.require(user, Ability.ADMINISTER)
+    settings = settings or {}
+    with _new_cluster(name, _policy_with(Policy(), settings)) as cluster:
+        _set_others(cluster, settings)
+        history.audit(user, "cluster.create", name, _describe(settings), name)
+    return cluster
+
+
+def cluster_update(
+    *, cluster: Cluster, user: Actor, settings: Settings, expected_policy_index: int | None = None
+) -> Cluster:
+    """Change any of `POLICY_SETTINGS` and `OTHER_SETTINGS`, and return the cluster as it now is."""
+    with cluster_write(cluster, user, Ability.CONFIGURE, allow_mirror=True) as write:
+        row, before = write.cluster, write.snapshot.policy
+        if expected_policy_index not in (None, row.policy_index):
+            raise Conflict("Someone else has changed the cluster's settings in the meantime.")
+        if settings.get("is_default", row.is_default) != row.is_default:
+            access.require(user, Ability.ADMINISTER)  # it takes the mark from another cluster
+        policy = _policy_with(before, settings)
+        if policy != before:
+            refuse_mirror(row)
+            if policy.mode == "mirror":
+                raise Refused("A cluster cannot become a mirror. Add the mirror as a new cluster.")
+            _set_policy(write, policy)
+        _set_others(row, settings)
+        if policy.mode != "reported" or "heartbeat_ttl" in settings:
+            _restart_heartbeats(row, row.heartbeat_ttl if policy.mode == "reported" else None)
+        write.audit("cluster.update", row.name, _describe(settings))
+    return write.cluster
+
+
+def cluster_make_default(*, cluster: Cluster, user: Actor) -> Cluster:
+    return cluster_update(cluster=cluster, user=user, settings={"is_default": True})
+
+
+def cluster_delete(*, cluster: Cluster, user: Actor) -> None:
+    """Delete it with everything in it. If it was the default, the oldest that remains takes over."""
+    access.require(user, Ability.ADMINISTER, cluster)
+    with cluster_lock(cluster) as row:
+        Cluster.objects.filter(pk=row.pk).delete()
+        if row.is_default and (oldest := Cluster.objects.order_by("pk").first()):
+            Cluster.objects.filter(pk=oldest.pk).update(is_default=True)
+        history.audit(user, "cluster.delete", row.name, "", row.name)
+    snapshots.forget(cluster.pk)
+
+
+def cluster_fork(*, cluster: Cluster, user: Actor, name: str) -> Cluster:
+    """Copy a cluster's present state, with its explanations, into a new simulated cluster."""
+    access.require(user, Ability.OPERATE, cluster)
+    with cluster_lock(cluster) as source, _new_cluster(name, source.policy) as fork:
+        fork.index, fork.retention_days = source.index, source.retention_days
+        fork.save(update_fields=["index", "retention_days"])
+        copy_rows(source, fork)
+        if user and user.is_limited:
+            user.clusters.add(fork)
+        with cluster_write(fork, user, allow_mirror=True) as write:
+            write.cluster.mode = "simulated"
+            _set_policy(write, replace(source.policy, mode="simulated"))
+            waiting = write.snapshot.waiting.values() if source.is_mirror else ()
+            write.apply(Change.of(*(Trigger(w.job, WOKEN, w.priority) for w in waiting)))
+            write.set_timer(next_due(write.snapshot))
+            write.audit("cluster.fork", name, f"from {source.name}")
+    return write.cluster
+
+
+@contextmanager
+def _new_cluster(name: str, policy: Policy) -> Iterator[Cluster]:
+    if not NAME.fullmatch(name):
+        raise Refused(
+            "A cluster's name starts with a letter or digit, and has up to 63 letters, digits,"
+            " dots, dashes and underscores."
+        )
+    with transaction.atomic():
+        try:
+            cluster = Cluster.objects.create(
+                name=name,
+                mode=policy.mode,
+                policy_data=as_json(policy),
+                created_at=clock.now(),
+                index=1,
+                policy_index=1,
+                stamp=secrets.token_hex(8),
+            )
+        except IntegrityError:
+            raise Conflict(f'There is already a cluster named "{name}".') from None
+        _claim_default_if_free(cluster)
+        yield cluster
+
+
+def _claim_default_if_free(cluster: Cluster) -> None:
+    try:
+        with transaction.atomic():
+            sql.execute("UPDATE control_cluster SET is_default = TRUE WHERE id = %s", cluster.pk)
+    except IntegrityError:
+        return  # another has it
+    cluster.is_default = True
+
+
+def _policy_with(policy: Policy, settings: Settings) -> Policy:
+    if unknown := sorted(settings.keys() - {*POLICY_SETTINGS, *OTHER_SETTINGS}):
+        raise Refused(f'A cluster has no setting named "{unknown[0]}".')
+    given = {name: value for name, value in settings.items() if name in POLICY_SETTINGS}
+    try:
+        policy = msgspec.convert(asdict(policy) | given, Policy)
+    except msgspec.ValidationError as error:
+        raise Refused(f"{error}.".replace("`$.", "`")) from None
+    if not 1 <= policy.priority_gap <= 100:
+        raise Refused("priority_gap must be from 1 to 100.")
+    if not 0 <= policy.seed < 2**63:
+        raise Refused("seed must be zero or more, and fit in 63 bits.")
+    return replace(policy, preempt=tuple(t for t in get_args(JobType) if t in policy.preempt))
+
+
+def _set_policy(write: Write, policy: Policy) -> None:
+    change = Change(policy=policy)
+    if policy.mode == "simulated" and write.snapshot.policy.mode != "simulated":
+        # Nobody will report on what is starting or stopping now, so let it be settled.
+        everything = (a for own in write.snapshot.allocations.values() for a in own.values())
+        unsettled = (
+            a for a in everything if a.status == "pending" or not a.live or a.healthy is None
+        )
+        change.put(*(a for a in unsettled if not a.ended))
+    write.apply(change)
+
+
+def _set_others(cluster: Cluster, settings: Settings) -> None:
+    if "retention_days" in settings:
+        cluster.retention_days = _positive(settings, "retention_days", MAX_RETENTION_DAYS)
+    if settings.get("heartbeat_ttl") is not None:
+        cluster.heartbeat_ttl = _positive(settings, "heartbeat_ttl", MAX_HEARTBEAT_TTL)
+    elif "heartbeat_ttl" in settings:
+        cluster.heartbeat_ttl = None
+    if "is_default" in settings:
+        cluster.is_default = bool(settings["is_default"])
+        if cluster.is_default:
+            Cluster.objects.filter(is_default=True).update(is_default=False)
+    cluster.save(update_fields=[name for name in OTHER_SETTINGS if name in settings])
+
+
+def _positive(settings: Settings, name: str, most: float) -> float:
+    value = settings[name]
+    if not isinstance(value, int | float) or math.isnan(value) or not 0 < value <= most:
+        raise Refused(f"{name} must be a number above 0, and at most {most:,}.")
+    return float(value)
+
+
+def _restart_heartbeats(cluster: Cluster, ttl: float | None) -> None:
+    watched = models.Node.objects.filter(cluster=cluster, heartbeat_due__isnull=False)
+    watched.update(heartbeat_due=clock.now() + ttl if ttl else None)
+
+
+def _describe(settings: Settings) -> str:
+    return ", ".join(f"{name} = {as_json(value)}" for name, value in settings.items())

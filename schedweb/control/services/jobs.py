@@ -1,0 +1,100 @@
+"""Jobs: submitting, trying, scaling, stopping and launching them."""
+
+import uuid
+from dataclasses import dataclass
+
+from schedweb.control import access, clock
+from schedweb.control.access import Ability, Actor
+from schedweb.control.models import Cluster
+from schedweb.control.selectors.jobs import job_version_get
+from schedweb.control.snapshots import indexed_snapshot
+from schedweb.control.write import Outcome, perform
+from schedweb.domain.errors import Conflict
+from schedweb.domain.job import Job, JobKey
+from schedweb.engine.change import Change
+from schedweb.engine.decide import Decision, plan
+from schedweb.engine.lifecycle import jobs, launches
+from schedweb.engine.snapshot import Snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class DryRun:
+    decision: Decision
+    snapshot: Snapshot  # that it was decided on, without the job
+    index: int
+    now: float
+
+
+def job_plan(*, cluster: Cluster, user: Actor, job: Job) -> DryRun:
+    """Decide as if the job were submitted. It stores nothing, so it works on a mirror."""
+    access.require(user, Ability.READ, cluster)
+    current, now = indexed_snapshot(cluster), clock.now()
+    return DryRun(plan(current.snapshot, job, now), current.snapshot, current.index, now)
+
+
+def job_submit(
+    *, cluster: Cluster, user: Actor, job: Job, expected_version: int | None = None
+) -> Outcome:
+    """`expected_version` is the version that this must follow, or -1 if the job must be new."""
+
+    def submit(snapshot: Snapshot, now: float) -> Change:
+        return jobs.submit(snapshot, job, now, expected_version)
+
+    return perform(cluster, user, submit, "job.submit", job.key)
+
+
+def job_scale(
+    *, cluster: Cluster, user: Actor, key: JobKey, group: str, count: int, strict: bool = False
+) -> Outcome:
+    """With `strict`, refuse during a deployment, as Nomad does."""
+
+    def scale(snapshot: Snapshot, now: float) -> Change:
+        return jobs.scale(snapshot, key, group, count, now, strict)
+
+    return perform(cluster, user, scale, "job.scale", key, f"{group} to {count}")
+
+
+def job_stop(*, cluster: Cluster, user: Actor, key: JobKey) -> Outcome:
+    return perform(cluster, user, lambda s, now: jobs.stop(s, key, now), "job.stop", key)
+
+
+def job_purge(*, cluster: Cluster, user: Actor, key: JobKey) -> Outcome:
+    return perform(cluster, user, lambda s, now: jobs.purge(s, key, now), "job.purge", key)
+
+
+def job_revert(
+    *, cluster: Cluster, user: Actor, key: JobKey, version: int, expected_version: int | None = None
+) -> Outcome:
+    def revert(snapshot: Snapshot, now: float) -> Change:
+        newest = snapshot.job(key).version
+        if expected_version not in (None, newest):
+            raise Conflict(f'Job "{key.id}" is at version {newest}, not {expected_version}.')
+        return jobs.revert(snapshot, job_version_get(cluster, key, version).value, now)
+
+    return perform(cluster, user, revert, "job.revert", key, f"to version {version}")
+
+
+def job_evaluate(
+    *, cluster: Cluster, user: Actor, key: JobKey, force_reschedule: bool = False
+) -> Outcome:
+    def reevaluate(snapshot: Snapshot, now: float) -> Change:
+        return jobs.reevaluate(snapshot, key, force_reschedule)
+
+    detail = "rescheduling at once" if force_reschedule else ""
+    return perform(cluster, user, reevaluate, "job.evaluate", key, detail)
+
+
+def job_dispatch(
+    *, cluster: Cluster, user: Actor, key: JobKey, meta: dict[str, str], payload: bytes = b""
+) -> Outcome:
+    """The outcome's job is the child."""
+
+    def dispatch(snapshot: Snapshot, now: float) -> Change:
+        return launches.dispatch(snapshot, key, meta, payload, now, uuid.uuid4().hex)
+
+    return perform(cluster, user, dispatch, "job.dispatch", key)
+
+
+def job_launch(*, cluster: Cluster, user: Actor, key: JobKey) -> Outcome:
+    """Launch a periodic job now. The outcome's job is the child."""
+    return perform(cluster, user, lambda s, now: launches.launch(s, key, now), "job.launch", key)

@@ -1,0 +1,101 @@
+"""Records, events and the audit trail."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from schedweb.control import clock
+from schedweb.control.access import Actor
+from schedweb.control.models import AuditEntry, Blob, DecisionRecord
+from schedweb.control.models.history import MAX_MESSAGE_BYTES
+from schedweb.control.store import sql
+from schedweb.engine import archive
+from schedweb.engine.record import Record
+from schedweb.explain.events import Event
+
+_FOLD_EVENT = """
+    INSERT INTO control_event (
+        cluster_id, fingerprint, count, first_at, last_at, type, reason, object, message,
+        namespace, job_id, node_id, allocation_id, reservation, evaluation_id
+    ) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)
+    ON CONFLICT (cluster_id, fingerprint) DO UPDATE SET
+        count = control_event.count + excluded.count, last_at = excluded.last_at,
+        allocation_id = excluded.allocation_id, evaluation_id = excluded.evaluation_id
+"""
+
+
+def storable(text: str) -> str:
+    """PostgreSQL keeps no NUL in text, and neither database keeps half a surrogate pair."""
+    return text.replace("\0", "\N{REPLACEMENT CHARACTER}").encode(errors="replace").decode()
+
+
+def save_records(cluster_id: int, records: Mapping[str, archive.Packed]) -> None:
+    """Store each evaluation's record, and those of their blobs that the cluster lacks."""
+    blobs = {digest: data for packed in records.values() for digest, data in packed.blobs.items()}
+    for digests in sql.chunks(blobs):
+        known = f"SELECT digest FROM control_blob WHERE cluster_id = %s AND digest IN ({sql.marks(digests)})"
+        for (digest,) in sql.fetch(known, cluster_id, *digests):
+            del blobs[digest]
+    sql.upsert(
+        Blob,
+        [(cluster_id, digest, data) for digest, data in blobs.items()],
+        first=("cluster_id", "digest", "data"),
+    )
+    sql.upsert(
+        DecisionRecord,
+        [(cluster_id, id, " ".join(packed.blobs), packed.data) for id, packed in records.items()],
+        key=("cluster_id", "evaluation_id"),
+        always=("digests", "data"),
+    )
+
+
+def load_record(cluster_id: int, evaluation_id: str) -> Record | None:
+    blobs: dict[str, bytes] = {}
+    with sql.consistent_read():
+        found = sql.fetch(
+            "SELECT digests, data FROM control_decisionrecord"
+            " WHERE cluster_id = %s AND evaluation_id = %s",
+            cluster_id,
+            evaluation_id,
+        )
+        if not found:
+            return None
+        ((needed, data),) = found
+        for digests in sql.chunks(needed.split()):
+            condition = f"cluster_id = %s AND digest IN ({sql.marks(digests)})"
+            blobs |= sql.fetch(
+                f"SELECT digest, data FROM control_blob WHERE {condition}", cluster_id, *digests
+            )
+    return archive.unpack(data, blobs.__getitem__)
+
+
+def save_events(cluster_id: int, events: Sequence[Event], now: float) -> None:
+    fingerprints = [_fingerprint(event) for event in events]
+    counts = Counter(fingerprints)
+    rows = [
+        (cluster_id, fingerprint, counts[fingerprint], now, now, *_columns(event))
+        for fingerprint, event in dict(zip(fingerprints, events, strict=True)).items()
+    ]
+    sql.execute_many(_FOLD_EVENT, rows)
+
+
+def _fingerprint(event: Event) -> str:
+    text = storable("\n".join((event.object, event.reason, event.message)))
+    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+
+
+def _columns(event: Event) -> tuple[str | None, ...]:
+    message = storable(event.message).encode()[:MAX_MESSAGE_BYTES].decode(errors="ignore")
+    namespace, job_id = event.job or ("", "")
+    links = (job_id, event.node_id, event.allocation_id, event.reservation)
+    words = (event.type, event.reason, event.object, message, namespace)
+    return (*words, *(link or None for link in links), event.evaluation_id)
+
+
+def audit(user: Actor, action: str, target: str, detail: str = "", cluster_name: str = "") -> None:
+    username = user.username if user else ""
+    sql.upsert(
+        AuditEntry,
+        [(clock.now(), username, cluster_name, action, storable(target), storable(detail))],
+        first=("at", "username", "cluster_name", "action", "target", "detail"),
+    )

@@ -1,0 +1,144 @@
+"""Reading settings from the environment. A bad one is refused with a hint."""
+
+import math
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+import environ
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+_TRUE, _FALSE = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
+_MIN_SECRET_LENGTH = 50
+
+
+class BadSetting(ImproperlyConfigured):
+    """The value is left out of the message, because it may hold a password."""
+
+    def __init__(self, name: str, hint: str) -> None:
+        super().__init__(f"{name} is not usable: {hint}.")
+
+
+def text(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def words(name: str) -> list[str]:
+    return text(name).replace(",", " ").split()
+
+
+def choice(name: str, *choices: str) -> str:
+    """One of `choices`, of which the first is the default."""
+    value = text(name).lower() or choices[0]
+    if value not in choices:
+        raise BadSetting(name, f"choose one of {', '.join(choices)}")
+    return value
+
+
+def flag(name: str) -> bool:
+    value = text(name).lower()
+    if value not in _TRUE + _FALSE:
+        raise BadSetting(name, "write true or false")
+    return value in _TRUE
+
+
+def number(name: str, default: float) -> float:
+    with suppress(ValueError):
+        value = float(text(name) or default)
+        if 0 < value < math.inf:
+            return value
+    raise BadSetting(name, f"write a number above zero, such as {default:g}")
+
+
+def url(name: str, schemes: tuple[str, ...], example: str) -> SplitResult | None:
+    if not text(name):
+        return None
+    with suppress(ValueError):
+        parts = urlsplit(text(name))
+        if parts.scheme in schemes and parts.port != 0:
+            return parts
+    raise BadSetting(name, f"write it like {example}")
+
+
+def public_url() -> SplitResult | None:
+    example = "https://schedweb.example.com"
+    parts = url("SCHEDWEB_URL", ("http", "https"), example)
+    if parts and (not parts.hostname or parts.path.strip("/")):
+        raise BadSetting("SCHEDWEB_URL", f"give a host and no path, like {example}")
+    return parts
+
+
+def home() -> Path:
+    path = Path(text("SCHEDWEB_HOME") or platformdirs.user_data_dir("schedweb")).expanduser()
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadSetting("SCHEDWEB_HOME", f"cannot make {path} ({error.strerror})") from None
+    return path.resolve()
+
+
+def secret_key(folder: Path) -> str:
+    """The key given, or else one that is made once and kept in `folder`."""
+    if given := text("SCHEDWEB_SECRET_KEY"):
+        if len(given) < _MIN_SECRET_LENGTH:
+            hint = f"use {_MIN_SECRET_LENGTH} or more random characters, or leave it unset"
+            raise BadSetting("SCHEDWEB_SECRET_KEY", hint)
+        return given
+    path = folder / "secret-key"
+    try:
+        if not path.exists():
+            _write_once(path, secrets.token_urlsafe(48))
+        return path.read_text().strip()
+    except OSError as error:
+        raise BadSetting("SCHEDWEB_HOME", f"cannot use {path} ({error.strerror})") from None
+
+
+def _write_once(path: Path, content: str) -> None:
+    """Linking is atomic, so of two processes that start together both read the winner's."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        draft.write(content)
+        draft.flush()
+        os.fsync(draft.fileno())
+        with suppress(FileExistsError):
+            os.link(draft.name, path)
+
+
+def database(folder: Path, *, longest_lock: float) -> dict[str, Any]:
+    example = "postgres://USER:PASSWORD@HOST:5432/NAME"
+    parts = url("DATABASE_URL", ("postgres", "postgresql", "sqlite"), example)
+    if parts is None:
+        return _sqlite(folder / "schedweb.sqlite3")
+    config: dict[str, Any] = environ.Env.db_url_config(text("DATABASE_URL"))
+    if config["NAME"] in ("", ":memory:"):
+        raise BadSetting("DATABASE_URL", f"name the database, as in {example}")
+    if parts.scheme == "sqlite":
+        return _sqlite(Path(config["NAME"]))
+    options = {
+        "connect_timeout": 5,
+        # A process that freezes in a transaction would otherwise keep its cluster locked.
+        "options": f"-c idle_in_transaction_session_timeout={longest_lock * 1000:.0f}",
+    }
+    return config | {
+        "CONN_MAX_AGE": None,
+        "CONN_HEALTH_CHECKS": True,
+        "OPTIONS": options | config.get("OPTIONS", {}),
+    }
+
+
+def _sqlite(path: Path) -> dict[str, Any]:
+    pragmas = ("journal_mode=WAL", "synchronous=FULL", "journal_size_limit=67108864")
+    return {
+        "ENGINE": "schedweb.site.sqlite",
+        "NAME": path,
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            "init_command": ";".join(f"PRAGMA {pragma}" for pragma in pragmas),
+        },
+    }

@@ -1,0 +1,21 @@
+"""The one route that needs no sign-in, for load balancers and supervisors."""
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from schedweb.control.selectors.health import readiness
+
+
+@login_not_required
+@require_safe
+@never_cache
+def healthz(request: HttpRequest) -> JsonResponse:
+    """Say that the server is up; with `?ready`, also whether it can schedule."""
+    if "ready" not in request.GET:
+        return JsonResponse({"status": "ok"})
+    checks = readiness()
+    ready = all(checks.values())
+    answer = {"status": "ok" if ready else "unavailable", **checks}
+    return JsonResponse(answer, status=200 if ready else 503)

@@ -1,0 +1,35 @@
+"""Log lines, for people or for machines. Both carry the fields that were given as `extra`."""
+
+import json
+import logging
+from datetime import UTC, datetime
+
+FIELDS = ("cluster", "evaluation", "job", "status", "seconds")
+
+
+def _fields(record: logging.LogRecord) -> dict[str, object]:
+    return {name: getattr(record, name) for name in FIELDS if hasattr(record, name)}
+
+
+def _time(record: logging.LogRecord) -> str:
+    return datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+
+
+class TextFormatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
+        fields = "".join(f" {name}={json.dumps(value)}" for name, value in _fields(record).items())
+        return f"{_time(record)} {record.levelname} {record.name}: {record.message}{fields}"
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": _time(record),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            **_fields(record),
+        }
+        if record.exc_info:
+            line["exception"] = self.formatException(record.exc_info)
+        return json.dumps(line)

@@ -1,0 +1,178 @@
+"""Django's settings. Everything that an operator may change comes from the environment."""
+
+from datetime import timedelta
+from pathlib import Path
+
+import django_stubs_ext
+from csp.constants import NONCE, NONE, SELF
+
+from schedweb.site import environment
+
+django_stubs_ext.monkeypatch()  # lets classes such as ModelAdmin take type arguments
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries templates/, static/ and examples/ in the package; a checkout has them beside it.
+ASSETS_DIR = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+EXAMPLES_DIR = ASSETS_DIR / "examples"
+HOME_DIR = environment.home()
+
+SECRET_KEY = environment.secret_key(HOME_DIR)
+DEBUG = environment.flag("SCHEDWEB_DEBUG")
+
+# Scheduling
+
+EVALUATION_SECONDS = environment.number("SCHEDWEB_EVALUATION_SECONDS", 20)
+LEASE_SECONDS = environment.number("SCHEDWEB_LEASE_SECONDS", 10)
+AUDIT_DAYS = environment.number("SCHEDWEB_AUDIT_DAYS", 365)
+
+DATABASES = {"default": environment.database(HOME_DIR, longest_lock=EVALUATION_SECONDS + 5)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+_redis = environment.url("REDIS_URL", ("redis", "rediss"), "redis://HOST:6379/0")
+REDIS_URL = _redis.geturl() if _redis else ""
+
+# The application
+
+INSTALLED_APPS = [
+    "schedweb.control",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "axes",
+    "csp",
+    "django_filters",
+    "django_htmx",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+ROOT_URLCONF = "schedweb.site.urls"
+WSGI_APPLICATION = "schedweb.site.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS_DIR / "static"]
+WHITENOISE_USE_FINDERS = True  # so that nobody has to run collectstatic
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = int(environment.number("SCHEDWEB_MAX_BODY_MB", 128) * 2**20)
+
+REST_FRAMEWORK = {
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "NUM_PROXIES": 0,  # the server has already put the client's address in REMOTE_ADDR
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "schedweb",
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+}
+
+# Signing in
+
+AUTH_USER_MODEL = "control.User"
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = "/sign-in/"
+LOGIN_REDIRECT_URL = "/"
+LOGOUT_REDIRECT_URL = LOGIN_URL
+AXES_FAILURE_LIMIT = 10
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = True
+AXES_VERBOSE = False
+
+# Hosts, TLS and reverse proxies
+
+_public = environment.public_url()
+PUBLIC_URL = f"{_public.scheme}://{_public.netloc}" if _public else ""
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *environment.words("SCHEDWEB_ALLOWED_HOSTS")]
+if _public and _public.hostname:
+    ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+
+TRUSTED_PROXY = environment.text("SCHEDWEB_TRUSTED_PROXY")
+if PUBLIC_URL.startswith("https:"):
+    if not TRUSTED_PROXY:
+        raise environment.BadSetting(
+            "SCHEDWEB_URL",
+            "with https, set SCHEDWEB_TRUSTED_PROXY to the address of the proxy that ends TLS",
+        )
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "script-src": [SELF],
+        "style-src": [SELF, NONCE],
+        "img-src": [SELF, "data:"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+
+# Logs
+
+_level = environment.choice("SCHEDWEB_LOG_LEVEL", "warning", "error", "info", "debug").upper()
+_format = environment.choice("SCHEDWEB_LOG_FORMAT", "text", "json")
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "text": {"()": "schedweb.site.logs.TextFormatter"},
+        "json": {"()": "schedweb.site.logs.JsonFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _format}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "schedweb": {"level": _level},
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},  # a 4xx is the client's to read
+        "waitress.queue": {"level": "ERROR"},
+    },
+}
