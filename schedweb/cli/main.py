@@ -6,6 +6,7 @@ Each command imports what is slow to load only when it runs, so that the others 
 import typer
 
 from schedweb.cli.parse import parse
+from schedweb.cli.plan import plan
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -20,3 +21,4 @@ def schedweb() -> None:
 
 
 app.command()(parse)
+app.command()(plan)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from schedweb.domain.allocation import Allocation
-from schedweb.engine.decide import Decision
+from schedweb.engine.decision import Decision
 from schedweb.engine.simulation import Simulation
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.words import Told

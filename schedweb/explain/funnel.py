@@ -19,9 +19,6 @@ from schedweb.explain.words import Told, amount
 NAMED_NODES = 10
 NAMED_VALUES = 4
 
-# The rules word a failure for several nodes. These are the verbs that one node needs changed.
-_SINGULAR = {"fail": "fails", "lack": "lacks", "have": "has", "run": "runs", "are": "is"}
-
 
 class Step(Told, frozen=True):
     index: int  # among the group's checks
@@ -101,9 +98,8 @@ def coverage(record: Record, group: GroupRecord, *, named: int = NAMED_NODES) ->
 
 def _reason(record: Record, index: int, check: Check, dropped: Mask, named: int) -> Reason:
     number, phrase = int(np.count_nonzero(dropped)), rule_of(check).failing(check)
-    if number == 1:
-        verb, space, rest = phrase.partition(" ")
-        phrase = _SINGULAR.get(verb, verb) + space + rest
+    if number == 1 and phrase.startswith("fail "):  # the one phrase that starts with a verb
+        phrase = phrase.replace("fail", "fails", 1)
     return Reason(index, check.rule, number, f"{number:,} {phrase}", _names(record, dropped, named))
 
 
@@ -123,7 +119,7 @@ def _note(record: Record, checks: list[Check], dropped: Mask, remaining: int) ->
         return ""
     values = tally(check.labels, dropped)
     if [value for value, _ in values] == [None]:
-        return _unset(check, check.labels.where(lambda value: value is not None))
+        return _unset(check, ~check.labels.lacking())
     shown = [f"{_value(value)} ({number:,})" for value, number in values[:NAMED_VALUES]]
     if len(values) > NAMED_VALUES:
         shown.append(f"{len(values) - NAMED_VALUES:,} more")

@@ -11,7 +11,6 @@ from schedweb.explain.words import (
     job_name,
     listing,
     moment,
-    sentence,
     sentences,
 )
 
@@ -69,7 +68,8 @@ def holders_of_shortage(group: GroupRecord, near: NearMiss) -> list[Holder]:
 
 
 def _short_rules(group: GroupRecord, near: NearMiss) -> list[str]:
-    return [check.rule for check in group.failure or [] if check.failed[near.row]]
+    """The amounts that it lacks. A static port is none, and its message names who has it."""
+    return [c.rule for c in group.failure or [] if c.failed[near.row] and c.amounts is not None]
 
 
 def _miss(record: Record, group: GroupRecord, near: NearMiss) -> Miss:
@@ -79,14 +79,23 @@ def _miss(record: Record, group: GroupRecord, near: NearMiss) -> Miss:
     ]
     short = _short_rules(group, near)
     holders = [_holding(holder, short) for holder in holders_of_shortage(group, near)]
-    gaps = amounts({verdict.rule: verdict.shortfall or 0 for verdict in failed})
-    held = listing([holder.text for holder in holders], limit=NAMED_HOLDERS)
+    gaps = {v.rule: v.shortfall for v in failed if v.shortfall and v.rule != "max_allocs"}
+    others = [verdict.clause for verdict in failed if verdict.rule not in gaps]
     text = sentences(
-        f"{name} lacks {gaps}." if gaps else f"{name}:",
-        *(sentence(verdict.message) for verdict in failed if not verdict.shortfall),
-        f"Held by {held}." if held else "It is too small even when empty." if gaps else "",
+        f"{name} lacks {amounts(gaps)}." if gaps else "",
+        ("Also, " if gaps else f"{name}: ") + f"{listing(others)}." if others else "",
+        _in_the_way(holders, gaps),
     )
     return Miss(name, node_id(record, near.row), failed, holders, text)
+
+
+def _in_the_way(holders: list[Holding], gaps: dict[str, int]) -> str:
+    if not holders:
+        return "It is too small even when empty." if gaps else ""
+    names = listing([holder.text for holder in holders], limit=NAMED_HOLDERS)
+    if any(sum(holder.holds.get(rule, 0) for holder in holders) < gaps[rule] for rule in gaps):
+        return f"It would not fit even without {names}."
+    return f"In use by {names}."
 
 
 def _holding(holder: Holder, short: list[str]) -> Holding:

@@ -132,20 +132,20 @@ def no_eviction(record: Record, group: GroupRecord) -> str:
 
 def _not_enough(why: NoEviction) -> str:
     nodes = "that node" if why.nodes == 1 else f"those {why.nodes:,} nodes"
-    if why.reason == "not-enough":
-        verb = "lacks" if why.nodes == 1 else "lack"
-        if not why.allocations:
-            return f"{nodes} {verb} the room with nothing to evict"
-        return f"{nodes} would lack the room even with every other job evicted"
-    if why.evictable:
-        return (
-            f"only {why.evictable:,} of the {why.allocations:,} allocations on {nodes} "
-            f"{'has' if why.evictable == 1 else 'have'} priority {why.max_priority} or less, "
-            "which frees too little"
-        )
-    if why.allocations == 1:
-        return f"the allocation on {nodes} has priority above {max(why.max_priority, 0)}"
-    return f"the {why.allocations:,} allocations on {nodes} have priority above {max(why.max_priority, 0)}"
+    if not why.allocations:
+        return f"there is nothing to evict on {nodes}"
+    if why.max_priority < 1:
+        return "no priority is far enough below this job's"
+    one = why.allocations == 1
+    residents = f"the {'allocation' if one else count(why.allocations, 'allocation')} on {nodes}"
+    if not why.evictable:
+        return f"{residents} {'has' if one else 'have'} priority above {why.max_priority}"
+    if why.evictable == why.allocations:
+        return f"evicting {residents} would free too little"
+    return (
+        f"only {why.evictable:,} of {residents} {'has' if why.evictable == 1 else 'have'} "
+        f"priority {why.max_priority} or less, which would free too little"
+    )
 
 
 def _name(tenant: Tenant) -> str:

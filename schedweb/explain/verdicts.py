@@ -9,7 +9,7 @@ from schedweb.domain.errors import Refused
 from schedweb.engine.arrays import Floats, Ints, Labels, Mask
 from schedweb.engine.record import Check, GroupRecord, Record
 from schedweb.engine.rules import rule_of
-from schedweb.engine.rules.base import RoomRule, shortfall
+from schedweb.engine.rules.base import shortfall
 from schedweb.explain.reading import (
     find_row,
     first_failures,
@@ -46,6 +46,14 @@ class Verdict(Told, frozen=True):
     message: str  # empty if it passed
     line: int | None
 
+    @property
+    def clause(self) -> str:
+        """The message, with a subject where the node is the unspoken one."""
+        first = self.message.partition(" ")[0]
+        if first in ("is", "has", "lacks", "already"):
+            return f"it {self.message}"
+        return f"it is {self.message}" if first[:1].isdigit() else self.message
+
 
 class NodeVerdict(Told, frozen=True):
     """The rank is from the group's first placement, the verdicts from its first failure if any.
@@ -71,7 +79,7 @@ def verdict_on(check: Check, row: int, *, excused: bool = False) -> Verdict:
         passed=not failed,
         wanted=rule.wanted(check),
         actual=rule.actual(check, row),
-        unit=rule.unit if isinstance(rule, RoomRule) else "",
+        unit=rule.unit,
         shortfall=shortfall(check, row) if failed else None,
         message=rule.message(check, row) if failed else "",
         line=check.line,

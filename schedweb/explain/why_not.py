@@ -37,7 +37,7 @@ def _answer(
     record: Record, group: GroupRecord, row: int, verdict: NodeVerdict
 ) -> tuple[Outcome, str]:
     node, name = verdict.node, group_name(record.job, group.name)
-    failures = "; ".join(failure.message for failure in verdict.failures)
+    failures = "; ".join(failure.clause for failure in verdict.failures)
     if group.covered is not None and group.covered[row]:
         return "chosen", f"{node} has {name}."
     if verdict.placed:

@@ -1,7 +1,7 @@
 """What a change means, told as events. This runs for every commit, so it stays cheap."""
 
 from schedweb.engine.change import Change
-from schedweb.engine.decide import Decision
+from schedweb.engine.decision import Decision
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.events import decisions, jobs, nodes, reservations
 from schedweb.explain.events.event import MAX_MESSAGE_BYTES, Event

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from schedweb.engine.decide import Decision
+from schedweb.engine.decision import Decision
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.events.event import MOST_TOLD_SINGLY, Event, about
 from schedweb.explain.preemption import eviction_reason

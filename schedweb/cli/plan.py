@@ -1,0 +1,106 @@
+"""`schedweb plan`: explain a dry run, without a server."""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from schedweb.cli.job_options import VarFileOption, VarOption, load_source, print_diagnostics
+
+if TYPE_CHECKING:
+    from schedweb.cli.rehearsal import Rehearsal
+    from schedweb.domain.job import Job
+
+FITS, FALLS_SHORT, BAD_INPUT = 0, 1, 2
+
+
+def plan(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="HCL or JSON job files; - reads stdin.")
+    ],
+    cluster: Annotated[
+        str,
+        typer.Option(
+            metavar="PATH", help="An inventory file, an export folder or a Nomad server's address."
+        ),
+    ],
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print an evaluation document for each file, one a line.")
+    ] = False,
+    var: VarOption = None,
+    var_file: VarFileOption = None,
+) -> None:
+    """Show where jobs would go, and why the rest would not fit. Changes nothing.
+
+    The files are planned in order, each on the cluster as the earlier ones left it.
+    Exits 0 if everything fits, 1 if not, and 2 for bad input.
+    """
+    rehearsal, outcomes = _rehearsal(cluster), []
+    for file in files:
+        job = _read(file, var, var_file, as_json)
+        outcomes.append(_plan(rehearsal, file, job, as_json) if job else BAD_INPUT)
+    raise typer.Exit(max(outcomes))
+
+
+def _rehearsal(cluster: str) -> "Rehearsal":
+    from schedweb.cli.rehearsal import Rehearsal
+    from schedweb.domain.errors import Refused
+    from schedweb.formats.sources import load_snapshot
+
+    try:
+        loaded = load_snapshot(cluster)
+    except Refused as refusal:
+        typer.echo(f"Cannot read the cluster: {refusal}", err=True)
+        raise typer.Exit(BAD_INPUT) from None
+    for note in loaded.notes:
+        typer.echo(note, err=True)
+    return Rehearsal(loaded.snapshot, time.time())
+
+
+def _read(
+    file: str, var: list[str] | None, var_file: list[Path] | None, as_json: bool
+) -> "Job | None":
+    from schedweb.jobspec import JobRefused, read_job
+
+    path, text = Path(file), ""
+    try:
+        source = load_source(path, var, var_file)
+        text = source.text
+        reading = read_job(source, folder=path.parent)
+    except JobRefused as refusal:
+        print_diagnostics(path, text, refusal.diagnostics)
+        if as_json:
+            errors = [
+                {"line": e.line, "column": e.column, "message": e.message} for e in refusal.errors
+            ]
+            _print_json({"file": file, "errors": errors})
+        return None
+    print_diagnostics(path, text, reading.warnings)
+    return reading.job
+
+
+def _plan(rehearsal: "Rehearsal", file: str, job: "Job", as_json: bool) -> int:
+    from schedweb.domain.errors import Refused
+
+    try:
+        outcome = rehearsal.plan(job)
+    except Refused as refusal:
+        typer.echo(f"{file}: {refusal}", err=True)
+        if as_json:
+            error = {"line": None, "column": None, "message": str(refusal)}
+            _print_json({"file": file, "errors": [error]})
+        return BAD_INPUT
+    if as_json:
+        _print_json({"file": file} | outcome.document())
+    else:
+        from schedweb.cli.plan_output import print_outcome
+
+        print_outcome(outcome)
+    return FITS if outcome.fits else FALLS_SHORT
+
+
+def _print_json(document: dict[str, object]) -> None:
+    sys.stdout.write(json.dumps(document) + "\n")
