@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from schedweb.domain.job import JobKey, JobType
+from schedweb.domain.job import Group, Job, JobKey, JobType
 from schedweb.domain.value import Value
 
 Desired = Literal["run", "stop", "evict"]
@@ -11,6 +11,15 @@ VictimClass = Literal["ordinary", "opted-out", "originator", "system"]
 
 VICTIM_CLASSES: tuple[VictimClass, ...] = ("ordinary", "opted-out", "originator", "system")
 ENDED = frozenset({"complete", "failed", "lost"})
+
+
+def victim_class(job: Job, group: Group, index: int) -> VictimClass:
+    """The class of a group's allocation, which says how late it is evicted."""
+    if job.is_system:
+        return "system"
+    if group.originator and index == 0:
+        return "originator"
+    return "ordinary" if group.preemptible else "opted-out"
 
 
 class AssignedPort(Value, frozen=True):

@@ -77,7 +77,9 @@ class Node(Value, frozen=True):
 
     def is_same_machine(self, other: "Node") -> bool:
         """Whether the two differ in nothing but their state."""
-        return replace(self, status=other.status, eligible=other.eligible, drain=other.drain) == other
+        return (
+            replace(self, status=other.status, eligible=other.eligible, drain=other.drain) == other
+        )
 
     def lookup(self, target: str) -> str | None:
         """Resolve a side of a constraint: `${meta.rack}` is read here, plain text is itself."""

@@ -3,6 +3,8 @@
 from fnmatch import fnmatchcase
 from typing import Literal
 
+from msgspec.structs import replace
+
 from schedweb.domain.allocation import Resources
 from schedweb.domain.job import Constraint, DeviceRequest, Job, JobKey
 from schedweb.domain.value import Value
@@ -69,6 +71,13 @@ class Reservation(Value, frozen=True):
     def missing(self) -> int:
         """How many holds are still to be placed."""
         return self.count - self.used - len(self.holds)
+
+    def holding(self, holds: tuple[Hold, ...]) -> "Reservation":
+        """This reservation with those holds, in the phase that follows from them."""
+        if self.used >= self.count:
+            return replace(self, holds=(), phase="succeeded", reason="used")
+        whole = self.used + len(holds) >= self.count
+        return replace(self, holds=holds, phase="available" if whole else "pending")
 
     def is_owned_by(self, job: Job) -> bool:
         return not job.key.is_reservation and any(owner.matches(job) for owner in self.owners)

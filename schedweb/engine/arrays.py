@@ -43,6 +43,11 @@ class Labels:
         """Which nodes pass, asking once for each distinct value."""
         return np.array([test(value) for value in self.values], np.bool_)[self.codes]
 
+    def lacking(self) -> Mask:
+        """Which nodes have no value."""
+        lacking: Mask = self.codes == (self.values.index(None) if None in self.values else -1)
+        return lacking
+
     def __getitem__(self, row: int) -> str | None:
         return self.values[int(self.codes[row])]
 

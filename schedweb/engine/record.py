@@ -97,7 +97,7 @@ class NoEviction(Entry):
     """Why nobody was evicted for a group that fell short."""
 
     # "off": not for this type of job. "incurable": every node fails a rule that no eviction cures.
-    # "gap": it would fit but for the priority gap. "not-enough": it would not fit even then.
+    # "gap": nobody there is far enough below. "not-enough": evicting all who are would not do.
     # "reservation": reservations never evict. "gang": the whole gang would still not fit.
     reason: Literal["off", "incurable", "gap", "not-enough", "reservation", "gang"]
     nodes: int = 0  # that lack only room

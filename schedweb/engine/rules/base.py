@@ -20,6 +20,7 @@ class Rule(ABC):
     name: ClassVar[str]
     stage: ClassVar[Stage] = "filter"
     cures: ClassVar[tuple[Cure, ...]] = ("node",)
+    unit: ClassVar[str] = ""
 
     @abstractmethod
     def judge(self, seeker: Seeker, rows: Rows) -> Iterator[Check]:
@@ -27,7 +28,10 @@ class Rule(ABC):
 
     def keeps(self, seeker: Seeker) -> Mask | bool:
         """The nodes where an allocation that is already running may be updated in place."""
-        return ~np.logical_or.reduce([check.failed for check in self.judge(seeker, ALL)])
+        kept: Mask | bool = True
+        for check in self.judge(seeker, ALL):
+            kept = kept & ~check.failed
+        return kept
 
     @abstractmethod
     def passing(self, check: Check) -> str:
@@ -56,10 +60,11 @@ class RoomRule(Rule):
 
     stage = "shortage"
     cures = ("node", "room")
-    unit: ClassVar[str] = ""
+    exact: ClassVar[bool] = True  # whether a node is surely full once it has had its `copies`
+    local: ClassVar[bool] = True  # whether a placement changes the verdict on its own node only
 
-    def copies(self, check: Check) -> Ints:
-        """How many more allocations each node surely takes before it must be judged again."""
+    def copies(self, check: Check, seeker: Seeker, rows: Rows) -> Ints:
+        """How many more allocations each node surely takes."""
         if check.amounts is not None and check.needed:
             return check.amounts // check.needed
         return (~check.failed).astype(np.int64)

@@ -1,0 +1,116 @@
+"""A record as bytes, and back.
+
+It is MessagePack under Zstandard, after one byte of format version. The columns that describe
+nodes are the same for many records, so each is a blob of its own, named by its digest.
+"""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+from schedweb.engine.arrays import Labels
+from schedweb.engine.record import Record
+
+FORMAT_VERSION = 1
+
+
+class Packed(NamedTuple):
+    data: bytes
+    blobs: dict[str, bytes]
+
+
+class _Envelope(msgspec.Struct, array_like=True):
+    digests: list[str]
+    record: msgspec.Raw
+
+
+def pack(record: Record) -> Packed:
+    blobs: dict[str, bytes] = {}
+
+    def encode(value: object) -> object:
+        if isinstance(value, Labels) and value.shared:
+            digest, blobs[digest] = _blob(value)
+            return digest
+        if isinstance(value, Labels):
+            return value.values, _pack_array(value.codes)
+        if isinstance(value, np.ndarray):
+            return _pack_array(value)
+        raise NotImplementedError(f"A record cannot hold a {type(value).__name__}.")
+
+    body = msgspec.Raw(msgspec.msgpack.encode(record, enc_hook=encode))
+    return Packed(_seal(_Envelope(list(blobs), body)), blobs)
+
+
+def unpack(data: bytes, fetch: Callable[[str], bytes]) -> Record:
+    """`fetch` gives a blob by its digest."""
+    shared: dict[str, Labels] = {}
+
+    def decode(kind: type, stored: Any) -> object:
+        if kind is not Labels:
+            return _unpack_array(*stored)
+        if not isinstance(stored, str):
+            return _labels(*stored)
+        if stored not in shared:
+            blob = fetch(stored)
+            shared[stored] = labels = _labels(*msgspec.msgpack.decode(_open(blob)))
+            labels.shared, labels.blob = True, (stored, blob)
+        return shared[stored]
+
+    envelope = msgspec.msgpack.decode(_open(data), type=_Envelope)
+    return msgspec.msgpack.decode(envelope.record, type=Record, dec_hook=decode)
+
+
+def digests(data: bytes) -> set[str]:
+    """The blobs that a packed record needs."""
+    return set(msgspec.msgpack.decode(_open(data), type=_Envelope).digests)
+
+
+def _seal(content: object) -> bytes:
+    return bytes([FORMAT_VERSION]) + zstandard.compress(msgspec.msgpack.encode(content), 1)
+
+
+def _open(data: bytes) -> bytes:
+    if data[0] != FORMAT_VERSION:
+        raise ValueError(f"This record has format {data[0]}, which needs a newer schedweb.")
+    return zstandard.decompress(data[1:])
+
+
+def _blob(labels: Labels) -> tuple[str, bytes]:
+    if labels.blob is None:
+        data = _seal((labels.values, _pack_array(labels.codes)))
+        labels.blob = hashlib.sha256(data).hexdigest(), data
+    return labels.blob
+
+
+def _labels(values: list[str | None], codes: tuple[str, list[int], int, bytes]) -> Labels:
+    return Labels(values, _unpack_array(*codes).astype(np.int32))
+
+
+def _pack_array(array: NDArray[Any]) -> tuple[str, tuple[int, ...], int, bytes]:
+    """Its stored type, its shape, the number to add to every entry, and its bytes.
+
+    Scores are kept to six places. The bytes are grouped by significance, which compresses far
+    better than entry by entry.
+    """
+    if array.dtype == np.bool_:
+        return "bits", array.shape, 0, np.packbits(array).tobytes()
+    kind = "millionths" if array.dtype.kind == "f" else "whole"
+    numbers = np.rint(array * 1e6).astype(np.int64) if kind == "millionths" else array
+    least, most = (int(numbers.min()), int(numbers.max())) if array.size else (0, 0)
+    width = np.min_scalar_type(most - least).itemsize
+    planes = (numbers - least).astype(f"<u{width}").ravel().view(np.uint8).reshape(-1, width).T
+    return kind, array.shape, least, planes.tobytes()
+
+
+def _unpack_array(kind: str, shape: list[int], least: int, data: bytes) -> NDArray[Any]:
+    size, raw = int(np.prod(shape)), np.frombuffer(data, np.uint8)
+    if kind == "bits":
+        return np.unpackbits(raw, count=size).astype(np.bool_).reshape(shape)
+    width = len(raw) // size if size else 1
+    numbers = raw.reshape(width, size).T.copy().view(f"<u{width}").astype(np.int64) + least
+    return (numbers / 1e6 if kind == "millionths" else numbers).reshape(shape)

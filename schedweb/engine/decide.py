@@ -1,0 +1,88 @@
+"""The one way in. The same snapshot, job, time and evaluation id give the same decision."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from schedweb.domain.job import Job, JobKey
+from schedweb.engine import gangs
+from schedweb.engine.attempt import Attempt
+from schedweb.engine.decision import Decision, new_record
+from schedweb.engine.fit import passing
+from schedweb.engine.ledger import Ledger
+from schedweb.engine.lifecycle.jobs import submit
+from schedweb.engine.occasion import Occasion
+from schedweb.engine.placer import Placer
+from schedweb.engine.record import GroupRecord, Record
+from schedweb.engine.reserving import decide_reservation
+from schedweb.engine.seeker import Seeker
+from schedweb.engine.snapshot import Snapshot
+
+
+def decide(
+    snapshot: Snapshot, job: Job, now: float, evaluation_id: str = "", deadline: float | None = None
+) -> Decision:
+    """Decide for a version of a job that the snapshot has.
+
+    `deadline` is a reading of `time.monotonic`, past which `OutOfTime` is raised.
+    """
+    seed = (job.key, job.version, len(snapshot.allocations_of(job.key)), snapshot.policy.seed)
+    occasion = Occasion(now, seed, evaluation_id, deadline)
+    if gangs.is_gathering(job):
+        return gangs.decide_gang(snapshot, job, occasion)
+    gave_up = job.gang is not None and job.gang_state == "failed"
+    decision = Attempt(snapshot, replace(job, stopped=True) if gave_up else job, occasion).run()
+    decision.change.absorb(gangs.released(snapshot, job.key, "released"))
+    return decision
+
+
+def evaluate(
+    snapshot: Snapshot,
+    key: JobKey,
+    now: float,
+    evaluation_id: str = "",
+    deadline: float | None = None,
+) -> Decision:
+    """Decide for whatever `key` names: a job, a reservation, or one of those that is gone."""
+    reservation = snapshot.reservations.get(key.id) if key.is_reservation else None
+    if reservation and not reservation.gang:
+        seed = (key, reservation.attempts)
+        return decide_reservation(
+            snapshot, reservation, Occasion(now, seed, evaluation_id, deadline)
+        )
+    job = snapshot.jobs.get(key) or Job(key.id, (), namespace=key.namespace, stopped=True)
+    return decide(snapshot, job, now, evaluation_id, deadline)
+
+
+def plan(snapshot: Snapshot, job: Job, now: float, deadline: float | None = None) -> Decision:
+    """A dry run: what submitting the job would do. A template is planned as one launch of it."""
+    change = submit(snapshot, job, now)
+    *_, submitted = change.jobs.values()
+    launched = replace(submitted, periodic=None, parameterized=None)
+    decision = decide(snapshot.apply(change), launched, now, deadline=deadline)
+    change.triggers.clear()
+    if not submitted.is_template:
+        change.absorb(decision.change)
+    decision.change = change
+    return decision
+
+
+def survey(snapshot: Snapshot, job: Job, now: float) -> Record:
+    """Every node's verdict and rank for one more allocation of each group. Nothing is placed."""
+    ledger, groups = Ledger(snapshot, job), []
+    for group in job.groups:
+        record = GroupRecord(group.name, group.count, line=group.lines.get(""))
+        seeker = Seeker(ledger, group)
+        placer = Placer(seeker, record, Occasion(now, job.key))
+        checks, own = placer.look(), seeker.own()
+        record.placed = int(own.sum())
+        open_to_it = np.ones(len(own), np.bool_)
+        if job.is_system:
+            record.covered = own > 0
+            open_to_it = passing(checks, shortages=False) & ~record.covered
+            record.wanted = record.placed + int(open_to_it.sum())
+        settled = job.is_system and record.placed and not open_to_it.any()
+        if not settled and not (passing(checks) & open_to_it).any():
+            placer.record_failure(checks, among=open_to_it)
+        record.unplaced = max(record.wanted - record.placed, 0)
+        groups.append(record)
+    return new_record(snapshot, job, groups, now)

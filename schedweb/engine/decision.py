@@ -1,0 +1,71 @@
+"""What deciding gives: a change to make, and the record of why."""
+
+from dataclasses import dataclass
+
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.job import Job, JobKey
+from schedweb.domain.queue import Cure, Waiting, WaitingGroup
+from schedweb.engine.change import Change
+from schedweb.engine.fit import passing
+from schedweb.engine.occasion import Occasion
+from schedweb.engine.record import GroupRecord, Record
+from schedweb.engine.rules import rule_of
+from schedweb.engine.snapshot import Snapshot
+
+
+@dataclass(slots=True)
+class Decision:
+    job: JobKey
+    change: Change
+    record: Record
+    evaluation_id: str
+    placements: list[Allocation]
+
+    @property
+    def victims(self) -> list[Allocation]:
+        placed = {allocation.id for allocation in self.placements}
+        return [a for a in self.change.allocations.values() if a.evicted_by in placed]
+
+
+def new_record(snapshot: Snapshot, job: Job, groups: list[GroupRecord], now: float) -> Record:
+    return Record(
+        job.key,
+        "reservation" if job.key.is_reservation else job.type,
+        job.version,
+        job.priority,
+        snapshot.policy.strategy,
+        now,
+        snapshot.nodes.column("${node.unique.id}"),
+        snapshot.nodes.column("${node.unique.name}"),
+        groups,
+        job.stopped,
+    )
+
+
+def park(
+    snapshot: Snapshot,
+    record: Record,
+    short: list[WaitingGroup],
+    occasion: Occasion,
+    *,
+    progressed: bool,
+) -> Waiting:
+    """The queue entry for work that fell short. Parking never asks for another attempt."""
+    cures: set[Cure] = {"node"}
+    for group in record.groups:
+        checks = group.failure or []
+        lasting = [check for check in checks if "room" not in rule_of(check).cures]
+        if group.unplaced and (not lasting or passing(lasting).any()):
+            cures.add("room")  # some node fails only by what runs on it
+    earlier = snapshot.waiting.get(record.job)
+    return Waiting(
+        record.job,
+        record.priority,
+        since=earlier.since if earlier else occasion.now,
+        tried_at=occasion.now,
+        evaluation_id=occasion.evaluation_id,
+        groups=tuple(short),
+        cures=tuple(sorted(cures)),
+        attempts=earlier.attempts + 1 if earlier else 1,
+        fruitless=earlier.fruitless + 1 if earlier and not progressed else 0,
+    )

@@ -1,0 +1,79 @@
+"""Which nodes take one more allocation of a group, kept true as placements are made."""
+
+import numpy as np
+
+from schedweb.engine.arrays import ALL, Mask, Rows
+from schedweb.engine.nodes import UNLIMITED
+from schedweb.engine.record import Check
+from schedweb.engine.rules import RULES, judge, rule_of
+from schedweb.engine.rules.base import RoomRule
+from schedweb.engine.seeker import Seeker
+
+
+def passing(checks: list[Check], *, shortages: bool = True) -> Mask:
+    """The nodes that fail none of those checks; or none but shortages, if those do not count."""
+    counted = [c.failed for c in checks if shortages or rule_of(c).stage != "shortage"]
+    failed: Mask = np.logical_or.reduce(counted)
+    return ~failed
+
+
+def suiting(seeker: Seeker, rows: Rows = ALL) -> Mask:
+    """The nodes that pass the rules which do not depend on what runs where."""
+    fixed = (rule for rule in RULES if not isinstance(rule, RoomRule))
+    return passing([check for rule in fixed for check in rule.judge(seeker, rows)])
+
+
+def may_stay(seeker: Seeker) -> Mask:
+    """The nodes where the group's running allocations can be updated in place."""
+    kept = np.ones(len(seeker.nodes), np.bool_)
+    for rule in RULES:
+        kept &= rule.keeps(seeker)
+    return kept
+
+
+class Fit:
+    """Counts down how many copies each node takes, so a placement seldom needs the rules again."""
+
+    def __init__(self, seeker: Seeker) -> None:
+        self._seeker = seeker
+        size = len(seeker.nodes)
+        self._at_most = np.zeros(size, np.int64)
+        self._at_least = np.zeros(size, np.int64)
+        self._wide_rules: set[RoomRule] = set()
+
+    def judge(self, rows: Rows = ALL) -> list[Check]:
+        """Put every rule to those nodes."""
+        checks = judge(self._seeker, rows)
+        at_most = np.full(len(checks[0].failed), UNLIMITED)
+        at_least = at_most.copy()
+        for check in checks:
+            rule = rule_of(check)
+            if not isinstance(rule, RoomRule):
+                at_most[check.failed] = 0
+            elif not rule.local:
+                self._wide_rules.add(rule)
+            elif rule.exact:
+                np.minimum(at_most, rule.copies(check, self._seeker, rows), out=at_most)
+            else:
+                at_most[check.failed] = 0
+                np.minimum(at_least, rule.copies(check, self._seeker, rows), out=at_least)
+        self._at_most[rows], self._at_least[rows] = at_most, at_least
+        return checks
+
+    def has_room(self, row: int) -> bool:
+        return bool(self._at_most[row] > 0)
+
+    def with_room(self) -> Mask:
+        return self._at_most > 0
+
+    def allowed(self) -> Mask | None:
+        """The verdict of the rules that any placement can change everywhere, if there are any."""
+        checks = [check for rule in self._wide_rules for check in rule.judge(self._seeker, ALL)]
+        return passing(checks) if checks else None
+
+    def spend(self, row: int) -> None:
+        """Account for one more allocation on a node."""
+        self._at_most[row] -= 1
+        self._at_least[row] -= 1
+        if self._at_least[row] <= 0 < self._at_most[row]:
+            self.judge(slice(row, row + 1))

@@ -1,0 +1,171 @@
+"""The cluster as one job sees it while it is being decided."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+import numpy as np
+from msgspec.structs import replace
+
+from schedweb.domain.allocation import Allocation, Resources
+from schedweb.domain.job import Job
+from schedweb.engine.arrays import Ints, Rows
+from schedweb.engine.change import Change
+from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.usage import ALLOCATIONS, CORES, CPU, DISK, MEMORY, Held, Site, Taken, usage
+
+
+class Ledger:
+    """A snapshot's room, less what this decision has placed, plus what it has stopped.
+
+    Room that is held for the job counts as free: on each node, one hold at a time is lifted off
+    the site and kept in `claims`.
+    """
+
+    def __init__(self, snapshot: Snapshot, job: Job) -> None:
+        self.snapshot, self.nodes, self.job = snapshot, snapshot.nodes, job
+        self.change = Change()
+        self.used = snapshot.used  # copied at the first write
+        self.sites: dict[int, Site] = {}  # only those that differ from the snapshot's
+        self.claims: dict[int, Held] = {}
+        # The job's allocations on each node, by group. `present` includes those still stopping.
+        size = len(self.nodes)
+        self.present: dict[str, Ints] = defaultdict(lambda: np.zeros(size, np.int64))
+        self.live: dict[str, Ints] = defaultdict(lambda: np.zeros(size, np.int64))
+        self._taken: dict[int, Taken] = {}
+        self._yielding: list[tuple[int, Held]] = []
+
+        for allocation in snapshot.allocations_of(job.key).values():
+            if not allocation.ended and (row := self.row_of(allocation)) is not None:
+                self.count(allocation.group, row, live=allocation.live)
+        self._owned = {name for name, r in snapshot.reservations.items() if r.is_owned_by(job)}
+        for row in self.rows_holding(self._owned):
+            self._claim_best(row)
+
+    def row_of(self, allocation: Allocation) -> int | None:
+        return self.nodes.row.get(allocation.node_id)
+
+    def free(self, dimension: int | slice, rows: Rows) -> Ints:
+        return self.nodes.capacity[dimension, rows] - self.used[dimension, rows]
+
+    def site(self, row: int) -> Site:
+        return self.sites.get(row) or self.snapshot.site(self.nodes[row].id)
+
+    def taken(self, row: int) -> Taken:
+        if row not in self._taken:
+            self._taken[row] = Taken(self.site(row).resources())
+        return self._taken[row]
+
+    def count(self, group: str, row: int, *, live: bool = True, step: int = 1) -> None:
+        self.present[group][row] += step
+        if live:
+            self.live[group][row] += step
+
+    def add(self, allocation: Allocation, row: int) -> None:
+        """Give one of the job's allocations its room."""
+        site, resources, used = self.site(row), allocation.resources, self._own_used()
+        self.count(allocation.group, row)
+        if site.holds or row in self.claims:
+            self.set_site(row, Site((*site.allocations, allocation), site.holds))
+            return
+        self.sites[row] = Site((*site.allocations, allocation))
+        used[CPU, row] += resources.cpu
+        used[MEMORY, row] += resources.memory
+        used[DISK, row] += resources.disk
+        used[ALLOCATIONS, row] += 1
+        if row in self._taken:
+            self._taken[row].add(resources)
+        self._count_exclusive(resources, row)
+
+    def _count_exclusive(self, resources: Resources, row: int) -> None:
+        if resources.ports or any(task.cores or task.devices for task in resources.tasks):
+            self.used[CORES:, row] = self.taken(row).counts(self.nodes[row], self.nodes.width)
+
+    def release(self, allocation: Allocation) -> None:
+        """Count an allocation's room as free."""
+        row = self.row_of(allocation)
+        if row is None or allocation.ended:
+            return
+        site = self.site(row)
+        staying = tuple(other for other in site.allocations if other.id != allocation.id)
+        self.set_site(row, Site(staying, site.holds))
+        if allocation.job == self.job.key:
+            self.count(allocation.group, row, live=allocation.live, step=-1)
+        if self._owned:
+            self._claim_best(row)
+
+    def use_claim(self, row: int) -> None:
+        """Account for an allocation that has just been added in the hold claimed on its node."""
+        name, hold = self.claims[row]
+        reservation = self.change.reservations.get(name, self.snapshot.reservations[name])
+        if reservation.allocate_once:
+            del self.claims[row]
+            rest = tuple(other for other in reservation.holds if other is not hold)
+            self.change.put(replace(reservation, used=reservation.used + 1).holding(rest))
+        self._claim_best(row)
+
+    def _claim_best(self, row: int) -> None:
+        allocations, holds = self.site(row)
+        if row in self.claims:
+            holds += (self.claims.pop(row),)
+        site = Site(allocations, holds)
+        unused = {h.hold.id: site.unused(h.hold) for h in holds if h.reservation in self._owned}
+        usable = [held for held in holds if any(unused.get(held.hold.id, ())[:DISK])]
+        if usable:
+            self.claims[row] = max(usable, key=lambda held: (unused[held.hold.id], held.hold.id))
+        others = tuple(held for held in holds if held is not self.claims.get(row))
+        self.set_site(row, Site(allocations, others))
+
+    def rows_holding(self, names: Collection[str]) -> list[int]:
+        holds = (hold for name in names for hold in self.snapshot.reservations[name].holds)
+        return sorted({self.nodes.row[h.node_id] for h in holds if h.node_id in self.nodes.row})
+
+    def lift(self, names: Collection[str]) -> list[tuple[int, Held]]:
+        """Count the room of those reservations as free, and say what was lifted."""
+        lifted = []
+        for row in self.rows_holding(names):
+            allocations, holds = self.site(row)
+            lifted += [(row, held) for held in holds if held.reservation in names]
+            kept = tuple(held for held in holds if held.reservation not in names)
+            self.set_site(row, Site(allocations, kept))
+        return lifted
+
+    def put_back(self, row: int, held: Held) -> None:
+        allocations, holds = self.site(row)
+        self.set_site(row, Site(allocations, (*holds, held)))
+
+    def lift_placeholders(self) -> bool:
+        """Let the job use the room held by gangs of lower priority. Say whether there was any."""
+        if self.job.key.is_reservation:
+            return False
+        reservations = self.snapshot.reservations.values()
+        lifted = self.lift(
+            {r.name for r in reservations if r.gang and r.priority < self.job.priority}
+        )
+        self._yielding += lifted
+        return bool(lifted)
+
+    def finish(self) -> Change:
+        """The decision's change. Placeholders keep whatever room the job did not take."""
+        for row, held in self._yielding:
+            before = self.site(row)
+            wanted, taken = Taken([held.hold.resources]), self.taken(row)
+            clashes = wanted.ports & taken.ports or wanted.cores & taken.cores
+            self.put_back(row, held)
+            overfull = (self.used[:, row] > self.nodes.capacity[:, row])[:CORES].any()
+            if overfull or clashes or wanted.devices & taken.devices:
+                self.set_site(row, before)
+                name = held.reservation
+                gang = self.change.reservations.get(name, self.snapshot.reservations[name])
+                self.change.put(gang.holding(tuple(h for h in gang.holds if h is not held.hold)))
+        self._yielding.clear()
+        return self.change
+
+    def set_site(self, row: int, site: Site) -> None:
+        self.sites[row] = site
+        self._taken.pop(row, None)
+        self._own_used()[:, row] = usage(self.nodes[row], site, self.nodes.width)
+
+    def _own_used(self) -> Ints:
+        if self.used is self.snapshot.used:
+            self.used = self.used.copy()
+        return self.used

@@ -1,0 +1,1 @@
+"""What operators, machines and the clock do to a cluster. Each function returns a Change."""

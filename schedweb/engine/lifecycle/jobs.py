@@ -1,0 +1,160 @@
+"""Submitting, scaling, stopping and reverting jobs."""
+
+from msgspec.structs import replace
+
+from schedweb.domain.errors import Conflict, NotFound, Refused
+from schedweb.domain.job import ALL_POOLS, MAX_ALLOCATIONS, Job, JobKey
+from schedweb.domain.queue import Trigger
+from schedweb.domain.schedule import next_launch
+from schedweb.engine import gangs
+from schedweb.engine.change import Change
+from schedweb.engine.reconcile.steps import NOT_NEEDED
+from schedweb.engine.snapshot import Snapshot
+
+_STATE = ("version", "submitted_at", "stable", "next_launch", "gang_state")
+
+
+def submit(snapshot: Snapshot, job: Job, now: float, expected_version: int | None = None) -> Change:
+    """Store a job as its next version. An unchanged job keeps its version and takes the new text.
+
+    `expected_version` is the version that the caller last saw, or -1 for none.
+    """
+    current = snapshot.jobs.get(job.key)
+    if expected_version is not None and expected_version != (current.version if current else -1):
+        found = f"is now at version {current.version}" if current else "does not exist any more"
+        raise Conflict(f'Job "{job.id}" {found}.')
+    _check_submission(snapshot, job, current)
+    if current is None or not is_unchanged(job, current):
+        return _register(_next_version(snapshot, job, now), "job-register")
+    kept = _in_state_of(current, job) if job.source else current
+    if kept.gang_state == "failed":
+        kept = replace(kept, gang_state="gathering")
+    return _register(kept, "job-register")
+
+
+def scale(
+    snapshot: Snapshot, key: JobKey, group: str, count: int, now: float, strict: bool = False
+) -> Change:
+    """A deployment that only waits for room does not stand in the way, unless `strict`."""
+    job = snapshot.job(key)
+    scaled = job.group(group)
+    if scaled is None:
+        names = ", ".join(each.name for each in job.groups)
+        raise NotFound(f'Job "{job.id}" has no group "{group}". It has: {names}.')
+    others = sum(each.count for each in job.groups) - scaled.count
+    least, most = scaled.scaling or (0, MAX_ALLOCATIONS - others)
+    if job.is_system and count not in (0, 1):
+        raise Refused(f"A {job.type} job's count is 0 or 1, not {count}.")
+    if not least <= count <= min(most, MAX_ALLOCATIONS - others):
+        raise Refused(
+            f'The count of group "{group}" must be from {least} to {most:,}, not {count}.'
+        )
+    deployment = snapshot.deployments.get(key)
+    if deployment and deployment.active and (strict or key not in snapshot.waiting):
+        raise Refused(f'Job "{job.id}" cannot be scaled while its deployment is under way.')
+    if count != scaled.count:
+        groups = tuple(replace(g, count=count) if g is scaled else g for g in job.groups)
+        job = _next_version(snapshot, replace(job, groups=groups), now)
+    return _register(job, "job-scaling")
+
+
+def stop(snapshot: Snapshot, key: JobKey, now: float) -> Change:
+    job = snapshot.job(key)
+    if not job.stopped:
+        job = _next_version(snapshot, replace(job, stopped=True), now)
+    return _register(job, "job-deregister")
+
+
+def purge(snapshot: Snapshot, key: JobKey, now: float) -> Change:
+    """Forget a job and its versions. Its allocations keep their room until they have ended."""
+    job = snapshot.job(key)
+    change = gangs.released(snapshot, key, "released")
+    change.purged_jobs.add(key)
+    if key in snapshot.waiting:
+        change.waiting[key] = None
+    for allocation in snapshot.allocations_of(key).values():
+        stopped = replace(allocation, desired="stop", reason=NOT_NEEDED)
+        change.put(replace(stopped if allocation.live else allocation, retired=True))
+    change.put(Trigger(key, "job-deregister", job.priority))
+    return change
+
+
+def revert(snapshot: Snapshot, old_version: Job, now: float) -> Change:
+    """Submit an earlier version again, as a new one."""
+    if snapshot.job(old_version.key).version == old_version.version:
+        raise Refused(f'Version {old_version.version} of "{old_version.id}" is the current one.')
+    return _register(
+        _next_version(snapshot, replace(old_version, stopped=False), now), "job-register"
+    )
+
+
+def reevaluate(snapshot: Snapshot, key: JobKey, force_reschedule: bool = False) -> Change:
+    """`force_reschedule` replaces failed allocations now, whatever their policy says."""
+    job = snapshot.job(key)
+    if job.is_template:
+        kind = "periodic" if job.periodic else "parameterized"
+        raise Refused(f'Job "{job.id}" is {kind}: it has nothing of its own to evaluate.')
+    change = Change.of(Trigger(key, "job-register", job.priority))
+    for allocation in snapshot.allocations_of(key).values() if force_reschedule else ():
+        if allocation.status == "failed" and allocation.desired == "run":
+            change.put(replace(allocation, force_reschedule=True))
+    return change
+
+
+def is_unchanged(job: Job, current: Job) -> bool:
+    """Whether the two say the same, however they were written."""
+    if not job.fingerprint:
+        return _in_state_of(current, job) == current
+
+    def summary(of: Job) -> tuple[object, ...]:
+        return of.fingerprint, of.stopped, [group.count for group in of.groups]
+
+    return summary(job) == summary(current)
+
+
+def upcoming_launch(job: Job, after: float) -> float | None:
+    periodic = job.periodic
+    launches = periodic and periodic.enabled and not job.stopped and not job.parameterized
+    return next_launch(periodic, after) if periodic and launches else None
+
+
+def _in_state_of(current: Job, job: Job) -> Job:
+    return replace(job, **{name: getattr(current, name) for name in _STATE})
+
+
+def _check_submission(snapshot: Snapshot, job: Job, current: Job | None) -> None:
+    accepted_before = job.parent_id or (current and current.pool == job.pool)
+    if not accepted_before and job.pool not in ("default", ALL_POOLS, *snapshot.nodes.pools):
+        pools = ", ".join(sorted(snapshot.nodes.pools | {"default"}))
+        raise Refused(f'No node is in a pool named "{job.pool}". The pools are: {pools}.')
+    if current is None:
+        return
+    advice = "Purge it first, or give the new job another name."
+    if job.type != current.type:
+        raise Refused(
+            f'The type of "{job.id}" cannot change from {current.type} to {job.type}. {advice}'
+        )
+    for kind in ("periodic", "parameterized"):
+        if bool(getattr(job, kind)) != bool(getattr(current, kind)):
+            raise Refused(f'Whether "{job.id}" is {kind} cannot change. {advice}')
+
+
+def _next_version(snapshot: Snapshot, job: Job, now: float) -> Job:
+    current = snapshot.jobs.get(job.key)
+    running = any(allocation.live for allocation in snapshot.allocations_of(job.key).values())
+    return replace(
+        job,
+        version=current.version + 1 if current else 0,
+        submitted_at=now,
+        stable=False,
+        next_launch=upcoming_launch(job, now),
+        gang_state="started" if job.gang and running else "gathering",
+    )
+
+
+def _register(job: Job, reason: str) -> Change:
+    return (
+        Change.of(job)
+        if job.is_template
+        else Change.of(job, Trigger(job.key, reason, job.priority))
+    )

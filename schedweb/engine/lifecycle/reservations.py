@@ -1,0 +1,85 @@
+"""Creating and ending reservations, and following their nodes."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from schedweb.domain.errors import Conflict, NotFound, Refused
+from schedweb.domain.job import MAX_ALLOCATIONS
+from schedweb.domain.operators import DISTINCT_HOSTS, OPERATORS, operand_problem
+from schedweb.domain.queue import Trigger
+from schedweb.domain.reservation import Reservation
+from schedweb.engine.change import Change
+from schedweb.engine.snapshot import Snapshot
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")
+_LARGEST = 1 << 40  # far beyond any machine, and far within what the columns hold
+
+
+def create(snapshot: Snapshot, reservation: Reservation, now: float) -> Change:
+    if problems := list(_problems(reservation, now)):
+        raise Refused(" ".join(problems))
+    if reservation.name in snapshot.reservations:
+        raise Conflict(f'There is already a reservation named "{reservation.name}".')
+    fresh = replace(reservation, created_at=now, phase="pending", holds=(), used=0, attempts=0)
+    return Change.of(fresh, Trigger(fresh.key, "reservation-register", fresh.priority))
+
+
+def release(snapshot: Snapshot, name: str) -> Change:
+    """Give up a reservation's room. Owners that have used it stay."""
+    reservation = snapshot.reservations.get(name)
+    if reservation is None:
+        raise NotFound(f'No reservation named "{name}" holds or awaits room.')
+    if reservation.gang:
+        raise Refused(f'These are the placeholders of gang "{reservation.gang.id}"; stop that job.')
+    return end(snapshot, reservation, "released")
+
+
+def end(snapshot: Snapshot, reservation: Reservation, reason: str) -> Change:
+    change = Change.of(replace(reservation, phase="failed", reason=reason, holds=()))
+    if reservation.key in snapshot.waiting:
+        change.waiting[reservation.key] = None
+    return change
+
+
+def leave_lost_nodes(snapshot: Snapshot) -> Change:
+    """Drop the holds on nodes that are down, draining or gone, to be placed again."""
+
+    def usable(node_id: str) -> bool:
+        node = snapshot.nodes.get(node_id)
+        return node is not None and node.status != "down" and not node.drain
+
+    change = Change()
+    for reservation in snapshot.reservations.values():
+        kept = tuple(hold for hold in reservation.holds if usable(hold.node_id))
+        if len(kept) < len(reservation.holds):
+            trigger = Trigger(
+                reservation.gang or reservation.key, "node-update", reservation.priority
+            )
+            change.put(reservation.holding(kept), trigger)
+    return change
+
+
+def _problems(reservation: Reservation, now: float) -> Iterator[str]:
+    r = reservation
+    if not _NAME.fullmatch(r.name):
+        yield "A name is a letter or digit, then up to 127 of those, dots, dashes or underscores."
+    if not 1 <= r.count <= MAX_ALLOCATIONS:
+        yield f"The count must be from 1 to {MAX_ALLOCATIONS:,}."
+    for name, amount in (("cpu", r.cpu), ("memory", r.memory), ("disk", r.disk)):
+        if not 0 <= amount <= _LARGEST:
+            yield f"The {name} must be from 0 to {_LARGEST:,}."
+    if r.cpu <= 0 and r.memory <= 0:
+        yield "A reservation must hold some cpu or memory."
+    if any(not 1 <= device.count <= _LARGEST for device in r.devices):
+        yield "A device's count must be at least 1."
+    if r.expires_at is not None and r.expires_at <= now:
+        yield "Its expiry time has already passed."
+    for constraint in r.constraints:
+        if constraint.operator not in OPERATORS:
+            yield f'"{constraint.operator}" is not a constraint operator.'
+        elif not constraint.attribute and constraint.operator != DISTINCT_HOSTS:
+            yield "A constraint needs an attribute."
+        elif problem := operand_problem(constraint.operator, constraint.value):
+            yield f'The value "{constraint.value}" will not do: {problem}.'

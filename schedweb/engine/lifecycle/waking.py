@@ -1,0 +1,152 @@
+"""Whom a change concerns: the waiting work that it could cure, and the system jobs."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from schedweb.domain.job import Job, JobKey
+from schedweb.domain.queue import WOKEN, Trigger, Waiting
+from schedweb.engine.arrays import Ints
+from schedweb.engine.change import Change
+from schedweb.engine.fit import passing, suiting
+from schedweb.engine.ledger import Ledger
+from schedweb.engine.reserving import seeker_for
+from schedweb.engine.rules import judge
+from schedweb.engine.seeker import Request, Seeker
+from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.usage import DEVICES
+
+
+def wake(entry: Waiting) -> Trigger:
+    return Trigger(entry.job, WOKEN, entry.priority, backoff_until=entry.backoff_until)
+
+
+def woken(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger]:
+    """Work that the change itself has just parked is never among them."""
+    entries = [entry for key, entry in after.waiting.items() if key not in change.waiting]
+    if not entries:
+        return
+    changed = {id for id, node in change.nodes.items() if node != before.nodes.get(id)}
+    ended = [a for a in change.allocations.values() if a.ended and _took_room(before, a.job, a.id)]
+    freed = {allocation.node_id for allocation in ended} | _holds_given_up(before, after, change)
+    own_ended = {allocation.job for allocation in ended}
+    may_evict_more = (before.policy.preempt, before.policy.priority_gap) != (
+        after.policy.preempt,
+        after.policy.priority_gap,
+    )
+    line_moved = any(
+        key in before.waiting
+        and before.waiting[key].gang_could_fit
+        and not (now and now.gang_could_fit)
+        for key, now in change.waiting.items()
+    )
+    for entry in entries:
+        node_ids = changed
+        if "room" in entry.cures:
+            node_ids = changed | freed | _newly_held_for(after, entry, change)
+            if entry.job in own_ended:  # under distinct_property, that can open any node
+                node_ids = set(after.nodes.row)
+        if (
+            (may_evict_more and "room" in entry.cures)
+            or (line_moved and entry.gang_could_fit)
+            or could_help(after, entry, node_ids, before)
+        ):
+            yield wake(entry)
+
+
+def could_help(
+    snapshot: Snapshot, entry: Waiting, node_ids: Collection[str], before: Snapshot
+) -> bool:
+    """Whether one of those nodes would now take something that waits."""
+    job = snapshot.jobs.get(entry.job)
+    if job and job.type == "sysbatch":  # it does not follow the cluster as it grows
+        node_ids = [id for id in node_ids if id in before.nodes.row]
+    rows = _ready_rows(snapshot, node_ids)
+    if not len(rows):
+        return False
+    for waiting in entry.groups:
+        seeker = _seeker(snapshot, entry, waiting.name)
+        if seeker is None:
+            continue
+        seeker.request = Request(waiting.index)
+        candidates = _uncovered(seeker, rows[suiting(seeker, rows)])
+        if not len(candidates):
+            continue
+        # Room that only the attempt itself would find: a predecessor's, a victim's, a placeholder's.
+        if waiting.replacing:
+            return True
+        seeker.ledger.lift_placeholders()
+        if passing(judge(seeker, candidates), shortages=not seeker.may_evict).any():
+            return True
+    return False
+
+
+def system_jobs_concerned(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger]:
+    """The system jobs that a changed node lacks, or has while it has left their scope."""
+    changed = [id for id, node in change.nodes.items() if node != before.nodes.get(id)]
+    rows = _ready_rows(after, changed)
+    moved = {
+        allocation.job
+        for id in changed
+        if (old := before.nodes.get(id)) and (new := change.nodes[id])
+        if (old.pool, old.datacenter) != (new.pool, new.datacenter)
+        for allocation in after.site(id).allocations
+    }
+    if not len(rows) and not moved:
+        return
+    for job in after.jobs.values():
+        if (
+            job.type == "system"
+            and not job.stopped
+            and (job.key in moved or _is_lacking(after, job, rows))
+        ):
+            yield Trigger(job.key, "node-update", job.priority)
+
+
+def _is_lacking(snapshot: Snapshot, job: Job, rows: Ints) -> bool:
+    ledger = Ledger(snapshot, job)
+    seekers = (Seeker(ledger, group) for group in job.groups if group.count)
+    return any(suiting(seeker, _uncovered(seeker, rows)).any() for seeker in seekers)
+
+
+def _uncovered(seeker: Seeker, rows: Ints) -> Ints:
+    return rows[seeker.own()[rows] == 0] if seeker.job.is_system else rows
+
+
+def _seeker(snapshot: Snapshot, entry: Waiting, group_name: str) -> Seeker | None:
+    if entry.job.is_reservation:
+        reservation = snapshot.reservations.get(entry.job.id)
+        return seeker_for(snapshot, reservation) if reservation else None
+    job = snapshot.jobs.get(entry.job)
+    group = job.group(group_name) if job else None
+    return Seeker(Ledger(snapshot, job), group) if job and group else None
+
+
+def _ready_rows(snapshot: Snapshot, node_ids: Collection[str]) -> Ints:
+    row_of = snapshot.nodes.row
+    rows = np.array([row_of[id] for id in node_ids if id in row_of], np.int64)
+    return rows[snapshot.nodes.ready[rows]]
+
+
+def _took_room(snapshot: Snapshot, key: JobKey, allocation_id: str) -> bool:
+    allocation = snapshot.allocations_of(key).get(allocation_id)
+    return allocation is not None and not allocation.ended
+
+
+def _holds_given_up(before: Snapshot, after: Snapshot, change: Change) -> set[str]:
+    """The nodes with more room because a reservation changed."""
+    old = (before.reservations[name] for name in change.reservations if name in before.reservations)
+    return {
+        id
+        for id in {hold.node_id for reservation in old for hold in reservation.holds}
+        if id in before.nodes.row and id in after.nodes.row
+        if (
+            after.used[:DEVICES, after.nodes.row[id]] < before.used[:DEVICES, before.nodes.row[id]]
+        ).any()
+    }
+
+
+def _newly_held_for(snapshot: Snapshot, entry: Waiting, change: Change) -> set[str]:
+    job = snapshot.jobs.get(entry.job)
+    owned = (r for r in change.reservations.values() if job and r.is_owned_by(job))
+    return {hold.node_id for reservation in owned for hold in reservation.holds}

@@ -1,0 +1,103 @@
+"""A cluster's nodes as columns."""
+
+import copy
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from typing import TypeVar, cast
+
+import numpy as np
+
+from schedweb.domain.node import Node
+from schedweb.engine.arrays import Codes, Ints, Labels, Mask
+from schedweb.engine.ports import dynamic_pool_size
+from schedweb.engine.usage import DEVICES
+
+T = TypeVar("T")
+
+UNLIMITED = 1 << 30
+_STATES = ("ready", "ineligible", "draining", "down", "initializing", "disconnected")
+_MEMO_SIZE = 512  # an editor's live plans try a new constraint with every pause in typing
+
+
+class NodeTable:
+    """Immutable. Rows are in order of name, so the first of equals is the one a tie goes to."""
+
+    def __init__(self, nodes: Iterable[Node] = ()) -> None:
+        self._nodes = sorted(nodes, key=lambda node: (node.name, node.id))
+        self.row = {node.id: row for row, node in enumerate(self._nodes)}
+        self.width = DEVICES + max((len(node.devices) for node in self._nodes), default=0)
+        self.capacity = self.matrix([_capacity(node, self.width) for node in self._nodes])
+        self._memo: dict[Hashable, object] = {}
+        self._set_states(np.array([_STATES.index(node.state) for node in self._nodes], np.int32))
+
+    def changed(self, nodes: Collection[Node], removed: Collection[str]) -> "NodeTable":
+        """A table with those changes. It shares this one's columns if only states differ."""
+        if removed or not all((old := self.get(n.id)) and old.is_same_machine(n) for n in nodes):
+            kept = {node.id: node for node in self._nodes if node.id not in removed}
+            return NodeTable((kept | {node.id: node for node in nodes}).values())
+        table = copy.copy(self)
+        table._nodes = self._nodes.copy()
+        codes = self.states.codes.copy()
+        for node in nodes:
+            table._nodes[self.row[node.id]] = node
+            codes[self.row[node.id]] = _STATES.index(node.state)
+        table._set_states(codes)
+        return table
+
+    def _set_states(self, codes: Codes) -> None:
+        self.states = Labels(list(_STATES), codes)
+        self.ready: Mask = codes == _STATES.index("ready")
+        draining = np.flatnonzero(codes == _STATES.index("draining"))
+        self.draining = [self._nodes[row] for row in draining]
+
+    def matrix(self, vectors: list[list[int]]) -> Ints:
+        """Turn a vector for each of some nodes into an array indexed by dimension, then node."""
+        return np.array(vectors, np.int64).reshape(-1, self.width).T.copy()
+
+    def remember(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Keep something worked out from the machines alone, and not from their states."""
+        found = self._memo.get(key)
+        if found is None:
+            if len(self._memo) >= _MEMO_SIZE:
+                self._memo.clear()
+            found = self._memo[key] = make()
+        return cast(T, found)
+
+    def labels(self, key: Hashable, read: Callable[[Node], str | None]) -> Labels:
+        return self.remember(key, lambda: Labels.encode(map(read, self._nodes), shared=True))
+
+    def numbers(self, key: Hashable, read: Callable[[Node], int]) -> Ints:
+        return self.remember(key, lambda: np.fromiter(map(read, self._nodes), np.int64))
+
+    def column(self, target: str) -> Labels:
+        """Each node's value for a side of a constraint, such as `${meta.rack}`."""
+        return self.labels(("column", target), lambda node: node.lookup(target))
+
+    @property
+    def pools(self) -> set[str]:
+        return {pool for pool in self.column("${node.pool}").values if pool}
+
+    def get(self, node_id: str) -> Node | None:
+        row = self.row.get(node_id)
+        return None if row is None else self._nodes[row]
+
+    def __getitem__(self, row: int) -> Node:
+        return self._nodes[row]
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self._nodes)
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+
+def _capacity(node: Node, width: int) -> list[int]:
+    vector = [
+        max(node.cpu - node.reserved_cpu, 0),
+        max(node.memory - node.reserved_memory, 0),
+        max(node.disk - node.reserved_disk, 0),
+        node.max_allocs or UNLIMITED,
+        len(node.cores),
+        dynamic_pool_size(node),
+        *(len(group.ids) for group in node.devices),
+    ]
+    return vector + [0] * (width - len(vector))

@@ -1,0 +1,1 @@
+"""Making room by eviction: whom on one node, which node, and why not."""

@@ -1,0 +1,106 @@
+"""The record of an eviction, and of why there was none."""
+
+from typing import Literal
+
+import numpy as np
+
+from schedweb.domain.allocation import VICTIM_CLASSES, Allocation
+from schedweb.engine import tenants
+from schedweb.engine.arrays import Mask
+from schedweb.engine.preemption.victims import Removal, max_priority, protection
+from schedweb.engine.record import Eviction, EvictionCost, NoEviction, Tenant
+from schedweb.engine.seeker import Seeker
+from schedweb.engine.usage import CPU, DISK, MEMORY, amounts
+
+_MOST_SPARED = 20
+_COMPARED: tuple[Literal["class", "priority", "victims", "size"], ...] = (
+    "class",
+    "priority",
+    "victims",
+    "size",
+)
+
+
+def eviction(
+    seeker: Seeker, row: int, choice: int, removal: Removal, second: Removal | None
+) -> Eviction:
+    """Call it while the victims are still on the node."""
+    gone = {victim.id for victim in removal.victims}
+    staying = [a for a in seeker.ledger.site(row).allocations if a.live and a.id not in gone]
+    worst = _worst(removal)
+    spared = [_spared(seeker, allocation, worst) for allocation in staying]
+    # First those whom a reader would have expected to go.
+    spared.sort(key=lambda t: (t.spared != "class", t.priority, t.job, t.group, t.index))
+    record = Eviction(
+        choice,
+        removal.short,
+        victims=[_tenant(victim) for victim in removal.victims],
+        spared=spared[:_MOST_SPARED],
+        spared_count=len(spared),
+        cost=_cost(removal),
+        decided_by="system" if seeker.job.is_system else "only",
+    )
+    if second:
+        record.runner_up_cost = _cost(second)
+        pairs = zip(_COMPARED, _compared(removal), _compared(second), strict=True)
+        record.decided_by = next((name for name, ours, theirs in pairs if ours != theirs), "name")
+    return record
+
+
+def no_eviction(seeker: Seeker, suitable: Mask) -> NoEviction:
+    """Why a group that fell short evicted nobody. `suitable` nodes lack only room."""
+    if seeker.job.key.is_reservation:
+        return NoEviction("reservation")
+    nodes, highest = int(suitable.sum()), max_priority(seeker)
+    if not nodes:
+        return NoEviction("incurable")
+    if not seeker.may_evict:
+        return NoEviction("off", nodes, max_priority=highest)
+
+    # The columns have the snapshot's tenants, so nodes that this decision changed are read apart.
+    changed = [row for row in seeker.ledger.sites if suitable[row]]
+    unchanged = suitable.copy()
+    unchanged[changed] = False
+    columns = seeker.ledger.snapshot.tenants.allocations
+    there = unchanged[columns[tenants.ROW]] & (columns[tenants.LEVEL] != tenants.LEAVING)
+    others = [a.priority for row in changed for a in seeker.ledger.site(row).allocations if a.live]
+    priorities = np.concatenate([columns[tenants.PRIORITY, there], others])
+    evictable = int((priorities <= highest).sum())
+
+    capacity = seeker.nodes.capacity
+    large_enough = (capacity[CPU] >= seeker.cpu_by_node) & (capacity[MEMORY] >= seeker.memory)
+    large_enough &= suitable & (capacity[DISK] >= seeker.group.disk)
+    only_priority = len(priorities) > 0 and not evictable and large_enough.any()
+    reason: Literal["gap", "not-enough"] = "gap" if only_priority else "not-enough"
+    return NoEviction(reason, nodes, len(priorities), evictable, highest)
+
+
+def _tenant(allocation: Allocation) -> Tenant:
+    a = allocation
+    return Tenant(a.id, a.job, a.group, a.index, a.priority, a.victim_class, amounts(a.resources))
+
+
+def _spared(seeker: Seeker, allocation: Allocation, worst: Allocation) -> Tenant:
+    tenant = _tenant(allocation)
+    goes_later = _class_rank(allocation) > _class_rank(worst)
+    tenant.spared = protection(seeker, allocation) or ("class" if goes_later else "not-needed")
+    return tenant
+
+
+def _class_rank(allocation: Allocation) -> int:
+    return VICTIM_CLASSES.index(allocation.victim_class)
+
+
+def _worst(removal: Removal) -> Allocation:
+    return max(removal.victims, key=tenants.level)
+
+
+def _compared(removal: Removal) -> tuple[int, ...]:
+    worst = _worst(removal)
+    return _class_rank(worst), worst.priority, *removal.cost[1:]
+
+
+def _cost(removal: Removal) -> EvictionCost:
+    worst, held = _worst(removal), [victim.resources for victim in removal.victims]
+    cpu, memory = sum(each.cpu for each in held), sum(each.memory for each in held)
+    return EvictionCost(worst.victim_class, worst.priority, len(held), cpu, memory)

@@ -1,0 +1,103 @@
+"""Whom to evict on one node."""
+
+from itertools import groupby
+from operator import ge, sub
+from typing import Literal, NamedTuple
+
+from schedweb.domain.allocation import Allocation
+from schedweb.engine.preemption.needs import Need, ways_to_fit
+from schedweb.engine.seeker import Seeker
+from schedweb.engine.tenants import LEAVING, level
+
+Cost = tuple[int, int, int]  # the worst victim's level, the number of victims, and their size
+
+
+class Removal(NamedTuple):
+    """Who must be gone from a node for the allocation to fit."""
+
+    cost: Cost
+    victims: list[Allocation]
+    leaving: list[Allocation]  # on their way out already, so they cost nothing
+    short: dict[str, int]
+
+
+def max_priority(seeker: Seeker) -> int:
+    """The highest priority that the job may evict."""
+    return seeker.job.priority - max(seeker.policy.priority_gap, 1)
+
+
+def protection(
+    seeker: Seeker, allocation: Allocation
+) -> Literal["same-job", "priority", "reservation"] | None:
+    """Why an allocation may not be evicted for this job, if it may not."""
+    if allocation.job == seeker.job.key:
+        return "same-job"
+    if allocation.priority > max_priority(seeker):
+        return "priority"
+    reservation = seeker.ledger.snapshot.reservations.get(allocation.reservation)
+    if reservation and any(hold.id == allocation.hold_id for hold in reservation.holds):
+        return "reservation"  # its room would only go back to the hold
+    return None
+
+
+def size(seeker: Seeker, allocation: Allocation) -> int:
+    """Its cpu and memory, each weighed by how much of it the job asks for."""
+    held = allocation.resources
+    return held.cpu * seeker.memory + held.memory * max(seeker.cpu, 1)
+
+
+def cheapest_removal(seeker: Seeker, row: int) -> Removal | None:
+    """None means that evicting everyone who may be evicted would not do."""
+    evictable = [a for a in seeker.ledger.site(row).allocations if not protection(seeker, a)]
+    if not evictable:
+        return None
+    evictable.sort(key=lambda a: (level(a), -a.created_at, -a.index, a.id))
+    removals = (_removal(seeker, needs, evictable) for needs in ways_to_fit(seeker, row))
+    return min(filter(None, removals), key=lambda removal: removal.cost, default=None)
+
+
+def _removal(seeker: Seeker, needs: list[Need], evictable: list[Allocation]) -> Removal | None:
+    frees = {a.id: [need.freed_by(a.resources) for need in needs] for a in evictable}
+    short = [need.short for need in needs]
+    taken: list[Allocation] = []
+    for turn, members in groupby(evictable, level):
+        band = [a for a in members if any(frees[a.id])]
+        while band and (turn == LEAVING or max(short) > 0):
+            victim = band[0] if turn == LEAVING else _next_victim(seeker, band, frees, short)
+            band.remove(victim)
+            taken.append(victim)
+            short = list(map(sub, short, frees[victim.id]))
+    if not taken or max(short) > 0:
+        return None
+
+    for victim in taken[::-1]:
+        if all(lack + freed <= 0 for lack, freed in zip(short, frees[victim.id], strict=True)):
+            taken.remove(victim)
+            short = [lack + freed for lack, freed in zip(short, frees[victim.id], strict=True)]
+    victims = [a for a in taken if a.desired == "run"]
+    worst = max(map(level, taken))
+    cost = (worst, len(victims), sum(size(seeker, victim) for victim in victims))
+    lacking: dict[str, int] = {}
+    for need in needs:
+        lacking[need.rule] = lacking.get(need.rule, 0) + need.short
+    return Removal(cost, victims, [a for a in taken if a.desired != "run"], lacking)
+
+
+def _next_victim(
+    seeker: Seeker,
+    band: list[Allocation],
+    frees: dict[str, list[int]],
+    short: list[int],
+) -> Allocation:
+    """The smallest that covers what is still short, else the one that covers most.
+
+    The band is newest first, and `min` and `max` keep the first of equals.
+    """
+    if covering := [a for a in band if all(map(ge, frees[a.id], short))]:
+        return min(covering, key=lambda allocation: size(seeker, allocation))
+
+    def coverage(allocation: Allocation) -> float:
+        parts = zip(frees[allocation.id], short, strict=True)
+        return sum(min(freed / lack, 1) for freed, lack in parts if lack > 0)
+
+    return max(band, key=coverage)

@@ -1,0 +1,98 @@
+"""Scoring every node, and keeping the scores true as placements are made."""
+
+import numpy as np
+
+from schedweb.engine.arrays import ALL, Floats, Mask
+from schedweb.engine.record import Choice, Ranking, Tiebreak
+from schedweb.engine.scores import terms_for
+from schedweb.engine.scores.base import Where
+from schedweb.engine.seeker import Seeker
+from schedweb.engine.usage import ALLOCATIONS
+
+# A node's key packs its score, to nine places, and its number of allocations into one float.
+# The greatest key wins, and of equal keys the first, which is the first by name.
+_PRECISION = 1e9
+_TIE_ROOM = 1 << 16
+_TIE_SIGNS = {"binpack": 1, "tight": 1, "spread": -1, "random": 0}
+
+
+class Ranker:
+    def __init__(self, seeker: Seeker) -> None:
+        self._seeker = seeker
+        terms = terms_for(seeker)
+        self.terms = tuple(term.name for term in terms)
+        size = len(seeker.nodes)
+        self._parts = np.zeros((len(terms), size))
+        self._local = [(t, part) for t, part in zip(terms, self._parts, strict=True) if t.local]
+        self._wide = [(t, part) for t, part in zip(terms, self._parts, strict=True) if not t.local]
+        # The local terms' sum, number and bonus are kept, so that wide terms can be added cheaply.
+        self._sum, self._entered, self._bonus, self._tie, self._score, self._key = np.zeros(
+            (6, size)
+        )
+        self._tie_sign = _TIE_SIGNS[seeker.policy.strategy]
+
+    def rescore(self, where: Where, fits: Mask | bool) -> None:
+        """Score those nodes again, after their room has changed."""
+        total: Floats | float = 0.0
+        entered: Mask | int = 0
+        bonus: Floats | float = 0.0
+        for term, part in self._local:
+            part[where] = value = term.score(where)
+            if term.in_mean:
+                total = total + value
+                entered = entered + (term.always_enters or value != 0)
+            else:
+                bonus = bonus + value
+        tie = self._seeker.ledger.used[ALLOCATIONS, where] * self._tie_sign
+        if fits is not True:
+            tie = np.where(fits, tie, -np.inf)
+        if self._wide:
+            self._sum[where], self._entered[where] = total, entered
+            self._bonus[where], self._tie[where] = bonus, tie
+        else:
+            self._score[where] = score = total / entered + bonus
+            self._key[where] = np.rint(score * _PRECISION) * _TIE_ROOM + tie
+
+    def _keys(self, allowed: Mask | None) -> Floats:
+        if self._wide:
+            total, entered = self._sum, self._entered
+            for term, part in self._wide:
+                part[:] = term.score(ALL)
+                total, entered = total + part, entered + (part != 0)
+            self._score = total / entered + self._bonus
+            self._key = np.rint(self._score * _PRECISION) * _TIE_ROOM + self._tie
+        return self._key if allowed is None else np.where(allowed, self._key, -np.inf)
+
+    def ranking(self, allowed: Mask | None) -> Ranking:
+        keys = self._keys(allowed)
+        fitting = np.flatnonzero(keys > -np.inf)
+        rows = fitting[np.argsort(-keys[fitting], kind="stable")]
+        return Ranking(rows, self._score[rows], self._parts[:, rows])
+
+    def choose(self, index: int, allowed: Mask | None, preferred: int | None) -> Choice | None:
+        """The best node and the runner-up. The `preferred` row wins if it fits at all."""
+        keys = self._keys(allowed)
+        if not len(keys):
+            return None
+        best = int(keys.argmax())
+        sticks = preferred is not None and preferred != best and keys[preferred] > -np.inf
+        row = preferred if sticks and preferred is not None else best
+        key = keys[row]
+        if key == -np.inf:
+            return None
+        keys[row] = -np.inf
+        second = int(keys.argmax())
+        second_key, keys[row] = keys[second], key
+        if second_key == -np.inf:
+            return self.choice(index, row, "only")
+        why: Tiebreak = "name" if key == second_key else "allocations"
+        if sticks or key - second_key >= _TIE_ROOM / 2:
+            why = "sticky" if sticks else "score"
+        return self.choice(index, row, why, second)
+
+    def choice(self, index: int, row: int, why: Tiebreak, second: int | None = None) -> Choice:
+        choice = Choice(index, row, why, self._score.item(row), tuple(self._parts[:, row].tolist()))
+        if second is not None:
+            choice.runner_up, choice.runner_up_score = second, self._score.item(second)
+            choice.runner_up_parts = tuple(self._parts[:, second].tolist())
+        return choice

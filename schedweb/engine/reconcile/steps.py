@@ -1,0 +1,92 @@
+"""What the reconcilers of all job types do to allocations, and what they hand back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from schedweb.domain.allocation import Allocation, victim_class
+from schedweb.domain.deployment import Deployment, Progress
+from schedweb.domain.job import Group
+from schedweb.engine.ledger import Ledger
+from schedweb.engine.record import GroupRecord
+from schedweb.engine.seeker import Request
+
+NOT_NEEDED = "alloc not needed due to job update"
+MIGRATING = "alloc is being migrated"
+LOST = "alloc is lost since its node is down"
+
+
+@dataclass
+class Work:
+    """One group's outcome, before any node is sought."""
+
+    group: Group
+    record: GroupRecord
+    requests: list[Request] = field(default_factory=list)
+    # Replacements made while canaries are on trial, which run the last stable version.
+    fallback_requests: list[Request] = field(default_factory=list)
+    in_place: list[Allocation] = field(default_factory=list)
+    progress: Progress | None = None  # its part in a deployment, if there is to be one
+
+
+def stop(
+    ledger: Ledger, allocation: Allocation, reason: str, *, replace_later: bool = False
+) -> Allocation:
+    """Stop wanting an allocation. Its room is free at once, for this decision only."""
+    stopped = replace(allocation, retired=not replace_later)
+    if allocation.live:
+        ledger.release(allocation)
+        stopped = replace(stopped, desired="stop", reason=reason)
+    ledger.change.put(stopped)
+    return stopped
+
+
+def lost(allocation: Allocation, now: float) -> Allocation:
+    """An allocation whose node is down or gone."""
+    ended = replace(allocation, status="lost", ended_at=now)
+    return replace(ended, desired="stop", reason=LOST) if allocation.live else ended
+
+
+def current_allocations(ledger: Ledger, now: float) -> dict[str, list[Allocation]]:
+    """By group, those that run or are owed a replacement, lowest index first."""
+    groups: dict[str, list[Allocation]] = {}
+    own = ledger.snapshot.allocations_of(ledger.job.key).values()
+    for allocation in sorted(own, key=lambda a: (a.index, a.version, a.created_at, a.id)):
+        node = ledger.nodes.get(allocation.node_id)
+        if not allocation.ended and (node is None or node.status == "down"):
+            ledger.release(allocation)
+            allocation = lost(allocation, now)
+            ledger.change.put(allocation)
+        if not allocation.retired and not allocation.next_id:
+            groups.setdefault(allocation.group, []).append(allocation)
+    return groups
+
+
+def update_in_place(
+    ledger: Ledger, group: Group, allocations: Iterable[Allocation], deployment: Deployment | None
+) -> None:
+    """Move allocations to the job's version. Under a deployment they must prove healthy again."""
+    job = ledger.job
+    for allocation in allocations:
+        updated = replace(
+            allocation,
+            version=job.version,
+            priority=job.priority,
+            victim_class=victim_class(job, group, allocation.index),
+        )
+        if deployment and group.name in deployment.groups:
+            updated = replace(updated, deployment_id=deployment.id, healthy=None, canary=False)
+        ledger.change.put(updated)
+
+
+def update_allowance(group: Group, running: list[Allocation], deployment: Deployment | None) -> int:
+    """How many allocations a rolling update may replace now."""
+    if group.update is None:
+        return len(running)
+    if deployment is None:
+        return group.update.max_parallel
+    health = [a.healthy for a in running if a.deployment_id == deployment.id]
+    if deployment.status != "running" or False in health:
+        return 0
+    return max(group.update.max_parallel - health.count(None), 0)

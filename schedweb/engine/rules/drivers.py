@@ -1,0 +1,57 @@
+"""Every task's driver must be on the node, and healthy."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from schedweb.domain.node import Node
+from schedweb.domain.operators import boolean_text
+from schedweb.engine.arrays import Rows
+from schedweb.engine.record import Check
+from schedweb.engine.rules.base import Rule
+from schedweb.engine.seeker import Seeker
+
+_HEALTHY = "healthy"
+
+
+def _state(driver: str, node: Node) -> str:
+    """The node's own report decides. Without one, its attribute must be true boolean text."""
+    if driver in node.drivers:
+        return _HEALTHY if node.drivers[driver] else "unhealthy"
+    attribute = node.attributes.get(f"driver.{driver}")
+    if attribute is None:
+        return "missing"
+    return _HEALTHY if boolean_text(attribute) else f'off (driver.{driver} = "{attribute}")'
+
+
+class Drivers(Rule):
+    name = "driver"
+
+    def judge(self, seeker: Seeker, rows: Rows) -> Iterator[Check]:
+        lines: dict[str, int | None] = {}
+        for task in seeker.group.tasks:
+            lines.setdefault(task.driver, task.lines.get("driver"))
+        for driver, line in lines.items():
+            if not driver:  # a reservation runs nothing
+                continue
+            states = seeker.nodes.labels((self.name, driver), partial(_state, driver))
+            failed = seeker.nodes.remember(
+                ("without driver", driver), partial(states.where, lambda state: state != _HEALTHY)
+            )
+            yield Check(
+                self.name,
+                failed[rows],
+                driver,
+                _HEALTHY,
+                line,
+                states,
+                nomad_reason="missing drivers",
+            )
+
+    def passing(self, check: Check) -> str:
+        return f"with driver {check.subject}"
+
+    def failing(self, check: Check) -> str:
+        return f"without driver {check.subject}"
+
+    def message(self, check: Check, row: int) -> str:
+        return f"driver {check.subject} is {self.actual(check, row)}"

@@ -1,0 +1,53 @@
+"""A node must support the group's network mode, and have each port's host network."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from schedweb.domain.job import Port
+from schedweb.domain.node import Node
+from schedweb.engine.arrays import Rows
+from schedweb.engine.ports import addresses_for
+from schedweb.engine.record import Check
+from schedweb.engine.rules.base import Rule
+from schedweb.engine.seeker import Seeker
+
+
+def _lacks_network(port: Port, node: Node) -> bool:
+    return not addresses_for(node, port)
+
+
+class Networks(Rule):
+    name = "network"
+
+    def judge(self, seeker: Seeker, rows: Rows) -> Iterator[Check]:
+        nodes, group = seeker.nodes, seeker.group
+        if (mode := group.network_mode) not in ("", "none"):
+            modes = nodes.labels("network modes", lambda node: ", ".join(node.network_modes))
+            lacks = nodes.numbers(("mode", mode), lambda node: mode not in node.network_modes)
+            line = group.lines.get("network")
+            subject, reason = "network mode", "missing network"
+            yield Check(self.name, lacks[rows] > 0, subject, mode, line, modes, nomad_reason=reason)
+        for network, port in {port.host_network: port for port in reversed(group.ports)}.items():
+            lacks = nodes.numbers(("host network", network), partial(_lacks_network, port))
+            yield Check(
+                self.name,
+                lacks[rows] > 0,
+                subject="host network",
+                wanted=network,
+                line=port.line,
+                labels=nodes.labels("host networks", _host_networks),
+                nomad_reason=f'missing host network "{network}" for port "{port.label}"',
+            )
+
+    def passing(self, check: Check) -> str:
+        return f"with {check.subject} {check.wanted}"
+
+    def failing(self, check: Check) -> str:
+        return f"without {check.subject} {check.wanted}"
+
+    def message(self, check: Check, row: int) -> str:
+        return f"has no {check.subject} {check.wanted}; it has {self.actual(check, row) or 'none'}"
+
+
+def _host_networks(node: Node) -> str:
+    return ", ".join(sorted({address.network for address in node.addresses}))

@@ -1,0 +1,36 @@
+"""A group's allocations avoid each other, and the nodes where they failed."""
+
+import numpy as np
+
+from schedweb.engine.arrays import Floats
+from schedweb.engine.scores.base import Term, Where
+
+
+class JobAntiAffinity(Term):
+    name = "job-anti-affinity"
+    meaning = "Lower on a node that already has allocations of this group."
+
+    def applies(self) -> bool:
+        return not self.seeker.job.is_system
+
+    def score(self, where: Where) -> Floats:
+        own = self.seeker.own(live=False)[where]
+        return (own + 1) * (own > 0) / -max(self.seeker.group.count, 1)
+
+
+class ReschedulePenalty(Term):
+    name = "node-reschedule-penalty"
+    meaning = "Lower on a node where this allocation has failed before."
+    local = False
+
+    def applies(self) -> bool:
+        seeker = self.seeker
+        own = seeker.ledger.snapshot.allocations_of(seeker.job.key).values()
+        return not seeker.job.is_system and any(a.status == "failed" for a in own)
+
+    def score(self, where: Where) -> Floats:
+        nodes, request = self.seeker.nodes, self.seeker.request
+        failed_on = {earlier.node_id for earlier in request.reschedules}
+        penalty = np.zeros(len(nodes))
+        penalty[[nodes.row[id] for id in failed_on if id in nodes.row]] = -1
+        return penalty[where]

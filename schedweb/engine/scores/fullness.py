@@ -1,0 +1,42 @@
+"""The strategies `binpack` and `spread`: how full a node would be."""
+
+import numpy as np
+
+from schedweb.engine.arrays import Floats
+from schedweb.engine.scores.base import Term, Where
+from schedweb.engine.seeker import Seeker
+from schedweb.engine.usage import CPU, MEMORY
+
+
+class Binpack(Term):
+    name = "binpack"
+    meaning = "Higher on a node that would be fuller, which keeps other nodes free."
+    always_enters = True
+
+    def __init__(self, seeker: Seeker) -> None:
+        super().__init__(seeker)
+        capacity = seeker.nodes.capacity
+        self._cpu, self._memory = seeker.nodes.remember(
+            "cpu and memory", lambda: np.maximum(capacity[CPU : MEMORY + 1], 1.0)
+        )
+
+    def applies(self) -> bool:
+        return self.seeker.policy.strategy == "binpack"
+
+    def score(self, where: Where) -> Floats:
+        seeker, used = self.seeker, self.seeker.ledger.used
+        cpu = seeker.cpu_by_node[where] if seeker.cores else seeker.cpu
+        cpu_left = 1 - (used[CPU, where] + cpu) / self._cpu[where]
+        memory_left = 1 - (used[MEMORY, where] + seeker.memory) / self._memory[where]
+        return (20 - 10**cpu_left - 10**memory_left) / 18  # from 0 to 1 wherever it fits
+
+
+class Emptiness(Binpack):
+    name = "emptiness"
+    meaning = "Higher on a node that would be emptier, which evens out the load."
+
+    def applies(self) -> bool:
+        return self.seeker.policy.strategy == "spread"
+
+    def score(self, where: Where) -> Floats:
+        return 1 - super().score(where)

@@ -1,0 +1,200 @@
+"""A cluster at one moment."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import TypeVar
+
+import numpy as np
+
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.deployment import Deployment
+from schedweb.domain.errors import NotFound
+from schedweb.domain.job import Job, JobKey
+from schedweb.domain.node import Node
+from schedweb.domain.policy import Policy
+from schedweb.domain.queue import Waiting
+from schedweb.domain.reservation import Reservation
+from schedweb.engine.arrays import Ints
+from schedweb.engine.change import Change
+from schedweb.engine.nodes import NodeTable
+from schedweb.engine.tenants import Tenants
+from schedweb.engine.usage import Held, Site, usage
+
+V = TypeVar("V")
+
+_VACANT = Site()
+
+
+class Snapshot:
+    """Immutable once made. `apply` makes another, which shares whatever did not change."""
+
+    def __init__(self) -> None:
+        self.policy = Policy()
+        self.nodes = NodeTable()
+        self.jobs: dict[JobKey, Job] = {}  # the newest version of each
+        self.stable_jobs: dict[JobKey, Job] = {}  # the newest stable version
+        self.allocations: dict[JobKey, dict[str, Allocation]] = {}
+        self.deployments: dict[JobKey, Deployment] = {}  # the newest
+        self.reservations: dict[str, Reservation] = {}  # the unfinished
+        self.waiting: dict[JobKey, Waiting] = {}
+        self.used: Ints = self.nodes.capacity.copy()
+        self._sites: dict[str, Site] = {}
+        # The last columns made, and the nodes that have changed since; None before the first.
+        self._tenants: tuple[Tenants, frozenset[str]] | None = None
+
+    def job(self, key: JobKey) -> Job:
+        if key not in self.jobs:
+            raise NotFound(f'There is no job "{key.id}" in namespace "{key.namespace}".')
+        return self.jobs[key]
+
+    def node(self, node_id: str) -> Node:
+        node = self.nodes.get(node_id)
+        if node is None:
+            raise NotFound(f'There is no node with the id "{node_id}".')
+        return node
+
+    def allocations_of(self, key: JobKey) -> Mapping[str, Allocation]:
+        return self.allocations.get(key, {})
+
+    def site(self, node_id: str) -> Site:
+        return self._sites.get(node_id, _VACANT)
+
+    @property
+    def held(self) -> Ints:
+        """The part of `used` that reservations hold and no owner has taken."""
+        held = np.zeros_like(self.used)
+        for node_id in {hold.node_id for r in self.reservations.values() for hold in r.holds}:
+            if (row := self.nodes.row.get(node_id)) is not None:
+                occupied = Site(self.site(node_id).allocations)
+                held[:, row] = self.used[:, row] - usage(self.nodes[row], occupied, len(held))
+        return held
+
+    @property
+    def tenants(self) -> Tenants:
+        tenants, stale = self._tenants or (Tenants(), frozenset(self._sites))
+        if stale:
+            tenants = tenants.refreshed(stale, self._sites, self.nodes.row)
+            self._tenants = tenants, frozenset()
+        return tenants
+
+    def emptied(self) -> "Snapshot":
+        """The same machines, with nothing on them but their system allocations."""
+        empty = Snapshot()
+        empty.policy, empty.nodes, empty.used = self.policy, self.nodes, np.zeros_like(self.used)
+        system_jobs = (key for key, job in self.jobs.items() if job.type == "system")
+        kept = (a for key in system_jobs for a in self.allocations_of(key).values() if a.live)
+        return empty.apply(Change.of(*kept))
+
+    def apply(self, change: Change) -> "Snapshot":
+        """The snapshot after exactly that change. For its consequences too, see `settle`."""
+        after = copy.copy(self)
+        after.policy = change.policy or self.policy
+        if change.nodes or change.removed_nodes:
+            after.nodes = self.nodes.changed(change.nodes.values(), change.removed_nodes)
+        after._put_jobs(change)
+        if change.waiting:
+            waiting = self.waiting | change.waiting
+            after.waiting = {key: entry for key, entry in waiting.items() if entry}
+        touched: set[str] = set()
+        if change.allocations or change.reservations:
+            after._sites = self._sites.copy()
+            touched |= after._put_allocations(change.allocations.values())
+            touched |= after._put_reservations(change.reservations.values())
+        if after.nodes.row is not self.nodes.row:
+            after._follow_rows(self.nodes)
+            touched |= change.nodes.keys()
+        after._recount(touched)
+        return after
+
+    def _put_jobs(self, change: Change) -> None:
+        if purged := change.purged_jobs:
+            self.jobs = _without(self.jobs, purged)
+            self.stable_jobs = _without(self.stable_jobs, purged)
+            self.deployments = _without(self.deployments, purged)
+        if jobs := change.jobs.values():
+            self.jobs, self.stable_jobs = self.jobs.copy(), self.stable_jobs.copy()
+        for job in jobs:
+            for newest in (self.jobs, self.stable_jobs) if job.stable else (self.jobs,):
+                if job.version >= newest.get(job.key, job).version:
+                    newest[job.key] = job
+        if deployments := change.deployments.values():
+            self.deployments = self.deployments.copy()
+        for deployment in deployments:
+            if deployment.version >= self.deployments.get(deployment.job, deployment).version:
+                self.deployments[deployment.job] = deployment
+
+    def _put_allocations(self, allocations: Collection[Allocation]) -> set[str]:
+        by_job: dict[JobKey, dict[str, Allocation]] = {}
+        by_node: dict[str, dict[str, Allocation]] = defaultdict(dict)
+        for allocation in allocations:
+            own = by_job.get(allocation.job)
+            if own is None:
+                own = by_job[allocation.job] = dict(self.allocations_of(allocation.job))
+            if allocation.is_history:
+                own.pop(allocation.id, None)
+            else:
+                own[allocation.id] = allocation
+            by_node[allocation.node_id][allocation.id] = allocation
+        self.allocations = self.allocations | by_job
+        for key in [key for key, own in by_job.items() if not own]:
+            del self.allocations[key]
+        for node_id, changed in by_node.items():
+            site = self._sites.get(node_id, _VACANT)
+            present = [a for a in site.allocations if a.id not in changed]
+            present += [a for a in changed.values() if not a.ended]
+            self._sites[node_id] = Site(tuple(present), site.holds)
+        return set(by_node)
+
+    def _put_reservations(self, reservations: Collection[Reservation]) -> set[str]:
+        touched = set()
+        if reservations:
+            self.reservations = self.reservations.copy()
+        for reservation in reservations:
+            name = reservation.name
+            old = self.reservations.pop(name, None)
+            for node_id in {hold.node_id for hold in old.holds} if old else ():
+                site = self.site(node_id)
+                kept = tuple(held for held in site.holds if held.reservation != name)
+                self._sites[node_id] = Site(site.allocations, kept)
+                touched.add(node_id)
+            if reservation.finished:
+                continue
+            self.reservations[name] = reservation
+            for hold in reservation.holds:
+                site = self.site(hold.node_id)
+                self._sites[hold.node_id] = Site(site.allocations, (*site.holds, Held(name, hold)))
+                touched.add(hold.node_id)
+        return touched
+
+    def _follow_rows(self, before: NodeTable) -> None:
+        """Move each node's usage to its row in a new table."""
+        kept = [(row, before.row[id]) for id, row in self.nodes.row.items() if id in before.row]
+        new_rows, old_rows = np.array(kept, np.int64).reshape(-1, 2).T
+        width = min(before.width, self.nodes.width)
+        used = np.zeros_like(self.nodes.capacity)
+        used[:width, new_rows] = self.used[:width, old_rows]
+        self.used, self._tenants = used, None
+
+    def _recount(self, node_ids: set[str]) -> None:
+        if not node_ids:
+            return
+        nodes = self.nodes
+        rows = [nodes.row[id] for id in node_ids if id in nodes.row]
+        vectors = [usage(node := nodes[row], self.site(node.id), nodes.width) for row in rows]
+        self.used = self.used.copy()
+        self.used[:, rows] = nodes.matrix(vectors)
+        if self._tenants:
+            self._tenants = self._tenants[0], self._tenants[1] | node_ids
+
+    def _content(self) -> tuple[object, ...]:
+        work = (self.jobs, self.stable_jobs, self.allocations, self.deployments)
+        queue = (self.reservations, self.waiting)
+        return self.policy, list(self.nodes), *work, *queue, self.used.tolist()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Snapshot) and self._content() == other._content()
+
+
+def _without(by_job: dict[JobKey, V], keys: set[JobKey]) -> dict[JobKey, V]:
+    return {key: value for key, value in by_job.items() if key not in keys}

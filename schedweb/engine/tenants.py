@@ -1,0 +1,65 @@
+"""The allocations that take room, as columns, for questions about all nodes at once."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from schedweb.domain.allocation import VICTIM_CLASSES, Allocation
+from schedweb.engine.arrays import Ints
+from schedweb.engine.usage import Site
+
+# The rows of `Tenants.allocations`. From AMOUNTS on: cpu, memory, disk, 1, cores and devices.
+ROW, PRIORITY, LEVEL, AMOUNTS = range(4)
+LEAVING = -1  # the level of an allocation that is already on its way out
+_CLASS_LEVELS = {name: rank << 16 for rank, name in enumerate(VICTIM_CLASSES)}
+
+
+def level(allocation: Allocation) -> int:
+    """Its turn to be evicted: by class, then by priority."""
+    if allocation.desired != "run":
+        return LEAVING
+    return _CLASS_LEVELS[allocation.victim_class] + allocation.priority
+
+
+class Tenants(NamedTuple):
+    allocations: Ints = np.zeros((AMOUNTS + 6, 0), np.int64)
+    ports: Ints = np.zeros((2, 0), np.int64)  # the node's row and the number, for holds too
+
+    def refreshed(
+        self, node_ids: Collection[str], sites: Mapping[str, Site], row_of: Mapping[str, int]
+    ) -> "Tenants":
+        """These columns with the entries of some nodes read again."""
+        rows = {row_of[id]: sites.get(id, Site()) for id in node_ids if id in row_of}
+        allocations = [_entry(row, a) for row, site in rows.items() for a in site.allocations]
+        ports = [
+            (row, port.value)
+            for row, site in rows.items()
+            for resources in site.resources()
+            for port in resources.ports
+        ]
+        stale = np.zeros(len(row_of), np.bool_)
+        stale[list(rows)] = True
+
+        def merged(old: Ints, new: list[tuple[int, ...]] | list[tuple[int, int]]) -> Ints:
+            fresh = np.array(new, np.int64).reshape(-1, len(old)).T
+            return np.concatenate([old[:, ~stale[old[ROW]]], fresh], axis=1)
+
+        return Tenants(merged(self.allocations, allocations), merged(self.ports, ports))
+
+    def holding_port(self, number: int) -> Ints:
+        """The rows of the nodes where that port is in use."""
+        rows, numbers = self.ports
+        found: Ints = rows[numbers == number]
+        return found
+
+
+def _entry(row: int, allocation: Allocation) -> tuple[int, ...]:
+    held = allocation.resources
+    cores = devices = 0
+    for task in held.tasks:
+        cores += len(task.cores)
+        for device in task.devices:
+            devices += len(device.ids)
+    turn = level(allocation)
+    return row, allocation.priority, turn, held.cpu, held.memory, held.disk, 1, cores, devices
