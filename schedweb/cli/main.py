@@ -5,7 +5,13 @@ Each command imports what is slow to load only when it runs, so that the others 
 
 import typer
 
+from schedweb.cli.export import export
+from schedweb.cli.importing import import_
+from schedweb.cli.check import check
 from schedweb.cli.parse import parse
+from schedweb.cli.serve import serve
+from schedweb.cli.token import link, token
+from schedweb.cli.worker import worker
 from schedweb.cli.plan import plan
 
 app = typer.Typer(
@@ -20,5 +26,12 @@ def schedweb() -> None:
     """A cluster scheduler that shows its work."""
 
 
+app.command()(serve)
+app.command()(worker)
+app.command()(token)
+app.command()(link)
+app.command()(check)
 app.command()(parse)
 app.command()(plan)
+app.command("import")(import_)
+app.command()(export)

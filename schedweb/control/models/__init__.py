@@ -8,6 +8,7 @@ from schedweb.control.models.clusters import Cluster, Pulse, Tombstone
 from schedweb.control.models.evaluations import Blob, DecisionRecord, Evaluation, Waiting
 from schedweb.control.models.history import AuditEntry, Event
 from schedweb.control.models.jobs import Allocation, Deployment, Job, JobVersion
+from schedweb.control.models.mirrors import Mirror
 from schedweb.control.models.nodes import Node, Reservation
 from schedweb.control.models.users import Role, SignInLink, Token, User
 
@@ -22,6 +23,7 @@ __all__ = [
     "Event",
     "Job",
     "JobVersion",
+    "Mirror",
     "Node",
     "Pulse",
     "Reservation",

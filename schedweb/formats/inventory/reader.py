@@ -30,6 +30,8 @@ def read_inventory(data: bytes, name: str = "") -> Inventory:
 def _read(text: str, name: str) -> Inventory:
     if not text.strip():
         raise Unreadable("There is nothing in this file.")
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
     if _JSON.match(text):
         return Inventory("json", tuple(read_nodes(text)))
     if _BLOCK.search(text) or (name.endswith(".hcl") and "=" in text):

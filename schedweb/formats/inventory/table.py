@@ -32,6 +32,11 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether it is empty, or only rules a line."""
+        return not "".join(self.cells).strip("-=: ")
+
     def problem(self, message: str, column: Column | None = None) -> Problem:
         place = f"row {self.number}" + (f", column {column.name}" if column else "")
         return Problem(message, line=self.line, place=place)
@@ -40,7 +45,9 @@ class Row(NamedTuple):
 def read_table(text: str) -> Inventory:
     delimiter, header = _find_header(text)
     table = _Table(header, delimiter)
-    rows = (row for row in _rows(text, delimiter) if row.number > header.number and any(row.cells))
+    rows = (
+        row for row in _rows(text, delimiter) if row.number > header.number and not row.is_blank
+    )
     for count, row in enumerate(rows):
         if count == MAX_NODES:
             raise Unreadable(f"This file has more than {MAX_NODES:,} rows, which is the limit.")

@@ -17,6 +17,7 @@ from schedweb.domain.allocation import (
     Status,
     TaskResources,
     VictimClass,
+    victim_class,
 )
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import Job, JobKey, JobType
@@ -158,7 +159,7 @@ class _Context:
         group = job.group(document.TaskGroup) if job else None
         job_type = job.type if job else document.JobType or (document.Job or _Job()).Type
         index = int(match[1]) if (match := _INDEX.search(document.Name)) else 0
-        victim_class: VictimClass = "system" if job_type in ("system", "sysbatch") else "ordinary"
+        by_type: VictimClass = "system" if job_type in ("system", "sysbatch") else "ordinary"
         health = document.DeploymentStatus or _Health()
         transition = document.DesiredTransition or _Transition()
         allocation = Allocation(
@@ -173,7 +174,7 @@ class _Context:
             fingerprint=group.fingerprint if job and group and job.version == version else "",
             job_type=job_type,
             priority=job.priority if job else 50,
-            victim_class=job.victim_class(group, index) if job and group else victim_class,
+            victim_class=victim_class(job, group, index) if job and group else by_type,
             created_at=document.CreateTime / 1e9,
             evaluation_id=document.EvalID,
             previous_id=document.PreviousAllocation or "",

@@ -4,6 +4,7 @@ import ipaddress
 import socket
 import ssl
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import httpx
@@ -98,6 +99,8 @@ def _normal(address: str) -> str:
     if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 80) < 2**16:
         shown = quote(address.partition("?")[0])
         raise NomadError(f"{shown} is not an address like {DEFAULT_ADDRESS}.")
+    with suppress(ValueError):  # a name is checked when it is looked up
+        refuse_link_local(url.host, [url.host])
     path = f"{url.raw_path.decode().partition('?')[0]}/".split("/ui/")[0].split("/v1/")[0]
     return f"{url.scheme}://{url.netloc.decode()}{path.rstrip('/')}"
 

@@ -48,11 +48,13 @@ class Reading:
     change: Change
     cursor: Cursor
     warnings: tuple[str, ...]  # what could not be seen
+    finished: frozenset[JobKey]  # the jobs that Nomad calls dead, whatever allocations remain
 
 
 class _Entry(Wire):
     ID: str
     Namespace: str = "default"
+    Status: str = ""
     CreateIndex: int = 0
     ModifyIndex: int = 0
 
@@ -70,7 +72,7 @@ def read_cluster(
     """The change that brings `known`, last read at `cursor`, up to date. Or a NomadError."""
     reader = _Reader(client, known or Snapshot(), cursor or Cursor(), progress or _quiet)
     reader.read()
-    return Reading(reader.change, reader.cursor, tuple(reader.warnings))
+    return Reading(reader.change, reader.cursor, tuple(reader.warnings), reader.finished)
 
 
 def _quiet(what: str, done: int, total: int) -> None:
@@ -83,6 +85,7 @@ class _Reader:
         self.cursor = replace(cursor)
         self.change = Change()
         self.warnings: list[str] = []
+        self.finished: frozenset[JobKey] = frozenset()
 
     def read(self) -> None:
         self._nodes()
@@ -128,6 +131,7 @@ class _Reader:
 
     def _jobs(self) -> None:
         listed = {entry.key: entry for entry in self._entries("jobs", namespace="*")}
+        self.finished = frozenset(key for key, entry in listed.items() if entry.Status == "dead")
         now = {key: (entry.CreateIndex, entry.ModifyIndex) for key, entry in listed.items()}
         seen = {key: self.cursor.jobs.get("/".join(key)) for key in listed}
         # A job that was purged and run again starts its versions afresh.

@@ -1,0 +1,33 @@
+"""`schedweb export`: a whole cluster as a folder."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from schedweb.cli.startup import refusals_explained, start_django
+
+
+def export(
+    folder: Annotated[Path, typer.Argument(help="Where to write. Made if there is none.")],
+    cluster: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the default cluster.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an earlier export in the folder.")
+    ] = False,
+) -> None:
+    """Write a cluster as a folder that `import` and `plan --cluster` read.
+
+    It holds the jobs' sources, and so any secrets in them.
+    """
+    start_django()
+    from schedweb.control.selectors.clusters import cluster_for_region, cluster_get
+    from schedweb.control.services.transfer import cluster_export
+    from schedweb.formats.folder import census, write_folder
+
+    with refusals_explained():
+        source = cluster_get(None, cluster) if cluster else cluster_for_region(None, "")
+        contents = cluster_export(cluster=source, user=None)
+        write_folder(folder, contents, overwrite=overwrite)
+    typer.echo(f'Wrote "{source.name}" to {folder}: {census(contents.change)}.')

@@ -1,0 +1,162 @@
+"""`schedweb import`: a live Nomad as a mirror, an exported folder, or an inventory of nodes."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from schedweb.cli.startup import fail, refusals_explained, start_django
+
+if TYPE_CHECKING:
+    from schedweb.control.models import Cluster
+    from schedweb.formats.inventory import Preview
+
+_LISTED = 20  # of the nodes to add, and of those to change
+_NOMAD = "For nomad"
+
+
+def import_(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="nomad|FILE|FOLDER",
+            help="The word nomad, an inventory (HCL, CSV or node JSON), or an exported folder.",
+        ),
+    ],
+    cluster: Annotated[str, typer.Option(metavar="NAME", help="Made if there is none.")],
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would be imported, and change nothing.")
+    ] = False,
+    address: Annotated[
+        str | None, typer.Option(metavar="URL", help="Default: NOMAD_ADDR.", rich_help_panel=_NOMAD)
+    ] = None,
+    region: Annotated[
+        str | None, typer.Option(help="Default: NOMAD_REGION.", rich_help_panel=_NOMAD)
+    ] = None,
+    interval: Annotated[
+        int | None,
+        typer.Option(help="Seconds between refreshes. Default: 30.", rich_help_panel=_NOMAD),
+    ] = None,
+) -> None:
+    """Mirror a live Nomad, or import an inventory of nodes or an exported cluster.
+
+    Nomad is only ever read. Its token comes from NOMAD_TOKEN, and its certificates from
+    NOMAD_CACERT, NOMAD_CLIENT_CERT and the nomad command's other variables.
+    """
+    if "://" in source:
+        fail("To mirror an address, run: schedweb import nomad --address URL --cluster NAME")
+    if source != "nomad" and (address or region or interval is not None):
+        fail("--address, --region and --interval are only for `schedweb import nomad`.")
+    with refusals_explained():
+        if source == "nomad":
+            _import_nomad(cluster, address, region, interval, dry_run)
+        elif Path(source).is_dir():
+            _import_folder(cluster, Path(source), dry_run)
+        else:
+            _import_inventory(cluster, Path(source), dry_run)
+    if dry_run:
+        typer.echo("This was a dry run, so nothing was imported.")
+
+
+def _import_nomad(
+    name: str, address: str | None, region: str | None, interval: int | None, dry_run: bool
+) -> None:
+    from schedweb.cli.progress import reading_progress
+    from schedweb.formats.folder import census
+    from schedweb.formats.nomad.client import NomadClient
+    from schedweb.formats.nomad.connection import Connection
+    from schedweb.formats.nomad.live import read_cluster
+
+    connection = Connection.from_environment(os.environ, address=address, region=region)
+    if dry_run:
+        with reading_progress() as progress, NomadClient(connection) as client:
+            reading = read_cluster(client, progress=progress)
+        typer.echo(f"{connection.address} has {census(reading.change)}.")
+        _note(reading.warnings)
+        return
+    start_django()
+    from schedweb.control.services.mirror_refresh import mirror_import
+    from schedweb.control.services.mirrors import CAVEAT, DEFAULT_INTERVAL
+
+    every = DEFAULT_INTERVAL if interval is None else interval
+    with reading_progress() as progress:
+        mirror = mirror_import(name=name, connection=connection, interval=every, progress=progress)
+    _report(mirror.cluster)
+    _note([*mirror.warnings, CAVEAT])
+    typer.echo(f"While `schedweb serve` runs, it reads {mirror.address} every {every} seconds.")
+
+
+def _import_folder(name: str, path: Path, dry_run: bool) -> None:
+    from schedweb.formats.folder import census, read_folder
+
+    contents = read_folder(path)
+    _note(contents.notes)
+    if dry_run:
+        typer.echo(f"{path} has {census(contents.change)}.")
+        return
+    start_django()
+    from schedweb.control.services.transfer import cluster_import
+
+    _report(cluster_import(user=None, name=name, contents=contents))
+
+
+def _import_inventory(name: str, path: Path, dry_run: bool) -> None:
+    from schedweb.formats.sources import load_inventory
+
+    inventory = load_inventory(path)
+    start_django()
+    from django.db import transaction
+
+    from schedweb.control.models import Cluster
+    from schedweb.control.services.clusters import cluster_create
+    from schedweb.control.services.nodes import nodes_import, nodes_preview
+
+    with transaction.atomic():
+        known = Cluster.objects.filter(name=name).first()
+        cluster = known or cluster_create(user=None, name=name)
+        service = nodes_preview if dry_run else nodes_import
+        found = service(cluster=cluster, user=None, inventory=inventory)
+        transaction.set_rollback(dry_run)
+    _print_preview(found)
+    _note(found.notes)
+    typer.echo(f'{"Cluster" if known else "New cluster"} "{name}": {found.summary}.')
+
+
+def _print_preview(found: "Preview") -> None:
+    for node in found.added[:_LISTED]:
+        size = f"{node.cpu:,} MHz, {node.memory:,} MB"
+        typer.echo(f"+ {node.name}: {size}, in {node.datacenter}, pool {node.pool}")
+    if len(found.added) > _LISTED:
+        typer.echo(f"+ and {len(found.added) - _LISTED:,} more")
+    for node, differences in found.changed[:_LISTED]:
+        told = (f"{d.field} {d.before or '(none)'} -> {d.after or '(none)'}" for d in differences)
+        typer.echo(_plain(f"~ {node.name}: {'; '.join(told)}"))
+    if len(found.changed) > _LISTED:
+        typer.echo(f"~ and {len(found.changed) - _LISTED:,} more")
+
+
+def _report(cluster: "Cluster") -> None:
+    from schedweb.control.selectors.evaluations import evaluation_get
+    from schedweb.control.snapshots import snapshot_of
+    from schedweb.engine.change import Change
+    from schedweb.formats.folder import census
+
+    cluster.refresh_from_db()
+    snapshot = snapshot_of(cluster)
+    allocations = (one for own in snapshot.allocations.values() for one in own.values())
+    held = census(Change.of(*snapshot.nodes, *snapshot.jobs.values(), *allocations))
+    typer.echo(f'Cluster "{cluster.name}" ({cluster.mode}) has {held}.')
+    for waiting in sorted(snapshot.waiting.values(), key=lambda waiting: -waiting.priority):
+        typer.echo(_plain(evaluation_get(cluster, waiting.evaluation_id).summary))
+
+
+def _note(notes: Iterable[str]) -> None:
+    for note in notes:
+        typer.echo(_plain(f"Note: {note}"), err=True)
+
+
+def _plain(text: str) -> str:
+    """Names and values come from outside, and must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)

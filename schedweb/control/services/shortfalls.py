@@ -1,0 +1,80 @@
+"""Explaining the work that another scheduler left short, without placing any of it."""
+
+import uuid
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+
+from django.db.models import Max
+
+from schedweb.control import clock
+from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.write import Account, Write
+from schedweb.domain.job import JobKey
+from schedweb.domain.queue import SWEEP_INTERVAL, Trigger
+from schedweb.engine.change import Change
+from schedweb.engine.decide import evaluate
+from schedweb.engine.decision import Decision
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.words import count
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    account: Account  # of a decision that changes nothing but whether the job waits
+    would_place: int
+
+
+def explain(
+    cluster: Cluster | None, snapshot: Snapshot, finished: Collection[JobKey] = ()
+) -> list[Explanation]:
+    """An explanation for each job that is short, or was, unless the stored one still stands."""
+    latest, now = _latest_evaluations(cluster), clock.now()
+    explanations = []
+    for key in snapshot.jobs | snapshot.waiting:
+        last = latest.get(key)
+        was_short = key in snapshot.waiting or (last is not None and last.placed < last.wanted)
+        if key in finished and not was_short:
+            continue
+        decision = evaluate(snapshot, key, now, str(uuid.uuid4()))
+        if was_short or decision.placements or not decision.record.fits:
+            explanation = _unapplied(decision, is_finished=key in finished)
+            if not last or not _still_stands(last, explanation, snapshot):
+                explanations.append(explanation)
+    return explanations
+
+
+def _latest_evaluations(cluster: Cluster | None) -> dict[JobKey, Evaluation]:
+    decided = Evaluation.objects.filter(cluster=cluster, status="complete")
+    newest = decided.values("namespace", "job_id").annotate(newest=Max("pk")).values("newest")
+    return {evaluation.key: evaluation for evaluation in decided.filter(pk__in=newest)}
+
+
+def _unapplied(decision: Decision, *, is_finished: bool) -> Explanation:
+    key, would_place = decision.job, len(decision.placements)
+    waiting = None if is_finished else decision.change.waiting.get(key)
+    account = Account.of(replace(decision, change=Change(waiting={key: waiting}), placements=[]))
+    if would_place:
+        lead = f"{count(would_place, 'more allocation')} would fit, and counts as placed here."
+        account = replace(account, summary=f"Not placed yet: {lead} {account.summary}")
+    return Explanation(account, would_place)
+
+
+def _still_stands(last: Evaluation, explanation: Explanation, snapshot: Snapshot) -> bool:
+    """A busy cluster changes at every refresh, and the same words need not be stored each time."""
+    decision = explanation.account.decision
+    record, waits = decision.record, decision.change.waiting[decision.job] is not None
+    return (
+        (last.summary, last.version) == (explanation.account.summary, record.version)
+        and waits == (decision.job in snapshot.waiting)
+        and record.decided_at - last.created_at < SWEEP_INTERVAL
+    )
+
+
+def store_explanations(write: Write, explanations: Iterable[Explanation], trigger: str) -> None:
+    for explanation in explanations:
+        decision = explanation.account.decision
+        cause = Trigger(decision.job, trigger, decision.record.priority)
+        evaluation = write.agenda.add(cause, write.snapshot, decision.evaluation_id)
+        write.apply(decision.change, None if explanation.would_place else decision)
+        write.conclude(evaluation, explanation.account)
+        evaluation.placed = max(evaluation.placed - explanation.would_place, 0)

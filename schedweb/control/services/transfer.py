@@ -1,0 +1,65 @@
+"""A whole cluster out to a folder's contents, and back in as a new cluster."""
+
+from dataclasses import replace
+
+import msgspec
+from django.db import transaction
+
+from schedweb.control import access, models
+from schedweb.control.access import Ability, Actor
+from schedweb.control.models import Cluster
+from schedweb.control.services.clusters import cluster_create
+from schedweb.control.services.shortfalls import explain, store_explanations
+from schedweb.control.write import Write, cluster_lock, cluster_write
+from schedweb.domain.policy import Policy
+from schedweb.domain.queue import Trigger
+from schedweb.engine.change import Change
+from schedweb.engine.lifecycle.timers import next_due
+from schedweb.engine.settle import Settled
+from schedweb.formats.folder import Contents
+
+_TABLES = (
+    models.Node,
+    models.JobVersion,
+    models.Deployment,
+    models.Allocation,
+    models.Reservation,
+    models.Waiting,
+)
+
+
+def cluster_export(*, cluster: Cluster, user: Actor) -> Contents:
+    """Its state at one moment, with the job versions and ended allocations that are still kept."""
+    access.require(user, Ability.READ_SOURCES, cluster)
+    with cluster_lock(cluster) as row:
+        rows = [list(table.objects.filter(cluster=row).order_by("pk")) for table in _TABLES]
+    change = Change.of(*(stored.value for table in rows for stored in table))
+    change.policy = row.policy
+    return Contents(
+        change, {"heartbeat_ttl": row.heartbeat_ttl, "retention_days": row.retention_days}
+    )
+
+
+def cluster_import(*, user: Actor, name: str, contents: Contents) -> Cluster:
+    """A folder has no address to refresh from, so a mirror's comes back as a simulated cluster."""
+    settings = msgspec.structs.asdict(contents.change.policy or Policy()) | contents.settings
+    if settings["mode"] == "mirror":
+        settings["mode"] = "simulated"
+    with transaction.atomic():
+        cluster = cluster_create(user=user, name=name, settings=settings)
+        with cluster_write(cluster, user) as write:
+            _restore(write, replace(contents.change, policy=None))
+            write.audit("cluster.import", name)
+    return write.cluster
+
+
+def _restore(write: Write, change: Change) -> None:
+    # These nodes and allocations are not news, so they are taken in with no consequences.
+    snapshot = write.snapshot.apply(change)
+    write.accept(Settled(snapshot, change, next_due(snapshot, write.now)))
+    in_motion = (a for a in change.allocations.values() if a.status == "pending" or not a.live)
+    write.apply(Change.of(*(allocation for allocation in in_motion if not allocation.ended)))
+    explanations = explain(write.cluster, write.snapshot)
+    store_explanations(write, explanations, "import")
+    fitting = [one.account.decision.record for one in explanations if one.would_place]
+    write.apply(Change.of(*(Trigger(record.job, "import", record.priority) for record in fitting)))

@@ -1,0 +1,50 @@
+"""The Celery app. Messages only say that there is work, so none is acknowledged late or kept."""
+
+from typing import Any
+
+from celery import Celery, signals
+from django.conf import settings
+from django.db import close_old_connections
+
+from schedweb.control.doorbell import MIRROR_TASK, PRUNE_TASK, TICK_TASK, WORK_TASK
+
+SCHEDULING_QUEUE = "schedweb.scheduling"
+SLOW_QUEUE = "schedweb.slow"  # so that pruning, mirrors and advice never delay a placement
+
+PERIODS = {TICK_TASK: 1, MIRROR_TASK: 5, PRUNE_TASK: 600}  # seconds
+
+
+def make_app() -> Celery:
+    # Django's fix-up would close the database connection around every task.
+    made = Celery("schedweb", set_as_current=False, fixups=[], include=["schedweb.control.tasks"])
+    made.add_defaults(_configuration)
+    return made
+
+
+def _configuration() -> dict[str, Any]:
+    shared = {
+        "broker_connection_max_retries": None,
+        "broker_connection_retry_on_startup": True,
+        "task_default_queue": SLOW_QUEUE,
+        "task_routes": {task: {"queue": SCHEDULING_QUEUE} for task in (WORK_TASK, TICK_TASK)},
+        "task_ignore_result": True,
+        "worker_prefetch_multiplier": 1,
+        "worker_enable_remote_control": False,
+        "beat_schedule": {
+            task: {"task": task, "schedule": seconds, "options": {"expires": 5 * seconds}}
+            for task, seconds in PERIODS.items()
+        },
+    }
+    if not settings.REDIS_URL:
+        return shared | {"broker_url": "memory://", "broker_transport": "schedweb.site.broker:Transport"}
+    timeouts = {"socket_connect_timeout": 2, "socket_timeout": 5}
+    return shared | {"broker_url": settings.REDIS_URL, "broker_transport_options": timeouts}
+
+
+@signals.task_prerun.connect  # type: ignore[untyped-decorator]
+def _drop_broken_connection(**_: object) -> None:
+    close_old_connections()
+
+
+app = make_app()
+app.set_default()

@@ -1,0 +1,138 @@
+"""A real Nomad server on loopback. It has no client: its nodes are made up, and run nothing."""
+
+import os
+import socket
+import subprocess
+import tempfile
+import uuid
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import msgspec
+
+from schedweb.formats.nomad.node_documents import node_document
+from tests.support import eventually, free_port, need_program
+
+ENVIRONMENT = {"CHECKPOINT_DISABLE": "1"}  # or the program looks online for a newer version
+
+
+def nomad_program():
+    return need_program("nomad", Path.home() / ".cache/nomad/bin")
+
+
+def _configuration(home, ports, acl):
+    """Loopback only, with no Consul to look for and no heartbeats to wait for."""
+    return {
+        "data_dir": f"{home}/data",
+        "bind_addr": "127.0.0.1",
+        "advertise": dict.fromkeys(ports, "127.0.0.1"),
+        "ports": ports,
+        "disable_update_check": True,
+        "log_level": "error",
+        "acl": {"enabled": acl},
+        "consul": {
+            "address": f"unix://{home}/absent.sock",
+            **dict.fromkeys(("auto_advertise", "server_auto_join", "client_auto_join"), False),
+        },
+        "server": {
+            "enabled": True,
+            "bootstrap_expect": 1,
+            "heartbeat_grace": "24h",
+            "failover_heartbeat_ttl": "24h",
+            "client_introduction": {"enforcement": "none"},
+        },
+    }
+
+
+class NomadServer:
+    def __init__(self, process, ports):
+        self.address = f"http://127.0.0.1:{ports['http']}"
+        self.token = ""  # with ACLs, the management token
+        self._process, self._rpc_port = process, ports["rpc"]
+        self.http = httpx.Client(base_url=self.address, trust_env=False)
+
+    def call(self, method, route, body=None):
+        headers = {"X-Nomad-Token": self.token}
+        response = self.http.request(method, f"/v1/{route}", json=body, headers=headers)
+        assert response.status_code == 200, response.text
+        return response.json() if response.content else None
+
+    def run(self, hcl):
+        """Submit a job with its source, and wait until it is decided."""
+        job = self.call("PUT", "jobs/parse", {"JobHCL": hcl, "Canonicalize": True})
+        submission = {"Source": hcl, "Format": "hcl2"}
+        self.call("PUT", "jobs", {"Job": job, "Submission": submission})
+        self.settle()
+
+    def settle(self):
+        def is_idle():
+            evaluations = self.call("GET", "evaluations?namespace=*")
+            return all(e["Status"] != "pending" or e.get("WaitUntil") for e in evaluations)
+
+        eventually(is_idle)
+
+    def register(self, *nodes):
+        for node in nodes:
+            document = node_document(node) | {"SecretID": _secret(node.id)}
+            del document["NodeResources"]["Processors"]  # Nomad works it out from Cpu
+            self._rpc("Node.Register", {"Node": document})
+        self.settle()
+
+    def set_node_status(self, node_id, status):
+        arguments = {"NodeID": node_id, "Status": status, "AuthToken": _secret(node_id)}
+        self._rpc("Node.UpdateStatus", arguments)
+        self.settle()
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    def is_ready(self):
+        """Nodes can register only once the server has made its signing key."""
+        assert self._process.poll() is None, "nomad exited while starting"
+        with suppress(httpx.TransportError):
+            response = self.http.get("/.well-known/jwks.json")
+            return response.status_code == 200 and response.json()["keys"]
+        return False
+
+    def _rpc(self, method, arguments):
+        """Nodes have no HTTP route. They send a type byte, a header and a body in MessagePack."""
+        parts = ({"ServiceMethod": method, "Seq": 0}, {"Region": "global"} | arguments)
+        with socket.create_connection(("127.0.0.1", self._rpc_port), timeout=30) as connection:
+            connection.sendall(b"\x01" + b"".join(map(msgspec.msgpack.encode, parts)))
+            received = b"\x92"  # so that the reply's two parts decode as a pair, once both are in
+            while chunk := connection.recv(65_536):
+                received += chunk
+                with suppress(msgspec.DecodeError):
+                    header, _ = msgspec.msgpack.decode(received, type=tuple[dict, msgspec.Raw])
+                    assert not header["Error"], header["Error"]
+                    return
+        raise ConnectionError(f"Nomad did not answer {method}")
+
+
+def _secret(node_id):
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, node_id))
+
+
+@contextmanager
+def nomad_server(*, acl=False):
+    program = nomad_program()
+    ports = {name: free_port() for name in ("http", "rpc", "serf")}
+    with tempfile.TemporaryDirectory() as home:
+        file = Path(home, "server.json")
+        file.write_bytes(msgspec.json.encode(_configuration(home, ports, acl)))
+        process = subprocess.Popen(
+            [program, "agent", f"-config={file}"],
+            env=os.environ | ENVIRONMENT,
+            stdout=subprocess.DEVNULL,
+        )
+        server = NomadServer(process, ports)
+        try:
+            eventually(server.is_ready)
+            if acl:
+                server.token = server.call("PUT", "acl/bootstrap")["SecretID"]
+            yield server
+        finally:
+            server.stop()
+            server.http.close()
