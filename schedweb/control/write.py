@@ -18,7 +18,7 @@ from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.engine import archive
 from schedweb.engine.change import Change
-from schedweb.engine.decide import Decision
+from schedweb.engine.decision import Decision
 from schedweb.engine.settle import Settled, settle
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.events import Event, events_of

@@ -36,7 +36,10 @@ def _configuration() -> dict[str, Any]:
         },
     }
     if not settings.REDIS_URL:
-        return shared | {"broker_url": "memory://", "broker_transport": "schedweb.site.broker:Transport"}
+        return shared | {
+            "broker_url": "memory://",
+            "broker_transport": "schedweb.site.broker:Transport",
+        }
     timeouts = {"socket_connect_timeout": 2, "socket_timeout": 5}
     return shared | {"broker_url": settings.REDIS_URL, "broker_transport_options": timeouts}
 

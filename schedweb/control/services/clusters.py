@@ -17,13 +17,13 @@ from schedweb.control.models import Cluster
 from schedweb.control.store import history, sql
 from schedweb.control.store.fork import copy_rows
 from schedweb.control.store.save import as_json
-from schedweb.control.write import Write, cluster_lock, cluster_write, refuse_mirror
+from schedweb.control.write import cluster_lock, cluster_write, refuse_mirror
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import JobType
 from schedweb.domain.policy import Policy
-from schedweb.domain.queue import WOKEN, Trigger
 from schedweb.engine.change import Change
 from schedweb.engine.lifecycle.timers import next_due
+from schedweb.engine.lifecycle.waking import wake
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
 POLICY_SETTINGS = Policy.__struct_fields__
@@ -59,7 +59,7 @@ def cluster_update(
             refuse_mirror(row)
             if policy.mode == "mirror":
                 raise Refused("A cluster cannot become a mirror. Add the mirror as a new cluster.")
-            _set_policy(write, policy)
+            write.apply(Change(policy=policy))
         _set_others(row, settings)
         if policy.mode != "reported" or "heartbeat_ttl" in settings:
             _restart_heartbeats(row, row.heartbeat_ttl if policy.mode == "reported" else None)
@@ -93,9 +93,9 @@ def cluster_fork(*, cluster: Cluster, user: Actor, name: str) -> Cluster:
             user.clusters.add(fork)
         with cluster_write(fork, user, allow_mirror=True) as write:
             write.cluster.mode = "simulated"
-            _set_policy(write, replace(source.policy, mode="simulated"))
+            write.apply(Change(policy=replace(source.policy, mode="simulated")))
             waiting = write.snapshot.waiting.values() if source.is_mirror else ()
-            write.apply(Change.of(*(Trigger(w.job, WOKEN, w.priority) for w in waiting)))
+            write.apply(Change.of(*map(wake, waiting)))
             write.set_timer(next_due(write.snapshot))
             write.audit("cluster.fork", name, f"from {source.name}")
     return write.cluster
@@ -147,18 +147,6 @@ def _policy_with(policy: Policy, settings: Settings) -> Policy:
     if not 0 <= policy.seed < 2**63:
         raise Refused("seed must be zero or more, and fit in 63 bits.")
     return replace(policy, preempt=tuple(t for t in get_args(JobType) if t in policy.preempt))
-
-
-def _set_policy(write: Write, policy: Policy) -> None:
-    change = Change(policy=policy)
-    if policy.mode == "simulated" and write.snapshot.policy.mode != "simulated":
-        # Nobody will report on what is starting or stopping now, so let it be settled.
-        everything = (a for own in write.snapshot.allocations.values() for a in own.values())
-        unsettled = (
-            a for a in everything if a.status == "pending" or not a.live or a.healthy is None
-        )
-        change.put(*(a for a in unsettled if not a.ended))
-    write.apply(change)
 
 
 def _set_others(cluster: Cluster, settings: Settings) -> None:

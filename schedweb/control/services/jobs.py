@@ -12,7 +12,8 @@ from schedweb.control.write import Outcome, perform
 from schedweb.domain.errors import Conflict
 from schedweb.domain.job import Job, JobKey
 from schedweb.engine.change import Change
-from schedweb.engine.decide import Decision, plan
+from schedweb.engine.decide import plan
+from schedweb.engine.decision import Decision
 from schedweb.engine.lifecycle import jobs, launches
 from schedweb.engine.snapshot import Snapshot
 

@@ -92,6 +92,10 @@ def for_update() -> str:
     return "" if connection.vendor == "sqlite" else " FOR NO KEY UPDATE"
 
 
+def skip_locked() -> str:
+    return "" if connection.vendor == "sqlite" else " SKIP LOCKED"
+
+
 @contextmanager
 def consistent_read() -> Iterator[None]:
     """See the database as of one moment. `atomic` would take SQLite's write lock."""

@@ -1,0 +1,89 @@
+"""`schedweb serve`: the web server and, unless there is a Redis, the workers too."""
+
+import gc
+import socket
+import threading
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+from schedweb.cli.startup import fail, start_django
+
+DEFAULT_BIND = "127.0.0.1:8000"
+_ANY_ADDRESS = ("0.0.0.0", "::")
+
+
+def serve(
+    bind: Annotated[str, typer.Option(metavar="HOST:PORT", help="Where to listen.")] = DEFAULT_BIND,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Add a simulated cluster with example jobs, once.")
+    ] = False,
+) -> None:
+    """Serve the pages and the APIs. The first run prints a link by which the admin signs in."""
+    host, port = _address(bind)
+    start_django()
+    from django.conf import settings
+    from django.urls import get_resolver
+
+    from schedweb.control.services.nodes import heartbeats_excuse
+    from schedweb.site.server import listen, wait_for_stop, web_server
+    from schedweb.site.workers import running_workers
+
+    try:
+        listener = listen(host, port)
+    except OSError as error:
+        fail(f"Cannot listen on {bind}: {error.strerror}. Choose another address with --bind.")
+    url = _allow(host, listener.getsockname()[1])
+    if demo:
+        from schedweb.control.services.demo import demo_install
+
+        demo_install()
+    heartbeats_excuse()
+    server = web_server(listener)
+    get_resolver().url_patterns  # noqa: B018 (imports the views now, not during the first request)
+    gc.freeze()  # what is loaded by now stays, so later collections need not walk it
+    with nullcontext([]) if settings.REDIS_URL else running_workers() as workers:
+        web = threading.Thread(target=server.run, name="web", daemon=True)
+        web.start()
+        _greet(url)
+        asked = wait_for_stop([web, *workers])
+        server.task_dispatcher.shutdown()  # lets the requests under way finish
+    if not asked:
+        fail("A part of the server stopped unexpectedly.", 1)
+
+
+def _address(bind: str) -> tuple[str, int]:
+    host, colon, port = bind.rpartition(":")
+    if not (colon and port.isdecimal() and int(port) < 65536):
+        fail(f"--bind takes HOST:PORT, such as {DEFAULT_BIND}.")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+def _allow(host: str, port: int) -> str:
+    """Accept requests that name the address we listen on, and return the URL to give out."""
+    from django.conf import settings
+
+    if host in _ANY_ADDRESS:
+        settings.ALLOWED_HOSTS.append(socket.gethostname())
+        host = "localhost"
+    name = f"[{host}]" if ":" in host else host
+    settings.ALLOWED_HOSTS.append(name)
+    return settings.PUBLIC_URL or f"http://{name}:{port}"
+
+
+def _greet(url: str) -> None:
+    from django.conf import settings
+
+    from schedweb.control.services.users import first_admin, sign_in_link_create
+
+    typer.echo(f"schedweb is serving at {url}")
+    if settings.REDIS_URL:
+        typer.echo("REDIS_URL is set, so scheduling needs at least one `schedweb worker`.")
+    if admin := first_admin():
+        link = url + sign_in_link_create(user=None, account=admin)
+        typer.echo(
+            f"Sign in as {admin.username} with this link. It works once, within an hour:\n\n  {link}\n"
+        )
+    else:
+        typer.echo("To sign in without a password, run `schedweb link USER`.")

@@ -1,0 +1,84 @@
+"""`schedweb token` and `schedweb link`: ways in, for whoever has the server's command line."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from schedweb.cli.serve import DEFAULT_BIND
+from schedweb.cli.startup import fail, refusals_explained, start_django
+
+
+class RoleName(StrEnum):
+    """The roles again, because importing the models would slow every command's start."""
+
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+    ADMIN = "admin"
+    MACHINE = "machine"
+
+
+def token(
+    username: Annotated[str, typer.Argument(metavar="USER", help="Made if there is none.")],
+    role: Annotated[
+        RoleName | None, typer.Option(help="What the token may do. Default: the user's role.")
+    ] = None,
+    name: Annotated[str, typer.Option(help="A note of what the token is for.")] = "",
+    days: Annotated[
+        int | None, typer.Option(min=1, max=36_500, help="Let it expire after this many days.")
+    ] = None,
+    clusters: Annotated[
+        list[str] | None,
+        typer.Option("--cluster", help="Limit a new user to this cluster. May be repeated."),
+    ] = None,
+) -> None:
+    """Print a new API token, and nothing else."""
+    start_django()
+    from django.db import transaction
+
+    from schedweb.control import access, clock
+    from schedweb.control.models import User
+    from schedweb.control.selectors.clusters import cluster_get
+    from schedweb.control.services.tokens import token_create
+    from schedweb.control.services.users import user_create, user_update
+
+    with refusals_explained(), transaction.atomic():
+        account = User.objects.filter(username=username).first()
+        if account is None:
+            if role is None:
+                fail(f'There is no user "{username}". Give --role to make one.')
+            limit = [cluster_get(None, cluster) for cluster in clusters] if clusters else None
+            account = user_create(user=None, username=username, role=role.value, clusters=limit)
+        elif clusters:
+            fail(f'"{username}" already exists. Change their clusters in the admin.')
+        elif not account.is_active:
+            fail(f'"{username}" is not active, so a token would not work.')
+        elif role and role != account.role and access.role_covers(role, account.role):
+            account = user_update(user=None, account=account, role=role.value)
+            typer.echo(f'"{username}" now has the role {role}.', err=True)
+        expires_at = clock.now() + days * 86_400 if days else None
+        made = token_create(
+            user=None, account=account, role=str(role or ""), name=name, expires_at=expires_at
+        )
+    typer.echo(made.secret)
+
+
+def link(
+    username: Annotated[str, typer.Argument(metavar="[USER]")] = "admin",
+    url: Annotated[
+        str, typer.Option(help=f"The server's address. Default: SCHEDWEB_URL, or {DEFAULT_BIND}.")
+    ] = "",
+) -> None:
+    """Print a link that signs a user in. It works once, within an hour."""
+    start_django()
+    from django.conf import settings
+
+    from schedweb.control.models import User
+    from schedweb.control.services.users import sign_in_link_create
+
+    account = User.objects.filter(username=username).first()
+    if account is None:
+        fail(f'There is no user "{username}". `schedweb token {username} --role ROLE` makes one.')
+    with refusals_explained():
+        path = sign_in_link_create(user=None, account=account)
+    typer.echo((url or settings.PUBLIC_URL or f"http://{DEFAULT_BIND}").rstrip("/") + path)

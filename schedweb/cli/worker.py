@@ -1,0 +1,25 @@
+"""`schedweb worker`: scheduling in a process of its own, for deployments with Redis."""
+
+import gc
+
+import typer
+
+from schedweb.cli.startup import fail, start_django
+
+
+def worker() -> None:
+    """Run a Celery worker and the periodic tick. Start as many as you have cores to spare."""
+    start_django()
+    from django.conf import settings
+
+    from schedweb.site.server import wait_for_stop
+    from schedweb.site.workers import running_workers
+
+    if not settings.REDIS_URL:
+        fail("A separate worker needs REDIS_URL. Without it, `schedweb serve` runs its own.")
+    with running_workers() as threads:
+        gc.freeze()
+        typer.echo("schedweb's worker has started.")
+        asked = wait_for_stop(threads)
+    if not asked:
+        fail("A part of the worker stopped unexpectedly.", 1)

@@ -1,0 +1,154 @@
+"""A worker's turn at one cluster: its timers, then its evaluations."""
+
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from django.db import InterfaceError, OperationalError
+from django.db.models import F
+
+from schedweb.control import clock, doorbell
+from schedweb.control.models import Cluster, Evaluation, Node
+from schedweb.control.queue.attempts import Attempt, Failed, commit_batch, crash_cause, decide_batch
+from schedweb.control.queue.due import Due, due_evaluations, unattended_clusters
+from schedweb.control.queue.lease import Lease, LeaseLost
+from schedweb.control.selectors.clusters import cluster_get
+from schedweb.control.services.nodes import heartbeats_lapse
+from schedweb.control.snapshots import Indexed, indexed_snapshot
+from schedweb.control.write import cluster_lock, cluster_write
+from schedweb.domain.errors import NotFound
+from schedweb.engine.lifecycle import timers
+
+TURN_SECONDS = 1.0  # then other clusters, and the tick, get theirs
+BATCH_SIZE = 100
+OPTIMISTIC_TRIES = 2  # then it decides under the lock, where nothing can conflict
+MAX_STARTS = 3
+TIMER_RETRY_SECONDS = 30.0
+
+log = logging.getLogger(__name__)
+
+
+def work(cluster_id: int) -> None:
+    """Answer the doorbell. It may have rung twice, or for work that is already done."""
+    if unattended_clusters(clock.now(), only=cluster_id) and take_turn(cluster_id):
+        # Nobody rings for a leased cluster, so look again now that the lease is given up.
+        for unattended in unattended_clusters(clock.now(), only=cluster_id):
+            doorbell.ring(unattended)
+
+
+def work_until_idle() -> None:
+    """Do in this thread whatever is due in any cluster, and whatever that makes due."""
+    while cluster_ids := unattended_clusters(clock.now()):
+        for cluster_id in cluster_ids:
+            take_turn(cluster_id)
+
+
+def take_turn(cluster_id: int) -> bool:
+    """Return False if another worker has the cluster."""
+    lease = Lease.take(cluster_id)
+    if lease is None:
+        return False
+    with lease.held(), suppress(LeaseLost, NotFound):  # the cluster may be deleted meanwhile
+        _Turn(lease).run()
+    return True
+
+
+class _Turn:
+    def __init__(self, lease: Lease) -> None:
+        self._lease, self._cluster = lease, lease.cluster
+        # After a death or a crash, one at a time, to find out which evaluation is to blame.
+        self._batch_size = 1 if lease.was_abandoned else BATCH_SIZE
+
+    def run(self) -> None:
+        until = time.monotonic() + TURN_SECONDS
+        if self._timers_are_due():
+            self._run_timers()
+        while self._work_batch() and time.monotonic() < until:
+            pass
+
+    def _timers_are_due(self) -> bool:
+        cluster, now = self._cluster, clock.now()
+        if cluster.due_at is not None and cluster.due_at <= now:
+            return True
+        nodes = Node.objects
+        return (
+            bool(cluster.heartbeat_ttl)
+            and nodes.filter(cluster=cluster, heartbeat_due__lte=now).exists()
+        )
+
+    def _run_timers(self) -> None:
+        try:
+            with cluster_write(self._cluster, None, allow_mirror=True) as write:
+                self._lease.check(write.cluster)
+                heartbeats_lapse(write)
+                if write.cluster.is_mirror:
+                    write.cluster.due_at = None
+                else:
+                    write.apply(timers.tick(write.snapshot, write.now))
+                    write.cluster.due_at = timers.next_due(write.snapshot, write.now)
+        except (OperationalError, InterfaceError, LeaseLost):
+            raise
+        except Exception:
+            log.exception("The timers crashed.", extra={"cluster": self._cluster.name})
+            later = clock.now() + TIMER_RETRY_SECONDS
+            with cluster_lock(self._cluster):
+                Cluster.objects.filter(pk=self._cluster.pk).update(due_at=later)
+                lapsed = Node.objects.filter(cluster=self._cluster, heartbeat_due__lt=later)
+                lapsed.update(heartbeat_due=later)
+
+    def _work_batch(self) -> bool:
+        """Decide and commit the head of the queue. Return False if nothing is due."""
+        for tries in range(OPTIMISTIC_TRIES + 1):
+            # The snapshot first: whatever freed room in it has then put its wake-ups in the queue.
+            start = indexed_snapshot(cluster_get(None, self._cluster.name))
+            queue = due_evaluations(self._cluster.pk, clock.now(), self._batch_size)
+            if not queue:
+                return False
+            if self._has_killed_workers(queue[0], count=tries == 0):
+                cause = f"A worker died each of the {MAX_STARTS} times that it was tried."
+                self._commit([Failed(queue[0], queue[0].asked_index, cause)])
+            elif tries == OPTIMISTIC_TRIES:
+                self._commit([])
+            elif not (attempts := decide_batch(self._cluster.name, start, queue)):
+                continue
+            elif not self._commit(attempts):
+                continue
+            break
+        return True
+
+    def _has_killed_workers(self, due: Due, *, count: bool) -> bool:
+        """Starts are counted only after a death, which keeps that write off the usual path."""
+        if count and self._lease.was_abandoned:
+            row = Evaluation.objects.filter(cluster=self._cluster, evaluation_id=due.evaluation_id)
+            with cluster_lock(self._cluster):
+                row.update(starts=F("starts") + 1)
+        return count and due.starts >= MAX_STARTS
+
+    def _commit(self, attempts: Sequence[Attempt]) -> bool:
+        """Say whether every attempt held. Given none, it makes its own under the lock."""
+        try:
+            with cluster_write(self._cluster, None, allow_mirror=True) as write:
+                row = write.cluster
+                self._lease.check(row)
+                if not attempts:
+                    queue = due_evaluations(row.pk, write.now, self._batch_size)
+                    start = Indexed(row.index, row.stamp, write.snapshot)
+                    attempts = decide_batch(row.name, start, queue)
+                held = commit_batch(write, attempts)
+        except (OperationalError, InterfaceError, LeaseLost):
+            raise  # not the evaluations' fault: they stay pending, and the tick rings again
+        except Exception as error:
+            return self._blame(attempts, error)
+        return held
+
+    def _blame(self, attempts: Sequence[Attempt], error: Exception) -> bool:
+        if len(attempts) > 1:
+            self._batch_size = 1
+            return False
+        if not attempts or isinstance(attempts[0], Failed):
+            raise error
+        (attempt,) = attempts
+        about = {"cluster": self._cluster.name, "evaluation": attempt.due.evaluation_id}
+        log.error("An evaluation could not be committed.", exc_info=error, extra=about)
+        return self._commit([Failed(attempt.due, attempt.index, crash_cause(error))])

@@ -1,0 +1,132 @@
+"""Pruning what is old, so that storage levels off. Whatever is kept keeps its explanation."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+
+from schedweb.control import clock, models
+from schedweb.control.models import Cluster
+from schedweb.control.models.clusters import StampedRow
+from schedweb.control.selectors.jobs import job_summaries
+from schedweb.control.store import sql
+from schedweb.control.write import cluster_lock, cluster_write
+from schedweb.domain.errors import NotFound
+from schedweb.domain.job import JobKey
+from schedweb.engine.lifecycle import jobs
+
+DAY = 24 * 3600
+
+log = logging.getLogger(__name__)
+
+
+def prune_everything() -> None:
+    for cluster in Cluster.objects.all():
+        with suppress(NotFound):  # deleted meanwhile
+            cluster_prune(cluster)
+    now = clock.now()
+    models.AuditEntry.objects.filter(at__lt=now - settings.AUDIT_DAYS * DAY).delete()
+    models.SignInLink.objects.filter(expires_at__lt=now).delete()
+    SessionStore.clear_expired()
+
+
+def cluster_prune(cluster: Cluster) -> int:
+    """Return how many rows went."""
+    cutoff = clock.now() - cluster.retention_days * DAY
+    if not cluster.is_mirror:
+        _purge_finished_launches(cluster, cutoff)
+    deleted = sum(_delete(cluster, rows) for rows in _prunable(cluster, cutoff))
+    deleted += _delete_unused_blobs(cluster)
+    log.debug("Pruned %d rows.", deleted, extra={"cluster": cluster.name})
+    return deleted
+
+
+def _purge_finished_launches(cluster: Cluster, cutoff: float) -> None:
+    """Periodic and dispatched children pile up by themselves. Jobs that people wrote stay."""
+    recent = models.Allocation.objects.filter(_of_same_job(cluster), modified_at__gte=cutoff)
+    children = models.Job.objects.filter(cluster=cluster, modified_at__lt=cutoff).exclude(
+        parent_id=""
+    )
+    keys = [
+        JobKey(*key) for key in children.exclude(Exists(recent)).values_list("namespace", "job_id")
+    ]
+    for some in sql.chunks(keys):
+        with cluster_write(cluster, None) as write:
+            for summary in job_summaries(write.cluster, some):
+                if summary.status == "dead":
+                    write.apply(jobs.purge(write.snapshot, summary.job.key, write.now))
+
+
+def _prunable(cluster: Cluster, cutoff: float) -> Iterator[QuerySet[Any]]:
+    """In an order in which nothing goes while something that stays still points at it."""
+    old, same_job = Q(cluster=cluster, modified_at__lt=cutoff), _of_same_job(cluster)
+    yield models.Allocation.objects.filter(old, is_history=True)
+    yield models.Reservation.objects.filter(old, phase__in=("succeeded", "failed"))
+    yield models.Tombstone.objects.filter(old)
+    yield models.Event.objects.filter(cluster=cluster, last_at__lt=cutoff)
+
+    newer_deployment = models.Deployment.objects.filter(same_job, pk__gt=OuterRef("pk"))
+    yield models.Deployment.objects.filter(old, Exists(newer_deployment))
+
+    newer = models.JobVersion.objects.filter(same_job, version__gt=OuterRef("version"))
+    in_use = models.Allocation.objects.filter(same_job, version=OuterRef("version"))
+    superseded = Exists(newer.filter(stable=True)) | (Q(stable=False) & Exists(newer))
+    yield models.JobVersion.objects.filter(old, superseded, ~Exists(in_use))
+
+    ended = models.Evaluation.objects.filter(old, status__in=("complete", "failed", "canceled"))
+    for model in (models.Allocation, models.Waiting, models.Reservation):
+        explained = model.objects.filter(cluster=cluster).values("evaluation_id").distinct()
+        ended = ended.exclude(evaluation_id__in=explained)
+    # A job keeps its last decision, which may be all that says why it has no allocation.
+    later = models.Evaluation.objects.filter(
+        same_job, decided_at__isnull=False, modify_index__gt=OuterRef("modify_index")
+    )
+    job = models.Job.objects.filter(same_job)
+    yield ended.filter(Q(decided_at=None) | Exists(later) | ~Exists(job))
+
+    owner = models.Evaluation.objects.filter(
+        cluster=cluster, evaluation_id=OuterRef("evaluation_id")
+    )
+    yield models.DecisionRecord.objects.filter(~Exists(owner), cluster=cluster)
+
+
+def _of_same_job(cluster: Cluster) -> Q:
+    return Q(cluster=cluster, namespace=OuterRef("namespace"), job_id=OuterRef("job_id"))
+
+
+def _delete(cluster: Cluster, prunable: QuerySet[Any]) -> int:
+    """Find them without the lock, then check each chunk again under it."""
+    deleted, model = 0, prunable.model
+    in_snapshots = (
+        issubclass(model, StampedRow | models.Tombstone) and model is not models.Evaluation
+    )
+    for ids in sql.chunks(prunable.values_list("pk", flat=True)):
+        with cluster_lock(cluster) as row:
+            rows = prunable.filter(pk__in=ids)
+            if in_snapshots:
+                row.horizon = max(
+                    row.horizon, rows.aggregate(last=Max("modify_index"))["last"] or 0
+                )
+                row.save(update_fields=["horizon"])
+            deleted += rows.delete()[0]
+    return deleted
+
+
+def _delete_unused_blobs(cluster: Cluster) -> int:
+    if not _unused_blobs(cluster):
+        return 0
+    with cluster_lock(cluster):  # or a record might come to need one just as it goes
+        blobs = models.Blob.objects.filter(cluster=cluster)
+        return sum(
+            blobs.filter(digest__in=some).delete()[0] for some in sql.chunks(_unused_blobs(cluster))
+        )
+
+
+def _unused_blobs(cluster: Cluster) -> set[str]:
+    stored = set(models.Blob.objects.filter(cluster=cluster).values_list("digest", flat=True))
+    needs = models.DecisionRecord.objects.filter(cluster=cluster).values_list("digests", flat=True)
+    return stored - {digest for digests in needs.distinct() for digest in digests.split()}

@@ -1,0 +1,142 @@
+"""Fixtures for every test. Imports wait until they are needed, so pure tests load little."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from django.apps import apps
+from django.db import connection, transaction
+
+from schedweb.control import clock as control_clock
+from tests.support import PASSWORD, missing
+
+
+@pytest.fixture
+def db(django_db_setup, django_db_blocker):
+    """A database whose transactions really commit, since the cache and the doorbell rely on that.
+
+    It takes the place of pytest-django's, which either never commits or is slow to clean up.
+    """
+    with django_db_blocker.unblock():
+        yield
+        kept = ("auth.Permission", "contenttypes.ContentType")
+        with transaction.atomic(), connection.cursor() as cursor:
+            for model in apps.get_models(include_auto_created=True):
+                if model._meta.label not in kept:
+                    cursor.execute(f"DELETE FROM {model._meta.db_table}")
+
+
+@pytest.fixture
+def transactional_db(db):
+    """What `live_server` asks for."""
+
+
+def _cluster(name, mode):
+    from schedweb.control.services.clusters import cluster_create
+
+    return cluster_create(user=None, name=name, settings={"mode": mode})
+
+
+@pytest.fixture
+def cluster(db):
+    return _cluster("main", "simulated")
+
+
+@pytest.fixture
+def reported(db):
+    """A cluster whose machines report for themselves."""
+    return _cluster("metal", "reported")
+
+
+def _user_fixture(role):
+    @pytest.fixture(name=role)
+    def user(db):
+        from schedweb.control.models import User
+
+        account = User(username=role, role=role)
+        account.set_password(PASSWORD)
+        account.save()
+        return account
+
+    return user
+
+
+viewer, operator, admin, machine = map(_user_fixture, ("viewer", "operator", "admin", "machine"))
+
+
+@pytest.fixture
+def client_of(db):
+    """Make a browser-like client that is signed in as a user."""
+    from django.test import Client
+
+    def make(user, **options):
+        client = Client(**options)
+        client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
+        return client
+
+    return make
+
+
+@pytest.fixture
+def api_of(db):
+    """Make a client that sends a user's token, and JSON."""
+    from rest_framework.test import APIClient
+
+    from schedweb.control.services.tokens import token_create
+
+    def make(user):
+        client = APIClient()
+        client.default_format = "json"
+        secret = token_create(user=None, account=user).secret
+        client.credentials(HTTP_AUTHORIZATION=f"Bearer {secret}")
+        return client
+
+    return make
+
+
+@pytest.fixture
+def work(db):
+    """Call it to do, in this thread, everything that is due."""
+    from schedweb.control.queue.worker import work_until_idle
+
+    return work_until_idle
+
+
+@pytest.fixture
+def worker(db):
+    """The real Celery workers and tick, as `schedweb serve` runs them."""
+    from schedweb.site.celery import SCHEDULING_QUEUE, SLOW_QUEUE, app
+    from schedweb.site.workers import running_workers
+
+    with app.connection_for_write() as broker:
+        for queue in (SCHEDULING_QUEUE, SLOW_QUEUE):  # earlier tests rang, and nobody came
+            broker.default_channel.queue_purge(queue)
+    with running_workers():
+        yield
+
+
+class Clock:
+    now = 1_800_000_000.0  # Friday 15 January 2027, 08:00 UTC
+
+    def advance(self, seconds):
+        self.now += seconds
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Stop the scheduler's time, so that only the test moves it."""
+    stopped = Clock()
+    monkeypatch.setattr(control_clock, "source", lambda: stopped.now)
+    return stopped
+
+
+@pytest.fixture(scope="session")
+def browser_type_launch_args(browser_type_launch_args, browser_type):
+    """Use the system's Chromium, or else the one that Playwright has downloaded."""
+    candidates = ("chromium", "chromium-browser", "google-chrome", browser_type.executable_path)
+    program = next(filter(None, map(shutil.which, candidates)), None)
+    if program is None:
+        missing("Chromium is not installed")
+    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
+    return browser_type_launch_args | {"executable_path": Path(program), "args": as_root}

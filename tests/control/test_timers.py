@@ -1,0 +1,195 @@
+"""Delays, deadlines, heartbeats and cron, on a clock that the test moves."""
+
+import time
+
+import pytest
+
+from schedweb.control import models
+from schedweb.control.selectors.allocations import reservation_get
+from schedweb.control.selectors.events import events_of
+from schedweb.control.selectors.queue import queue_entries
+from schedweb.control.services.allocations import allocation_report
+from schedweb.control.services.clusters import cluster_update
+from schedweb.control.services.nodes import heartbeats_excuse, node_drain, node_heartbeat
+from schedweb.control.services.reservations import reservation_create, reservation_release
+from schedweb.domain.job import Gang, JobKey, Periodic, ReschedulePolicy, UpdatePolicy
+from schedweb.domain.reservation import Reservation
+from tests.builders import constraint, group, job, key, node
+from tests.support import eventually
+
+
+@pytest.fixture
+def wait(clock, work):
+    def advance(seconds):
+        clock.advance(seconds)
+        work()
+
+    return advance
+
+
+def fail(driver, allocation):
+    driver.call(allocation_report, allocation_id=allocation.id, status="failed")
+    driver.work()
+
+
+def test_a_failed_allocation_is_replaced_after_its_delay(clock, wait, metal):
+    metal.add(node("a"))
+    metal.run(job("web", group(reschedule=ReschedulePolicy(delay=30))))
+    fail(metal, metal.live("web")[0])
+    (entry,) = queue_entries(metal.row)
+    assert (entry.state, entry.until) == ("delayed", clock.now + 30)
+    wait(28)
+    assert metal.live("web") == []
+    wait(2)
+    assert len(metal.live("web")) == 1
+
+
+def test_failures_close_together_share_one_delayed_evaluation(wait, metal):
+    metal.add(node("a"))
+    metal.run(job("web", group(count=3, reschedule=ReschedulePolicy(delay=30))))
+    for allocation in metal.live("web"):
+        fail(metal, allocation)
+        wait(2)
+    assert len(metal.evaluations("web", status="pending")) == 1
+    wait(28)
+    assert len(metal.live("web")) == 3
+
+
+def test_a_drain_stops_what_is_left_at_its_deadline(wait, metal):
+    metal.add(node("a"))
+    metal.run(job("crunch", type="batch"))
+    metal.call(node_drain, node_id="a", deadline=600)
+    wait(599)
+    assert metal.placed_on("crunch") == ["a"]
+    wait(1)
+    assert metal.live("crunch") == []
+
+
+def test_a_deployment_fails_at_its_progress_deadline(wait, metal):
+    metal.add(node("a"))
+    metal.run(job("web", group(update=UpdatePolicy(progress_deadline=120))))
+    wait(119)
+    assert models.Deployment.objects.get().status == "running"
+    wait(1)
+    assert models.Deployment.objects.get().status == "failed"
+
+
+def test_a_periodic_job_launches_on_its_schedule(wait, main):
+    main.add(node("a"))
+    assert main.submit(job("report", type="batch", periodic=Periodic(("*/10 * * * *",)))) == ""
+    children = models.Job.objects.filter(parent_id="report")
+    wait(599)
+    assert children.count() == 0
+    wait(1)
+    assert main.placed_on(children.get().job_id) == ["a"]
+    wait(600)
+    assert children.count() == 2
+
+
+def test_a_hard_gang_gives_up_at_its_timeout(wait, main):
+    main.add(node("a"), node("b"))
+    main.run(job("tenant", group(memory=6000)))
+    main.run(job("mpi", group(count=2, memory=6000), gang=Gang("hard", 60)))
+    assert [entry.kind for entry in queue_entries(main.row)] == ["gang"]
+    wait(60)
+    assert main.snapshot.jobs[key("mpi")].gang_state == "failed"
+    assert (queue_entries(main.row), main.snapshot.reservations) == ([], {})
+
+
+@pytest.fixture
+def watched(clock, metal):
+    metal.call(cluster_update, settings={"heartbeat_ttl": 30})
+    metal.add(node("a"), node("silent"))
+    assert metal.call(node_heartbeat, node_id="a") == 30
+    return metal
+
+
+def test_a_heartbeat_keeps_a_node_up_without_raising_the_index(wait, watched):
+    index = watched.row.index
+    for _ in range(3):
+        wait(20)
+        watched.call(node_heartbeat, node_id="a")
+    assert (watched.snapshot.node("a").status, watched.row.index) == ("ready", index)
+
+
+def test_a_node_whose_heartbeat_lapses_is_down_until_the_next(wait, watched):
+    watched.run(job("web"))
+    assert watched.placed_on("web") == ["a"]
+    wait(30)
+    assert [n.status for n in watched.snapshot.nodes] == ["down", "ready"]
+    assert watched.placed_on("web") == ["silent"]
+    watched.call(node_heartbeat, node_id="a")
+    assert watched.snapshot.node("a").status == "ready"
+
+
+def test_nodes_are_not_blamed_for_the_server_being_away(clock, wait, watched):
+    clock.advance(3600)
+    heartbeats_excuse()
+    wait(29)
+    assert watched.snapshot.node("a").status == "ready"
+
+
+def test_switching_heartbeats_off_stops_the_watch(wait, watched):
+    watched.call(cluster_update, settings={"heartbeat_ttl": None})
+    watched.call(cluster_update, settings={"heartbeat_ttl": 5})
+    wait(60)
+    assert watched.snapshot.node("a").status == "ready"
+
+
+def test_an_unschedulable_reservation_is_tried_once_and_again_only_when_it_could_fit(wait, main):
+    main.add(node("a"))
+    gold = (constraint("meta.tier", "=", "gold"),)
+    main.call(reservation_create, reservation=Reservation("r", 500, 512, constraints=gold))
+    main.work()
+    main.add(node("b", meta={"tier": "tin"}))
+    main.run(job("other"))
+    wait(200)
+
+    row = reservation_get(main.row, "r")
+    assert (row.phase, row.value.attempts) == ("pending", 1)
+    assert "0/1 nodes are available" in row.message
+    events = events_of(main.row, key=JobKey.of_reservation("r"))
+    assert list(events.values_list("type", "reason", "count")) == [
+        ("Warning", "FailedScheduling", 1)
+    ]
+
+    main.add(node("c", meta={"tier": "gold"}))
+    main.work()
+    row = reservation_get(main.row, "r")
+    assert (row.phase, row.value.attempts, events.first().reason) == ("available", 2, "Scheduled")
+
+
+def test_a_reservation_keeps_its_whole_message_and_its_event_is_capped(main):
+    main.add(*(node(f"n{i}", meta={f"k{j}": "x" for j in range(i)}) for i in range(40)))
+    rules = tuple(constraint(f"meta.k{i}", "regexp", "x|" + "é" * 30) for i in range(40))
+    main.call(reservation_create, reservation=Reservation("r", 500, 512, constraints=rules))
+    main.work()
+    assert len(reservation_get(main.row, "r").message.encode()) > 1024
+    assert len(models.Event.objects.get(reason="FailedScheduling").message.encode()) <= 1024
+
+
+def test_an_expired_reservation_frees_its_room_for_waiting_work(clock, wait, main):
+    main.add(node("a"))
+    main.call(reservation_create, reservation=Reservation("r", 1, 8000, expires_at=clock.now + 60))
+    main.work()
+    assert not main.run(job("web")).fits
+    wait(60)
+    assert (reservation_get(main.row, "r").phase, main.placed_on("web")) == ("failed", ["a"])
+
+
+def test_a_finished_reservations_name_starts_afresh(main):
+    main.call(reservation_create, reservation=Reservation("r", 500, 512))
+    main.work()
+    main.call(reservation_release, name="r")
+    main.call(reservation_create, reservation=Reservation("r", 100, 100))
+    row = reservation_get(main.row, "r")
+    assert (row.phase, row.message) == ("pending", "")
+
+
+def test_the_real_tick_fires_a_timer_and_the_real_worker_answers(main, worker):
+    main.add(node("a"))
+    held = Reservation("r", 1, 8000, expires_at=time.time() + 0.5)
+    main.call(reservation_create, reservation=held)
+    main.submit(job("web"))
+    eventually(lambda: main.live("web") and not main.snapshot.reservations)
+    assert reservation_get(main.row, "r").value.reason == "expired"

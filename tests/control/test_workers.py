@@ -1,0 +1,260 @@
+"""Leases, and evaluations and workers that go wrong."""
+
+import logging
+import threading
+
+import pytest
+from django.db import OperationalError, connections
+
+from schedweb.control import doorbell, models
+from schedweb.control.invariants import cluster_faults
+from schedweb.control.queue import attempts, tick, worker
+from schedweb.control.queue.lease import Lease
+from schedweb.control.selectors.health import readiness, scheduling_delay
+from schedweb.control.services.clusters import cluster_delete
+from schedweb.control.store import history
+from schedweb.engine.lifecycle import timers
+from tests.builders import group, job, key, node
+from tests.support import eventually
+
+
+@pytest.fixture
+def rings(monkeypatch):
+    rung = []
+    monkeypatch.setattr(doorbell, "ring", rung.append)
+    return rung
+
+
+def during_decisions_of(monkeypatch, job_id, action):
+    evaluate = attempts.evaluate
+
+    def interrupted(snapshot, key, *arguments, **options):
+        if key.id == job_id:
+            action()
+        return evaluate(snapshot, key, *arguments, **options)
+
+    monkeypatch.setattr(attempts, "evaluate", interrupted)
+
+
+def test_a_crash_fails_that_evaluation_alone(main, monkeypatch, caplog):
+    main.add(node("a"))
+    during_decisions_of(monkeypatch, "bad", lambda: 1 / 0)
+    ids = [main.submit(job(id)) for id in ("first", "bad", "last")]
+    main.work()
+    assert [main.evaluation(id).status for id in ids] == ["complete", "failed", "complete"]
+    assert "ZeroDivisionError" in main.evaluation(ids[1]).cause
+    assert {r.evaluation for r in caplog.records if r.levelno >= logging.ERROR} == {ids[1]}
+    assert cluster_faults(main.row) == []
+
+
+def test_an_evaluation_that_runs_too_long_fails(main, settings):
+    settings.EVALUATION_SECONDS = 1e-9
+    main.add(node("a"))
+    evaluation = main.run(job("web", group(count=20)))
+    assert evaluation.status == "failed"
+    assert "within the limit" in evaluation.cause
+    assert main.live("web") == []
+
+
+def test_a_decision_that_cannot_be_stored_does_not_sink_its_batch(main, monkeypatch):
+    main.add(node("a"))
+    ids = [main.submit(job(id)) for id in ("first", "bad", "last")]
+    save = history.save_records
+
+    def picky(cluster_id, records):
+        if ids[1] in records:
+            raise OverflowError("too big")
+        save(cluster_id, records)
+
+    monkeypatch.setattr(history, "save_records", picky)
+    main.work()
+    assert [main.evaluation(id).status for id in ids] == ["complete", "failed", "complete"]
+    assert [len(main.live(id)) for id in ("first", "bad", "last")] == [1, 0, 1]
+
+
+def test_a_database_fault_leaves_the_evaluation_pending(main, monkeypatch):
+    def full(*_):
+        raise OperationalError("database or disk is full")
+
+    main.add(node("a"))
+    evaluation_id = main.submit(job("web"))
+    with monkeypatch.context() as patch:
+        patch.setattr(history, "save_records", full)
+        with pytest.raises(OperationalError):
+            main.work()
+    assert (main.evaluation(evaluation_id).status, main.live("web")) == ("pending", [])
+    main.work()
+    assert main.placed_on("web") == ["a"]
+
+
+def test_waiting_work_whose_retry_crashes_goes_on_waiting(clock, main, monkeypatch):
+    main.run(job("web"))
+    with monkeypatch.context() as patch:
+        during_decisions_of(patch, "web", lambda: 1 / 0)
+        clock.advance(301)
+        main.work()
+    assert [e.status for e in main.evaluations("web")] == ["complete", "failed", "blocked"]
+    main.add(node("a"))
+    main.work()
+    assert main.placed_on("web") == ["a"]
+
+
+def test_a_crashing_timer_does_not_hold_up_evaluations(clock, main, monkeypatch):
+    main.add(node("a"))
+    main.run(job("stuck", group(memory=9000)))
+    monkeypatch.setattr(timers, "tick", lambda *_: 1 / 0)
+    clock.advance(301)
+    assert main.run(job("web")).status == "complete"
+    assert main.row.due_at == clock.now + worker.TIMER_RETRY_SECONDS
+
+
+def test_a_leased_cluster_is_left_alone_until_the_lease_runs_out(clock, main, settings, rings):
+    main.add(node("a"))
+    assert Lease.take(main.row.pk)  # and that worker dies
+    evaluation_id = main.submit(job("web"))
+    tick.tick()
+    assert not worker.take_turn(main.row.pk)
+    assert (main.evaluation(evaluation_id).status, rings) == ("pending", [])
+
+    clock.advance(settings.LEASE_SECONDS)
+    tick.tick()
+    assert rings == [main.row.pk]
+    worker.work(main.row.pk)
+    assert (main.placed_on("web"), main.row.lease_holder) == (["a"], "")
+
+
+def test_a_worker_that_was_paused_beyond_its_lease_commits_nothing(clock, main, monkeypatch):
+    main.add(node("a"))
+    main.submit(job("web"))
+    heirs = []
+
+    def pause():
+        clock.advance(60)
+        heirs.append(Lease.take(main.row.pk))
+
+    during_decisions_of(monkeypatch, "web", pause)
+    worker.take_turn(main.row.pk)
+    assert main.live("web") == []
+    assert main.row.lease_holder == heirs[0].holder
+
+
+def test_a_lease_is_renewed_while_a_decision_takes_long(main, monkeypatch, settings):
+    settings.LEASE_SECONDS = 0.15
+
+    def dawdle():
+        first = main.row.lease_until
+        eventually(lambda: main.row.lease_until > first)
+
+    during_decisions_of(monkeypatch, "web", dawdle)
+    assert main.run(job("web")).status == "complete"
+
+
+def test_the_lease_of_a_hung_worker_is_not_renewed(clock, main, settings):
+    lease = Lease.take(main.row.pk)
+    clock.advance(settings.EVALUATION_SECONDS)
+    assert lease.renew()
+    clock.advance(2 * settings.EVALUATION_SECONDS)
+    assert not lease.renew()
+
+
+def test_an_evaluation_that_keeps_killing_workers_is_given_up(clock, main, monkeypatch):
+    class Killed(BaseException):
+        pass
+
+    def die():
+        raise Killed
+
+    main.add(node("a"))
+    fatal, other = main.submit(job("fatal", priority=90)), main.submit(job("web"))
+    during_decisions_of(monkeypatch, "fatal", die)
+    for _ in range(1 + worker.MAX_STARTS):
+        with monkeypatch.context() as patch:
+            patch.setattr(Lease, "_set", lambda *_: True)  # the dead give nothing up
+            with pytest.raises(Killed):
+                main.work()
+        clock.advance(60)
+    main.work()
+    assert "A worker died" in main.evaluation(fatal).cause
+    assert main.evaluation(other).status == "complete"
+
+
+def test_a_message_delivered_twice_places_once(main):
+    main.add(node("a"))
+    main.submit(job("web"))
+    worker.work(main.row.pk)
+    worker.work(main.row.pk)
+    assert models.Allocation.objects.count() == 1
+
+
+def test_a_turn_ends_after_its_time_and_rings_for_the_rest(main, monkeypatch, rings):
+    monkeypatch.setattr(worker, "TURN_SECONDS", 0)
+    monkeypatch.setattr(worker, "BATCH_SIZE", 1)
+    ids = [main.submit(job(id)) for id in ("one", "two")]
+    rings.clear()
+    worker.work(main.row.pk)
+    assert [main.evaluation(id).status for id in ids] == ["complete", "pending"]
+    assert rings == [main.row.pk]
+
+
+def test_a_cluster_may_be_deleted_while_it_is_being_decided(main, monkeypatch):
+    main.submit(job("web"))
+    during_decisions_of(monkeypatch, "web", lambda: main.call(cluster_delete))
+    main.work()
+    assert not models.Evaluation.objects.exists()
+
+
+def test_a_broker_that_hangs_neither_fails_nor_holds_a_submission(clock, main, monkeypatch):
+    asked, give_up = threading.Event(), threading.Event()
+
+    def hang(*_, **__):
+        asked.set()
+        give_up.wait(30)
+        raise ConnectionError
+
+    monkeypatch.setattr("schedweb.site.celery.app.send_task", hang)
+    evaluation_id = main.submit(job("web"))
+    assert asked.wait(30)
+    assert main.evaluation(evaluation_id).status == "pending"
+    give_up.set()
+
+    assert scheduling_delay(main.row) is None
+    clock.advance(20)
+    assert scheduling_delay(main.row) == 20
+    main.work()
+    assert scheduling_delay(main.row) is None
+
+
+def test_the_site_is_ready_only_while_a_worker_gets_the_tick(clock, db):
+    assert readiness() == {"database": True, "broker": True, "worker": False}
+    tick.tick()
+    assert readiness()["worker"]
+    clock.advance(60)
+    assert not readiness()["worker"]
+
+
+def test_many_writers_and_workers_at_once_overcommit_nothing(main):
+    main.add(*(node(f"n{number}") for number in range(4)))
+    errors = []
+
+    def client(name):
+        try:
+            for number in range(6):
+                main.submit(job(f"{name}{number}", group(count=2, memory=1000)))
+                main.submit(job("shared", meta={"by": f"{name}{number}"}))
+                main.work()
+        except Exception as error:
+            errors.append(error)
+        finally:
+            connections.close_all()
+
+    threads = [threading.Thread(target=client, args=(name,)) for name in "abcd"]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    main.work()
+
+    assert errors == []
+    assert main.snapshot.jobs[key("shared")].version == 23
+    assert main.evaluations(status__in=("pending", "failed")) == []
+    assert cluster_faults(main.row) == []
