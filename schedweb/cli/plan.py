@@ -30,6 +30,16 @@ def plan(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print an evaluation document for each file, one a line.")
     ] = False,
+    strategy: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="binpack, spread, random or tight, in place of the cluster's own."
+        ),
+    ] = None,
+    preempt: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TYPE", help="Let jobs of this type evict too. May be repeated."),
+    ] = None,
     var: VarOption = None,
     var_file: VarFileOption = None,
 ) -> None:
@@ -38,26 +48,27 @@ def plan(
     The files are planned in order, each on the cluster as the earlier ones left it.
     Exits 0 if everything fits, 1 if not, and 2 for bad input.
     """
-    rehearsal, outcomes = _rehearsal(cluster), []
+    rehearsal, outcomes = _rehearsal(cluster, strategy, preempt or []), []
     for file in files:
         job = _read(file, var, var_file, as_json)
         outcomes.append(_plan(rehearsal, file, job, as_json) if job else BAD_INPUT)
     raise typer.Exit(max(outcomes))
 
 
-def _rehearsal(cluster: str) -> "Rehearsal":
-    from schedweb.cli.rehearsal import Rehearsal
+def _rehearsal(cluster: str, strategy: str | None, preempt: list[str]) -> "Rehearsal":
+    from schedweb.cli.rehearsal import Rehearsal, with_settings
     from schedweb.domain.errors import Refused
     from schedweb.formats.sources import load_snapshot
 
     try:
         loaded = load_snapshot(cluster)
+        snapshot = with_settings(loaded.snapshot, strategy, preempt)
     except Refused as refusal:
-        typer.echo(f"Cannot read the cluster: {refusal}", err=True)
+        typer.echo(str(refusal), err=True)
         raise typer.Exit(BAD_INPUT) from None
     for note in loaded.notes:
         typer.echo(note, err=True)
-    return Rehearsal(loaded.snapshot, time.time())
+    return Rehearsal(snapshot, time.time())
 
 
 def _read(

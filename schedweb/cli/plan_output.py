@@ -19,7 +19,7 @@ MISSES = 3
 PREEMPTIONS = 5
 SPARED = 3
 TARGETS = 8
-PIPED_WIDTH = 200  # so that a sentence in a log stays on one line
+PIPED_WIDTH = 2000  # so that a sentence in a log stays on one line
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -29,6 +29,8 @@ def print_outcome(outcome: Outcome) -> None:
     if not console.is_terminal:
         console.width = PIPED_WIDTH
     blocks = list(_blocks(explain(outcome.record, fates=outcome.fates, candidates=CANDIDATES)))
+    if outcome.is_launch:
+        blocks.insert(0, _text(f"{outcome.record.job.id} only launches jobs. This is one launch."))
     if outcome.stalled:
         blocks.append(_text("The rollout starts, but stalls at a later step:", "bold red"))
         blocks += _blocks(explain(outcome.stalled, candidates=CANDIDATES))
@@ -89,7 +91,9 @@ def _funnel(group: GroupReport, nodes: int) -> RenderableType:
 
 def _targets(group: GroupReport) -> str:
     nodes = Counter(placement.node for placement in group.placements)
-    names = [node if number == 1 else f"{node} ({number:,})" for node, number in nodes.items()]
+    names = [
+        node if number == 1 else f"{node} ({number:,})" for node, number in nodes.most_common()
+    ]
     return f"Placed on {listing(names, limit=TARGETS)}."
 
 

@@ -1,13 +1,20 @@
 """Jobs planned one after another on a copy of a cluster."""
 
 from dataclasses import dataclass
+from typing import get_args
 
-from schedweb.domain.job import Job
+from msgspec.structs import replace
+
+from schedweb.domain.errors import Refused
+from schedweb.domain.job import Job, JobType
+from schedweb.domain.policy import Strategy
 from schedweb.engine import decide
+from schedweb.engine.change import Change
 from schedweb.engine.record import Record
 from schedweb.engine.simulation import Simulation
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.fates import Fates, fates_in
+from schedweb.explain.words import listing
 from schedweb.formats.evaluation import Document, evaluation_document
 
 
@@ -15,6 +22,7 @@ from schedweb.formats.evaluation import Document, evaluation_document
 class Outcome:
     record: Record
     fates: Fates
+    is_launch: bool  # of a periodic or parameterized job
     stalled: Record | None  # a later step of the rollout that fell short, though the first fits
 
     @property
@@ -39,4 +47,21 @@ class Rehearsal:
         simulation.apply(first.change)
         records = [later.record for later in simulation.run() if later.job == job.key]
         stalls = first.record.fits and records and job.key in simulation.snapshot.waiting
-        return Outcome(first.record, fates_in(simulation, first), records[-1] if stalls else None)
+        fates = fates_in(simulation, first)
+        return Outcome(first.record, fates, job.is_template, records[-1] if stalls else None)
+
+
+def with_settings(snapshot: Snapshot, strategy: str | None, preempt: list[str]) -> Snapshot:
+    """The cluster with another strategy, and with more types of job allowed to evict."""
+    policy = snapshot.policy
+    if strategy is not None:
+        policy = replace(policy, strategy=_one_of(get_args(Strategy), strategy, "--strategy"))
+    types = (_one_of(get_args(JobType), name, "--preempt") for name in preempt)
+    policy = replace(policy, preempt=tuple(dict.fromkeys((*policy.preempt, *types))))
+    return snapshot.apply(Change(policy=policy))
+
+
+def _one_of(choices: tuple[str, ...], given: str, option: str) -> str:
+    if given not in choices:
+        raise Refused(f"{option} takes {listing(choices, joint='or')}, not {given!r}.")
+    return given

@@ -15,6 +15,7 @@ from schedweb.explain.words import (
 )
 
 NAMED_HOLDERS = 3
+NOTABLE_SHARE = 0.1  # of what one allocation asks for
 
 
 class Holding(Told, frozen=True):
@@ -58,13 +59,18 @@ def holder_name(key: JobKey, group: str) -> str:
     return f"reservation {key.id}" if key.is_reservation else group_name(key, group)
 
 
-def holders_of_shortage(group: GroupRecord, near: NearMiss) -> list[Holder]:
-    """Those on a node who have some of what it lacks, the one with most first."""
+def holders_in_the_way(group: GroupRecord, near: NearMiss) -> list[Holder]:
+    """Those who have what a node lacks, most first. Small ones count only if all are small."""
     short = _short_rules(group, near)
     if "max_allocs" in short:
         return near.holders
-    holders = [holder for holder in near.holders if any(map(holder.holds.get, short))]
-    return sorted(holders, key=lambda holder: [-holder.holds.get(rule, 0) for rule in short])
+
+    def share(holder: Holder) -> float:
+        shares = (holder.holds.get(rule, 0) / max(group.demand.get(rule, 0), 1) for rule in short)
+        return max(shares, default=0)
+
+    holders = sorted(filter(share, near.holders), key=share, reverse=True)
+    return [holder for holder in holders if share(holder) >= NOTABLE_SHARE] or holders
 
 
 def _short_rules(group: GroupRecord, near: NearMiss) -> list[str]:
@@ -78,7 +84,7 @@ def _miss(record: Record, group: GroupRecord, near: NearMiss) -> Miss:
         verdict_on(check, near.row) for check in group.failure or [] if check.failed[near.row]
     ]
     short = _short_rules(group, near)
-    holders = [_holding(holder, short) for holder in holders_of_shortage(group, near)]
+    holders = [_holding(holder, short) for holder in holders_in_the_way(group, near)]
     gaps = {v.rule: v.shortfall for v in failed if v.shortfall and v.rule != "max_allocs"}
     others = [verdict.clause for verdict in failed if verdict.rule not in gaps]
     text = sentences(
@@ -100,7 +106,9 @@ def _in_the_way(holders: list[Holding], gaps: dict[str, int]) -> str:
 
 def _holding(holder: Holder, short: list[str]) -> Holding:
     key = holder.job
-    times = f"{holder.count:,} of " if holder.count > 1 else ""
+    name = holder_name(key, holder.group)
+    if holder.count > 1 and not key.is_reservation:
+        name = f"{holder.count:,} allocations of {name}"
     relevant = amounts({rule: holder.holds.get(rule, 0) for rule in short})
     return Holding(
         job="" if key.is_reservation else key.id,
@@ -110,10 +118,7 @@ def _holding(holder: Holder, short: list[str]) -> Holding:
         count=holder.count,
         priority=holder.priority,
         holds=holder.holds,
-        text=sentences(
-            ("" if key.is_reservation else times) + holder_name(key, holder.group),
-            relevant and f"({relevant})",
-        ),
+        text=f"{name} ({relevant})" if relevant else name,
     )
 
 

@@ -106,9 +106,12 @@ def account(
 def eviction_reason(record: Record, group: GroupRecord, eviction: Eviction, victim: Tenant) -> str:
     """The victim's side, in one sentence."""
     choice = group.choices[eviction.choice]
+    node, evictor = (
+        node_name(record, choice.row),
+        allocation_name(record.job, group.name, choice.index),
+    )
     return (
-        f"{_name(victim)} (priority {victim.priority}) is evicted from "
-        f"{node_name(record, choice.row)} for {allocation_name(record.job, group.name, choice.index)} "
+        f"{_name(victim)} (priority {victim.priority}) is evicted from {node} for {evictor} "
         f"(priority {record.priority}), which lacked {amounts(eviction.short)}."
     )
 
@@ -118,6 +121,7 @@ def no_eviction(record: Record, group: GroupRecord) -> str:
     why = group.no_eviction
     if why is None or not len(record.node_names):
         return ""
+    useless = f"{'More eviction' if group.evictions else 'Eviction'} would not help"
     match why.reason:
         case "off":
             return f"Nothing was evicted: preemption is switched off for {record.job_type} jobs."
@@ -126,8 +130,8 @@ def no_eviction(record: Record, group: GroupRecord) -> str:
         case "gang":
             return "Nothing was evicted: the whole gang would still not fit."
         case "incurable":
-            return "Eviction would not help: every node fails a rule that more room does not cure."
-    return f"Eviction would not help: {_not_enough(why)}."
+            return f"{useless}: every node fails for a reason other than room."
+    return f"{useless}: {_not_enough(why)}."
 
 
 def _not_enough(why: NoEviction) -> str:
@@ -173,7 +177,7 @@ def _why_evicted(victim: Tenant, eviction: Eviction) -> str:
         f"It is {_CLASSES[victim.victim_class]}, but all who go before it were not enough."
     )
     return sentences(
-        f"Frees {freed or amounts(victim.holds)}.",
+        f"Evicted: it frees {freed or amounts(victim.holds)}.",
         last_resort if victim.victim_class != "ordinary" else "",
     )
 

@@ -2,21 +2,11 @@
 
 from collections import Counter
 
-from msgspec.structs import asdict
-
 from schedweb.engine.record import GangRecord, GroupRecord, Record
 from schedweb.explain.funnel import Reason, coverage, reasons
-from schedweb.explain.misses import holder_name, holders_of_shortage, kept_out
+from schedweb.explain.misses import holder_name, holders_in_the_way, kept_out
 from schedweb.explain.reading import node_name
 from schedweb.explain.words import count, group_name, job_name, listing, moment, sentences
-
-_UPDATES = {
-    "canary": "as canaries",
-    "destructive": "to replace",
-    "in_place": "updated in place",
-    "migrate": "to move",
-    "stop": "stopped",
-}
 
 
 def summary(record: Record) -> str:
@@ -41,6 +31,8 @@ def group_summary(record: Record, group: GroupRecord) -> str:
         return _stopped(name, group.updates.stop)
     if record.job.is_reservation:
         return sentences(_held(record, group), _shortage(record, group))
+    if not group.wanted and group.checks is None:
+        return f"{name}: none wanted{_updates(group)}."
     if group.covered is not None:
         return sentences(f"{name}: {_covered(record, group)}", _evicted(group))
     placed = f"{name}: {group.placed:,} of {group.wanted:,} placed"
@@ -76,14 +68,20 @@ def _stopped(name: str, stops: int) -> str:
 
 def _updates(group: GroupRecord) -> str:
     """What happens besides new placements, which the count already tells."""
-    updates = asdict(group.updates)
-    parts = [f"{updates[kind]:,} {words}" for kind, words in _UPDATES.items() if updates[kind]]
-    if group.updates.canary == 1:
-        parts[0] = "1 as a canary"
+    updates = group.updates
+    doing = {
+        "starting {} canary" if updates.canary == 1 else "starting {} canaries": updates.canary,
+        "replacing {}": updates.destructive,
+        "updating {} in place": updates.in_place,
+        "moving {}": updates.migrate,
+        "stopping {}": updates.stop,
+    }
+    parts = [words.format(f"{number:,}") for words, number in doing.items() if number]
     if parts:
-        return f" ({', '.join(parts)})"
+        stuck = group.unplaced and not (group.choices or updates.in_place or updates.stop)
+        return f", {'stuck ' if stuck else ''}{listing(parts)}"
     idle = not group.choices and group.failure is None and group.placed >= group.wanted
-    return ", nothing to change" if idle and group.updates.ignore else ""
+    return ", nothing to change" if idle and updates.ignore else ""
 
 
 def _shortage(record: Record, group: GroupRecord) -> str:
@@ -147,11 +145,11 @@ def _gang_holders(record: Record, group: GroupRecord) -> str:
     holders = Counter(
         holder_name(holder.job, holder.group)
         for near in group.near_misses
-        for holder in holders_of_shortage(group, near)
+        for holder in holders_in_the_way(group, near)
         if holder.job != record.job
     )
     names = [name for name, _ in holders.most_common()]
-    return f"The room is held by {listing(names, limit=3)}." if names else ""
+    return f"The rest is held by {listing(names, limit=3)}." if names else ""
 
 
 def _gang_wait(gang: GangRecord) -> str:

@@ -44,8 +44,11 @@ def _answer(
         return "chosen", sentences(
             f"{node} was chosen for {count(verdict.placed, 'allocation')} of {name}.",
             _by_eviction(group, row),
-            failures and group.failure is not None and f"It takes no more: {failures}." or "",
+            f"It takes no more: {failures}." if failures and group.failure is not None else "",
         )
+    if failures and verdict.rank:
+        at_first = f"{node} fitted at first, ranking {verdict.rank:,}"
+        return "unfit", f"{at_first}, but not once others of {name} had a place: {failures}."
     if failures:
         return "unfit", f"{node} cannot take {name}: {failures}."
     if not verdict.verdicts:
