@@ -2,6 +2,8 @@
 
 import difflib
 from collections.abc import Iterable
+from heapq import nsmallest
+from itertools import pairwise
 from typing import Literal
 
 import msgspec
@@ -81,9 +83,9 @@ class MissingFile(HclError):
 class InvalidValue(ValueError):
     """A value that does not suit its use. Whoever knows the place turns it into a diagnostic."""
 
-    def __init__(self, message: str, suggestion: str | None = None) -> None:
+    def __init__(self, message: str) -> None:
         super().__init__(message)
-        self.suggestion = suggestion
+        self.suggestion: str | None = None
 
     def at(self, span: Span | None, lead: str = "") -> HclError:
         """As an error at `span`; `lead` opens the sentence, as in "Bad count: "."""
@@ -106,6 +108,13 @@ def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     if len(name) > _LONGEST_NAME:
         return None
     candidates = zip(range(_MOST_CANDIDATES), known, strict=False)
-    by_lower = {other.lower(): other for _, other in candidates if other != name}
-    close = difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.7)
+    by_lower = {
+        other.lower(): other
+        for _, other in candidates
+        if other != name and len(other) <= _LONGEST_NAME
+    }
+    # Comparing closely is slow, so it is kept for the few that share most pairs of letters.
+    pairs = set(pairwise(name.lower()))
+    likely = nsmallest(8, by_lower, key=lambda other: len(pairs ^ set(pairwise(other))))
+    close = difflib.get_close_matches(name.lower(), likely, n=1, cutoff=0.7)
     return by_lower[close[0]] if close else None

@@ -1,6 +1,5 @@
 """Evaluating expressions."""
 
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -18,6 +17,7 @@ from schedweb.hcl.diagnostics import (
 )
 from schedweb.hcl.functions import find_function, unknown_function
 from schedweb.hcl.operators import UnknownKey, apply_binary, apply_unary, get_attribute, get_index
+from schedweb.hcl.source import compose
 from schedweb.hcl.type_syntax import read_type
 from schedweb.hcl.values import Absent, ListValue, SetValue, Value, entries, present, type_of, weigh
 
@@ -25,7 +25,6 @@ T = TypeVar("T")
 Names = Mapping[str, Value]
 
 _ERROR_STEPS = 10
-_SUGGESTION_STEPS = 500
 
 
 class Evaluator:
@@ -38,7 +37,6 @@ class Evaluator:
         self._context = context
         self._constant = constant
         self._budget = context.budget
-        self._guarded = 0
 
     def value(self, node: nodes.Expression, names: Names) -> Value:
         """The node's value, which may hold Absent elements."""
@@ -60,14 +58,12 @@ class Evaluator:
 
     def _located(self, problem: InvalidValue, node: nodes.Node) -> HclError:
         self._budget.spend(_ERROR_STEPS)
-        if isinstance(problem, UnknownKey) and not self._guarded:
-            self._budget.spend(_SUGGESTION_STEPS)
-            problem = problem.with_suggestion()
+        if isinstance(problem, UnknownKey):
+            problem.suggestion = self._context.suggest(problem.name, node.span, problem.known)
         return problem.at(node.span)
 
     def _attempt(self, node: nodes.Expression, names: Names) -> Value | HclError:
         """The value, or the error that stands in its way."""
-        self._guarded += 1
         try:
             return self.value(node, names)
         except LimitExceeded:
@@ -75,8 +71,6 @@ class Evaluator:
         except HclError as problem:
             self._budget.spend(_ERROR_STEPS)
             return problem
-        finally:
-            self._guarded -= 1
 
     def _element(self, node: nodes.Expression, names: Names) -> Value:
         try:
@@ -168,7 +162,7 @@ class Evaluator:
 
     def _joined(self, texts: list[str]) -> str:
         self._budget.spend_text(sum(map(len, texts)))
-        return unicodedata.normalize("NFC", "".join(texts))
+        return compose("".join(texts))
 
     def _tuple(self, node: nodes.TupleExpression, names: Names) -> Value:
         return [self._element(item, names) for item in node.items]
@@ -260,8 +254,7 @@ class Evaluator:
             return special(self, node, names)
         function = find_function(node.name)
         if function is None:
-            self._budget.spend(_SUGGESTION_STEPS)
-            raise unknown_function(node.name, node.name_span)
+            raise unknown_function(node.name, node.name_span, self._context)
         arguments = [self.value(argument, names) for argument in node.arguments]
         if node.spreads:
             spread = to_list(arguments.pop())

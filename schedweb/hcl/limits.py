@@ -10,7 +10,7 @@ MAX_TEXT = 4 * 1024 * 1024
 MAX_DIGITS = 400
 MAX_ERRORS = 50
 
-CHARACTERS_PER_STEP = 64
+CHARACTERS_PER_STEP = 32
 
 
 def exceeded(message: str, span: Span | None = None) -> LimitExceeded:

@@ -23,6 +23,7 @@ from schedweb.hcl.values import Value
 from schedweb.hcl.variables import Variable, declare, declare_short
 
 _DECLARATIONS = ("variable", "variables", "locals")
+_STEPS_PER_RETRY = 10
 _OTHER_TOOLS = {
     **dict.fromkeys(
         ("resource", "provider", "terraform", "module", "data", "output"),
@@ -134,7 +135,7 @@ class _Variables:
     def _find(self, name: str, span: Span | None) -> Variable | None:
         if name not in self.declared and name not in self._namespace.members:
             message = f"A value was given for {quote(name)}, but the job has no such variable."
-            suggestion = self._namespace.suggest(name, self.declared)
+            suggestion = self._scope.context.suggest(name, span, self.declared)
             self._scope.context.report(Diagnostic(message, span, suggestion=suggestion))
         return self.declared.get(name)
 
@@ -195,6 +196,7 @@ def _evaluate_locals(definitions: dict[str, nodes.Attribute], scope: Scope) -> N
         if len(failures) == len(waiting):
             break
         waiting = list(failures)
+        scope.context.budget.spend(_STEPS_PER_RETRY * len(waiting))
     for failure in failures.values():
         scope.context.report(*failure.diagnostics)
 

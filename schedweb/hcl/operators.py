@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from schedweb.hcl.conversion import to_bool, to_int, to_number, to_string
-from schedweb.hcl.diagnostics import InvalidValue, did_you_mean, quote
+from schedweb.hcl.diagnostics import InvalidValue, quote
 from schedweb.hcl.numbers import Number, normalize
 from schedweb.hcl.values import SetValue, Value, describe, identity, present
 
@@ -73,12 +73,9 @@ def get_index(value: Value, key: Value) -> Value:
 
 
 class UnknownKey(InvalidValue):
-    """Finding the suggestion is slow, so it is left to whoever will show it."""
+    """It keeps the keys that are there, for a suggestion."""
 
     def __init__(self, name: str, known: dict[str, Value]) -> None:
         super().__init__(f"there is no key {quote(name)} here")
-        self._name = name
-        self._known = known
-
-    def with_suggestion(self) -> InvalidValue:
-        return InvalidValue(str(self), did_you_mean(self._name, self._known))
+        self.name = name
+        self.known = known

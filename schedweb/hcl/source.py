@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from array import array
 from bisect import bisect_right
 
@@ -18,6 +19,7 @@ _MARKED_ENCODINGS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+_PIECE = re.compile(r".{1,128}[^\x00-\x7f]{0,64}", re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -69,6 +71,16 @@ def read_source(content: str | bytes, name: str = "") -> Source:
     if broken := _SURROGATE.search(content):
         raise error("This is not a valid Unicode character.", source.span(*broken.span()))
     return source
+
+
+def compose(text: str) -> str:
+    """In Unicode's composed form, as HCL holds all text.
+
+    It goes piece by piece, because a long run of accents would take quadratic time.
+    """
+    if text.isascii():
+        return text
+    return "".join([unicodedata.normalize("NFC", piece) for piece in _PIECE.findall(text)])
 
 
 def _encoding(data: bytes) -> str:

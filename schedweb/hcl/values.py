@@ -1,7 +1,6 @@
 """Values are plain Python data. A tuple is a list and an object is a dict."""
 
 import json
-import unicodedata
 from collections.abc import Hashable, Iterable, Mapping
 from fractions import Fraction
 from typing import TypeAlias
@@ -9,6 +8,7 @@ from typing import TypeAlias
 from schedweb.hcl.diagnostics import InvalidValue, MissingFile, quote
 from schedweb.hcl.limits import CHARACTERS_PER_STEP, MAX_DEPTH, Budget, too_deep
 from schedweb.hcl.numbers import format_number, from_float, normalize
+from schedweb.hcl.source import compose
 from schedweb.hcl.types import (
     ANY,
     BOOL,
@@ -205,7 +205,7 @@ def clean_text(text: str) -> str:
     if text.isascii():
         return text
     whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return unicodedata.normalize("NFC", whole)
+    return compose(whole)
 
 
 def _set_order(value: Value) -> tuple[int, str | int | Fraction]:

@@ -3,7 +3,8 @@
 from functools import cache
 from importlib import import_module
 
-from schedweb.hcl.diagnostics import HclError, Span, did_you_mean, error, quote
+from schedweb.hcl.context import Context
+from schedweb.hcl.diagnostics import HclError, Span, error, quote
 from schedweb.hcl.functions.library import Function, Library
 
 _NAMES_BY_MODULE = {
@@ -50,12 +51,12 @@ def find_function(name: str) -> Function | None:
     return _library(_MODULES[name]).functions[name] if name in _MODULES else None
 
 
-def unknown_function(name: str, span: Span) -> HclError:
+def unknown_function(name: str, span: Span, context: Context) -> HclError:
     if name in _FROM_TERRAFORM:
         instead = _FROM_TERRAFORM[name]
         return error(f"{name}() is Terraform's, and Nomad does not have it. Use {instead}.", span)
     message = f"There is no function named {quote(name)}."
-    return error(message, span, did_you_mean(name, FUNCTION_NAMES))
+    return error(message, span, context.suggest(name, span, FUNCTION_NAMES))
 
 
 @cache

@@ -13,10 +13,11 @@ from schedweb.hcl.limits import Budget
 library = Library()
 
 _GROUP_REFERENCE = re.compile(rb"\$(?:(\$)|(\w+)|\{(\w+)\})")
+_CONTINUATIONS = frozenset(bytes([byte]) for byte in range(0x80, 0xC0))
 _PATTERN_MEMORY = 1024 * 1024
 _STEPS_PER_MATCH = 10
 # RE2 may read every byte once for each instruction, at about this many a step.
-_READS_PER_STEP = 512
+_READS_PER_STEP = 1024
 
 
 @library.define("regex_replace", to_string, to_string, to_string, uses_context=True, steps=20)
@@ -29,7 +30,8 @@ def _regex_replace(context: Context, text: str, pattern: str, replacement: str) 
     copied, last_end = 0, -1
     for match in compiled.finditer(data):
         start, end = match.span()
-        budget.spend(_STEPS_PER_MATCH + compiled.groups + (len(data) - end) // 4096)
+        # To settle on one match, RE2 may have to read all the rest.
+        budget.spend(_STEPS_PER_MATCH + compiled.groups + (len(data) - end) // _READS_PER_STEP)
         # An empty match does not count right after another match, or inside a character.
         if start == end and (start == last_end or data[start : start + 1] in _CONTINUATIONS):
             continue
@@ -72,6 +74,3 @@ def _expand(template: bytes, match: "re2._Match", budget: Budget) -> bytes:
 
 def _is_index(name: bytes) -> bool:
     return name.isdigit() and len(name) < 9 and (name == b"0" or not name.startswith(b"0"))
-
-
-_CONTINUATIONS = frozenset(bytes([byte]) for byte in range(0x80, 0xC0))

@@ -3,11 +3,11 @@
 from lark import Token as LarkToken
 
 from schedweb.hcl import nodes
-from schedweb.hcl.diagnostics import Diagnostic, HclError, InvalidValue, LimitExceeded, Span, error
-from schedweb.hcl.limits import MAX_DEPTH, MAX_ERRORS, too_deep
+from schedweb.hcl.diagnostics import HclError, InvalidValue, LimitExceeded, Span, error
+from schedweb.hcl.limits import MAX_DEPTH, too_deep
 from schedweb.hcl.numbers import parse_number
-from schedweb.hcl.source import Source
-from schedweb.hcl.syntax.grammar import RawTree, parse_mask
+from schedweb.hcl.source import Source, compose
+from schedweb.hcl.syntax.grammar import RawTree, parse_mask, subtrees
 from schedweb.hcl.syntax.mask import SLOT, ExpressionMasker, Mask, unexpected
 from schedweb.hcl.syntax.scanner import Text, Token
 from schedweb.hcl.syntax.templates import build_template, runtime_text
@@ -29,16 +29,8 @@ def build_expression(source: Source, tokens: list[Token], depth: int = 0) -> nod
     last = tokens[ExpressionMasker(source, tokens, mask).read(0)]
     if last.kind != "end":
         raise unexpected(source, last, "the end of the expression")
-    (attribute,) = _subtrees(_subtrees(parse_mask(source, mask))[0])
-    return Builder(source, mask).expression(_subtrees(attribute)[-1], depth)
-
-
-def _subtrees(tree: RawTree) -> list[RawTree]:
-    return [
-        child
-        for child in tree.children
-        if not isinstance(child, LarkToken) and child.data != "new_line_or_comment"
-    ]
+    (attribute,) = parse_mask(source, mask)
+    return Builder(source, mask).attribute(attribute, depth).expression
 
 
 def _unwrapped(tree: RawTree) -> RawTree:
@@ -48,52 +40,33 @@ def _unwrapped(tree: RawTree) -> RawTree:
 
 
 class Builder:
-    """Reads one mask's tree. A bad attribute is left out, and its fault kept in `problems`."""
+    """Reads one mask's tree."""
 
     def __init__(self, source: Source, mask: Mask) -> None:
-        self.problems: list[Diagnostic] = []
         self._source = source
         self._tokens = mask.tokens
 
-    def file(self, tree: RawTree) -> nodes.Body:
-        return self._body(_subtrees(tree)[0], self._source.span(0, len(self._source.text)))
-
-    def _body(self, tree: RawTree, span: Span) -> nodes.Body:
-        items: list[nodes.Attribute | nodes.Block] = []
-        for child in _subtrees(tree):
-            if len(self.problems) >= MAX_ERRORS:
-                break
-            try:
-                items.append(
-                    self._block(child) if child.data == "block" else self._attribute(child)
-                )
-            except LimitExceeded:
-                raise
-            except HclError as problem:
-                self.problems += problem.diagnostics
-        return nodes.Body(span, tuple(items))
-
-    def _attribute(self, tree: RawTree) -> nodes.Attribute:
+    def attribute(self, tree: RawTree, depth: int = 0) -> nodes.Attribute:
         name = self._first(tree)
         name_span = self._token_span(name)
-        value = self.expression(_subtrees(tree)[-1], 0)
+        value = self.expression(subtrees(tree)[-1], depth)
         return nodes.Attribute(name_span.through(value.span), name.text, name_span, value)
 
-    def _block(self, tree: RawTree) -> nodes.Block:
-        *header, content = _subtrees(tree)
-        kind, *labels = (self._first(part) for part in header)
-        opener, closer = (self._token(c) for c in tree.children if isinstance(c, LarkToken))
-        body = self._body(content, self._source.span(opener.start, closer.end))
+    def block(self, tree: RawTree, items: tuple[nodes.Attribute | nodes.Block, ...]) -> nodes.Block:
+        kind, *labels, opener, closer = self._tokens[
+            tree.meta.start_pos // SLOT : tree.meta.end_pos // SLOT + 1
+        ]
+        body = nodes.Body(self._source.span(opener.start, closer.end), items)
         type_span = self._token_span(kind)
         label_nodes = tuple(map(self._label, labels))
         return nodes.Block(type_span.through(body.span), kind.text, type_span, label_nodes, body)
 
     def _label(self, token: Token) -> nodes.Label:
         quoted = "".join(piece.value for piece in token.pieces if isinstance(piece, Text))
-        return nodes.Label(self._token_span(token), token.text or quoted)
+        return nodes.Label(self._token_span(token), token.text or compose(quoted))
 
     def expression(self, tree: RawTree, depth: int) -> nodes.Expression:
-        # Brackets were counted while scanning. This stops what nests without them, such as ?:.
+        # Brackets were counted while scanning, but operators and directives nest without them.
         if depth > 2 * MAX_DEPTH:
             raise too_deep(self._token_span(self._first(tree)))
         tree = _unwrapped(tree)
@@ -138,16 +111,16 @@ class Builder:
         return nodes.Name(span, token.text, runtime_text(self._source.text, token.start, token.end))
 
     def _parentheses(self, tree: RawTree, depth: int) -> nodes.Expression:
-        return nodes.Parentheses(self._span(tree), self.expression(_subtrees(tree)[0], depth))
+        return nodes.Parentheses(self._span(tree), self.expression(subtrees(tree)[0], depth))
 
     def _tuple(self, tree: RawTree, depth: int) -> nodes.Expression:
-        return nodes.TupleExpression(self._span(tree), self._all(_subtrees(tree), depth))
+        return nodes.TupleExpression(self._span(tree), self._all(subtrees(tree), depth))
 
     def _object(self, tree: RawTree, depth: int) -> nodes.Expression:
         items = []
-        for item in _subtrees(tree):
-            key_tree, value_tree = _subtrees(item)
-            (key_tree,) = _subtrees(key_tree)
+        for item in subtrees(tree):
+            key_tree, value_tree = subtrees(item)
+            (key_tree,) = subtrees(key_tree)
             if _unwrapped(key_tree).data == "identifier":
                 word = self._first(key_tree)
                 key: nodes.Expression = nodes.Literal(self._token_span(word), word.text)
@@ -158,7 +131,7 @@ class Builder:
 
     def _unary(self, tree: RawTree, depth: int) -> nodes.Expression:
         run = self._first(tree)
-        node = self.expression(_subtrees(tree)[0], depth + len(run.text) - 1)
+        node = self.expression(subtrees(tree)[0], depth + len(run.text) - 1)
         span = self._source.span(run.start, node.span.end)
         for operator in reversed(run.text):
             node = nodes.Unary(span, operator, node)
@@ -167,32 +140,32 @@ class Builder:
     def _binary(self, tree: RawTree, depth: int) -> nodes.Expression:
         terms = []
         while tree.data == "binary_op":
-            tree, term = _subtrees(tree)
+            tree, term = subtrees(tree)
             terms.append(term)
         first = self.expression(tree, depth)
         rest = [
-            (self._first(term).text, self.expression(_subtrees(term)[1], depth))
+            (self._first(term).text, self.expression(subtrees(term)[1], depth))
             for term in reversed(terms)
         ]
         return nodes.Binary(first.span.through(rest[-1][1].span), first, tuple(rest))
 
     def _conditional(self, tree: RawTree, depth: int) -> nodes.Expression:
-        condition, if_true, if_false = self._all(_subtrees(tree), depth)
+        condition, if_true, if_false = self._all(subtrees(tree), depth)
         span = condition.span.through(if_false.span)
         return nodes.Conditional(span, condition, if_true, if_false)
 
     def _call(self, tree: RawTree, depth: int) -> nodes.Expression:
         name = self._first(tree)
-        _, *listed = _subtrees(tree)
-        arguments = self._all(_subtrees(listed[0]), depth) if listed else ()
+        _, *listed = subtrees(tree)
+        arguments = self._all(subtrees(listed[0]), depth) if listed else ()
         spreads = bool(listed) and listed[0].children[-1] == "..."
         return nodes.Call(self._span(tree), name.text, self._token_span(name), arguments, spreads)
 
     def _for(self, tree: RawTree, depth: int) -> nodes.Expression:
-        intro, *results = _subtrees(tree)
-        *name_trees, collection = _subtrees(intro)
+        intro, *results = subtrees(tree)
+        *name_trees, collection = subtrees(intro)
         names = [self._first(name).text for name in name_trees]
-        condition = _subtrees(results.pop())[0] if results[-1].data == "for_cond" else None
+        condition = subtrees(results.pop())[0] if results[-1].data == "for_cond" else None
         values = self._all(results, depth)
         return nodes.For(
             self._span(tree),
@@ -208,8 +181,8 @@ class Builder:
     def _traversal(self, tree: RawTree, depth: int) -> nodes.Expression:
         written: list[RawTree] = []
         while tree.data in _TRAVERSALS:
-            inner, step = _subtrees(tree)
-            splatted = _subtrees(step) if step.data.endswith("splat") else []
+            inner, step = subtrees(tree)
+            splatted = subtrees(step) if step.data.endswith("splat") else []
             written += [*reversed(splatted), step]
             tree = _unwrapped(inner)
         source = self.expression(tree, depth)
@@ -230,8 +203,6 @@ class Builder:
                 steps.append(self._step(tree, depth))
                 continue
             span = self._token_span(self._first(tree))
-            if depth > 2 * MAX_DEPTH:
-                raise too_deep(span)
             owned = self._steps(pending, depth + 1, dotted_only=tree.data == "attr_splat")
             steps.append(nodes.Splat(span.through(owned[-1].span) if owned else span, owned))
         return tuple(steps)
@@ -239,16 +210,13 @@ class Builder:
     def _step(self, tree: RawTree, depth: int) -> nodes.Step:
         span = self._span(tree)
         if tree.data == "braces_index":
-            return nodes.Index(span, self.expression(_subtrees(tree)[0], depth))
+            return nodes.Index(span, self.expression(subtrees(tree)[0], depth))
         token = self._last(tree)
         if token.kind == "name":
             return nodes.GetAttribute(span, token.text)
         if not token.text.isdigit() or len(token.text) > MAX_DEPTH:
             raise error("After a dot comes a name or one whole number. Use [ ] to index.", span)
         return nodes.Index(span, nodes.Literal(self._token_span(token), int(token.text)))
-
-    def _token(self, stand_in: LarkToken) -> Token:
-        return self._tokens[((stand_in.end_pos or 1) - 1) // SLOT]
 
     def _first(self, tree: RawTree) -> Token:
         return self._tokens[tree.meta.start_pos // SLOT]

@@ -13,12 +13,12 @@ from schedweb.hcl.syntax.mask import OPERAND_ENDS, SLOT, Mask, describe_token
 
 RawTree = Tree[LarkToken]
 
-_SHORT_MASK = 32 * SLOT
+_SHORT_MASK = 64 * SLOT
 _loading = threading.Lock()
 
 
-def parse_mask(source: Source, mask: Mask) -> RawTree:
-    """The library's tree for the body that the mask stands for."""
+def parse_mask(source: Source, mask: Mask) -> list[RawTree]:
+    """The library's tree for each attribute and block in the mask."""
     with _loading:
         _load_grammar()
     text = mask.text()
@@ -28,18 +28,26 @@ def parse_mask(source: Source, mask: Mask) -> RawTree:
         raise _reword(source, mask, _refused_index(text, problem)) from None
 
 
+def subtrees(tree: RawTree) -> list[RawTree]:
+    return [
+        child
+        for child in tree.children
+        if not isinstance(child, LarkToken) and child.data != "new_line_or_comment"
+    ]
+
+
 @cache
 def _load_grammar() -> None:
     """The first parse builds the library's parser and writes its cache file: once is enough."""
     _parse("")
 
 
-def _parse(text: str) -> RawTree:
-    tree: RawTree = hcl2.parses_to_tree(text)
-    return tree
+def _parse(text: str) -> list[RawTree]:
+    (body,) = subtrees(hcl2.parses_to_tree(text))
+    return subtrees(body)
 
 
-# Interpolations come in few shapes: every ${a.b} has the same mask, and so the same tree.
+# Masks repeat: every ${a.b} has the same one, as has every block of two plain settings.
 _parse_short = lru_cache(maxsize=256)(_parse)
 
 
@@ -65,8 +73,6 @@ def _wanted(before: list[str]) -> str | None:
     """What should have come next, judged by the stand-ins so far."""
     if before[-1] == ".":
         return "a name after the dot"
-    if before[-1] == "for":
-        return 'a name after "for" (to use "for" as a key, put it in quotes)'
     if before[-1] not in OPERAND_ENDS:
         return "a value"
     level = _current_level(before)

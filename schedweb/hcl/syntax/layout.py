@@ -1,5 +1,7 @@
 """Masking a whole file, while holding it to HCL's rules for lines, labels and braces."""
 
+import msgspec
+
 from schedweb.hcl.diagnostics import Diagnostic, HclError, LimitExceeded, Span, error, quote
 from schedweb.hcl.limits import MAX_ERRORS
 from schedweb.hcl.source import Source
@@ -7,58 +9,69 @@ from schedweb.hcl.syntax.mask import CLOSING, ExpressionMasker, Mask, unexpected
 from schedweb.hcl.syntax.scanner import Embedded, Token
 
 
+class Section(msgspec.Struct):
+    """One body's mask. Its blocks are empty there, and each has a section of its own.
+
+    Bodies come in few shapes, so the library's work on one usually serves for many.
+    """
+
+    mask: Mask = msgspec.field(default_factory=Mask)
+    attributes: list[tuple[int, int]] = []
+    blocks: "list[Section]" = []
+
+
 class Layout:
-    """The mask of every well-formed statement in a file, and a problem for each of the others."""
+    """The masks of a file's well-formed statements, and a problem for each of the others."""
 
     def __init__(self, source: Source, tokens: list[Token]) -> None:
-        self.mask = Mask()
         self.problems: list[Diagnostic] = []
-        self.attributes: list[tuple[int, int]] = []
         self._source = source
         self._tokens = tokens
         self._position = 0
-        self._expressions = ExpressionMasker(source, tokens, self.mask)
-        self._body(None)
+        self.top = self._body(None)
 
-    def _body(self, opener: Token | None) -> None:
+    def _body(self, opener: Token | None) -> Section:
+        section = Section()
         names: dict[str, Token] = {}
         while (token := self._tokens[self._position]).kind != "end":
             if token.kind == "}" and opener:
-                return
+                return section
             if token.kind == "newline":
                 self._position += 1
             else:
-                self._statement_or_skip(names)
+                self._statement_or_skip(section, names)
         # After another error, a missing brace is more likely its echo than a fault of its own.
         if opener and not self.problems:
             message = "This block is never closed: a } is missing, here or in a block inside it."
             self.problems.append(Diagnostic(message, self._span(opener)))
+        return section
 
-    def _statement_or_skip(self, names: dict[str, Token]) -> None:
-        start, masked, attributes = self._position, len(self.mask.tokens), len(self.attributes)
+    def _statement_or_skip(self, section: Section, names: dict[str, Token]) -> None:
+        start, masked = self._position, len(section.mask.tokens)
+        attributes, blocks = len(section.attributes), len(section.blocks)
         try:
-            self._statement(names)
+            self._statement(section, names)
         except LimitExceeded:
             raise
         except HclError as problem:
             self.problems += problem.diagnostics
-            self.mask.truncate(masked)
-            del self.attributes[attributes:]
+            section.mask.truncate(masked)
+            del section.attributes[attributes:], section.blocks[blocks:]
             self._skip_statement(start)
 
-    def _statement(self, names: dict[str, Token]) -> None:
-        name = self._name()
+    def _statement(self, section: Section, names: dict[str, Token]) -> None:
+        name = self._name(section)
         if self._tokens[self._position].kind == "=":
-            self._attribute()
+            self._attribute(section)
             self._end_of_line("a line break after the value (one setting a line, no commas)")
             if (first := names.setdefault(name.text, name)) is not name:
                 message = f"{quote(name.text)} is already set, on line {self._span(first).line}."
                 raise error(message, self._span(name))
         else:
-            self._block(name)
+            self._block(section, name)
             self._end_of_line("a line break after the block's closing }")
 
-    def _name(self) -> Token:
+    def _name(self, section: Section) -> Token:
         token = self._next()
         if token.kind == "string" and self._tokens[self._position].kind in ("=", "{"):
             raise error(
@@ -70,31 +83,34 @@ class Layout:
             raise error("This } closes nothing: there is one too many.", self._span(token))
         if token.kind != "name" or "::" in token.text:
             raise unexpected(self._source, token, "the name of a setting or a block")
-        self.mask.add(token, "x")
+        section.mask.add(token, "x")
         return token
 
-    def _attribute(self) -> None:
-        start = len(self.mask.tokens) - 1
-        self.mask.add(self._next(), "=")
-        self._position = self._expressions.read(self._position)
-        self.attributes.append((start, len(self.mask.tokens)))
+    def _attribute(self, section: Section) -> None:
+        start = len(section.mask.tokens) - 1
+        section.mask.add(self._next(), "=")
+        self._position = ExpressionMasker(self._source, self._tokens, section.mask).read(
+            self._position
+        )
+        section.attributes.append((start, len(section.mask.tokens)))
 
-    def _block(self, name: Token) -> None:
+    def _block(self, section: Section, name: Token) -> None:
         labelled = False
         while (token := self._next()).kind in ("name", "string"):
-            self._label(token)
+            self._check_label(token)
+            section.mask.add(token, "x")
             labelled = True
         if token.kind != "{":
             wanted = "{ on the same line as" if labelled else "= or { after"
             raise unexpected(self._source, token, f"{wanted} {quote(name.text)}")
-        self.mask.add(token, "{")
+        section.mask.add(token, "{")
         if self._tokens[self._position].kind in ("newline", "end", "}"):
-            self._body(token)
+            section.blocks.append(self._body(token))
         else:
-            self._one_line_body()
-        self.mask.add(self._next(), "}")
+            section.blocks.append(self._one_line_body())
+        section.mask.add(self._next(), "}")
 
-    def _label(self, token: Token) -> None:
+    def _check_label(self, token: Token) -> None:
         for piece in token.pieces:
             if isinstance(piece, Embedded):
                 raise error(
@@ -103,16 +119,17 @@ class Layout:
                     "a template for Terraform or envsubst, render it first.",
                     self._source.span(piece.start, piece.end),
                 )
-        self.mask.add(token, "x")
 
-    def _one_line_body(self) -> None:
+    def _one_line_body(self) -> Section:
+        section = Section()
         advice = "a block written on one line holds one setting; for more, break the line after {"
-        self._name()
+        self._name(section)
         if (token := self._tokens[self._position]).kind != "=":
             raise unexpected(self._source, token, f"= ({advice})")
-        self._attribute()
+        self._attribute(section)
         if (token := self._tokens[self._position]).kind != "}":
             raise unexpected(self._source, token, f"}} ({advice})")
+        return section
 
     def _end_of_line(self, wanted: str) -> None:
         if (token := self._tokens[self._position]).kind not in ("newline", "end"):

@@ -82,11 +82,11 @@ class ExpressionMasker:
         self._mask = mask
         self._open: list[_Bracket] = []
         self._position = 0
+        self._nestings = [0]
 
     def read(self, position: int) -> int:
         """Mask from `position`, and return the position of the first token that is not part."""
         self._position = position
-        self._open.clear()
         while True:
             token = self._tokens[self._position]
             after_operand = self._mask.stand_ins[-1] in OPERAND_ENDS
@@ -96,6 +96,18 @@ class ExpressionMasker:
                 return self._position
             self._position += 1
             self._take(token, after_operand)
+            self._count_nesting(token)
+
+    def _count_nesting(self, token: Token) -> None:
+        """Conditionals and splats nest with no brackets, until a comma starts another item."""
+        nestings = self._nestings
+        match self._mask.stand_ins[-1]:
+            case ",":
+                nestings[-1] = nestings[-2]
+            case "?" | ".*" | "[*]" if token.kind != "newline":
+                nestings[-1] += 1
+                if nestings[-1] > MAX_DEPTH:
+                    raise too_deep(self._source.span(token.start, token.end))
 
     @staticmethod
     def _ends_at(token: Token, after_operand: bool) -> bool:
@@ -170,12 +182,18 @@ class ExpressionMasker:
         first = self._tokens[position]
         is_for = first.text == "for" and token.kind != "(" and not is_index
         self._open.append(_Bracket(token, is_for, is_for))
+        self._nestings.append(self._nestings[-1])
         if is_for:
+            name = self._tokens[self._skip_line_breaks(position + 1)]
+            if name.kind != "name":
+                wanted = 'a name after "for" (to use "for" as a key, put it in quotes)'
+                raise unexpected(self._source, name, wanted)
             self._mask.add(first, "for")
             self._position = position + 1
 
     def _closer(self, token: Token) -> None:
         opener = self._open.pop().opener
+        self._nestings.pop()
         closer = CLOSING[opener.kind]
         span = self._source.span(opener.start, opener.end)
         if token.kind == "end":

@@ -7,7 +7,7 @@ from schedweb.hcl.source import Source, read_source
 from schedweb.hcl.syntax.builder import Builder, build_expression
 from schedweb.hcl.syntax.causes import foreign_syntax
 from schedweb.hcl.syntax.grammar import parse_mask
-from schedweb.hcl.syntax.layout import Layout
+from schedweb.hcl.syntax.layout import Layout, Section
 from schedweb.hcl.syntax.scanner import Token, scan, without_outer_line_breaks
 
 
@@ -16,18 +16,11 @@ def parse(text: str | bytes, name: str = "") -> nodes.Body:
     source = read_source(text, name)
     tokens, stray = scan(source)
     layout = Layout(source, tokens)
-    builder = Builder(source, layout.mask)
-    try:
-        body = builder.file(parse_mask(source, layout.mask))
-    except LimitExceeded:
-        raise
-    except HclError as first:
-        # The library stops at its first error. Given one attribute at a time, it finds them all.
-        faults = _attribute_faults(source, layout) or list(first.diagnostics)
-        raise _refusal(source, layout.problems + faults, stray) from None
-    if problems := layout.problems + builder.problems:
-        raise _refusal(source, problems, stray)
-    return body
+    reader = _SectionReader(source, layout.problems)
+    items = reader.items(layout.top)
+    if reader.problems:
+        raise _refusal(source, reader.problems, stray)
+    return nodes.Body(source.span(0, len(source.text)), items)
 
 
 def parse_expression(text: str, name: str = "") -> nodes.Expression:
@@ -37,19 +30,39 @@ def parse_expression(text: str, name: str = "") -> nodes.Expression:
     return build_expression(source, without_outer_line_breaks(tokens))
 
 
-def _attribute_faults(source: Source, layout: Layout) -> list[Diagnostic]:
-    faults: list[Diagnostic] = []
-    for start, end in layout.attributes:
-        mask = layout.mask.part(start, end)
-        builder = Builder(source, mask)
+class _SectionReader:
+    """Has the library parse each section, and gathers the problems that it finds."""
+
+    def __init__(self, source: Source, problems: list[Diagnostic]) -> None:
+        self.problems = problems
+        self._source = source
+        self._most_problems = len(problems) + MAX_ERRORS
+
+    def items(self, section: Section) -> tuple[nodes.Attribute | nodes.Block, ...]:
+        inner = iter([self.items(block) for block in section.blocks])
+        if len(self.problems) >= self._most_problems:
+            return ()
         try:
-            builder.file(parse_mask(source, mask))
-        except HclError as problem:
-            faults += problem.diagnostics
-        faults += builder.problems
-        if len(faults) >= MAX_ERRORS:
-            break
-    return faults
+            builder = Builder(self._source, section.mask)
+            return tuple(
+                builder.block(tree, next(inner))
+                if tree.data == "block"
+                else builder.attribute(tree)
+                for tree in parse_mask(self._source, section.mask)
+            )
+        except LimitExceeded:
+            raise
+        except HclError as first:
+            self._note(section, first)
+            return ()
+
+    def _note(self, section: Section, first: HclError) -> None:
+        """The library stops at an error. Given one attribute at a time, it finds them all."""
+        known = len(self.problems)
+        for start, end in section.attributes:
+            self.items(Section(section.mask.part(start, end)))
+        if len(self.problems) == known:
+            self.problems += first.diagnostics
 
 
 def _refusal(source: Source, problems: list[Diagnostic], stray: Token | None) -> HclError:

@@ -1,13 +1,12 @@
 """Building a string's or heredoc's node from its pieces: strip markers, `<<-` and directives."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 
 from schedweb.hcl import nodes
 from schedweb.hcl.diagnostics import HclError, Span, did_you_mean, error
 from schedweb.hcl.limits import MAX_DEPTH, too_deep
-from schedweb.hcl.source import Source
+from schedweb.hcl.source import Source, compose
 from schedweb.hcl.syntax.mask import unexpected
 from schedweb.hcl.syntax.scanner import Embedded, Text, Token, without_outer_line_breaks
 
@@ -61,7 +60,7 @@ def _trimmed_texts(token: Token) -> list[str]:
                 after[0] = after[0].lstrip()
     if token.text.startswith("<<-"):
         _remove_indent(lines)
-    return [unicodedata.normalize("NFC", "".join(piece)) for piece in lines]
+    return [compose("".join(piece)) for piece in lines]
 
 
 def _remove_indent(pieces: list[list[str]]) -> None:
