@@ -97,7 +97,7 @@ def next_launch(periodic: Periodic, after: float) -> float | None:
     """The first launch later than `after`, or None if it is disabled or has no more."""
     if not periodic.enabled or time_zone_problem(periodic.time_zone):
         return None
-    start = datetime.fromtimestamp(after, ZoneInfo(periodic.time_zone or "UTC"))
+    start = datetime.fromtimestamp(after, _zone(periodic.time_zone))
     launches = (_next(_parse(cron), start) for cron in periodic.crons if not cron_problem(cron))
     return min((launch.timestamp() for launch in launches if launch), default=None)
 
@@ -114,10 +114,15 @@ def cron_problem(cron: str) -> str | None:
 def time_zone_problem(name: str) -> str | None:
     """Say why `name` is not a time zone, if it is not."""
     try:
-        ZoneInfo(name or "UTC")
+        _zone(name)
     except (KeyError, OSError, ValueError):
         return 'it is not a time zone such as "UTC" or "Europe/Paris"'
     return None
+
+
+def _zone(name: str) -> ZoneInfo:
+    """Nomad's "Local" is its server's zone. Ours is UTC, so that every worker agrees."""
+    return ZoneInfo("UTC" if name in ("", "Local") else name)
 
 
 @lru_cache(maxsize=256)

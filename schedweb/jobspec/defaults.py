@@ -12,6 +12,7 @@ from schedweb.jobspec.section import Section
 BATCH_TYPES = ("batch", "sysbatch")
 SYSTEM_TYPES = ("system", "sysbatch")
 
+_NO_MAXIMUM = -1
 _NAME_PARTS = re.compile(r"\$\{(JOB|TASKGROUP|TASK|BASE)\}")
 
 
@@ -79,24 +80,31 @@ def _inherit(owner: Section, key: str, base: Section | None) -> None:
 
 
 def default_task(task: Section, group: Section) -> None:
-    resources = task.setdefault("Resources", Section(RESOURCES))
-    if "Cores" in resources:
-        resources.setdefault("CPU", 0)
+    _default_resources(task)
     logs = task.setdefault("LogConfig", Section(LOGS))
     logs.pop("Enabled", None)  # withdrawn, and ignored by Nomad
     _inherit(task, "RestartPolicy", group["RestartPolicy"])
     for template in task["Templates"]:
         if template["ChangeMode"] == "signal":
-            template["ChangeSignal"] = template.get("ChangeSignal", "SIGHUP").upper()
-    if (vault := task["Vault"]) and vault["ChangeSignal"]:
-        vault["ChangeSignal"] = vault["ChangeSignal"].upper()
+            template.setdefault("ChangeSignal", "SIGHUP")
+    for key in ("Templates", "Vault", "Identities"):
+        for section in task.sections(key):
+            if section["ChangeSignal"]:
+                section["ChangeSignal"] = section["ChangeSignal"].upper()
     for artifact in task["Artifacts"]:
         if artifact["GetterMode"] == "file":
             name = posixpath.basename(artifact["GetterSource"] or "")
             artifact.setdefault("RelativeDest", f"local/{name}")
     for scaling in task["ScalingPolicies"]:
         _forget_indexes(scaling)
+        scaling.setdefault("Max", _NO_MAXIMUM)
     _default_identity(task)
+
+
+def _default_resources(task: Section) -> None:
+    resources = task.setdefault("Resources", Section(RESOURCES))
+    if "Cores" in resources:
+        resources.setdefault("CPU", 0)
 
 
 def _default_identity(task: Section) -> None:
@@ -121,10 +129,15 @@ def _services(job: Section, group: Section) -> None:
             names = {"JOB": job["Name"], "TASKGROUP": group["Name"] or ""}
             if owner is not group:
                 names["TASK"] = owner["Name"]
+                service["TaskName"] = service["TaskName"] or owner["Name"]
             names["BASE"] = "-".join(names.values())
             service["Name"] = _interpolated(service["Name"] or "${BASE}", names)
             for check in service["Checks"]:
                 _check(check, service)
+            service.pop("CheckRestart", None)  # the checks have it now
+            if changes := service.find("Connect", "SidecarTask"):
+                changes.setdefault("LogConfig", Section(LOGS))
+                _default_resources(changes)
 
 
 def _interpolated(text: str, names: dict[str, str]) -> str:

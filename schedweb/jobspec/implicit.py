@@ -23,7 +23,7 @@ def add_implicit_constraints(job: Section) -> None:
     for group in job["TaskGroups"]:
         tasks = group["Tasks"]
         needs = [
-            *_partitions(group, tasks),
+            *_partition(group),
             *_vault(tasks),
             *_signals(tasks),
             *_nomad_services(group, tasks),
@@ -31,10 +31,11 @@ def add_implicit_constraints(job: Section) -> None:
             *_bridge(group),
             *_transparent_proxy(group),
             *_secrets(tasks),
+            *_identities(group, tasks),
         ]
         require(group, needs)
         for task in tasks:
-            require(task, list(_consul_services(task)))
+            require(task, [*_partition(task), *_consul_services(task)])
 
 
 def require(owner: Section, needs: list[Need]) -> None:
@@ -62,11 +63,10 @@ def of_cluster(product: str, cluster: str, attribute: str) -> str:
     return ".".join([product, *([] if cluster in ("", "default") else [cluster]), attribute])
 
 
-def _partitions(group: Section, tasks: list[Section]) -> Iterator[Need]:
-    for owner in (group, *tasks):
-        if (consul := owner["Consul"]) and consul["Partition"]:
-            attribute = of_cluster("consul", consul["Cluster"], "partition")
-            yield Need("consul", consul.span("Partition"), attribute, "=", consul["Partition"])
+def _partition(owner: Section) -> Iterator[Need]:
+    if (consul := owner["Consul"]) and consul["Partition"]:
+        attribute = of_cluster("consul", consul["Cluster"], "partition")
+        yield Need("consul", consul.span("Partition"), attribute, "=", consul["Partition"])
 
 
 def _vault(tasks: list[Section]) -> Iterator[Need]:
@@ -134,3 +134,10 @@ def _secrets(tasks: list[Section]) -> Iterator[Need]:
         for secret in task["Secrets"]:
             attribute = f"plugins.secrets.{secret['Provider']}.version"
             yield Need("secret", secret.span(), attribute, "is_set", yields=True)
+
+
+def _identities(group: Section, tasks: list[Section]) -> Iterator[Need]:
+    named = [identity for task in tasks for identity in task["Identities"]]
+    named += [service["Identity"] for owner in (group, *tasks) for service in owner["Services"]]
+    for identity in filter(None, named):
+        yield Need("identity", identity.span(), "nomad.version", "semver", ">= 1.7.0-a")

@@ -7,7 +7,10 @@ from msgspec.structs import replace
 
 from schedweb import hcl
 from schedweb.domain.job import Job, Source
-from schedweb.jobspec.cautions import caution
+from schedweb.jobspec.cautions.contradictions import warn_of_contradictions
+from schedweb.jobspec.cautions.ignored import drop_ignored
+from schedweb.jobspec.cautions.slips import warn_of_slips
+from schedweb.jobspec.cautions.unmodelled import warn_of_unmodelled
 from schedweb.jobspec.decode.hcl_file import decode_hcl
 from schedweb.jobspec.decode.json_job import decode_json
 from schedweb.jobspec.decode.json_text import read_json
@@ -107,11 +110,14 @@ def _decoded(decode: Callable[[], Section | None], report: Report) -> Section:
 
 def _finished(job: Section, source: Source | None, report: Report) -> Reading:
     held = take_server_fields(job)
+    drop_ignored(job, report)
     apply_defaults(job)
     add_sidecars(job)
     add_implicit_constraints(job)
     validate_job(job, report)
-    caution(job, report)
+    warn_of_slips(job, report)
+    warn_of_contradictions(job, report)
+    warn_of_unmodelled(job, report)
     report.refuse_if_wrong()
     read = to_job(job, source)
     if report.lenient:

@@ -1,5 +1,7 @@
 """The proxy tasks and ports that Consul Connect adds to a group. They take room like any other."""
 
+import hashlib
+
 from schedweb.jobspec.defaults import default_task, fill
 from schedweb.jobspec.implicit import Need, of_cluster, require
 from schedweb.jobspec.schema.fields import SECOND
@@ -8,10 +10,8 @@ from schedweb.jobspec.schema.placement import PORT, RESOURCES
 from schedweb.jobspec.schema.runtime import LOGS
 from schedweb.jobspec.section import Section
 
-PROXY = "connect-proxy"
-
-_GATEWAYS = {"Ingress": "connect-ingress", "Terminating": "connect-terminating"}
-_GATEWAYS |= {"Mesh": "connect-mesh"}
+_PROXY = "connect-proxy"
+_GATEWAYS = {key: f"connect-{key.lower()}" for key in ("Ingress", "Terminating", "Mesh")}
 _ENVOY_ARGUMENTS = (
     *("-c", "${NOMAD_SECRETS_DIR}/envoy_bootstrap.json"),
     *("-l", "${meta.connect.log_level}"),
@@ -30,10 +30,10 @@ def add_sidecars(job: Section) -> None:
                 mesh.join(service)
 
 
-def proxy_kind(service: Section) -> str | None:
+def _proxy_kind(service: Section) -> str | None:
     """What kind of task a service needs beside it, if any."""
     if service.find("Connect", "SidecarService"):
-        return PROXY
+        return _PROXY
     gateway = service.find("Connect", "Gateway")
     return next((kind for key, kind in _GATEWAYS.items() if gateway and gateway[key]), None)
 
@@ -53,7 +53,7 @@ class _Mesh:
 
     def join(self, service: Section) -> None:
         name = service["Name"]
-        if (kind := proxy_kind(service)) is None:
+        if (kind := _proxy_kind(service)) is None:
             self._mark_native(service)
             return
         task = self.by_kind.get(f"{kind}:{name}") or self._add_task(service, kind)
@@ -62,6 +62,9 @@ class _Mesh:
         needs = [Need("connect", span, version, "semver", ">= 1.8.0")]
         require(task, [*needs, Need("connect", span, grpc, ">", "0")])
         self._add_port(service, kind)
+        for check in service["Checks"]:
+            if check["Expose"]:
+                self._expose(service, check)
 
     def _mark_native(self, service: Section) -> None:
         only = next(iter(self.written)) if len(self.written) == 1 else ""
@@ -72,9 +75,9 @@ class _Mesh:
 
     def _add_task(self, service: Section, kind: str) -> Section:
         connect, name = service["Connect"], f"{kind}-{service['Name']}"
-        image = "sidecar_image" if kind == PROXY else "gateway_image"
+        image = "sidecar_image" if kind == _PROXY else "gateway_image"
         config = {"image": f"${{meta.connect.{image}}}", "args": list(_ENVOY_ARGUMENTS)}
-        if kind != PROXY and self.network and self.network["Mode"] == "host":
+        if kind != _PROXY and self.network and self.network["Mode"] == "host":
             config["network_mode"] = "host"
         task = Section(
             TASK,
@@ -87,7 +90,7 @@ class _Mesh:
             LogConfig=Section(LOGS, MaxFiles=2, MaxFileSizeMB=2),
             Resources=Section(RESOURCES, connect.span(), CPU=250, MemoryMB=128),
         )
-        if kind == PROXY:
+        if kind == _PROXY:
             task["Lifecycle"] = Section(LIFECYCLE, Hook="prestart", Sidecar=True)
         if connect["SidecarTask"]:
             _override(task, connect["SidecarTask"])
@@ -99,7 +102,7 @@ class _Mesh:
 
     def _add_port(self, service: Section, kind: str) -> None:
         label = f"{kind}-{service['Name']}"
-        if kind == PROXY:
+        if kind == _PROXY:
             label = service["Connect"]["SidecarService"]["Port"] or label
         elif kind == _GATEWAYS["Mesh"]:
             label += "-lan"
@@ -107,19 +110,25 @@ class _Mesh:
             service["PortLabel"] = label
         else:
             return
+        self._need_port(label, service["Connect"])
+
+    def _expose(self, service: Section, check: Section) -> None:
+        """A check that goes through the proxy gets a port of its own, unless it names one."""
+        if not check["PortLabel"]:
+            digest = hashlib.sha256(f"{check['Name']} {check['Path']}".encode()).hexdigest()
+            check["PortLabel"] = f"svc_{service['Name']}_ck_{digest[:6]}"
+            self._need_port(check["PortLabel"], check)
+
+    def _need_port(self, label: str, cause: Section) -> None:
         if self.network and label not in self.labels:
-            port = Section(PORT, service["Connect"].span(), Label=label, To=_SAME_AS_ON_HOST)
+            port = Section(PORT, cause.span(), Label=label, To=_SAME_AS_ON_HOST)
             fill(port)
             self.labels.add(label)
             self.network.setdefault("DynamicPorts", []).append(port)
 
 
 def _override(task: Section, changes: Section) -> None:
-    for key, value in changes.items():
-        if key == "Config" and changes["Driver"] in ("", task["Driver"]):
-            task[key] = task[key] | value
-        elif key == "Resources":
-            task[key] = value.over(None)
-        else:
-            task[key] = value
+    config = task["Config"] if changes["Driver"] in ("", task["Driver"]) else {}
+    task.update(changes)
+    task["Config"] = config | changes["Config"]
     task.spans |= {key: span for key, span in changes.spans.items() if key}

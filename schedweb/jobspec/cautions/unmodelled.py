@@ -25,9 +25,8 @@ def _warn(section: Section, key: str, consequence: str, report: Report) -> None:
 
 
 def _group(group: Section, report: Report) -> None:
-    for key in ("Disconnect", "MaxClientDisconnect", "PreventRescheduleOnLost"):
-        if group[key]:
-            _warn(group, key, _SILENT_NODES, report)
+    if group["Disconnect"]:
+        _warn(group, "Disconnect", _SILENT_NODES, report)
     for network in group["Networks"][1:]:
         report.warn(network.span(), "Only a group's first network block counts, as in Nomad.")
 

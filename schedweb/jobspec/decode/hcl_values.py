@@ -63,10 +63,10 @@ def _duration(field: Field, value: Value) -> int:
     if (nanoseconds := parse_duration(value)) is not None:
         return nanoseconds
     days = _DAYS.fullmatch(value)
+    advice = f', so write "{int(days[1]) * 24}h"' if days else ""
     raise InvalidValue(
-        f'{quote(value)} is not a duration such as "30s" or "1h30m"'
-        " (the units are ns, us, ms, s, m and h)",
-        f"{int(days[1]) * 24}h" if days else None,
+        f'{quote(value)} is not a duration such as "30s" or "1h30m";'
+        f" the units are ns, us, ms, s, m and h{advice}"
     )
 
 

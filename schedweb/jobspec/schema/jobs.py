@@ -97,7 +97,7 @@ GROUP = Block(
     duration("shutdown_delay", unset=None, least=0),
     duration("stop_after_client_disconnect", unset=None),
     duration("max_client_disconnect", unset=None),
-    flag("prevent_reschedule_on_lost", unset=False),
+    flag("prevent_reschedule_on_lost", unset=None),
     block("scaling", "Scaling", policies.SCALING, hint="The bounds of count."),
     _CONSUL,
     *_FOR_EVERY_TASK,

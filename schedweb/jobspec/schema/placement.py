@@ -135,12 +135,12 @@ EPHEMERAL_DISK = Block(
 
 VOLUME = Block(
     json_only(text("name")),
-    text("type", required=True, values=("host", "csi"), hint="Only host volumes limit placement."),
+    text("type", values=("host", "csi"), hint="Only host volumes limit placement."),
     text("source", required=True, hint="The volume's name on the node."),
     flag("read_only", hint="A read-only volume will do."),
     flag("per_alloc", hint="Allocation i needs the volume source[i]."),
     flag("sticky", hint="A replacement returns to the same volume."),
-    text("access_mode", values=_ACCESS_MODES, hint="A reader-only mode is as read_only."),
+    text("access_mode", values=_ACCESS_MODES, hint="A reader-only mode needs read_only."),
     text("attachment_mode", values=("file-system", "block-device")),
     block("mount_options", "MountOptions", Block(text("fs_type", "FSType"), texts("mount_flags"))),
     label="Name",

@@ -74,7 +74,7 @@ SECRET = Block(
 )
 
 CHANGE_SCRIPT = Block(
-    text("command", unset="", required=True),
+    text("command", unset=""),
     texts("args"),
     duration("timeout", unset=5 * SECOND),
     flag("fail_on_error", unset=False),

@@ -17,12 +17,14 @@ _ALLOWED_TYPES = {
     "ParameterizedJob": ("batch", "sysbatch"),
     "Update": ("service", "system"),
     "Migrate": ("service",),
+    "Scaling": ("service", "batch", "sysbatch"),
     "ReschedulePolicy": ("service", "batch"),
     "Affinities": ("service", "batch", "sysbatch"),
     "Spreads": ("service", "batch", "sysbatch"),
 }
-# These are checked where they take effect: in each group, and in the proxy's task.
-_CHECKED_ELSEWHERE = {(JOB, "Update"), (CONNECT, "SidecarTask")}
+# The first two are checked where they take effect, in each group and in the proxy's task.
+# Nomad does not check the third.
+_PASSED_OVER = {(JOB, "Update"), (CONNECT, "SidecarTask"), (TASK, "RestartPolicy")}
 
 
 def validate_job(job: Section, report: Report) -> None:
@@ -37,7 +39,7 @@ def _walk(section: Section, name: str, report: Report) -> None:
     for field in block.limited:
         _check_field(section, field, name, report)
     for key, child in section.children():
-        if (block, key) not in _CHECKED_ELSEWHERE:
+        if (block, key) not in _PASSED_OVER:
             _walk(child, block.by_key[key].name, report)
     for rule in _RULES.get(block, ()):
         rule(section, report)
@@ -106,10 +108,12 @@ def _job(job: Section, report: Report) -> None:
 
 def _suits_type(job: Section, report: Report) -> None:
     job_type = job["Type"]
-    _allowed_blocks(job, ("Periodic", "ParameterizedJob", "Affinities", "Spreads"), job, report)
+    _allowed_blocks(job, ("ParameterizedJob", "Affinities", "Spreads"), job, report)
+    if job["Periodic"] and job["Periodic"]["Enabled"]:
+        _allowed_blocks(job, ("Periodic",), job, report)
     for group in job["TaskGroups"]:
         inner = report.within("group", group["Name"])
-        keys = ("Update", "Migrate", "ReschedulePolicy", "Affinities", "Spreads")
+        keys = ("Update", "Migrate", "ReschedulePolicy", "Scaling", "Affinities", "Spreads")
         _allowed_blocks(group, keys, job, inner)
         for task in group["Tasks"]:
             _allowed_blocks(task, ("Affinities",), job, inner)

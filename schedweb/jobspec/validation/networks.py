@@ -27,6 +27,8 @@ def _port(port: Section, report: Report) -> None:
 
 
 def _network(network: Section, report: Report) -> None:
+    if ".." in (hostname := network["Hostname"]):
+        report.error(network.span("Hostname"), f"The hostname {quote(hostname)} is no DNS name.")
     if network["Mode"] not in ("", "host"):
         for port in (*network["ReservedPorts"], *network["DynamicPorts"]):
             if port["IgnoreCollision"]:

@@ -26,7 +26,8 @@ def _constraint(constraint: Section, report: Report) -> None:
     if operator in _WITHOUT_VALUE and value:
         report.error(constraint.span("RTarget"), f"A constraint with {operator} takes no value.")
     _comparison(constraint, "constraint", report)
-    _target(constraint, report)
+    if operator != DISTINCT_HOSTS:
+        _target(constraint, report)
 
 
 def _affinity(affinity: Section, report: Report) -> None:
@@ -101,9 +102,6 @@ def _resources(resources: Section, report: Report) -> None:
     if resources["SecretsMB"] > memory:
         message = f"secrets ({resources['SecretsMB']}) cannot be above memory ({memory})."
         report.error(resources.span("SecretsMB"), message)
-    if resources["DiskMB"] > 0:
-        message = "A task cannot ask for disk; set size in the group's ephemeral_disk block."
-        report.error(resources.span("DiskMB"), message)
 
 
 def _no_distinct_rules(owner: Section, report: Report) -> None:
@@ -114,21 +112,18 @@ def _no_distinct_rules(owner: Section, report: Report) -> None:
 
 
 def _volume(volume: Section, report: Report) -> None:
+    mode = volume["AccessMode"]
     if volume["Type"] == "csi":
         for key in ("AttachmentMode", "AccessMode"):
             if not volume[key]:
                 report.error(volume.span(), f"A CSI volume needs {volume.name_of(key)}.")
-        if volume["Sticky"]:
-            report.error(volume.span("Sticky"), "Only a host volume can be sticky.")
-        if volume["AccessMode"].endswith("reader-only") and not volume["ReadOnly"]:
-            message = f"A {volume['AccessMode']} volume must be read_only."
-            report.error(volume.span("AccessMode"), message)
-    elif volume["Type"] == "host":
-        if volume["MountOptions"]:
-            report.error(volume.span("MountOptions"), "A host volume has no mount_options.")
-        if volume["AccessMode"].startswith("multi-node"):
-            message = f"A host volume is on one node, so it cannot be {volume['AccessMode']}."
-            report.error(volume.span("AccessMode"), message)
+    elif mode.startswith("multi-node"):
+        report.error(volume.span("AccessMode"), f"A host volume is on one node, so not {mode}.")
+    if mode.endswith("reader-only") and not volume["ReadOnly"]:
+        report.error(volume.span("AccessMode"), f"A {mode} volume must be read_only.")
+    is_mounted = volume["Type"] == "csi" and volume["AttachmentMode"] != "block-device"
+    if volume["MountOptions"] and not is_mounted:
+        report.error(volume.span("MountOptions"), "Only a CSI file system has mount_options.")
     if volume["PerAlloc"] and volume["Sticky"]:
         report.error(volume.span("Sticky"), "A volume cannot be both per_alloc and sticky.")
 

@@ -7,7 +7,7 @@ from schedweb.jobspec.durations import duration_text
 from schedweb.jobspec.report import Report
 from schedweb.jobspec.schema import policies
 from schedweb.jobspec.schema.fields import SECOND
-from schedweb.jobspec.schema.jobs import GROUP, JOB, TASK_SCALING
+from schedweb.jobspec.schema.jobs import GROUP, JOB
 from schedweb.jobspec.section import Section
 from schedweb.jobspec.validation.common import Rules
 
@@ -23,17 +23,18 @@ def check_for_type(group: Section, job_type: str, report: Report) -> None:
             if volume["PerAlloc"]:
                 message = f"A {job_type} job cannot have a per_alloc volume."
                 report.error(volume.span("PerAlloc"), message)
-    if job_type == "system" and (update := group["Update"]) and update["Canary"] > 100:
-        message = "In a system job, canary is a percentage of the nodes, so at most 100."
-        report.error(update.span("Canary"), message)
-    if job_type in SYSTEM_TYPES and group.find("Disconnect") is not None:
-        _stop_on_client(group["Disconnect"], job_type, report)
-
-
-def _stop_on_client(disconnect: Section, job_type: str, report: Report) -> None:
-    if disconnect["StopOnClientAfter"]:
-        message = f"A {job_type} job cannot have stop_on_client_after."
-        report.error(disconnect.span("StopOnClientAfter"), message)
+        if (disconnect := group["Disconnect"]) and disconnect["StopOnClientAfter"]:
+            message = f"A {job_type} job cannot have stop_on_client_after."
+            report.error(disconnect.span("StopOnClientAfter"), message)
+    update = group["Update"]
+    if job_type == "service" and update and update["ProgressDeadline"]:
+        for task in group["Tasks"]:
+            if task["KillTimeout"] > update["ProgressDeadline"]:
+                report.error(
+                    task.span("KillTimeout"),
+                    f"{_shown(task, 'KillTimeout')} cannot be longer than the update block's"
+                    f" {_shown(update, 'ProgressDeadline')}.",
+                )
 
 
 def _shown(section: Section, key: str) -> str:
@@ -57,6 +58,8 @@ def _update(update: Section, report: Report) -> None:
 
 
 def _migrate(migrate: Section, report: Report) -> None:
+    if migrate["MaxParallel"] and not migrate["HealthCheck"]:
+        report.error(migrate.span("HealthCheck"), "The migrate health_check cannot be empty.")
     if migrate["MinHealthyTime"] > migrate["HealthyDeadline"]:
         _in_order(migrate, "MinHealthyTime", "HealthyDeadline", report)
 
@@ -68,12 +71,14 @@ def _reschedule(policy: Section, report: Report) -> None:
     if limited and policy["Unlimited"]:
         message = "A reschedule block with attempts above 0 also needs unlimited = false."
         report.error(policy.span("Attempts"), message)
-    if policy["Delay"] < _SHORTEST_DELAY:
+    if not policy["DelayFunction"]:
+        report.error(policy.span("DelayFunction"), "The delay_function cannot be empty.")
+    elif policy["Delay"] < _SHORTEST_DELAY:
         report.error(policy.span("Delay"), f"The {_shown(policy, 'Delay')} must be at least 5s.")
     elif policy["DelayFunction"] != "constant" and policy["MaxDelay"] < policy["Delay"]:
         message = f"{_shown(policy, 'MaxDelay')} cannot be less than {_shown(policy, 'Delay')}."
         report.error(policy.spans.get("MaxDelay") or policy.span("Delay"), message)
-    elif limited and policy["Interval"] < (needed := _time_for_attempts(policy)):
+    elif not policy["Unlimited"] and policy["Interval"] < (needed := _time_for_attempts(policy)):
         report.error(
             policy.span("Interval"),
             f"The reschedule {_shown(policy, 'Interval')} is too short for {policy['Attempts']}"
@@ -82,17 +87,20 @@ def _reschedule(policy: Section, report: Report) -> None:
 
 
 def _time_for_attempts(policy: Section) -> int:
+    """Nomad's reckoning: the last delay below max_delay, plus those that reach it."""
     attempts, delay, longest = policy["Attempts"], policy["Delay"], policy["MaxDelay"]
-    if policy["Unlimited"]:
-        return 1
+    needed, previous = 0, 0
+    fibonacci = policy["DelayFunction"] == "fibonacci"
     if policy["DelayFunction"] == "constant":
         return max(_SHORTEST_INTERVAL, int(attempts * delay))
-    total, previous = 0, 0
-    while attempts and delay < longest:
-        total, attempts = total + delay, attempts - 1
-        growth = previous if policy["DelayFunction"] == "fibonacci" else delay
-        previous, delay = delay, delay + growth
-    return max(_SHORTEST_INTERVAL, int(total + attempts * longest))
+    while attempts and delay <= longest:
+        needed, attempts = delay, attempts - 1
+        previous, delay = delay, delay + (previous if fibonacci else delay)
+    if fibonacci:
+        needed = attempts * longest or needed
+    else:
+        needed += attempts * longest + SECOND
+    return max(_SHORTEST_INTERVAL, int(needed))
 
 
 def _restart(policy: Section, report: Report) -> None:
@@ -173,7 +181,6 @@ RULES: Rules = [
     (policies.SCALING, _scaling),
     (policies.PERIODIC, _periodic),
     (policies.PARAMETERIZED, _parameterized),
-    (TASK_SCALING, _scaling),
     (GROUP, _count_within_scaling),
     (JOB, _auto_promote_everywhere),
 ]

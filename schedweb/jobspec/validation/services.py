@@ -1,6 +1,8 @@
 """Rules for services, their checks and the service mesh."""
 
 import re
+from collections import ChainMap
+from collections.abc import Collection
 
 from schedweb.hcl import quote
 from schedweb.jobspec.report import Report
@@ -12,8 +14,8 @@ from schedweb.jobspec.validation.common import Rules, repeats
 from schedweb.jobspec.validation.networks import ports_of
 
 _RUNTIME_VALUE = re.compile(r"\$\{[\w.-]+\}")
+_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*+:")
 _DNS_LABEL = re.compile(r"[a-zA-Z0-9]([a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?")
-_NUMBERED_MODES = ("driver", "alloc", "alloc_ipv6")  # in which a port may be given as a number
 _CHECK_TYPES = {"consul": ("http", "tcp", "grpc", "script"), "nomad": ("http", "tcp")}
 
 
@@ -40,8 +42,8 @@ def _service(service: Section, report: Report) -> None:
 
 def _check(check: Section, report: Report) -> None:
     kind = check["Type"].lower()
-    if kind == "http" and re.match(r"[a-zA-Z][a-zA-Z0-9+.-]*:", check["Path"]):
-        report.error(check.span("Path"), 'A check\'s path is such as "/health", not a whole URL.')
+    if kind == "http" and (not check["Path"] or _URL.match(check["Path"])):
+        report.error(check.span("Path"), 'An http check needs a path, such as "/health".')
     if kind == "script" and not check["Command"]:
         report.error(check.span(), "A script check needs a command.")
     if check["Expose"] and kind not in ("http", "grpc"):
@@ -66,7 +68,7 @@ def _group_services(group: Section, report: Report) -> None:
     if not owners:
         return
     provider = owners[0]["Services"][0]["Provider"]
-    labels = {port["Label"] for port in ports_of(group)}
+    labels = _labels(group)
     task_names = {task["Name"] for task in group["Tasks"]}
     for owner in owners:
         for service in repeats(owner["Services"], "Name", "PortLabel", "TaskName"):
@@ -83,6 +85,10 @@ def _group_services(group: Section, report: Report) -> None:
         _mesh_network(service, group, report)
 
 
+def _labels(owner: Section) -> dict[str, None]:
+    return dict.fromkeys(port["Label"] for port in ports_of(owner))
+
+
 def _in_group(service: Section, task_names: set[str], report: Report) -> None:
     for section in (service, *service["Checks"]):
         if section["AddressMode"] == "driver":
@@ -95,12 +101,11 @@ def _in_group(service: Section, task_names: set[str], report: Report) -> None:
                 f"The group has no task {quote(name)} to run this check.",
                 report.suggest(name, task_names),
             )
-    if (
-        service["Connect"]
-        and service["Connect"]["Native"]
-        and service["TaskName"] not in task_names
-    ):
-        report.error(service.span("TaskName"), "A native service must name its task.")
+        elif check["Type"] == "script" and not name:
+            report.error(check.span(), "A group's script check needs a task to run in.")
+    native = service["Connect"] and service["Connect"]["Native"]
+    if native and not (service["TaskName"] in task_names and service["PortLabel"]):
+        report.error(service.span("TaskName"), "A native service must name its task and its port.")
 
 
 def _mesh_network(service: Section, group: Section, report: Report) -> None:
@@ -114,25 +119,35 @@ def _mesh_network(service: Section, group: Section, report: Report) -> None:
         report.error(connect.span(), f"This needs the group to have one network, in {wanted} mode.")
 
 
-def _in_task(task: Section, group_labels: set[str], report: Report) -> None:
-    own = {port["Label"] for port in ports_of(task["Resources"])}
+def _in_task(task: Section, group_labels: dict[str, None], report: Report) -> None:
+    labels = ChainMap(_labels(task["Resources"]), group_labels)
     for service in task["Services"]:
         if service["Connect"]:
             report.error(service.span("Connect"), "A connect block belongs in a group's service.")
+        for section in (service, *service["Checks"]):
+            if section["AddressMode"].startswith("alloc"):
+                message = "This address_mode is only for the services of a group."
+                report.error(section.span("AddressMode"), message)
+        if service["TaskName"] != task["Name"]:
+            report.error(service.span("TaskName"), "A task's service cannot name another task.")
         for check in repeats(service["Checks"], "Name"):
             report.error(check.span(), "Give each of this service's checks a name of its own.")
-        for section in (service, *service["Checks"]):
-            label = section["PortLabel"]
-            if not label or label in own or label in group_labels:
-                continue
-            if section.block is CHECK and section["Type"] == "script":
-                continue
-            if not (label.isdecimal() and section["AddressMode"] in _NUMBERED_MODES):
-                report.error(
-                    section.span("PortLabel"),
-                    f"No network block has a port named {quote(label)}.",
-                    report.suggest(label, own) or report.suggest(label, group_labels),
-                )
+        _port_exists(service, service, labels, report)
+        for check in service["Checks"]:
+            if check["Type"] != "script":
+                _port_exists(check, check if check["PortLabel"] else service, labels, report)
+
+
+def _port_exists(user: Section, namer: Section, labels: Collection[str], report: Report) -> None:
+    label = namer["PortLabel"]
+    if not label or label in labels or (label.isdecimal() and user["AddressMode"] == "driver"):
+        return
+    advice = ' A number needs address_mode = "driver", in checks too.' * label.isdecimal()
+    report.error(
+        namer.span("PortLabel"),
+        f"No network block has a port named {quote(label)}.{advice}",
+        report.suggest(label, labels),
+    )
 
 
 RULES: Rules = [

@@ -12,6 +12,8 @@ from schedweb.jobspec.validation.common import Rules, repeats
 
 _PERMISSIONS = re.compile(r"0*[0-7]{1,4}")
 _SHORT_NAME = re.compile(r"[a-zA-Z0-9_-]{1,128}")
+_SECRET_NAME = re.compile(r"[a-zA-Z0-9_]{1,128}")
+_CHECKSUM_DIGITS = {"md5": 32, "sha1": 40, "sha256": 64, "sha512": 128}
 _ACTION_NAME = re.compile(r"[^\0\s]{1,128}")
 
 
@@ -23,13 +25,11 @@ def _group(group: Section, report: Report) -> None:
         report.error(task.span(), f"The group already has a task named {quote(task['Name'])}.")
     for task in [task for task in tasks if task["Leader"]][1:]:
         report.error(task.span("Leader"), "Only one task in a group can be the leader.")
-    if tasks and all(task["Lifecycle"] for task in tasks):
-        report.error(group.span(), "A group needs a main task, one with no lifecycle block.")
     disk = group["EphemeralDisk"]["SizeMB"]
     for task in tasks:
         logs = task["LogConfig"]
         size = logs["MaxFiles"] * logs["MaxFileSizeMB"]
-        if size >= disk and not logs["Disabled"]:
+        if size >= disk:
             report.error(
                 logs.span() or group["EphemeralDisk"].span("SizeMB"),
                 f"The logs of task {quote(task['Name'])} may take {size} MB (max_files times"
@@ -44,11 +44,15 @@ def _task(task: Section, report: Report) -> None:
         ("Templates", "DestPath"),
         ("Actions", "Name"),
         ("Secrets", "Name"),
-        ("Identities", "Name"),
     ):
         for section in repeats(task[key], name):
             what = f"{task.name_of(key)} with the {section.name_of(name)} {quote(section[name])}"
-            report.error(section.span(name), f"The task already has a {what}.")
+            report.error(section.span(name), f"The task already has one {what}.")
+    for secret in task["Secrets"]:
+        if secret["Provider"] == "vault" and not task["Vault"]:
+            report.error(secret.span(), "A secret from Vault needs a vault block.")
+    if task["Identity"] and task["Identity"]["TTL"]:
+        report.error(task["Identity"].span("TTL"), "Only a named identity can have a ttl.")
     if task["DispatchPayload"]:
         _stays_inside(task["DispatchPayload"], "File", report, depth=2)
 
@@ -70,8 +74,9 @@ def _template(template: Section, report: Report) -> None:
     if template["ChangeMode"] == "signal" and template["Envvars"]:
         message = "A signal cannot change a task's environment, so env = true needs another mode."
         report.error(template.span("ChangeMode"), message)
-    if template["ChangeMode"] == "script" and not template["ChangeScript"]:
-        report.error(template.span("ChangeMode"), "This mode needs a change_script block.")
+    script = template["ChangeScript"]
+    if template["ChangeMode"] == "script" and not (script and script["Command"]):
+        report.error(template.span("ChangeMode"), "This mode needs a change_script's command.")
     if template["Perms"] and not _PERMISSIONS.fullmatch(template["Perms"]):
         message = f'perms is an octal number such as "644", not {quote(template["Perms"])}.'
         report.error(template.span("Perms"), message)
@@ -89,6 +94,15 @@ def _wait(wait: Section, report: Report) -> None:
 
 def _artifact(artifact: Section, report: Report) -> None:
     _stays_inside(artifact, "RelativeDest", report)
+    checksum = artifact["GetterOptions"].get("checksum", "file:").strip()
+    kind, _, digest = checksum.partition(":")
+    digits = _CHECKSUM_DIGITS.get(kind)
+    is_digest = digits and re.fullmatch(f"[0-9a-fA-F]{{{digits}}}", digest)
+    if not (is_digest or kind == "file" or "${" in checksum):
+        report.error(
+            artifact.span("GetterOptions.checksum"),
+            f"A checksum is TYPE:DIGEST, with a whole digest of {', '.join(_CHECKSUM_DIGITS)}.",
+        )
 
 
 def _identity(identity: Section, report: Report) -> None:
@@ -107,6 +121,8 @@ def _action(action: Section, report: Report) -> None:
 
 
 def _secret(secret: Section, report: Report) -> None:
+    if not _SECRET_NAME.fullmatch(secret["Name"]):
+        report.error(secret.span(), "A secret's name is letters, digits and _.")
     unused = "Env" if secret["Provider"] in ("nomad", "vault") else "Config"
     if secret[unused]:
         message = f"The provider {quote(secret['Provider'])} takes no {unused.lower()} block."
