@@ -37,13 +37,15 @@ def apply_defaults(job: Section) -> None:
 def fill(section: Section) -> None:
     """Give a section, and all below it, the schema's defaults. Emptiness is stored as absence."""
     block = section.block
-    for key in [key for key, value in section.items() if not value]:
-        if key in block.zero_is_unset:
-            del section[key]
-    for _, child in section.children():
-        fill(child)
-    for key, default in block.defaults.items():
-        section.setdefault(key, default)
+    nested, zero_is_unset = block.nested, block.zero_is_unset
+    for key, value in list(section.items()):
+        if not value:
+            if key in zero_is_unset:
+                del section[key]
+        elif key in nested:
+            for child in section.sections(key):
+                fill(child)
+    section.update(block.defaults | section)
 
 
 def _group(group: Section, job: Section) -> None:

@@ -22,7 +22,7 @@ def to_job(job: Section, source: domain.Source | None) -> domain.Job:
         constraints=_constraints(job),
         affinities=_affinities(job),
         spreads=_spreads(job),
-        meta=job["Meta"],
+        meta=dict(job["Meta"]),
         periodic=_periodic(job["Periodic"]),
         parameterized=_parameterized(job["ParameterizedJob"]),
         gang=None if job["Type"] in SYSTEM_TYPES else extensions.gang(job["Meta"]),

@@ -1,6 +1,6 @@
 """A block of a job while it is being read: Nomad's JSON, with its schema and its places."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from schedweb.hcl import Span
@@ -18,16 +18,14 @@ class Section(dict[str, Any]):
     __slots__ = ("block", "implied_by", "spans")
 
     def __init__(self, block: Block, span: Span | None = None, /, **values: Any) -> None:
-        super().__init__(values)
+        if values:
+            self.update(values)
         self.block = block
         self.spans: dict[str, Span] = {"": span} if span else {}
         self.implied_by = ""  # the block that made the server add this one
 
     def __missing__(self, key: str) -> Any:
-        field = self.block.by_key[key]
-        if field.kind == "blocks" or field.kind.startswith("list"):
-            return ()
-        return {} if field.kind.startswith(("map", "named")) else field.zero
+        return self.block.empties[key]
 
     def __bool__(self) -> bool:
         """Even an empty block says something, as `parameterized {}` does."""
@@ -51,7 +49,9 @@ class Section(dict[str, Any]):
         value = self[key]
         if isinstance(value, Section):
             return [value]
-        return list(value.values() if isinstance(value, dict) else value or ())
+        if isinstance(value, dict):
+            return list(value.values())
+        return value or []
 
     def find(self, *keys: str) -> "Section | None":
         """The block at the end of a path of single blocks, if it is there."""
@@ -61,10 +61,9 @@ class Section(dict[str, Any]):
                 break
         return section
 
-    def children(self) -> Iterator[tuple[str, "Section"]]:
-        for key in [key for key in self if key in self.block.nested]:
-            for section in self.sections(key):
-                yield key, section
+    def children(self) -> list[tuple[str, "Section"]]:
+        nested = self.block.nested
+        return [(key, inner) for key in self if key in nested for inner in self.sections(key)]
 
     def over(self, base: "Section | None") -> "Section":
         """A copy of this section, with what it leaves unset taken from `base`."""

@@ -130,5 +130,5 @@ class _Mesh:
 def _override(task: Section, changes: Section) -> None:
     config = task["Config"] if changes["Driver"] in ("", task["Driver"]) else {}
     task.update(changes)
-    task["Config"] = config | changes["Config"]
+    task["Config"] = {**config, **changes["Config"]}
     task.spans |= {key: span for key, span in changes.spans.items() if key}

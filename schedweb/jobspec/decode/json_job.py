@@ -6,7 +6,7 @@ from typing import Any
 
 from schedweb.hcl import InvalidValue, Span, describe, quote
 from schedweb.jobspec.decode.json_text import Located
-from schedweb.jobspec.decode.limits import Budget, fitting_number, fitting_text
+from schedweb.jobspec.decode.limits import MAX_NAME_LENGTH, Budget, fitting_number, fitting_text
 from schedweb.jobspec.report import Report
 from schedweb.jobspec.schema.fields import INT64, Block, Field, Kind
 from schedweb.jobspec.schema.jobs import GROUP, JOB, TASK
@@ -40,23 +40,39 @@ def _section(block: Block, data: dict[str, Any], report: Report, budget: Budget)
         if value is None:
             continue
         field = block.stored.get(key) or block.by_lower_key.get(key.lower())
-        span = spans.get(key)
         if field is None:
-            _ignore(block, key, value, span, report)
-            continue
-        try:
-            if field.block:
-                section[field.key] = _inner(field, field.block, value, report, budget)
-            else:
-                budget.count_value(value, span)
-                section[field.key] = _CONVERTERS[field.kind](field, value)
-        except InvalidValue as problem:
-            report.error(span, f"Bad value for {field.key}: {problem}.")
-        if span:
-            section.spans[field.key] = span
-            if field.key == "Meta":
-                section.spans |= {f"Meta.{name}": at for name, at in _spans(value).items()}
+            _ignore(block, key, value, spans.get(key), report)
+        elif not spans and _is_plain(field, value):
+            section[field.key] = value
+        else:
+            _member(section, field, value, spans.get(key), report, budget)
     return section
+
+
+def _is_plain(field: Field, value: object) -> bool:
+    """Most values need no conversion, and are too small to count."""
+    if type(value) is str:
+        return field.kind == "string" and len(value) <= MAX_NAME_LENGTH and value.isascii()
+    if type(value) is int:
+        return field.kind in ("number", "duration") and value in field.holds
+    return type(value) is bool and field.kind == "bool"
+
+
+def _member(
+    section: Section, field: Field, value: object, span: Span | None, report: Report, budget: Budget
+) -> None:
+    try:
+        if field.block:
+            section[field.key] = _inner(field, field.block, value, report, budget)
+        else:
+            budget.count_value(value, span)
+            section[field.key] = _CONVERTERS[field.kind](field, value)
+    except InvalidValue as problem:
+        report.error(span, f"Bad value for {field.key}: {problem}.")
+    if span:
+        section.spans[field.key] = span
+        if field.key == "Meta":
+            section.spans |= {f"Meta.{name}": at for name, at in _spans(value).items()}
 
 
 def _spans(data: object) -> dict[str, Span]:

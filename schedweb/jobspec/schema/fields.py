@@ -7,6 +7,7 @@ with the default, and may be null. The others are zero until set, or `blank=` if
 Only what scheduling reads has a `hint`.
 """
 
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Protocol, TypedDict, Unpack
 
 SECOND = 1_000_000_000
@@ -37,6 +38,12 @@ Kind = Literal[
 Syntax = Literal["attribute", "block", "either", "json"]
 
 _ZEROS: dict[Kind, object] = {"string": "", "number": 0, "bool": False, "duration": 0}
+_EMPTIES: dict[Kind, object] = {
+    **dict.fromkeys(("list(string)", "list(number)", "blocks"), ()),
+    **dict.fromkeys(
+        ("map(string)", "map(list(string))", "map(any)", "named blocks"), MappingProxyType({})
+    ),
+}
 
 
 class Field(NamedTuple):
@@ -74,6 +81,7 @@ class Block:
         self.stored = {f.key: f for f in fields if f.stored}
         self.by_lower_key = {key.lower(): f for key, f in self.stored.items()}
         self.zeros = {key: f.zero for key, f in self.stored.items()}
+        self.empties = {f.key: _EMPTIES.get(f.kind, f.zero) for f in fields}
         self.defaults = {f.key: f.default for f in fields if f.default is not None}
         self.zero_is_unset = {f.key for f in fields if not f.nullable or f.kind not in _ZEROS}
         self.nested = {key: f.block for key, f in self.stored.items() if f.block}
