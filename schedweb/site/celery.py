@@ -37,7 +37,7 @@ def _configuration() -> dict[str, Any]:
     }
     if not settings.REDIS_URL:
         return shared | {
-            "broker_url": "memory://",
+            "broker_url": "memory://localhost",
             "broker_transport": "schedweb.site.broker:Transport",
         }
     timeouts = {"socket_connect_timeout": 2, "socket_timeout": 5}

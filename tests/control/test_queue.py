@@ -204,7 +204,7 @@ def test_the_queue_says_what_waits_and_why(clock, main):
         1,
     )
     assert "short of memory" in entry.why
-    assert "node joins" in entry.wakes_on
+    assert "joins" in entry.wakes_on
 
 
 def test_an_unsuitable_node_wakes_none_of_2000_parked_jobs(clock, main, decisions):

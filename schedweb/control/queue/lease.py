@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, connection
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster
@@ -30,7 +30,7 @@ class Lease:
     @classmethod
     def take(cls, cluster_id: int) -> "Lease | None":
         holder = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(4)}"
-        with transaction.atomic():
+        with sql.unsynced_write():
             # A frozen holder may have the row locked. Waiting for it would hold up other clusters.
             now = clock.now()
             free = "id = %s AND lease_until <= %s AND lease_holder {} ''" + sql.for_update()
@@ -86,7 +86,7 @@ class Lease:
                 connection.close()
 
     def _set(self, holder: str, until: float) -> bool:
-        with transaction.atomic():
+        with sql.unsynced_write():
             return bool(
                 sql.execute(
                     "UPDATE control_cluster SET lease_holder = %s, lease_until = %s"

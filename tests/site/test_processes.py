@@ -1,0 +1,79 @@
+"""The real commands as real processes, on both kinds of installation."""
+
+import re
+
+import httpx
+import pytest
+
+from tests.servers import Site
+from tests.support import eventually
+
+INVENTORY = "name,cpu,memory\na,4000,8192\nb,4000,8192\n"
+JOB = """
+job "%s" {
+  group "app" {
+    count = 2
+    task "main" { driver = "docker" }
+  }
+}
+"""
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Site(tmp_path) as site:
+        yield site
+
+
+def add_cluster(api):
+    api.post("/api/v1/clusters/", json={"name": "main", "mode": "simulated"}).raise_for_status()
+    upload = {"file": ("nodes.csv", INVENTORY)}
+    api.post("/api/v1/clusters/main/nodes/import/", files=upload).raise_for_status()
+
+
+def submit(api, name):
+    """Return a function that gives the evaluation once it is complete."""
+    answer = api.post("/api/v1/clusters/main/jobs/", json={"hcl": JOB % name}).raise_for_status()
+    path = f"/api/v1/clusters/main/evaluations/{answer.json()['evaluation']}/"
+    return lambda: (found := api.get(path).json())["status"] == "complete" and found
+
+
+def test_one_command_serves_and_schedules_and_stops_cleanly(site):
+    token = site.token()
+    assert re.fullmatch(r"\S+", token)
+    web = site.serve()
+    (link,) = eventually(lambda: re.findall(r"http://\S+/sign-in/\S+", web.output))
+    with web.client(token) as api:
+        add_cluster(api)
+        assert len(eventually(submit(api, "web"))["placements"]) == 2
+        eventually(lambda: api.get("/healthz?ready").is_success)
+    assert httpx.get(link, follow_redirects=True, trust_env=False).is_success
+    assert web.stop() == 0
+    assert "WARNING" not in web.output
+
+
+def test_a_separate_worker_schedules_through_redis_and_postgres(site):
+    site.use_postgres()
+    broker = site.use_redis()
+    web = site.serve()
+    with web.client(site.token()) as api:
+        add_cluster(api)
+        placed = submit(api, "web")
+        assert not placed()
+        worker = site.worker()
+        assert len(eventually(placed)["placements"]) == 2
+
+        broker.kill()
+        placed = submit(api, "accepted-while-redis-is-down")
+        assert api.get("/healthz?ready").json()["broker"] is False
+        broker.start()
+        assert len(eventually(placed)["placements"]) == 2
+    assert worker.stop() == 0
+    audit = site.run("check")
+    assert (audit.returncode, audit.stdout) == (0, "database: ok\ncluster main: ok\n")
+
+
+def test_a_bad_setting_stops_start_up_with_a_hint(tmp_path):
+    done = Site(tmp_path, REDIS_URL="localhost").run("serve")
+    assert done.returncode == 2
+    assert done.stderr == "schedweb: REDIS_URL is not usable: write it like redis://HOST:6379/0.\n"
