@@ -1,0 +1,77 @@
+"""Changing things from a page: at the press of a button, or after a form that asks first."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponseNotAllowed, HttpResponseRedirect
+from django.http.response import HttpResponseBase
+
+from schedweb.domain.errors import Refused
+from schedweb.web.pages import show, status_of
+
+F = TypeVar("F", bound=forms.BaseForm)
+
+
+class Done(NamedTuple):
+    message: str
+    url: str  # where to go next
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """The words of a page that asks before it acts."""
+
+    title: str
+    button: str
+    back: str
+    effects: Sequence[str] = ()  # what going ahead will do, a sentence each
+    danger: bool = False
+    template: str = "components/prompt.html"
+
+
+def act(request: HttpRequest, back: str, action: Callable[[], Done]) -> HttpResponseBase:
+    """Do what a button asked. A refusal becomes a message on the page at `back`."""
+    if request.method != "POST":
+        return HttpResponseNotAllowed(["POST"])
+    try:
+        return _finish(request, action())
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+        return HttpResponseRedirect(back)
+
+
+def ask(
+    request: HttpRequest,
+    prompt: Prompt,
+    form: F,
+    action: Callable[[F], Done],
+    context: Mapping[str, object] | None = None,
+) -> HttpResponseBase:
+    """Show the form, and act once it is valid. A refusal shows on it, with all that was typed."""
+    status = 400 if form.is_bound else 200
+    if form.is_valid():
+        try:
+            return _finish(request, action(form))
+        except Refused as refusal:
+            form.add_error(None, forms.ValidationError(str(refusal).splitlines()))
+            status = status_of(refusal)
+    shown = {"prompt": prompt, "form": form, **(context or {})}
+    return show(request, prompt.template, shown, status)
+
+
+def confirm(request: HttpRequest, prompt: Prompt, action: Callable[[], Done]) -> HttpResponseBase:
+    """`ask`, with nothing to fill in."""
+    return ask(request, prompt, forms.Form(posted(request)), lambda _: action())
+
+
+def posted(request: HttpRequest) -> Mapping[str, object] | None:
+    """The data to bind a form to: none until it is posted."""
+    return request.POST if request.method == "POST" else None
+
+
+def _finish(request: HttpRequest, done: Done) -> HttpResponseBase:
+    messages.success(request, done.message)
+    return HttpResponseRedirect(done.url)

@@ -1,0 +1,39 @@
+"""The entries of a cluster's sidebar."""
+
+from typing import NamedTuple
+
+from django.urls import reverse
+
+
+class Entry(NamedTuple):
+    label: str
+    route: str
+    icon: str
+    key: str  # pressed after "g"
+
+
+class Link(NamedTuple):
+    entry: Entry
+    url: str
+    is_current: bool
+
+
+ENTRIES = (
+    Entry("Overview", "overview", "overview", "o"),
+    Entry("Jobs", "jobs", "job", "j"),
+    Entry("Queue", "queue", "wait", "q"),
+    Entry("Evaluations", "evaluations", "funnel", "v"),
+    Entry("Allocations", "allocations", "allocation", "a"),
+    Entry("Nodes", "nodes", "node", "n"),
+    Entry("Capacity map", "map", "map", "m"),
+    Entry("Reservations", "reservations", "reservation", "r"),
+    Entry("Events", "events", "event", "e"),
+    Entry("Settings", "settings", "settings", "s"),
+)
+
+
+def cluster_links(cluster: str, path: str) -> list[Link]:
+    """The current entry is the one whose URL is the longest start of `path`."""
+    urls = [reverse(entry.route, args=[cluster]) for entry in ENTRIES]
+    current = max((url for url in urls if path.startswith(url)), key=len, default="")
+    return [Link(entry, url, url == current) for entry, url in zip(ENTRIES, urls, strict=True)]

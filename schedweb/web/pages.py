@@ -1,0 +1,132 @@
+"""What every page does: check the role, find the cluster, and render inside the layout."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from typing import Concatenate, ParamSpec
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
+from django_htmx.middleware import HtmxDetails
+
+from schedweb.control import access, clock
+from schedweb.control.access import Ability
+from schedweb.control.models import Cluster, User
+from schedweb.control.selectors.clusters import cluster_get
+from schedweb.control.selectors.health import scheduling_delay
+from schedweb.domain.errors import Conflict, NotFound, Refused
+from schedweb.web.navigation import Link, cluster_links
+from schedweb.web.tables import TablePage
+
+P = ParamSpec("P")
+View = Callable[..., HttpResponseBase]
+
+STALE_SECONDS = 30  # an unchanged live page is still redrawn this often, for its relative times
+
+
+class Request(HttpRequest):
+    """What a request is by the time that it reaches a page."""
+
+    user: User
+    htmx: HtmxDetails
+    frame: "Frame"
+
+
+@dataclass
+class Frame:
+    """What the layout shows around a page. Each part is read only if a template asks for it."""
+
+    request: HttpRequest
+    cluster: Cluster | None = None
+
+    @cached_property
+    def can(self) -> dict[str, bool]:
+        """Each ability by name, and "change": to operate, in a cluster that is not a mirror."""
+        abilities = {each.name.lower(): access.can(self.request.user, each) for each in Ability}
+        is_mirror = self.cluster is not None and self.cluster.is_mirror
+        return abilities | {"change": abilities["operate"] and not is_mirror}
+
+    @cached_property
+    def delay(self) -> float | None:
+        return scheduling_delay(self.cluster) if self.cluster else None
+
+    @property
+    def clusters(self) -> QuerySet[Cluster]:
+        return access.visible_clusters(self.request.user)
+
+    @property
+    def links(self) -> list[Link]:
+        return cluster_links(self.cluster.name, self.request.path) if self.cluster else []
+
+    @property
+    def stamp(self) -> str:
+        """It differs whenever a live page might."""
+        index = self.cluster.index if self.cluster else 0
+        return f"{index}-{self.delay is not None}-{clock.now() // STALE_SECONDS:.0f}"
+
+
+def site_page(
+    ability: Ability = Ability.READ,
+) -> Callable[[Callable[Concatenate[Request, P], HttpResponseBase]], View]:
+    """Guard a view by role, and answer whatever it is refused with an error page."""
+
+    def decorate(view: Callable[Concatenate[Request, P], HttpResponseBase]) -> View:
+        @wraps(view)
+        def guarded(request: Request, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponseBase:
+            request.frame = Frame(request)
+            try:
+                access.require(request.user, ability)
+                return view(request, *args, **kwargs)
+            except Refused as refusal:
+                return problem(request, status_of(refusal), str(refusal))
+
+        return guarded
+
+    return decorate
+
+
+def cluster_page(
+    ability: Ability = Ability.READ,
+) -> Callable[[Callable[Concatenate[Request, Cluster, P], HttpResponseBase]], View]:
+    """As `site_page`, for a view that takes the cluster which its URL names."""
+
+    def decorate(view: Callable[Concatenate[Request, Cluster, P], HttpResponseBase]) -> View:
+        @wraps(view)
+        def in_cluster(
+            request: Request, /, cluster: str, *args: P.args, **kwargs: P.kwargs
+        ) -> HttpResponseBase:
+            row = request.frame.cluster = cluster_get(request.user, cluster)
+            access.require(request.user, ability)
+            seen = request.headers.get("Schedweb-Seen")
+            if seen and seen == request.frame.stamp:
+                return HttpResponse(status=204)
+            return view(request, row, *args, **kwargs)
+
+        return site_page()(in_cluster)
+
+    return decorate
+
+
+def show(
+    request: HttpRequest, template: str, context: Mapping[str, object], status: int = 200
+) -> HttpResponseBase:
+    """Render a page, or for `?export=NAME` send the table of that name in `context` as CSV."""
+    for value in context.values():
+        if isinstance(value, TablePage) and value.is_exported:
+            return value.as_csv()
+    frame: Frame = getattr(request, "frame", None) or Frame(request)
+    shared = {"frame": frame, "cluster": frame.cluster, "can": frame.can}
+    response = render(request, template, shared | dict(context), status=status)
+    add_never_cache_headers(response)  # the same URL gives htmx a fragment
+    return response
+
+
+def problem(request: HttpRequest, status: int, message: str) -> HttpResponseBase:
+    return show(request, "errors/problem.html", {"status": status, "message": message}, status)
+
+
+def status_of(refusal: Refused) -> int:
+    return 404 if isinstance(refusal, NotFound) else 409 if isinstance(refusal, Conflict) else 400

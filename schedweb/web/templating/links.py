@@ -1,0 +1,50 @@
+"""Links to the things in the current cluster, by their names."""
+
+from django import template
+from django.template import Context
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from schedweb.domain.job import JobKey
+from schedweb.explain.words import job_name
+
+register = template.Library()
+
+
+def subject_url(cluster: str, key: JobKey) -> str:
+    """The page of the job or the reservation that a key names."""
+    if key.is_reservation:
+        return reverse("reservation", args=[cluster, key.id])
+    return reverse("job", args=[cluster, key])
+
+
+@register.filter
+def in_namespace(job_id: str, namespace: str) -> JobKey:
+    return JobKey(namespace, job_id)
+
+
+@register.simple_tag(takes_context=True)
+def job_link(context: Context, key: JobKey, text: str = "") -> SafeString:
+    return _link(subject_url(context["cluster"].name, key), text or job_name(key))
+
+
+@register.simple_tag(takes_context=True)
+def node_link(context: Context, node_id: str, name: str) -> SafeString:
+    return _link(reverse("node", args=[context["cluster"].name, node_id]), name or node_id[:8])
+
+
+@register.simple_tag(takes_context=True)
+def allocation_link(context: Context, allocation_id: str, name: str = "") -> SafeString:
+    url = reverse("allocation", args=[context["cluster"].name, allocation_id])
+    return _link(url, name or allocation_id[:8])
+
+
+@register.simple_tag(takes_context=True)
+def evaluation_link(context: Context, evaluation_id: str, text: str = "") -> SafeString:
+    url = reverse("evaluation", args=[context["cluster"].name, evaluation_id])
+    return _link(url, text or evaluation_id[:8])
+
+
+def _link(url: str, text: str) -> SafeString:
+    return format_html('<a href="{}">{}</a>', url, text)

@@ -1,0 +1,1 @@
+"""The pages, one subject a module. They translate, call a service or selector, and present."""

@@ -1,0 +1,89 @@
+// What the pages add to plain HTML: live updates, menus, shortcuts and the theme.
+(() => {
+  const one = (selector) => document.querySelector(selector);
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const on = (name, listener) => document.addEventListener(name, listener);
+
+  // Live pages
+
+  const isPoll = (event) => (event.detail.requestConfig ?? event.detail).elt?.id === "page";
+  const isInUse = () =>
+    !getSelection().isCollapsed ||
+    one("#page :is(.menu[open], :focus-visible, select:focus, :active, .htmx-request)") !== null;
+  let place = null; // what was unfolded and scrolled before a refresh
+
+  on("htmx:configRequest", (event) => {
+    event.detail.headers["X-CSRFToken"] = document.body.dataset.csrf;
+    if (isPoll(event)) event.detail.headers["Schedweb-Seen"] = one("#page").dataset.stamp;
+  });
+  on("htmx:beforeRequest", (event) => {
+    if (isPoll(event) && (document.hidden || isInUse())) event.preventDefault();
+  });
+  on("htmx:beforeSwap", (event) => {
+    const { xhr, requestConfig } = event.detail;
+    const isLiveOrTable = isPoll(event) || requestConfig.elt.closest(".listing");
+    const answered = new URL(xhr.responseURL);
+    if (isLiveOrTable && (answered.pathname !== location.pathname || xhr.status === 404)) {
+      event.preventDefault(); // the sign-in has expired, or the subject has gone
+      location.reload();
+    } else if (isPoll(event) && (isInUse() || answered.search !== location.search)) {
+      event.detail.shouldSwap = false;
+    } else if (isPoll(event)) {
+      place = {
+        open: all("#page details[id][open]").map((details) => details.id),
+        scrolled: all("#page .scroll").map((region) => region.scrollLeft),
+      };
+    }
+  });
+  on("htmx:afterSwap", () => {
+    if (!place) return;
+    for (const id of place.open) document.getElementById(id)?.setAttribute("open", "");
+    all("#page .scroll").forEach((region, at) => (region.scrollLeft = place.scrolled[at] ?? 0));
+    place = null;
+  });
+  on("htmx:sendError", () => (one("#offline").hidden = false));
+  on("htmx:afterOnLoad", (event) => (one("#offline").hidden = event.detail.xhr.status < 500));
+
+  // Menus, shortcuts and small conveniences
+
+  on("click", (event) => {
+    for (const menu of all(".menu[open]")) menu.open = menu.contains(event.target);
+    const copier = event.target.closest("[data-copy]");
+    if (copier) {
+      const text = document.getElementById(copier.dataset.copy);
+      getSelection().selectAllChildren(text);
+      navigator.clipboard?.writeText(text.textContent).then(() => (copier.textContent = "Copied"));
+    }
+  });
+
+  let previousKey = "";
+  on("keydown", (event) => {
+    const menu = one(".menu[open]");
+    if (event.key === "Escape" && menu) {
+      menu.open = false;
+      menu.querySelector("summary").focus();
+    }
+    const isTyping = event.target.closest("input, select, textarea, [contenteditable]");
+    if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === "/" && one("#search")) {
+      event.preventDefault();
+      one("#search").focus();
+    } else if (previousKey === "g") {
+      all("nav [data-key]").find((link) => link.dataset.key === event.key)?.click();
+    }
+    previousKey = event.key;
+  });
+
+  const theme = one("#theme");
+  if (theme) {
+    theme.value = document.documentElement.dataset.theme;
+    theme.addEventListener("change", () => {
+      document.documentElement.dataset.theme = theme.value;
+      localStorage.setItem("schedweb-theme", theme.value);
+    });
+  }
+
+  // On a phone the navigation is a strip, which should show where one is.
+  const current = one(".sidebar nav [aria-current]");
+  if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 3;
+})();
