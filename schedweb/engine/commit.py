@@ -70,4 +70,4 @@ def _better_nodes(before: Snapshot, current: Snapshot) -> list[str]:
     if current.nodes.row is not before.nodes.row:
         return list(current.nodes.row)
     better = (current.used < before.used).any(axis=0) | (current.nodes.ready & ~before.nodes.ready)
-    return [current.nodes[row].id for row in np.flatnonzero(better)]
+    return [current.nodes[row].id for row in np.flatnonzero(better).tolist()]

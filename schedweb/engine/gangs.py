@@ -51,21 +51,21 @@ def decide_gang(snapshot: Snapshot, job: Job, occasion: Occasion) -> Decision:
     earlier, held = snapshot.waiting.get(job.key), placeholders_of(snapshot, job.key)
     ahead = _first_in_line(snapshot, job, earlier.since if earlier else occasion.now)
     deadline = (earlier and earlier.gang_deadline) or occasion.now + job.gang.timeout
-    change, holds = released(snapshot, job.key, "released"), ()
+    change, holds = released(snapshot, job.key, "released"), 0
     if could_fit and not ahead:
         deadline = deadline if held else occasion.now + job.gang.timeout
         change = _hold_what_fits(own_room_freed, job, occasion, held, deadline)
-        holds = change.reservations[_name(job.key)].holds
+        holds = len(change.reservations[_name(job.key)].holds)
 
     record = decision.record
     fit, total = len(decision.placements), sum(group.wanted for group in record.groups)
-    record.gang = GangRecord(fit, total, len(holds), could_fit, deadline, ahead)
+    record.gang = GangRecord(fit, total, holds, could_fit, deadline, ahead)
     for group in record.groups:
         if group.evictions:
             group.no_eviction = NoEviction("gang")
         group.placed, group.unplaced, group.choices, group.evictions = 0, group.wanted, [], []
     short = [WaitingGroup(group.name, group.wanted) for group in record.groups if group.wanted]
-    gained = len(holds) > (len(held.holds) if held else 0)
+    gained = holds > (len(held.holds) if held else 0)
     waiting = park(snapshot, record, short, occasion, progressed=gained)
     change.put(replace(waiting, gang_deadline=deadline, gang_could_fit=could_fit))
     return Decision(job.key, change, record, occasion.evaluation_id, [])

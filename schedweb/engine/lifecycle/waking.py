@@ -72,7 +72,7 @@ def could_help(
         candidates = _uncovered(seeker, rows[suiting(seeker, rows)])
         if not len(candidates):
             continue
-        # Room that only the attempt itself would find: a predecessor's, a victim's, a placeholder's.
+        # Only the attempt itself would find a predecessor's or a victim's room.
         if waiting.replacing:
             return True
         seeker.ledger.lift_placeholders()

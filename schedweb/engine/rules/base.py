@@ -58,7 +58,7 @@ class Rule(ABC):
 class RoomRule(Rule):
     """A rule whose verdict on a node changes as allocations come and go."""
 
-    stage = "shortage"
+    stage: ClassVar[Stage] = "shortage"
     cures = ("node", "room")
     exact: ClassVar[bool] = True  # whether a node is surely full once it has had its `copies`
     local: ClassVar[bool] = True  # whether a placement changes the verdict on its own node only

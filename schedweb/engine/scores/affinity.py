@@ -18,9 +18,9 @@ class NodeAffinity(Term):
 
     @cached_property
     def _affinities(self) -> list[Affinity]:
-        seeker = self.seeker
-        owners = (seeker.job, seeker.group, *seeker.group.tasks)
-        return [affinity for owner in owners for affinity in owner.affinities if affinity.weight]
+        job, group = self.seeker.job, self.seeker.group
+        of_tasks = (affinity for task in group.tasks for affinity in task.affinities)
+        return [each for each in (*job.affinities, *group.affinities, *of_tasks) if each.weight]
 
     @cached_property
     def _shares(self) -> Floats:

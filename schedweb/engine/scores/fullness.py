@@ -28,7 +28,8 @@ class Binpack(Term):
         cpu = seeker.cpu_by_node[where] if seeker.cores else seeker.cpu
         cpu_left = 1 - (used[CPU, where] + cpu) / self._cpu[where]
         memory_left = 1 - (used[MEMORY, where] + seeker.memory) / self._memory[where]
-        return (20 - 10**cpu_left - 10**memory_left) / 18  # from 0 to 1 wherever it fits
+        fullness: Floats = (20 - 10**cpu_left - 10**memory_left) / 18  # 0 to 1 wherever it fits
+        return fullness
 
 
 class Emptiness(Binpack):

@@ -27,7 +27,7 @@ class AllocationSpread(Term):
         total = np.zeros(len(own))
         for spread in self._spreads:
             values = seeker.nodes.column(spread.attribute)
-            counts = np.bincount(values.codes[occupied], own[occupied], len(values.values))
+            counts = np.bincount(values.codes[occupied], own[occupied], len(values.values)) * 1.0
             lacking = [values.values.index(None)] if None in values.values else []
             counts[lacking] = 0
             if spread.targets:
