@@ -1,11 +1,12 @@
 """Evaluating expressions."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from schedweb.hcl import nodes
+from schedweb.hcl.calls import Names, call
 from schedweb.hcl.context import Context, Namespace
-from schedweb.hcl.conversion import as_list, convert, to_bool, to_list, to_string, unify
+from schedweb.hcl.conversion import as_list, convert, to_bool, to_string, unify
 from schedweb.hcl.diagnostics import (
     Diagnostic,
     HclError,
@@ -15,16 +16,12 @@ from schedweb.hcl.diagnostics import (
     error,
     quote,
 )
-from schedweb.hcl.functions import find_function, unknown_function
+from schedweb.hcl.limits import STEPS_PER_ERROR
 from schedweb.hcl.operators import UnknownKey, apply_binary, apply_unary, get_attribute, get_index
 from schedweb.hcl.source import compose
-from schedweb.hcl.type_syntax import read_type
 from schedweb.hcl.values import Absent, ListValue, SetValue, Value, entries, present, type_of, weigh
 
 T = TypeVar("T")
-Names = Mapping[str, Value]
-
-_ERROR_STEPS = 10
 
 
 class Evaluator:
@@ -34,7 +31,7 @@ class Evaluator:
     """
 
     def __init__(self, context: Context, *, constant: bool = False) -> None:
-        self._context = context
+        self.context = context
         self._constant = constant
         self._budget = context.budget
 
@@ -57,26 +54,26 @@ class Evaluator:
             raise self._located(problem, node) from None
 
     def _located(self, problem: InvalidValue, node: nodes.Node) -> HclError:
-        self._budget.spend(_ERROR_STEPS)
+        self._budget.spend(STEPS_PER_ERROR)
         if isinstance(problem, UnknownKey):
-            problem.suggestion = self._context.suggest(problem.name, node.span, problem.known)
+            problem.suggestion = self.context.suggest(problem.name, node.span, problem.known)
         return problem.at(node.span)
 
-    def _attempt(self, node: nodes.Expression, names: Names) -> Value | HclError:
+    def attempt(self, node: nodes.Expression, names: Names) -> Value | HclError:
         """The value, or the error that stands in its way."""
         try:
             return self.value(node, names)
         except LimitExceeded:
             raise
         except HclError as problem:
-            self._budget.spend(_ERROR_STEPS)
+            self._budget.spend(STEPS_PER_ERROR)
             return problem
 
     def _element(self, node: nodes.Expression, names: Names) -> Value:
         try:
             return self.value(node, names)
         except MissingFile as missing:
-            self._budget.spend(_ERROR_STEPS)
+            self._budget.spend(STEPS_PER_ERROR)
             return Absent.because(missing)
 
     def _literal(self, node: nodes.Literal, names: Names) -> Value:
@@ -95,7 +92,7 @@ class Evaluator:
     def _runtime_text(self, node: nodes.Name) -> str:
         if node.runtime_text[:-1].rstrip().endswith("}"):
             message = "Nomad repeats the } that follows this reference. To avoid that, write $${."
-            self._context.report(Diagnostic(message, node.span, "warning"))
+            self.context.report(Diagnostic(message, node.span, "warning"))
         return node.runtime_text
 
     def _traversal(self, node: nodes.Traversal, names: Names) -> Value:
@@ -114,7 +111,7 @@ class Evaluator:
                 "write $${ for a runtime reference, or compute the value in a locals block.",
                 node.span,
             )
-        return self._context.namespaces.get(node.name)
+        return self.context.namespaces.get(node.name)
 
     def _member(self, namespace: Namespace, node: nodes.Traversal, names: Names) -> Value:
         match first := node.steps[0]:
@@ -209,7 +206,7 @@ class Evaluator:
             return result
         # The branch not taken may fail, but if it has a value, it has a say in the result's type.
         is_text = isinstance(other, nodes.Template) and not other.unwrapped
-        rival = "" if is_text else self._attempt(other, names)
+        rival = "" if is_text else self.attempt(other, names)
         if rival is None or isinstance(rival, HclError):
             return result
         if type(result) is type(rival) and not isinstance(result, list | dict):
@@ -250,55 +247,7 @@ class Evaluator:
     def _call(self, node: nodes.Call, names: Names) -> Value:
         if self._constant:
             raise InvalidValue("a variable's value cannot call functions. Use a locals block")
-        if special := _SPECIAL_FORMS.get(node.name):
-            return special(self, node, names)
-        function = find_function(node.name)
-        if function is None:
-            raise unknown_function(node.name, node.name_span, self._context)
-        arguments = [self.value(argument, names) for argument in node.arguments]
-        if node.spreads:
-            spread = to_list(arguments.pop())
-            self._budget.spend(len(spread))
-            arguments += map(present, spread)
-        try:
-            return function.call(arguments, self._context)
-        except InvalidValue as problem:
-            self._budget.spend(_ERROR_STEPS)
-            raise problem.at(node.span, f"cannot compute {node.name}(): ") from None
-        except MissingFile as missing:
-            raise MissingFile(missing.path, missing.diagnostics[0].span or node.span) from None
-
-    def _try(self, node: nodes.Call, names: Names) -> Value:
-        if node.spreads:
-            raise InvalidValue("the arguments of try() cannot be spread with ... from a list")
-        failure = error("try() needs at least one argument.", node.span)
-        for argument in node.arguments:
-            if isinstance(failure, MissingFile):
-                self._note_fallback(failure)
-            outcome = self._attempt(argument, names)
-            if not isinstance(outcome, HclError):
-                return outcome
-            failure = outcome
-        raise failure
-
-    def _can(self, node: nodes.Call, names: Names) -> Value:
-        if len(node.arguments) != 1:
-            raise InvalidValue("the function can() takes one argument")
-        outcome = self._attempt(node.arguments[0], names)
-        if isinstance(outcome, MissingFile):
-            self._note_fallback(outcome)
-        return not isinstance(outcome, HclError)
-
-    def _note_fallback(self, missing: MissingFile) -> None:
-        cause = missing.diagnostics[0]
-        message = f"{cause.message} It is taken not to exist."
-        self._context.report(Diagnostic(message, cause.span, "warning"))
-
-    def _convert(self, node: nodes.Call, names: Names) -> Value:
-        if len(node.arguments) != 2:
-            raise InvalidValue("the function convert() takes a value and a type")
-        self._budget.spend_text(16 * (node.arguments[1].span.end - node.arguments[1].span.start))
-        return convert(self.whole(node.arguments[0], names), read_type(node.arguments[1]))
+        return call(self, node, names)
 
 
 def _is_dotted_name(node: nodes.Expression) -> bool:
@@ -322,5 +271,3 @@ _HANDLERS: dict[type[nodes.Expression], Callable[[Evaluator, Any, Names], Value]
     nodes.For: Evaluator._for,
     nodes.Call: Evaluator._call,
 }
-# These take their arguments unevaluated.
-_SPECIAL_FORMS = {"try": Evaluator._try, "can": Evaluator._can, "convert": Evaluator._convert}

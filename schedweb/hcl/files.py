@@ -11,6 +11,9 @@ from schedweb.hcl.limits import MAX_TEXT
 
 
 class Files(Protocol):
+    # Whether a file that is not found surely does not exist. If not, it may just not be uploaded.
+    is_complete: bool
+
     def read(self, path: str) -> bytes:
         """The file's content, cut off a little past MAX_TEXT bytes."""
 
@@ -29,6 +32,8 @@ class Files(Protocol):
 
 class FolderFiles:
     """The user's own disk, with relative paths starting at a folder. For the command line."""
+
+    is_complete = True
 
     def __init__(self, folder: Path | str) -> None:
         self._folder = Path(folder)
@@ -74,6 +79,8 @@ class FolderFiles:
 
 class UploadedFiles:
     """Only the files sent with a job. Nothing here touches the disk or the environment."""
+
+    is_complete = False
 
     def __init__(self, files: Mapping[str, bytes | str]) -> None:
         self._files = {_normal(path): content for path, content in files.items()}

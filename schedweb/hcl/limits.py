@@ -11,6 +11,7 @@ MAX_DIGITS = 400
 MAX_ERRORS = 50
 
 CHARACTERS_PER_STEP = 32
+STEPS_PER_ERROR = 10
 
 
 def exceeded(message: str, span: Span | None = None) -> LimitExceeded:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+
+import msgspec
 
 from schedweb.hcl import nodes
 from schedweb.hcl.context import Namespace
@@ -23,7 +24,7 @@ from schedweb.hcl.values import Value
 from schedweb.hcl.variables import Variable, declare, declare_short
 
 _DECLARATIONS = ("variable", "variables", "locals")
-_STEPS_PER_RETRY = 10
+_STEPS_PER_RETRY = 40
 _OTHER_TOOLS = {
     **dict.fromkeys(
         ("resource", "provider", "terraform", "module", "data", "output"),
@@ -37,8 +38,7 @@ _OTHER_TOOLS = {
 }
 
 
-@dataclass(frozen=True)
-class Module:
+class Module(msgspec.Struct, frozen=True):
     """A loaded file. `body` is what is left of it without its variable and locals blocks."""
 
     body: nodes.Body

@@ -62,7 +62,7 @@ def _decimal(number: Fraction, digits: int) -> Decimal:
 def nearest_binary(number: Number) -> Fraction:
     """The number as Nomad holds it, which decides how 0.125 and 2.675 are rounded."""
     exponent = number.numerator.bit_length() - number.denominator.bit_length()
-    if abs(number) >= Fraction(2) ** exponent:
+    if abs(Fraction(number)) >= Fraction(2) ** exponent:
         exponent += 1
     unit = Fraction(2) ** (exponent - _PRECISION_BITS)
     return round(number / unit) * unit

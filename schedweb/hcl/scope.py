@@ -116,8 +116,11 @@ def _iterator_name(attribute: nodes.Attribute | None, default: str) -> str:
 def _label_expressions(attribute: nodes.Attribute | None) -> tuple[nodes.Expression, ...]:
     if attribute is None:
         return ()
-    if not isinstance(attribute.expression, nodes.TupleExpression):
-        message = 'Write the labels out in brackets, as in labels = ["web"].'
+    if (
+        not isinstance(attribute.expression, nodes.TupleExpression)
+        or not attribute.expression.items
+    ):
+        message = 'Write the labels out in brackets, as in labels = ["web"], or leave this out.'
         raise error(message, attribute.expression.span)
     return attribute.expression.items
 

@@ -17,8 +17,11 @@ _MARKED_ENCODINGS = (
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
 )
+# What a byte that is not UTF-8 most likely means, keyed by the surrogate that it decodes to.
+_WINDOWS_1252 = {
+    0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)
+}
 _PIECE = re.compile(r".{1,128}[^\x00-\x7f]{0,64}", re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -49,13 +52,14 @@ def decode(data: bytes, name: str = "") -> str:
     """The text of a file saved as UTF-8, UTF-16, UTF-32 or Windows-1252, less a byte-order mark."""
     _check_size(len(data), name)
     encoding = _encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        if encoding != "utf-8":
-            message = f"The file starts as {encoding.upper()[:6].rstrip('-')} text but is damaged."
+    if encoding == "utf-8-sig":
+        text = data.decode(encoding, "surrogateescape").translate(_WINDOWS_1252)
+    else:
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            message = f"The file starts as {encoding[:6].upper()} text, but is cut off or damaged."
             raise error(message, _top(name)) from None
-        text = data.decode("cp1252", errors="replace")
     if "\0" in text:
         raise error("This is not a text file: it holds NUL bytes.", _top(name))
     return text
@@ -93,7 +97,7 @@ def _encoding(data: bytes) -> str:
             return "utf-16-le"
         case [True, False, True, False]:
             return "utf-16-be"
-    return "utf-8"
+    return "utf-8-sig"
 
 
 def _check_size(size: int, name: str) -> None:

@@ -1,19 +1,18 @@
 """HCL's types, which variables declare and conversions aim at."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
+import msgspec
 
-@dataclass(frozen=True, slots=True)
-class Primitive:
+
+class Primitive(msgspec.Struct, frozen=True):
     name: str
 
     def __str__(self) -> str:
         return self.name
 
 
-@dataclass(frozen=True, slots=True)
-class CollectionType:
+class CollectionType(msgspec.Struct, frozen=True):
     """Any number of values of one type."""
 
     keyword: ClassVar[str]
@@ -23,28 +22,26 @@ class CollectionType:
         return f"{self.keyword}({self.element})"
 
 
-class ListType(CollectionType):
+class ListType(CollectionType, frozen=True):
     keyword = "list"
 
 
-class SetType(CollectionType):
+class SetType(CollectionType, frozen=True):
     keyword = "set"
 
 
-class MapType(CollectionType):
+class MapType(CollectionType, frozen=True):
     keyword = "map"
 
 
-@dataclass(frozen=True, slots=True)
-class TupleType:
+class TupleType(msgspec.Struct, frozen=True):
     elements: tuple["Type", ...]
 
     def __str__(self) -> str:
         return f"tuple([{', '.join(map(str, self.elements))}])"
 
 
-@dataclass(frozen=True, slots=True)
-class ObjectType:
+class ObjectType(msgspec.Struct, frozen=True):
     attributes: dict[str, "Type"]
 
     def __str__(self) -> str:

@@ -100,16 +100,24 @@ def _text(expression: nodes.Expression, scope: Scope) -> str:
         raise problem.at(expression.span) from None
 
 
+def _check_condition(condition: nodes.Expression, name: str) -> None:
+    parts = list(nodes.walk(condition))
+    loops = [part for part in parts if isinstance(part, nodes.For | nodes.TemplateFor)]
+    bound = {loop_name for loop in loops for loop_name in (loop.key_name, loop.value_name)}
+    used = [part for part in parts if isinstance(part, nodes.Name) and part.name not in bound]
+    own = {r.span.start for r in nodes.references(condition) if (r.root, r.name) == ("var", name)}
+    others = [part for part in used if part.span.start not in own]
+    if others or not own:
+        span = others[0].span if others else condition.span
+        raise error(f"This condition must test var.{name}, and refer to nothing else.", span)
+
+
 def _rule(block: nodes.Block, name: str, scope: Scope) -> Rule:
     check_shape(block, required=["condition", "error_message"])
     condition = block.body.attributes["condition"].expression
     wording = block.body.attributes["error_message"].expression
-    used = [found for found in nodes.references(condition) if found.root in ("var", "local")]
-    others = [found for found in used if (found.root, found.name) != ("var", name)]
-    if others or not used:
-        span = others[0].span if others else condition.span
-        raise error(f"This condition must test var.{name}, and no other variable or local.", span)
-    message = _text(wording, scope).strip()
+    _check_condition(condition, name)
+    message = _text(wording, scope)
     if not message.endswith((".", "?", "!")) or message[0].islower():
         raise error(
             "Nomad wants a full sentence here: a capital letter first, and . ? or ! last.",

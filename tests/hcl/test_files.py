@@ -25,7 +25,6 @@ def files(request, tmp_path):
         ('fileset("a", "**")', ["b/z.md", "y.txt"]),
         ('fileset(".", "{x,a/y}.tx?")', ["a/y.txt", "x.txt"]),
         ('fileset("a", "../[w-y].txt")', ["../x.txt"]),
-        ('fileset("none", "*")', []),
     ],
 )
 def test_a_folder_and_uploads_read_alike(files, text, value):
@@ -54,8 +53,13 @@ def test_without_a_folder_the_disk_and_home_are_never_seen(tmp_path, monkeypatch
         with pytest.raises(hcl.MissingFile):
             value_of(f'file("{path}")')
         assert value_of(f'fileexists("{path}")') is False
-    assert value_of(f'fileset("{tmp_path}", "*")') == []
+    with pytest.raises(hcl.MissingFile):
+        value_of(f'fileset("{tmp_path}", "*")')
     assert value_of('[abspath("a"), pathexpand("~/a")]') == ["a", "~/a"]
+
+
+def test_a_pattern_that_matches_nothing_in_a_folder_is_empty(tmp_path):
+    assert value_of('fileset("none", "*")', files=hcl.FolderFiles(tmp_path)) == []
 
 
 def test_the_command_line_expands_the_home_folder(tmp_path, monkeypatch):
@@ -105,9 +109,12 @@ def test_what_does_not_need_the_missing_upload_is_still_known(text):
     assert value_of(text, LOCALS) == 3
 
 
-def test_falling_back_from_a_missing_upload_is_warned_of():
+@pytest.mark.parametrize(
+    "text", ['try(file("size"), 2)', 'can(file("size")) ? 1 : 2', 'fileexists("size") ? 1 : 2']
+)
+def test_falling_back_from_a_missing_upload_is_warned_of(text):
     module = hcl.load(hcl.parse(""))
-    assert module.scope.evaluate(expression('try(file("size"), 2)')) == 2
+    assert module.scope.evaluate(expression(text)) == 2
     (warning,) = module.diagnostics
     assert warning.severity == "warning"
     assert '"size"' in warning.message

@@ -75,6 +75,7 @@ def test_unset_variables_are_listed_for_a_form():
         ('type = list(number)\ndefault = [1, "x"]', 3, 'in element 1, "x" is not a number'),
         ("default = 0\n" + validation(), 2, "Too few."),
         ("default = 1\n" + validation(condition="true"), 4, "must test var.copies"),
+        ("default = 1\n" + validation(condition="var.copies > least"), 4, "nothing else"),
         ("default = 1\n" + validation(condition="var.copies"), 4, "true or false"),
         ("default = 1\n" + validation(message="too few"), 5, "full sentence"),
     ],

@@ -26,7 +26,7 @@ _NAMES_BY_MODULE = {
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
-# The evaluator itself provides can, convert and try.
+# can, convert and try take unevaluated arguments, and are in calls.py.
 FUNCTION_NAMES = tuple(sorted([*_MODULES, "can", "convert", "try"]))
 
 _FROM_TERRAFORM = {

@@ -57,7 +57,7 @@ class _Verb:
             return value
         if "#" not in self.flags and type(value) in (int, Fraction):
             number = to_number(value)
-            return "-" * (number < 0) + _general(abs(number), None)
+            return "-" + _general(-number, None) if number < 0 else _general(number, None)
         return write_json(value, budget)
 
     def _string(self, text: str, budget: Budget) -> str:
@@ -82,12 +82,13 @@ class _Verb:
             raise InvalidValue(f"the precision is limited to {MAX_DIGITS} digits")
         budget.spend(_STEPS_PER_VERB)
         places = 6 if self.precision is None else self.precision
+        size = max(number, -number)
         if self.letter == "f":
-            digits = _fixed(abs(number), places)
+            digits = _fixed(size, places)
         elif self.letter in "eE":
-            digits = _scientific(_significant(abs(number), places + 1), places)
+            digits = _scientific(_significant(size, places + 1), places)
         else:
-            digits = _general(abs(number), self.precision)
+            digits = _general(size, self.precision)
         digits = digits.upper() if self.letter.isupper() else digits
         return self._aligned(self._sign(number), digits, zeros=True)
 

@@ -1,9 +1,10 @@
 """How a function is declared and called."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import TypeVar
+
+import msgspec
 
 from schedweb.hcl.context import Context
 from schedweb.hcl.conversion import as_list, mismatch, to_string
@@ -17,8 +18,7 @@ Implementation = TypeVar("Implementation", bound=Callable[..., Value])
 _STEPS_PER_CALL = 4
 
 
-@dataclass(frozen=True)
-class Function:
+class Function(msgspec.Struct, frozen=True):
     run: Callable[..., Value]
     parameters: tuple[Parameter, ...]
     rest: Parameter | None

@@ -51,7 +51,7 @@ def _cidrsubnet(network: Network, new_bits: int, number: int) -> str:
 
 @library.define("cidrsubnets", _network, rest=to_int, steps=_STEPS)
 def _cidrsubnets(network: Network, *all_new_bits: int) -> Value:
-    subnets = []
+    subnets: list[str] = []
     offset = 0
     for new_bits in all_new_bits:
         if new_bits < 1:

@@ -8,7 +8,7 @@ import re2
 
 from schedweb.hcl.context import Context
 from schedweb.hcl.conversion import to_string
-from schedweb.hcl.diagnostics import InvalidValue, quote
+from schedweb.hcl.diagnostics import InvalidValue, MissingFile, quote
 from schedweb.hcl.functions.library import Library
 from schedweb.hcl.types import STRING
 from schedweb.hcl.values import SetValue, Value, clean_text
@@ -66,7 +66,10 @@ def _filebase64(context: Context, path: str) -> str:
 
 @library.define("fileexists", to_string, uses_context=True, steps=_STEPS_PER_LOOK)
 def _fileexists(context: Context, path: str) -> bool:
-    return context.files.exists(path)
+    exists = context.files.exists(path)
+    if not exists and not context.files.is_complete:
+        raise MissingFile(path)
+    return exists
 
 
 @library.define("fileset", to_string, to_string, uses_context=True, steps=1000)
@@ -84,6 +87,8 @@ def _fileset(context: Context, folder: str, pattern: str) -> Value:
         context.budget.spend(_STEPS_PER_LOOK)
         if path is not None and matcher.fullmatch(name := clean_text(path)):
             found.append(posixpath.join(fixed, name))
+    if not found and not context.files.is_complete:
+        raise MissingFile(_clean(posixpath.join(folder, pattern)))
     return SetValue(found, STRING)
 
 

@@ -59,6 +59,7 @@ _TOKEN = re.compile(
 )
 _QUOTED_TEXT = re.compile(r'(?:[^"\\$%\r\n]++|\\[^\r\n]|\$\$\{|%%\{|[$%](?!\{))*+')
 _HEREDOC_TEXT = re.compile(r"(?:[^$%\n]++|\$\$\{|%%\{|[$%](?!\{))*+\n?")
+_LONE_NAME = re.compile(rf"^[^\S\n]*+({_NAME})[^\S\r\n]*+(?=\r*+$)", re.MULTILINE)
 _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|\$\$\{|%%\{")
 _ESCAPED = {r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\"": '"', "\\\\": "\\"}
 _ESCAPED |= {"$${": "${", "%%{": "%{"}
@@ -199,10 +200,9 @@ class _Scanner:
 
     def _heredoc(self, start: int, marker: str) -> Token:
         opening = self._text[start : self._position].rstrip()
-        ending = re.compile(rf"^[^\S\n]*+{re.escape(marker)}[^\S\r\n]*+(?=\r*+$)", re.MULTILINE)
         pieces: list[Text | Embedded] = []
         begin = self._position
-        while not (last_line := ending.match(self._text, self._position)):
+        while not (last := _LONE_NAME.match(self._text, self._position)) or last[1] != marker:
             line_start, end = self._take(_HEREDOC_TEXT)
             if end == len(self._text):
                 line = self._source.span(start, start).line
@@ -212,7 +212,7 @@ class _Scanner:
                 pieces += [*self._heredoc_text(begin, end), self._embedded()]
                 begin = self._position
         pieces += self._heredoc_text(begin, self._position)
-        self._position = last_line.end()
+        self._position = last.end()
         return Token("heredoc", start, self._position, opening, tuple(pieces))
 
     def _heredoc_text(self, start: int, end: int) -> list[Text]:
