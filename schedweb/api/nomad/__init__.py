@@ -1,0 +1,1 @@
+"""Nomad's own API, under /v1/, so that its clients work unchanged."""

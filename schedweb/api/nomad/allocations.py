@@ -1,0 +1,135 @@
+"""Allocations: of the cluster, or of one job, node, evaluation or deployment."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+
+from django.db.models import QuerySet
+
+from schedweb.api.nomad import evaluations, jobs
+from schedweb.api.nomad.calls import Call, indexes, receipt
+from schedweb.api.nomad.pages import Page, in_namespace, page_of, with_prefix
+from schedweb.control.models import Allocation, Job
+from schedweb.control.selectors.allocations import allocation_get, allocations_of, node_get
+from schedweb.control.selectors.evaluations import record_get
+from schedweb.control.selectors.jobs import deployment_get, job_version_get
+from schedweb.control.services.allocations import allocation_stop
+from schedweb.domain import allocation, job
+from schedweb.domain.errors import NotFound
+from schedweb.formats.nomad.allocation_documents import allocation_document, allocation_stub
+from schedweb.formats.nomad.metrics import placement_metrics
+from schedweb.formats.nomad.wire import Document, nanoseconds
+
+
+def listed(call: Call) -> Page:
+    rows = with_prefix(in_namespace(call, Allocation), "allocation_id", call.text("prefix"))
+    return _stubs(call, rows)
+
+
+def of_job(call: Call, job_id: str) -> Page:
+    """Those of an earlier job of the same name, since purged, are listed only with `all`."""
+    key = call.key(job_id)
+    rows = allocations_of(call.cluster, key)
+    current = Job.objects.filter(cluster=call.cluster, namespace=key.namespace, job_id=key.id)
+    if not call.flag("all") and (born := current.values_list("create_index", flat=True).first()):
+        rows = rows.filter(create_index__gte=born)
+    return _stubs(call, rows)
+
+
+def of_evaluation(call: Call, evaluation_id: str) -> Page:
+    key = evaluations.row_of(call, evaluation_id).key
+    return _stubs(call, allocations_of(call.cluster, key).filter(evaluation_id=evaluation_id))
+
+
+def of_deployment(call: Call, deployment_id: str) -> Page:
+    row = deployment_get(call.cluster, deployment_id)
+    return _stubs(call, allocations_of(call.cluster, row.key).filter(version=row.version))
+
+
+def of_node(call: Call, node_id: str) -> Page:
+    """Whole documents, but without the metrics, which would take a record for each."""
+    node = node_get(call.cluster, node_id)
+    rows = Allocation.objects.filter(cluster=call.cluster, node_id=node.node_id)
+    evicted, job_at = _evicted_by(call, rows), cache(partial(_job_at, call))
+
+    def write(batch: Sequence[Allocation]) -> Iterator[tuple[Allocation, Document]]:
+        return ((row, _whole(row, job_at, evicted)) for row in batch)
+
+    return page_of(call, rows, write)
+
+
+def read(call: Call, allocation_id: str) -> Document:
+    row = allocation_get(call.cluster, allocation_id)
+    evicted = _evicted_by(call, Allocation.objects.filter(pk=row.pk))
+    return _whole(row, partial(_job_at, call), evicted) | {"Metrics": _metrics(call, row.value)}
+
+
+def stop(call: Call, allocation_id: str) -> Document:
+    outcome = allocation_stop(cluster=call.cluster, user=call.user, allocation_id=allocation_id)
+    return receipt(outcome)
+
+
+def _stubs(call: Call, rows: QuerySet[Allocation]) -> Page:
+    evicted = _evicted_by(call, rows)
+    resources, task_states = call.flag("resources"), call.flag("task_states", default=True)
+
+    def write(batch: Sequence[Allocation]) -> Iterator[tuple[Allocation, Document]]:
+        for row in batch:
+            stub = allocation_stub(
+                row.value,
+                row.node_name,
+                resources=resources,
+                task_states=task_states,
+                evicted=evicted.get(row.allocation_id, ()),
+            )
+            yield row, stub | _stamps(row)
+
+    return page_of(call, rows, write)
+
+
+def _whole(
+    row: Allocation, job_at: Callable[[job.JobKey, int], Document], evicted: dict[str, list[str]]
+) -> Document:
+    of_job = job_at(row.key, row.version)
+    if not any(group["Name"] == row.group for group in of_job["TaskGroups"]):
+        # The job was purged, yet the nomad command needs to find the group and its tasks.
+        tasks = [{"Name": task.name} for task in row.value.resources.tasks]
+        of_job = of_job | {"TaskGroups": [{"Name": row.group, "Tasks": tasks}]}
+    victims = evicted.get(row.allocation_id, ())
+    return allocation_document(row.value, row.node_name, job=of_job, evicted=victims) | _stamps(row)
+
+
+def _job_at(call: Call, key: job.JobKey, version: int) -> Document:
+    try:
+        found = job_version_get(call.cluster, key, version).value
+    except NotFound:
+        found = job.Job(key.id, (), namespace=key.namespace, version=version, stopped=True)
+    document = jobs.shown(call, found)
+    return document | {"TaskGroups": document.get("TaskGroups") or []}
+
+
+def _stamps(row: Allocation) -> Document:
+    return indexes(row) | {
+        "AllocModifyIndex": row.modify_index,
+        "ModifyTime": nanoseconds(row.modified_at),
+    }
+
+
+def _evicted_by(call: Call, rows: QuerySet[Allocation]) -> dict[str, list[str]]:
+    """The ids of those that each of these evicted, which sat on the same node."""
+    victims = Allocation.objects.filter(
+        cluster=call.cluster, desired="evict", node_id__in=rows.order_by().values("node_id")
+    )
+    evicted = defaultdict(list)
+    for victim in victims.only("allocation_id", "data"):
+        evicted[victim.value.evicted_by].append(victim.allocation_id)
+    return evicted
+
+
+def _metrics(call: Call, placed: allocation.Allocation) -> Document:
+    """Empty once the record is pruned, or replaced by a later attempt's."""
+    record, choice = record_get(call.cluster, placed.evaluation_id), placed.choice
+    for group in record.groups if record else ():
+        if record and group.name == placed.group and choice in range(len(group.choices)):
+            return placement_metrics(record, group, choice)
+    return {}

@@ -1,0 +1,118 @@
+"""One request from a Nomad client: who asks, about which cluster, and what it sent."""
+
+from typing import Annotated, TypeVar
+
+import msgspec
+from django.http import HttpRequest
+
+from schedweb.control import access
+from schedweb.control.models import Cluster, User
+from schedweb.control.models.clusters import StampedRow
+from schedweb.control.selectors.clusters import cluster_after, cluster_for_region
+from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.history import storable
+from schedweb.control.write import Outcome
+from schedweb.domain.errors import Refused
+from schedweb.domain.job import JobKey
+from schedweb.engine.snapshot import Snapshot
+from schedweb.formats.nomad.wire import Document, Wire, in_words
+
+MAX_BODY_BYTES = 16 * 2**20
+_MAX_NUMBER = 2**63 - 1
+_FLAGS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
+
+Whole = Annotated[int, msgspec.Meta(ge=-_MAX_NUMBER, le=_MAX_NUMBER)]
+W = TypeVar("W", bound=Wire)
+
+
+class TooLarge(Refused):
+    """The request's body is over the limit."""
+
+
+class Call:
+    def __init__(self, request: HttpRequest, user: User) -> None:
+        self.request, self.user = request, user
+        self.region = self.text("region")
+        self._cluster: Cluster | None = None
+
+    @property
+    def cluster(self) -> Cluster:
+        """Found at its first use, since a job in the body may still name the region."""
+        if self._cluster is None:
+            self._cluster = cluster_for_region(self.user, self.region)
+        return self._cluster
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return snapshot_of(self.cluster)
+
+    @property
+    def index(self) -> int:
+        """The cluster's before the call did anything: whoever waits past it misses nothing."""
+        return self._cluster.index if self._cluster else 1
+
+    @property
+    def namespace(self) -> str:
+        return self.text("namespace") or "default"
+
+    @property
+    def sees_sources(self) -> bool:
+        return access.can_see_sources(self.user)
+
+    def wait_past(self, index: int, seconds: float) -> None:
+        self._cluster = cluster_after(self.cluster, index, seconds)
+
+    def key(self, job_id: str) -> JobKey:
+        return JobKey(self.namespace, storable(job_id))
+
+    def text(self, name: str) -> str:
+        return storable(self.request.GET.get(name, ""))
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        word = self.text(name)
+        if word and word.lower() not in _FLAGS:
+            raise Refused(f'The parameter {name} must be true or false, not "{word}".')
+        return _FLAGS[word.lower()] if word else default
+
+    def number(self, name: str) -> int | None:
+        digits = self.text(name)
+        if digits and not (digits.isascii() and digits.isdigit() and len(digits) <= 18):
+            raise Refused(f'The parameter {name} must be a whole number, not "{digits}".')
+        return int(digits) if digits else None
+
+    def body(self, shape: type[W]) -> W:
+        try:
+            document = msgspec.json.decode(self.raw_body() or b"{}")
+        except (ValueError, RecursionError) as error:
+            raise Refused(f"The body is not valid JSON: {error}.") from None
+        if not isinstance(document, dict):
+            raise Refused("The body must be a JSON object.")
+        return read_part(document, shape)
+
+    def raw_body(self) -> bytes:
+        if int(self.request.META.get("CONTENT_LENGTH") or 0) > MAX_BODY_BYTES:
+            raise TooLarge(f"The body is larger than {MAX_BODY_BYTES // 2**20} MiB.")
+        return self.request.body
+
+
+def read_part(document: Document, shape: type[W]) -> W:
+    """As Nomad reads JSON: names in any case, and a null like a field that is left out."""
+    names = {name.lower(): name for name in shape.__struct_fields__}
+    given = {names.get(k.lower(), k): v for k, v in document.items() if v is not None}
+    try:
+        return msgspec.convert(given, shape)
+    except msgspec.ValidationError as error:
+        raise Refused(in_words(error)) from None
+
+
+def indexes(row: StampedRow) -> Document:
+    return {"CreateIndex": row.create_index, "ModifyIndex": row.modify_index}
+
+
+def receipt(outcome: Outcome) -> Document:
+    """What the answer to every write holds."""
+    return {
+        "Index": outcome.index,
+        "EvalID": outcome.evaluation_id,
+        "EvalCreateIndex": outcome.index if outcome.evaluation_id else 0,
+    }

@@ -1,0 +1,162 @@
+"""Reading jobs: lists, summaries, versions and sources."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from schedweb.api.nomad.calls import Call, indexes
+from schedweb.api.nomad.pages import Page, in_namespace, page_of, with_prefix
+from schedweb.control import access, models
+from schedweb.control.access import Ability
+from schedweb.control.selectors.jobs import (
+    job_get,
+    job_summaries,
+    job_summary,
+    job_version_get,
+    job_versions,
+)
+from schedweb.control.store import sql
+from schedweb.domain.errors import NotFound, Refused
+from schedweb.domain.job import Job, JobKey
+from schedweb.engine.status import job_status
+from schedweb.formats.nomad.job_diff import job_diff
+from schedweb.formats.nomad.job_documents import (
+    job_stub,
+    submission_document,
+    summary_document,
+    without_secrets,
+)
+from schedweb.formats.nomad.wire import Document
+from schedweb.jobspec import job_document
+
+_OF_JOB = "ON x.cluster_id = j.cluster_id AND x.job_id = j.job_id AND x.namespace = j.namespace"
+_ALLOCATIONS = f"""
+    SELECT j.id, x."group", x.status, COUNT(*)
+    FROM control_job j JOIN control_allocation x {_OF_JOB}
+    WHERE j.id IN ({{}}) AND x.create_index >= j.create_index GROUP BY j.id, x."group", x.status
+"""
+_VERSION_INDEXES = f"""
+    SELECT j.id, x.create_index FROM control_job j JOIN control_jobversion x {_OF_JOB}
+    WHERE j.id IN ({{}}) AND x.version = j.version
+"""
+
+
+def shown(call: Call, job: Job) -> Document:
+    """A job's document, as far as the caller may see it."""
+    document = job_document(job) | {"Region": call.cluster.name}
+    return document if call.sees_sources else without_secrets(document)
+
+
+def difference(call: Call, old: Job | None, new: Job) -> Document:
+    return job_diff(shown(call, old) if old else None, shown(call, new))
+
+
+def listed(call: Call) -> Page:
+    def unlisted(row: models.Job) -> Document:
+        document = shown(call, call.snapshot.job(row.key))
+        return {k: v for k, v in document.items() if k != "Status" and not k.endswith("Index")}
+
+    rows = with_prefix(in_namespace(call, models.Job), "job_id", call.text("prefix"))
+    return page_of(call, rows, lambda batch: _stubs(call, batch), unlisted)
+
+
+def read(call: Call, job_id: str) -> Document:
+    row = job_get(call.cluster, call.key(job_id))
+    return _version_document(call, row, job_version_get(call.cluster, row.key, row.version))
+
+
+def summary(call: Call, job_id: str) -> Document:
+    for _, stub in _stubs(call, [job_get(call.cluster, call.key(job_id))]):
+        return dict(stub["JobSummary"])
+    raise NotFound(f'Job "{job_id}" has just been purged.')
+
+
+def versions(call: Call, job_id: str) -> Document:
+    """Newest first. A diff is from the version before, or from `diff_version`."""
+    row = job_get(call.cluster, call.key(job_id))
+    kept, base = list(job_versions(call.cluster, row.key)), call.number("diff_version")
+    if call.text("diff_tag"):
+        raise Refused("schedweb does not tag versions. Give a version's number instead.")
+    olds = kept[1:] if base is None else [job_version_get(call.cluster, row.key, base)] * len(kept)
+    pairs = zip(olds, kept, strict=False) if call.flag("diffs") else ()
+    return {
+        "Versions": [_version_document(call, row, version) for version in kept],
+        "Diffs": [difference(call, old.value, new.value) for old, new in pairs] or None,
+    }
+
+
+def submission(call: Call, job_id: str) -> Document:
+    access.require(call.user, Ability.READ_SOURCES)
+    version = call.number("version")
+    if version is None:
+        raise Refused("The parameter version is required.")
+    job = job_version_get(call.cluster, call.key(job_id), version).value
+    if job.source is None:
+        raise NotFound(f'Version {version} of job "{job.id}" was submitted without its source.')
+    return submission_document(job, job.source)
+
+
+def scale_status(call: Call, job_id: str) -> Document:
+    row = job_get(call.cluster, call.key(job_id))
+    job = call.snapshot.job(row.key)
+    live = [a for a in call.snapshot.allocations_of(row.key).values() if a.live]
+    groups = {
+        group.name: {
+            "Desired": group.count,
+            "Placed": len(own := [a for a in live if a.group == group.name]),
+            "Running": sum(a.status == "running" for a in own),
+            "Healthy": sum(a.healthy is True for a in own),
+            "Unhealthy": sum(a.healthy is False for a in own),
+            "Events": None,
+        }
+        for group in job.groups
+    }
+    return {
+        "JobID": job.id,
+        "Namespace": job.namespace,
+        "JobStopped": job.stopped,
+        "JobCreateIndex": row.create_index,
+        "JobModifyIndex": modify_index(call, job),
+        "TaskGroups": groups,
+    }
+
+
+def modify_index(call: Call, job: Job | None) -> int:
+    """Nomad's `JobModifyIndex`: that of the write which made this version, or 0 for no job."""
+    return job_version_get(call.cluster, job.key, job.version).create_index if job else 0
+
+
+def _version_document(call: Call, row: models.Job, version: models.JobVersion) -> Document:
+    return shown(call, version.value) | {
+        "Status": job_summary(call.cluster, row.key).status,
+        "CreateIndex": row.create_index,
+        "ModifyIndex": version.modify_index,
+        "JobModifyIndex": version.create_index,
+    }
+
+
+def _stubs(call: Call, rows: Sequence[models.Job]) -> Iterator[tuple[models.Job, Document]]:
+    by_key, pks, with_meta = {r.key: r for r in rows}, [r.pk for r in rows], call.flag("meta")
+    version_indexes = dict(sql.fetch(_VERSION_INDEXES.format(sql.marks(pks)), *pks))
+    counts: dict[int, dict[tuple[str, str], int]] = defaultdict(dict)
+    for pk, group, status, count in sql.fetch(_ALLOCATIONS.format(sql.marks(pks)), *pks):
+        counts[pk][group, status] = count
+    children = _children(call, by_key)
+    for found in job_summaries(call.cluster, by_key):
+        job, row = found.job, by_key[found.job.key]
+        summed = summary_document(job, found.groups, counts[row.pk], children[job.key])
+        standing = {
+            "Status": found.status,
+            "JobSummary": summed | indexes(row),
+            "JobModifyIndex": version_indexes.get(row.pk, 0),
+            "Meta": shown(call, job)["Meta"] if with_meta else None,
+        }
+        yield row, job_stub(job) | indexes(row) | standing
+
+
+def _children(call: Call, parents: dict[JobKey, models.Job]) -> dict[JobKey, Counter[str]]:
+    snapshot = call.snapshot
+    statuses: dict[JobKey, Counter[str]] = defaultdict(Counter)
+    for job in snapshot.jobs.values():
+        if job.parent_id and (parent := JobKey(job.namespace, job.parent_id)) in parents:
+            statuses[parent][job_status(snapshot, job.key)] += 1
+    return statuses

@@ -1,0 +1,88 @@
+"""Lists: `namespace`, `prefix`, `filter`, `reverse`, `per_page` and `next_token`."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple, TypeVar
+from urllib.parse import quote, unquote
+
+import msgspec
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Left
+
+from schedweb.api.nomad.calls import Call
+from schedweb.control.models import Job
+from schedweb.control.models.clusters import JobRow, StampedRow
+from schedweb.control.store.history import storable
+from schedweb.formats.nomad.filters import read_filter
+from schedweb.formats.nomad.wire import Document
+
+R = TypeVar("R", bound=StampedRow)
+J = TypeVar("J", bound=JobRow)
+Writer = Callable[[Sequence[R]], Iterable[tuple[R, Document]]]
+
+_BATCH = 500
+_encode = msgspec.json.Encoder().encode
+
+
+class Page(NamedTuple):
+    items: list[msgspec.Raw]  # encoded as they are made: as dicts a long list would be huge
+    next_token: str = ""
+
+
+def in_namespace(call: Call, model: type[J]) -> QuerySet[J]:
+    where = {} if call.namespace == "*" else {"namespace": call.namespace}
+    return model._default_manager.filter(cluster=call.cluster, **where)
+
+
+def with_prefix(rows: QuerySet[R], field: str, prefix: str) -> QuerySet[R]:
+    """SQLite's `startswith` would ignore case, which ids do not."""
+    return rows.alias(start=Left(field, len(prefix))).filter(Q(start=prefix)) if prefix else rows
+
+
+def page_of(
+    call: Call,
+    rows: QuerySet[R],
+    write: Writer[R],
+    unlisted: Callable[[R], Document] | None = None,
+) -> Page:
+    """`unlisted` gives further fields that a filter may look at."""
+    size, expression = call.number("per_page") or None, call.text("filter").strip()
+    rows = _by_name(call, rows) if rows.model is Job else _by_age(call, rows)
+    if expression:
+        holds = read_filter(expression)
+        found: Iterator[tuple[R, Document]] = (
+            (row, document)
+            for row, document in _written(rows.iterator(_BATCH), write)
+            if holds(document | unlisted(row) if unlisted else document)
+        )
+    else:
+        found = _written(iter(rows[: size + 1]) if size else rows.iterator(_BATCH), write)
+    items = [msgspec.Raw(_encode(document)) for _, document in islice(found, size)]
+    following = next(found, None)
+    return Page(items, _token(following[0]) if following else "")
+
+
+def _written(rows: Iterator[R], write: Writer[R]) -> Iterator[tuple[R, Document]]:
+    while batch := list(islice(rows, _BATCH)):
+        yield from write(batch)
+
+
+def _token(row: StampedRow) -> str:
+    return quote(f"{row.namespace}.{row.job_id}") if isinstance(row, Job) else str(row.pk)
+
+
+def _by_age(call: Call, rows: QuerySet[R]) -> QuerySet[R]:
+    start, reverse = call.number("next_token"), call.flag("reverse")
+    if start is not None:
+        rows = rows.filter(pk__lte=start) if reverse else rows.filter(pk__gte=start)
+    return rows.order_by("-pk" if reverse else "pk")
+
+
+def _by_name(call: Call, rows: QuerySet[R]) -> QuerySet[R]:
+    """The nomad command counts on a job's coming before those whose ids begin with its own."""
+    sign, beyond = ("-", "lt") if call.flag("reverse") else ("", "gt")
+    if token := call.text("next_token"):
+        namespace, _, job_id = storable(unquote(token)).partition(".")
+        same = Q(namespace=namespace, **{f"job_id__{beyond}e": job_id})
+        rows = rows.filter(same | Q(**{f"namespace__{beyond}": namespace}))
+    return rows.order_by(f"{sign}namespace", f"{sign}job_id")

@@ -1,0 +1,158 @@
+"""Routes that are sent a job: parse, validate, plan and register."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from schedweb.api.nomad import jobs
+from schedweb.api.nomad.calls import Call, Whole, read_part, receipt
+from schedweb.control import access
+from schedweb.control.access import Ability
+from schedweb.control.services.jobs import job_plan, job_submit
+from schedweb.domain.errors import Conflict, Refused
+from schedweb.domain.job import Job, Source
+from schedweb.explain.summary import group_summary
+from schedweb.formats.nomad.job_diff import annotate
+from schedweb.formats.nomad.plans import plan_document
+from schedweb.formats.nomad.wire import Document, Wire
+from schedweb.jobspec import (
+    Diagnostic,
+    JobRefused,
+    Reading,
+    canonicalize,
+    job_source,
+    parse_job,
+    read_document,
+    with_lines,
+)
+
+
+class _Text(Wire):
+    JobHCL: str = ""
+    Variables: str = ""
+    Canonicalize: bool = False
+
+
+class _Submission(Wire):
+    Source: str = ""
+    VariableFlags: dict[str, str] = {}
+    Variables: str = ""
+
+
+class _Request(Wire):
+    Job: Document = {}
+    Submission: Document = {}
+    Region: str = ""
+    Namespace: str = ""
+    Diff: bool = False
+    EnforceIndex: bool = False
+    JobModifyIndex: Whole = 0
+    PreserveCounts: bool = False
+    PreserveResources: bool = False
+
+
+class _Heading(Wire):
+    Region: str = ""
+
+
+def parse(call: Call) -> Document:
+    sent = call.body(_Text)
+    if not sent.JobHCL:
+        raise Refused("The body needs JobHCL, the text of a job file.")
+    parsed = parse_job(job_source(sent.JobHCL, var_files=[sent.Variables]))
+    if parsed.document is None:
+        raise JobRefused(parsed.diagnostics)
+    return canonicalize(parsed.document) if sent.Canonicalize else parsed.document
+
+
+def validate(call: Call) -> Document:
+    """An invalid job is a good answer here."""
+    try:
+        errors, warnings = "", _read(call, call.body(_Request)).warnings
+    except JobRefused as refusal:
+        errors, warnings = str(refusal), refusal.warnings
+    return {
+        "ValidationErrors": errors.splitlines() or None,
+        "Error": errors,
+        "Warnings": _warnings(warnings),
+        "DriverConfigValidated": True,  # or the nomad command says that it could not connect
+    }
+
+
+def plan(call: Call, job_id: str) -> Document:
+    sent = call.body(_Request)
+    reading = _read(call, sent, job_id)
+    run = job_plan(cluster=call.cluster, user=call.user, job=reading.job)
+    key, record = reading.job.key, run.decision.record
+    current = run.snapshot.jobs.get(key)
+    submitted = next(job for job in run.decision.change.jobs.values() if job.key == key)
+    document = plan_document(run.decision, submitted)
+    diff = jobs.difference(call, current, submitted) if sent.Diff else None
+    shortfalls = [group_summary(record, g) for g in record.groups if g.failure is not None]
+    return document | {
+        "Diff": diff and annotate(diff, record, current, submitted),
+        "JobModifyIndex": jobs.modify_index(call, current),
+        "Index": run.index,
+        "Warnings": _warnings(reading.warnings, shortfalls),
+    }
+
+
+def register(call: Call, job_id: str | None = None) -> Document:
+    access.require(call.user, Ability.OPERATE)
+    sent = call.body(_Request)
+    if sent.PreserveResources:
+        raise Refused("schedweb does not support -preserve-resources.")
+    reading = _read(call, sent, job_id)
+    job, expected = with_lines(reading.job), None
+    if sent.EnforceIndex or sent.PreserveCounts:
+        current = call.snapshot.jobs.get(job.key)
+        if sent.EnforceIndex:
+            expected = enforce_index(call, current, sent.JobModifyIndex)
+        if sent.PreserveCounts and current:
+            job = _with_counts_of(current, job)
+    outcome = job_submit(cluster=call.cluster, user=call.user, job=job, expected_version=expected)
+    return receipt(outcome) | {
+        "JobModifyIndex": jobs.modify_index(call, outcome.job),
+        "Warnings": _warnings(reading.warnings),
+    }
+
+
+def enforce_index(call: Call, current: Job | None, wanted: int) -> int:
+    """Give the version that the write must follow. The nomad command knows this text by heart."""
+    found = jobs.modify_index(call, current)
+    if found == wanted:
+        return current.version if current else -1
+    cause = f"job exists with conflicting job modify index: {found}"
+    if not found or not wanted:
+        cause = "job already exists" if found else "job does not exist"
+    raise Conflict(f"Enforcing job modify index {wanted}: {cause}")
+
+
+def _read(call: Call, sent: _Request, job_id: str | None = None) -> Reading:
+    """The query's region and namespace beat the request's, which beat the job's own."""
+    if not sent.Job:
+        raise Refused("The body needs Job, a job in Nomad's JSON.")
+    call.region = call.region or sent.Region or read_part(sent.Job, _Heading).Region
+    document, namespace = sent.Job, call.text("namespace")
+    if namespace := namespace or (sent.Namespace if sent.Namespace != "default" else ""):
+        others = {name: value for name, value in document.items() if name.lower() != "namespace"}
+        document = others | {"Namespace": namespace}
+    reading = read_document(document, source=_source(read_part(sent.Submission, _Submission)))
+    if job_id not in (None, reading.job.id):
+        raise Refused(f'The path names job "{job_id}", but the body has "{reading.job.id}".')
+    return reading
+
+
+def _source(sent: _Submission) -> Source | None:
+    if not sent.Source:
+        return None
+    return job_source(sent.Source, variables=sent.VariableFlags, var_files=[sent.Variables])
+
+
+def _with_counts_of(current: Job, job: Job) -> Job:
+    groups = (replace(g, count=(current.group(g.name) or g).count) for g in job.groups)
+    return replace(job, groups=tuple(groups))
+
+
+def _warnings(found: Iterable[Diagnostic], more: Iterable[str] = ()) -> str:
+    return "\n".join(f"* {text}" for text in (*(warning.text for warning in found), *more))
