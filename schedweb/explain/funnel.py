@@ -19,6 +19,9 @@ from schedweb.explain.words import Told, amount
 NAMED_NODES = 10
 NAMED_VALUES = 4
 
+# For the rules whose labels are states, such as "down" or "missing", and not things to have.
+_OTHERS = {"ready": "others are"} | dict.fromkeys(("driver", "volume", "ports"), "on others it is")
+
 
 class Step(Told, frozen=True):
     index: int  # among the group's checks
@@ -100,6 +103,8 @@ def _reason(record: Record, index: int, check: Check, dropped: Mask, named: int)
     number, phrase = int(np.count_nonzero(dropped)), rule_of(check).failing(check)
     if number == 1 and phrase.startswith("fail "):  # the one phrase that starts with a verb
         phrase = phrase.replace("fail", "fails", 1)
+    if check.implied_by:  # the author never wrote it, and would not know it
+        phrase += f" (implied by {check.implied_by})"
     return Reason(index, check.rule, number, f"{number:,} {phrase}", _names(record, dropped, named))
 
 
@@ -117,13 +122,15 @@ def _note(record: Record, checks: list[Check], dropped: Mask, remaining: int) ->
         return f"nearest: {node_name(record, row)}, {short} short"
     if check.labels is None or (remaining and check.rule in ("pool", "datacenter")):
         return ""
+    if check.rule == "constraint" and "${" not in check.subject + check.wanted:
+        return f'"{check.subject}" is plain text; an attribute is written like ${{meta.rack}}'
     values = tally(check.labels, dropped)
     if [value for value, _ in values] == [None]:
         return _unset(check, ~check.labels.lacking())
     shown = [f"{_value(value)} ({number:,})" for value, number in values[:NAMED_VALUES]]
     if len(values) > NAMED_VALUES:
         shown.append(f"{len(values) - NAMED_VALUES:,} more")
-    return f"others {'are' if check.rule == 'ready' else 'have'}: {', '.join(shown)}"
+    return f"{_OTHERS.get(check.rule, 'others have')}: {', '.join(shown)}"
 
 
 def _unset(check: Check, known: Mask) -> str:

@@ -7,7 +7,9 @@ from schedweb.engine.record import GroupRecord, Record
 from schedweb.explain.ranking import Candidate, candidate_at, candidates, lead, load_tiebreak
 from schedweb.explain.reading import find_row
 from schedweb.explain.verdicts import NodeVerdict, NodeVerdicts
-from schedweb.explain.words import Told, count, group_name, sentences
+from schedweb.explain.words import Told, count, group_name, sentence, sentences
+
+NAMED_FAILURES = 3
 
 Outcome = Literal["chosen", "outranked", "unfit", "unjudged"]
 
@@ -37,25 +39,35 @@ def _answer(
     record: Record, group: GroupRecord, row: int, verdict: NodeVerdict
 ) -> tuple[Outcome, str]:
     node, name = verdict.node, group_name(record.job, group.name)
-    failures = "; ".join(failure.clause for failure in verdict.failures)
+    failures = _failures(verdict)
     if group.covered is not None and group.covered[row]:
         return "chosen", f"{node} has {name}."
     if verdict.placed:
         return "chosen", sentences(
             f"{node} was chosen for {count(verdict.placed, 'allocation')} of {name}.",
             _by_eviction(group, row),
-            f"It takes no more: {failures}." if failures and group.failure is not None else "",
+            f"It takes no more{failures}" if failures and group.failure is not None else "",
         )
     if failures and verdict.rank:
         at_first = f"{node} fitted at first, ranking {verdict.rank:,}"
-        return "unfit", f"{at_first}, but not once others of {name} had a place: {failures}."
+        return "unfit", f"{at_first}, but not once others of {name} had a place{failures}"
     if failures:
-        return "unfit", f"{node} cannot take {name}: {failures}."
+        return "unfit", f"{node} cannot take {name}{failures}"
     if not verdict.verdicts:
         return "unjudged", f"{name} needed no node in this evaluation, so none was judged."
     if group.covered is not None:
         return "unjudged", f"{node} suits {name}, but does not have it for now."
     return "outranked", f"{node} passes every rule."
+
+
+def _failures(verdict: NodeVerdict) -> str:
+    """The end of a sentence: the one failure after a colon, or several as their own sentences."""
+    clauses = [failure.clause for failure in verdict.failures]
+    if len(clauses) <= 1:
+        return "".join(f": {clause}." for clause in clauses)
+    more = len(clauses) - NAMED_FAILURES
+    rest = f"It fails {count(more, 'more rule')}." if more > 0 else ""
+    return sentences(".", *map(sentence, clauses[:NAMED_FAILURES]), rest)
 
 
 def _by_eviction(group: GroupRecord, row: int) -> str:

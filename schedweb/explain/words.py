@@ -77,7 +77,8 @@ def rounded(rule: str, number: int) -> str:
 
 def duration(seconds: float) -> str:
     """The two largest units: `15m`, `1h 30m`."""
-    left, parts = round(seconds), []
+    left = round(seconds)
+    parts: list[str] = []
     for length, unit in _PERIODS:
         whole, left = divmod(left, length)
         if whole or parts:

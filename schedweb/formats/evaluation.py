@@ -6,7 +6,8 @@ import msgspec
 
 from schedweb.engine.record import Record
 from schedweb.explain.fates import Fates
-from schedweb.explain.preemption import Preemption, eviction_reason
+from schedweb.explain.preemption import Preemption, account, eviction_reason
+from schedweb.explain.ranking import Candidate, Placement, why_here
 from schedweb.explain.report import explain
 from schedweb.explain.verdicts import NodeVerdict
 
@@ -17,16 +18,17 @@ def evaluation_document(
     record: Record, *, status: str = "complete", fates: Fates | None = None
 ) -> Document:
     """The explanation, with every group's placements and victims gathered in two flat lists."""
-    explanation = explain(record, fates=fates)
-    document = unrecorded_document(status) | msgspec.to_builtins(explanation)
-    for group, told, written in zip(
-        record.groups, explanation.groups, document["groups"], strict=True
-    ):
-        document["placements"] += written.pop("placements")
-        del written["preemptions"]
-        for eviction, preemption in zip(group.evictions, told.preemptions, strict=True):
+    document = unrecorded_document(status)
+    document.update(msgspec.to_builtins(explain(record, fates=fates, placements=0)))
+    for written in document["groups"]:
+        del written["placements"], written["preemptions"]
+    for group in record.groups:
+        document["placements"] += [
+            _placement(why_here(record, group, choice)) for choice in range(len(group.choices))
+        ]
+        for eviction in group.evictions:
             reasons = [eviction_reason(record, group, eviction, v) for v in eviction.victims]
-            document["preemptions"] += _victims(preemption, reasons)
+            document["preemptions"] += _victims(account(record, group, eviction, fates), reasons)
     return document
 
 
@@ -42,12 +44,30 @@ def verdict_document(verdict: NodeVerdict) -> Document:
     return document
 
 
+def _placement(placement: Placement) -> Document:
+    return {
+        "allocation": placement.allocation,
+        "group": placement.group,
+        "index": placement.index,
+        **_scored(placement),
+        "decided_by": placement.decided_by,
+        "runner_up": _scored(placement.runner_up) if placement.runner_up else None,
+        "text": placement.text,
+    }
+
+
+def _scored(at: Placement | Candidate) -> Document:
+    """There can be thousands of these, so the parts' meanings are left to the candidates."""
+    scores = {part.name: part.value for part in at.parts}
+    return {"node": at.node, "node_id": at.node_id, "score": at.score, "scores": scores}
+
+
 def _victims(preemption: Preemption, reasons: list[str]) -> list[Document]:
     """An entry for each victim, with the account of the eviction that it was part of."""
-    account = msgspec.to_builtins(preemption)
-    where = {"node": account.pop("node"), "node_id": account.pop("node_id")}
-    victims = account.pop("victims")
+    whole = msgspec.to_builtins(preemption)
+    where = {"node": whole.pop("node"), "node_id": whole.pop("node_id")}
+    victims = whole.pop("victims")
     return [
-        victim | where | {"reason": reason, "account": account}
+        victim | where | {"reason": reason, "account": whole}
         for victim, reason in zip(victims, reasons, strict=True)
     ]

@@ -1,3 +1,4 @@
+from schedweb.domain.job import Constraint
 from schedweb.engine.decide import survey
 from schedweb.explain.funnel import coverage, funnel, reasons
 from tests.builders import NOW, cluster, constraint, job, node
@@ -22,6 +23,24 @@ def test_every_step_can_be_had_with_the_nodes_that_pass_it_alone():
 def test_a_key_that_no_node_has_is_called_out():
     misspelt = job(constraints=(constraint("meta.teir", "=", "web"),))
     assert funnel(*decided(mixed_cluster(), misspelt))[-1].note == "no node has ${meta.teir}"
+
+
+def test_an_attribute_written_as_plain_text_is_called_out():
+    bare = job(constraints=(Constraint("meta.tier", "=", "web"),))
+    assert funnel(*decided(mixed_cluster(), bare))[-1].note.startswith('"meta.tier" is plain text')
+
+
+def test_a_constraint_that_the_author_never_wrote_says_where_it_came_from():
+    implied = Constraint("${attr.vault.version}", "is_set", implied_by="vault")
+    (reason,) = reasons(*decided(mixed_cluster(), job(constraints=(implied,))))
+    assert reason.text == "7 fail ${attr.vault.version} is_set (implied by vault)"
+
+
+def test_a_driver_is_missing_or_unhealthy():
+    simulation = cluster(node("a", drivers={}), node("b", drivers={"docker": False}))
+    assert (
+        funnel(*decided(simulation, job()))[0].note == "on others it is: missing (1), unhealthy (1)"
+    )
 
 
 def test_a_datacenter_that_nobody_is_in_shows_those_that_exist():

@@ -58,8 +58,8 @@ def test_why_not_gives_every_failure_with_wanted_against_actual():
     answer = why_not(*decided(mixed_cluster(), api()), "west-1")
     assert answer.outcome == "unfit"
     assert answer.text == (
-        "west-1 cannot take api.web: it is in datacenter west, not east; "
-        "it is 3,096 MB short of memory: 1,000 MB free, 4,096 wanted."
+        "west-1 cannot take api.web. It is in datacenter west, not east. "
+        "It is 3,096 MB short of memory: 1,000 MB free, 4,096 wanted."
     )
     assert [(f.wanted, f.actual) for f in answer.verdict.failures] == [
         ("east", "west"),

@@ -34,7 +34,15 @@ def test_the_document_has_the_groups_and_their_placements():
     assert web["summary"].startswith("api.web: 1 of 2 placed.")
     assert [step["remaining"] for step in web["funnel"]] == [6, 3, 0]
     assert (placement["group"], placement["node"]) == ("web", "web-1")
-    assert placement["score"] == web["candidates"][0]["score"]
+    assert placement["score"] == placement["scores"]["binpack"] == web["candidates"][0]["score"]
+
+
+def test_a_placement_has_its_runner_up():
+    record, _ = decided(cluster(node("a"), node("b", memory=4000)), job())
+    (placement,) = as_sent(evaluation_document(record))["placements"]
+    assert (placement["node"], placement["decided_by"]) == ("b", "score")
+    assert placement["runner_up"]["node"] == "a"
+    assert placement["runner_up"]["score"] < placement["score"]
 
 
 def test_each_victim_has_a_reason_and_the_account(eviction):
