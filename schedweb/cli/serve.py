@@ -3,7 +3,7 @@
 import gc
 import socket
 import threading
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -27,8 +27,8 @@ def serve(
     from django.urls import get_resolver
 
     from schedweb.control.services.nodes import heartbeats_excuse
-    from schedweb.site.server import listen, wait_for_stop, web_server
-    from schedweb.site.workers import running_workers
+    from schedweb.site.server import listen, web_server
+    from schedweb.site.workers import running_workers, wait_for_stop
 
     try:
         listener = listen(host, port)
@@ -43,7 +43,8 @@ def serve(
     server = web_server(listener)
     get_resolver().url_patterns  # noqa: B018 (imports the views now, not during the first request)
     gc.freeze()  # what is loaded by now stays, so later collections need not walk it
-    with nullcontext([]) if settings.REDIS_URL else running_workers() as workers:
+    with ExitStack() as running:
+        workers = [] if settings.REDIS_URL else running.enter_context(running_workers())
         web = threading.Thread(target=server.run, name="web", daemon=True)
         web.start()
         _greet(url)
@@ -83,7 +84,7 @@ def _greet(url: str) -> None:
     if admin := first_admin():
         link = url + sign_in_link_create(user=None, account=admin)
         typer.echo(
-            f"Sign in as {admin.username} with this link. It works once, within an hour:\n\n  {link}\n"
+            f"Sign in as {admin.username} with this link, once, within an hour:\n\n  {link}\n"
         )
     else:
         typer.echo("To sign in without a password, run `schedweb link USER`.")

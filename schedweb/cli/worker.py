@@ -12,8 +12,7 @@ def worker() -> None:
     start_django()
     from django.conf import settings
 
-    from schedweb.site.server import wait_for_stop
-    from schedweb.site.workers import running_workers
+    from schedweb.site.workers import running_workers, wait_for_stop
 
     if not settings.REDIS_URL:
         fail("A separate worker needs REDIS_URL. Without it, `schedweb serve` runs its own.")

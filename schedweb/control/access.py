@@ -29,6 +29,11 @@ class Forbidden(PermissionDenied):
     """The user's role does not allow it."""
 
 
+class NoSuchCluster(NotFound):
+    def __init__(self, name: str) -> None:
+        super().__init__(f'There is no cluster named "{name}".')
+
+
 _VIEWER = frozenset({Ability.READ, Ability.READ_WORK})
 _MACHINE = frozenset({Ability.REPORT, Ability.READ_WORK})
 ABILITIES: dict[str, frozenset[Ability]] = {
@@ -72,10 +77,6 @@ def require(user: Visitor | None, ability: Ability, cluster: Cluster | None = No
     if user is None:
         return
     if cluster is not None and not can_see(user, cluster):
-        raise no_such_cluster(cluster.name)
+        raise NoSuchCluster(cluster.name)
     if not can(user, ability):
         raise Forbidden(f"You may not {ability.value}.")
-
-
-def no_such_cluster(name: str) -> NotFound:
-    return NotFound(f'There is no cluster named "{name}".')

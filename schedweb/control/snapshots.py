@@ -3,11 +3,10 @@
 import threading
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 from django.db import connection, transaction
 
-from schedweb.control.access import no_such_cluster
+from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster
 from schedweb.control.store import sql
 from schedweb.control.store.load import load_all, load_since
@@ -16,7 +15,8 @@ from schedweb.engine.snapshot import Snapshot
 CACHED_CLUSTERS = 64
 
 
-class Indexed(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Indexed:
     """A snapshot, and the write that it reflects."""
 
     index: int
@@ -97,7 +97,7 @@ def _load(cluster: Cluster, base: Indexed | None) -> Indexed:
     with sql.consistent_read():
         rows = sql.find(Cluster, "id = %s", cluster.pk)
         if not rows:
-            raise no_such_cluster(cluster.name)
+            raise NoSuchCluster(cluster.name)
         (row,) = rows
         if base and base.index >= row.horizon:
             start, change = base.snapshot, load_since(row, base.index)

@@ -99,6 +99,7 @@ class Write:
         evaluation.deployment_id = deployment.id if deployment and current else ""
         evaluation.status, evaluation.summary = "complete", account.summary
         evaluation.decided_at, evaluation.seconds = record.decided_at, account.seconds
+        evaluation.job_type = record.job_type
         evaluation.version, evaluation.fits = record.version, record.fits
         evaluation.wanted = sum(group.wanted for group in record.groups)
         evaluation.placed = sum(group.placed for group in record.groups)
@@ -175,7 +176,7 @@ def cluster_lock(cluster: Cluster) -> Iterator[Cluster]:
     with transaction.atomic():
         rows = sql.find(Cluster, "id = %s" + sql.for_update(), cluster.pk)
         if not rows:
-            raise access.no_such_cluster(cluster.name)
+            raise access.NoSuchCluster(cluster.name)
         yield rows[0]
 
 

@@ -11,7 +11,7 @@ _LONGEST_WAIT = 0.25  # so that a worker soon notices that it is to stop
 _arrival = threading.Condition()
 
 
-class Channel(memory.Channel):  # type: ignore[misc]
+class Channel(memory.Channel):
     def _put(self, queue: str, message: object, **options: Any) -> None:
         with _arrival:
             super()._put(queue, message, **options)
@@ -21,15 +21,16 @@ class Channel(memory.Channel):  # type: ignore[misc]
         return any(self._size(queue) for queue in self._active_queues)
 
 
-class Transport(memory.Transport):  # type: ignore[misc]
+class Transport(memory.Transport):
     Channel = Channel
 
-    def drain_events(self, connection: object, timeout: float | None = None) -> None:
+    def drain_events(self, connection: object, timeout: float | None = None, **_: Any) -> None:
         with _arrival:
             _arrival.wait_for(
                 lambda: any(channel.has_message() for channel in self.channels),
                 min(timeout or _LONGEST_WAIT, _LONGEST_WAIT),
             )
+        assert self.cycle is not None
         try:
             self.cycle.get(self._deliver, timeout=timeout)
         except Empty:

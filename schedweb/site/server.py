@@ -1,11 +1,8 @@
-"""The web server, and waiting to be told to stop."""
+"""The web server."""
 
-import signal
 import socket
 import sys
-import threading
-import time
-from collections.abc import Sequence
+from typing import Any
 
 from django.conf import settings
 from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
@@ -24,7 +21,7 @@ def listen(host: str, port: int) -> socket.socket:
 def web_server(listener: socket.socket) -> BaseWSGIServer | MultiSocketServer:
     # A request gives up the interpreter at every query, and by default waits 5 ms to get it back.
     sys.setswitchinterval(_SWITCH_SECONDS)
-    proxy = {
+    proxy: dict[str, Any] = {
         "trusted_proxy": settings.TRUSTED_PROXY,
         "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},
     }
@@ -38,14 +35,3 @@ def web_server(listener: socket.socket) -> BaseWSGIServer | MultiSocketServer:
         ident="schedweb",
         **(proxy if settings.TRUSTED_PROXY else {}),
     )
-
-
-def wait_for_stop(threads: Sequence[threading.Thread]) -> bool:
-    """Return True on SIGTERM or SIGINT, and False if a thread dies, so a supervisor can restart."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        while all(thread.is_alive() for thread in threads):
-            time.sleep(1)
-    except KeyboardInterrupt:
-        return True
-    return False

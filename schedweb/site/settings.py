@@ -22,6 +22,7 @@ DEBUG = environment.flag("SCHEDWEB_DEBUG")
 # Scheduling
 
 EVALUATION_SECONDS = environment.number("SCHEDWEB_EVALUATION_SECONDS", 20)
+PLAN_SECONDS = environment.number("SCHEDWEB_PLAN_SECONDS", 10)
 LEASE_SECONDS = environment.number("SCHEDWEB_LEASE_SECONDS", 10)
 AUDIT_DAYS = environment.number("SCHEDWEB_AUDIT_DAYS", 365)
 

@@ -3,9 +3,10 @@
 Threads share the process's snapshots. To use more cores, run more processes on Redis.
 """
 
+import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from celery.beat import Service
@@ -36,6 +37,17 @@ def running_workers() -> Iterator[list[threading.Thread]]:
         deadline = time.monotonic() + GRACE_SECONDS
         for thread in threads:
             thread.join(max(deadline - time.monotonic(), 0))
+
+
+def wait_for_stop(threads: Sequence[threading.Thread]) -> bool:
+    """Return True on SIGTERM or SIGINT, and False if a thread dies, so a supervisor can restart."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        while all(thread.is_alive() for thread in threads):
+            time.sleep(1)
+    except KeyboardInterrupt:
+        return True
+    return False
 
 
 def _worker(queue: str) -> threading.Thread:

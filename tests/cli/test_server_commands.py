@@ -17,7 +17,7 @@ from tests.builders import job
 @pytest.fixture
 def run(db, monkeypatch):
     monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "tests.settings")  # the commands overwrite it
-    monkeypatch.setattr("django.setup", lambda: None)  # done already
+    monkeypatch.setattr("django.setup", lambda **_: None)  # done already
     return lambda *arguments: CliRunner().invoke(app, arguments)
 
 

@@ -59,6 +59,13 @@ def test_scale_revert_stop_and_purge(main):
         job_summary(main.row, key("web"))
 
 
+def test_a_dry_run_has_a_time_limit(main, settings):
+    settings.PLAN_SECONDS = 1e-9
+    main.add(node("a"))
+    with pytest.raises(Refused, match="within the limit"):
+        main.call(jobs.job_plan, job=job("web", group(count=20)))
+
+
 def test_a_dispatch_answers_with_its_child(main):
     main.submit(job("encode", type="batch", parameterized=Parameterized(meta_required=("film",))))
     outcome = main.call(jobs.job_dispatch, key=key("encode"), meta={"film": "a"})

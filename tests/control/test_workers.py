@@ -11,6 +11,7 @@ from schedweb.control.invariants import cluster_faults
 from schedweb.control.queue import attempts, tick, worker
 from schedweb.control.queue.lease import Lease
 from schedweb.control.selectors.health import readiness, scheduling_delay
+from schedweb.control.selectors.queue import queue_entries
 from schedweb.control.services.clusters import cluster_delete
 from schedweb.control.store import history
 from schedweb.engine.lifecycle import timers
@@ -94,6 +95,7 @@ def test_waiting_work_whose_retry_crashes_goes_on_waiting(clock, main, monkeypat
         clock.advance(301)
         main.work()
     assert [e.status for e in main.evaluations("web")] == ["complete", "failed", "blocked"]
+    assert "0 of 1 placed" in queue_entries(main.row)[0].why
     main.add(node("a"))
     main.work()
     assert main.placed_on("web") == ["a"]
@@ -167,7 +169,7 @@ def test_an_evaluation_that_keeps_killing_workers_is_given_up(clock, main, monke
     main.add(node("a"))
     fatal, other = main.submit(job("fatal", priority=90)), main.submit(job("web"))
     during_decisions_of(monkeypatch, "fatal", die)
-    for _ in range(1 + worker.MAX_STARTS):
+    for _ in range(1 + attempts.MAX_STARTS):
         with monkeypatch.context() as patch:
             patch.setattr(Lease, "_set", lambda *_: True)  # the dead give nothing up
             with pytest.raises(Killed):

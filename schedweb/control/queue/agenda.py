@@ -55,7 +55,9 @@ class Agenda:
         if evaluation:
             evaluation.priority = max(evaluation.priority, trigger.priority)
             if not woken and evaluation.trigger == WOKEN:
+                # Whoever asked must not take the last retry's outcome for their answer.
                 evaluation.trigger = trigger.reason
+                evaluation.decided_at = evaluation.fits = None
             if trigger.backoff_until is None:
                 evaluation.backoff_until = None
         else:
@@ -81,11 +83,13 @@ class Agenda:
         evaluation = self.touch(blocked[0] if blocked else self.add(trigger, snapshot))
         evaluation.status, evaluation.priority = "blocked", waiting.priority
         evaluation.queued_at = waiting.since
-        attempt = self._touched.get(waiting.evaluation_id)
-        if attempt is not None and attempt is not evaluation:
-            attempt.blocked_id = evaluation.evaluation_id
-            evaluation.previous_id, evaluation.decided_at = attempt.evaluation_id, None
-            evaluation.summary = attempt.summary
+        if waiting.evaluation_id == evaluation.evaluation_id:
+            return
+        evaluation.previous_id, evaluation.decided_at = waiting.evaluation_id, None
+        if attempt := self._touched.get(waiting.evaluation_id):
+            attempt.blocked_id, evaluation.summary = evaluation.evaluation_id, attempt.summary
+        elif not evaluation.summary:  # it takes over from a retry that failed
+            evaluation.summary = next((e.summary for e in self._by_job[key] if e.summary), "")
 
     def add(self, trigger: Trigger, snapshot: Snapshot, evaluation_id: str = "") -> Evaluation:
         key, job = trigger.job, snapshot.jobs.get(trigger.job)

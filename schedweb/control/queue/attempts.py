@@ -23,6 +23,7 @@ from schedweb.engine.settle import Settled, settle
 from schedweb.engine.snapshot import Snapshot
 
 BATCH_SECONDS = 0.05  # how long a finished decision may wait for others to share its commit
+MAX_STARTS = 3
 
 log = logging.getLogger(__name__)
 
@@ -76,6 +77,10 @@ def crash_cause(error: Exception) -> str:
 
 
 def _decide(cluster_name: str, index: int, snapshot: Snapshot, due: Due) -> Attempt:
+    if due.starts > MAX_STARTS:
+        return Failed(
+            due, index, f"A worker died each of the {MAX_STARTS} times that it was tried."
+        )
     now, started = clock.now(), time.monotonic()
     deadline = started + settings.EVALUATION_SECONDS
     try:
@@ -134,7 +139,7 @@ def _took_room(before: Snapshot, change: Change) -> bool:
 
 def _fail(write: Write, evaluation: Evaluation, cause: str) -> None:
     evaluation.status, evaluation.cause = "failed", storable(cause)
-    evaluation.decided_at, evaluation.summary = None, ""
+    evaluation.decided_at = evaluation.fits = None
     write.agenda.touch(evaluation)
     if waiting := write.snapshot.waiting.get(evaluation.key):
         # It goes on waiting, and this counts as its try, so that the next is not at once.

@@ -6,25 +6,27 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from django.db import InterfaceError, OperationalError
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from schedweb.control import clock, doorbell
+from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster, Evaluation, Node
 from schedweb.control.queue.attempts import Attempt, Failed, commit_batch, crash_cause, decide_batch
-from schedweb.control.queue.due import Due, due_evaluations, unattended_clusters
+from schedweb.control.queue.due import due_evaluations, unattended_clusters
 from schedweb.control.queue.lease import Lease, LeaseLost
 from schedweb.control.selectors.clusters import cluster_get
 from schedweb.control.services.nodes import heartbeats_lapse
 from schedweb.control.snapshots import Indexed, indexed_snapshot
 from schedweb.control.write import cluster_lock, cluster_write
-from schedweb.domain.errors import NotFound
 from schedweb.engine.lifecycle import timers
 
 TURN_SECONDS = 1.0  # then other clusters, and the tick, get theirs
 BATCH_SIZE = 100
 OPTIMISTIC_TRIES = 2  # then it decides under the lock, where nothing can conflict
-MAX_STARTS = 3
 TIMER_RETRY_SECONDS = 30.0
+
+# The work stays due, and the tick rings for it again.
+_NOT_ITS_FAULT = (OperationalError, InterfaceError, LeaseLost, NoSuchCluster)
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +51,7 @@ def take_turn(cluster_id: int) -> bool:
     lease = Lease.take(cluster_id)
     if lease is None:
         return False
-    with lease.held(), suppress(LeaseLost, NotFound):  # the cluster may be deleted meanwhile
+    with lease.held(), suppress(LeaseLost, NoSuchCluster):
         _Turn(lease).run()
     return True
 
@@ -71,11 +73,10 @@ class _Turn:
         cluster, now = self._cluster, clock.now()
         if cluster.due_at is not None and cluster.due_at <= now:
             return True
-        nodes = Node.objects
-        return (
-            bool(cluster.heartbeat_ttl)
-            and nodes.filter(cluster=cluster, heartbeat_due__lte=now).exists()
-        )
+        return bool(cluster.heartbeat_ttl) and self._heartbeats_due(now).exists()
+
+    def _heartbeats_due(self, by: float) -> QuerySet[Node]:
+        return Node.objects.filter(cluster=self._cluster, heartbeat_due__lte=by)
 
     def _run_timers(self) -> None:
         try:
@@ -87,43 +88,37 @@ class _Turn:
                 else:
                     write.apply(timers.tick(write.snapshot, write.now))
                     write.cluster.due_at = timers.next_due(write.snapshot, write.now)
-        except (OperationalError, InterfaceError, LeaseLost):
+        except _NOT_ITS_FAULT:
             raise
         except Exception:
             log.exception("The timers crashed.", extra={"cluster": self._cluster.name})
             later = clock.now() + TIMER_RETRY_SECONDS
             with cluster_lock(self._cluster):
                 Cluster.objects.filter(pk=self._cluster.pk).update(due_at=later)
-                lapsed = Node.objects.filter(cluster=self._cluster, heartbeat_due__lt=later)
-                lapsed.update(heartbeat_due=later)
+                self._heartbeats_due(later).update(heartbeat_due=later)
 
     def _work_batch(self) -> bool:
         """Decide and commit the head of the queue. Return False if nothing is due."""
-        for tries in range(OPTIMISTIC_TRIES + 1):
+        if self._lease.was_abandoned:
+            self._count_start()
+        for _ in range(OPTIMISTIC_TRIES):
             # The snapshot first: whatever freed room in it has then put its wake-ups in the queue.
             start = indexed_snapshot(cluster_get(None, self._cluster.name))
             queue = due_evaluations(self._cluster.pk, clock.now(), self._batch_size)
             if not queue:
                 return False
-            if self._has_killed_workers(queue[0], count=tries == 0):
-                cause = f"A worker died each of the {MAX_STARTS} times that it was tried."
-                self._commit([Failed(queue[0], queue[0].asked_index, cause)])
-            elif tries == OPTIMISTIC_TRIES:
-                self._commit([])
-            elif not (attempts := decide_batch(self._cluster.name, start, queue)):
-                continue
-            elif not self._commit(attempts):
-                continue
-            break
+            attempts = decide_batch(self._cluster.name, start, queue)
+            if attempts and self._commit(attempts):
+                return True
+        self._commit([])
         return True
 
-    def _has_killed_workers(self, due: Due, *, count: bool) -> bool:
-        """Starts are counted only after a death, which keeps that write off the usual path."""
-        if count and self._lease.was_abandoned:
+    def _count_start(self) -> None:
+        """Starts are counted only after a death, which keeps this write off the usual path."""
+        for due in due_evaluations(self._cluster.pk, clock.now(), 1):
             row = Evaluation.objects.filter(cluster=self._cluster, evaluation_id=due.evaluation_id)
             with cluster_lock(self._cluster):
                 row.update(starts=F("starts") + 1)
-        return count and due.starts >= MAX_STARTS
 
     def _commit(self, attempts: Sequence[Attempt]) -> bool:
         """Say whether every attempt held. Given none, it makes its own under the lock."""
@@ -136,8 +131,8 @@ class _Turn:
                     start = Indexed(row.index, row.stamp, write.snapshot)
                     attempts = decide_batch(row.name, start, queue)
                 held = commit_batch(write, attempts)
-        except (OperationalError, InterfaceError, LeaseLost):
-            raise  # not the evaluations' fault: they stay pending, and the tick rings again
+        except _NOT_ITS_FAULT:
+            raise
         except Exception as error:
             return self._blame(attempts, error)
         return held

@@ -16,7 +16,7 @@ def cluster_get(user: Visitor | None, name: str) -> Cluster:
     """A cluster that the user may not see is reported just like one that does not exist."""
     if cluster := _visible(user, "name = %s", storable(name)):
         return cluster
-    raise access.no_such_cluster(name)
+    raise access.NoSuchCluster(name)
 
 
 def cluster_for_region(user: Visitor | None, region: str) -> Cluster:

@@ -45,8 +45,12 @@ class JobSummary:
 
 def job_summaries(cluster: Cluster, keys: Iterable[JobKey] | None = None) -> list[JobSummary]:
     """For these jobs in this order, or for all by name. It costs one query, however many."""
-    pending = "SELECT namespace, job_id FROM control_evaluation WHERE status = 'pending' AND cluster_id = %s"
-    evaluating, snapshot = set(sql.fetch(pending, cluster.pk)), snapshot_of(cluster)
+    pending = sql.fetch(
+        "SELECT namespace, job_id FROM control_evaluation"
+        " WHERE status = 'pending' AND cluster_id = %s",
+        cluster.pk,
+    )
+    evaluating, snapshot = set(pending), snapshot_of(cluster)
     return [
         JobSummary(
             job=job,

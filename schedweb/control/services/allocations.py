@@ -7,7 +7,6 @@ from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Allocation, Cluster
 from schedweb.control.selectors.allocations import allocation_get
 from schedweb.control.write import Outcome, cluster_write, perform
-from schedweb.domain.allocation import Status
 from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import allocations
 from schedweb.engine.snapshot import Snapshot
@@ -18,7 +17,7 @@ def allocation_report(
     cluster: Cluster,
     user: Actor,
     allocation_id: str,
-    status: Status,
+    status: allocations.Report,
     healthy: bool | None = None,
 ) -> Outcome:
     """A report about an allocation that has already ended changes nothing."""

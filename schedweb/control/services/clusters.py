@@ -72,7 +72,7 @@ def cluster_make_default(*, cluster: Cluster, user: Actor) -> Cluster:
 
 
 def cluster_delete(*, cluster: Cluster, user: Actor) -> None:
-    """Delete it with everything in it. If it was the default, the oldest that remains takes over."""
+    """Delete it with everything in it. If it was the default, the oldest other takes over."""
     access.require(user, Ability.ADMINISTER, cluster)
     with cluster_lock(cluster) as row:
         Cluster.objects.filter(pk=row.pk).delete()

@@ -10,12 +10,12 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from schedweb.control import clock, models
+from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster
 from schedweb.control.models.clusters import StampedRow
 from schedweb.control.selectors.jobs import job_summaries
 from schedweb.control.store import sql
 from schedweb.control.write import cluster_lock, cluster_write
-from schedweb.domain.errors import NotFound
 from schedweb.domain.job import JobKey
 from schedweb.engine.lifecycle import jobs
 
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 def prune_everything() -> None:
     for cluster in Cluster.objects.all():
-        with suppress(NotFound):  # deleted meanwhile
+        with suppress(NoSuchCluster):  # deleted meanwhile
             cluster_prune(cluster)
     now = clock.now()
     models.AuditEntry.objects.filter(at__lt=now - settings.AUDIT_DAYS * DAY).delete()

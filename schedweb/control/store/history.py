@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from schedweb.control import clock
 from schedweb.control.access import Actor
@@ -32,10 +33,8 @@ def storable(text: str) -> str:
 def save_records(cluster_id: int, records: Mapping[str, archive.Packed]) -> None:
     """Store each evaluation's record, and those of their blobs that the cluster lacks."""
     blobs = {digest: data for packed in records.values() for digest, data in packed.blobs.items()}
-    for digests in sql.chunks(blobs):
-        known = f"SELECT digest FROM control_blob WHERE cluster_id = %s AND digest IN ({sql.marks(digests)})"
-        for (digest,) in sql.fetch(known, cluster_id, *digests):
-            del blobs[digest]
+    for (digest,) in _find_blobs("digest", cluster_id, blobs):
+        del blobs[digest]
     sql.upsert(
         Blob,
         [(cluster_id, digest, data) for digest, data in blobs.items()],
@@ -50,7 +49,6 @@ def save_records(cluster_id: int, records: Mapping[str, archive.Packed]) -> None
 
 
 def load_record(cluster_id: int, evaluation_id: str) -> Record | None:
-    blobs: dict[str, bytes] = {}
     with sql.consistent_read():
         found = sql.fetch(
             "SELECT digests, data FROM control_decisionrecord"
@@ -61,12 +59,17 @@ def load_record(cluster_id: int, evaluation_id: str) -> Record | None:
         if not found:
             return None
         ((needed, data),) = found
-        for digests in sql.chunks(needed.split()):
-            condition = f"cluster_id = %s AND digest IN ({sql.marks(digests)})"
-            blobs |= sql.fetch(
-                f"SELECT digest, data FROM control_blob WHERE {condition}", cluster_id, *digests
-            )
+        blobs = dict(_find_blobs("digest, data", cluster_id, needed.split()))
     return archive.unpack(data, blobs.__getitem__)
+
+
+def _find_blobs(columns: str, cluster_id: int, digests: Iterable[str]) -> list[Any]:
+    select = f"SELECT {columns} FROM control_blob WHERE cluster_id = %s AND digest IN"
+    return [
+        row
+        for some in sql.chunks(digests)
+        for row in sql.fetch(f"{select} ({sql.marks(some)})", cluster_id, *some)
+    ]
 
 
 def save_events(cluster_id: int, events: Sequence[Event], now: float) -> None:

@@ -16,7 +16,7 @@ from schedweb.engine.change import Change, Entity
 
 E = TypeVar("E", bound=Entity)
 
-_TABLES: dict[type[Entity], str] = {
+_TABLES: dict[type, str] = {
     Node: "control_node",
     Job: "control_jobversion",
     Allocation: "control_allocation",
