@@ -118,6 +118,9 @@ def consistent_read() -> Iterator[None]:
 @contextmanager
 def unsynced_write() -> Iterator[None]:
     """A transaction that does not wait for the disk, for what a power cut would void anyway."""
+    if connection.in_atomic_block:  # the outer transaction decides
+        yield
+        return
     if connection.vendor != "sqlite":
         with transaction.atomic(durable=True):
             execute("SET LOCAL synchronous_commit = off")
