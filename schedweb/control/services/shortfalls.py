@@ -37,7 +37,7 @@ def explain(
             continue
         decision = evaluate(snapshot, key, now, str(uuid.uuid4()))
         if was_short or decision.placements or not decision.record.fits:
-            explanation = _unapplied(decision, is_finished=key in finished)
+            explanation = _unapplied(decision, snapshot, is_finished=key in finished)
             if not last or not _still_stands(last, explanation, snapshot):
                 explanations.append(explanation)
     return explanations
@@ -49,13 +49,16 @@ def _latest_evaluations(cluster: Cluster | None) -> dict[JobKey, Evaluation]:
     return {evaluation.key: evaluation for evaluation in decided.filter(pk__in=newest)}
 
 
-def _unapplied(decision: Decision, *, is_finished: bool) -> Explanation:
+def _unapplied(decision: Decision, snapshot: Snapshot, *, is_finished: bool) -> Explanation:
     key, would_place = decision.job, len(decision.placements)
     waiting = None if is_finished else decision.change.waiting.get(key)
-    account = Account.of(replace(decision, change=Change(waiting={key: waiting}), placements=[]))
+    change = Change(waiting={key: waiting})
+    if key.is_reservation and key.id in snapshot.reservations:
+        change.put(snapshot.reservations[key.id])  # as it is, for its row to take the message
+    account = Account.of(replace(decision, change=change, placements=[]))
     if would_place:
-        lead = f"{count(would_place, 'more allocation')} would fit, and counts as placed here."
-        account = replace(account, summary=f"Not placed yet: {lead} {account.summary}")
+        lead = f"{count(would_place, 'allocation')} would fit, but {'is' if would_place == 1 else 'are'} not placed yet"
+        account = replace(account, summary=f"{lead}. The plan would be: {account.summary}")
     return Explanation(account, would_place)
 
 

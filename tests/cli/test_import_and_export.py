@@ -1,0 +1,96 @@
+import pytest
+from typer.testing import CliRunner
+
+from schedweb.cli import export, importing
+from schedweb.cli.main import app
+from schedweb.control import models
+from schedweb.control.selectors.evaluations import evaluation_latest
+from schedweb.control.services.clusters import cluster_update
+from schedweb.control.services.jobs import job_submit
+from schedweb.control.services.reservations import reservation_create
+from schedweb.control.services.transfer import cluster_export
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.reservation import Owner, Reservation
+from schedweb.formats.nomad import client
+from schedweb.jobspec import job_source, read_job
+from tests.builders import key
+from tests.support import free_port
+
+JOB = """job "big" {
+  group "app" {
+    count = 3
+    task "main" {
+      driver = "docker"
+      config { image = "app" }
+      resources { memory = 3000 }
+    }
+  }
+}"""
+
+
+@pytest.fixture
+def run(db, monkeypatch, tmp_path):
+    """The command, in a folder with nodes.csv, on the tests' database."""
+    for command in (importing, export):
+        monkeypatch.setattr(command, "start_django", lambda: None)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "nodes.csv").write_text("name,cpu,memory\na,4000,4096\nb,4000,4096\n")
+    return lambda line: CliRunner().invoke(app, line.split())
+
+
+def test_a_dry_run_previews_an_inventory_and_changes_nothing(run):
+    result = run("import nodes.csv --cluster lab --dry-run")
+    assert "+ a: 4,000 MHz, 4,096 MB, in dc1, pool default" in result.stdout
+    assert "Default disk for 2 nodes" in result.stderr
+    assert not models.Cluster.objects.exists()
+
+
+def test_importing_again_tells_what_changed(run, tmp_path):
+    assert "2 added" in run("import nodes.csv --cluster lab").stdout
+    (tmp_path / "nodes.csv").write_text("name,cpu,memory,pool\na,4000,4096,\nb,4000,4096,gpu\n")
+    assert run("import nodes.csv --cluster lab").stdout.splitlines() == [
+        "~ b: pool default -> gpu",
+        'Cluster "lab": 0 added, 1 changed, 1 unchanged.',
+    ]
+    assert models.Node.objects.get(name="b").pool == "gpu"
+
+
+def test_a_refused_file_imports_nothing(run, tmp_path):
+    (tmp_path / "nodes.csv").write_text("name,cpu,memory\na,4000,4096\nb,fast,4096\n")
+    result = run("import nodes.csv --cluster lab")
+    assert result.exit_code == 2
+    assert "nodes.csv: row 3, column cpu" in result.stderr
+    assert not models.Cluster.objects.exists()
+
+
+def test_a_nomad_that_cannot_be_read_leaves_no_cluster(run, monkeypatch):
+    monkeypatch.setattr(client, "PAUSES", ())
+    monkeypatch.setenv("NOMAD_ADDR", address := f"http://127.0.0.1:{free_port()}")
+    result = run("import nomad --cluster prod")
+    assert result.exit_code == 2
+    assert f"Cannot read Nomad at {address}" in result.stderr
+    assert not models.Cluster.objects.exists()
+
+
+def test_an_export_comes_back_whole_with_its_short_job_explained(run, cluster, work):
+    run("import nodes.csv --cluster main")
+    cluster_update(cluster=cluster, user=None, settings={"strategy": "tight", "retention_days": 2})
+    job_submit(cluster=cluster, user=None, job=read_job(job_source(JOB)).job)
+    for name, memory in (("spare", 100), ("too-large", 9000)):
+        reservation = Reservation(name, 100, memory, owners=(Owner("db"),))
+        reservation_create(cluster=cluster, user=None, reservation=reservation)
+    work()
+    assert "2 nodes, 1 job and 2 active allocations" in run("export out").stdout
+    assert "big.app: 2 of 3 placed" in run("import out --cluster copy").stdout
+    work()
+
+    copy = models.Cluster.objects.get(name="copy")
+    assert "2 short of memory" in evaluation_latest(copy, key("big")).summary
+    assert (
+        "short of memory" in models.Reservation.objects.get(cluster=copy, name="too-large").message
+    )
+    before, after = (cluster_export(cluster=one, user=None) for one in (cluster, copy))
+    assert snapshot_of(copy).waiting.keys() == before.change.waiting.keys()
+    after.change.waiting = before.change.waiting  # it has been tried once more
+    assert after == before
+    assert "already a cluster" in run("import out --cluster copy").stderr
