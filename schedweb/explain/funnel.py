@@ -104,7 +104,8 @@ def _reason(record: Record, index: int, check: Check, dropped: Mask, named: int)
     if number == 1 and phrase.startswith("fail "):  # the one phrase that starts with a verb
         phrase = phrase.replace("fail", "fails", 1)
     if check.implied_by:  # the author never wrote it, and would not know it
-        phrase += f" (implied by {check.implied_by})"
+        where = f" on line {check.line}" if check.line else ""
+        phrase += f" (implied by {check.implied_by}{where})"
     return Reason(index, check.rule, number, f"{number:,} {phrase}", _names(record, dropped, named))
 
 

@@ -31,9 +31,9 @@ def test_an_attribute_written_as_plain_text_is_called_out():
 
 
 def test_a_constraint_that_the_author_never_wrote_says_where_it_came_from():
-    implied = Constraint("${attr.vault.version}", "is_set", implied_by="vault")
+    implied = Constraint("${attr.vault.version}", "is_set", line=7, implied_by="vault")
     (reason,) = reasons(*decided(mixed_cluster(), job(constraints=(implied,))))
-    assert reason.text == "7 fail ${attr.vault.version} is_set (implied by vault)"
+    assert reason.text == "7 fail ${attr.vault.version} is_set (implied by vault on line 7)"
 
 
 def test_a_driver_is_missing_or_unhealthy():
