@@ -27,6 +27,7 @@ class WaitingGroup(Value, frozen=True):
     count: int
     index: int = 0  # of the allocation that failed
     replacing: bool = False  # its predecessor's room will count too
+    fallback: bool = False  # some of them are to run the last stable version
 
 
 class Waiting(Value, frozen=True):

@@ -118,13 +118,16 @@ class Attempt:
         requests = work.requests + work.fallback_requests
         occupied = {a.index for a in holders if a.status != "failed"}
         occupied |= {request.index for request in requests if not request.canary}
-        record.placed = len(occupied - {request.index for request in unplaced})
+        record.placed = len(
+            occupied - {request.index for request in unplaced if not request.canary}
+        )
         record.unplaced = len(unplaced)
         if unplaced:
-            first = unplaced[0]
-            self.short.append(
-                WaitingGroup(group.name, len(unplaced), first.index, bool(first.replaces))
+            first, fallback = unplaced[0], unplaced[-1] in work.fallback_requests
+            short = WaitingGroup(
+                group.name, len(unplaced), first.index, bool(first.replaces), fallback
             )
+            self.short.append(short)
 
     def _fall_back(self, work: Work) -> list[Request]:
         """Place what must run meanwhile from the last stable version, not the one on trial."""

@@ -146,6 +146,8 @@ class Ledger:
 
     def finish(self) -> Change:
         """The decision's change. Placeholders keep whatever room the job did not take."""
+        while self.claims:
+            self.put_back(*self.claims.popitem())
         for row, held in self._yielding:
             before = self.site(row)
             wanted, taken = Taken([held.hold.resources]), self.taken(row)

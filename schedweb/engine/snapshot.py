@@ -94,8 +94,12 @@ class Snapshot:
             after.nodes = self.nodes.changed(change.nodes.values(), change.removed_nodes)
         after._put_jobs(change)
         if change.waiting:
-            waiting = self.waiting | change.waiting
-            after.waiting = {key: entry for key, entry in waiting.items() if entry}
+            after.waiting = self.waiting.copy()
+        for key, entry in change.waiting.items():
+            if entry:
+                after.waiting[key] = entry
+            else:
+                after.waiting.pop(key, None)
         touched: set[str] = set()
         if change.allocations or change.reservations:
             after._sites = self._sites.copy()

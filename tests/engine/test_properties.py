@@ -86,7 +86,7 @@ def history(seed, events=40):
     return simulation
 
 
-@pytest.fixture(scope="module", params=range(24))
+@pytest.fixture(scope="module", params=[*range(20), 53, 164, 270, 278])
 def lived(request):
     return history(request.param)
 

@@ -23,33 +23,33 @@ def wake(entry: Waiting) -> Trigger:
 
 def woken(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger]:
     """Work that the change itself has just parked is never among them."""
-    entries = [entry for key, entry in after.waiting.items() if key not in change.waiting]
-    if not entries:
+    if not after.waiting:
         return
-    changed = {id for id, node in change.nodes.items() if node != before.nodes.get(id)}
+    changed = set(_changed_and_ready(before, change))
     ended = [a for a in change.allocations.values() if a.ended and _took_room(before, a.job, a.id)]
     freed = {allocation.node_id for allocation in ended} | _holds_given_up(before, after, change)
     own_ended = {allocation.job for allocation in ended}
-    may_evict_more = (before.policy.preempt, before.policy.priority_gap) != (
-        after.policy.preempt,
-        after.policy.priority_gap,
-    )
+    old, new = before.policy, after.policy
+    may_evict_more = (old.preempt, old.priority_gap) != (new.preempt, new.priority_gap)
     line_moved = any(
-        key in before.waiting
-        and before.waiting[key].gang_could_fit
-        and not (now and now.gang_could_fit)
-        for key, now in change.waiting.items()
+        _is_in_line(before.waiting.get(key)) and not _is_in_line(entry)
+        for key, entry in change.waiting.items()
     )
-    for entry in entries:
-        node_ids = changed
-        if "room" in entry.cures:
-            node_ids = changed | freed | _newly_held_for(after, entry, change)
-            if entry.job in own_ended:  # under distinct_property, that can open any node
-                node_ids = set(after.nodes.row)
-        if (
+    if not (changed or freed or change.reservations or may_evict_more or line_moved):
+        return
+
+    def nodes_of_interest(entry: Waiting) -> Collection[str]:
+        if "room" not in entry.cures:
+            return changed
+        if entry.job in own_ended:  # under distinct_property, that can open any node
+            return after.nodes.row
+        return changed | freed | _newly_held_for(after, entry, change)
+
+    for key, entry in after.waiting.items():
+        if key not in change.waiting and (
             (may_evict_more and "room" in entry.cures)
-            or (line_moved and entry.gang_could_fit)
-            or could_help(after, entry, node_ids, before)
+            or (line_moved and _is_in_line(entry))
+            or could_help(after, entry, nodes_of_interest(entry), before)
         ):
             yield wake(entry)
 
@@ -58,6 +58,8 @@ def could_help(
     snapshot: Snapshot, entry: Waiting, node_ids: Collection[str], before: Snapshot
 ) -> bool:
     """Whether one of those nodes would now take something that waits."""
+    if not node_ids:
+        return False
     job = snapshot.jobs.get(entry.job)
     if job and job.type == "sysbatch":  # it does not follow the cluster as it grows
         node_ids = [id for id in node_ids if id in before.nodes.row]
@@ -65,6 +67,8 @@ def could_help(
     if not len(rows):
         return False
     for waiting in entry.groups:
+        if waiting.fallback:
+            return True
         seeker = _seeker(snapshot, entry, waiting.name)
         if seeker is None:
             continue
@@ -83,13 +87,12 @@ def could_help(
 
 def system_jobs_concerned(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger]:
     """The system jobs that a changed node lacks, or has while it has left their scope."""
-    changed = [id for id, node in change.nodes.items() if node != before.nodes.get(id)]
-    rows = _ready_rows(after, changed)
+    rows = _ready_rows(after, _changed_and_ready(before, change))
     moved = {
         allocation.job
-        for id in changed
-        if (old := before.nodes.get(id)) and (new := change.nodes[id])
-        if (old.pool, old.datacenter) != (new.pool, new.datacenter)
+        for id, new in change.nodes.items()
+        if (old := before.nodes.get(id))
+        and (old.pool, old.datacenter) != (new.pool, new.datacenter)
         for allocation in after.site(id).allocations
     }
     if not len(rows) and not moved:
@@ -101,6 +104,15 @@ def system_jobs_concerned(before: Snapshot, after: Snapshot, change: Change) -> 
             and (job.key in moved or _is_lacking(after, job, rows))
         ):
             yield Trigger(job.key, "node-update", job.priority)
+
+
+def _changed_and_ready(before: Snapshot, change: Change) -> list[str]:
+    nodes = change.nodes.items()
+    return [id for id, node in nodes if node.state == "ready" and node != before.nodes.get(id)]
+
+
+def _is_in_line(entry: Waiting | None) -> bool:
+    return entry is not None and entry.gang_could_fit
 
 
 def _is_lacking(snapshot: Snapshot, job: Job, rows: Ints) -> bool:

@@ -187,7 +187,8 @@ class CountedGroup:
 
     def _start_canaries(self, outdated: list[Allocation]) -> None:
         wanted = self.group.update.canary if self.group.update else 0
-        if not outdated or not wanted or (self.progress and self.progress.promoted):
+        on_trial = self.progress and self.progress.awaits_promotion
+        if not (outdated or on_trial) or not wanted or (self.progress and self.progress.promoted):
             return
         self.progress = replace(self.progress or Progress(0), desired_canaries=wanted)
         if self.deployment and self.deployment.status != "running":
