@@ -24,6 +24,9 @@ DEBUG = environment.flag("SCHEDWEB_DEBUG")
 EVALUATION_SECONDS = environment.number("SCHEDWEB_EVALUATION_SECONDS", 20)
 PLAN_SECONDS = environment.number("SCHEDWEB_PLAN_SECONDS", 10)
 LEASE_SECONDS = environment.number("SCHEDWEB_LEASE_SECONDS", 10)
+PLAN_SECONDS = environment.number("SCHEDWEB_PLAN_SECONDS", 20)
+ADVICE_SECONDS = environment.number("SCHEDWEB_ADVICE_SECONDS", 30)
+PLANNING_BUDGET_SECONDS = environment.number("SCHEDWEB_PLANNING_BUDGET_SECONDS", 300)
 AUDIT_DAYS = environment.number("SCHEDWEB_AUDIT_DAYS", 365)
 
 DATABASES = {"default": environment.database(HOME_DIR, longest_lock=EVALUATION_SECONDS + 5)}
@@ -92,7 +95,16 @@ USE_I18N = False
 DATA_UPLOAD_MAX_MEMORY_SIZE = int(environment.number("SCHEDWEB_MAX_BODY_MB", 128) * 2**20)
 
 REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "schedweb.api.authentication.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["schedweb.api.wire.JsonParser"],
+    "DEFAULT_RENDERER_CLASSES": ["schedweb.api.wire.JsonRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "schedweb.api.wire.Negotiation",
+    "DEFAULT_PAGINATION_CLASS": "schedweb.api.paging.Paging",
+    "EXCEPTION_HANDLER": "schedweb.api.errors.handle_exception",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "NUM_PROXIES": 0,  # the server has already put the client's address in REMOTE_ADDR
@@ -100,6 +112,9 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "schedweb",
     "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "COMPONENT_SPLIT_PATCH": False,
+    "POSTPROCESSING_HOOKS": [],  # leaves each choice of words where it is used
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
     "SWAGGER_UI_DIST": "SIDECAR",

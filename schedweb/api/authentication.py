@@ -1,0 +1,22 @@
+"""Who is calling: the holder of a token, or a signed-in browser."""
+
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+
+from schedweb.control.models import User
+from schedweb.control.services.tokens import token_authenticate
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, None] | None:
+        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+        if scheme.lower() != "bearer":
+            return None  # a proxy's own Basic credentials must not shut out a session
+        user = token_authenticate(secret.strip())
+        if user is None:
+            raise AuthenticationFailed("This token is unknown, has expired or was revoked.")
+        return user, None
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"

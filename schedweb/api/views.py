@@ -1,0 +1,71 @@
+"""The base views. A handler reads a serializer, calls a service, and answers with a Struct."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar, TypeVar, cast
+
+from django.db.models import Model, QuerySet
+from django_filters import FilterSet
+from rest_framework.exceptions import MethodNotAllowed, NotAuthenticated
+from rest_framework.generics import GenericAPIView
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from schedweb.control import access, limits
+from schedweb.control.access import Ability
+from schedweb.control.models import Cluster, User
+from schedweb.control.selectors.clusters import cluster_get
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Model)
+
+
+class ApiView(GenericAPIView[Any]):
+    """Lets in only those who have the ability that the method needs, before any body is read."""
+
+    reading: ClassVar[Ability] = Ability.READ
+    writing: ClassVar[Ability] = Ability.OPERATE
+    body_limit: ClassVar[int] = limits.SMALL_BODY
+    filterset_class: ClassVar[type[FilterSet] | None] = None
+    http_method_names = ["get", "head", "post", "put", "patch", "delete"]
+
+    user: User
+
+    def check_permissions(self, request: Request) -> None:
+        if not isinstance(request.user, User):
+            raise NotAuthenticated
+        if request.method not in self.allowed_methods:
+            raise MethodNotAllowed(str(request.method))
+        self.user = request.user
+        access.require(self.user, self.reading if request.method in SAFE_METHODS else self.writing)
+        limits.check_body(request, self.body_limit)
+
+    def page(
+        self, items: Sequence[T] | QuerySet[Any, T], present: Callable[[T], object]
+    ) -> Response:
+        """Answer with the page of `items` that was asked for, each as `present` shows it."""
+        return self.page_at_once(items, lambda chosen: map(present, chosen))
+
+    def page_at_once(
+        self,
+        items: Sequence[T] | QuerySet[Any, T],
+        present: Callable[[list[T]], Iterable[object]],
+    ) -> Response:
+        """Like `page`, for results that one query can complete together."""
+        if isinstance(items, QuerySet):
+            items = self.filter_queryset(items)
+        chosen = cast(list[T], self.paginate_queryset(items))
+        return self.get_paginated_response(list(present(chosen)))
+
+
+class ClusterView(ApiView):
+    """A view below `clusters/<cluster>/`. Its handlers get the rest of the path's arguments."""
+
+    cluster: Cluster
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.cluster = cluster_get(self.user, self.kwargs.pop("cluster"))
+
+    def rows(self, model: type[M]) -> QuerySet[M]:
+        return model._default_manager.filter(cluster=self.cluster)

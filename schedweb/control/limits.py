@@ -1,0 +1,93 @@
+"""Limits that keep one caller from taking the server away from the others."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from schedweb.control import clock
+from schedweb.control.access import Actor
+from schedweb.domain.errors import Refused
+from schedweb.engine.occasion import OutOfTime
+
+SMALL_BODY = 2**20
+JOB_BODY = 16 * 2**20  # a job with its variables and companion files
+INVENTORY_BODY = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+
+BUDGET_WINDOW = 600.0
+LEAST_CHARGE = 0.01
+
+
+class TooLarge(Refused):
+    """The request's body is over its limit."""
+
+
+class TooSlow(Refused):
+    """Working out the answer took longer than one request may."""
+
+
+class OverBudget(Refused):
+    def __init__(self, retry_after: int) -> None:
+        super().__init__(
+            f"You have used up your time for planning and advice. Try again in {retry_after} s."
+        )
+        self.retry_after = retry_after
+
+
+class Budget:
+    """Processor seconds for each user, refilled evenly. Each process keeps its own account.
+
+    Counting time rather than requests lets an editor plan at every pause, and still stops a loop
+    of questions that each take seconds.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._full_at: dict[int, float] = {}
+
+    def check(self, user_id: int) -> None:
+        wait = self._full_at.get(user_id, 0) - clock.now() - BUDGET_WINDOW
+        if wait >= 0:
+            raise OverBudget(math.floor(wait) + 1)
+
+    def charge(self, user_id: int, seconds: float) -> None:
+        refill = max(seconds, LEAST_CHARGE) * BUDGET_WINDOW / settings.PLANNING_BUDGET_SECONDS
+        with self._lock:
+            self._full_at[user_id] = max(self._full_at.get(user_id, 0), clock.now()) + refill
+
+
+budget = Budget()
+
+
+def check_body(request: HttpRequest, limit: int) -> None:
+    length = request.META.get("CONTENT_LENGTH") or "0"
+    if length.isdecimal() and int(length) > limit:
+        raise TooLarge(f"The body of this request may be {limit / 2**20:g} MiB at most.")
+
+
+def planning(user: Actor) -> AbstractContextManager[float]:
+    """Charge a dry run to the user, and give its deadline as a reading of `time.monotonic`."""
+    return _budgeted(user, settings.PLAN_SECONDS)
+
+
+def advising(user: Actor) -> AbstractContextManager[float]:
+    """Like `planning`, for a question that takes many decisions."""
+    return _budgeted(user, settings.ADVICE_SECONDS)
+
+
+@contextmanager
+def _budgeted(user: Actor, seconds: float) -> Iterator[float]:
+    if user:
+        budget.check(user.pk)
+    started = time.thread_time()
+    try:
+        yield time.monotonic() + seconds
+    except OutOfTime:
+        raise TooSlow(f"This could not be worked out within {seconds:g} s.") from None
+    finally:
+        if user:
+            budget.charge(user.pk, time.thread_time() - started)
