@@ -54,7 +54,7 @@ def _print_json(file: str, parsed: "ParsedJob") -> None:
     for key, diagnostics in (("errors", parsed.errors), ("warnings", parsed.warnings)):
         if diagnostics:
             answer[key] = [
-                {"line": found.line, "column": found.column, "message": found.message}
+                {"line": found.line, "column": found.column, "message": found.text}
                 for found in diagnostics
             ]
     sys.stdout.write(json.dumps(answer) + "\n")

@@ -126,8 +126,10 @@ def _ports(group: Section) -> tuple[domain.Port, ...]:
         for key in ("ReservedPorts", "DynamicPorts"):
             for port in network[key]:
                 label = port["Label"]
+                if label in ports:
+                    label = f"{task_name}.{label}"
                 while label in ports:
-                    label = f"{task_name}.{label}" if task_name else f"{label}.{len(ports)}"
+                    label += f".{len(ports)}"
                 ports[label] = domain.Port(
                     label=label,
                     static=max(port["Value"], 0) if key == "ReservedPorts" else 0,

@@ -1,6 +1,6 @@
 """Collects every problem in a job, so that they can be shown together."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Literal
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from schedweb.hcl import Diagnostic, Span, Variable, did_you_mean, quote
 from schedweb.jobspec.results import JobRefused
 
 MAX_DIAGNOSTICS = 100  # of each severity
+_MOST_SUGGESTIONS = 20
 
 Severity = Literal["error", "warning"]
 
@@ -21,6 +22,7 @@ class Report:
         self.unset_variables: list[Variable] = []
         self._found: dict[Severity, dict[Diagnostic, None]] = {"error": {}, "warning": {}}
         self._leading: dict[Diagnostic, int] = {}
+        self._suggested: dict[tuple[str, str, int], str | None] = {}
         self._path: tuple[tuple[str, str], ...] = ()
 
     def within(self, kind: str, name: str) -> "Report":
@@ -41,10 +43,12 @@ class Report:
     def warn(self, span: Span | None, message: str, suggestion: str | None = None) -> None:
         self._say("warning", span, message, suggestion)
 
-    def suggest(self, name: str, known: Iterable[str]) -> str | None:
-        """The likely meaning of `name`. The search is slow, so it stops once a report is full."""
-        shown = sum(map(len, self._found.values()))
-        return did_you_mean(name, known) if shown < MAX_DIAGNOSTICS else None
+    def suggest(self, name: str, known: Collection[str]) -> str | None:
+        """The likely meaning of `name`. The search is slow, so a report makes only so many."""
+        question = (name, next(iter(known), ""), len(known))
+        if question not in self._suggested and len(self._suggested) < _MOST_SUGGESTIONS:
+            self._suggested[question] = did_you_mean(name, known)
+        return self._suggested.get(question)
 
     def add(self, *diagnostics: Diagnostic) -> None:
         for diagnostic in diagnostics:

@@ -84,7 +84,7 @@ class BodyDecoder:
                 node,
                 scope,
                 partial(attribute_value, field),
-                needed=bool(field.hint) and field.name != "meta",
+                needed=bool(field.hint) and (field.name != "meta" or _names_a_setting(node)),
                 stand_in=field.kind == "string" and not field.values,
             )
             if value is not None:
@@ -223,3 +223,8 @@ class BodyDecoder:
 
     def _forgiving(self) -> "BodyDecoder":
         return BodyDecoder(self.report.forgiving(), self.budget, files_optional=self.files_optional)
+
+
+def _names_a_setting(meta: nodes.Attribute) -> bool:
+    texts = (item.value for item in nodes.walk(meta) if isinstance(item, nodes.Literal))
+    return any(isinstance(text, str) and text.startswith(PREFIX) for text in texts)

@@ -28,7 +28,7 @@ _UPDATE = block("update", "Update", policies.UPDATE, hint="How a change is rolle
 _MIGRATE = block("migrate", "Migrate", policies.MIGRATE, hint="How a drain moves allocations.")
 _RESCHEDULE = block("reschedule", "", policies.RESCHEDULE, hint="When a failure is replaced.")
 _RESTART = block("restart", "RestartPolicy", policies.RESTART)
-_CONSUL = block("consul", "Consul", runtime.CONSUL)
+_CONSUL = block("consul", "Consul", runtime.CONSUL, hint="Which Consul the node must be in.")
 _VAULT = block("vault", "Vault", runtime.VAULT, hint="Needs a node that can reach Vault.")
 _SECRETS = blocks("secret", "Secrets", runtime.SECRET, hint="Needs the provider on the node.")
 _FOR_EVERY_TASK = (_VAULT._replace(stored=False), _SECRETS._replace(stored=False))

@@ -1,8 +1,6 @@
 """Rules for services, their checks and the service mesh."""
 
 import re
-from collections import ChainMap
-from collections.abc import Collection
 
 from schedweb.hcl import quote
 from schedweb.jobspec.report import Report
@@ -85,8 +83,8 @@ def _group_services(group: Section, report: Report) -> None:
         _mesh_network(service, group, report)
 
 
-def _labels(owner: Section) -> dict[str, None]:
-    return dict.fromkeys(port["Label"] for port in ports_of(owner))
+def _labels(owner: Section) -> set[str]:
+    return {port["Label"] for port in ports_of(owner)}
 
 
 def _in_group(service: Section, task_names: set[str], report: Report) -> None:
@@ -119,8 +117,8 @@ def _mesh_network(service: Section, group: Section, report: Report) -> None:
         report.error(connect.span(), f"This needs the group to have one network, in {wanted} mode.")
 
 
-def _in_task(task: Section, group_labels: dict[str, None], report: Report) -> None:
-    labels = ChainMap(_labels(task["Resources"]), group_labels)
+def _in_task(task: Section, group_labels: set[str], report: Report) -> None:
+    labels = (_labels(task["Resources"]), group_labels)
     for service in task["Services"]:
         if service["Connect"]:
             report.error(service.span("Connect"), "A connect block belongs in a group's service.")
@@ -138,15 +136,21 @@ def _in_task(task: Section, group_labels: dict[str, None], report: Report) -> No
                 _port_exists(check, check if check["PortLabel"] else service, labels, report)
 
 
-def _port_exists(user: Section, namer: Section, labels: Collection[str], report: Report) -> None:
+def _port_exists(
+    user: Section, namer: Section, labels: tuple[set[str], set[str]], report: Report
+) -> None:
     label = namer["PortLabel"]
-    if not label or label in labels or (label.isdecimal() and user["AddressMode"] == "driver"):
+    if (
+        not label
+        or any(label in known for known in labels)
+        or (label.isdecimal() and user["AddressMode"] == "driver")
+    ):
         return
     advice = ' A number needs address_mode = "driver", in checks too.' * label.isdecimal()
     report.error(
         namer.span("PortLabel"),
         f"No network block has a port named {quote(label)}.{advice}",
-        report.suggest(label, labels),
+        report.suggest(label, labels[0] or labels[1]),
     )
 
 
