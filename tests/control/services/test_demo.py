@@ -83,11 +83,14 @@ def test_one_reservation_is_held_and_one_cannot_be(db):
     assert (event.reason, event.count) == ("FailedScheduling", 1)
 
 
-def test_the_gang_still_waits_a_week_later_and_starts_once_the_notebook_stops(db, clock, work):
+def test_all_still_waits_a_week_later_and_the_gang_starts_once_the_notebook_stops(db, clock, work):
     demo_install()
     clock.advance(7 * 24 * 3600)
     work()
     assert placed().items() >= PLACED.items()
+    short = {key(id) for id, (have, want) in PLACED.items() if have < want}
+    assert snapshot_of(the_demo()).waiting.keys() >= short
+    assert not models.Event.objects.filter(reason="DeploymentFailed").exists()
     job_stop(cluster=the_demo(), user=None, key=key("notebook"))
     work()
     assert placed()["training"] == (8, 8)
