@@ -1,9 +1,17 @@
 """Where a mirror reads from, and how its reading goes."""
 
+from typing import ClassVar
+
 from django.db import models
 
 from schedweb.control import clock
 from schedweb.control.models.clusters import Cluster
+
+
+class MirrorManager(models.Manager["Mirror"]):
+    def get_queryset(self) -> "models.QuerySet[Mirror]":
+        """Every page of a mirror reads its row, and the cursor grows with the cluster."""
+        return super().get_queryset().defer("cursor")
 
 
 class Mirror(models.Model):
@@ -28,6 +36,11 @@ class Mirror(models.Model):
     failed_at = models.FloatField(null=True, blank=True)
     failure = models.TextField(blank=True, help_text="Why the last failed refresh failed.")
     warnings = models.JSONField(default=list, help_text="What the last success could not see.")
+
+    objects: ClassVar[MirrorManager] = MirrorManager()
+
+    class Meta:
+        base_manager_name = "objects"
 
     def __str__(self) -> str:
         return f"mirror of {self.address}"

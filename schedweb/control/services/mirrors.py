@@ -26,7 +26,7 @@ _STORED = [field.name for field in fields(Connection) if field.name != "token"]
 
 
 def mirror_get(cluster: Cluster) -> Mirror:
-    mirror = Mirror.objects.filter(cluster=cluster).defer("cursor").first()
+    mirror = Mirror.objects.filter(cluster=cluster).first()
     if mirror is None:
         lack = "has no address yet" if cluster.is_mirror else "is not a mirror"
         raise NotFound(f'"{cluster.name}" {lack}.')

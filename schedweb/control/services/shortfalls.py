@@ -57,8 +57,8 @@ def _unapplied(decision: Decision, snapshot: Snapshot, *, is_finished: bool) -> 
         change.put(snapshot.reservations[key.id])  # as it is, for its row to take the message
     account = Account.of(replace(decision, change=change, placements=[]))
     if would_place:
-        lead = f"{count(would_place, 'allocation')} would fit, but {'is' if would_place == 1 else 'are'} not placed yet"
-        account = replace(account, summary=f"{lead}. The plan would be: {account.summary}")
+        lead = f"Not placed yet, though there is room: {count(would_place, 'allocation')}."
+        account = replace(account, summary=f"{lead} The plan would be {account.summary}")
     return Explanation(account, would_place)
 
 

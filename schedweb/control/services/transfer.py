@@ -6,11 +6,12 @@ from dataclasses import replace
 import msgspec
 from django.db import transaction
 
-from schedweb.control import access, models
+from schedweb.control import access
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
 from schedweb.control.services.clusters import cluster_create
 from schedweb.control.services.shortfalls import explain, store_explanations
+from schedweb.control.store.load import load_with_history
 from schedweb.control.write import Write, cluster_lock, cluster_write
 from schedweb.domain.policy import Policy
 from schedweb.domain.queue import Trigger
@@ -21,23 +22,12 @@ from schedweb.engine.settle import Settled
 from schedweb.engine.snapshot import Snapshot
 from schedweb.formats.folder import Contents
 
-_TABLES = (
-    models.Node,
-    models.JobVersion,
-    models.Deployment,
-    models.Allocation,
-    models.Reservation,
-    models.Waiting,
-)
-
 
 def cluster_export(*, cluster: Cluster, user: Actor) -> Contents:
     """Its state at one moment, with the job versions and ended allocations that are still kept."""
     access.require(user, Ability.READ_SOURCES, cluster)
     with cluster_lock(cluster) as row:
-        rows = [list(table.objects.filter(cluster=row).order_by("pk")) for table in _TABLES]
-    change = Change.of(*(stored.value for table in rows for stored in table))
-    change.policy = row.policy
+        change = load_with_history(row)
     return Contents(
         change, {"heartbeat_ttl": row.heartbeat_ttl, "retention_days": row.retention_days}
     )

@@ -43,6 +43,14 @@ def load_all(cluster: Cluster) -> Change:
     return change
 
 
+def load_with_history(cluster: Cluster) -> Change:
+    """Everything that is still kept, with older versions and ended allocations."""
+    change = Change(policy=cluster.policy)
+    for entity in _TABLES:
+        change.put(*_values(cluster, entity))
+    return change
+
+
 def load_since(cluster: Cluster, index: int) -> Change:
     """Whatever was written after `index`, which must not lie behind the cluster's horizon."""
     change = Change(policy=cluster.policy if cluster.policy_index > index else None)

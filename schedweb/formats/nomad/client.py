@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from types import TracebackType
-from typing import NamedTuple, Self
+from typing import Self
 
 import httpx
 import msgspec
@@ -32,7 +33,8 @@ class _Passing(NomadError):
     """A failure that another attempt may not meet."""
 
 
-class Answer(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Answer:
     body: bytes
     index: int
     next_token: str

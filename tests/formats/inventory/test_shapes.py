@@ -61,7 +61,8 @@ def test_a_shape_can_say_all_that_a_node_has():
             'reserved {\ncores = "0"\nports = [22, "80-81"]\n}',
             'host_network "public" { reserved_ports = 443 }',
             'host_volume "certs" { read_only = true }',
-            'device "nvidia/gpu/T4" {\ncount = 2\nunhealthy = 1\nattributes { memory = "16 GiB" }\n}',
+            'device "nvidia/gpu/T4" {\ncount = 2\nunhealthy = 1',
+            'attributes { memory = "16 GiB" }\n}',
         )
     )
     assert (node.cores, node.reserved_cpu, node.reserved_memory) == ((1, 2, 3), 1000, 512)

@@ -1,0 +1,72 @@
+"""Where a mirror reads from."""
+
+from dataclasses import fields
+
+from django import forms
+
+from schedweb.control.services import mirrors
+from schedweb.formats.nomad.connection import DEFAULT_ADDRESS, Connection
+
+_TLS = ("ca_cert", "ca_path", "client_cert", "client_key", "tls_server_name", "skip_verify")
+
+
+def _optional(label: str, help_text: str = "") -> forms.CharField:
+    return forms.CharField(label=label, help_text=help_text, required=False, max_length=1000)
+
+
+class ConnectionForm(forms.Form):
+    address = forms.CharField(
+        label="Nomad's address",
+        max_length=1000,
+        widget=forms.TextInput({"placeholder": DEFAULT_ADDRESS}),
+    )
+    token = forms.CharField(
+        required=False,
+        max_length=4000,
+        widget=forms.PasswordInput({"autocomplete": "off"}),
+        help_text="It needs to read nodes, the operator settings and every namespace.",
+    )
+    region = _optional("Region", "Blank for the region of the server at that address.")
+    interval = forms.IntegerField(
+        label="Seconds between refreshes",
+        initial=mirrors.DEFAULT_INTERVAL,
+        min_value=mirrors.MIN_INTERVAL,
+        max_value=mirrors.MAX_INTERVAL,
+    )
+    ca_cert = _optional("CA certificate", "As NOMAD_CACERT.")
+    ca_path = _optional("CA folder", "As NOMAD_CAPATH.")
+    client_cert = _optional("Client certificate", "As NOMAD_CLIENT_CERT.")
+    client_key = _optional("Client key", "As NOMAD_CLIENT_KEY.")
+    tls_server_name = _optional("Server name", "As NOMAD_TLS_SERVER_NAME.")
+    skip_verify = forms.BooleanField(label="Do not verify Nomad's certificate", required=False)
+
+    @property
+    def main_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name not in _TLS]
+
+    @property
+    def tls_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in _TLS]
+
+    @property
+    def uses_tls(self) -> bool:
+        return any(field.value() for field in self.tls_fields)
+
+    def connection(self) -> Connection:
+        """Raises Refused for an address or a token that cannot be one."""
+        given = {field.name: self.cleaned_data[field.name] for field in fields(Connection)}
+        return mirrors.with_server_environment(Connection(**given))
+
+
+class NewMirrorForm(ConnectionForm):
+    name = forms.CharField(label="Cluster name", max_length=63, initial="nomad")
+    field_order = ["name"]
+
+
+class EditMirrorForm(ConnectionForm):
+    forget_token = forms.BooleanField(
+        label="Forget the stored token",
+        required=False,
+        help_text="Otherwise a blank token keeps it, as long as the address stays the same.",
+    )
+    field_order = ["address", "token", "forget_token"]

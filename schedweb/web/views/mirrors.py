@@ -1,0 +1,96 @@
+"""Adding a mirror of a Nomad cluster, and watching it read."""
+
+import os
+
+from django.forms.models import model_to_dict
+from django.http.response import HttpResponseBase
+from django.urls import reverse
+from django.views.decorators.debug import sensitive_post_parameters
+
+from schedweb.control.access import Ability
+from schedweb.control.models import Cluster, Evaluation, Mirror
+from schedweb.control.services import mirrors
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.errors import NotFound
+from schedweb.web.actions import Done, Prompt, act, ask, posted
+from schedweb.web.forms.mirrors import EditMirrorForm, NewMirrorForm
+from schedweb.web.pages import Request, cluster_page, show, site_page
+
+_SHORT_JOBS_SHOWN = 50
+_EFFECTS = (
+    "schedweb reads Nomad's nodes, jobs, allocations and scheduler settings on a timer, and "
+    "explains every job that is short. It only ever reads.",
+)
+
+
+@sensitive_post_parameters("token")
+@site_page(Ability.ADMINISTER)
+def mirror_new(request: Request) -> HttpResponseBase:
+    def create(form: NewMirrorForm) -> Done:
+        name, interval = form.cleaned_data["name"], form.cleaned_data["interval"]
+        mirrors.mirror_create(
+            user=request.user, name=name, connection=form.connection(), interval=interval
+        )
+        return Done(f'Added the mirror "{name}".', reverse("mirror", args=[name]))
+
+    prompt = Prompt(
+        "Mirror a Nomad cluster",
+        "Mirror it",
+        reverse("clusters"),
+        _EFFECTS,
+        template="mirrors/form.html",
+    )
+    form = NewMirrorForm(posted(request), initial={"address": os.environ.get("NOMAD_ADDR", "")})
+    return ask(request, prompt, form, create)
+
+
+@sensitive_post_parameters("token")
+@cluster_page(Ability.ADMINISTER)
+def mirror_edit(request: Request, cluster: Cluster) -> HttpResponseBase:
+    back, known = reverse("mirror", args=[cluster.name]), _mirror_of(cluster)
+
+    def save(form: EditMirrorForm) -> Done:
+        mirrors.mirror_configure(
+            cluster=cluster,
+            user=request.user,
+            connection=form.connection(),
+            interval=form.cleaned_data["interval"],
+            keep_token=not (form.cleaned_data["token"] or form.cleaned_data["forget_token"]),
+        )
+        return Done("Saved. Nomad will be read afresh.", back)
+
+    initial = model_to_dict(known, EditMirrorForm.base_fields) if known else {}
+    prompt = Prompt("Connection to Nomad", "Save", back, template="mirrors/form.html")
+    return ask(request, prompt, EditMirrorForm(posted(request), initial=initial), save)
+
+
+@cluster_page()
+def mirror_status(request: Request, cluster: Cluster) -> HttpResponseBase:
+    snapshot = snapshot_of(cluster)
+    attempts = [waiting.evaluation_id for waiting in snapshot.waiting.values()]
+    short = Evaluation.objects.filter(cluster=cluster, evaluation_id__in=attempts)
+    context = {
+        "mirror": _mirror_of(cluster),
+        "caveat": mirrors.CAVEAT,
+        "snapshot": snapshot,
+        "short": short.order_by("-priority", "job_id")[:_SHORT_JOBS_SHOWN],
+    }
+    return show(request, "mirrors/status.html", context)
+
+
+@cluster_page(Ability.OPERATE)
+def mirror_refresh(request: Request, cluster: Cluster) -> HttpResponseBase:
+    back = reverse("mirror", args=[cluster.name])
+
+    def refresh() -> Done:
+        mirrors.mirror_request_refresh(cluster=cluster, user=request.user)
+        return Done("Asked for a refresh.", back)
+
+    return act(request, back, refresh)
+
+
+def _mirror_of(cluster: Cluster) -> Mirror | None:
+    """None for a mirror that has no address yet."""
+    if not cluster.is_mirror:
+        raise NotFound(f'"{cluster.name}" is not a mirror.')
+    return Mirror.objects.filter(cluster=cluster).first()
