@@ -22,7 +22,6 @@ DEBUG = environment.flag("SCHEDWEB_DEBUG")
 # Scheduling
 
 EVALUATION_SECONDS = environment.number("SCHEDWEB_EVALUATION_SECONDS", 20)
-PLAN_SECONDS = environment.number("SCHEDWEB_PLAN_SECONDS", 10)
 LEASE_SECONDS = environment.number("SCHEDWEB_LEASE_SECONDS", 10)
 PLAN_SECONDS = environment.number("SCHEDWEB_PLAN_SECONDS", 20)
 ADVICE_SECONDS = environment.number("SCHEDWEB_ADVICE_SECONDS", 30)

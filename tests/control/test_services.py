@@ -62,7 +62,7 @@ def test_scale_revert_stop_and_purge(main):
 def test_a_dry_run_has_a_time_limit(main, settings):
     settings.PLAN_SECONDS = 1e-9
     main.add(node("a"))
-    with pytest.raises(Refused, match="within the limit"):
+    with pytest.raises(Refused, match="could not be worked out within"):
         main.call(jobs.job_plan, job=job("web", group(count=20)))
 
 

@@ -1,24 +1,20 @@
 """Jobs: submitting, trying, scaling, stopping and launching them."""
 
-import time
 import uuid
 from dataclasses import dataclass
 
-from django.conf import settings
-
-from schedweb.control import access, clock
+from schedweb.control import access, clock, limits
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.jobs import job_version_get
 from schedweb.control.snapshots import indexed_snapshot
 from schedweb.control.write import Outcome, perform
-from schedweb.domain.errors import Conflict, Refused
+from schedweb.domain.errors import Conflict
 from schedweb.domain.job import Job, JobKey
 from schedweb.engine.change import Change
 from schedweb.engine.decide import plan
 from schedweb.engine.decision import Decision
 from schedweb.engine.lifecycle import jobs, launches
-from schedweb.engine.occasion import OutOfTime
 from schedweb.engine.snapshot import Snapshot
 
 
@@ -34,11 +30,8 @@ def job_plan(*, cluster: Cluster, user: Actor, job: Job) -> DryRun:
     """Decide as if the job were submitted. It stores nothing, so it works on a mirror."""
     access.require(user, Ability.READ, cluster)
     current, now = indexed_snapshot(cluster), clock.now()
-    try:
-        decision = plan(current.snapshot, job, now, time.monotonic() + settings.PLAN_SECONDS)
-    except OutOfTime:
-        limit = f"{settings.PLAN_SECONDS:g} seconds"
-        raise Refused(f"The dry run did not finish within the limit of {limit}.") from None
+    with limits.planning(user) as deadline:
+        decision = plan(current.snapshot, job, now, deadline)
     return DryRun(decision, current.snapshot, current.index, now)
 
 
