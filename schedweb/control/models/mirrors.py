@@ -56,5 +56,10 @@ class Mirror(models.Model):
         return self.lease_until > now or self.due_at <= now
 
     @property
+    def stamp(self) -> str:
+        """It differs whenever what a page shows of the reading does."""
+        return f"{self.succeeded_at}-{self.failed_at}-{self.is_refreshing}-{self.lease_until}"
+
+    @property
     def is_failing(self) -> bool:
         return self.failed_at is not None and self.failed_at >= (self.succeeded_at or 0)

@@ -86,7 +86,7 @@ def mirror_request_refresh(*, cluster: Cluster, user: Actor) -> Mirror:
 def stored_connection(mirror: Mirror) -> Connection:
     token = unseal(mirror.sealed_token)
     if token is None:
-        raise NomadError("The token was stored under another SECRET_KEY. Enter it again.")
+        raise NomadError("The token was stored under another secret key. Enter it again.")
     return Connection(token=token, **{name: getattr(mirror, name) for name in _STORED})
 
 
