@@ -226,3 +226,16 @@ def test_a_decision_gives_up_at_its_deadline():
     simulation = three_nodes()
     with pytest.raises(OutOfTime):
         decide(simulation.snapshot, job(), simulation.now, deadline=0)
+
+
+def test_tight_pairs_work_that_wants_cpu_with_work_that_wants_memory():
+    simulation = three_nodes(strategy="tight")
+    simulation.submit(job("compute", group(count=2, cpu=2000, memory=500)))
+    simulation.submit(job("cache", group(count=2, cpu=500, memory=6000)))
+    assert placed_on(simulation, "compute") == placed_on(simulation, "cache") == ["a", "b"]
+
+
+def test_tight_keeps_ordinary_work_off_the_gpu_node_and_an_empty_node_whole():
+    simulation = cluster(node("a-gpu", devices=(gpus(4),)), node("b"), node("c"), strategy="tight")
+    simulation.submit(job("web", group(count=3, cpu=1000, memory=2048)))
+    assert placed_on(simulation, "web") == ["b", "b", "b"]

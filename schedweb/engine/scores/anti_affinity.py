@@ -11,7 +11,8 @@ class JobAntiAffinity(Term):
     meaning = "Lower on a node that already has allocations of this group."
 
     def applies(self) -> bool:
-        return not self.seeker.job.is_system
+        # Under `tight` it would outweigh everything that the strategy is chosen for.
+        return not self.seeker.job.is_system and self.seeker.policy.strategy != "tight"
 
     def score(self, where: Where) -> Floats:
         own = self.seeker.own(live=False)[where]

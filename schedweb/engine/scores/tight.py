@@ -1,10 +1,22 @@
-"""The strategy `tight`: the capacity that a placement leaves of no use to anyone."""
+"""The strategy `tight`: the capacity that a placement leaves of no use to anyone.
+
+Amounts are shares of the node's own capacity. A placement is charged for what it strands, and
+credited for what it puts back in reach.
+"""
 
 import numpy as np
 
-from schedweb.engine.arrays import Floats
+from schedweb.engine.arrays import Floats, Mask
 from schedweb.engine.scores.base import Term, Where
-from schedweb.engine.usage import ALLOCATIONS, CPU, MEMORY
+from schedweb.engine.seeker import Seeker
+from schedweb.engine.usage import ALLOCATIONS, CPU, DEVICES, MEMORY
+
+_NEUTRAL = 0.5
+_MOST_LOPSIDED = 2.0  # work seldom asks for more than twice the share of cpu as of memory, or back
+_GPUS_SERVED = 0.8  # the share of its GPUs that all of a node's cpu and memory can keep busy
+_GPU_WEIGHT = 2.0
+_OPENING = 0.04  # for breaking up an empty node: worth it only to avoid stranding more than this
+_LEFTOVER = 0.03  # of equally wasteful nodes, the fuller one
 
 
 class Tight(Term):
@@ -12,12 +24,34 @@ class Tight(Term):
     meaning = "Lower where it would strand cpu, memory or GPUs, or break up an empty node."
     always_enters = True
 
+    def __init__(self, seeker: Seeker) -> None:
+        super().__init__(seeker)
+        self._gpus_asked = sum(wish.request.count for wish in seeker.wishes)
+
     def applies(self) -> bool:
         return self.seeker.policy.strategy == "tight"
 
     def score(self, where: Where) -> Floats:
         seeker = self.seeker
-        capacity, used = seeker.nodes.capacity, seeker.ledger.used
-        cpu = 1 - (used[CPU, where] + seeker.cpu_by_node[where]) / capacity[CPU, where]
-        memory = 1 - (used[MEMORY, where] + seeker.memory) / capacity[MEMORY, where]
-        return 1 - np.abs(cpu - memory) - (used[ALLOCATIONS, where] == 0)
+        capacity, used = seeker.nodes.capacity[:, where], seeker.ledger.used[:, where]
+        gpus = capacity[DEVICES:].sum(axis=0)
+        size = np.maximum([capacity[CPU], capacity[MEMORY], gpus], 1)
+        cpu, memory = capacity[CPU] - used[CPU], capacity[MEMORY] - used[MEMORY]
+        idle = gpus - used[DEVICES:].sum(axis=0)
+        before = np.array([cpu, memory, idle]) / size
+        left = cpu - seeker.cpu_by_node[where], memory - seeker.memory, idle - self._gpus_asked
+        after = np.array(left) / size
+        stranded = _stranded(after, gpus > 0) - _stranded(before, gpus > 0)
+        opening = _OPENING * (used[ALLOCATIONS] == 0)
+        score: Floats = _NEUTRAL - stranded - opening - _LEFTOVER * (after[0] + after[1]) / 2
+        return score
+
+
+def _stranded(free: Floats, has_gpus: Mask) -> Floats:
+    """On a node with GPUs only those count, as its cpu and memory are there to serve them."""
+    cpu, memory, gpus = free
+    scarcer = np.minimum(cpu, memory)
+    lopsided = np.maximum(cpu, memory) - _MOST_LOPSIDED * scarcer
+    unserved = _GPU_WEIGHT * (gpus - _GPUS_SERVED * scarcer)
+    stranded: Floats = np.maximum(np.where(has_gpus, unserved, lopsided), 0)
+    return stranded

@@ -1,0 +1,1 @@
+"""Speed and scale, measured. Run a module with `python -m benchmarks.NAME --help`."""
