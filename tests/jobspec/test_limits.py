@@ -23,9 +23,10 @@ def repeated(block, times, content=""):
             ),
             "limit",
         ),
+        (hcl(job=repeated("constraint", 101, "regexp = constraint.value")), "100 different"),
         (hcl(job=f'id = "{"x" * 256}"'), "255 characters"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_limit_is_named(text, words):
     assert words in str(refusal(text))

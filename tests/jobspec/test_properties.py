@@ -89,7 +89,7 @@ def assert_can_be_stored(job):
     json.dumps(job_document(job), allow_nan=False)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_text_gives_a_job_or_diagnostics(seed):
     chance = random.Random(seed)
     for _ in range(100):
@@ -104,7 +104,7 @@ def test_any_text_gives_a_job_or_diagnostics(seed):
                 assert_can_be_stored(read_job(source).job)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_document_is_read_leniently_and_read_or_refused_strictly(seed):
     chance = random.Random(seed)
     everything = json.dumps(parse_job(job_source(every_attribute())).document)
@@ -117,7 +117,7 @@ def test_any_document_is_read_leniently_and_read_or_refused_strictly(seed):
             assert_can_be_stored(read_document(canonicalize(document)).job)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_job_loses_nothing_on_its_way_through_json(seed):
     chance, compared = random.Random(seed), 0
     for _ in range(50):

@@ -18,6 +18,13 @@ def test_an_unusual_job_is_accepted(level, snippet):
     assert job_of(**{level: snippet}).id == "web"
 
 
+def test_a_mount_needs_its_volume():
+    text = hcl(
+        group='volume "data" {type = "host"; source = "s"}', task='volume_mount {volume = "dat"}'
+    )
+    assert 'no volume "dat" to mount. Did you mean "data"?' in str(refusal(text))
+
+
 def test_a_job_needs_a_group():
     assert "at least one group" in str(refusal('job "web" {}'))
 

@@ -50,6 +50,7 @@ class BodyDecoder:
             if name not in node.body.attributes:
                 self.report.error(node.body.span, f'A {node.type} block needs "{name}".')
         finish(section, self.report, self.budget)
+        self.budget.count_pattern(section)
         return section
 
     def labelled_right(self, node: nodes.Block, *, wants_label: bool) -> bool:

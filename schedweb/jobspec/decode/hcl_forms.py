@@ -8,7 +8,7 @@ from schedweb.jobspec.decode.limits import Budget
 from schedweb.jobspec.report import Report
 from schedweb.jobspec.schema.fields import INT8, Block
 from schedweb.jobspec.schema.jobs import GROUP, JOB, TASK, TASK_SCALING
-from schedweb.jobspec.schema.placement import AFFINITY, CONSTRAINT, NETWORK
+from schedweb.jobspec.schema.placement import AFFINITY, CONSTRAINT
 from schedweb.jobspec.schema.policies import PERIODIC, SCALING
 from schedweb.jobspec.schema.runtime import CHANGE_SCRIPT, TEMPLATE, VAULT
 from schedweb.jobspec.section import Section
@@ -80,13 +80,15 @@ def _affinity(affinity: Section, report: Report) -> None:
         report.warn(affinity.span("Weight"), message)
 
 
-def _network(network: Section, report: Report) -> None:
-    if ports := network["DynamicPorts"]:
-        if network["ReservedPorts"]:
-            message = "Nomad drops reserved_ports blocks when the network has a port block."
-            report.warn(network.span("ReservedPorts"), message)
-        network["ReservedPorts"] = [port for port in ports if port["Value"] > 0]
-        network["DynamicPorts"] = [port for port in ports if port["Value"] <= 0]
+def _sort_ports(owner: Section, report: Report) -> None:
+    """Nomad keeps static ports apart from dynamic ones."""
+    for network in owner["Networks"]:
+        if ports := network["DynamicPorts"]:
+            if network["ReservedPorts"]:
+                message = "Nomad drops reserved_ports blocks when the network has a port block."
+                report.warn(network.span("ReservedPorts"), message)
+            network["ReservedPorts"] = [port for port in ports if port["Value"] > 0]
+            network["DynamicPorts"] = [port for port in ports if port["Value"] <= 0]
 
 
 def _periodic(periodic: Section, _: Report) -> None:
@@ -118,6 +120,8 @@ def _scaling_type(scaling: Section, wanted: str, blamed: str, report: Report) ->
 
 
 def _task(task: Section, report: Report) -> None:
+    if task["Resources"]:
+        _sort_ports(task["Resources"], report)
     types = set()
     for scaling in task["ScalingPolicies"]:
         if scaling["Type"] in types:
@@ -152,7 +156,7 @@ def _hand_down(owner: Section, tasks: list[Section], budget: Budget) -> None:
 _FORMS: dict[Block, Callable[[Section, Report], None]] = {
     CONSTRAINT: _constraint,
     AFFINITY: _affinity,
-    NETWORK: _network,
+    GROUP: _sort_ports,
     PERIODIC: _periodic,
     SCALING: _scaling,
     TASK_SCALING: _task_scaling,

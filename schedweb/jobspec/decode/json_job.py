@@ -46,6 +46,7 @@ def _section(block: Block, data: dict[str, Any], report: Report, budget: Budget)
             section[field.key] = value
         else:
             _member(section, field, value, spans.get(key), report, budget)
+    budget.count_pattern(section)
     return section
 
 

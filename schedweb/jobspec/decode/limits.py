@@ -2,10 +2,13 @@
 
 from schedweb.hcl import MAX_DEPTH, Diagnostic, InvalidValue, LimitExceeded, Span
 from schedweb.jobspec.schema.fields import Field
+from schedweb.jobspec.section import Section
 
 MAX_BLOCKS = 10_000
 MAX_VALUE_BYTES = 8_000_000
 MAX_NAME_LENGTH = 255
+MAX_PATTERNS = 100
+MAX_PATTERN_CHARACTERS = 20_000
 
 _BYTES_PER_ITEM = 8
 _NAMES = ("ID", "Name", "Namespace", "NodePool", "TaskName")
@@ -15,11 +18,21 @@ class Budget:
     def __init__(self) -> None:
         self._blocks = 0
         self._bytes = 0
+        self._patterns: set[str] = set()
 
     def count_block(self, span: Span | None) -> None:
         self._blocks += 1
         if self._blocks > MAX_BLOCKS:
             raise too_much(f"{MAX_BLOCKS:,} blocks", span)
+
+    def count_pattern(self, section: Section) -> None:
+        """Each different pattern of a constraint or affinity has to be compiled."""
+        if section.get("Operand") == "regexp":
+            self._patterns.add(section["RTarget"])
+            if len(self._patterns) > MAX_PATTERNS:
+                raise too_much(f"{MAX_PATTERNS} different patterns", section.span())
+            if sum(map(len, self._patterns)) > MAX_PATTERN_CHARACTERS:
+                raise too_much(f"{MAX_PATTERN_CHARACTERS:,} characters of patterns", section.span())
 
     def count_value(self, value: object, span: Span | None, depth: int = 0) -> None:
         self._bytes += _BYTES_PER_ITEM + (len(value) if isinstance(value, str) else 0)

@@ -117,7 +117,7 @@ STRATEGY = Block(number("max_parallel", unset=0), text("on_failure", unset=""))
 
 MULTIREGION = Block(block("strategy", "Strategy", STRATEGY), blocks("region", "Regions", REGION))
 
-UI = Block(text("description"), blocks("link", "Links", Block(text("label"), text("url", "Url"))))
+UI = Block(text("description"), blocks("link", "Links", Block(text("label"), text("url", "URL"))))
 
 # What a server records about a job. It is read from JSON, and is no part of the job's document.
 SERVER_FIELDS = (
