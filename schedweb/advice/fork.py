@@ -1,0 +1,103 @@
+"""A copy of a cluster to try things on, and running it to the end of what they set off.
+
+The clock of a fork stands still, so that nothing is put down to a question that would have
+happened anyway: no periodic job launches, and no reservation or gang times out.
+"""
+
+from collections.abc import Collection, Iterable
+
+from msgspec.structs import replace
+
+from schedweb.advice.budget import check_time
+from schedweb.domain.job import JobKey
+from schedweb.domain.queue import Trigger
+from schedweb.engine.change import Change
+from schedweb.engine.lifecycle import deployments
+from schedweb.engine.lifecycle.waking import wake
+from schedweb.engine.record import Record
+from schedweb.engine.simulation import Simulation
+from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.status import group_counts
+
+_MOMENT = 0.001  # ids are seeded by the time, so each fork starts a little after its parent
+
+
+class Fork(Simulation):
+    @classmethod
+    def at_rest(
+        cls,
+        snapshot: Snapshot,
+        now: float,
+        deadline: float | None = None,
+        pending: Iterable[JobKey] = (),
+    ) -> "Fork":
+        """The cluster as a simulated one, once it has done what it would do unasked.
+
+        `pending` names the work whose evaluations are still in the cluster's queue.
+        """
+        fork = cls(snapshot, now + _MOMENT, deadline)
+        change = Change.of(*(_trigger(snapshot, key) for key in pending))
+        if snapshot.policy.mode != "simulated":
+            change.policy = replace(snapshot.policy, mode="simulated")
+        if snapshot.policy.mode == "mirror":  # another scheduler left it so
+            change.put(*map(wake, snapshot.waiting.values()))
+            change.put(*(_trigger(snapshot, key) for key in _short_of_their_count(snapshot)))
+        fork.apply(change)
+        fork.run()
+        return fork
+
+    def branch(self) -> "Fork":
+        """A fork of this one, with no decisions or history of its own yet."""
+        return Fork(self.snapshot, self.now + _MOMENT, self.deadline)
+
+    def apply(self, change: Change) -> Change:
+        check_time(self.deadline)
+        return super().apply(change)
+
+    def finish(self, *, promote: Collection[JobKey] = (), drains: Collection[str] = ()) -> None:
+        """Evaluate until nothing is due, as an operator who sees things through would.
+
+        The canaries of the jobs in `promote` are promoted once they are healthy. Then the drains
+        of the nodes in `drains` reach their deadlines, earliest first.
+        """
+        self.run()
+        while change := self._promotion(promote) or self._next_deadline(drains):
+            self.apply(change)
+            self.run()
+
+    def last_record(self, key: JobKey) -> Record | None:
+        """The record of this fork's latest decision for a job or reservation."""
+        return next((d.record for d in reversed(self.decisions) if d.job == key), None)
+
+    def _promotion(self, keys: Collection[JobKey]) -> Change | None:
+        for key in keys:
+            deployment = self.snapshot.deployments.get(key)
+            if deployment and deployment.status == "running":
+                on_trial = [p for p in deployment.groups.values() if p.awaits_promotion]
+                if on_trial and all(p.healthy >= p.desired_canaries for p in on_trial):
+                    return deployments.promote(self.snapshot, key)
+        return None
+
+    def _next_deadline(self, node_ids: Collection[str]) -> Change | None:
+        due = [
+            (node.drain.deadline, replace(node, drain=replace(node.drain, deadline=self.now)))
+            for node in self.snapshot.nodes.draining
+            if node.id in node_ids and node.drain and node.drain.deadline is not None
+        ]
+        first = min((deadline for deadline, _ in due), default=None)
+        return Change.of(*(node for deadline, node in due if deadline == first))
+
+
+def _trigger(snapshot: Snapshot, key: JobKey) -> Trigger:
+    subject = snapshot.reservations.get(key.id) if key.is_reservation else snapshot.jobs.get(key)
+    return Trigger(key, "job-register", subject.priority if subject else 50)
+
+
+def _short_of_their_count(snapshot: Snapshot) -> Iterable[JobKey]:
+    """Batch work is left alone: its finished allocations may have been collected."""
+    for key, job in snapshot.jobs.items():
+        if job.is_batch or job.stopped:
+            continue
+        counts = group_counts(snapshot, job).values()
+        if job.is_system or any(c.running + c.starting + c.failed < c.wanted for c in counts):
+            yield key

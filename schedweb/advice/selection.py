@@ -1,0 +1,92 @@
+"""Choosing nodes by name, rack, datacenter or any attribute."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from schedweb.domain.errors import Refused
+from schedweb.domain.node import NODE_TARGETS, Node
+from schedweb.domain.value import Value
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.words import listing
+from schedweb.hcl import did_you_mean, quote
+
+_SHORT_NAMES = {
+    "name": "node.unique.name",
+    "node": "node.unique.name",
+    "datacenter": "node.datacenter",
+    "class": "node.class",
+    "pool": "node.pool",
+}
+
+
+class Selection(Value, frozen=True, kw_only=True):
+    """The nodes that match every part that is given."""
+
+    nodes: tuple[str, ...] = ()  # names or ids
+    rack: str = ""
+    datacenter: str = ""
+    where: dict[str, str] = {}  # values by attribute; see `target_of`
+
+    @property
+    def conditions(self) -> list[tuple[str, str]]:
+        named = [("rack", self.rack), ("datacenter", self.datacenter)]
+        return [pair for pair in named if pair[1]] + list(self.where.items())
+
+    def which(self) -> str:
+        """`east-01 and east-02`, or `the nodes with rack r1`."""
+        nodes = listing(self.nodes, limit=3) or "the nodes"
+        having = listing([f"{attribute} {value}" for attribute, value in self.conditions])
+        return f"{nodes} with {having}" if having else nodes
+
+
+def target_of(attribute: str) -> str:
+    """As a constraint writes it: `rack`, `meta.rack` and `${meta.rack}` are all the last."""
+    name = attribute.strip().removeprefix("${").removesuffix("}")
+    name = _SHORT_NAMES.get(name, name)
+    is_full = name in NODE_TARGETS or name.startswith(("meta.", "attr."))
+    return f"${{{name}}}" if is_full else f"${{meta.{name}}}"
+
+
+def select_nodes(snapshot: Snapshot, selection: Selection) -> list[Node]:
+    """Raises Refused if that is no node, so that a slip never reads as a harmless change."""
+    if not selection.nodes and not selection.conditions:
+        raise Refused("Say which nodes: by name, rack, datacenter or attribute.")
+    chosen = nodes_named(snapshot, selection.nodes) if selection.nodes else list(snapshot.nodes)
+    for attribute, value in selection.conditions:
+        known = domains(snapshot, attribute)
+        if value not in known:
+            raise Refused(f"No node has {attribute} {quote(value)}.{_hint(value, known)}")
+        matching = {node.id for node in known[value]}
+        chosen = [node for node in chosen if node.id in matching]
+    if not chosen:
+        raise Refused(f"No node matches all of this: {selection.which()}.")
+    return chosen
+
+
+def nodes_named(snapshot: Snapshot, names: Iterable[str]) -> list[Node]:
+    """Every node with one of those names or ids."""
+    by_name = domains(snapshot, "name") if len(snapshot.nodes) else {}
+    found: dict[str, Node] = {}
+    for name in names:
+        by_id = snapshot.nodes.get(name)
+        nodes = by_name.get(name) or ([by_id] if by_id else [])
+        if not nodes:
+            raise Refused(f"There is no node named {quote(name)}.{_hint(name, by_name)}")
+        found |= {node.id: node for node in nodes}
+    return list(found.values())
+
+
+def domains(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
+    """The nodes by their value for an attribute, less those that lack it."""
+    target, groups = target_of(attribute), defaultdict(list)
+    for node in snapshot.nodes:
+        if (value := node.lookup(target)) is not None:
+            groups[value].append(node)
+    if not groups:
+        raise Refused(f"No node has the attribute {quote(target)}.")
+    return dict(groups)
+
+
+def _hint(name: str, known: Iterable[str]) -> str:
+    suggestion = did_you_mean(name, list(known))
+    return f" Did you mean {quote(suggestion)}?" if suggestion else ""

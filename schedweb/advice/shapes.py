@@ -1,0 +1,110 @@
+"""Nodes that are not there yet: like one that is, or of a given size."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from itertools import count, islice
+
+from msgspec.structs import replace
+
+from schedweb.advice.selection import nodes_named
+from schedweb.domain.errors import Refused
+from schedweb.domain.node import DeviceGroup, Node
+from schedweb.domain.value import Value
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.words import listing, size, speed
+from schedweb.formats.inventory.machine import Machine, node_id
+
+MAX_ADDED = 10_000
+MAX_GPUS = 64
+
+
+class Shape(Value, frozen=True, kw_only=True):
+    """A copy of the node `like` with whatever else is given; without one, an inventory's node."""
+
+    like: str = ""  # a name or id
+    cpu: int | None = None
+    memory: int | None = None
+    disk: int | None = None
+    gpus: int | None = None
+    datacenter: str | None = None
+    pool: str | None = None
+    node_class: str | None = None
+    meta: dict[str, str] = {}
+    attributes: dict[str, str] = {}
+
+    def which(self) -> str:
+        """Complete "2 nodes ...": `like east-04`, `of 16 GHz and 64 GiB in west`."""
+        sizes = [speed(self.cpu)] if self.cpu else []
+        sizes += [size(self.memory)] if self.memory else []
+        sizes += [f"{self.gpus} GPU"] if self.gpus else []
+        parts = {
+            "like": self.like,
+            "with" if self.like else "of": listing(sizes),
+            "in": self.datacenter,
+        }
+        return " ".join(f"{word} {text}" for word, text in parts.items() if text)
+
+
+def prototype(snapshot: Snapshot, shape: Shape) -> Node:
+    """The node to make copies of."""
+    if shape.like:
+        node = nodes_named(snapshot, [shape.like])[0]
+    elif shape.cpu and shape.memory:
+        node = Machine("node", shape.cpu, shape.memory).node()
+    else:
+        raise Refused("Say which node the new ones are like, or give their cpu and memory.")
+    plain = ("cpu", "memory", "disk", "datacenter", "pool", "node_class")
+    given = {name: value for name in plain if (value := getattr(shape, name)) is not None}
+    return replace(
+        node,
+        **given,
+        meta=node.meta | shape.meta,
+        attributes=node.attributes | shape.attributes,
+        devices=node.devices if shape.gpus is None else _with_gpus(node, shape.gpus),
+    )
+
+
+def copies(snapshot: Snapshot, model: Node, number: int) -> list[Node]:
+    """Ready, empty nodes like that one, named `new-1` and so on. Register them to add them."""
+    if not 0 <= number <= MAX_ADDED:
+        raise Refused(f"At most {MAX_ADDED:,} nodes can be added at once.")
+    taken = set(snapshot.nodes.column("${node.unique.name}").values)
+    names = (f"new-{serial}" for serial in count(1))
+    free = (name for name in names if name not in taken and not snapshot.nodes.get(node_id(name)))
+    return [
+        replace(
+            model,
+            id=node_id(name),
+            name=name,
+            attributes=_made_unique(model.attributes, name),
+            meta=_made_unique(model.meta, name),
+            status="ready",
+            eligible=True,
+            drain=None,
+        )
+        for name in islice(free, number)
+    ]
+
+
+def existing_shapes(nodes: Iterable[Node]) -> list[list[Node]]:
+    """Those nodes, grouped by size, devices, datacenter, pool and class. The commonest first."""
+    groups: dict[Hashable, list[Node]] = defaultdict(list)
+    for node in nodes:
+        devices = tuple((group.name, len(group.ids)) for group in node.devices)
+        where = node.datacenter, node.pool, node.node_class
+        groups[node.cpu, node.memory, node.disk, devices, where].append(node)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def _with_gpus(node: Node, number: int) -> tuple[DeviceGroup, ...]:
+    if not 0 <= number <= MAX_GPUS:
+        raise Refused(f"A node has from 0 to {MAX_GPUS} GPUs.")
+    others = tuple(group for group in node.devices if group.type != "gpu")
+    usual = DeviceGroup("nvidia", "gpu", "gpu", ())
+    model = next((group for group in node.devices if group.type == "gpu"), usual)
+    gpus = replace(model, ids=tuple(f"gpu-{n}" for n in range(number)), unhealthy_ids=())
+    return (*others, gpus) if number else others
+
+
+def _made_unique(values: dict[str, str], name: str) -> dict[str, str]:
+    return {key: name if key.startswith("unique.") else value for key, value in values.items()}

@@ -1,0 +1,1 @@
+"""Changes made to a fork, and what came of them."""

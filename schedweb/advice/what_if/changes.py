@@ -1,0 +1,121 @@
+"""The changes that a what-if is made of. As JSON they are the API's form, and the stored one."""
+
+from typing import Annotated
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from schedweb.advice.fork import Fork
+from schedweb.advice.selection import Selection, select_nodes
+from schedweb.advice.shapes import MAX_ADDED, Shape, copies, prototype
+from schedweb.domain.job import Job, JobKey, JobType, Source
+from schedweb.domain.policy import Strategy
+from schedweb.domain.value import Value
+from schedweb.engine.change import Change
+from schedweb.engine.lifecycle import jobs, nodes
+from schedweb.explain import words
+from schedweb.jobspec import read_job
+
+DRAIN_DEADLINE = 3600.0  # as for `nomad node drain`
+
+
+class DrainNodes(Selection, frozen=True, kw_only=True, tag_field="kind", tag="drain"):
+    deadline: float | None = DRAIN_DEADLINE  # seconds; None waits for ever
+    ignore_system_jobs: bool = False
+
+    def change(self, fork: Fork) -> Change:
+        change, snapshot = Change(), fork.snapshot
+        for node in select_nodes(snapshot, self):
+            change.absorb(
+                nodes.drain(snapshot, node.id, fork.now, self.deadline, self.ignore_system_jobs)
+            )
+        return change
+
+    def __str__(self) -> str:
+        return f"Drain {self.which()}"
+
+
+class LoseNodes(Selection, frozen=True, kw_only=True, tag_field="kind", tag="lose"):
+    def change(self, fork: Fork) -> Change:
+        change = Change()
+        for node in select_nodes(fork.snapshot, self):
+            change.absorb(nodes.set_status(fork.snapshot, node.id, "down", fork.now))
+        return change
+
+    def __str__(self) -> str:
+        return f"Lose {self.which()}"
+
+
+class AddNodes(Shape, frozen=True, kw_only=True, tag_field="kind", tag="add"):
+    count: Annotated[int, Meta(ge=1, le=MAX_ADDED)] = 1
+
+    def change(self, fork: Fork) -> Change:
+        added = copies(fork.snapshot, prototype(fork.snapshot, self), self.count)
+        return nodes.register(fork.snapshot, added, fork.now)
+
+    def __str__(self) -> str:
+        return f"Add {words.count(self.count, 'node')} {self.which()}"
+
+
+class SubmitJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="submit"):
+    source: Source
+
+    def job(self) -> Job:
+        """A periodic or parameterized job stands for one launch of it."""
+        return replace(read_job(self.source).job, periodic=None, parameterized=None)
+
+    def change(self, fork: Fork) -> Change:
+        return jobs.submit(fork.snapshot, self.job(), fork.now)
+
+    def __str__(self) -> str:
+        return f"Submit {words.job_name(self.job().key)}"
+
+
+class ScaleJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="scale"):
+    job: str
+    count: int
+    group: str = ""  # may be left out for a job with one group
+    namespace: str = "default"
+
+    def change(self, fork: Fork) -> Change:
+        job = fork.snapshot.job(JobKey(self.namespace, self.job))
+        group = self.group or (job.groups[0].name if len(job.groups) == 1 else "")
+        return jobs.scale(fork.snapshot, job.key, group, self.count, fork.now)
+
+    def __str__(self) -> str:
+        name = words.job_name(JobKey(self.namespace, self.job))
+        return f"Scale {name}{'.' if self.group else ''}{self.group} to {self.count:,}"
+
+
+class StopJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="stop"):
+    job: str
+    namespace: str = "default"
+
+    def change(self, fork: Fork) -> Change:
+        return jobs.stop(fork.snapshot, JobKey(self.namespace, self.job), fork.now)
+
+    def __str__(self) -> str:
+        return f"Stop {words.job_name(JobKey(self.namespace, self.job))}"
+
+
+class ChangeSettings(Value, frozen=True, kw_only=True, tag_field="kind", tag="settings"):
+    strategy: Strategy | None = None
+    preempt: tuple[JobType, ...] | None = None
+    priority_gap: Annotated[int, Meta(ge=1, le=100)] | None = None
+
+    def change(self, fork: Fork) -> Change:
+        given = {
+            n: value for n in self.__struct_fields__ if (value := getattr(self, n)) is not None
+        }
+        return Change(policy=replace(fork.snapshot.policy, **given))
+
+    def __str__(self) -> str:
+        parts = [f"the strategy to {self.strategy}"] if self.strategy else []
+        if self.preempt is not None:
+            parts.append(f"the job types that may evict to {words.listing(self.preempt) or 'none'}")
+        if self.priority_gap:
+            parts.append(f"the priority gap to {self.priority_gap}")
+        return f"Set {words.listing(parts) or 'nothing'}"
+
+
+Step = DrainNodes | LoseNodes | AddNodes | SubmitJob | ScaleJob | StopJob | ChangeSettings
