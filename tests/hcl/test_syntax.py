@@ -126,6 +126,7 @@ def test_keywords_are_ordinary_names():
         ('a = "%{ endfor }"', 1, "no open %{ for }"),
         ('a = "%{http_code}"', 1, "write %%{"),
         ("a {\n  b {\n}\n", 1, "never closed"),
+        ('a {\n  b = %{"c"\n}\n', 2, "only work inside quotes"),
         ("a {}\n}\n", 2, "one too many"),
         ("/* a\nb = 1", 1, "never closed"),
     ],

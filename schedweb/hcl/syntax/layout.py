@@ -25,6 +25,7 @@ class Layout:
 
     def __init__(self, source: Source, tokens: list[Token]) -> None:
         self.problems: list[Diagnostic] = []
+        self.unclosed: Diagnostic | None = None
         self._source = source
         self._tokens = tokens
         self._position = 0
@@ -40,10 +41,9 @@ class Layout:
                 self._position += 1
             else:
                 self._statement_or_skip(section, names)
-        # After another error, a missing brace is more likely its echo than a fault of its own.
-        if opener and not self.problems:
+        if opener and self.unclosed is None:
             message = "This block is never closed: a } is missing, here or in a block inside it."
-            self.problems.append(Diagnostic(message, self._span(opener)))
+            self.unclosed = Diagnostic(message, self._span(opener))
         return section
 
     def _statement_or_skip(self, section: Section, names: dict[str, Token]) -> None:

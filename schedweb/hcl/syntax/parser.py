@@ -20,6 +20,9 @@ def parse(text: str | bytes, name: str = "") -> nodes.Body:
     items = reader.items(layout.top)
     if reader.problems:
         raise _refusal(source, reader.problems, stray)
+    # After another error, a missing brace is more likely its echo than a fault of its own.
+    if layout.unclosed:
+        raise HclError(layout.unclosed)
     return nodes.Body(source.span(0, len(source.text)), items)
 
 
