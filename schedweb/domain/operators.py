@@ -71,6 +71,7 @@ def _pattern(text: str) -> Any:
     """The compiled pattern, or RE2's complaint as text."""
     options = re2.Options()
     options.log_errors = False
+    options.max_mem = 1 << 19  # so that a huge pattern is refused in milliseconds
     try:
         return re2.compile(text, options)
     except re2.error as error:

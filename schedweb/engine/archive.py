@@ -5,7 +5,8 @@ nodes are the same for many records, so each is a blob of its own, named by its 
 """
 
 import hashlib
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -17,6 +18,9 @@ from schedweb.engine.arrays import Labels
 from schedweb.engine.record import Record
 
 FORMAT_VERSION = 1
+
+# Its kind, its shape, a number to add to and one to multiply every entry by, and its bytes.
+_Array = tuple[str, Sequence[int], int, int, bytes]
 
 
 class Packed(NamedTuple):
@@ -87,30 +91,40 @@ def _blob(labels: Labels) -> tuple[str, bytes]:
     return labels.blob
 
 
-def _labels(values: list[str | None], codes: tuple[str, list[int], int, bytes]) -> Labels:
+def _labels(values: list[str | None], codes: _Array) -> Labels:
     return Labels(values, _unpack_array(*codes).astype(np.int32))
 
 
-def _pack_array(array: NDArray[Any]) -> tuple[str, tuple[int, ...], int, bytes]:
-    """Its stored type, its shape, the number to add to every entry, and its bytes.
+def _pack_array(array: NDArray[Any]) -> _Array:
+    """Scores are kept to six places, each as its difference from the one ranked before it.
 
-    Scores are kept to six places. The bytes are grouped by significance, which compresses far
-    better than entry by entry.
+    The bytes are grouped by significance, which compresses far better than entry by entry.
     """
     if array.dtype == np.bool_:
-        return "bits", array.shape, 0, np.packbits(array).tobytes()
-    kind = "millionths" if array.dtype.kind == "f" else "whole"
-    numbers = np.rint(array * 1e6).astype(np.int64) if kind == "millionths" else array
-    least, most = (int(numbers.min()), int(numbers.max())) if array.size else (0, 0)
-    width = np.min_scalar_type(most - least).itemsize
-    planes = (numbers - least).astype(f"<u{width}").ravel().view(np.uint8).reshape(-1, width).T
-    return kind, array.shape, least, planes.tobytes()
+        return "bits", array.shape, 0, 1, np.packbits(array).tobytes()
+    kind, numbers = "whole", array.ravel()
+    if array.dtype.kind == "f":
+        steps = np.diff(np.rint(numbers * 1e6).astype(np.int64), prepend=0)
+        kind, numbers = "scores", (steps << 1) ^ (steps >> 63)  # the sign as the lowest bit
+    least = int(numbers.min()) if array.size else 0
+    numbers = numbers - least
+    unit = int(np.gcd.reduce(numbers[:64])) or 1
+    if unit > 1:
+        units = numbers // unit
+        numbers, unit = (units, unit) if (units * unit == numbers).all() else (numbers, 1)
+    width = np.min_scalar_type(numbers.max(initial=0)).itemsize
+    planes = numbers.astype(f"<u{width}").view(np.uint8).reshape(-1, width).T
+    return kind, array.shape, least, unit, planes.tobytes()
 
 
-def _unpack_array(kind: str, shape: list[int], least: int, data: bytes) -> NDArray[Any]:
-    size, raw = int(np.prod(shape)), np.frombuffer(data, np.uint8)
+def _unpack_array(
+    kind: str, shape: Sequence[int], least: int, unit: int, data: bytes
+) -> NDArray[Any]:
+    size, raw = math.prod(shape), np.frombuffer(data, np.uint8)
     if kind == "bits":
         return np.unpackbits(raw, count=size).astype(np.bool_).reshape(shape)
     width = len(raw) // size if size else 1
-    numbers = raw.reshape(width, size).T.copy().view(f"<u{width}").astype(np.int64) + least
-    return (numbers / 1e6 if kind == "millionths" else numbers).reshape(shape)
+    numbers = raw.reshape(width, size).T.copy().view(f"<u{width}").astype(np.int64) * unit + least
+    if kind == "scores":
+        return (np.cumsum((numbers >> 1) ^ -(numbers & 1)) / 1e6).reshape(shape)
+    return numbers.reshape(shape)

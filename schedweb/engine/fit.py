@@ -61,19 +61,20 @@ class Fit:
         return checks
 
     def has_room(self, row: int) -> bool:
-        return bool(self._at_most[row] > 0)
+        return self._at_most.item(row) > 0
 
     def with_room(self) -> Mask:
         return self._at_most > 0
 
     def allowed(self) -> Mask | None:
         """The verdict of the rules that any placement can change everywhere, if there are any."""
-        checks = [check for rule in self._wide_rules for check in rule.judge(self._seeker, ALL)]
-        return passing(checks) if checks else None
+        if not self._wide_rules:
+            return None
+        return passing([c for rule in self._wide_rules for c in rule.judge(self._seeker, ALL)])
 
     def spend(self, row: int) -> None:
         """Account for one more allocation on a node."""
-        self._at_most[row] -= 1
-        self._at_least[row] -= 1
-        if self._at_least[row] <= 0 < self._at_most[row]:
+        self._at_most[row] = at_most = self._at_most.item(row) - 1
+        self._at_least[row] = at_least = self._at_least.item(row) - 1
+        if at_least <= 0 < at_most:
             self.judge(slice(row, row + 1))

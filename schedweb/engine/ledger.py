@@ -11,7 +11,18 @@ from schedweb.domain.job import Job
 from schedweb.engine.arrays import Ints, Rows
 from schedweb.engine.change import Change
 from schedweb.engine.snapshot import Snapshot
-from schedweb.engine.usage import ALLOCATIONS, CORES, CPU, DISK, MEMORY, Held, Site, Taken, usage
+from schedweb.engine.usage import (
+    ALLOCATIONS,
+    CORES,
+    CPU,
+    DISK,
+    MEMORY,
+    PORTS,
+    Held,
+    Site,
+    Taken,
+    usage,
+)
 
 
 class Ledger:
@@ -64,21 +75,21 @@ class Ledger:
         """Give one of the job's allocations its room."""
         site, resources, used = self.site(row), allocation.resources, self._own_used()
         self.count(allocation.group, row)
-        if site.holds or row in self.claims:
-            self.set_site(row, Site((*site.allocations, allocation), site.holds))
+        joined = Site((*site.allocations, allocation), site.holds)
+        if site.holds or any(task.cores or task.devices for task in resources.tasks):
+            self.set_site(row, joined)
             return
-        self.sites[row] = Site((*site.allocations, allocation))
+        # The usual case adds up, so the node's other tenants need not be counted again.
         used[CPU, row] += resources.cpu
         used[MEMORY, row] += resources.memory
         used[DISK, row] += resources.disk
         used[ALLOCATIONS, row] += 1
-        if row in self._taken:
-            self._taken[row].add(resources)
-        self._count_exclusive(resources, row)
-
-    def _count_exclusive(self, resources: Resources, row: int) -> None:
-        if resources.ports or any(task.cores or task.devices for task in resources.tasks):
-            self.used[CORES:, row] = self.taken(row).counts(self.nodes[row], self.nodes.width)
+        if resources.ports:
+            taken, (low, high) = self.taken(row).ports, self.nodes[row].dynamic_ports
+            new = {(port.ip, port.value) for port in resources.ports} - taken
+            taken |= new
+            used[PORTS, row] += len([number for _, number in new if low <= number <= high])
+        self.sites[row] = joined
 
     def release(self, allocation: Allocation) -> None:
         """Count an allocation's room as free."""

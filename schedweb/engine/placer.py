@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from schedweb.domain.allocation import Allocation, victim_class
 from schedweb.domain.queue import Trigger
 from schedweb.engine import misses
-from schedweb.engine.arrays import ALL, Mask
+from schedweb.engine.arrays import Mask
 from schedweb.engine.fit import Fit, passing
 from schedweb.engine.occasion import Occasion
 from schedweb.engine.preemption import account
@@ -34,7 +34,7 @@ class Placer:
     def look(self) -> list[Check]:
         """Judge and score every node. The first look is the one that the record keeps."""
         checks = self._fit.judge()
-        self._ranker.rescore(ALL, self._fit.with_room())
+        self._ranker.score_all(self._fit.with_room())
         self._search = None
         if self.record.checks is None:
             self.record.checks = checks

@@ -5,7 +5,6 @@ import numpy as np
 from schedweb.engine.arrays import ALL, Floats, Mask
 from schedweb.engine.record import Choice, Ranking, Tiebreak
 from schedweb.engine.scores import terms_for
-from schedweb.engine.scores.base import Where
 from schedweb.engine.seeker import Seeker
 from schedweb.engine.usage import ALLOCATIONS
 
@@ -31,27 +30,41 @@ class Ranker:
         )
         self._tie_sign = _TIE_SIGNS[seeker.policy.strategy]
 
-    def rescore(self, where: Where, fits: Mask | bool) -> None:
-        """Score those nodes again, after their room has changed."""
-        total: Floats | float = 0.0
-        entered: Mask | int = 0
-        bonus: Floats | float = 0.0
+    def score_all(self, fits: Mask) -> None:
+        self._sum[:] = self._entered[:] = self._bonus[:] = 0
         for term, part in self._local:
-            part[where] = value = term.score(where)
+            part[:] = term.score(ALL)
             if term.in_mean:
-                total = total + value
-                entered = entered + (term.always_enters or value != 0)
+                self._sum += part
+                self._entered += term.always_enters or part != 0
             else:
-                bonus = bonus + value
-        tie = self._seeker.ledger.used[ALLOCATIONS, where] * self._tie_sign
-        if fits is not True:
-            tie = np.where(fits, tie, -np.inf)
+                self._bonus += part
+        allocations = self._seeker.ledger.used[ALLOCATIONS]
+        self._tie = np.where(fits, allocations * self._tie_sign, -np.inf)
+        self._combine(self._sum, self._entered)
+
+    def rescore(self, row: int, fits: bool) -> None:
+        """The same for one node whose room has changed, in plain floats, which are far quicker."""
+        total = entered = bonus = 0.0
+        for term, part in self._local:
+            part[row] = value = float(term.score(row))
+            if term.in_mean:
+                total += value
+                entered += term.always_enters or value != 0
+            else:
+                bonus += value
+        allocations = self._seeker.ledger.used.item(ALLOCATIONS, row)
+        tie = allocations * self._tie_sign if fits else -np.inf
         if self._wide:
-            self._sum[where], self._entered[where] = total, entered
-            self._bonus[where], self._tie[where] = bonus, tie
+            self._sum[row], self._entered[row] = total, entered
+            self._bonus[row], self._tie[row] = bonus, tie
         else:
-            self._score[where] = score = total / entered + bonus
-            self._key[where] = np.rint(score * _PRECISION) * _TIE_ROOM + tie
+            self._score[row] = score = total / entered + bonus
+            self._key[row] = round(score * _PRECISION) * _TIE_ROOM + tie
+
+    def _combine(self, total: Floats, entered: Floats) -> None:
+        self._score = total / entered + self._bonus
+        self._key = np.rint(self._score * _PRECISION) * _TIE_ROOM + self._tie
 
     def _keys(self, allowed: Mask | None) -> Floats:
         if self._wide:
@@ -59,8 +72,7 @@ class Ranker:
             for term, part in self._wide:
                 part[:] = term.score(ALL)
                 total, entered = total + part, entered + (part != 0)
-            self._score = total / entered + self._bonus
-            self._key = np.rint(self._score * _PRECISION) * _TIE_ROOM + self._tie
+            self._combine(total, entered)
         return self._key if allowed is None else np.where(allowed, self._key, -np.inf)
 
     def ranking(self, allowed: Mask | None) -> Ranking:
@@ -77,12 +89,12 @@ class Ranker:
         best = int(keys.argmax())
         sticks = preferred is not None and preferred != best and keys[preferred] > -np.inf
         row = preferred if sticks and preferred is not None else best
-        key = keys[row]
+        key = keys.item(row)
         if key == -np.inf:
             return None
         keys[row] = -np.inf
         second = int(keys.argmax())
-        second_key, keys[row] = keys[second], key
+        second_key, keys[row] = keys.item(second), key
         if second_key == -np.inf:
             return self.choice(index, row, "only")
         why: Tiebreak = "name" if key == second_key else "allocations"

@@ -16,7 +16,8 @@ class JobAntiAffinity(Term):
 
     def score(self, where: Where) -> Floats:
         own = self.seeker.own(live=False)[where]
-        return (own + 1) * (own > 0) / -max(self.seeker.group.count, 1)
+        penalty: Floats = (own + np.sign(own)) / -max(self.seeker.group.count, 1)  # 0, 2, 3, ...
+        return penalty
 
 
 class ReschedulePenalty(Term):

@@ -16,8 +16,8 @@ class Binpack(Term):
     def __init__(self, seeker: Seeker) -> None:
         super().__init__(seeker)
         capacity = seeker.nodes.capacity
-        self._cpu, self._memory = seeker.nodes.remember(
-            "cpu and memory", lambda: np.maximum(capacity[CPU : MEMORY + 1], 1.0)
+        self._per_mhz, self._per_mb = seeker.nodes.remember(
+            "cpu and memory", lambda: 1 / np.maximum(capacity[CPU : MEMORY + 1], 1.0)
         )
 
     def applies(self) -> bool:
@@ -26,10 +26,10 @@ class Binpack(Term):
     def score(self, where: Where) -> Floats:
         seeker, used = self.seeker, self.seeker.ledger.used
         cpu = seeker.cpu_by_node[where] if seeker.cores else seeker.cpu
-        cpu_left = 1 - (used[CPU, where] + cpu) / self._cpu[where]
-        memory_left = 1 - (used[MEMORY, where] + seeker.memory) / self._memory[where]
-        fullness: Floats = (20 - 10**cpu_left - 10**memory_left) / 18  # 0 to 1 wherever it fits
-        return fullness
+        cpu_left = 1.0 - self._per_mhz[where] * (used[CPU, where] + cpu)
+        memory_left = 1.0 - self._per_mb[where] * (used[MEMORY, where] + seeker.memory)
+        fullness: Floats = (20.0 - 10.0**cpu_left - 10.0**memory_left) / 18.0
+        return fullness  # from 0 to 1 wherever it fits
 
 
 class Emptiness(Binpack):
