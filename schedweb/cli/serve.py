@@ -1,6 +1,5 @@
 """`schedweb serve`: the web server and, unless there is a Redis, the workers too."""
 
-import gc
 import socket
 import threading
 from contextlib import ExitStack
@@ -8,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from schedweb.cli.startup import fail, start_django
+from schedweb.cli.startup import fail, start_django, tune_interpreter
 
 DEFAULT_BIND = "127.0.0.1:8000"
 _ANY_ADDRESS = ("0.0.0.0", "::")
@@ -42,7 +41,7 @@ def serve(
     heartbeats_excuse()
     server = web_server(listener)
     get_resolver().url_patterns  # noqa: B018 (imports the views now, not during the first request)
-    gc.freeze()  # what is loaded by now stays, so later collections need not walk it
+    tune_interpreter()
     with ExitStack() as running:
         workers = [] if settings.REDIS_URL else running.enter_context(running_workers())
         web = threading.Thread(target=server.run, name="web", daemon=True)

@@ -1,6 +1,8 @@
 """What every command that needs the database does first."""
 
+import gc
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
@@ -30,6 +32,14 @@ def start_django(*, migrate: bool = True) -> None:
     except (DatabaseError, OSError) as error:
         setting = "DATABASE_URL" if os.environ.get("DATABASE_URL") else "SCHEDWEB_HOME"
         fail(f"The database cannot be used. Check {setting}.\n{error}")
+
+
+def tune_interpreter() -> None:
+    """For a process that runs long. Call it once everything is imported."""
+    gc.freeze()
+    gc.set_threshold(50_000)  # a large decision makes many objects, and hardly any cycle
+    # A thread gives up the interpreter at every query, and by default waits 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
 
 
 @contextmanager

@@ -1,10 +1,8 @@
 """`schedweb worker`: scheduling in a process of its own, for deployments with Redis."""
 
-import gc
-
 import typer
 
-from schedweb.cli.startup import fail, start_django
+from schedweb.cli.startup import fail, start_django, tune_interpreter
 
 
 def worker() -> None:
@@ -17,7 +15,7 @@ def worker() -> None:
     if not settings.REDIS_URL:
         fail("A separate worker needs REDIS_URL. Without it, `schedweb serve` runs its own.")
     with running_workers() as threads:
-        gc.freeze()
+        tune_interpreter()
         typer.echo("schedweb's worker has started.")
         asked = wait_for_stop(threads)
     if not asked:

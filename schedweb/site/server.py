@@ -1,16 +1,26 @@
 """The web server."""
 
 import socket
-import sys
 from typing import Any
 
 from django.conf import settings
+from waitress.channel import HTTPChannel
 from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
+from waitress.task import ThreadedTaskDispatcher
 
 from schedweb.site.wsgi import application
 
-THREADS = 32  # each blocking query holds one
-_SWITCH_SECONDS = 0.0005
+MAX_THREADS = 32  # each blocking query holds one
+
+
+class _Threads(ThreadedTaskDispatcher):
+    """Starts a thread only when all are busy. Each has its own database connection to keep warm."""
+
+    def add_task(self, task: HTTPChannel) -> None:  # type: ignore[override]
+        threads = len(self.threads)
+        if threads <= self.active_count + len(self.queue) and threads < MAX_THREADS:
+            self.set_thread_count(threads + 1)
+        super().add_task(task)  # type: ignore[arg-type]
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -19,8 +29,6 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def web_server(listener: socket.socket) -> BaseWSGIServer | MultiSocketServer:
-    # A request gives up the interpreter at every query, and by default waits 5 ms to get it back.
-    sys.setswitchinterval(_SWITCH_SECONDS)
     proxy: dict[str, Any] = {
         "trusted_proxy": settings.TRUSTED_PROXY,
         "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},
@@ -28,7 +36,7 @@ def web_server(listener: socket.socket) -> BaseWSGIServer | MultiSocketServer:
     return create_server(
         application,
         sockets=[listener],
-        threads=THREADS,
+        _dispatcher=_Threads(),
         connection_limit=1000,
         asyncore_use_poll=True,
         max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,

@@ -1,14 +1,16 @@
 """Jobs, nodes, allocations and clusters, through their services."""
 
 import pytest
+from django.db import OperationalError, connection
 
 from schedweb.control import models
-from schedweb.control.invariants import cluster_faults
+from schedweb.control.invariants import cluster_faults, database_faults
 from schedweb.control.selectors.clusters import cluster_after, cluster_for_region
 from schedweb.control.selectors.evaluations import evaluation_record, record_fates, record_get
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.jobs import job_summary, job_versions
 from schedweb.control.services import allocations, clusters, deployments, jobs, nodes
+from schedweb.control.store import sql
 from schedweb.control.write import cluster_write
 from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.domain.job import Parameterized, UpdatePolicy
@@ -244,3 +246,20 @@ def test_waiting_for_a_newer_index_ends_with_a_write_or_with_its_time(main):
     assert cluster_after(stale, stale.index, 0.01).index == stale.index
     main.add(node("a"))
     assert cluster_after(stale, stale.index, 30).index == stale.index + 1
+
+
+def test_a_full_disk_refuses_the_write_and_leaves_the_database_whole(main):
+    if connection.vendor != "sqlite":
+        pytest.skip("only SQLite can be given a size limit")
+    main.add(node("a"))
+    ((pages,),), ((most,),) = sql.fetch("PRAGMA page_count"), sql.fetch("PRAGMA max_page_count")
+    ((free,),), ((size,),) = sql.fetch("PRAGMA freelist_count"), sql.fetch("PRAGMA page_size")
+    sql.fetch(f"PRAGMA max_page_count = {pages}")
+    try:
+        with pytest.raises(OperationalError, match="disk is full"):
+            main.submit(job("huge", document="x" * (free + 10) * size))
+    finally:
+        sql.fetch(f"PRAGMA max_page_count = {most}")
+    assert main.run(job("web")).fits
+    assert list(main.snapshot.jobs) == [key("web")]
+    assert cluster_faults(main.row) + database_faults() == []

@@ -101,9 +101,11 @@ class _Turn:
         """Decide and commit the head of the queue. Return False if nothing is due."""
         if self._lease.was_abandoned:
             self._count_start()
-        for _ in range(OPTIMISTIC_TRIES):
+        for tries in range(OPTIMISTIC_TRIES):
+            # The row from the last commit is new enough, unless that has just proved otherwise.
+            row = cluster_get(None, self._cluster.name) if tries else self._cluster
             # The snapshot first: whatever freed room in it has then put its wake-ups in the queue.
-            start = indexed_snapshot(cluster_get(None, self._cluster.name))
+            start = indexed_snapshot(row)
             queue = due_evaluations(self._cluster.pk, clock.now(), self._batch_size)
             if not queue:
                 return False
@@ -135,6 +137,7 @@ class _Turn:
             raise
         except Exception as error:
             return self._blame(attempts, error)
+        self._cluster = row
         return held
 
     def _blame(self, attempts: Sequence[Attempt], error: Exception) -> bool:

@@ -2,9 +2,10 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from typing import NamedTuple
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 
 from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor
@@ -84,7 +85,8 @@ def token_authenticate(secret: str) -> User | None:
         return None
     token_id, role, last_used_at, *fields = found[0]
     if last_used_at is None or now - last_used_at > 60:
-        Token.objects.filter(pk=token_id).update(last_used_at=now)
+        with suppress(OperationalError):  # a full disk must not keep people from reading
+            Token.objects.filter(pk=token_id).update(last_used_at=now)
     user = User.from_db("default", _USER_FIELDS, fields)
     user.token_role = role
     return user
