@@ -13,7 +13,8 @@ from schedweb.domain.job import Source
 from schedweb.jobspec.results import JobRefused
 
 # `{{`, `{%` and `{#` open a template, which the HCL parser has a message for.
-_JSON_START = re.compile(r"\ufeff?\s*+(\{(?![{%#])|\[\s*+[{\]])")
+# Comments are skipped so that JSON with one is told so.
+_JSON_START = re.compile(r"\s*+(?:(?:#|//).*+\s*+)*+(\{(?![{%#])|\[\s*+[{\]])")
 # Source.var_file holds all the var files, each after such a line.
 _HEADING = "# var file: "
 _HEADINGS = re.compile(rf"^{_HEADING}(.*)\n", re.MULTILINE)

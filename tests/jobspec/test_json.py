@@ -43,6 +43,7 @@ def test_json_text_has_lines_too():
         ('{\n"Update": {"Stagger": "5s"}}', 2, "nanoseconds"),
         ('{\n"TaskGroups": [null]}', 2, "an object is needed"),
         ('{"job": {"web": {"group": {}}}}', 1, "not a job in Nomad's JSON"),
+        ('// web\n{"ID": "a"}', 1, "no comments"),
         ("[{}]", None, "not a list"),
     ],
 )

@@ -14,6 +14,7 @@ def repeated(block, times, content=""):
         (" " * 2**20 + hcl(), "1 MB"),
         ('{"ID": "' + "a" * 2**20 + '"}', "1 MB"),
         ('{"Meta": ' + "[" * 100_000, "64 levels"),
+        ("[" + "{}," * 100_001, "200,000 tokens"),
         ('{"Priority": ' + "9" * 5000 + "}", "digits"),
         (hcl(group=repeated("service", 101, repeated("check", 100))), "10,000 blocks"),
         (
@@ -26,7 +27,7 @@ def repeated(block, times, content=""):
         (hcl(job=repeated("constraint", 101, "regexp = constraint.value")), "100 different"),
         (hcl(job=f'id = "{"x" * 256}"'), "255 characters"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_limit_is_named(text, words):
     assert words in str(refusal(text))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from schedweb import hcl
-from schedweb.hcl import MAX_DEPTH
+from schedweb.hcl.limits import MAX_DEPTH, MAX_TOKENS
 from schedweb.jobspec.decode.limits import too_much
 
 _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[{}\[\]]|[^\s"{}\[\],:]++', re.DOTALL)
@@ -49,7 +49,9 @@ def _likely_cause(text: str, at: int) -> str:
 
 def _check_size(text: str, source: hcl.Source) -> None:
     depth = 0
-    for token in _TOKEN.finditer(text):
+    for count, token in enumerate(_TOKEN.finditer(text), 1):
+        if count > MAX_TOKENS:
+            raise too_much(f"{MAX_TOKENS:,} tokens", source.span(*token.span()))
         first = text[token.start()]
         depth += (first in "{[") - (first in "}]")
         if depth > MAX_DEPTH:
