@@ -127,9 +127,8 @@ def _evicted_by(call: Call, rows: QuerySet[Allocation]) -> dict[str, list[str]]:
 
 
 def _metrics(call: Call, placed: allocation.Allocation) -> Document:
-    """Empty once the record is pruned, or replaced by a later attempt's."""
-    record, choice = record_get(call.cluster, placed.evaluation_id), placed.choice
-    for group in record.groups if record else ():
-        if record and group.name == placed.group and choice in range(len(group.choices)):
-            return placement_metrics(record, group, choice)
-    return {}
+    """Empty for one that no decision of ours placed, and once the record is pruned."""
+    if placed.choice is None or not (record := record_get(call.cluster, placed.evaluation_id)):
+        return {}
+    group = next(group for group in record.groups if group.name == placed.group)
+    return placement_metrics(record, group, placed.choice)

@@ -5,7 +5,7 @@ from typing import Annotated, TypeVar
 import msgspec
 from django.http import HttpRequest
 
-from schedweb.control import access
+from schedweb.control import access, limits
 from schedweb.control.models import Cluster, User
 from schedweb.control.models.clusters import StampedRow
 from schedweb.control.selectors.clusters import cluster_after, cluster_for_region
@@ -17,16 +17,11 @@ from schedweb.domain.job import JobKey
 from schedweb.engine.snapshot import Snapshot
 from schedweb.formats.nomad.wire import Document, Wire, in_words
 
-MAX_BODY_BYTES = 16 * 2**20
 _MAX_NUMBER = 2**63 - 1
 _FLAGS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 Whole = Annotated[int, msgspec.Meta(ge=-_MAX_NUMBER, le=_MAX_NUMBER)]
 W = TypeVar("W", bound=Wire)
-
-
-class TooLarge(Refused):
-    """The request's body is over the limit."""
 
 
 class Call:
@@ -80,19 +75,18 @@ class Call:
             raise Refused(f'The parameter {name} must be a whole number, not "{digits}".')
         return int(digits) if digits else None
 
-    def body(self, shape: type[W]) -> W:
+    def body(self, shape: type[W], limit: int = limits.SMALL_BODY) -> W:
+        return read_part(self.document(limit), shape)
+
+    def document(self, limit: int = limits.SMALL_BODY) -> Document:
+        limits.check_body(self.request, limit)
         try:
-            document = msgspec.json.decode(self.raw_body() or b"{}")
+            document = msgspec.json.decode(self.request.body or b"{}")
         except (ValueError, RecursionError) as error:
             raise Refused(f"The body is not valid JSON: {error}.") from None
         if not isinstance(document, dict):
             raise Refused("The body must be a JSON object.")
-        return read_part(document, shape)
-
-    def raw_body(self) -> bytes:
-        if int(self.request.META.get("CONTENT_LENGTH") or 0) > MAX_BODY_BYTES:
-            raise TooLarge(f"The body is larger than {MAX_BODY_BYTES // 2**20} MiB.")
-        return self.request.body
+        return document
 
 
 def read_part(document: Document, shape: type[W]) -> W:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import msgspec
 from django.db.models import QuerySet
 from msgspec.structs import asdict
 
@@ -32,7 +33,9 @@ def scheduler(call: Call) -> Document:
 
 def set_scheduler(call: Call) -> Document:
     """A `cas` that has been overtaken is no error: the answer says that nothing was updated."""
-    policy = asdict(read_scheduler_config(call.raw_body(), call.cluster.policy))
+    if not (sent := call.document()):
+        raise Refused("The body needs the settings: any that it leaves out is switched off.")
+    policy = asdict(read_scheduler_config(msgspec.json.encode(sent), call.cluster.policy))
     try:
         cluster = cluster_update(
             cluster=call.cluster,

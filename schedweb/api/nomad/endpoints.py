@@ -1,24 +1,28 @@
 """What every route shares: tokens, roles, blocking queries, headers and plain-text errors."""
 
+import logging
 import threading
 from collections.abc import Callable
 
 import msgspec
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
-from django.db import OperationalError
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 
-from schedweb.api.nomad.calls import Call, TooLarge
+from schedweb.api.nomad.calls import Call
 from schedweb.api.nomad.pages import Page
 from schedweb.control import access
 from schedweb.control.access import Ability, Forbidden
+from schedweb.control.limits import OverBudget, TooLarge, TooSlow
 from schedweb.control.models import User
 from schedweb.control.services.tokens import token_authenticate
 from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.hcl.durations import parse_duration
 from schedweb.jobspec import JobRefused
+
+logger = logging.getLogger(__name__)
 
 MAX_WAIT_SECONDS = 30.0
 MAX_WAITING = 16  # half of the server's threads, so that the pages always have the rest
@@ -26,12 +30,13 @@ MAX_WAITING = 16  # half of the server's threads, so that the pages always have 
 Handler = Callable[..., object]  # takes a Call and the parts of the path; gives what becomes JSON
 View = Callable[..., HttpResponse]
 
-_STATUSES: dict[type[Exception], int] = {
+_STATUSES: dict[type[Exception], int] = {  # the first that matches
     Forbidden: 403,
     NotFound: 404,
     Conflict: 409,
     TooLarge: 413,
     RequestDataTooBig: 413,
+    TooSlow: 422,
     Refused: 400,
     JobRefused: 400,
     TooManyFieldsSent: 400,
@@ -55,16 +60,19 @@ def endpoint(
         handler = handlers.get(request.method or "")
         if handler is None:
             allowed = ", ".join(handlers)
-            return _plain(405, f"Invalid method: this route takes {allowed}.", Allow=allowed)
+            return _plain(405, f"Invalid method: this route takes {allowed}.", {"Allow": allowed})
         try:
             call = Call(request, _user(request, ability))
             if handler is get:
                 _block(call)
             return _answer(handler(call, **parts), call.index)
+        except OverBudget as error:
+            return _plain(429, str(error), {"Retry-After": str(error.retry_after)})
         except tuple(_STATUSES) as error:
             status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
             return _plain(status, str(error))
-        except OperationalError:
+        except (OperationalError, InterfaceError) as error:
+            logger.error("The database refused a request: %s", error)
             return _plain(503, "The database is busy or cannot be reached. Try again.")
 
     return csrf_exempt(login_not_required(view))
@@ -121,6 +129,6 @@ def _answer(result: object, index: int) -> HttpResponse:
     return HttpResponse(_encode(result), "application/json", headers=headers)
 
 
-def _plain(status: int, message: str, **headers: str) -> HttpResponse:
+def _plain(status: int, message: str, headers: dict[str, str] | None = None) -> HttpResponse:
     text = message.encode(errors="replace")
     return HttpResponse(text, "text/plain; charset=utf-8", status, headers=headers)

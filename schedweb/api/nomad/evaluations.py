@@ -59,13 +59,13 @@ def _document(row: Evaluation) -> Document:
     attempt = row.evaluation_id if row.decided_at is not None else row.previous_id
     fell_short = row.status == "blocked" or (row.status == "complete" and not row.fits)
     if fell_short and attempt:
-        return _stub(row) | _shortfall(row.cluster_id, attempt, row.decided_at)
+        return _stub(row) | _shortfall(row.cluster_id, attempt, row.modify_index)
     return _stub(row) | {"FailedTGAllocs": None, "QueuedAllocations": None}
 
 
 @lru_cache(maxsize=2048)
-def _shortfall(cluster_id: int, evaluation_id: str, decided_at: float | None) -> Document:
-    """`decided_at` tells apart the attempts of a blocked evaluation, which share its id."""
+def _shortfall(cluster_id: int, evaluation_id: str, index: int) -> Document:
+    """`index` tells apart the attempts of a blocked evaluation, which share its id."""
     record = load_record(cluster_id, evaluation_id)
     return {
         "FailedTGAllocs": failed_groups(record) if record else None,

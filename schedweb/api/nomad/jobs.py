@@ -52,7 +52,8 @@ def difference(call: Call, old: Job | None, new: Job) -> Document:
 
 def listed(call: Call) -> Page:
     def unlisted(row: models.Job) -> Document:
-        document = shown(call, call.snapshot.job(row.key))
+        job = call.snapshot.jobs.get(row.key)
+        document = shown(call, job) if job else {}
         return {k: v for k, v in document.items() if k != "Status" and not k.endswith("Index")}
 
     rows = with_prefix(in_namespace(call, models.Job), "job_id", call.text("prefix"))
@@ -61,7 +62,7 @@ def listed(call: Call) -> Page:
 
 def read(call: Call, job_id: str) -> Document:
     row = job_get(call.cluster, call.key(job_id))
-    return _version_document(call, row, job_version_get(call.cluster, row.key, row.version))
+    return _version_documents(call, row, [job_version_get(call.cluster, row.key, row.version)])[0]
 
 
 def summary(call: Call, job_id: str) -> Document:
@@ -79,7 +80,7 @@ def versions(call: Call, job_id: str) -> Document:
     olds = kept[1:] if base is None else [job_version_get(call.cluster, row.key, base)] * len(kept)
     pairs = zip(olds, kept, strict=False) if call.flag("diffs") else ()
     return {
-        "Versions": [_version_document(call, row, version) for version in kept],
+        "Versions": _version_documents(call, row, kept),
         "Diffs": [difference(call, old.value, new.value) for old, new in pairs] or None,
     }
 
@@ -125,13 +126,16 @@ def modify_index(call: Call, job: Job | None) -> int:
     return job_version_get(call.cluster, job.key, job.version).create_index if job else 0
 
 
-def _version_document(call: Call, row: models.Job, version: models.JobVersion) -> Document:
-    return shown(call, version.value) | {
-        "Status": job_summary(call.cluster, row.key).status,
-        "CreateIndex": row.create_index,
-        "ModifyIndex": version.modify_index,
-        "JobModifyIndex": version.create_index,
-    }
+def _version_documents(
+    call: Call, row: models.Job, kept: list[models.JobVersion]
+) -> list[Document]:
+    common = {"Status": job_summary(call.cluster, row.key).status, "CreateIndex": row.create_index}
+    return [
+        shown(call, version.value)
+        | common
+        | {"ModifyIndex": version.modify_index, "JobModifyIndex": version.create_index}
+        for version in kept
+    ]
 
 
 def _stubs(call: Call, rows: Sequence[models.Job]) -> Iterator[tuple[models.Job, Document]]:

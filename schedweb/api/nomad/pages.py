@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote
 import msgspec
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
+from django.db.models.lookups import Exact
 
 from schedweb.api.nomad.calls import Call
 from schedweb.control.models import Job
@@ -36,7 +37,7 @@ def in_namespace(call: Call, model: type[J]) -> QuerySet[J]:
 
 def with_prefix(rows: QuerySet[R], field: str, prefix: str) -> QuerySet[R]:
     """SQLite's `startswith` would ignore case, which ids do not."""
-    return rows.alias(start=Left(field, len(prefix))).filter(Q(start=prefix)) if prefix else rows
+    return rows.filter(Exact(Left(field, len(prefix)), prefix)) if prefix else rows
 
 
 def page_of(

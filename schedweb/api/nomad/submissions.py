@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from schedweb.api.nomad import jobs
 from schedweb.api.nomad.calls import Call, Whole, read_part, receipt
-from schedweb.control import access
+from schedweb.control import access, limits
 from schedweb.control.access import Ability
 from schedweb.control.services.jobs import job_plan, job_submit
 from schedweb.domain.errors import Conflict, Refused
-from schedweb.domain.job import Job, Source
+from schedweb.domain.job import Job
 from schedweb.explain.summary import group_summary
 from schedweb.formats.nomad.job_diff import annotate
 from schedweb.formats.nomad.plans import plan_document
@@ -56,10 +56,11 @@ class _Heading(Wire):
 
 
 def parse(call: Call) -> Document:
-    sent = call.body(_Text)
+    sent = call.body(_Text, limits.JOB_BODY)
     if not sent.JobHCL:
         raise Refused("The body needs JobHCL, the text of a job file.")
-    parsed = parse_job(job_source(sent.JobHCL, var_files=[sent.Variables]))
+    with limits.planning(call.user):
+        parsed = parse_job(job_source(sent.JobHCL, var_files=[sent.Variables]))
     if parsed.document is None:
         raise JobRefused(parsed.diagnostics)
     return canonicalize(parsed.document) if sent.Canonicalize else parsed.document
@@ -67,8 +68,10 @@ def parse(call: Call) -> Document:
 
 def validate(call: Call) -> Document:
     """An invalid job is a good answer here."""
+    sent = call.body(_Request, limits.JOB_BODY)
     try:
-        errors, warnings = "", _read(call, call.body(_Request)).warnings
+        with limits.planning(call.user):
+            errors, warnings = "", _read(call, sent).warnings
     except JobRefused as refusal:
         errors, warnings = str(refusal), refusal.warnings
     return {
@@ -80,8 +83,9 @@ def validate(call: Call) -> Document:
 
 
 def plan(call: Call, job_id: str) -> Document:
-    sent = call.body(_Request)
-    reading = _read(call, sent, job_id)
+    sent = call.body(_Request, limits.JOB_BODY)
+    with limits.planning(call.user):
+        reading = _read(call, sent, job_id)
     run = job_plan(cluster=call.cluster, user=call.user, job=reading.job)
     key, record = reading.job.key, run.decision.record
     current = run.snapshot.jobs.get(key)
@@ -99,11 +103,12 @@ def plan(call: Call, job_id: str) -> Document:
 
 def register(call: Call, job_id: str | None = None) -> Document:
     access.require(call.user, Ability.OPERATE)
-    sent = call.body(_Request)
+    sent = call.body(_Request, limits.JOB_BODY)
     if sent.PreserveResources:
         raise Refused("schedweb does not support -preserve-resources.")
     reading = _read(call, sent, job_id)
-    job, expected = with_lines(reading.job), None
+    job, notes = _with_source(reading.job, read_part(sent.Submission, _Submission))
+    expected = None
     if sent.EnforceIndex or sent.PreserveCounts:
         current = call.snapshot.jobs.get(job.key)
         if sent.EnforceIndex:
@@ -113,7 +118,7 @@ def register(call: Call, job_id: str | None = None) -> Document:
     outcome = job_submit(cluster=call.cluster, user=call.user, job=job, expected_version=expected)
     return receipt(outcome) | {
         "JobModifyIndex": jobs.modify_index(call, outcome.job),
-        "Warnings": _warnings(reading.warnings),
+        "Warnings": _warnings(reading.warnings, notes),
     }
 
 
@@ -137,16 +142,21 @@ def _read(call: Call, sent: _Request, job_id: str | None = None) -> Reading:
     if namespace := namespace or (sent.Namespace if sent.Namespace != "default" else ""):
         others = {name: value for name, value in document.items() if name.lower() != "namespace"}
         document = others | {"Namespace": namespace}
-    reading = read_document(document, source=_source(read_part(sent.Submission, _Submission)))
+    reading = read_document(document)
     if job_id not in (None, reading.job.id):
         raise Refused(f'The path names job "{job_id}", but the body has "{reading.job.id}".')
     return reading
 
 
-def _source(sent: _Submission) -> Source | None:
+def _with_source(job: Job, sent: _Submission) -> tuple[Job, list[str]]:
+    """A text that cannot be kept is only a warning, since the job itself is sound."""
     if not sent.Source:
-        return None
-    return job_source(sent.Source, variables=sent.VariableFlags, var_files=[sent.Variables])
+        return job, []
+    try:
+        source = job_source(sent.Source, variables=sent.VariableFlags, var_files=[sent.Variables])
+    except JobRefused as refusal:
+        return job, [f"The job's source is not kept: {refusal}"]
+    return with_lines(replace(job, source=source)), []
 
 
 def _with_counts_of(current: Job, job: Job) -> Job:

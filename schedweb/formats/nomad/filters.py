@@ -12,6 +12,7 @@ from schedweb.formats.nomad.wire import Document
 Filter = Callable[[Document], bool]
 MAX_LENGTH = 4096
 MAX_DEPTH = 32
+_LOOP_DEPTH = 12  # what `any` and `all` count for, so that only two can nest
 
 _TOKEN = re.compile(r'\s*("(?:[^"\\]|\\.)*"|`[^`]*`|[=!]=|[()\[\]{}]|[\w./:-]+|\S)')
 _QUOTES = ('"', "`")
@@ -49,7 +50,7 @@ class _Parser:
 
     def _single(self, depth: int) -> Filter:
         if depth > MAX_DEPTH:
-            raise Refused(f"The filter is nested more than {MAX_DEPTH} deep.")
+            raise Refused("The filter is nested too deeply.")
         if self._takes("not"):
             inner = self._single(depth + 1)
             return lambda document: not inner(document)
@@ -71,7 +72,7 @@ class _Parser:
         self._expect("as")
         name = self._operand()
         self._expect("{")
-        test = self._up_to("}", depth)
+        test = self._up_to("}", depth + _LOOP_DEPTH)
 
         def holds(document: Document) -> bool:
             items = _look_up(document, path)
