@@ -5,14 +5,14 @@ Each command imports what is slow to load only when it runs, so that the others 
 
 import typer
 
+from schedweb.cli.check import check
 from schedweb.cli.export import export
 from schedweb.cli.importing import import_
-from schedweb.cli.check import check
 from schedweb.cli.parse import parse
+from schedweb.cli.plan import plan
 from schedweb.cli.serve import serve
 from schedweb.cli.token import link, token
 from schedweb.cli.worker import worker
-from schedweb.cli.plan import plan
 
 app = typer.Typer(
     no_args_is_help=True,
