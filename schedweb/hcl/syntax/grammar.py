@@ -13,7 +13,7 @@ from schedweb.hcl.syntax.mask import OPERAND_ENDS, SLOT, Mask, describe_token
 
 RawTree = Tree[LarkToken]
 
-_SHORT_MASK = 64 * SLOT
+SHORT_MASK = 64
 _loading = threading.Lock()
 
 
@@ -23,7 +23,7 @@ def parse_mask(source: Source, mask: Mask) -> list[RawTree]:
         _load_grammar()
     text = mask.text()
     try:
-        return _parse_short(text) if len(text) <= _SHORT_MASK else _parse(text)
+        return _parse_short(text) if len(mask.tokens) <= SHORT_MASK else _parse(text)
     except UnexpectedInput as problem:
         raise _reword(source, mask, _refused_index(text, problem)) from None
 

@@ -16,7 +16,7 @@ class Section(msgspec.Struct):
     """
 
     mask: Mask = msgspec.field(default_factory=Mask)
-    attributes: list[tuple[int, int]] = []
+    statements: list[tuple[int, int]] = []
     blocks: "list[Section]" = []
 
 
@@ -48,15 +48,16 @@ class Layout:
 
     def _statement_or_skip(self, section: Section, names: dict[str, Token]) -> None:
         start, masked = self._position, len(section.mask.tokens)
-        attributes, blocks = len(section.attributes), len(section.blocks)
+        blocks = len(section.blocks)
         try:
             self._statement(section, names)
+            section.statements.append((masked, len(section.mask.tokens)))
         except LimitExceeded:
             raise
         except HclError as problem:
             self.problems += problem.diagnostics
             section.mask.truncate(masked)
-            del section.attributes[attributes:], section.blocks[blocks:]
+            del section.blocks[blocks:]
             self._skip_statement(start)
 
     def _statement(self, section: Section, names: dict[str, Token]) -> None:
@@ -87,12 +88,10 @@ class Layout:
         return token
 
     def _attribute(self, section: Section) -> None:
-        start = len(section.mask.tokens) - 1
         section.mask.add(self._next(), "=")
         self._position = ExpressionMasker(self._source, self._tokens, section.mask).read(
             self._position
         )
-        section.attributes.append((start, len(section.mask.tokens)))
 
     def _block(self, section: Section, name: Token) -> None:
         labelled = False
@@ -129,6 +128,7 @@ class Layout:
         self._attribute(section)
         if (token := self._tokens[self._position]).kind != "}":
             raise unexpected(self._source, token, f"}} ({advice})")
+        section.statements.append((0, len(section.mask.tokens)))
         return section
 
     def _end_of_line(self, wanted: str) -> None:

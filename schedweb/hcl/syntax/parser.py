@@ -1,14 +1,20 @@
 """Parsing a file or a lone expression, and gathering every syntax error in it."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 from schedweb.hcl import nodes
 from schedweb.hcl.diagnostics import Diagnostic, HclError, LimitExceeded
 from schedweb.hcl.limits import MAX_ERRORS
 from schedweb.hcl.source import Source, read_source
 from schedweb.hcl.syntax.builder import Builder, build_expression
 from schedweb.hcl.syntax.causes import foreign_syntax
-from schedweb.hcl.syntax.grammar import parse_mask
+from schedweb.hcl.syntax.grammar import SHORT_MASK, parse_mask
 from schedweb.hcl.syntax.layout import Layout, Section
+from schedweb.hcl.syntax.mask import Mask
 from schedweb.hcl.syntax.scanner import Token, scan, without_outer_line_breaks
+
+_Items = tuple[nodes.Attribute | nodes.Block, ...]
 
 
 def parse(text: str | bytes, name: str = "") -> nodes.Body:
@@ -41,31 +47,31 @@ class _SectionReader:
         self._source = source
         self._most_problems = len(problems) + MAX_ERRORS
 
-    def items(self, section: Section) -> tuple[nodes.Attribute | nodes.Block, ...]:
-        inner = iter([self.items(block) for block in section.blocks])
-        if len(self.problems) >= self._most_problems:
-            return ()
-        try:
-            builder = Builder(self._source, section.mask)
-            return tuple(
-                builder.block(tree, next(inner))
-                if tree.data == "block"
-                else builder.attribute(tree)
-                for tree in parse_mask(self._source, section.mask)
-            )
-        except LimitExceeded:
-            raise
-        except HclError as first:
-            self._note(section, first)
-            return ()
+    def items(self, section: Section) -> _Items:
+        """A long or faulty body goes a statement at a time: those repeat, and each may fail."""
+        inner = [self.items(block) for block in section.blocks]
+        if len(section.mask.tokens) <= SHORT_MASK:
+            with suppress(HclError):
+                return self._read(section.mask, iter(inner))
+        bodies = iter(inner)
+        items: list[nodes.Attribute | nodes.Block] = []
+        for start, end in section.statements:
+            if len(self.problems) >= self._most_problems:
+                break
+            try:
+                items += self._read(section.mask.part(start, end), bodies)
+            except LimitExceeded:
+                raise
+            except HclError as problem:
+                self.problems += problem.diagnostics
+        return tuple(items)
 
-    def _note(self, section: Section, first: HclError) -> None:
-        """The library stops at an error. Given one attribute at a time, it finds them all."""
-        known = len(self.problems)
-        for start, end in section.attributes:
-            self.items(Section(section.mask.part(start, end)))
-        if len(self.problems) == known:
-            self.problems += first.diagnostics
+    def _read(self, mask: Mask, bodies: Iterator[_Items]) -> _Items:
+        builder = Builder(self._source, mask)
+        return tuple(
+            builder.block(tree, next(bodies)) if tree.data == "block" else builder.attribute(tree)
+            for tree in parse_mask(self._source, mask)
+        )
 
 
 def _refusal(source: Source, problems: list[Diagnostic], stray: Token | None) -> HclError:
