@@ -1,6 +1,8 @@
 """Who is calling: the holder of a token, or a signed-in browser."""
 
-from rest_framework.authentication import BaseAuthentication
+from typing import cast
+
+from rest_framework.authentication import BaseAuthentication, SessionAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
@@ -20,3 +22,9 @@ class BearerAuthentication(BaseAuthentication):
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
+
+
+class BrowserAuthentication(SessionAuthentication):
+    def enforce_csrf(self, request: Request) -> None:
+        """Check Django's own request: DRF's would parse the body before its size is judged."""
+        super().enforce_csrf(cast(Request, request._request))

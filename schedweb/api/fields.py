@@ -10,6 +10,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
+from schedweb.control import clock
 from schedweb.hcl.diagnostics import did_you_mean
 from schedweb.hcl.durations import parse_duration
 
@@ -84,10 +85,10 @@ class Flag(serializers.BooleanField):
 
 
 class Word(serializers.ChoiceField):
-    """One of the words of a `Literal`."""
+    """One of some words, which may be given as a `Literal`."""
 
-    def __init__(self, literal: object, **options: Any) -> None:
-        super().__init__(get_args(literal), **options)
+    def __init__(self, words: Any, **options: Any) -> None:
+        super().__init__(get_args(words) or words, **options)
 
     def to_internal_value(self, data: object) -> str:
         if not isinstance(data, str) or data not in self.choices:
@@ -136,6 +137,20 @@ class Labels(serializers.DictField):
         for key in data if isinstance(data, Mapping) else ():
             Text().run_validation(key)
         return super().to_internal_value(data)
+
+
+class Expiring(Body):
+    """Reads either field as `expires_at`."""
+
+    ttl = Duration(required=False, allow_null=True, help_text="How long from now it lasts.")
+    expires_at = Moment(required=False, allow_null=True, help_text="Or when it ends.")
+
+    def validate(self, given: Values) -> Values:
+        if (ttl := given.pop("ttl", None)) is None:
+            return given
+        if given.get("expires_at") is not None:
+            raise ValidationError({"ttl": "Give this or expires_at, not both."})
+        return given | {"expires_at": clock.now() + ttl}
 
 
 def _is_form(root: object) -> bool:

@@ -5,13 +5,14 @@ from functools import cache
 from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
+from django.conf import settings
 from drf_spectacular import openapi
 from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerExtension
 from drf_spectacular.plumbing import ResolvedComponent
 from drf_spectacular.utils import Direction, OpenApiResponse, extend_schema
 from rest_framework.serializers import Serializer
 
-from schedweb.api.authentication import BearerAuthentication
+from schedweb.api.authentication import BearerAuthentication, BrowserAuthentication
 from schedweb.api.errors import Refusal
 from schedweb.api.fields import Body, Query
 
@@ -106,3 +107,11 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
 
     def get_security_definition(self, auto_schema: openapi.AutoSchema) -> Schema:
         return {"type": "http", "scheme": "bearer"}
+
+
+class BrowserScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = BrowserAuthentication
+    name = "session"
+
+    def get_security_definition(self, auto_schema: openapi.AutoSchema) -> Schema:
+        return {"type": "apiKey", "in": "cookie", "name": settings.SESSION_COOKIE_NAME}

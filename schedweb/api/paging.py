@@ -1,5 +1,7 @@
 """Every list is `{"count", "next", "previous", "results"}`."""
 
+from typing import Any
+
 from rest_framework.pagination import LimitOffsetPagination
 from rest_framework.request import Request
 
@@ -21,3 +23,8 @@ class Paging(LimitOffsetPagination):
 
     def get_limit(self, request: Request) -> int:
         return min(int(PageQuery.read(request.query_params)["limit"]), MAX_LIMIT)
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        link = {"type": ["string", "null"]}
+        fields = {"count": {"type": "integer"}, "next": link, "previous": link, "results": schema}
+        return {"type": "object", "required": list(fields), "properties": fields}

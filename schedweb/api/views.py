@@ -1,7 +1,7 @@
 """The base views. A handler reads a serializer, calls a service, and answers with a Struct."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypedDict, TypeVar, cast
 
 from django.db.models import Model, QuerySet
 from django_filters import FilterSet
@@ -20,6 +20,11 @@ T = TypeVar("T")
 M = TypeVar("M", bound=Model)
 
 
+class Caller(TypedDict):
+    cluster: Cluster
+    user: User
+
+
 class ApiView(GenericAPIView[Any]):
     """Lets in only those who have the ability that the method needs, before any body is read."""
 
@@ -30,6 +35,11 @@ class ApiView(GenericAPIView[Any]):
     http_method_names = ["get", "head", "post", "put", "patch", "delete"]
 
     user: User
+
+    def get_queryset(self) -> QuerySet[Any]:
+        """Only the OpenAPI document asks, to learn what the filters are about."""
+        model = self.filterset_class._meta.model if self.filterset_class else Cluster
+        return cast(QuerySet[Any], model._default_manager.none())
 
     def check_permissions(self, request: Request) -> None:
         if not isinstance(request.user, User):
@@ -66,6 +76,11 @@ class ClusterView(ApiView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.cluster = cluster_get(self.user, self.kwargs.pop("cluster"))
+
+    @property
+    def caller(self) -> Caller:
+        """The arguments that every service takes."""
+        return {"cluster": self.cluster, "user": self.user}
 
     def rows(self, model: type[M]) -> QuerySet[M]:
         return model._default_manager.filter(cluster=self.cluster)

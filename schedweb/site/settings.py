@@ -54,6 +54,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "schedweb.api.nomad.shortcut.skip_browser_middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -96,7 +97,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = int(environment.number("SCHEDWEB_MAX_BODY_MB", 128
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "schedweb.api.authentication.BearerAuthentication",
-        "rest_framework.authentication.SessionAuthentication",
+        "schedweb.api.authentication.BrowserAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["schedweb.api.wire.JsonParser"],
@@ -114,10 +115,8 @@ SPECTACULAR_SETTINGS = {
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_PATCH": False,
     "POSTPROCESSING_HOOKS": [],  # leaves each choice of words where it is used
-    "SERVE_INCLUDE_SCHEMA": False,
-    "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "COMPONENT_SPLIT_REQUEST": True,  # so that uploads are described as files
+    "DESCRIPTION": "Times are seconds since 1970. Cpu is in MHz; memory and disk are in MB.",
 }
 
 # Signing in

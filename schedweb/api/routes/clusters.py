@@ -1,6 +1,5 @@
 """Clusters and their settings."""
 
-from django_filters import FilterSet
 from msgspec import Struct
 from msgspec.structs import asdict
 from rest_framework.request import Request
@@ -8,6 +7,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import ListField
 
 from schedweb.api.fields import Body, Duration, Flag, Number, Text, Whole, Word
+from schedweb.api.filters import Filters
 from schedweb.api.openapi import documented
 from schedweb.api.views import ApiView, ClusterView
 from schedweb.control import access, models
@@ -63,7 +63,7 @@ class Fork(Body):
     name = Text(63, help_text="Of the new cluster.")
 
 
-class ClusterFilter(FilterSet):  # type: ignore[misc]
+class ClusterFilters(Filters):
     class Meta:
         model = models.Cluster
         fields = ["mode", "is_default"]
@@ -71,7 +71,7 @@ class ClusterFilter(FilterSet):  # type: ignore[misc]
 
 class ClusterList(ApiView):
     writing = Ability.ADMINISTER
-    filterset_class = ClusterFilter
+    filterset_class = ClusterFilters
 
     @documented("cluster_list", list[Cluster])
     def get(self, request: Request) -> Response:
@@ -98,13 +98,13 @@ class ClusterDetail(ClusterView):
     def patch(self, request: Request) -> Response:
         """Change the settings that are given."""
         settings = ClusterSettings.read(request.data)
-        changed = clusters.cluster_update(cluster=self.cluster, user=self.user, settings=settings)
+        changed = clusters.cluster_update(**self.caller, settings=settings)
         return Response(Cluster.of(changed))
 
     @documented("cluster_delete", status=204)
     def delete(self, request: Request) -> Response:
         """Delete a cluster with everything in it."""
-        clusters.cluster_delete(cluster=self.cluster, user=self.user)
+        clusters.cluster_delete(**self.caller)
         return Response(status=204)
 
 
@@ -112,7 +112,5 @@ class ClusterFork(ClusterView):
     @documented("cluster_fork", Cluster, status=201, body=Fork)
     def post(self, request: Request) -> Response:
         """Copy a cluster into a new simulated one."""
-        fork = clusters.cluster_fork(
-            cluster=self.cluster, user=self.user, **Fork.read(request.data)
-        )
+        fork = clusters.cluster_fork(**self.caller, **Fork.read(request.data))
         return Response(Cluster.of(fork), 201)

@@ -76,7 +76,7 @@ class NodeImport(InventoryView):
 
         A known node keeps its drain and eligibility. If any part is refused, nothing is imported.
         """
-        done = nodes.nodes_import(cluster=self.cluster, user=self.user, inventory=self.inventory())
+        done = nodes.nodes_import(**self.caller, inventory=self.inventory())
         return Response(Import.of(done))
 
 
@@ -88,5 +88,5 @@ class NodeImportPreview(InventoryView):
         """Say what an import would add and change."""
         with limits.planning(self.user):
             inventory = self.inventory()
-            found = nodes.nodes_preview(cluster=self.cluster, user=self.user, inventory=inventory)
+            found = nodes.nodes_preview(**self.caller, inventory=inventory)
         return Response(Import.of(found))

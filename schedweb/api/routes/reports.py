@@ -41,7 +41,7 @@ class NodeStatus(ReportView):
     def post(self, request: Request, id: str) -> Response:
         """Mark a node ready or down."""
         report = NodeReport.read(request.data)
-        outcome = nodes.node_set_status(cluster=self.cluster, user=self.user, node_id=id, **report)
+        outcome = nodes.node_set_status(**self.caller, node_id=id, **report)
         return Response(Receipt.of(outcome))
 
 
@@ -52,7 +52,7 @@ class NodeHeartbeat(ReportView):
 
         A node is watched from its first heartbeat, and one that was down becomes ready.
         """
-        ttl = nodes.node_heartbeat(cluster=self.cluster, user=self.user, node_id=id)
+        ttl = nodes.node_heartbeat(**self.caller, node_id=id)
         return Response(Heartbeat(ttl))
 
 
@@ -64,7 +64,5 @@ class AllocationStatus(ReportView):
         A report about one that has already ended changes nothing.
         """
         report = AllocationReport.read(request.data)
-        outcome = allocations.allocation_report(
-            cluster=self.cluster, user=self.user, allocation_id=id, **report
-        )
+        outcome = allocations.allocation_report(**self.caller, allocation_id=id, **report)
         return Response(Receipt.of(outcome))

@@ -1,0 +1,22 @@
+"""Making an answer out of a domain value or a row."""
+
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+S = TypeVar("S", bound=Struct)
+
+
+def filled(answer: type[S], origin: object, /, **given: object) -> S:
+    """An `answer` whose fields, but for those given, are the origin's of the same names."""
+    rest = (name for name in answer.__struct_fields__ if name not in given)
+    return answer(**given, **{name: in_full(getattr(origin, name)) for name in rest})
+
+
+def in_full(value: object) -> Any:
+    """A domain value with its defaults written out, which its stored form leaves unsaid."""
+    if isinstance(value, Struct):
+        return {name: in_full(getattr(value, name)) for name in value.__struct_fields__}
+    if isinstance(value, dict):
+        return {key: in_full(inner) for key, inner in value.items()}
+    return [in_full(inner) for inner in value] if isinstance(value, tuple) else value

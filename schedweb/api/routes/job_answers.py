@@ -1,0 +1,133 @@
+"""How a job is shown."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from schedweb.api.answers import filled
+from schedweb.control.models import Evaluation
+from schedweb.control.selectors.jobs import JobSummary
+from schedweb.domain import job as domain
+from schedweb.domain.operators import distinct_hosts_setting, switches_on
+from schedweb.formats.nomad.job_documents import without_secrets
+from schedweb.jobspec import job_document
+
+
+class Job(Struct):
+    """`status` is pending, running or dead. `queued` allocations wait for room."""
+
+    id: str
+    namespace: str
+    name: str
+    type: domain.JobType
+    priority: int
+    version: int
+    status: str
+    stopped: bool
+    parent: str | None
+    submitted_at: float
+    wanted: int
+    placed: int
+    queued: int
+
+    @classmethod
+    def of(cls, summary: JobSummary) -> "Job":
+        job = summary.job
+        return Job(
+            id=job.id,
+            namespace=job.namespace,
+            name=job.name or job.id,
+            type=job.type,
+            priority=job.priority,
+            version=job.version,
+            status=summary.status,
+            stopped=job.stopped,
+            parent=job.parent_id or None,
+            submitted_at=job.submitted_at,
+            wanted=summary.wanted,
+            placed=summary.placed,
+            queued=summary.queued,
+        )
+
+
+class Group(Struct):
+    """`distinct_hosts` is what the group itself says: true, false, or null for nothing."""
+
+    name: str
+    count: int
+    distinct_hosts: bool | None
+    constraints: list[domain.Constraint]
+    affinities: list[domain.Affinity]
+    spreads: list[domain.Spread]
+    tasks: list[domain.Task]
+    network_mode: str
+    ports: list[domain.Port]
+    volumes: list[domain.Volume]
+    disk: int
+    sticky: bool
+    update: domain.UpdatePolicy | None
+    reschedule: domain.ReschedulePolicy | None
+    originator: bool
+    preemptible: bool
+
+
+class GroupCounts(Struct):
+    wanted: int
+    running: int
+    starting: int
+    complete: int
+    failed: int
+    queued: int
+
+
+class WholeJob(Job):
+    """`evaluation` is the last that was decided, and `summary` is what it found.
+
+    `document` is the whole job in Nomad's JSON; for viewers, only what bears on scheduling.
+    """
+
+    evaluation: str | None
+    summary: str
+    deployment: str | None
+    counts: dict[str, GroupCounts]
+    next_launch: float | None
+    gang_state: Literal["gathering", "started", "failed"] | None
+    datacenters: list[str]
+    pool: str
+    distinct_hosts: bool | None
+    constraints: list[domain.Constraint]
+    affinities: list[domain.Affinity]
+    spreads: list[domain.Spread]
+    periodic: domain.Periodic | None
+    parameterized: domain.Parameterized | None
+    gang: domain.Gang | None
+    groups: list[Group]
+    document: dict[str, Any]
+
+
+def whole_job(summary: JobSummary, latest: Evaluation | None, *, sees_sources: bool) -> WholeJob:
+    job = summary.job
+    return filled(
+        WholeJob,
+        job,
+        **asdict(Job.of(summary)),
+        evaluation=latest.evaluation_id if latest else None,
+        summary=latest.summary if latest else "",
+        deployment=summary.deployment.id if summary.deployment else None,
+        counts={name: GroupCounts(*counts) for name, counts in summary.groups.items()},
+        gang_state=job.gang_state if job.gang else None,
+        distinct_hosts=_distinct_hosts(job),
+        groups=[filled(Group, g, distinct_hosts=_distinct_hosts(g)) for g in job.groups],
+        document=shown_document(job, sees_sources=sees_sources),
+    )
+
+
+def shown_document(job: domain.Job, *, sees_sources: bool) -> dict[str, Any]:
+    document = job_document(job)
+    return document if sees_sources else without_secrets(document)
+
+
+def _distinct_hosts(owner: domain.Job | domain.Group) -> bool | None:
+    setting = distinct_hosts_setting(owner.constraints)
+    return switches_on(setting) if setting else None

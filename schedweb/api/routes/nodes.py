@@ -1,0 +1,163 @@
+"""Nodes: what they offer, and taking them out of service."""
+
+from functools import partial
+
+from msgspec import Struct, field
+from msgspec.structs import asdict
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from schedweb.api.answers import filled
+from schedweb.api.fields import Body, Duration, Flag, Query
+from schedweb.api.filters import Exact, Filters, Search
+from schedweb.api.openapi import documented
+from schedweb.api.routes.receipts import Receipt
+from schedweb.api.views import ClusterView
+from schedweb.control import models
+from schedweb.control.selectors.allocations import node_get
+from schedweb.control.services import nodes
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.node import Address, DeviceGroup, Drain, NodeStatus, PortRange
+from schedweb.engine.arrays import Ints
+from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.usage import CPU, DISK, MEMORY
+
+
+class Room(Struct):
+    cpu: int = 0
+    memory: int = 0
+    disk: int = 0
+
+    @classmethod
+    def at(cls, amounts: Ints, row: int | None) -> "Room":
+        return cls() if row is None else cls(*amounts[[CPU, MEMORY, DISK], row].tolist())
+
+
+class Node(Struct):
+    """`capacity` is what jobs may take. `used` includes `held`, which reservations keep free."""
+
+    id: str
+    name: str
+    datacenter: str
+    pool: str
+    node_class: str = field(name="class")
+    status: NodeStatus
+    state: str
+    eligible: bool
+    drain: Drain | None
+    heartbeat_at: float | None
+    capacity: Room
+    used: Room
+    held: Room
+    allocations: int
+
+    @classmethod
+    def of(cls, row: models.Node, snapshot: Snapshot) -> "Node":
+        node, at = row.value, snapshot.nodes.row.get(row.node_id)
+        return filled(
+            Node,
+            node,
+            heartbeat_at=row.heartbeat_at,
+            capacity=Room.at(snapshot.nodes.capacity, at),
+            used=Room.at(snapshot.used, at),
+            held=Room.at(snapshot.held, at),
+            allocations=len(snapshot.site(node.id).allocations),
+        )
+
+
+class WholeNode(Node):
+    """`reserved` is what the node keeps for itself. A volume is true if it is read-only."""
+
+    reserved: Room
+    attributes: dict[str, str]
+    meta: dict[str, str]
+    drivers: dict[str, bool]
+    cores: list[int]
+    max_allocs: int
+    devices: list[DeviceGroup]
+    volumes: dict[str, bool]
+    addresses: list[Address]
+    network_modes: list[str]
+    reserved_ports: list[PortRange]
+    dynamic_ports: PortRange
+
+    @classmethod
+    def of(cls, row: models.Node, snapshot: Snapshot) -> "WholeNode":
+        node = row.value
+        reserved = Room(node.reserved_cpu, node.reserved_memory, node.reserved_disk)
+        return filled(cls, node, **asdict(Node.of(row, snapshot)), reserved=reserved)
+
+
+class NodeFilters(Filters):
+    state = Exact(about="ready, draining, ineligible, or the status of a node that is not ready.")
+    node_class = Exact()
+    search = Search("name", "node_id")
+
+    class Meta:
+        model = models.Node
+        fields = ["name", "datacenter", "pool", "status"]
+
+
+class DrainOrder(Body):
+    deadline = Duration(
+        allow_zero=True,
+        allow_null=True,
+        default=3600,
+        help_text="When whatever is left is stopped. 0 stops it at once; null waits for ever.",
+    )
+    ignore_system_jobs = Flag(default=False)
+
+
+class DrainEnd(Query):
+    mark_eligible = Flag(default=True)
+
+
+class Eligibility(Body):
+    eligible = Flag()
+
+
+class NodeList(ClusterView):
+    filterset_class = NodeFilters
+
+    @documented("node_list", list[Node])
+    def get(self, request: Request) -> Response:
+        """List the nodes, by name."""
+        present = partial(Node.of, snapshot=snapshot_of(self.cluster))
+        return self.page(self.rows(models.Node).order_by("name", "node_id"), present)
+
+
+class NodeDetail(ClusterView):
+    @documented("node_get", WholeNode)
+    def get(self, request: Request, id: str) -> Response:
+        """Read a node."""
+        return Response(WholeNode.of(node_get(self.cluster, id), snapshot_of(self.cluster)))
+
+    @documented("node_remove", Receipt)
+    def delete(self, request: Request, id: str) -> Response:
+        """Remove a node.
+
+        Its allocations are lost, and their jobs replace them.
+        """
+        return Response(Receipt.of(nodes.node_remove(**self.caller, node_id=id)))
+
+
+class NodeDrain(ClusterView):
+    @documented("node_drain", Receipt, body=DrainOrder)
+    def post(self, request: Request, id: str) -> Response:
+        """Move everything off a node."""
+        order = DrainOrder.read(request.data)
+        return Response(Receipt.of(nodes.node_drain(**self.caller, node_id=id, **order)))
+
+    @documented("node_cancel_drain", Receipt, query=DrainEnd)
+    def delete(self, request: Request, id: str) -> Response:
+        """Cancel a drain."""
+        end = DrainEnd.read(request.query_params)
+        return Response(Receipt.of(nodes.node_cancel_drain(**self.caller, node_id=id, **end)))
+
+
+class NodeEligibility(ClusterView):
+    @documented("node_set_eligibility", Receipt, body=Eligibility)
+    def post(self, request: Request, id: str) -> Response:
+        """Let a node take new work, or not."""
+        given = Eligibility.read(request.data)
+        return Response(Receipt.of(nodes.node_set_eligibility(**self.caller, node_id=id, **given)))

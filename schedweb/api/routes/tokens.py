@@ -1,0 +1,120 @@
+"""API tokens, and who is calling."""
+
+from typing import Literal
+
+from django.db.models import QuerySet
+from msgspec import Struct
+from msgspec.structs import asdict
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from schedweb.api.answers import filled
+from schedweb.api.fields import Expiring, Text, Word
+from schedweb.api.filters import Exact, Filters
+from schedweb.api.openapi import documented
+from schedweb.api.views import ApiView
+from schedweb.control import access, models
+from schedweb.control.access import Ability
+from schedweb.control.services import tokens
+from schedweb.domain.errors import NotFound
+
+
+class Identity(Struct):
+    """`role` is the token's, if there is one. `clusters` is null unless the user is limited."""
+
+    user: str
+    role: str
+    clusters: list[str] | None
+
+
+class Token(Struct):
+    id: int
+    user: str
+    name: str
+    role: str
+    prefix: str
+    state: Literal["active", "expired", "revoked"]
+    created_at: float
+    expires_at: float | None
+    revoked_at: float | None
+    last_used_at: float | None
+
+    @classmethod
+    def of(cls, row: models.Token) -> "Token":
+        return filled(Token, row, user=row.user.username)
+
+
+class IssuedToken(Token):
+    """This is the only time that `secret` is shown."""
+
+    secret: str
+
+
+class NewToken(Expiring):
+    name = Text(tokens.MAX_NAME_LENGTH, default="", allow_blank=True)
+    role = Word(models.Role.values, required=False, help_text="Its user's, or a lesser one.")
+    user = Text(required=False, help_text="Whose it is, if not yours. For admins only.")
+
+
+class TokenFilters(Filters):
+    user = Exact("user__username")
+
+    class Meta:
+        model = models.Token
+        fields = ["role"]
+
+
+class Me(ApiView):
+    reading = Ability.READ_WORK
+
+    @documented("identity_get", Identity)
+    def get(self, request: Request) -> Response:
+        """Say who you are."""
+        user = self.user
+        clusters = [cluster.name for cluster in user.clusters.all()] if user.is_limited else None
+        return Response(Identity(user.username, user.token_role or user.role, clusters))
+
+
+class TokenView(ApiView):
+    writing = Ability.READ  # everyone who can sign in looks after their own
+
+    def tokens(self) -> QuerySet[models.Token]:
+        rows = models.Token.objects.select_related("user").order_by("-pk")
+        return rows if access.can(self.user, Ability.ADMINISTER) else rows.filter(user=self.user)
+
+
+class TokenList(TokenView):
+    filterset_class = TokenFilters
+
+    @documented("token_list", list[Token])
+    def get(self, request: Request) -> Response:
+        """List your tokens, or as an admin everyone's."""
+        return self.page(self.tokens(), Token.of)
+
+    @documented("token_create", IssuedToken, status=201, body=NewToken)
+    def post(self, request: Request) -> Response:
+        """Make a token."""
+        given = NewToken.read(request.data)
+        account = self._account(given.pop("user", self.user.username))
+        token, secret = tokens.token_create(user=self.user, account=account, **given)
+        answer = IssuedToken(**asdict(Token.of(token)), secret=secret)
+        return Response(answer, 201, headers={"Cache-Control": "no-store"})
+
+    def _account(self, username: str) -> models.User:
+        if username != self.user.username:
+            access.require(self.user, Ability.ADMINISTER)  # first, so that no name can be probed
+        if account := models.User.objects.filter(username=username).first():
+            return account
+        raise ValidationError({"user": "There is no such user."})
+
+
+class TokenDetail(TokenView):
+    @documented("token_revoke", Token)
+    def delete(self, request: Request, id: int) -> Response:
+        """Revoke a token."""
+        token = self.tokens().filter(pk=id).first()
+        if token is None:
+            raise NotFound(f"You have no token with the id {id}.")
+        tokens.token_revoke(user=self.user, token=token)
+        return Response(Token.of(token))
