@@ -23,6 +23,10 @@ _MOMENT = 0.001  # ids are seeded by the time, so each fork starts a little afte
 
 
 class Fork(Simulation):
+    def __init__(self, snapshot: Snapshot, now: float, deadline: float | None = None) -> None:
+        super().__init__(snapshot, now + _MOMENT, deadline)
+        self.overdue: set[str] = set()  # the allocations that a drain's deadline found in place
+
     @classmethod
     def at_rest(
         cls,
@@ -35,7 +39,7 @@ class Fork(Simulation):
 
         `pending` names the work whose evaluations are still in the cluster's queue.
         """
-        fork = cls(snapshot, now + _MOMENT, deadline)
+        fork = cls(snapshot, now, deadline)
         change = Change.of(*(_trigger(snapshot, key) for key in pending))
         if snapshot.policy.mode != "simulated":
             change.policy = replace(snapshot.policy, mode="simulated")
@@ -48,7 +52,7 @@ class Fork(Simulation):
 
     def branch(self) -> "Fork":
         """A fork of this one, with no decisions or history of its own yet."""
-        return Fork(self.snapshot, self.now + _MOMENT, self.deadline)
+        return Fork(self.snapshot, self.now, self.deadline)
 
     def apply(self, change: Change) -> Change:
         check_time(self.deadline)
@@ -62,6 +66,8 @@ class Fork(Simulation):
         """
         self.run()
         while change := self._promotion(promote) or self._next_deadline(drains):
+            for node_id in change.nodes:
+                self.overdue.update(a.id for a in self.snapshot.site(node_id).allocations)
             self.apply(change)
             self.run()
 

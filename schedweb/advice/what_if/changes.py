@@ -12,7 +12,7 @@ from schedweb.domain.job import Job, JobKey, JobType, Source
 from schedweb.domain.policy import Strategy
 from schedweb.domain.value import Value
 from schedweb.engine.change import Change
-from schedweb.engine.lifecycle import jobs, nodes
+from schedweb.engine.lifecycle import jobs, nodes, reservations
 from schedweb.explain import words
 from schedweb.jobspec import read_job
 
@@ -55,6 +55,27 @@ class AddNodes(Shape, frozen=True, kw_only=True, tag_field="kind", tag="add"):
 
     def __str__(self) -> str:
         return f"Add {words.count(self.count, 'node')} {self.which()}"
+
+
+class MakeEligible(Selection, frozen=True, kw_only=True, tag_field="kind", tag="eligible"):
+    def change(self, fork: Fork) -> Change:
+        change = Change()
+        for node in select_nodes(fork.snapshot, self):
+            change.absorb(nodes.set_eligibility(fork.snapshot, node.id, True))
+        return change
+
+    def __str__(self) -> str:
+        return f"Make {self.which()} eligible"
+
+
+class ReleaseReservation(Value, frozen=True, kw_only=True, tag_field="kind", tag="release"):
+    reservation: str
+
+    def change(self, fork: Fork) -> Change:
+        return reservations.release(fork.snapshot, self.reservation)
+
+    def __str__(self) -> str:
+        return f"Release reservation {self.reservation}"
 
 
 class SubmitJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="submit"):
@@ -118,4 +139,5 @@ class ChangeSettings(Value, frozen=True, kw_only=True, tag_field="kind", tag="se
         return f"Set {words.listing(parts) or 'nothing'}"
 
 
-Step = DrainNodes | LoseNodes | AddNodes | SubmitJob | ScaleJob | StopJob | ChangeSettings
+Relief = AddNodes | MakeEligible | ReleaseReservation  # the changes that a fix can ask for
+Step = DrainNodes | LoseNodes | Relief | SubmitJob | ScaleJob | StopJob | ChangeSettings

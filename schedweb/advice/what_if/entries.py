@@ -1,0 +1,149 @@
+"""A what-if's lists: an entry for each allocation, with what befell it in words."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Literal
+
+from schedweb.advice.fork import Fork
+from schedweb.advice.what_if.effects import GroupEffects
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.job import JobKey
+from schedweb.engine.decide import survey
+from schedweb.engine.record import GroupRecord, Record
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.misses import misses
+from schedweb.explain.summary import group_summary
+from schedweb.explain.why_not import why_not
+from schedweb.explain.words import Told, allocation_name, sentences
+
+# What befell it: "new" is one that the changes ask for, and "stalled" one that cannot be replaced.
+Cause = Literal["drained", "lost", "evicted", "updated", "stopped", "new", "stalled"]
+
+
+class Affected(Told, frozen=True):
+    allocation: str  # "api.web[2]"
+    job: str
+    namespace: str
+    group: str
+    index: int
+    cause: Cause
+    explanation: str
+    allocation_id: str | None  # None for one that is not in the real cluster
+    node: str | None  # where it is today; for a system job, the node that it is about
+    to: str | None  # where it ends up
+
+    @property
+    def key(self) -> JobKey:
+        return JobKey(self.namespace, self.job)
+
+
+class Narrator:
+    """Puts one fork's effects into words."""
+
+    def __init__(self, before: Snapshot, fork: Fork) -> None:
+        self._before, self._fork, self._after = before, fork, fork.snapshot
+        self._records = {decision.job: decision.record for decision in fork.decisions}
+        self._no_room = cache(self._why_no_room)
+
+    def replaced(self, old: Allocation, new: Allocation) -> Affected:
+        verb = "Restarts" if old.node_id == new.node_id else "Moves to"
+        where = "in place" if old.node_id == new.node_id else self._name(new.node_id)
+        return self._entry(old, f"{verb} {where}.", to=new.node_id)
+
+    def placed(self, new: Allocation) -> Affected:
+        text = f"Starts on {self._name(new.node_id)}."
+        return self._newcomer(new.job, new.group, new.index, text, to=new.node_id)
+
+    def stopped(self, old: Allocation) -> Affected:
+        is_system = old.job_type in ("system", "sysbatch")
+        tied = is_system and self._cause(old) in ("drained", "lost")
+        return self._entry(old, "A system job's allocation goes with its node." if tied else "")
+
+    def displaced(self, old: Allocation) -> Affected:
+        if old.job_type == "batch" and old.migrate:
+            text = "Batch work that is still running by then is stopped, and is not replaced."
+        elif old.job_type in ("system", "sysbatch"):
+            text = self._not_on(old.job, old.group, old.node_id)
+        else:
+            text = self._no_room(old.job, old.group)
+        return self._entry(old, text)
+
+    def never_placed(self, effects: GroupEffects) -> Iterator[Affected]:
+        key, group = effects.job, effects.group
+        for index in effects.unplaced:
+            yield self._newcomer(key, group, index, self._no_room(key, group))
+        for node_id in effects.uncovered:
+            yield self._newcomer(key, group, 0, self._not_on(key, group, node_id), node=node_id)
+
+    def stalled(self, stuck: Allocation, what: str) -> Affected:
+        lead = f"It stays on {self._name(stuck.node_id)}, because {what} stalls."
+        text = sentences(lead, self._no_room(stuck.job, stuck.group))
+        return self._about(stuck, "stalled", text, stuck.node_id)
+
+    def record_of(self, key: JobKey) -> Record:
+        """The decision that fell short, or else a look at the cluster as it ends up."""
+        record = self._records.get(key)
+        if record is None or record.fits:
+            record = survey(self._after, self._after.job(key), self._fork.now)
+            self._records[key] = record
+        return record
+
+    def _group_record(self, key: JobKey, name: str) -> tuple[Record, GroupRecord]:
+        record = self.record_of(key)
+        return record, next(group for group in record.groups if group.name == name)
+
+    def _why_no_room(self, key: JobKey, name: str) -> str:
+        record, group = self._group_record(key, name)
+        if group.failure is None and not record.gang:
+            return "There is room, but its job's deployment does not let it start."
+        nearest = [f"Nearest: {miss.text}" for miss in misses(record, group)[:1]]
+        return sentences(group_summary(record, group), *nearest)
+
+    def _not_on(self, key: JobKey, name: str, node_id: str) -> str:
+        return why_not(*self._group_record(key, name), node_id).text
+
+    def _cause(self, old: Allocation) -> Cause:
+        if old.desired == "evict":
+            return "evicted"
+        if old.status == "lost":
+            return "lost"
+        if old.migrate:
+            return "drained"
+        job = self._after.jobs.get(old.job)
+        return "updated" if job and not job.stopped and old.next_id else "stopped"
+
+    def _lead(self, old: Allocation, cause: Cause) -> str:
+        node = self._name(old.node_id)
+        if cause == "evicted":
+            evictor = self._fork.history[old.evicted_by]
+            name = allocation_name(evictor.job, evictor.group, evictor.index)
+            return (
+                f"Evicted from {node} by {name} (priority {evictor.priority} over {old.priority})."
+            )
+        if cause == "drained" and old.id in self._fork.overdue:
+            return f"It stays on {node} until the drain's deadline."
+        return {
+            "lost": f"Lost with {node}.",
+            "drained": f"Drained from {node}.",
+            "updated": "Replaced by its job's new version.",
+        }.get(cause, "Its job no longer wants it as it is.")
+
+    def _entry(self, old: Allocation, text: str, to: str | None = None) -> Affected:
+        cause = self._cause(old)
+        return self._about(old, cause, sentences(self._lead(old, cause), text), to)
+
+    def _about(self, a: Allocation, cause: Cause, text: str, to: str | None) -> Affected:
+        name, (namespace, job) = allocation_name(a.job, a.group, a.index), a.job
+        places = self._name(a.node_id), to and self._name(to)
+        return Affected(name, job, namespace, a.group, a.index, cause, text, a.id, *places)
+
+    def _newcomer(
+        self, key: JobKey, group: str, index: int, text: str, node: str = "", to: str = ""
+    ) -> Affected:
+        name = allocation_name(key, group, index)
+        places = self._name(node) if node else None, self._name(to) if to else None
+        return Affected(name, key.id, key.namespace, group, index, "new", text, None, *places)
+
+    def _name(self, node_id: str) -> str:
+        node = self._after.nodes.get(node_id) or self._before.nodes.get(node_id)
+        return node.name if node else node_id

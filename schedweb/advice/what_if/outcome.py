@@ -1,0 +1,131 @@
+"""A what-if's answer."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+from schedweb.advice.fork import Fork
+from schedweb.advice.what_if import totals
+from schedweb.advice.what_if.changes import Step, SubmitJob
+from schedweb.advice.what_if.effects import GroupEffects, group_effects
+from schedweb.advice.what_if.entries import Affected, Narrator
+from schedweb.advice.what_if.play import play
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.job import JobKey
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.report import Explanation, explain
+from schedweb.explain.words import Told, count, listing, sentence
+
+EXPLAINED = 10  # jobs
+
+
+class WhatIfOutcome(Told, frozen=True):
+    """An evicted allocation is also among the moved, restarted or stranded, by how it ends up."""
+
+    summary: str
+    safe: bool  # nothing is stranded, and no reservation loses room
+    changes: list[str]
+    notes: list[str]
+    moved: list[Affected]
+    evicted: list[Affected]
+    stranded: list[Affected]
+    restarted: list[Affected]  # replaced on the same node
+    placed: list[Affected]
+    stopped: list[Affected]
+    before: totals.ClusterLoad
+    after: totals.ClusterLoad
+    groups: list[totals.GroupShift]
+    nodes: list[totals.NodeShift]
+    reservations: list[totals.ReservationShift]
+    explanations: list[Explanation]  # in full, for the jobs with the most stranded
+
+
+def what_if(rest: Fork, steps: Sequence[Step]) -> WhatIfOutcome:
+    """Raises Refused for a change that cannot be made, and OutOfTime past the fork's deadline."""
+    before, fork = rest.snapshot, play(rest, steps)
+    submitted = {step.job().key for step in steps if isinstance(step, SubmitJob)}
+    effects, narrator = list(group_effects(before, fork, submitted)), Narrator(before, fork)
+    staying = list(_left_on_draining_nodes(before, fork.snapshot))
+
+    replaced = [narrator.replaced(*pair) for each in effects for pair in each.replaced]
+    stopped = [narrator.stopped(old) for each in effects for old in each.stopped]
+    stranded = [entry for each in effects for entry in _stranded(narrator, each)]
+    stranded += [narrator.stalled(a, "the drain") for a in staying if a.job_type == "service"]
+    stuck = {entry.allocation_id for entry in stranded}
+    outdated = (a for a in _outdated(fork.snapshot, submitted) if a.id not in stuck)
+    stranded += [narrator.stalled(allocation, "the rollout") for allocation in outdated]
+
+    lists = {
+        "moved": [entry for entry in replaced if entry.node != entry.to],
+        "evicted": [entry for entry in replaced + stranded + stopped if entry.cause == "evicted"],
+        "stranded": stranded,
+        "restarted": [entry for entry in replaced if entry.node == entry.to],
+        "placed": [narrator.placed(new) for each in effects for new in each.placed],
+        "stopped": stopped,
+    }
+    reservations = list(totals.reservation_shifts(before, fork))
+    losing = sum(shift.loses_room for shift in reservations)
+    homeless = [key for key in submitted if _suits_no_node(fork, key)]
+    worst = [key for key, _ in Counter(entry.key for entry in stranded).most_common(EXPLAINED)]
+    records = (narrator.record_of(key) for key in dict.fromkeys(worst + homeless))
+    return WhatIfOutcome(
+        summary=_summary({name: len(entries) for name, entries in lists.items()}, losing, homeless),
+        safe=not (stranded or losing or homeless),
+        changes=list(map(str, steps)),
+        notes=list(_notes(before, fork, staying)),
+        **lists,
+        before=totals.cluster_load(before),
+        after=totals.cluster_load(fork.snapshot),
+        groups=list(totals.group_shifts(before, effects)),
+        nodes=list(totals.node_shifts(before, fork.snapshot)),
+        reservations=reservations,
+        explanations=[explain(r, candidates=0, placements=0) for r in records if not r.fits],
+    )
+
+
+def _stranded(narrator: Narrator, effects: GroupEffects) -> Iterator[Affected]:
+    yield from map(narrator.displaced, effects.displaced)
+    yield from narrator.never_placed(effects)
+
+
+def _left_on_draining_nodes(before: Snapshot, after: Snapshot) -> Iterator[Allocation]:
+    """What keeps a drain with no deadline from ending."""
+    for node in after.nodes.draining:
+        if node != before.nodes.get(node.id):
+            yield from (a for a in after.site(node.id).allocations if a.job_type != "system")
+
+
+def _outdated(after: Snapshot, submitted: Collection[JobKey]) -> Iterator[Allocation]:
+    for key in sorted(after.waiting.keys() & submitted):
+        own = sorted(after.allocations_of(key).values(), key=lambda a: (a.group, a.index))
+        yield from (a for a in own if a.live and a.version != after.job(key).version)
+
+
+def _suits_no_node(fork: Fork, key: JobKey) -> bool:
+    """A system job that no node suits has nothing to strand, but is no success."""
+    record = fork.last_record(key)
+    return record is not None and not record.fits and key not in fork.snapshot.waiting
+
+
+def _summary(numbers: dict[str, int], losing: int, homeless: list[JobKey]) -> str:
+    happened = [f"{number:,} {word}" for word, number in numbers.items() if number]
+    parts = [f"Allocations: {', '.join(happened)}." if happened else "No allocation is affected."]
+    if happened and not numbers["stranded"]:
+        parts.append("Nothing is stranded.")
+    if losing:
+        parts.append(f"{count(losing, 'reservation')} would lose room.")
+    if homeless:
+        parts.append(sentence(f"no node suits {listing([key.id for key in homeless])}"))
+    return " ".join(parts)
+
+
+def _notes(before: Snapshot, fork: Fork, staying: list[Allocation]) -> Iterator[str]:
+    overdue = [fork.history[id] for id in fork.overdue if id in fork.history]
+    if late := sum(allocation.job_type == "service" for allocation in overdue):
+        yield (
+            f"The drain stalls for lack of room, and leaves {count(late, 'service allocation')}"
+            " to be stopped at its deadline."
+        )
+    if batch := sum(allocation.job_type != "service" for allocation in staying):
+        yield f"With no deadline, the drain waits for {count(batch, 'batch allocation')} to finish."
+    if waiting := totals.cluster_load(before).waiting:
+        yield f"What was waiting for room already ({waiting:,}) is not counted as stranded."

@@ -1,0 +1,113 @@
+"""A cluster, its jobs and its nodes in numbers, before and after."""
+
+from collections.abc import Iterable, Iterator
+
+from schedweb.advice.fork import Fork
+from schedweb.advice.what_if.effects import GroupEffects
+from schedweb.domain.job import JobKey
+from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.usage import CPU, MEMORY
+from schedweb.explain.summary import summary
+from schedweb.explain.words import Told
+
+
+class Load(Told, frozen=True):
+    """What is in use, reservations included, and what there is."""
+
+    allocations: int
+    cpu_used: int
+    cpu: int
+    memory_used: int
+    memory: int
+
+
+class ClusterLoad(Load, frozen=True):
+    """The cpu and memory are those of the ready nodes."""
+
+    ready_nodes: int
+    waiting: int  # allocations and holds that wait for room
+
+
+class NodeLoad(Load, frozen=True):
+    state: str
+
+
+class NodeShift(Told, frozen=True):
+    node: str
+    node_id: str
+    before: NodeLoad | None  # None for an added node
+    after: NodeLoad
+
+
+class GroupShift(Told, frozen=True):
+    job: str
+    namespace: str
+    group: str
+    before: int  # running
+    after: int
+    stranded: int
+
+    @property
+    def key(self) -> JobKey:
+        return JobKey(self.namespace, self.job)
+
+
+class ReservationShift(Told, frozen=True):
+    reservation: str
+    wanted: int
+    before: int  # holds
+    after: int
+    explanation: str
+
+    @property
+    def loses_room(self) -> bool:
+        return self.after < self.before
+
+
+def cluster_load(snapshot: Snapshot) -> ClusterLoad:
+    nodes = snapshot.nodes
+    used, capacity = (each[:, nodes.ready].sum(axis=1) for each in (snapshot.used, nodes.capacity))
+    return ClusterLoad(
+        sum(len(snapshot.site(node_id).allocations) for node_id in nodes.row),
+        *(int(each[dimension]) for dimension in (CPU, MEMORY) for each in (used, capacity)),
+        ready_nodes=int(nodes.ready.sum()),
+        waiting=sum(group.count for entry in snapshot.waiting.values() for group in entry.groups),
+    )
+
+
+def node_shifts(before: Snapshot, after: Snapshot) -> Iterator[NodeShift]:
+    for node in after.nodes:
+        earlier = before.nodes.get(node.id)
+        if earlier is node and before.site(node.id) is after.site(node.id):
+            continue
+        was, becomes = earlier and _node_load(before, node.id), _node_load(after, node.id)
+        if was != becomes:
+            yield NodeShift(node.name, node.id, was, becomes)
+
+
+def group_shifts(before: Snapshot, effects: Iterable[GroupEffects]) -> Iterator[GroupShift]:
+    for each in effects:
+        gained = len(each.placed) - len(each.stopped) - len(each.displaced)
+        if gained or each.short:
+            own = before.allocations_of(each.job).values()
+            running = sum(a.live and a.group == each.group for a in own)
+            namespace, job = each.job
+            yield GroupShift(job, namespace, each.group, running, running + gained, each.short)
+
+
+def reservation_shifts(before: Snapshot, fork: Fork) -> Iterator[ReservationShift]:
+    """Those whose holds moved, were lost or found room. Holds that owners used count as held."""
+    for name, after in sorted(fork.snapshot.reservations.items()):
+        earlier, record = before.reservations.get(name), fork.last_record(after.key)
+        if earlier and record and earlier.holds != after.holds:
+            held = (each.count - each.missing for each in (earlier, after))
+            yield ReservationShift(name, after.count, *held, summary(record))
+
+
+def _node_load(snapshot: Snapshot, node_id: str) -> NodeLoad:
+    nodes, row = snapshot.nodes, snapshot.nodes.row[node_id]
+    return NodeLoad(
+        len(snapshot.site(node_id).allocations),
+        *(int(each[d, row]) for d in (CPU, MEMORY) for each in (snapshot.used, nodes.capacity)),
+        state=nodes[row].state,
+    )
