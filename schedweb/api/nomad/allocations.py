@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from schedweb.api.nomad import evaluations, jobs
 from schedweb.api.nomad.calls import Call, indexes, receipt
 from schedweb.api.nomad.pages import Page, in_namespace, page_of, with_prefix
-from schedweb.control.models import Allocation, Job
+from schedweb.control.models import Allocation, Cluster, Job
 from schedweb.control.selectors.allocations import allocation_get, allocations_of, node_get
 from schedweb.control.selectors.evaluations import record_get
 from schedweb.control.selectors.jobs import deployment_get, job_version_get
@@ -19,6 +19,23 @@ from schedweb.domain.errors import NotFound
 from schedweb.formats.nomad.allocation_documents import allocation_document, allocation_stub
 from schedweb.formats.nomad.metrics import placement_metrics
 from schedweb.formats.nomad.wire import Document, nanoseconds
+
+
+class _Evictions:
+    """Whom allocations evicted. The victims sat on the same node, and each node is read once."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._victims = Allocation.objects.filter(cluster=cluster, desired="evict")
+        self._nodes_read: set[str] = set()
+        self._by_evictor: dict[str, list[str]] = defaultdict(list)
+
+    def of(self, rows: Sequence[Allocation]) -> Iterator[tuple[Allocation, Sequence[str]]]:
+        """Each row, with the ids of its victims."""
+        nodes = {row.node_id for row in rows} - self._nodes_read
+        self._nodes_read |= nodes
+        for victim in self._victims.filter(node_id__in=nodes):
+            self._by_evictor[victim.value.evicted_by].append(victim.allocation_id)
+        return ((row, self._by_evictor.get(row.allocation_id, ())) for row in rows)
 
 
 def listed(call: Call) -> Page:
@@ -50,18 +67,17 @@ def of_node(call: Call, node_id: str) -> Page:
     """Whole documents, but without the metrics, which would take a record for each."""
     node = node_get(call.cluster, node_id)
     rows = Allocation.objects.filter(cluster=call.cluster, node_id=node.node_id)
-    evicted, job_at = _evicted_by(call, rows), cache(partial(_job_at, call))
+    evictions, job_at = _Evictions(call.cluster), cache(partial(_job_at, call))
 
     def write(batch: Sequence[Allocation]) -> Iterator[tuple[Allocation, Document]]:
-        return ((row, _whole(row, job_at, evicted)) for row in batch)
+        return ((row, _whole(row, job_at, victims)) for row, victims in evictions.of(batch))
 
     return page_of(call, rows, write)
 
 
 def read(call: Call, allocation_id: str) -> Document:
-    row = allocation_get(call.cluster, allocation_id)
-    evicted = _evicted_by(call, Allocation.objects.filter(pk=row.pk))
-    return _whole(row, partial(_job_at, call), evicted) | {"Metrics": _metrics(call, row.value)}
+    ((row, victims),) = _Evictions(call.cluster).of([allocation_get(call.cluster, allocation_id)])
+    return _whole(row, partial(_job_at, call), victims) | {"Metrics": _metrics(call, row.value)}
 
 
 def stop(call: Call, allocation_id: str) -> Document:
@@ -70,17 +86,17 @@ def stop(call: Call, allocation_id: str) -> Document:
 
 
 def _stubs(call: Call, rows: QuerySet[Allocation]) -> Page:
-    evicted = _evicted_by(call, rows)
+    evictions = _Evictions(call.cluster)
     resources, task_states = call.flag("resources"), call.flag("task_states", default=True)
 
     def write(batch: Sequence[Allocation]) -> Iterator[tuple[Allocation, Document]]:
-        for row in batch:
+        for row, victims in evictions.of(batch):
             stub = allocation_stub(
                 row.value,
                 row.node_name,
                 resources=resources,
                 task_states=task_states,
-                evicted=evicted.get(row.allocation_id, ()),
+                evicted=victims,
             )
             yield row, stub | _stamps(row)
 
@@ -88,14 +104,13 @@ def _stubs(call: Call, rows: QuerySet[Allocation]) -> Page:
 
 
 def _whole(
-    row: Allocation, job_at: Callable[[job.JobKey, int], Document], evicted: dict[str, list[str]]
+    row: Allocation, job_at: Callable[[job.JobKey, int], Document], victims: Sequence[str]
 ) -> Document:
     of_job = job_at(row.key, row.version)
     if not any(group["Name"] == row.group for group in of_job["TaskGroups"]):
         # The job was purged, yet the nomad command needs to find the group and its tasks.
         tasks = [{"Name": task.name} for task in row.value.resources.tasks]
         of_job = of_job | {"TaskGroups": [{"Name": row.group, "Tasks": tasks}]}
-    victims = evicted.get(row.allocation_id, ())
     return allocation_document(row.value, row.node_name, job=of_job, evicted=victims) | _stamps(row)
 
 
@@ -113,17 +128,6 @@ def _stamps(row: Allocation) -> Document:
         "AllocModifyIndex": row.modify_index,
         "ModifyTime": nanoseconds(row.modified_at),
     }
-
-
-def _evicted_by(call: Call, rows: QuerySet[Allocation]) -> dict[str, list[str]]:
-    """The ids of those that each of these evicted, which sat on the same node."""
-    victims = Allocation.objects.filter(
-        cluster=call.cluster, desired="evict", node_id__in=rows.order_by().values("node_id")
-    )
-    evicted = defaultdict(list)
-    for victim in victims.only("allocation_id", "data"):
-        evicted[victim.value.evicted_by].append(victim.allocation_id)
-    return evicted
 
 
 def _metrics(call: Call, placed: allocation.Allocation) -> Document:

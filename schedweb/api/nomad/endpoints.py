@@ -5,11 +5,9 @@ import threading
 from collections.abc import Callable
 
 import msgspec
-from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
-from django.views.decorators.csrf import csrf_exempt
 
 from schedweb.api.nomad.calls import Call
 from schedweb.api.nomad.pages import Page
@@ -75,11 +73,9 @@ def endpoint(
             logger.error("The database refused a request: %s", error)
             return _plain(503, "The database is busy or cannot be reached. Try again.")
 
-    return csrf_exempt(login_not_required(view))
+    return view
 
 
-@csrf_exempt
-@login_not_required
 def not_served(request: HttpRequest) -> HttpResponse:
     why = ": it runs no tasks" if request.path_info.startswith("/v1/client/") else ""
     return _plain(404, f"schedweb does not serve {request.path_info}{why}.")

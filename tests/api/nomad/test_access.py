@@ -36,6 +36,10 @@ def test_without_a_good_token_permission_is_denied(cluster, headers):
     assert response.text.startswith("Permission denied")
 
 
+def test_a_host_that_is_not_allowed_is_refused(api):
+    assert api.client.get("/v1/jobs", headers={"Host": "elsewhere.example"}).status_code == 400
+
+
 def test_a_browser_session_is_not_enough(cluster, admin, client_of):
     assert client_of(admin).delete("/v1/job/web").status_code == 403
 

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 
 from schedweb.api.nomad import calls, endpoints
-from schedweb.site.server import THREADS
+from schedweb.site.server import MAX_THREADS
 from tests.api.nomad.samples import job_file
 from tests.support import eventually
 
@@ -84,4 +84,4 @@ def test_when_every_place_is_taken_a_query_is_answered_at_once(
 
 
 def test_waiting_queries_leave_half_of_the_threads_to_the_pages():
-    assert endpoints.MAX_WAITING <= THREADS / 2
+    assert endpoints.MAX_WAITING <= MAX_THREADS / 2
