@@ -47,9 +47,9 @@ def indexed_snapshot(cluster: Cluster, *, locked: bool = False) -> Indexed:
     if cached := _cached(slot, cluster, locked):
         return cached
     with slot.loading:  # many requests may find it stale at once; one reads for them all
+        base = slot.committed
         if cached := _cached(slot, cluster, locked):
             return cached
-        base = slot.committed
         if base and base.index >= cluster.index:  # the database was restored to an earlier day
             base = slot.committed = None
         loaded = _load(cluster, base)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from schedweb.control import access, clock, doorbell, snapshots
 from schedweb.control.access import Ability, Actor
@@ -191,6 +191,8 @@ def cluster_write(
     access.require(user, ability, cluster)
     if not allow_mirror:
         refuse_mirror(cluster)
+    if not connection.in_atomic_block:
+        snapshots.snapshot_of(cluster)  # a long load should not keep other writers waiting
     with cluster_lock(cluster) as row:
         write = Write(row, user)
         yield write

@@ -14,11 +14,11 @@ _arrival = threading.Condition()
 class Channel(memory.Channel):
     def _put(self, queue: str, message: object, **options: Any) -> None:
         with _arrival:
-            super()._put(queue, message, **options)
+            super()._put(queue, message, **options)  # type: ignore[no-untyped-call]
             _arrival.notify_all()
 
     def has_message(self) -> bool:
-        return any(self._size(queue) for queue in self._active_queues)
+        return any(map(self._size, self._active_queues))
 
 
 class Transport(memory.Transport):

@@ -3,8 +3,10 @@
 from typing import Any
 
 from celery import Celery, signals
+from celery.app.amqp import AMQP
 from django.conf import settings
 from django.db import close_old_connections
+from kombu.connection import Connection
 
 from schedweb.control.doorbell import MIRROR_TASK, PRUNE_TASK, TICK_TASK, WORK_TASK
 
@@ -14,9 +16,25 @@ SLOW_QUEUE = "schedweb.slow"  # so that pruning, mirrors and advice never delay 
 PERIODS = {TICK_TASK: 1, MIRROR_TASK: 5, PRUNE_TASK: 600}  # seconds
 
 
+class _Connection(Connection):
+    def ensure_connection(self, *arguments: Any, **options: Any) -> Any:
+        """Celery's pauses between tries grow to 30 s, and it has no setting for that."""
+        return super().ensure_connection(*arguments, **{"interval_max": 4} | options)
+
+
+class _Messaging(AMQP):  # type: ignore[misc]
+    Connection = _Connection
+
+
 def make_app() -> Celery:
     # Django's fix-up would close the database connection around every task.
-    made = Celery("schedweb", set_as_current=False, fixups=[], include=["schedweb.control.tasks"])
+    made = Celery(
+        "schedweb",
+        set_as_current=False,
+        fixups=[],
+        amqp=_Messaging,
+        include=["schedweb.control.tasks"],
+    )
     made.add_defaults(_configuration)
     return made
 

@@ -4,11 +4,10 @@ import socket
 from typing import Any
 
 from django.conf import settings
+from django.core.wsgi import get_wsgi_application
 from waitress.channel import HTTPChannel
 from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
 from waitress.task import ThreadedTaskDispatcher
-
-from schedweb.site.wsgi import application
 
 MAX_THREADS = 32  # each blocking query holds one
 
@@ -34,7 +33,7 @@ def web_server(listener: socket.socket) -> BaseWSGIServer | MultiSocketServer:
         "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},
     }
     return create_server(
-        application,
+        get_wsgi_application(),
         sockets=[listener],
         _dispatcher=_Threads(),
         connection_limit=1000,

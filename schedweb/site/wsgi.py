@@ -1,8 +1,18 @@
-"""The WSGI application. Under a server other than `schedweb serve`, set REDIS_URL."""
+"""The WSGI application, for `manage.py runserver` and servers other than `schedweb serve`."""
 
+import atexit
 import os
+from contextlib import ExitStack
 
+from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+
+from schedweb.site.workers import running_workers
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "schedweb.site.settings")
 application = get_wsgi_application()
+
+if not settings.REDIS_URL:  # no worker elsewhere could hear this process ring
+    _running = ExitStack()
+    _running.enter_context(running_workers())
+    atexit.register(_running.close)

@@ -32,6 +32,17 @@ def test_a_writer_reuses_the_snapshot_that_it_made(main):
     assert main.add(node("a")).snapshot is main.snapshot
 
 
+def test_a_process_that_only_hears_heartbeats_keeps_its_snapshot_too(
+    metal, django_assert_num_queries
+):
+    metal.add(node("a"))
+    row = metal.row
+    snapshots.forget(row.pk)
+    nodes.node_heartbeat(cluster=row, user=None, node_id="a")
+    with django_assert_num_queries(0):
+        snapshots.snapshot_of(row)
+
+
 def test_a_submission_costs_few_queries(main, django_assert_max_num_queries):
     main.add(node("a"))
     row = main.row

@@ -1,6 +1,8 @@
 """The real commands as real processes, on both kinds of installation."""
 
 import re
+import subprocess
+import sys
 
 import httpx
 import pytest
@@ -77,3 +79,20 @@ def test_a_bad_setting_stops_start_up_with_a_hint(tmp_path):
     done = Site(tmp_path, REDIS_URL="localhost").run("serve")
     assert done.returncode == 2
     assert done.stderr == "schedweb: REDIS_URL is not usable: write it like redis://HOST:6379/0.\n"
+
+
+def test_behind_a_proxy_that_ends_tls(tmp_path):
+    settings = {"SCHEDWEB_URL": "https://sched.example.com", "SCHEDWEB_TRUSTED_PROXY": "127.0.0.1"}
+    with Site(tmp_path, **settings) as site:
+        web = site.serve()
+        with web.client("none") as proxy:
+            proxy.headers["Host"] = "sched.example.com"
+            plain = proxy.get("/api/v1/clusters/")
+            secure = proxy.get("/api/v1/clusters/", headers={"X-Forwarded-Proto": "https"})
+        assert plain.headers["Location"] == "https://sched.example.com/api/v1/clusters/"
+        assert secure.status_code == 401
+        assert "max-age" in secure.headers["Strict-Transport-Security"]
+        assert "https://sched.example.com/sign-in/" in web.output
+    check = [sys.executable, "-m", "django", "check", "--deploy", "--fail-level=WARNING"]
+    options = ["--tag=security", "--settings=schedweb.site.settings"]
+    subprocess.run([*check, *options], env=site.environment, check=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from schedweb.control import access, clock, models
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.snapshots import indexed_snapshot, snapshot_of
 from schedweb.control.store import sql
 from schedweb.control.write import (
     Operation,
@@ -103,7 +103,7 @@ def node_heartbeat(*, cluster: Cluster, user: Actor, node_id: str) -> float | No
     access.require(user, Ability.REPORT, cluster)
     refuse_mirror(cluster)
     with cluster_lock(cluster) as row:  # so that it cannot cross with the node's lapse
-        ready = snapshot_of(row).node(node_id).status == "ready"
+        ready = indexed_snapshot(row, locked=True).snapshot.node(node_id).status == "ready"
         now, ttl = clock.now(), row.heartbeat_ttl if row.mode == "reported" else None
         sql.execute(
             "UPDATE control_node SET heartbeat_at = %s, heartbeat_due = %s"
