@@ -16,6 +16,7 @@ from schedweb.engine.record import Check, Choice, GroupRecord
 from schedweb.engine.seeker import Request, Seeker
 
 UPDATED = "alloc is being updated due to job update"
+RESCHEDULED = "alloc was rescheduled because it failed"
 
 
 class Placer:
@@ -154,9 +155,9 @@ class Placer:
         ledger.change.allocations[allocation.id] = allocation
         if previous := request.previous:
             previous = ledger.change.allocations.get(previous.id, previous)
-            if previous.desired == "run":
-                failed = previous.status == "failed" and request.reschedules
-                reason = "alloc was rescheduled because it failed" if failed else UPDATED
+            rescheduled = previous.desired == "run" and previous.status == "failed"
+            if previous.live or (rescheduled and request.reschedules):
+                reason = UPDATED if previous.live else RESCHEDULED
                 previous = replace(previous, desired="stop", reason=reason)
             ledger.change.put(replace(previous, next_id=allocation.id))
 

@@ -262,3 +262,31 @@ def test_changing_only_a_schedweb_key_updates_in_place():
     (before,) = live(simulation, "web")
     simulation.submit(job("web", replace(group(), originator=True)))
     assert [(a.id, a.victim_class) for a in live(simulation, "web")] == [(before.id, "originator")]
+
+
+def test_growing_under_canaries_leaves_each_index_once():
+    simulation = running(web(count=2))
+    simulation.submit(web("2", count=4, canary=3, auto_promote=True))
+    act_as_machines(simulation)
+    assert [(a.index, a.version) for a in live(simulation, "web")] == [(i, 1) for i in range(4)]
+
+
+def test_a_service_allocation_that_exits_is_replaced_after_a_pause():
+    simulation = running(job("web"))
+    report(simulation, live(simulation, "web")[0], "complete")
+    assert not simulation.advance(29)
+    assert simulation.advance(1)[0].placements
+
+
+def test_forcing_a_reschedule_respects_rescheduling_that_is_off():
+    simulation = running(job("web", group(reschedule=None)))
+    report(simulation, live(simulation, "web")[0], "failed")
+    do(simulation, jobs.reevaluate, WEB, force_reschedule=True)
+    assert not live(simulation, "web")
+
+
+def test_a_sysbatch_job_that_loses_a_node_does_not_start_on_a_later_one():
+    simulation = running(job("patch", type="sysbatch"))
+    do(simulation, nodes.register, [node("late")], simulation.now)
+    do(simulation, nodes.set_status, "a", "down", simulation.now)
+    assert placed_on(simulation, "patch") == ["b"]

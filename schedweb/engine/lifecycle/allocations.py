@@ -20,6 +20,8 @@ from schedweb.engine.snapshot import Snapshot
 
 Report = Literal["running", "failed", "complete"]
 
+_RESTART_DELAY = 30.0  # so that a service which exits as soon as it starts does not spin
+
 
 def report(
     snapshot: Snapshot,
@@ -38,10 +40,10 @@ def report(
         return Change.of(after) if after != before else Change()
     health = False if status == "failed" else before.healthy
     change = Change.of(replace(before, status=status, healthy=health, ended_at=now))
-    owed = before.job_type == "service" or (before.job_type, status) == ("batch", "failed")
-    if before.live and owed:
-        reason = "alloc-failure" if status == "failed" else "alloc-stop"
-        change.put(Trigger(key, reason, before.priority))
+    if before.live and status == "failed" and before.job_type in ("service", "batch"):
+        change.put(Trigger(key, "alloc-failure", before.priority))
+    elif before.live and before.job_type == "service":
+        change.put(Trigger(key, "alloc-stop", before.priority, due_at=now + _RESTART_DELAY))
     return change
 
 

@@ -52,10 +52,8 @@ def scale(
     deployment = snapshot.deployments.get(key)
     if deployment and deployment.active and (strict or key not in snapshot.waiting):
         raise Refused(f'Job "{job.id}" cannot be scaled while its deployment is under way.')
-    if count != scaled.count:
-        groups = tuple(replace(g, count=count) if g is scaled else g for g in job.groups)
-        job = _next_version(snapshot, replace(job, groups=groups), now)
-    return _register(job, "job-scaling")
+    groups = tuple(replace(g, count=count) if g is scaled else g for g in job.groups)
+    return _register(_next_version(snapshot, replace(job, groups=groups), now), "job-scaling")
 
 
 def stop(snapshot: Snapshot, key: JobKey, now: float) -> Change:
@@ -89,14 +87,20 @@ def revert(snapshot: Snapshot, old_version: Job, now: float) -> Change:
 
 
 def reevaluate(snapshot: Snapshot, key: JobKey, force_reschedule: bool = False) -> Change:
-    """`force_reschedule` replaces failed allocations now, whatever their policy says."""
+    """`force_reschedule` replaces failed allocations now, unless rescheduling is off."""
     job = snapshot.job(key)
     if job.is_template:
         kind = "periodic" if job.periodic else "parameterized"
         raise Refused(f'Job "{job.id}" is {kind}: it has nothing of its own to evaluate.')
     change = Change.of(Trigger(key, "job-register", job.priority))
     for allocation in snapshot.allocations_of(key).values() if force_reschedule else ():
-        if allocation.status == "failed" and allocation.desired == "run":
+        group = job.group(allocation.group)
+        if (
+            allocation.status == "failed"
+            and allocation.desired == "run"
+            and group
+            and group.reschedule
+        ):
             change.put(replace(allocation, force_reschedule=True))
     return change
 

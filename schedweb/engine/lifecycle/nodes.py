@@ -74,5 +74,6 @@ def _lose_allocations(change: Change, snapshot: Snapshot, node_id: str, now: flo
     allocations = snapshot.site(node_id).allocations
     change.put(*(lost(allocation, now) for allocation in allocations))
     for key in sorted({allocation.job for allocation in allocations if allocation.live}):
-        if job := snapshot.jobs.get(key):
+        job = snapshot.jobs.get(key)
+        if job and job.type != "sysbatch":  # which would then start on every later node
             change.put(Trigger(key, "node-update", job.priority))

@@ -71,7 +71,7 @@ class CountedGroup:
             self.updates.place += len(new)
         self.updates.place += len(replacements) - self.updates.migrate
         touched = self.updates.destructive + self.updates.in_place
-        self.updates.ignore = len(self.holders) + len(self.canaries) - touched
+        self.updates.ignore += len(self.holders) + len(self.canaries) - touched
         return self.work
 
     def _sort(self, allocation: Allocation) -> None:
@@ -79,8 +79,12 @@ class CountedGroup:
         gone = ("lost",) if job.is_batch else ("lost", "complete")
         if job.is_batch and allocation.ended and allocation.version < job.version:
             stop(self.ledger, allocation, NOT_NEEDED)  # a new version runs again
+            self.updates.ignore += 1
         elif allocation.canary and not self._is_on_trial(allocation):
-            self._stop(allocation)
+            failed = allocation.desired == "run" and allocation.status == "failed"
+            self._stop(
+                replace(allocation, desired="stop", reason=NOT_NEEDED) if failed else allocation
+            )
         elif allocation.desired != "run" or allocation.status in gone:
             self.vacancies.append(allocation)
         else:
@@ -99,10 +103,10 @@ class CountedGroup:
 
     def _stop_surplus(self) -> None:
         """First go those that a promoted canary doubles, then the migrating, then the highest."""
-        surplus = len(self.holders) - self.group.count
-        if surplus <= 0:
-            return
         newest = {allocation.index: allocation for allocation in self.holders}
+        surplus = len(self.holders) - min(self.group.count, len(newest))
+        if not surplus:
+            return
         self.holders.sort(key=lambda a: (newest[a.index] is a, not a.migrate, -a.index))
         for allocation in self.holders[:surplus]:
             self._stop(allocation)

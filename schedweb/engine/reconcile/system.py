@@ -103,6 +103,7 @@ class SystemGroup:
         wanted = progress.desired_canaries or min(share, update.max_parallel)
         self.work.progress = replace(progress, desired_canaries=wanted)
         started = sum(a.canary and a.version == self.job.version for a in running)
+        started += sum(r.previous.reason == UPDATED for r in self.previous.values() if r.previous)
         return min(allowance, max(wanted - started, 0)), True
 
     def cover(self, placer: Placer) -> None:
@@ -129,8 +130,6 @@ class SystemGroup:
             record.checks = checks  # so that every missing node has its reason
         record.placed, record.unplaced = int(self.covered.sum()), int(short.sum())
         record.wanted = record.placed + record.unplaced
-        self.updates.place = max(
-            len(record.choices) + record.unplaced - self.updates.destructive, 0
-        )
+        self.updates.place = max(len(record.choices) - self.updates.destructive, 0)
         if record.unplaced or not record.placed:
             placer.record_failure(checks, among=short)
