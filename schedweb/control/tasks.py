@@ -1,13 +1,43 @@
 """Celery's tasks. Each takes ids, and may be lost or run twice without harm."""
 
+import logging
+import threading
+from collections.abc import Callable
+from functools import wraps
+
 from celery import shared_task
 
 from schedweb.control.doorbell import MIRROR_TASK, PRUNE_TASK, TICK_TASK, WORK_TASK
+from schedweb.control.outages import outage_message
 from schedweb.control.queue import tick, worker
 from schedweb.control.services.mirror_refresh import mirrors_refresh_due
+from schedweb.control.services.nodes import heartbeats_excuse
 from schedweb.control.services.retention import prune_everything
 
-shared_task(name=WORK_TASK)(worker.work)
-shared_task(name=TICK_TASK)(tick.tick)
-shared_task(name=PRUNE_TASK)(prune_everything)
-shared_task(name=MIRROR_TASK)(mirrors_refresh_due)
+log = logging.getLogger(__name__)
+_after_outage = threading.Event()
+
+
+def outlasting_outages(task: Callable[..., None]) -> Callable[..., None]:
+    """Leave the work for a later tick. No heartbeat is stored meanwhile, so none is held missed."""
+
+    @wraps(task)
+    def run(*ids: int | str) -> None:
+        try:
+            if _after_outage.is_set():
+                heartbeats_excuse()
+                _after_outage.clear()
+            task(*ids)
+        except Exception as error:
+            if not (message := outage_message(error)):
+                raise
+            _after_outage.set()
+            log.error("%s (%s)", message, str(error).partition("\n")[0])
+
+    return run
+
+
+shared_task(name=WORK_TASK)(outlasting_outages(worker.work))
+shared_task(name=TICK_TASK)(outlasting_outages(tick.tick))
+shared_task(name=PRUNE_TASK)(outlasting_outages(prune_everything))
+shared_task(name=MIRROR_TASK)(outlasting_outages(mirrors_refresh_due))

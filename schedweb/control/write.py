@@ -165,8 +165,9 @@ class Write:
             cluster.policy_index = cluster.index
             cluster.save(update_fields=["mode", "policy_data", "policy_index"])
         sql.execute(
-            'UPDATE control_cluster SET "index" = %s, stamp = %s, due_at = %s WHERE id = %s',
-            *(cluster.index, cluster.stamp, cluster.due_at, cluster.pk),
+            'UPDATE control_cluster SET "index" = %s, stamp = %s, due_at = %s, tally = %s'
+            " WHERE id = %s",
+            *(cluster.index, cluster.stamp, cluster.due_at, cluster.tally, cluster.pk),
         )
 
 

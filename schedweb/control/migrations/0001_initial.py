@@ -225,6 +225,12 @@ class Migration(migrations.Migration):
                 ),
                 ("lease_holder", models.TextField(blank=True, default="")),
                 ("lease_until", models.FloatField(default=0)),
+                (
+                    "tally",
+                    models.TextField(
+                        default="{}", editable=False, help_text="Totals, for the metrics."
+                    ),
+                ),
             ],
             options={
                 "ordering": ["name"],

@@ -37,6 +37,7 @@ class Cluster(models.Model):
     due_at = models.FloatField(null=True, blank=True, help_text="When the next timer is due.")
     lease_holder = models.TextField(default="", blank=True)
     lease_until = models.FloatField(default=0)
+    tally = models.TextField(default="{}", editable=False, help_text="Totals, for the metrics.")
 
     class Meta:
         ordering = ["name"]

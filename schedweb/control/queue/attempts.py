@@ -4,12 +4,15 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from django.conf import settings
+from django.db import transaction
 from msgspec.structs import replace
 
 from schedweb.control import clock
 from schedweb.control.models import Evaluation
+from schedweb.control.queue import tally
 from schedweb.control.queue.due import Due
 from schedweb.control.snapshots import Indexed
 from schedweb.control.store.history import storable
@@ -55,7 +58,9 @@ def decide_batch(cluster_name: str, start: Indexed, queue: Sequence[Due]) -> lis
         # The rest must wait for a newer snapshot, or for work that has just come to outrank them.
         if due.asked_index > start.index or due.priority <= woken_priority:
             break
+        log.debug("Deciding.", extra=_about(cluster_name, due))
         attempt = _decide(cluster_name, start.index, snapshot, due)
+        log.debug("Decided.", extra=_about(cluster_name, due))
         attempts.append(attempt)
         if isinstance(attempt, Decided):
             snapshot = attempt.settled.snapshot
@@ -107,10 +112,13 @@ def _commit(write: Write, attempt: Attempt) -> bool:
         _fail(write, evaluation, attempt.cause)
     elif not _conclude(write, evaluation, attempt):
         return False
+    tally.count(write.cluster, evaluation)
+    log.debug("Committing.", extra=_about(write.cluster.name, attempt.due))
     outcome = {"status": evaluation.status, "seconds": round(evaluation.seconds or 0, 4)}
     level = logging.WARNING if evaluation.status == "failed" else logging.INFO
     about = _about(write.cluster.name, attempt.due) | outcome
-    log.log(level, "%s", evaluation.cause or evaluation.summary, extra=about)
+    words = evaluation.cause or evaluation.summary
+    transaction.on_commit(partial(log.log, level, "%s", words, extra=about))
     return True
 
 

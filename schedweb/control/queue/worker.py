@@ -5,12 +5,12 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from django.db import InterfaceError, OperationalError
 from django.db.models import F, QuerySet
 
 from schedweb.control import clock, doorbell
 from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster, Evaluation, Node
+from schedweb.control.outages import is_outage
 from schedweb.control.queue.attempts import Attempt, Failed, commit_batch, crash_cause, decide_batch
 from schedweb.control.queue.due import due_evaluations, unattended_clusters
 from schedweb.control.queue.lease import Lease, LeaseLost
@@ -24,9 +24,6 @@ TURN_SECONDS = 1.0  # then other clusters, and the tick, get theirs
 BATCH_SIZE = 100
 OPTIMISTIC_TRIES = 2  # then it decides under the lock, where nothing can conflict
 TIMER_RETRY_SECONDS = 30.0
-
-# The work stays due, and the tick rings for it again.
-_NOT_ITS_FAULT = (OperationalError, InterfaceError, LeaseLost, NoSuchCluster)
 
 log = logging.getLogger(__name__)
 
@@ -51,9 +48,18 @@ def take_turn(cluster_id: int) -> bool:
     lease = Lease.take(cluster_id)
     if lease is None:
         return False
-    with lease.held(), suppress(LeaseLost, NoSuchCluster):
-        _Turn(lease).run()
+    with lease.held(), suppress(NoSuchCluster):
+        try:
+            _Turn(lease).run()
+        except LeaseLost:
+            about = {"cluster": lease.cluster.name}
+            log.warning("Another worker has taken over, so a decision is dropped.", extra=about)
     return True
+
+
+def _is_circumstance(error: Exception) -> bool:
+    """If so, the work is not to blame. It stays due, and the tick rings for it again."""
+    return isinstance(error, LeaseLost | NoSuchCluster) or is_outage(error)
 
 
 class _Turn:
@@ -88,9 +94,9 @@ class _Turn:
                 else:
                     write.apply(timers.tick(write.snapshot, write.now))
                     write.cluster.due_at = timers.next_due(write.snapshot, write.now)
-        except _NOT_ITS_FAULT:
-            raise
-        except Exception:
+        except Exception as error:
+            if _is_circumstance(error):
+                raise
             log.exception("The timers crashed.", extra={"cluster": self._cluster.name})
             later = clock.now() + TIMER_RETRY_SECONDS
             with cluster_lock(self._cluster):
@@ -133,9 +139,9 @@ class _Turn:
                     start = Indexed(row.index, row.stamp, write.snapshot)
                     attempts = decide_batch(row.name, start, queue)
                 held = commit_batch(write, attempts)
-        except _NOT_ITS_FAULT:
-            raise
         except Exception as error:
+            if _is_circumstance(error):
+                raise
             return self._blame(attempts, error)
         self._cluster = row
         return held

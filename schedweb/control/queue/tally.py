@@ -1,0 +1,42 @@
+"""Running totals of a cluster's evaluations, for the metrics.
+
+They are part of the cluster's row and of each commit, so every process reports the same numbers,
+and neither a restart nor pruning sets them back.
+"""
+
+from bisect import bisect_left
+
+import msgspec
+
+from schedweb.control.models import Cluster, Evaluation
+
+BOUNDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0)  # seconds; the last bucket has no bound
+
+
+class Tally(msgspec.Struct):
+    failed: int = 0
+    placements: int = 0
+    evictions: int = 0
+    seconds: float = 0
+    buckets: list[int] = msgspec.field(default_factory=lambda: [0] * (len(BOUNDS) + 1))
+
+    @classmethod
+    def of(cls, cluster: Cluster) -> "Tally":
+        return msgspec.json.decode(cluster.tally, type=cls)
+
+    @property
+    def decided(self) -> int:
+        return sum(self.buckets)
+
+
+def count(cluster: Cluster, evaluation: Evaluation) -> None:
+    """Add an attempt that has just ended to the locked row, which its write will store."""
+    tally = Tally.of(cluster)
+    if evaluation.status == "failed":
+        tally.failed += 1
+    else:
+        tally.placements += evaluation.placements
+        tally.evictions += evaluation.evictions
+        tally.seconds += evaluation.seconds or 0
+        tally.buckets[bisect_left(BOUNDS, evaluation.seconds or 0)] += 1
+    cluster.tally = msgspec.json.encode(tally).decode()

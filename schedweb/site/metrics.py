@@ -1,0 +1,89 @@
+"""`/metrics`, for Prometheus. A token sees the clusters that its user may read."""
+
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+
+from schedweb.control import access
+from schedweb.control.access import Ability
+from schedweb.control.queue.tally import BOUNDS
+from schedweb.control.selectors.health import readiness
+from schedweb.control.selectors.metrics import ClusterFigures, cluster_figures
+from schedweb.control.services.tokens import token_authenticate
+
+
+@login_not_required
+@require_safe
+@never_cache
+def metrics(request: HttpRequest) -> HttpResponse:
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    user = token_authenticate(secret.strip()) if scheme.lower() == "bearer" else None
+    if user is None:
+        hint = 'Send a valid token in the header "Authorization: Bearer TOKEN".\n'
+        return HttpResponse(hint, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
+    if not access.can(user, Ability.READ):
+        return HttpResponse(f"You may not {Ability.READ.value}.\n", "text/plain", 403)
+    report = _Report(map(cluster_figures, access.visible_clusters(user)))
+    return HttpResponse(generate_latest(report), CONTENT_TYPE_LATEST)
+
+
+class _Report(Collector):
+    def __init__(self, clusters: Iterable[ClusterFigures]) -> None:
+        self._clusters = list(clusters)
+
+    def collect(self) -> Iterator[Metric]:
+        ready = GaugeMetricFamily("schedweb_ready", "Whether a part works.", labels=["part"])
+        for part, works in readiness().items():
+            ready.add_metric([part], works)
+        yield ready
+        yield from self._queues()
+        yield from self._totals()
+        yield self._times()
+
+    def _queues(self) -> list[Metric]:
+        labels = ["cluster", "state"]
+        depth = GaugeMetricFamily("schedweb_queue_depth", "Open evaluations.", labels=labels)
+        age = GaugeMetricFamily("schedweb_queue_age_seconds", "The longest wait.", labels=labels)
+        for cluster in self._clusters:
+            for state, number in cluster.depth.items():
+                depth.add_metric([cluster.name, state], number)
+            for state, seconds in cluster.age.items():
+                age.add_metric([cluster.name, state], seconds)
+        return [depth, age]
+
+    def _totals(self) -> list[Metric]:
+        evaluations = _counter("evaluations", "Attempts that were committed.", "outcome")
+        placements = _counter("placements", "Allocations that were placed.")
+        evictions = _counter("evictions", "Allocations that were evicted to make room.")
+        for cluster in self._clusters:
+            evaluations.add_metric([cluster.name, "decided"], cluster.tally.decided)
+            evaluations.add_metric([cluster.name, "failed"], cluster.tally.failed)
+            placements.add_metric([cluster.name], cluster.tally.placements)
+            evictions.add_metric([cluster.name], cluster.tally.evictions)
+        return [evaluations, placements, evictions]
+
+    def _times(self) -> Metric:
+        times = HistogramMetricFamily(
+            "schedweb_evaluation_seconds", "How long deciding took.", labels=["cluster"]
+        )
+        bounds = [*map(str, BOUNDS), "+Inf"]
+        for cluster in self._clusters:
+            buckets = list(zip(bounds, accumulate(cluster.tally.buckets), strict=True))
+            times.add_metric([cluster.name], buckets, cluster.tally.seconds)
+        return times
+
+
+def _counter(name: str, about: str, *labels: str) -> CounterMetricFamily:
+    return CounterMetricFamily(f"schedweb_{name}", about, labels=["cluster", *labels])
