@@ -153,7 +153,7 @@ class Attempt:
             return []
         placer = self._placer(seeker, record, deployment_id)
         for done, request in enumerate(requests):
-            if placer.place(request) is None:
+            if placer.place(request, len(requests) - done) is None:
                 return requests[done:]
         return []
 

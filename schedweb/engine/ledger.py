@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 from msgspec.structs import replace
 
-from schedweb.domain.allocation import Allocation, Resources
+from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Job
 from schedweb.engine.arrays import Ints, Rows
 from schedweb.engine.change import Change

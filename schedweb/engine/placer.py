@@ -42,8 +42,11 @@ class Placer:
             self.record.ranking = self._ranker.ranking(self._fit.allowed())
         return checks
 
-    def place(self, request: Request) -> Allocation | None:
-        """Put an allocation on the best node, evicting only if it fits nowhere as things are."""
+    def place(self, request: Request, wanted: int = 1) -> Allocation | None:
+        """Put an allocation on the best node, evicting only if it fits nowhere as things are.
+
+        `wanted` counts it and those that will follow, whom one victim may serve as well.
+        """
         self._occasion.check_time()
         self.seeker.request = request
         old = request.replaces
@@ -62,7 +65,7 @@ class Placer:
             choice = self._choose(request)
         if choice:
             return self._allocate(request, choice)
-        if self.may_evict and (allocation := self._place_by_evicting(request)):
+        if self.may_evict and (allocation := self._place_by_evicting(request, wanted)):
             return allocation
         self.record_failure(checks or self._fit.judge())
         if old and (row := self.ledger.row_of(old)) is not None:
@@ -101,10 +104,10 @@ class Placer:
         self._ranker.rescore(row, self._fit.has_room(row))
         return checks
 
-    def _place_by_evicting(self, request: Request) -> Allocation | None:
+    def _place_by_evicting(self, request: Request, wanted: int) -> Allocation | None:
         if self._search is None:
-            self._search = Search(self.seeker, passing(self._fit.judge(), shortages=False))
-        while options := self._search.best_two(self._fit.allowed()):
+            self._search = Search(self.seeker, self._fit.judge(), wanted)
+        while options := self._search.best_two(self._fit.allowed(), wanted):
             (row, removal), second = options[0], options[1] if options[1:] else None
             choice = Choice(
                 request.index, row, "eviction", runner_up=second.row if second else None

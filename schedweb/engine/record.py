@@ -41,7 +41,7 @@ class Ranking(Entry):
     parts: Floats  # a row for each of the group's `terms`, a column for each of `rows`
 
 
-Tiebreak = Literal["score", "allocations", "name", "only", "sticky", "system", "eviction"]
+Tiebreak = Literal["score", "allocations", "name", "only", "sticky", "system", "eviction", "moved"]
 
 
 class Choice(msgspec.Struct, array_like=True, gc=False):
@@ -72,12 +72,16 @@ class Tenant(Entry):
     spared: Literal["", "not-needed", "class", "priority", "same-job", "reservation"] = ""
 
 
+CostPart = Literal["class", "priority", "victims", "room", "size"]
+
+
 class EvictionCost(Entry):
     """What nodes are compared by, in this order."""
 
     victim_class: VictimClass  # of the worst victim
     priority: int  # of the worst victim
     victims: int
+    room: int  # for how many of the allocations that were still wanted
     cpu: int
     memory: int
 
@@ -90,7 +94,7 @@ class Eviction(Entry):
     spared_count: int
     cost: EvictionCost
     runner_up_cost: EvictionCost | None = None  # on the choice's runner-up
-    decided_by: Literal["class", "priority", "victims", "size", "name", "only", "system"] = "only"
+    decided_by: CostPart | Literal["name", "only", "system"] = "only"
 
 
 class NoEviction(Entry):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from schedweb.domain.allocation import Allocation
 from schedweb.engine.change import Change
-from schedweb.engine.lifecycle import deployments, drains, reservations, timers, waking
+from schedweb.engine.lifecycle import deployments, drains, handovers, reservations, timers, waking
 from schedweb.engine.snapshot import Snapshot
 
 
@@ -47,6 +47,11 @@ def settle(snapshot: Snapshot, change: Change, now: float) -> Settled:
         while take(deployments.advance(after, key, now)):
             pass  # a promotion may be all that it needed to succeed
     take(drains.advance(after, now))
+    if snapshot.policy.mode == "reported":
+        handed = handovers.advance(after, whole.allocations.values())
+        if mode == "simulated":
+            handed.put(*_as_machines_report(handed.allocations.values(), now))
+        take(handed)
     whole.triggers += waking.system_jobs_concerned(snapshot, after, whole)
     whole.triggers += waking.woken(snapshot, after, whole)
     return Settled(after, whole, timers.first_timer(whole))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schedweb.domain.allocation import VICTIM_CLASSES, Allocation
+from schedweb.domain.allocation import VICTIM_CLASSES, Allocation, Resources
 from schedweb.engine.arrays import Ints
 from schedweb.engine.usage import Site
 
@@ -54,12 +54,14 @@ class Tenants(NamedTuple):
         return found
 
 
-def _entry(row: int, allocation: Allocation) -> tuple[int, ...]:
-    held = allocation.resources
+def amounts_of(held: Resources) -> tuple[int, ...]:
     cores = devices = 0
     for task in held.tasks:
         cores += len(task.cores)
         for device in task.devices:
             devices += len(device.ids)
-    turn = level(allocation)
-    return row, allocation.priority, turn, held.cpu, held.memory, held.disk, 1, cores, devices
+    return held.cpu, held.memory, held.disk, 1, cores, devices
+
+
+def _entry(row: int, allocation: Allocation) -> tuple[int, ...]:
+    return row, allocation.priority, level(allocation), *amounts_of(allocation.resources)

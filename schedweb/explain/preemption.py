@@ -204,6 +204,11 @@ def _why_node(eviction: Eviction, node: str, second: str | None) -> str:
         return f"{node} was the only node where eviction could make room."
     if eviction.decided_by == "name":
         return f"{second} would have cost the same; {node} comes first by name."
+    if eviction.decided_by == "room":
+        return (
+            f"Evicting as many on the runner-up, {second}, would have made room for"
+            f" {count(theirs.room, 'allocation')} of this group; on {node} it does for {ours.room}."
+        )
     there, here = (_cost(eviction.decided_by, cost) for cost in (theirs, ours))
     return f"The runner-up, {second}, would have lost {there}; {node} loses {here}."
 

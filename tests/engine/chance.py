@@ -16,6 +16,7 @@ from schedweb.domain.job import (
 )
 from schedweb.domain.reservation import Owner, Reservation
 from schedweb.engine.lifecycle import allocations, deployments, jobs, nodes, reservations
+from schedweb.engine.moves import decide_move
 from tests.builders import constraint, distinct_hosts, gpus, group, job, node
 
 RACKS = ["r1", "r2", "r3"]
@@ -115,7 +116,7 @@ class Chance(random.Random):
             lambda: nodes.drain(s, name, now, self.choice([0, 60])),
             lambda: nodes.remove(s, name, now),
             lambda: allocations.report(s, key, some, status, now),
-            lambda: allocations.move(s, key, some, name, now, str(self.random())),
+            lambda: decide_move(s, key, some, name, now, str(self.random())).change,
             lambda: deployments.promote(s, key),
             lambda: reservations.create(s, self.reservation(f"r{self.randrange(3)}", now), now),
             lambda: reservations.release(s, f"r{self.randrange(3)}"),

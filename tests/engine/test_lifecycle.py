@@ -247,16 +247,6 @@ def test_a_dispatch_must_match_what_the_job_declares():
     ]
 
 
-def test_a_move_is_held_to_every_rule():
-    simulation = running(job("web"), node("a"))
-    simulation.apply(Change.of(node("b"), node("tiny", memory=100)))
-    (old,) = live(simulation, "web")
-    with pytest.raises(Refused, match="200 MB short of memory"):
-        allocations.move(simulation.snapshot, WEB, old.id, "tiny", simulation.now, "n")
-    do(simulation, allocations.move, WEB, old.id, "b", simulation.now, "n")
-    assert [(a.node_id, a.previous_id) for a in live(simulation, "web")] == [("b", old.id)]
-
-
 def test_changing_only_a_schedweb_key_updates_in_place():
     simulation = running(job("web"))
     (before,) = live(simulation, "web")

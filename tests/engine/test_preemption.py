@@ -7,6 +7,7 @@ from schedweb.engine.change import Change
 from schedweb.engine.decide import plan
 from schedweb.engine.fit import passing
 from schedweb.engine.ledger import Ledger
+from schedweb.engine.preemption.search import Search
 from schedweb.engine.preemption.victims import cheapest_removal
 from schedweb.engine.rules import judge
 from schedweb.engine.seeker import Seeker
@@ -78,6 +79,27 @@ def test_a_victim_moves_and_is_linked_to_its_evictor_and_its_replacement():
     victim = simulation.history[decision.victims[0].id]
     assert (victim.desired, victim.evicted_by) == ("evict", decision.placements[0].id)
     assert simulation.history[victim.next_id].node_id == "small"
+
+
+@pytest.mark.parametrize(
+    ("asked", "evicted", "decided_by"),
+    [
+        ({"count": 1}, ["small.app[3]"], "size"),
+        ({"count": 4}, ["large.app[0]"], "room"),
+        ({"count": 5}, ["large.app[0]", "small.app[3]"], "room"),
+        ({"count": 2, "ports": (Port("www", 80),)}, ["large.app[0]", "small.app[3]"], "size"),
+    ],
+)
+def test_one_victim_that_makes_room_for_several_goes_rather_than_several(
+    asked, evicted, decided_by
+):
+    simulation = cluster(node("a", memory=4000), preempt=SERVICES)
+    simulation.submit(job("small", group(count=4, memory=1000), priority=10))
+    simulation.apply(Change.of(node("b", memory=4000)))
+    simulation.submit(job("large", group(memory=4000), priority=10))
+    decision = urgent(simulation, memory=1000, **asked)
+    assert victims(decision) == evicted
+    assert decision.record.groups[0].evictions[0].decided_by == decided_by
 
 
 def test_a_system_job_evicts_on_every_node_where_it_must():
@@ -163,13 +185,18 @@ def test_a_later_class_is_touched_only_when_all_earlier_ones_would_not_do_anywhe
         assert not any(fits_without(snapshot, asked, n.id, earlier) for n in suitable)
 
 
-def test_the_search_finds_the_nodes_that_trying_all_would(evictions):
-    for simulation, asked, decision in evictions:
-        seeker = Seeker(Ledger(simulation.snapshot, asked), asked.groups[0])
-        rows = passing(judge(seeker), shortages=False).nonzero()[0].tolist()
-        costs = sorted((r.cost, row) for row in rows if (r := cheapest_removal(seeker, row)))
-        (choice,) = decision.record.groups[0].choices
-        assert [choice.row, choice.runner_up][: len(costs)] == [row for _, row in costs[:2]]
+@pytest.mark.parametrize("wanted", [1, 4])
+def test_the_search_finds_the_nodes_that_trying_all_would(evictions, wanted):
+    for simulation, asked, _ in evictions:
+        plain = group(count=wanted, cpu=900, memory=asked.groups[0].tasks[0].memory // 2)
+        for wish in (asked.groups[0], plain):
+            seeker = Seeker(Ledger(simulation.snapshot, replace(asked, groups=(wish,))), wish)
+            checks = judge(seeker)
+            rows = (passing(checks, shortages=False) & ~passing(checks)).nonzero()[0].tolist()
+            removals = {row: cheapest_removal(seeker, row, wish.count) for row in rows}
+            costs = sorted((removal.cost, row) for row, removal in removals.items() if removal)
+            found = Search(seeker, checks, wish.count + 2).best_two(~passing(checks), wish.count)
+            assert [(option.removal.cost, option.row) for option in found] == costs[:2]
 
 
 def test_no_chain_of_evictions_loops(evictions):

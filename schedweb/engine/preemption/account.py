@@ -1,6 +1,6 @@
 """The record of an eviction, and of why there was none."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -8,17 +8,12 @@ from schedweb.domain.allocation import VICTIM_CLASSES, Allocation
 from schedweb.engine import tenants
 from schedweb.engine.arrays import Mask
 from schedweb.engine.preemption.victims import Removal, max_priority, protection
-from schedweb.engine.record import Eviction, EvictionCost, NoEviction, Tenant
+from schedweb.engine.record import CostPart, Eviction, EvictionCost, NoEviction, Tenant
 from schedweb.engine.seeker import Seeker
 from schedweb.engine.usage import CPU, DISK, MEMORY, amounts
 
 _MOST_SPARED = 20
-_COMPARED: tuple[Literal["class", "priority", "victims", "size"], ...] = (
-    "class",
-    "priority",
-    "victims",
-    "size",
-)
+_COMPARED: tuple[CostPart, ...] = get_args(CostPart)
 
 
 def eviction(
@@ -103,4 +98,5 @@ def _compared(removal: Removal) -> tuple[int, ...]:
 def _cost(removal: Removal) -> EvictionCost:
     worst, held = _worst(removal), [victim.resources for victim in removal.victims]
     cpu, memory = sum(each.cpu for each in held), sum(each.memory for each in held)
-    return EvictionCost(worst.victim_class, worst.priority, len(held), cpu, memory)
+    _, victims, room, _ = removal.cost
+    return EvictionCost(worst.victim_class, worst.priority, victims, -room, cpu, memory)

@@ -7,9 +7,13 @@ from typing import Literal, NamedTuple
 from schedweb.domain.allocation import Allocation
 from schedweb.engine.preemption.needs import Need, ways_to_fit
 from schedweb.engine.seeker import Seeker
-from schedweb.engine.tenants import LEAVING, level
+from schedweb.engine.tenants import LEAVING, amounts_of, level
+from schedweb.engine.usage import CORES, DEVICES
 
-Cost = tuple[int, int, int]  # the worst victim's level, the number of victims, and their size
+# The worst victim's level, the number of victims, how many of the wanted allocations they make
+# room for (negated, since more is better), and their size.
+Cost = tuple[int, int, int, int]
+FREE_OF_CHARGE: Cost = (LEAVING, 0, -1, 0)
 
 
 class Removal(NamedTuple):
@@ -46,17 +50,21 @@ def size(seeker: Seeker, allocation: Allocation) -> int:
     return held.cpu * seeker.memory + held.memory * max(seeker.cpu, 1)
 
 
-def cheapest_removal(seeker: Seeker, row: int) -> Removal | None:
+def cheapest_removal(seeker: Seeker, row: int, wanted: int = 1) -> Removal | None:
     """None means that evicting everyone who may be evicted would not do."""
     evictable = [a for a in seeker.ledger.site(row).allocations if not protection(seeker, a)]
     if not evictable:
         return None
     evictable.sort(key=lambda a: (level(a), -a.created_at, -a.index, a.id))
-    removals = (_removal(seeker, needs, evictable) for needs in ways_to_fit(seeker, row))
+    removals = (
+        _removal(seeker, row, needs, evictable, wanted) for needs in ways_to_fit(seeker, row)
+    )
     return min(filter(None, removals), key=lambda removal: removal.cost, default=None)
 
 
-def _removal(seeker: Seeker, needs: list[Need], evictable: list[Allocation]) -> Removal | None:
+def _removal(
+    seeker: Seeker, row: int, needs: list[Need], evictable: list[Allocation], wanted: int
+) -> Removal | None:
     frees = {a.id: [need.freed_by(a.resources) for need in needs] for a in evictable}
     short = [need.short for need in needs]
     taken: list[Allocation] = []
@@ -75,12 +83,26 @@ def _removal(seeker: Seeker, needs: list[Need], evictable: list[Allocation]) -> 
             taken.remove(victim)
             short = [lack + freed for lack, freed in zip(short, frees[victim.id], strict=True)]
     victims = [a for a in taken if a.desired == "run"]
-    worst = max(map(level, taken))
-    cost = (worst, len(victims), sum(size(seeker, victim) for victim in victims))
+    room = _room_without(seeker, row, taken, wanted) if victims and wanted > 1 else 1
+    cost = (
+        max(map(level, taken)),
+        len(victims),
+        -room,
+        sum(size(seeker, victim) for victim in victims),
+    )
     lacking: dict[str, int] = {}
     for need in needs:
         lacking[need.rule] = lacking.get(need.rule, 0) + need.short
     return Removal(cost, victims, [a for a in taken if a.desired != "run"], lacking)
+
+
+def _room_without(seeker: Seeker, row: int, gone: list[Allocation], wanted: int) -> int:
+    """How many of the wanted allocations the node's amounts would then take."""
+    free = seeker.ledger.free(slice(None), slice(row, row + 1))[:, 0].tolist()
+    spare = [*free[: CORES + 1], sum(free[DEVICES:])]
+    totals = map(sum, zip(spare, *(amounts_of(a.resources) for a in gone), strict=True))
+    asked = [seeker.cpu_by_node.item(row), *seeker.amounts[1:]]
+    return min(wanted, *(total // each for total, each in zip(totals, asked, strict=True) if each))
 
 
 def _next_victim(

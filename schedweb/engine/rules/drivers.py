@@ -23,6 +23,12 @@ def _state(driver: str, node: Node) -> str:
     return _HEALTHY if boolean_text(attribute) else f'off (driver.{driver} = "{attribute}")'
 
 
+def healthy_drivers(node: Node) -> set[str]:
+    flags = (key.removeprefix("driver.") for key in node.attributes if key.startswith("driver."))
+    named = {*node.drivers, *(name for name in flags if "." not in name)}
+    return {driver for driver in named if _state(driver, node) == _HEALTHY}
+
+
 class Drivers(Rule):
     name = "driver"
 
