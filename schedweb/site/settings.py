@@ -37,7 +37,7 @@ REDIS_URL = _redis.geturl() if _redis else ""
 
 INSTALLED_APPS = [
     "schedweb.control",
-    "django.contrib.admin",
+    "schedweb.site.admin.Config",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -53,6 +53,7 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
+    "schedweb.site.health.answer_probes",
     "django.middleware.security.SecurityMiddleware",
     "schedweb.api.nomad.shortcut.skip_browser_middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -81,7 +82,8 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
             ],
             "builtins": [
-                f"schedweb.web.templating.{name}" for name in ("filters", "graphics", "links")
+                f"schedweb.web.templating.{name}"
+                for name in ("cells", "filters", "graphics", "links")
             ],
         },
     }
@@ -134,9 +136,12 @@ CSRF_FAILURE_VIEW = "schedweb.web.views.errors.csrf_failure"
 LOGIN_URL = "/sign-in/"
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = LOGIN_URL
+AXES_ENABLE_ADMIN = False  # its pages would show what was posted
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_CALLABLE = "schedweb.web.views.accounts.locked_out"
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
 AXES_VERBOSE = False
 
@@ -157,7 +162,6 @@ if PUBLIC_URL.startswith("https:"):
             "with https, set SCHEDWEB_TRUSTED_PROXY to the address of the proxy that ends TLS",
         )
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 

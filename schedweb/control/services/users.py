@@ -107,6 +107,13 @@ def sign_in_link_create(*, user: Actor, account: User) -> str:
     return f"/sign-in/{secret}/"
 
 
+@transaction.atomic
+def sign_in_link_revoke(*, user: Actor, account: User) -> None:
+    access.require(user, Ability.ADMINISTER)
+    if account.sign_in_links.all().delete()[0]:
+        audit(user, "user.revoke-link", account.username)
+
+
 def sign_in_link_user(secret: str) -> User | None:
     """Whose link this is, if it is still good. Asking does not use it up."""
     links = SignInLink.objects.filter(digest=digest_of(secret), expires_at__gt=clock.now())

@@ -1,0 +1,25 @@
+"""Form fields that only the admin needs."""
+
+from typing import Any
+
+import msgspec
+from django import forms
+
+from schedweb.web.forms.fields import ParsedField
+
+
+class JsonObject(ParsedField[Any]):
+    """Names and values, in a form that keeps any text exactly. Blank is empty."""
+
+    def __init__(self, values: type = str, **options: Any) -> None:
+        decoder = msgspec.json.Decoder(dict[str, values])  # type: ignore[valid-type]
+        widget = forms.Textarea({"rows": 4, "spellcheck": "false"})
+        super().__init__(decoder.decode, required=False, widget=widget, **options)
+
+    def prepare_value(self, value: object) -> object:
+        if isinstance(value, dict):
+            return msgspec.json.format(msgspec.json.encode(value)).decode()
+        return value
+
+    def clean(self, value: object) -> Any:
+        return super().clean(value) or {}

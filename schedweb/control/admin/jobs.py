@@ -1,0 +1,156 @@
+"""Jobs and their versions."""
+
+import json
+from collections.abc import Callable
+
+from django import forms
+from django.contrib import admin
+from django.urls import reverse
+from msgspec.structs import replace
+
+from schedweb.control import limits
+from schedweb.control.admin.changes import Action, Done, InCluster, ServiceAdmin
+from schedweb.control.admin.fields import JsonObject
+from schedweb.control.admin.rows import Links, of_same_job
+from schedweb.control.models import Allocation, Cluster, Evaluation, Job, JobVersion, User
+from schedweb.control.selectors.jobs import job_get, job_version_get
+from schedweb.control.services import jobs
+from schedweb.domain import job as domain
+from schedweb.domain.errors import Refused
+from schedweb.domain.job import Source
+from schedweb.jobspec import Reading, job_document, job_source, read_job
+
+
+class JobText(forms.Form):
+    text = forms.CharField(
+        label="Job file",
+        strip=False,
+        widget=forms.Textarea({"rows": 24, "spellcheck": "false"}),
+        help_text="HCL, or Nomad's JSON.",
+    )
+    variables = JsonObject(help_text='As for --var, such as {"count": "3"}.')
+
+    def read(self, earlier: Source | None = None) -> Reading:
+        """The var files and companion files of an earlier version are kept."""
+        text = self.cleaned_data["text"].replace("\r\n", "\n")
+        source = job_source(text, variables=self.cleaned_data["variables"])
+        if earlier:
+            source = replace(source, var_file=earlier.var_file, files=earlier.files)
+        return read_job(source)
+
+
+class NewJob(InCluster, JobText):
+    pass
+
+
+class NextVersion(JobText):
+    seen = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class Scaling(forms.Form):
+    group = forms.CharField(required=False, help_text="Blank if the job has only one.")
+    count = forms.IntegerField(min_value=0)
+
+
+def _newest(row: Job) -> domain.Job:
+    return job_version_get(row.cluster, row.key, row.version).value
+
+
+def _on_job(service: Callable[..., object]) -> Callable[..., object]:
+    return lambda user, row, _: service(cluster=row.cluster, user=user, key=row.key)
+
+
+def _scale(user: User, row: Job, form: Scaling) -> None:
+    names = [group.name for group in _newest(row).groups]
+    group, count = form.cleaned_data["group"], form.cleaned_data["count"]
+    if not group and len(names) > 1:
+        raise Refused(f"Name one of its groups: {', '.join(names)}.")
+    jobs.job_scale(
+        cluster=row.cluster, user=user, key=row.key, group=group or names[0], count=count
+    )
+
+
+def _revert(user: User, row: JobVersion, form: forms.Form) -> None:
+    jobs.job_revert(cluster=row.cluster, user=user, key=row.key, version=row.version)
+
+
+@admin.register(Job)
+class JobAdmin(ServiceAdmin[Job]):
+    list_display = [
+        *("job_id", "namespace", "cluster", "type", "priority"),
+        *("version", "stopped", "submitted_at"),
+    ]
+    list_filter = ["cluster", "type", "stopped", "namespace"]
+    search_fields = ["job_id", "name"]
+    ordering = ["job_id"]
+    add_form, edit_form = NewJob, NextVersion
+    offered = [
+        Action("scale", "Scale", _scale, form=Scaling),
+        Action("evaluate", "Evaluate again", _on_job(jobs.job_evaluate)),
+        Action(
+            "launch",
+            "Launch now, if periodic",
+            _on_job(jobs.job_launch),
+            suits=lambda row: _newest(row).periodic,
+        ),
+        Action(
+            "stop",
+            "Stop",
+            _on_job(jobs.job_stop),
+            "Its allocations are stopped. Its versions are kept.",
+            suits=lambda row: not row.stopped,
+        ),
+        Action(
+            "delete",
+            "Purge",
+            _on_job(jobs.job_purge),
+            "It is stopped, and forgotten with all its versions. This cannot be undone.",
+        ),
+    ]
+
+    def links(self, row: Job) -> Links:
+        return {
+            "View on site": reverse("job", args=[row.cluster.name, row.key]),
+            "Versions": of_same_job(row, JobVersion),
+            "Allocations": of_same_job(row, Allocation),
+            "Evaluations": of_same_job(row, Evaluation),
+        }
+
+    def add(self, user: User, form: NewJob) -> Done:
+        with limits.planning(user):
+            reading = form.read()
+        return _submit(user, form.cleaned_data["cluster"], reading, expected_version=-1)
+
+    def fill(self, form: NextVersion, row: Job) -> None:
+        job = _newest(row)
+        source = job.source or Source(json.dumps({"Job": job_document(job)}, indent=2))
+        form.initial = {"text": source.text, "variables": source.variables, "seen": row.version}
+
+    def edit(self, user: User, row: Job, form: NextVersion) -> Done:
+        with limits.planning(user):
+            reading = form.read(_newest(row).source)
+        if reading.job.key != row.key:
+            raise Refused("This file is for another job or namespace. Add it as a new job.")
+        return _submit(user, row.cluster, reading, form.cleaned_data["seen"])
+
+
+def _submit(user: User, cluster: Cluster, reading: Reading, expected_version: int) -> Done:
+    jobs.job_submit(cluster=cluster, user=user, job=reading.job, expected_version=expected_version)
+    warnings = [warning.text for warning in reading.warnings]
+    return Done(job_get(cluster, reading.job.key), warnings=warnings)
+
+
+@admin.register(JobVersion)
+class JobVersionAdmin(ServiceAdmin[JobVersion]):
+    list_display = [
+        *("job_id", "version", "namespace", "cluster"),
+        *("stable", "stopped", "submitted_at", "submitted_by"),
+    ]
+    list_filter = ["cluster", "stable", "stopped"]
+    search_fields = ["job_id", "submitted_by"]
+    offered = [
+        Action("revert", "Revert to it", _revert, "It is submitted again, as a new version.")
+    ]
+
+    def links(self, row: JobVersion) -> Links:
+        return {"Job": of_same_job(row, Job)}

@@ -1,0 +1,179 @@
+"""Nodes, and the room that is reserved on them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from msgspec.structs import asdict, replace
+
+from schedweb.control import clock
+from schedweb.control.admin.changes import Action, Done, InCluster, ServiceAdmin
+from schedweb.control.admin.columns import list_url
+from schedweb.control.admin.fields import JsonObject
+from schedweb.control.admin.rows import Links
+from schedweb.control.models import Allocation, Event, Node, Reservation, User
+from schedweb.control.selectors.allocations import node_get, reservation_get
+from schedweb.control.services import nodes, reservations
+from schedweb.domain.errors import Conflict, Refused
+from schedweb.explain.words import size, speed
+from schedweb.formats.inventory.quantities import SIZE, SPEED
+from schedweb.formats.node_checks import checked
+from schedweb.web.forms.fields import amount_field
+from schedweb.web.forms.nodes import DrainForm, ShapeForm
+from schedweb.web.forms.reservations import ReservationForm
+
+_LOSS = "Its allocations are lost, and their jobs replace them."
+
+
+class NewNodes(InCluster, ShapeForm):
+    pass
+
+
+class NodeForm(forms.Form):
+    name = forms.CharField()
+    datacenter = forms.CharField()
+    pool = forms.CharField()
+    node_class = forms.CharField(label="Class", required=False)
+    cpu = amount_field(SPEED, label="CPU")
+    memory = amount_field(SIZE)
+    disk = amount_field(SIZE)
+    meta = JsonObject()
+    attributes = JsonObject()
+    drivers = JsonObject(bool, help_text="Whether each is healthy.")
+    seen = forms.IntegerField(widget=forms.HiddenInput)
+
+
+def _on_node(service: Callable[..., object], **fixed: object) -> Callable[..., object]:
+    return lambda user, row, form: service(
+        cluster=row.cluster, user=user, node_id=row.node_id, **fixed, **form.cleaned_data
+    )
+
+
+@admin.register(Node)
+class NodeAdmin(ServiceAdmin[Node]):
+    list_display = ["name", "cluster", "state", "datacenter", "pool", "node_class", "cpu", "memory"]
+    list_filter = ["cluster", "state", "datacenter", "pool", "node_class"]
+    search_fields = ["name", "^node_id"]
+    ordering = ["name"]
+    add_form, edit_form = NewNodes, NodeForm
+    offered = [
+        Action(
+            "drain",
+            "Drain",
+            _on_node(nodes.node_drain),
+            "It takes no new work, and its allocations move elsewhere.",
+            DrainForm,
+            suits=lambda row: row.state in ("ready", "ineligible"),
+        ),
+        Action(
+            "cancel_drain",
+            "Cancel the drain",
+            _on_node(nodes.node_cancel_drain),
+            suits=lambda row: row.state == "draining",
+        ),
+        Action(
+            "eligible",
+            "Make eligible",
+            _on_node(nodes.node_set_eligibility, eligible=True),
+            suits=lambda row: row.state == "ineligible",
+        ),
+        Action(
+            "ineligible",
+            "Make ineligible",
+            _on_node(nodes.node_set_eligibility, eligible=False),
+            suits=lambda row: row.state == "ready",
+        ),
+        Action(
+            "ready",
+            "Mark ready",
+            _on_node(nodes.node_set_status, status="ready"),
+            suits=lambda row: row.status != "ready",
+        ),
+        Action(
+            "down",
+            "Mark down",
+            _on_node(nodes.node_set_status, status="down"),
+            _LOSS,
+            suits=lambda row: row.status != "down",
+        ),
+        Action("delete", "Remove", _on_node(nodes.node_remove), _LOSS),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Node]:
+        return super().get_queryset(request).defer(None)
+
+    def cpu(self, row: Node) -> str:
+        return speed(row.value.cpu)
+
+    def memory(self, row: Node) -> str:
+        return size(row.value.memory)
+
+    def links(self, row: Node) -> Links:
+        here = {"cluster__id__exact": row.cluster_id, "node_id": row.node_id}
+        return {
+            "View on site": reverse("node", args=[row.cluster.name, row.node_id]),
+            "Allocations": list_url(Allocation, **here),
+            "Events": list_url(Event, **here),
+        }
+
+    def add(self, user: User, form: NewNodes) -> Done:
+        cluster, inventory = form.cleaned_data["cluster"], form.inventory()
+        if known := nodes.nodes_preview(cluster=cluster, user=user, inventory=inventory).changed:
+            raise Conflict(f'There is already a node named "{known[0].node.name}".')
+        nodes.nodes_import(cluster=cluster, user=user, inventory=inventory)
+        return Done(node_get(cluster, inventory.nodes[0].id) if len(inventory.nodes) == 1 else None)
+
+    def fill(self, form: NodeForm, row: Node) -> None:
+        form.initial = asdict(row.value) | {"seen": row.modify_index}
+
+    def edit(self, user: User, row: Node, form: NodeForm) -> Done:
+        given = dict(form.cleaned_data)
+        if given.pop("seen") != row.modify_index:
+            raise Conflict("The node has changed in the meantime. Open its page again.")
+        try:
+            machine = checked(replace(row.value, **given))
+        except ValueError as error:
+            raise Refused(str(error)) from None
+        nodes.nodes_register(cluster=row.cluster, user=user, machines=[machine])
+        return Done(node_get(row.cluster, row.node_id))
+
+
+class NewReservation(InCluster, ReservationForm):
+    pass
+
+
+def _release(user: User, row: Reservation, form: Any) -> None:
+    reservations.reservation_release(cluster=row.cluster, user=user, name=row.name)
+
+
+@admin.register(Reservation)
+class ReservationAdmin(ServiceAdmin[Reservation]):
+    list_display = ["name", "cluster", "phase", "is_placeholder", "created_at", "message"]
+    list_filter = ["cluster", "phase", "is_placeholder"]
+    search_fields = ["name"]
+    add_form = NewReservation
+    offered = [
+        Action(
+            "delete",
+            "Release",
+            _release,
+            "Its room is freed. Owners that have used it stay where they are.",
+            suits=lambda row: row.phase in ("pending", "available") and not row.is_placeholder,
+        )
+    ]
+
+    def links(self, row: Reservation) -> Links:
+        return {
+            "View on site": reverse("reservation", args=[row.cluster.name, row.name]),
+            "Events": list_url(Event, cluster__id__exact=row.cluster_id, reservation=row.name),
+        }
+
+    def add(self, user: User, form: NewReservation) -> Done:
+        cluster = form.cleaned_data.pop("cluster")
+        wanted = form.reservation(clock.now())
+        reservations.reservation_create(cluster=cluster, user=user, reservation=wanted)
+        return Done(reservation_get(cluster, wanted.name))

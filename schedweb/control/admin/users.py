@@ -1,0 +1,191 @@
+"""Users, their tokens and links, and their attempts to sign in."""
+
+from typing import Any
+
+from axes.models import AccessAttempt, AccessLog
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.admin import Group  # type: ignore[attr-defined]  # which registers it
+from django.db import transaction
+from django.db.models import QuerySet
+from django.forms.models import model_to_dict
+from django.http import HttpRequest
+
+from schedweb.control import clock
+from schedweb.control.admin.changes import Action, Done, ServiceAdmin
+from schedweb.control.admin.columns import list_url
+from schedweb.control.admin.rows import Links, RowAdmin
+from schedweb.control.models import AuditEntry, Cluster, Role, SignInLink, Token, User
+from schedweb.control.services import sign_ins, tokens, users
+from schedweb.web.forms.fields import ParsedField, seconds
+
+admin.site.unregister(Group)  # what a user may do follows from the role alone
+
+
+class AccountForm(forms.Form):
+    role = forms.ChoiceField(choices=Role.choices, initial=Role.VIEWER)
+    password = forms.CharField(
+        label="New password",
+        required=False,
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Optional: people can also sign in by a one-time link, and machines use tokens.",
+    )
+    is_limited = forms.BooleanField(label="Limited to these clusters", required=False)
+    clusters = forms.ModelMultipleChoiceField(
+        Cluster.objects.all(), required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+    def clean_clusters(self) -> list[Cluster]:
+        if self.cleaned_data["clusters"] and not self.cleaned_data["is_limited"]:
+            raise forms.ValidationError("These count only for a user who is limited.")
+        return list(self.cleaned_data["clusters"])
+
+
+class NewUser(AccountForm):
+    username = forms.CharField(max_length=150)
+    field_order = ["username"]
+
+
+class ChangedUser(AccountForm):
+    is_active = forms.BooleanField(
+        label="Active", required=False, help_text="Otherwise their sessions and tokens are refused."
+    )
+    field_order = ["is_active"]
+
+
+class ForUser(forms.Form):
+    account = forms.ModelChoiceField(User.objects.filter(is_active=True), label="User")
+
+
+class NewToken(ForUser):
+    name = forms.CharField(max_length=tokens.MAX_NAME_LENGTH, help_text="What will use it.")
+    role = forms.ChoiceField(choices=[("", "The user's"), *Role.choices], required=False)
+    lifetime = ParsedField(
+        seconds, label="Expires after", initial="90d", required=False, help_text="Blank for never."
+    )
+
+
+@admin.register(User)
+class UserAdmin(ServiceAdmin[User]):
+    list_display = ["username", "role", "is_active", "sees", "last_login"]
+    list_filter = ["role", "is_active", "is_limited"]
+    search_fields = ["username"]
+    ordering = ["username"]
+    secrets = ("password",)
+    add_form, edit_form = NewUser, ChangedUser
+    offered = [
+        Action(
+            "delete",
+            "Delete",
+            lambda user, row, _: users.user_delete(user=user, account=row),
+            "Their tokens go with them. The audit trail keeps their name.",
+        )
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return super().get_queryset(request).prefetch_related("clusters")
+
+    def sees(self, row: User) -> str:
+        names = ", ".join(cluster.name for cluster in row.clusters.all())
+        return (names or "no cluster") if row.is_limited else "every cluster"
+
+    def links(self, row: User) -> Links:
+        return {
+            "New sign-in link": f"{list_url(SignInLink)}add/?account={row.pk}",
+            "Tokens": list_url(Token, user__id__exact=row.pk),
+            "Their changes": list_url(AuditEntry, username=row.username),
+        }
+
+    def add(self, user: User, form: NewUser) -> Done:
+        given = form.cleaned_data
+        account = users.user_create(
+            user=user,
+            username=given["username"],
+            role=given["role"],
+            password=given["password"] or None,
+            clusters=given["clusters"] if given["is_limited"] else None,
+        )
+        return Done(account)
+
+    def fill(self, form: ChangedUser, row: User) -> None:
+        form.initial = model_to_dict(row, form.fields, exclude=self.secrets)
+
+    @transaction.atomic
+    def edit(self, user: User, row: User, form: ChangedUser) -> Done:
+        given = dict(form.cleaned_data)
+        if password := given.pop("password"):
+            users.user_set_password(user=user, account=row, password=password)
+        return Done(users.user_update(user=user, account=row, **given))
+
+
+@admin.register(Token)
+class TokenAdmin(ServiceAdmin[Token]):
+    list_display = ["prefix", "name", "user", "role", "state", "last_used_at", "expires_at"]
+    list_filter = ["role"]
+    search_fields = ["name", "^prefix", "user__username"]
+    secrets = ("digest",)
+    add_form = NewToken
+    offered = [
+        Action(
+            "delete",
+            "Revoke",
+            lambda user, row, _: tokens.token_revoke(user=user, token=row),
+            "Whatever uses it is refused from now on. This cannot be undone.",
+            suits=lambda row: row.state == "active",
+        )
+    ]
+
+    def add(self, user: User, form: NewToken) -> Done:
+        given = dict(form.cleaned_data)
+        lifetime = given.pop("lifetime")
+        expires_at = None if lifetime is None else clock.now() + lifetime
+        return Done(*tokens.token_create(user=user, expires_at=expires_at, **given))
+
+
+@admin.register(SignInLink)
+class SignInLinkAdmin(ServiceAdmin[SignInLink]):
+    list_display = ["user", "expires_at"]
+    search_fields = ["user__username"]
+    secrets = ("digest",)
+    add_form = ForUser
+    offered = [
+        Action(
+            "delete",
+            "Revoke",
+            lambda user, row, _: users.sign_in_link_revoke(user=user, account=row.user),
+            "Nobody can sign in by it any more.",
+        )
+    ]
+
+    def add(self, user: User, form: ForUser) -> Done:
+        account = form.cleaned_data["account"]
+        path = users.sign_in_link_create(user=user, account=account)
+        return Done(account.sign_in_links.get(), path)
+
+
+_AS_SENT = ("get_data", "post_data", "path_info", "session_hash")  # any may hold a secret
+
+
+@admin.register(AccessAttempt)
+class AccessAttemptAdmin(ServiceAdmin[Any]):
+    list_display = ["username", "ip_address", "failures_since_start", "attempt_time"]
+    search_fields = ["username", "ip_address"]
+    secrets = _AS_SENT
+    offered = [
+        Action(
+            "delete",
+            "Forgive",
+            lambda user, row, _: sign_ins.failures_forgive(
+                user=user, username=row.username, address=row.ip_address
+            ),
+            "These failures no longer count, so a lock-out ends.",
+        )
+    ]
+
+
+@admin.register(AccessLog)
+class AccessLogAdmin(RowAdmin[Any]):
+    list_display = ["username", "ip_address", "attempt_time", "logout_time"]
+    search_fields = ["username", "ip_address"]
+    secrets = _AS_SENT
