@@ -130,6 +130,8 @@ def _decided(record: Record, chosen: Choice, winner: Candidate, second: Candidat
             return f"A system job runs on every node that suits it, and {node} does."
         case "sticky":
             return f"Its disk is sticky, so it stays on {node}, where its predecessor ran."
+        case "moved":
+            return f"An operator moved it to {node}, which passed every rule."
         case "eviction":
             return f"No node had room, and {node} was the cheapest to make room on."
     if second is None:

@@ -6,9 +6,13 @@ from schedweb.control import access
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Allocation, Cluster
 from schedweb.control.selectors.allocations import allocation_get
-from schedweb.control.write import Outcome, cluster_write, perform
+from schedweb.control.write import Account, Outcome, Write, cluster_write, perform
+from schedweb.domain.job import JobKey
+from schedweb.domain.queue import Trigger
 from schedweb.engine.change import Change
+from schedweb.engine.decision import Decision
 from schedweb.engine.lifecycle import allocations
+from schedweb.engine.moves import decide_move
 from schedweb.engine.snapshot import Snapshot
 
 
@@ -46,15 +50,22 @@ def allocations_move(*, cluster: Cluster, user: Actor, moves: list[tuple[str, st
     """Move each allocation, by its id, to a node, by its id: in this order, and all or none."""
     with cluster_write(cluster, user) as write:
         for allocation_id, node_id in moves:
-            row, snapshot = allocation_get(cluster, allocation_id), write.snapshot
-            nonce = uuid.uuid4().hex
-            write.apply(
-                allocations.move(snapshot, row.key, allocation_id, node_id, write.now, nonce)
-            )
-            write.audit(
-                "allocation.move", row.job_id, f"{row.name} to {snapshot.node(node_id).name}"
-            )
+            write_move(write, allocation_get(cluster, allocation_id).key, allocation_id, node_id)
     return write.outcome()
+
+
+def write_move(write: Write, key: JobKey, allocation_id: str, node_id: str) -> Decision:
+    """Each move is an evaluation of its own, whose record explains the new allocation."""
+    snapshot, id = write.snapshot, str(uuid.uuid4())
+    decision = decide_move(snapshot, key, allocation_id, node_id, write.now, id)
+    evaluation = write.agenda.add(
+        Trigger(key, "alloc-move", decision.record.priority), snapshot, id
+    )
+    write.apply(decision.change, decision)
+    write.conclude(evaluation, Account.of(decision))
+    moved = f"{decision.placements[0].name} to {snapshot.node(node_id).name}"
+    write.audit("allocation.move", key.id, moved)
+    return decision
 
 
 def _find(cluster: Cluster, user: Actor, ability: Ability, allocation_id: str) -> Allocation:
