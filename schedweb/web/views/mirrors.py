@@ -8,12 +8,12 @@ from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 
 from schedweb.control.access import Ability
+from schedweb.control.forms.mirrors import EditMirrorForm, NewMirrorForm
 from schedweb.control.models import Cluster, Evaluation, Mirror
 from schedweb.control.services import mirrors
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
 from schedweb.web.actions import Done, Prompt, act, ask, posted
-from schedweb.web.forms.mirrors import EditMirrorForm, NewMirrorForm
 from schedweb.web.pages import Request, cluster_page, show, site_page
 
 _SHORT_JOBS_SHOWN = 50

@@ -1,0 +1,1 @@
+"""Forms that the pages and the admin share."""
