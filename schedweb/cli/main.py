@@ -3,13 +3,18 @@
 Each command imports what is slow to load only when it runs, so that the others start quickly.
 """
 
+import atexit
+import gc
+
 import typer
 
+from schedweb.cli.backup import backup, restore
 from schedweb.cli.check import check
 from schedweb.cli.export import export
 from schedweb.cli.importing import import_
 from schedweb.cli.parse import parse
 from schedweb.cli.plan import plan
+from schedweb.cli.ready import ready
 from schedweb.cli.serve import serve
 from schedweb.cli.token import link, token
 from schedweb.cli.worker import worker
@@ -24,6 +29,7 @@ app = typer.Typer(
 @app.callback()
 def schedweb() -> None:
     """A cluster scheduler that shows its work."""
+    atexit.register(gc.freeze)  # the last search for garbage is a fifth of a short command's time
 
 
 app.command()(serve)
@@ -31,6 +37,9 @@ app.command()(worker)
 app.command()(token)
 app.command()(link)
 app.command()(check)
+app.command()(ready)
+app.command()(backup)
+app.command()(restore)
 app.command()(parse)
 app.command()(plan)
 app.command("import")(import_)

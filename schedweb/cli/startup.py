@@ -17,6 +17,15 @@ def fail(message: str, code: int = 2) -> NoReturn:
 
 def start_django(*, migrate: bool = True) -> None:
     """Load the settings and bring the database up to date, or stop with a hint."""
+    with django_loaded():
+        from schedweb.site.schema import ensure_schema
+
+        ensure_schema(migrate=migrate)
+
+
+@contextmanager
+def django_loaded() -> Iterator[None]:
+    """Load the settings. If they or the database fail, now or in the block, stop with a hint."""
     import django
     from django.core.exceptions import ImproperlyConfigured
     from django.db import DatabaseError
@@ -24,9 +33,7 @@ def start_django(*, migrate: bool = True) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "schedweb.site.settings"
     try:
         django.setup()
-        from schedweb.site.schema import ensure_schema
-
-        ensure_schema(migrate=migrate)
+        yield
     except ImproperlyConfigured as error:
         fail(str(error))
     except (DatabaseError, OSError) as error:

@@ -7,17 +7,24 @@ from django.utils.crypto import salted_hmac
 
 
 def seal(secret: str) -> str:
-    return _cipher().encrypt(secret.encode()).decode() if secret else ""
+    return Fernet(sealing_key()).encrypt(secret.encode()).decode() if secret else ""
 
 
-def unseal(sealed: str) -> str | None:
-    """None if it was sealed under another SECRET_KEY."""
+def unseal(sealed: str, key: str = "") -> str | None:
+    """None if it was sealed under another key."""
     try:
-        return _cipher().decrypt(sealed).decode() if sealed else ""
+        return Fernet(key or sealing_key()).decrypt(sealed).decode() if sealed else ""
     except InvalidToken:
         return None
 
 
-def _cipher() -> Fernet:
+def reseal(sealed: str, old_key: str) -> str:
+    """Seal under this site's key what another site sealed. What cannot be read stays as it is."""
+    secret = unseal(sealed, old_key)
+    return sealed if secret is None else seal(secret)
+
+
+def sealing_key() -> str:
+    """It follows from SECRET_KEY, and does not give that away."""
     key = salted_hmac("schedweb.sealing", "key", algorithm="sha256").digest()
-    return Fernet(base64.urlsafe_b64encode(key))
+    return base64.urlsafe_b64encode(key).decode()

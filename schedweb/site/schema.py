@@ -8,7 +8,7 @@ from pathlib import Path
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from schedweb.control.store import sql
 
@@ -17,16 +17,20 @@ _ADVISORY_LOCK = 0x5C4ED  # any number that other users of the database are unli
 
 def ensure_schema(*, migrate: bool) -> None:
     with _one_process_at_a_time():
-        executor = MigrationExecutor(connection)
-        loader = executor.loader
-        known = loader.disk_migrations or {}
-        if any(key[0] == "control" and key not in known for key in loader.applied_migrations):
-            raise ImproperlyConfigured("A newer schedweb has used this database. Upgrade this one.")
-        if not executor.migration_plan(loader.graph.leaf_nodes()):
+        loader = MigrationLoader(connection)
+        if len(applied_migrations(loader)) == len(loader.graph.nodes):
             return
         if not migrate:
             raise ImproperlyConfigured("The database is not set up. Run `schedweb serve` first.")
         call_command("migrate", verbosity=0, interactive=False)
+
+
+def applied_migrations(loader: MigrationLoader) -> list[tuple[str, str]]:
+    """Those that the database has had. One that only a later release knows is refused."""
+    known = loader.disk_migrations or {}
+    if any(key[0] == "control" and key not in known for key in loader.applied_migrations):
+        raise ImproperlyConfigured("A newer schedweb has used this database. Upgrade this one.")
+    return sorted(key for key in loader.applied_migrations if key in loader.graph.nodes)
 
 
 @contextmanager
