@@ -4,6 +4,7 @@ from schedweb.hcl.diagnostics import Diagnostic, LimitExceeded, Span
 
 MAX_SOURCE_BYTES = 1024 * 1024
 MAX_TOKENS = 200_000
+MAX_DISTINCT_TOKENS = 25_000  # of those, in expressions that differ in more than names and values
 MAX_DEPTH = 64
 MAX_STEPS = 500_000
 MAX_TEXT = 4 * 1024 * 1024

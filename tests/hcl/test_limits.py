@@ -16,6 +16,8 @@ OVER_A_LIMIT = {
     "size": ("#" * (hcl.MAX_SOURCE_BYTES + 1), "1 MB"),
     "size in bytes": ("#" + "é" * (hcl.MAX_SOURCE_BYTES // 2), "1 MB"),
     "tokens": ("a = [" + "1," * 110_000 + "]", "symbols"),
+    "one expression": ("a = 1" + "+1" * 13_000, "counted once"),
+    "many forms": ("".join(f"a{n} = 1{'+1' * n}\n" for n in range(200)), "counted once"),
     "brackets": ("a = " + "[" * 65 + "]" * 65, "64 levels"),
     "blocks": ("a {\n" * 65 + "}\n" * 65, "64 levels"),
     "strings": ("a = " + '"${' * 65 + "1" + '}"' * 65, "64 levels"),

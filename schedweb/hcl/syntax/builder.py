@@ -1,14 +1,19 @@
 """Converting the library's tree of stand-ins into our nodes, with the user's names and values."""
 
+from typing import cast
+
 from lark import Token as LarkToken
+from msgspec.structs import replace
 
 from schedweb.hcl import nodes
 from schedweb.hcl.diagnostics import HclError, InvalidValue, LimitExceeded, Span, error
 from schedweb.hcl.limits import MAX_DEPTH, too_deep
 from schedweb.hcl.numbers import parse_number
-from schedweb.hcl.source import Source, compose
-from schedweb.hcl.syntax.grammar import RawTree, parse_mask, subtrees
-from schedweb.hcl.syntax.mask import SLOT, ExpressionMasker, Mask, unexpected
+from schedweb.hcl.source import compose
+from schedweb.hcl.syntax.expressions import ExpressionMasker
+from schedweb.hcl.syntax.grammar import Grammar, position, subtrees
+from schedweb.hcl.syntax.library import RawTree
+from schedweb.hcl.syntax.mask import Folded, Mask, unexpected
 from schedweb.hcl.syntax.scanner import Text, Token
 from schedweb.hcl.syntax.templates import build_template, runtime_text
 
@@ -21,16 +26,19 @@ _SHELL_ADVICE = (
 )
 
 
-def build_expression(source: Source, tokens: list[Token], depth: int = 0) -> nodes.Expression:
+def build_expression(grammar: Grammar, tokens: list[Token], depth: int = 0) -> nodes.Expression:
     """Parse the tokens of a lone expression, which hold no line breaks but inside brackets."""
-    mask = Mask()
-    mask.add(tokens[0], "x")
-    mask.add(tokens[0], "=")
+    source, mask = grammar.source, Mask([tokens[0], tokens[0]], ["x", "="])
     last = tokens[ExpressionMasker(source, tokens, mask).read(0)]
     if last.kind != "end":
         raise unexpected(source, last, "the end of the expression")
-    (attribute,) = parse_mask(source, mask)
-    return Builder(source, mask).attribute(attribute, depth).expression
+    return _value(grammar, mask, depth)
+
+
+def _value(grammar: Grammar, mask: Mask, depth: int) -> nodes.Expression:
+    """The value of a mask that is one attribute."""
+    (attribute,) = grammar.parse(mask)
+    return Builder(grammar, mask).expression(subtrees(attribute)[-1], depth)
 
 
 def _unwrapped(tree: RawTree) -> RawTree:
@@ -42,20 +50,19 @@ def _unwrapped(tree: RawTree) -> RawTree:
 class Builder:
     """Reads one mask's tree."""
 
-    def __init__(self, source: Source, mask: Mask) -> None:
-        self._source = source
+    def __init__(self, grammar: Grammar, mask: Mask) -> None:
+        self._grammar = grammar
+        self._source = grammar.source
         self._tokens = mask.tokens
 
-    def attribute(self, tree: RawTree, depth: int = 0) -> nodes.Attribute:
+    def attribute(self, tree: RawTree) -> nodes.Attribute:
         name = self._first(tree)
         name_span = self._token_span(name)
-        value = self.expression(subtrees(tree)[-1], depth)
+        value = self.expression(subtrees(tree)[-1], 0)
         return nodes.Attribute(name_span.through(value.span), name.text, name_span, value)
 
     def block(self, tree: RawTree, items: tuple[nodes.Attribute | nodes.Block, ...]) -> nodes.Block:
-        kind, *labels, opener, closer = self._tokens[
-            tree.meta.start_pos // SLOT : tree.meta.end_pos // SLOT + 1
-        ]
+        kind, *labels, opener, closer = self._tokens[position(tree, 0) : position(tree, -1) + 1]
         body = nodes.Body(self._source.span(opener.start, closer.end), items)
         type_span = self._token_span(kind)
         label_nodes = tuple(map(self._label, labels))
@@ -79,6 +86,8 @@ class Builder:
 
     def _literal(self, tree: RawTree, depth: int) -> nodes.Expression:
         token = self._first(tree)
+        if isinstance(token, Folded):
+            return self._unfolded(token, depth)
         if token.kind != "number":
             return build_template(
                 self._source, token, lambda tokens, extra: self._embedded(tokens, depth + extra)
@@ -90,9 +99,15 @@ class Builder:
             advice = ". For a version or an address, use quotes" * (token.text.count(".") > 1)
             raise InvalidValue(f"{problem}{advice}").at(span) from None
 
+    def _unfolded(self, token: Folded, depth: int) -> nodes.Expression:
+        parts = [_value(self._grammar, mask, depth - 1) for mask in token.items]
+        whole = cast("list[nodes.TupleExpression]", parts)  # or objects, which join alike
+        items = tuple([item for part in whole for item in part.items])
+        return replace(whole[0], items=items)
+
     def _embedded(self, tokens: list[Token], depth: int) -> nodes.Expression:
         try:
-            return build_expression(self._source, tokens, depth)
+            return build_expression(self._grammar, tokens, depth)
         except LimitExceeded:
             raise
         except HclError as problem:
@@ -219,10 +234,10 @@ class Builder:
         return nodes.Index(span, nodes.Literal(self._token_span(token), int(token.text)))
 
     def _first(self, tree: RawTree) -> Token:
-        return self._tokens[tree.meta.start_pos // SLOT]
+        return self._tokens[position(tree, 0)]
 
     def _last(self, tree: RawTree) -> Token:
-        return self._tokens[(tree.meta.end_pos - 1) // SLOT]
+        return self._tokens[position(tree, -1)]
 
     def _span(self, tree: RawTree) -> Span:
         return self._source.span(self._first(tree).start, self._last(tree).end)

@@ -1,53 +1,65 @@
-"""The one place that calls python-hcl2."""
+"""Having the library parse masks, and putting its refusals into words."""
 
-import threading
-from functools import cache, lru_cache
+from functools import lru_cache
 
-import hcl2
 from lark import Token as LarkToken
-from lark import Tree, UnexpectedInput, UnexpectedToken
+from lark import UnexpectedInput, UnexpectedToken
 
 from schedweb.hcl.diagnostics import HclError, error
+from schedweb.hcl.limits import MAX_DISTINCT_TOKENS, exceeded
 from schedweb.hcl.source import Source
-from schedweb.hcl.syntax.mask import OPERAND_ENDS, SLOT, Mask, describe_token
-
-RawTree = Tree[LarkToken]
-
-SHORT_MASK = 64
-_loading = threading.Lock()
+from schedweb.hcl.syntax.library import RawTree, parse_to_tree
+from schedweb.hcl.syntax.mask import OPERAND_ENDS, SHORT_MASK, SLOT, Mask, describe_token
 
 
-def parse_mask(source: Source, mask: Mask) -> list[RawTree]:
-    """The library's tree for each attribute and block in the mask."""
-    with _loading:
-        _load_grammar()
-    text = mask.text()
-    try:
-        return _parse_short(text) if len(mask.tokens) <= SHORT_MASK else _parse(text)
-    except UnexpectedInput as problem:
-        raise _reword(source, mask, _refused_index(text, problem)) from None
+class Grammar:
+    """Parses one file's masks. The library is slow, so it sees each different mask once."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._trees: dict[tuple[str, ...], list[RawTree]] = {}
+        self._tokens_left = MAX_DISTINCT_TOKENS
+
+    def parse(self, mask: Mask) -> list[RawTree]:
+        """The library's tree for each attribute and block in the mask."""
+        form = tuple(mask.stand_ins)
+        if (trees := self._trees.get(form)) is None:
+            trees = self._trees[form] = self._parse_new(mask)
+        return trees
+
+    def _parse_new(self, mask: Mask) -> list[RawTree]:
+        self._tokens_left -= len(mask.tokens)
+        if self._tokens_left < 0:
+            raise exceeded(
+                f"The expressions up to here have more than {MAX_DISTINCT_TOKENS:,} names, values "
+                "and symbols, the limit. Those of the same form are counted once.",
+                self.source.span(mask.tokens[0].start, mask.tokens[0].end),
+            )
+        text = mask.text()
+        try:
+            return _parse_short(text) if len(mask.tokens) <= SHORT_MASK else _parse(text)
+        except UnexpectedInput as problem:
+            raise _reword(self.source, mask, _refused_index(text, problem)) from None
 
 
 def subtrees(tree: RawTree) -> list[RawTree]:
-    return [
-        child
-        for child in tree.children
-        if not isinstance(child, LarkToken) and child.data != "new_line_or_comment"
-    ]
+    return [child for child in tree.children if not isinstance(child, LarkToken)]
 
 
-@cache
-def _load_grammar() -> None:
-    """The first parse builds the library's parser and writes its cache file: once is enough."""
-    _parse("")
+def position(tree: RawTree, side: int) -> int:
+    """Where in its mask the tree's first token (side 0) or its last (side -1) stands."""
+    child = tree.children[side]
+    while not isinstance(child, LarkToken):
+        child = child.children[side]
+    return (child.start_pos or 0) // SLOT
 
 
 def _parse(text: str) -> list[RawTree]:
-    (body,) = subtrees(hcl2.parses_to_tree(text))
-    return subtrees(body)
+    (body,) = subtrees(parse_to_tree(text))
+    return [tree for tree in subtrees(body) if tree.data != "new_line_or_comment"]
 
 
-# Masks repeat: every ${a.b} has the same one, as has every block of two plain settings.
+# Masks repeat between files too: every ${a.b} has the same one.
 _parse_short = lru_cache(maxsize=256)(_parse)
 
 

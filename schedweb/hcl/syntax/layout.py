@@ -5,7 +5,8 @@ import msgspec
 from schedweb.hcl.diagnostics import Diagnostic, HclError, LimitExceeded, Span, error, quote
 from schedweb.hcl.limits import MAX_ERRORS
 from schedweb.hcl.source import Source
-from schedweb.hcl.syntax.mask import CLOSING, ExpressionMasker, Mask, unexpected
+from schedweb.hcl.syntax.expressions import CLOSING, ExpressionMasker
+from schedweb.hcl.syntax.mask import Mask, unexpected
 from schedweb.hcl.syntax.scanner import Embedded, Token
 
 

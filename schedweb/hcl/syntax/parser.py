@@ -9,9 +9,9 @@ from schedweb.hcl.limits import MAX_ERRORS
 from schedweb.hcl.source import Source, read_source
 from schedweb.hcl.syntax.builder import Builder, build_expression
 from schedweb.hcl.syntax.causes import foreign_syntax
-from schedweb.hcl.syntax.grammar import SHORT_MASK, parse_mask
+from schedweb.hcl.syntax.grammar import Grammar
 from schedweb.hcl.syntax.layout import Layout, Section
-from schedweb.hcl.syntax.mask import Mask
+from schedweb.hcl.syntax.mask import SHORT_MASK, Mask
 from schedweb.hcl.syntax.scanner import Token, scan, without_outer_line_breaks
 
 _Items = tuple[nodes.Attribute | nodes.Block, ...]
@@ -36,7 +36,7 @@ def parse_expression(text: str, name: str = "") -> nodes.Expression:
     """One expression, such as the `["a", "b"]` given for a variable."""
     source = read_source(text, name)
     tokens, _ = scan(source)
-    return build_expression(source, without_outer_line_breaks(tokens))
+    return build_expression(Grammar(source), without_outer_line_breaks(tokens))
 
 
 class _SectionReader:
@@ -44,7 +44,7 @@ class _SectionReader:
 
     def __init__(self, source: Source, problems: list[Diagnostic]) -> None:
         self.problems = problems
-        self._source = source
+        self._grammar = Grammar(source)
         self._most_problems = len(problems) + MAX_ERRORS
 
     def items(self, section: Section) -> _Items:
@@ -67,10 +67,10 @@ class _SectionReader:
         return tuple(items)
 
     def _read(self, mask: Mask, bodies: Iterator[_Items]) -> _Items:
-        builder = Builder(self._source, mask)
+        builder = Builder(self._grammar, mask)
         return tuple(
             builder.block(tree, next(bodies)) if tree.data == "block" else builder.attribute(tree)
-            for tree in parse_mask(self._source, mask)
+            for tree in self._grammar.parse(mask)
         )
 
 
