@@ -13,6 +13,9 @@ JobType = Literal["service", "batch", "system", "sysbatch"]
 
 ALL_POOLS = "all"
 MAX_ALLOCATIONS = 50_000
+# Far beyond any machine, and small enough that sums and products stay inside 64 bits.
+MAX_AMOUNT = 10**12  # MHz or MB
+MAX_UNITS = 100_000  # cores or devices
 _RESERVATIONS = "/reservations"  # no job can have this namespace
 
 

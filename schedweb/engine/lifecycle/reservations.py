@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from schedweb.domain.errors import Conflict, NotFound, Refused
-from schedweb.domain.job import MAX_ALLOCATIONS
+from schedweb.domain.job import MAX_ALLOCATIONS, MAX_AMOUNT, MAX_UNITS
 from schedweb.domain.operators import DISTINCT_HOSTS, OPERATORS, operand_problem
 from schedweb.domain.queue import Trigger
 from schedweb.domain.reservation import Reservation
@@ -14,7 +14,6 @@ from schedweb.engine.change import Change
 from schedweb.engine.snapshot import Snapshot
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")
-_LARGEST = 1 << 40  # far beyond any machine, and far within what the columns hold
 
 
 def create(snapshot: Snapshot, reservation: Reservation, now: float) -> Change:
@@ -68,12 +67,12 @@ def _problems(reservation: Reservation, now: float) -> Iterator[str]:
     if not 1 <= r.count <= MAX_ALLOCATIONS:
         yield f"The count must be from 1 to {MAX_ALLOCATIONS:,}."
     for name, amount in (("cpu", r.cpu), ("memory", r.memory), ("disk", r.disk)):
-        if not 0 <= amount <= _LARGEST:
-            yield f"The {name} must be from 0 to {_LARGEST:,}."
+        if not 0 <= amount <= MAX_AMOUNT:
+            yield f"The {name} must be from 0 to {MAX_AMOUNT:,}."
     if r.cpu <= 0 and r.memory <= 0:
         yield "A reservation must hold some cpu or memory."
-    if any(not 1 <= device.count <= _LARGEST for device in r.devices):
-        yield "A device's count must be at least 1."
+    if any(not 1 <= device.count <= MAX_UNITS for device in r.devices):
+        yield f"A device's count must be from 1 to {MAX_UNITS:,}."
     if r.expires_at is not None and r.expires_at <= now:
         yield "Its expiry time has already passed."
     for constraint in r.constraints:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
-from schedweb.formats.nomad.wire import MAX_AMOUNT
+from schedweb.domain.job import MAX_AMOUNT
 from schedweb.hcl.diagnostics import quote
 
 _LEAST_WITHOUT_UNIT = 100

@@ -8,13 +8,13 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+from schedweb.domain.job import MAX_AMOUNT
 from schedweb.domain.node import PortRange
 from schedweb.formats.problems import Problem, Unreadable
 from schedweb.formats.text import decode
 from schedweb.hcl.diagnostics import quote
 
 Document = dict[str, Any]
-MAX_AMOUNT = 2**40  # sums over a whole cluster stay well inside 64 bits
 MAX_PORT = 65_535
 Amount = Annotated[int, msgspec.Meta(ge=0, le=MAX_AMOUNT)]
 PortNumber = Annotated[int, msgspec.Meta(ge=0, le=MAX_PORT)]

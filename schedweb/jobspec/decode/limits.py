@@ -4,7 +4,7 @@ from schedweb.hcl import MAX_DEPTH, Diagnostic, InvalidValue, LimitExceeded, Spa
 from schedweb.jobspec.schema.fields import Field
 from schedweb.jobspec.section import Section
 
-MAX_BLOCKS = 10_000
+MAX_BLOCKS = 25_000
 MAX_VALUE_BYTES = 8_000_000
 MAX_NAME_LENGTH = 255
 MAX_PATTERNS = 100

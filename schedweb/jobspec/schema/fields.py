@@ -64,6 +64,10 @@ class Field(NamedTuple):
     block: "Block | None" = None
 
     @property
+    def is_bounded(self) -> bool:
+        return self.least is not None or self.most is not None
+
+    @property
     def zero(self) -> object:
         """What Nomad's JSON shows until it is set."""
         return None if self.nullable else _ZEROS.get(self.kind)
@@ -86,7 +90,7 @@ class Block:
         self.zero_is_unset = {f.key for f in fields if not f.nullable or f.kind not in _ZEROS}
         self.nested = {key: f.block for key, f in self.stored.items() if f.block}
         self.mandatory = [f.name for f in fields if f.mandatory]
-        self.limited = [f for f in fields if f.values or f.required or f.least is not None]
+        self.limited = [f for f in fields if f.values or f.required or f.is_bounded]
 
 
 class Options(TypedDict, total=False):

@@ -1,5 +1,6 @@
 """The blocks that say where a group may go and what it needs there."""
 
+from schedweb.domain.job import MAX_AMOUNT, MAX_UNITS
 from schedweb.domain.operators import DISTINCT_HOSTS, DISTINCT_PROPERTY, OPERATORS
 from schedweb.jobspec.schema.fields import (
     INT8,
@@ -106,7 +107,7 @@ NETWORK = Block(
 
 DEVICE = Block(
     json_only(text("name", required=True)),
-    number("count", unset=1, holds=UINT64, hint="How many instances, all of one model."),
+    number("count", unset=1, holds=UINT64, most=MAX_UNITS, hint="How many, all of one model."),
     CONSTRAINTS,
     AFFINITIES,
     label="Name",
@@ -115,11 +116,11 @@ DEVICE = Block(
 NUMA = Block(text("affinity", blank="none", values=("none", "prefer", "require")), texts("devices"))
 
 RESOURCES = Block(
-    number("cpu", "CPU", unset=100, least=0, hint="MHz to reserve."),
-    number("cores", unset=0, least=0, hint="Whole cores to reserve, instead of cpu."),
-    number("memory", "MemoryMB", unset=300, least=10, hint="MB to reserve."),
-    number("memory_max", "MemoryMaxMB", unset=0, hint="MB that it may grow to. Not reserved."),
-    number("secrets", "SecretsMB", unset=0, least=0, hint="MB for secrets, added to memory."),
+    number("cpu", "CPU", unset=100, least=0, most=MAX_AMOUNT, hint="MHz to reserve."),
+    number("cores", unset=0, least=0, most=MAX_UNITS, hint="Whole cores, instead of cpu."),
+    number("memory", "MemoryMB", unset=300, least=10, most=MAX_AMOUNT, hint="MB to reserve."),
+    number("memory_max", "MemoryMaxMB", unset=0, most=MAX_AMOUNT, hint="MB that it may grow to."),
+    number("secrets", "SecretsMB", unset=0, least=0, most=MAX_AMOUNT, hint="MB added to memory."),
     number("disk", "DiskMB", unset=0),
     number("iops", "IOPS", unset=0),
     blocks("network", "Networks", NETWORK, hint="The old place for ports; use the group's."),
@@ -128,7 +129,7 @@ RESOURCES = Block(
 )
 
 EPHEMERAL_DISK = Block(
-    number("size", "SizeMB", unset=300, least=10, hint="MB of disk for each allocation."),
+    number("size", "SizeMB", unset=300, least=10, most=MAX_AMOUNT, hint="MB of disk for each."),
     flag("sticky", unset=False, hint="Try the previous node first for a replacement."),
     flag("migrate", unset=False, hint="As sticky, and move the data if the node changes."),
 )

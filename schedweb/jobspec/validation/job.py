@@ -1,6 +1,6 @@
 """Walks a job, applying the schema's limits and each kind of block's own rules."""
 
-from schedweb.domain.job import MAX_ALLOCATIONS
+from schedweb.domain.job import MAX_ALLOCATIONS, MAX_AMOUNT, MAX_UNITS
 from schedweb.hcl import quote
 from schedweb.jobspec.durations import duration_text
 from schedweb.jobspec.extensions import check_extensions
@@ -12,6 +12,7 @@ from schedweb.jobspec.section import Section
 from schedweb.jobspec.validation import networks, placement, policies, services, tasks
 from schedweb.jobspec.validation.common import Rule, repeats
 
+_SIZE_LIMITS = (MAX_AMOUNT, MAX_UNITS)
 _ALLOWED_TYPES = {
     "Periodic": ("batch", "sysbatch"),
     "ParameterizedJob": ("batch", "sysbatch"),
@@ -59,9 +60,11 @@ def _check_field(section: Section, field: Field, owner: str, report: Report) -> 
             report.suggest(value, field.values),
         )
         _reset(section, field)
-    elif value is not None and field.least is not None and (bound := _broken_bound(field, value)):
+    elif value is not None and field.is_bounded and (bound := _broken_bound(field, value)):
         shown = duration_text(value) if field.kind == "duration" else value
         report.error(section.span(field.key), f"The {owner} {field.name} {bound}, not {shown}.")
+        if field.most in _SIZE_LIMITS:  # a lenient reading goes on, with a size that can be summed
+            section[field.key] = min(value, field.most)
 
 
 def _reset(section: Section, field: Field) -> None:
@@ -71,11 +74,13 @@ def _reset(section: Section, field: Field) -> None:
 
 
 def _broken_bound(field: Field, value: int) -> str | None:
-    least, most = field.least or 0, field.most
-    if most is not None:
-        return None if least <= value <= most else f"must be from {least} to {most}"
-    if value >= least:
+    least, most = field.least, field.most
+    if most is not None and value > most:
+        return f"must be at most {most:,}" if least is None else f"must be from {least} to {most:,}"
+    if least is None or value >= least:
         return None
+    if most is not None and most not in _SIZE_LIMITS:
+        return f"must be from {least} to {most}"
     if least == 0:
         return "must be 0 or more"
     if field.kind == "duration":
