@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import msgspec
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
-from django.db import InterfaceError, OperationalError
+from django.db import Error as DatabaseFault
 from django.http import HttpRequest, HttpResponse
 
 from schedweb.api.nomad.calls import Call
@@ -15,6 +15,7 @@ from schedweb.control import access
 from schedweb.control.access import Ability, Forbidden
 from schedweb.control.limits import OverBudget, TooLarge, TooSlow
 from schedweb.control.models import User
+from schedweb.control.outages import outage_message
 from schedweb.control.services.tokens import token_authenticate
 from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.hcl.durations import parse_duration
@@ -69,9 +70,11 @@ def endpoint(
         except tuple(_STATUSES) as error:
             status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
             return _plain(status, str(error))
-        except (OperationalError, InterfaceError) as error:
+        except DatabaseFault as error:
+            if not (message := outage_message(error)):
+                raise
             logger.error("The database refused a request: %s", error)
-            return _plain(503, "The database is busy or cannot be reached. Try again.")
+            return _plain(503, f"{message} Try again.")
 
     return view
 
