@@ -23,6 +23,7 @@ _UNUSED_ROUTES = ("autocomplete", "view_on_site", "password_change", "password_c
 class Site(admin.AdminSite):
     site_title = site_header = "schedweb admin"
     index_title = "Every table"
+    enable_nav_sidebar = False  # the tables need the width
     final_catch_all_view = False
 
     def has_permission(self, request: HttpRequest) -> bool:

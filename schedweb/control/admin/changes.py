@@ -95,6 +95,7 @@ class ServiceAdmin(RowAdmin[M]):
         if self.add_form is None:
             raise PermissionDenied
         form = _bound(self.add_form, request, request.method == "POST")
+        form.initial = request.GET.dict()
         if done := _attempt(form, lambda: self.add(_user(request), form)):
             return self._finish(request, "Added", done)
         title = f"Add {self.opts.verbose_name}"

@@ -8,6 +8,7 @@ from django.db import models
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern
+from django.utils.text import capfirst
 
 from schedweb.control.admin import columns
 from schedweb.control.models.clusters import JobRow
@@ -66,6 +67,11 @@ class RowAdmin(admin.ModelAdmin[M]):
         name = lookup.removesuffix("__exact").removesuffix("__isnull").removesuffix("__id")
         shown = {field.name for field in self.opts.concrete_fields} - {*self.secrets, *_BULKY}
         return name in shown and "\0" not in value
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        return super().changelist_view(request, {"title": capfirst(self.opts.verbose_name_plural)})
 
     def changeform_view(
         self,

@@ -1,0 +1,80 @@
+"""A site with one of everything in it, for tests that visit every route."""
+
+from types import SimpleNamespace
+
+from schedweb.control import models
+from schedweb.control.queue.worker import work_until_idle
+from schedweb.control.services import allocations, clusters, jobs, mirrors, nodes, reservations
+from schedweb.domain.reservation import Reservation
+from schedweb.formats.nomad.connection import Connection
+from schedweb.jobspec import job_source, read_job
+from tests.api.calling import job_file
+from tests.builders import key, node
+from tests.support import free_port
+
+IN_SOURCES = "hunter2"  # in every part of a job that viewers must not see
+IN_VAULT = "classified"  # in every name inside the cluster "vault"
+NOMAD_TOKEN = "nomad-secret-id"
+
+_SECRETS = f"""
+    # {IN_SOURCES}
+    env {{ PASSWORD = "{IN_SOURCES}-%s" }}
+    meta {{ key = "{IN_SOURCES}" }}
+    template {{
+      data        = "{IN_SOURCES}"
+      destination = "local/x"
+    }}
+"""
+
+
+def secretive_job(id, image="1", **parts):
+    text = job_file(id, task=_SECRETS % image, image=f"{IN_SOURCES}:{image}", **parts)
+    return read_job(job_source(text)).job
+
+
+def build_world():
+    """In "main", web has a healthy canary, big waits for room, and idle is stopped."""
+    main = clusters.cluster_create(user=None, name="main", settings={"mode": "reported"})
+    own = {"cluster": main, "user": None}
+    nodes.nodes_register(**own, machines=[node(f"n{number}") for number in range(4)])
+    for image in "12":
+        _run(main, secretive_job("web", image, job="update { canary = 1 }"))
+    _run(main, secretive_job("plain"))
+    for id, parts in {
+        "big": {"memory": 100_000},
+        "idle": {},
+        "cron": {"job": 'type = "batch"\nperiodic { crons = ["@yearly"] }'},
+        "param": {"job": 'type = "batch"\nparameterized {}'},
+    }.items():
+        jobs.job_submit(**own, job=secretive_job(id, **parts))
+    jobs.job_stop(**own, key=key("idle"))
+    jobs.job_dispatch(**own, key=key("param"), meta={}, payload=IN_SOURCES.encode())
+    reservations.reservation_create(**own, reservation=Reservation("room", 100, 100))
+    nodes.node_remove(**own, node_id="n3")
+
+    vault = clusters.cluster_create(user=None, name="vault")
+    nodes.nodes_register(cluster=vault, user=None, machines=[node(f"n-{IN_VAULT}")])
+    _run(vault, secretive_job(f"web-{IN_VAULT}"))
+
+    nowhere = Connection(f"http://127.0.0.1:{free_port()}", NOMAD_TOKEN)  # no worker reads it
+    mirror = mirrors.mirror_create(user=None, name="live", connection=nowhere)
+
+    allocation = models.Allocation.objects.get(cluster=main, job_id="plain")
+    return SimpleNamespace(
+        main=main,
+        vault=vault,
+        mirror=mirror,
+        allocation=allocation,
+        deployment=models.Deployment.objects.get(job_id="web", version=1),
+        unplaced=models.Evaluation.objects.filter(job_id="big", status="complete").first(),
+    )
+
+
+def _run(cluster, job):
+    jobs.job_submit(cluster=cluster, user=None, job=job)
+    work_until_idle()
+    for row in models.Allocation.objects.filter(cluster=cluster, status="pending"):
+        allocations.allocation_report(
+            cluster=cluster, user=None, allocation_id=row.allocation_id, status="running"
+        )
+    work_until_idle()
