@@ -1,7 +1,6 @@
 """`schedweb serve`: the web server and, unless there is a Redis, the workers too."""
 
 import socket
-import threading
 from contextlib import ExitStack
 from typing import Annotated
 
@@ -25,9 +24,12 @@ def serve(
     from django.conf import settings
     from django.urls import get_resolver
 
+    from schedweb.control.outages import outage_tolerated
     from schedweb.control.services.nodes import heartbeats_excuse
-    from schedweb.site.server import listen, web_server
-    from schedweb.site.workers import running_workers, wait_for_stop
+    from schedweb.site.server import WebServer, listen
+    from schedweb.site.stopping import StopSignal, join_all
+    from schedweb.site.watchdog import start_watchdog
+    from schedweb.site.workers import running_workers
 
     try:
         listener = listen(host, port)
@@ -38,17 +40,20 @@ def serve(
         from schedweb.control.services.demo import demo_install
 
         demo_install()
-    heartbeats_excuse()
-    server = web_server(listener)
+    start_watchdog()
+    with outage_tolerated():
+        heartbeats_excuse()
+    web, stop = WebServer(listener), StopSignal()
     get_resolver().url_patterns  # noqa: B018 (imports the views now, not during the first request)
     tune_interpreter()
     with ExitStack() as running:
-        workers = [] if settings.REDIS_URL else running.enter_context(running_workers())
-        web = threading.Thread(target=server.run, name="web", daemon=True)
+        workers = [] if settings.REDIS_URL else running.enter_context(running_workers(stop))
         web.start()
-        _greet(url)
-        asked = wait_for_stop([web, *workers])
-        server.task_dispatcher.shutdown()  # lets the requests under way finish
+        with outage_tolerated():  # with a full disk, people can still read
+            _greet(url)
+        asked = stop.wait([web, *workers])
+        web.finish()
+    join_all([web], since=stop.caught_at)
     if not asked:
         fail("A part of the server stopped unexpectedly.", 1)
 

@@ -10,13 +10,21 @@ def worker() -> None:
     start_django()
     from django.conf import settings
 
-    from schedweb.site.workers import running_workers, wait_for_stop
+    from schedweb.control.outages import outage_tolerated
+    from schedweb.control.services.nodes import heartbeats_excuse
+    from schedweb.site.stopping import StopSignal
+    from schedweb.site.watchdog import start_watchdog
+    from schedweb.site.workers import running_workers
 
     if not settings.REDIS_URL:
         fail("A separate worker needs REDIS_URL. Without it, `schedweb serve` runs its own.")
-    with running_workers() as threads:
+    start_watchdog()
+    with outage_tolerated():
+        heartbeats_excuse()  # the web server may be starting too, after a time when nobody listened
+    stop = StopSignal()
+    with running_workers(stop) as threads:
         tune_interpreter()
         typer.echo("schedweb's worker has started.")
-        asked = wait_for_stop(threads)
+        asked = stop.wait(threads)
     if not asked:
         fail("A part of the worker stopped unexpectedly.", 1)

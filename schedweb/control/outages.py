@@ -1,5 +1,9 @@
 """Telling a database that cannot work just now from a request or evaluation that is at fault."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django.db import InterfaceError, InternalError, OperationalError
 
 _AWAY = "it is busy or down"
@@ -12,6 +16,8 @@ _CAUSES = {  # by PostgreSQL's SQLSTATE, or the name of SQLite's result code
     "SQLITE_READONLY": "it is read-only",
 }
 _TOO_BIG = "54"  # the class of SQLSTATE for a statement that would fail again on any day
+
+log = logging.getLogger(__name__)
 
 
 def outage_message(error: BaseException | None) -> str | None:
@@ -27,6 +33,17 @@ def outage_message(error: BaseException | None) -> str | None:
 
 def is_outage(error: BaseException | None) -> bool:
     return outage_message(error) is not None
+
+
+@contextmanager
+def outage_tolerated() -> Iterator[None]:
+    """Leave the block at an outage, with one line in the log rather than a traceback."""
+    try:
+        yield
+    except Exception as error:
+        if not (message := outage_message(error)):
+            raise
+        log.error("%s (%s)", message, str(error).partition("\n")[0])
 
 
 def _code(driver_error: BaseException | None) -> str:

@@ -1,6 +1,5 @@
 """Celery's tasks. Each takes ids, and may be lost or run twice without harm."""
 
-import logging
 import threading
 from collections.abc import Callable
 from functools import wraps
@@ -8,13 +7,12 @@ from functools import wraps
 from celery import shared_task
 
 from schedweb.control.doorbell import MIRROR_TASK, PRUNE_TASK, TICK_TASK, WORK_TASK
-from schedweb.control.outages import outage_message
+from schedweb.control.outages import is_outage, outage_tolerated
 from schedweb.control.queue import tick, worker
 from schedweb.control.services.mirror_refresh import mirrors_refresh_due
 from schedweb.control.services.nodes import heartbeats_excuse
 from schedweb.control.services.retention import prune_everything
 
-log = logging.getLogger(__name__)
 _after_outage = threading.Event()
 
 
@@ -23,16 +21,16 @@ def outlasting_outages(task: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(task)
     def run(*ids: int | str) -> None:
-        try:
-            if _after_outage.is_set():
-                heartbeats_excuse()
-                _after_outage.clear()
-            task(*ids)
-        except Exception as error:
-            if not (message := outage_message(error)):
+        with outage_tolerated():
+            try:
+                if _after_outage.is_set():
+                    heartbeats_excuse()
+                    _after_outage.clear()
+                task(*ids)
+            except Exception as error:
+                if is_outage(error):
+                    _after_outage.set()
                 raise
-            _after_outage.set()
-            log.error("%s (%s)", message, str(error).partition("\n")[0])
 
     return run
 

@@ -1,13 +1,17 @@
 """The web server."""
 
 import socket
+import threading
 from typing import Any
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from waitress import wasyncore
 from waitress.channel import HTTPChannel
-from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
+from waitress.server import create_server
 from waitress.task import ThreadedTaskDispatcher
+
+from schedweb.control.selectors.clusters import stopping
 
 MAX_THREADS = 32  # each blocking query holds one
 
@@ -27,18 +31,36 @@ def listen(host: str, port: int) -> socket.socket:
     return socket.create_server((host, port), family=family, backlog=1024)
 
 
-def web_server(listener: socket.socket) -> BaseWSGIServer | MultiSocketServer:
-    proxy: dict[str, Any] = {
-        "trusted_proxy": settings.TRUSTED_PROXY,
-        "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},
-    }
-    return create_server(
-        get_wsgi_application(),
-        sockets=[listener],
-        _dispatcher=_Threads(),
-        connection_limit=1000,
-        asyncore_use_poll=True,
-        max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
-        ident="schedweb",
-        **(proxy if settings.TRUSTED_PROXY else {}),
-    )
+class WebServer(threading.Thread):
+    def __init__(self, listener: socket.socket) -> None:
+        super().__init__(name="web", daemon=True)
+        proxy: dict[str, Any] = {
+            "trusted_proxy": settings.TRUSTED_PROXY,
+            "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},
+        }
+        self._sockets: dict[int, Any] = {}
+        self._server: Any = create_server(
+            get_wsgi_application(),
+            map=self._sockets,
+            sockets=[listener],
+            _dispatcher=_Threads(),
+            connection_limit=1000,
+            max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+            ident="schedweb",
+            **(proxy if settings.TRUSTED_PROXY else {}),
+        )
+
+    def finish(self) -> None:
+        """Take no more connections, and end once the requests under way have their answers."""
+        stopping.set()
+        self._server.pull_trigger()
+
+    def run(self) -> None:
+        while not stopping.is_set():
+            wasyncore.poll2(1.0, self._sockets)
+        wasyncore.dispatcher.close(self._server)  # its own `close` would also silence the threads
+        while channels := list(self._server.active_channels.values()):
+            for channel in channels:
+                if not channel.requests and channel.request is None:
+                    channel.close_when_flushed = True
+            wasyncore.poll2(0.05, self._sockets)

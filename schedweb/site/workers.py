@@ -3,10 +3,8 @@
 Threads share the process's snapshots. To use more cores, run more processes on Redis.
 """
 
-import signal
 import threading
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from celery.beat import Service
@@ -14,12 +12,11 @@ from celery.worker import state
 from django.db import connections
 
 from schedweb.site.celery import SCHEDULING_QUEUE, SLOW_QUEUE, make_app
-
-GRACE_SECONDS = 8.0  # within the ten that a container gets; work that is cut short is redone
+from schedweb.site.stopping import StopSignal, join_all
 
 
 @contextmanager
-def running_workers() -> Iterator[list[threading.Thread]]:
+def running_workers(stop: StopSignal | None = None) -> Iterator[list[threading.Thread]]:
     """On leaving, the tasks under way get a little time to finish."""
     state.should_stop = None
     beat = Service(make_app(), max_interval=0.5, scheduler_cls="celery.beat:Scheduler")
@@ -34,20 +31,7 @@ def running_workers() -> Iterator[list[threading.Thread]]:
     finally:
         state.should_stop = 0  # an exit code
         beat.stop()
-        deadline = time.monotonic() + GRACE_SECONDS
-        for thread in threads:
-            thread.join(max(deadline - time.monotonic(), 0))
-
-
-def wait_for_stop(threads: Sequence[threading.Thread]) -> bool:
-    """Return True on SIGTERM or SIGINT, and False if a thread dies, so a supervisor can restart."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        while all(thread.is_alive() for thread in threads):
-            time.sleep(1)
-    except KeyboardInterrupt:
-        return True
-    return False
+        join_all(threads, since=stop.caught_at if stop else None)
 
 
 def _worker(queue: str) -> threading.Thread:

@@ -1,5 +1,6 @@
 """Finding a cluster, as a given user may see it."""
 
+import threading
 import time
 
 from schedweb.control import access
@@ -10,6 +11,8 @@ from schedweb.control.store.history import storable
 from schedweb.domain.errors import NotFound
 
 _POLL_SECONDS = 0.05
+
+stopping = threading.Event()  # set as the server stops, so that no wait holds it up
 
 
 def cluster_get(user: Visitor | None, name: str) -> Cluster:
@@ -32,7 +35,8 @@ def cluster_after(cluster: Cluster, index: int, seconds: float) -> Cluster:
     """Wait until the cluster's index is above `index` or the time is up, and give its row."""
     deadline = time.monotonic() + seconds
     while cluster.index <= index and time.monotonic() < deadline:
-        time.sleep(_POLL_SECONDS)
+        if stopping.wait(_POLL_SECONDS):
+            break
         cluster = cluster_get(None, cluster.name)
     return cluster
 
