@@ -69,7 +69,7 @@ def could_help(
     for waiting in entry.groups:
         if waiting.fallback:
             return True
-        seeker = _seeker(snapshot, entry, waiting.name)
+        seeker = seeker_of(snapshot, entry, waiting.name)
         if seeker is None:
             continue
         seeker.request = Request(waiting.index)
@@ -125,7 +125,7 @@ def _uncovered(seeker: Seeker, rows: Ints) -> Ints:
     return rows[seeker.own()[rows] == 0] if seeker.job.is_system else rows
 
 
-def _seeker(snapshot: Snapshot, entry: Waiting, group_name: str) -> Seeker | None:
+def seeker_of(snapshot: Snapshot, entry: Waiting, group_name: str) -> Seeker | None:
     if entry.job.is_reservation:
         reservation = snapshot.reservations.get(entry.job.id)
         return seeker_for(snapshot, reservation) if reservation else None
