@@ -130,3 +130,9 @@ def problem(request: HttpRequest, status: int, message: str) -> HttpResponseBase
 
 def status_of(refusal: Refused) -> int:
     return 404 if isinstance(refusal, NotFound) else 409 if isinstance(refusal, Conflict) else 400
+
+
+def whole_number(request: HttpRequest, name: str) -> int | None:
+    """A parameter of the URL. One that is not a number counts as absent."""
+    text = request.GET.get(name, "")
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None

@@ -21,6 +21,10 @@ R = TypeVar("R")
 MAX_SEARCH_LENGTH = 200
 
 
+def search_text(request: HttpRequest, name: str) -> str:
+    return storable(request.GET.get(name, "")).strip()[:MAX_SEARCH_LENGTH]
+
+
 class Column(NamedTuple):
     title: str
     sort: str = ""  # the attribute or field that orders it, if any does
@@ -46,10 +50,14 @@ class Filter(NamedTuple):
     def of(
         cls, request: HttpRequest, name: str, label: str, options: Mapping[str, str] | Iterable[str]
     ) -> "Filter":
-        """Plain values get "any" before them. A value that is not offered counts as ""."""
+        """Given labels by value, one that is not offered counts as "".
+
+        Plain values get "any" before them, and the URL's own after: if the last node that was down
+        has come back, a list of those that are down must be empty, and not show them all.
+        """
+        value = search_text(request, name)
         if not isinstance(options, Mapping):
-            options = {"": f"{label}: any"} | {value: value for value in options}
-        value = request.GET.get(name, "")
+            options = {"": f"{label}: any"} | {each: each for each in (*options, value) if each}
         return cls(name, label, list(options.items()), value if value in options else "")
 
 
@@ -68,13 +76,18 @@ class Table(Generic[R]):
         request: HttpRequest,
         find: Callable[[str, str], Sequence[R]],
         filters: Sequence[Filter] = (),
+        narrowed: bool = False,
     ) -> "TablePage[R]":
-        """`find` takes the search and the sort, and gives the rows. They may be lazy."""
-        search = storable(request.GET.get(f"{self.prefix}q", "")).strip()[:MAX_SEARCH_LENGTH]
+        """`find` takes the search and the sort, and gives the rows. They may be lazy.
+
+        `narrowed` says that it leaves rows out for a reason of its own.
+        """
+        search = search_text(request, f"{self.prefix}q")
         sort = request.GET.get(f"{self.prefix}sort", "")
         if sort.removeprefix("-") not in {column.sort for column in self.columns if column.sort}:
             sort = self.sort
-        return TablePage(self, request, find(search, sort), search, sort, filters)
+        narrowed = narrowed or bool(search) or any(each.value for each in filters)
+        return TablePage(self, request, find(search, sort), search, sort, filters, narrowed)
 
     def of_list(
         self,
@@ -124,15 +137,12 @@ class TablePage(Generic[R]):
     search: str
     sort: str
     filters: Sequence[Filter]
+    is_narrowed: bool
 
     @cached_property
     def page(self) -> Page[R]:
         number = self.request.GET.get(f"{self.table.prefix}page")
         return Paginator(self.rows, self.table.size).get_page(number)
-
-    @property
-    def is_narrowed(self) -> bool:
-        return bool(self.search or any(each.value for each in self.filters))
 
     @property
     def is_blank(self) -> bool:

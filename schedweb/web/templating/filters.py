@@ -1,10 +1,13 @@
 """Numbers, sizes and times as pages write them."""
 
+from collections.abc import Mapping, Sized
+
 from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from schedweb.control import clock
+from schedweb.domain.allocation import Allocation
 from schedweb.explain import words
 from schedweb.web.export import iso_time
 
@@ -14,10 +17,28 @@ register.filter("size", words.size)
 register.filter("speed", words.speed)
 register.filter("duration", words.duration)
 register.filter("job_name", words.job_name)
+register.filter("moment", words.moment)
 register.filter("count", words.count)
 
 _JUST_NOW = 5
 _PERIODS = ((86_400, "d"), (3_600, "h"), (60, "m"), (1, "s"))
+_TRIGGERS = {
+    "alloc-failure": "an allocation failed",
+    "alloc-reschedule": "a reschedule came due",
+    "alloc-stop": "an allocation stopped",
+    "deployment-watcher": "its rollout moved on",
+    "import": "it was imported",
+    "job-deregister": "it was stopped",
+    "job-register": "it was submitted",
+    "job-scaling": "it was scaled",
+    "mirror": "the mirror was refreshed",
+    "node-drain": "a node is draining",
+    "alloc-move": "an allocation was moved",
+    "node-update": "a node changed",
+    "preemption": "it was evicted",
+    "queued-allocs": "it waits for room",
+    "reservation-register": "it was made",
+}
 
 
 @register.filter
@@ -36,6 +57,40 @@ def amount(value: object, rule: str) -> str:
     if isinstance(value, int):
         return words.rounded(rule, value)
     return "not set" if value is None else str(value)
+
+
+@register.filter
+def figure(value: int, resource: str) -> str:
+    """An amount under a heading that names its resource, so devices need no noun."""
+    return f"{value:,}" if resource == "devices" else words.rounded(resource, value)
+
+
+@register.filter
+def resource_name(resource: str) -> str:
+    return "CPU" if resource == "cpu" else resource.capitalize()
+
+
+@register.filter
+def less(total: int, shown: Sized) -> int:
+    """How many a list leaves out."""
+    return total - len(shown)
+
+
+@register.filter
+def without_kind(name: str) -> str:
+    """`east-04`, of an event's `node/east-04`."""
+    return name.partition("/")[2]
+
+
+@register.filter
+def continued(sentence: str) -> str:
+    """One of our own sentences, as the end of another."""
+    return sentence[:1].lower() + sentence[1:]
+
+
+@register.filter
+def elapsed(seconds: float) -> str:
+    return f"{max(seconds * 1000, 1):.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
 
 @register.filter
@@ -84,3 +139,25 @@ def _time(epoch: float, text: str) -> SafeString:
     exact = iso_time(epoch)
     title = exact.replace("T", " ").replace("Z", " UTC")
     return format_html('<time datetime="{}" title="{}">{}</time>', exact, title, text)
+
+
+@register.filter
+def allocation_state(allocation: Allocation) -> str:
+    """One word for what is wanted of it and what its node says."""
+    if allocation.desired == "evict":
+        return "evicted"
+    if allocation.desired == "run" or allocation.status in ("failed", "lost"):
+        return allocation.status
+    return "stopped" if allocation.ended else "stopping"
+
+
+@register.filter
+def because(trigger: str) -> str:
+    """Nomad's name for what asked for an evaluation, in plain words."""
+    return _TRIGGERS.get(trigger, trigger)
+
+
+@register.filter
+def pairs(mapping: Mapping[str, object]) -> list[tuple[str, object]]:
+    """Sorted. `mapping.items` would find a user's own key named "items"."""
+    return sorted(mapping.items())

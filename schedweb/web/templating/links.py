@@ -46,5 +46,13 @@ def evaluation_link(context: Context, evaluation_id: str, text: str = "") -> Saf
     return _link(url, text or evaluation_id[:8])
 
 
+@register.simple_tag(takes_context=True)
+def tab(context: Context, label: str, route: str, *arguments: object) -> SafeString:
+    """A link that is marked while its own page is the one shown."""
+    is_current = context["request"].resolver_match.url_name == route
+    current = SafeString(' aria-current="page"' if is_current else "")
+    return format_html('<a href="{}"{}>{}</a>', reverse(route, args=arguments), current, label)
+
+
 def _link(url: str, text: str) -> SafeString:
     return format_html('<a href="{}">{}</a>', url, text)

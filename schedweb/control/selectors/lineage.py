@@ -1,0 +1,50 @@
+"""An allocation's story: why it went where it did, who evicted it, and what came after."""
+
+from dataclasses import dataclass
+
+from schedweb.control.models import Allocation, Cluster
+from schedweb.control.selectors.evaluations import record_fates, record_get
+from schedweb.domain.errors import NotFound
+from schedweb.engine.record import GroupRecord, Record
+from schedweb.explain.preemption import Preemption, preemption_at, preemption_of
+from schedweb.explain.ranking import Placement, why_here
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    placement: Placement | None  # None if its record has gone, or it was moved or imported
+    made_room: Preemption | None
+    eviction: Preemption | None  # its own
+    previous: Allocation | None
+    next: Allocation | None
+    evictor: Allocation | None
+
+
+def lineage_of(cluster: Cluster, row: Allocation) -> Lineage:
+    own = row.value
+    ids = (own.previous_id, own.next_id, own.evicted_by)
+    found = Allocation.objects.filter(cluster=cluster, allocation_id__in=ids)
+    relatives = {each.allocation_id: each for each in found}
+    placement = made_room = eviction = None
+    record = record_get(cluster, own.evaluation_id)
+    group = next((g for g in record.groups if g.name == own.group), None) if record else None
+    if record and group and own.choice is not None and own.choice < len(group.choices):
+        placement = why_here(record, group, own.choice)
+        if preemption_at(record, group, own.choice):
+            made_room = preemption_at(record, group, own.choice, record_fates(cluster, record))
+    if evicting := record_get(cluster, own.evicted_in):
+        eviction = preemption_of(evicting, own.id, record_fates(cluster, evicting))
+    return Lineage(placement, made_room, eviction, *map(relatives.get, ids))
+
+
+def allocation_placed(
+    cluster: Cluster, evaluation_id: str, record: Record, group: GroupRecord, choice: int
+) -> Allocation:
+    """The allocation that one of a record's choices made."""
+    if choice < len(group.choices):
+        node_id = record.node_ids[group.choices[choice].row]
+        own = Allocation.objects.filter(cluster=cluster, evaluation_id=evaluation_id)
+        for row in own.filter(node_id=node_id, group=group.name):
+            if row.value.choice == choice:
+                return row
+    raise NotFound("That allocation is no longer kept, or was never made.")

@@ -1,0 +1,156 @@
+"""How much room a cluster, a part of it or one node has, read from the snapshot's columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from schedweb.control.selectors.lazy import Lazy
+from schedweb.domain.node import NODE_TARGETS, Node
+from schedweb.engine.arrays import Floats, Ints, Labels, Mask
+from schedweb.engine.nodes import NodeTable
+from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.usage import ALLOCATIONS, CPU, DEVICES, DISK, MEMORY
+
+RESOURCES = ("cpu", "memory", "disk", "devices")
+GROUPINGS = ("datacenter", "pool", "class")
+
+
+class Room(NamedTuple):
+    """Of one resource."""
+
+    resource: str
+    total: int
+    allocated: int
+    reserved: int
+    free: int  # on nodes that take work
+
+    @property
+    def used(self) -> int:
+        return self.allocated + self.reserved
+
+    @property
+    def unavailable(self) -> int:
+        return max(self.total - self.used - self.free, 0)
+
+
+@dataclass(frozen=True, slots=True)
+class NodeRoom:
+    node: Node
+    rooms: dict[str, Room]
+    allocations: int
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """The nodes that share a value, such as one datacenter's."""
+
+    value: str | None
+    rows: Ints
+    rooms: dict[str, Room]
+
+
+class Capacity:
+    """The arrays have a row for each of `RESOURCES`, and a column for each node."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.nodes, held = snapshot.nodes, snapshot.held
+        self.total, self.used = _by_resource(self.nodes.capacity), _by_resource(snapshot.used)
+        self.reserved = _by_resource(held)
+        self.free = np.maximum(self.total - self.used, 0) * self.nodes.ready
+        self.allocations: Ints = snapshot.used[ALLOCATIONS] - held[ALLOCATIONS]
+
+    def rooms(self, rows: Ints | slice = slice(None)) -> dict[str, Room]:
+        arrays = (self.total, self.used, self.reserved, self.free)
+        sums = zip(
+            RESOURCES, *(array[:, rows].sum(axis=1).tolist() for array in arrays), strict=True
+        )
+        return {
+            name: Room(name, total, used - reserved, reserved, free)
+            for name, total, used, reserved, free in sums
+        }
+
+    def fullness(self, resource: str) -> Floats:
+        at = RESOURCES.index(resource)
+        return self.used[at] / np.maximum(self.total[at], 1)
+
+    def of_node(self, row: int) -> NodeRoom:
+        return NodeRoom(
+            self.nodes[row], self.rooms(slice(row, row + 1)), int(self.allocations[row])
+        )
+
+    def find(self, search: str, sort: str, having: Mapping[str, str]) -> Sequence[NodeRoom]:
+        """Nodes that match the search and have these values, such as `{"pool": "gpu"}`."""
+        found = nodes_matching(self.nodes, search)
+        for key, wanted in having.items():
+            found &= _having(self.nodes, key, wanted)
+        rows, keys = np.flatnonzero(found), self._sort_keys(sort.removeprefix("-"))
+        order = np.argsort(-keys[rows] if sort.startswith("-") else keys[rows], kind="stable")
+        return Lazy(rows[order].tolist(), self.of_node)
+
+    def largest_holes(self, resource: str, limit: int) -> list[NodeRoom]:
+        free = self.free[RESOURCES.index(resource)]
+        rows = np.argsort(-free, kind="stable")[:limit].tolist()
+        return [self.of_node(row) for row in rows if free[row]]
+
+    def parts(self, key: str, limit: int | None = None) -> list[Part]:
+        """The cluster split by a key, in the order of its values."""
+        labels = node_column(self.nodes, key)
+        ranks = _ranks(labels)
+        rows = np.argsort(ranks, kind="stable")
+        pieces = np.split(rows, np.flatnonzero(np.diff(ranks[rows])) + 1) if len(rows) else []
+        return [Part(labels[own[0]], own, self.rooms(own)) for own in pieces[:limit]]
+
+    def _sort_keys(self, sort: str) -> Ints | Floats:
+        if sort in RESOURCES:
+            return self.fullness(sort)
+        return self.allocations if sort == "allocations" else _ranks(node_column(self.nodes, sort))
+
+
+def node_column(nodes: NodeTable, key: str) -> Labels:
+    """Every node's "name", "state", one of `GROUPINGS`, "meta.KEY" or "attr.KEY"."""
+    if key == "state":
+        return nodes.states
+    own = (target for target in NODE_TARGETS if target.endswith(f".{key}"))
+    return nodes.column(f"${{{next(own, key)}}}")
+
+
+def node_values(nodes: NodeTable, key: str) -> dict[str, int]:
+    """How many nodes have each value."""
+    labels = node_column(nodes, key)
+    counts = np.bincount(labels.codes, minlength=len(labels.values)).tolist()
+    return dict(sorted((v, n) for v, n in zip(labels.values, counts, strict=True) if v and n))
+
+
+def meta_keys(nodes: NodeTable) -> list[str]:
+    def collect() -> list[str]:
+        return sorted(f"meta.{key}" for key in set().union(*(node.meta for node in nodes)))
+
+    return nodes.remember("meta keys", collect)
+
+
+def nodes_matching(nodes: NodeTable, search: str) -> Mask:
+    """By part of the name or the start of the id, or by a value: `meta.rack=r1`."""
+    key, equals, wanted = search.partition("=")
+    if not search:
+        return np.ones(len(nodes), np.bool_)
+    text = search.lower()
+    found = node_column(nodes, "name").where(lambda name: text in (name or "").lower())
+    found |= node_column(nodes, "id").where(lambda id: (id or "").startswith(search))
+    return found | _having(nodes, key.strip(), wanted.strip()) if equals else found
+
+
+def _having(nodes: NodeTable, key: str, wanted: str) -> Mask:
+    return node_column(nodes, key).where(lambda value: (value or "") == wanted)
+
+
+def _by_resource(by_dimension: Ints) -> Ints:
+    return np.vstack([by_dimension[[CPU, MEMORY, DISK]], by_dimension[DEVICES:].sum(axis=0)])
+
+
+def _ranks(labels: Labels) -> Ints:
+    """Each node's place in the order of the values, with unset ones last."""
+    values = labels.values
+    order = sorted(range(len(values)), key=lambda code: (not values[code], values[code] or ""))
+    return np.argsort(order)[labels.codes]

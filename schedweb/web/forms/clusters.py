@@ -1,0 +1,97 @@
+"""Making, naming and configuring clusters."""
+
+from typing import get_args
+
+from django import forms
+from msgspec.structs import asdict
+
+from schedweb.control.models import Cluster
+from schedweb.control.services.clusters import (
+    MAX_HEARTBEAT_TTL,
+    MAX_RETENTION_DAYS,
+    OTHER_SETTINGS,
+)
+from schedweb.domain.job import JobType
+
+MODES = {
+    "simulated": "Simulated: what is placed runs at once. For planning and rehearsal",
+    "reported": "Reported: your machines or scripts post their status",
+}
+STRATEGIES = {
+    "binpack": "Binpack: fill the fullest node first, as Nomad does",
+    "spread": "Spread: fill the emptiest node first",
+    "tight": "Tight: leave the least cpu, memory and GPUs stranded",
+    "random": "Random: any node that fits, chosen by the seed",
+}
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(
+        max_length=63,
+        help_text="Letters, digits, dots, dashes and underscores.",
+        widget=forms.TextInput({"autofocus": True}),
+    )
+
+
+class SchedulingForm(forms.Form):
+    mode = forms.ChoiceField(choices=MODES, widget=forms.RadioSelect, initial="simulated")
+    strategy = forms.ChoiceField(choices=STRATEGIES, widget=forms.RadioSelect, initial="binpack")
+
+
+class NewClusterForm(SchedulingForm, NameForm):
+    pass
+
+
+class SettingsForm(SchedulingForm):
+    preempt = forms.MultipleChoiceField(
+        label="Jobs that may evict work of lower priority",
+        choices=[(name, name) for name in get_args(JobType)],
+        widget=forms.CheckboxSelectMultiple(),
+        required=False,
+    )
+    priority_gap = forms.IntegerField(
+        min_value=1, max_value=100, help_text="A victim's priority is at least this much lower."
+    )
+    seed = forms.IntegerField(min_value=0, help_text="For the random strategy.")
+    oversubscribe_memory = forms.BooleanField(
+        required=False, help_text="Tasks may use up to their memory_max."
+    )
+    heartbeat_ttl = forms.FloatField(
+        label="Heartbeat timeout (seconds)",
+        required=False,
+        max_value=MAX_HEARTBEAT_TTL,
+        help_text="In a reported cluster, a node that is silent for this long is marked down.",
+    )
+    retention_days = forms.FloatField(
+        label="Keep history for (days)",
+        max_value=MAX_RETENTION_DAYS,
+        help_text="Evaluations, events and ended allocations.",
+    )
+    is_default = forms.BooleanField(
+        label="Default cluster",
+        required=False,
+        help_text="Nomad's clients get this cluster when they name no region.",
+    )
+    policy_index = forms.IntegerField(widget=forms.HiddenInput)
+
+    def fill(self, cluster: Cluster, *, configure: bool, administer: bool) -> None:
+        """Start from the cluster's settings, and lock those that this user cannot change."""
+        others = {name: getattr(cluster, name) for name in (*OTHER_SETTINGS, "policy_index")}
+        self.initial = asdict(cluster.policy) | others
+        self.initial["preempt"] = list(cluster.policy.preempt)
+        if cluster.is_mirror:
+            del self.fields["mode"], self.fields["heartbeat_ttl"]
+        for name, field in self.fields.items():
+            field.disabled = not configure or (cluster.is_mirror and name not in others)
+        self.fields["is_default"].disabled = not administer
+
+    def changes(self) -> dict[str, object]:
+        return {
+            name: self.cleaned_data[name] for name in self.changed_data if name != "policy_index"
+        }
+
+
+class DeleteForm(forms.Form):
+    name = forms.CharField(
+        label="Type its name to confirm", widget=forms.TextInput({"autocomplete": "off"})
+    )

@@ -1,0 +1,97 @@
+"""Adding and draining nodes."""
+
+import json
+
+from django import forms
+
+from schedweb.formats.inventory import MAX_BYTES, MAX_NODES, Inventory, read_inventory
+from schedweb.formats.inventory.quantities import SIZE, SPEED
+from schedweb.formats.problems import Problem, Unreadable
+from schedweb.web.forms.fields import (
+    ParsedField,
+    amount_field,
+    comma_separated,
+    key_and_value,
+    lines_field,
+    seconds,
+)
+
+_EXAMPLE = """\
+node "web" {
+  count      = 12
+  datacenter = ["east", "west"]
+  cpu        = "16 GHz"
+  memory     = "32 GiB"
+  meta       = { rack = ["r1", "r2", "r3"] }
+}"""
+
+
+class InventoryForm(forms.Form):
+    file = forms.FileField(label="Choose or drop a file", required=False, allow_empty_file=True)
+    text = forms.CharField(
+        label="Or paste it",
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 10, "placeholder": _EXAMPLE, "spellcheck": "false"}),
+    )
+
+    def inventory(self) -> Inventory:
+        file, text = self.cleaned_data["file"], self.cleaned_data["text"]
+        if bool(file) == bool(text.strip()):
+            raise Unreadable("Either choose a file or paste an inventory.")
+        if file:
+            return read_inventory(file.read(MAX_BYTES + 1), file.name)
+        return read_inventory(text.encode())
+
+
+class ShapeForm(forms.Form):
+    name = forms.CharField(initial="node", help_text="They are numbered: node-01, node-02.")
+    count = forms.IntegerField(min_value=1, max_value=MAX_NODES, initial=3)
+    datacenter = ParsedField(
+        comma_separated, label="Datacenters", initial="dc1", help_text="Several take turns."
+    )
+    cpu = amount_field(SPEED, label="CPU", initial="8 GHz")
+    memory = amount_field(SIZE, initial="16 GiB")
+    disk = amount_field(SIZE, initial="200 GiB")
+    pool = forms.CharField(initial="default")
+    node_class = forms.CharField(label="Class", required=False)
+    drivers = ParsedField(
+        comma_separated,
+        required=False,
+        example="docker, exec",
+        help_text="Blank for the usual ones.",
+    )
+    meta = lines_field(key_and_value, example="rack = r1", help_text="One key and value a line.")
+
+    def inventory(self) -> Inventory:
+        """By way of an inventory's text, so that both ways of adding nodes have the same defaults."""
+        given = self.cleaned_data
+        settings = {
+            **{name: given[name] for name in ("count", "datacenter", "pool", "drivers")},
+            "cpu": f"{given['cpu']} MHz",
+            "memory": f"{given['memory']} MB",
+            "disk": f"{given['disk']} MB",
+            "class": given["node_class"],
+            "meta": dict(given["meta"] or ()),
+        }
+        lines = [f"{name} = {_literal(value)}" for name, value in settings.items() if value]
+        text = "\n".join([f"node {_literal(given['name'])} {{", *lines, "}"])
+        try:
+            return read_inventory(text.encode(), "shape.hcl")
+        except Unreadable as refusal:  # nobody has seen that text, so its lines would mislead
+            raise Unreadable(Problem(each.message) for each in refusal.problems) from None
+
+
+class DrainForm(forms.Form):
+    deadline = ParsedField(
+        seconds,
+        initial="1h",
+        required=False,
+        help_text="What is left then is stopped. Blank waits for ever; 0 stops everything now.",
+    )
+    ignore_system_jobs = forms.BooleanField(label="Leave system jobs running", required=False)
+
+
+def _literal(value: object) -> str:
+    """JSON is HCL too, once its strings cannot start a template."""
+    return json.dumps(value, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")

@@ -1,0 +1,37 @@
+"""Pieces that tables repeat hundreds of times, where an included template would be slow."""
+
+from django import template
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from schedweb.control.selectors.room import Room
+from schedweb.explain.verdicts import Verdict
+from schedweb.web.templating.filters import amount, figure, percent
+from schedweb.web.templating.graphics import bar, icon
+
+register = template.Library()
+
+_PASSED = '<td class="passed">{} {}</td>'
+_FAILED = '<td class="failed" title="{}">{}<span class="visually-hidden">Fails:</span> {}{}</td>'
+
+
+@register.simple_tag
+def gauge(room: Room) -> SafeString:
+    """How full a resource is, with the amounts on hover."""
+    used, total = figure(room.used, room.resource), figure(room.total, room.resource)
+    return format_html(
+        '<span class="gauge" title="{} of {}">{}{}</span>',
+        *(used, total, bar(room.total, room.allocated, room.reserved)),
+        percent(room.used, room.total),
+    )
+
+
+@register.simple_tag
+def verdict_cell(verdict: Verdict) -> SafeString:
+    """What the node had. The column's heading says what was wanted."""
+    actual = amount(verdict.actual, verdict.rule)
+    if verdict.passed:
+        return format_html(_PASSED, icon("check"), actual)
+    short = verdict.shortfall and verdict.unit and amount(verdict.shortfall, verdict.rule)
+    gap = format_html(" <small>{} short</small>", short) if short else ""
+    return format_html(_FAILED, verdict.message, icon("cross"), actual, gap)

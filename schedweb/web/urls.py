@@ -1,0 +1,119 @@
+from django.urls import URLPattern, URLResolver, include, path, register_converter
+
+from schedweb.web.converters import JobConverter, NameConverter
+from schedweb.web.views import (
+    accounts,
+    allocations,
+    capacity_map,
+    clusters,
+    evaluations,
+    history,
+    inventory,
+    job_actions,
+    job_versions,
+    jobs,
+    mirrors,
+    node_actions,
+    nodes,
+    overview,
+    queue,
+    reservations,
+    search,
+    tokens,
+    why_not,
+)
+
+register_converter(NameConverter, "name")
+register_converter(JobConverter, "job")
+
+Routes = list[URLPattern | URLResolver]
+
+_job_routes: Routes = [
+    path("", jobs.job_page, name="job"),
+    path("allocations/", jobs.job_allocations, name="job-allocations"),
+    path("evaluations/", jobs.job_evaluations, name="job-evaluations"),
+    path("events/", jobs.job_events, name="job-events"),
+    path("why/", jobs.job_why, name="job-why"),
+    path("nodes/", why_not.today, name="job-why-not"),
+    path("source/", job_versions.source, name="job-source"),
+    path("versions/", job_versions.versions, name="job-versions"),
+    path("versions/<int:version>/revert/", job_versions.revert, name="job-revert"),
+    path("scale/<name:group>/", job_actions.scale, name="job-scale"),
+    path("stop/", job_actions.stop, name="job-stop"),
+    path("start/", job_actions.start, name="job-start"),
+    path("purge/", job_actions.purge, name="job-purge"),
+    path("evaluate/", job_actions.evaluate, name="job-evaluate"),
+    path("launch/", job_actions.launch, name="job-launch"),
+    path("dispatch/", job_actions.dispatch, name="job-dispatch"),
+    path("deployments/<name:id>/promote/", job_actions.promote, name="deployment-promote"),
+    path("deployments/<name:id>/pause/", job_actions.pause, name="deployment-pause"),
+    path("deployments/<name:id>/fail/", job_actions.fail, name="deployment-fail"),
+]
+
+_node_routes: Routes = [
+    path("", nodes.node_page, name="node"),
+    path("why-not/", why_not.of_named_job, name="node-why-not"),
+    path("drain/", node_actions.drain, name="node-drain"),
+    path("cancel-drain/", node_actions.cancel_drain, name="node-cancel-drain"),
+    path("eligibility/", node_actions.eligibility, name="node-eligibility"),
+    path("down/", node_actions.mark_down, name="node-down"),
+    path("ready/", node_actions.mark_ready, name="node-ready"),
+    path("remove/", node_actions.remove, name="node-remove"),
+]
+
+_cluster_routes: Routes = [
+    path("", overview.overview, name="overview"),
+    path("search/", search.search, name="search"),
+    path("map/", capacity_map.capacity_map, name="map"),
+    path("queue/", queue.queue, name="queue"),
+    path("events/", history.events, name="events"),
+    path("settings/", clusters.settings, name="settings"),
+    path("settings/fork/", clusters.fork, name="cluster-fork"),
+    path("settings/delete/", clusters.delete, name="cluster-delete"),
+    path("mirror/", mirrors.mirror_status, name="mirror"),
+    path("mirror/edit/", mirrors.mirror_edit, name="mirror-edit"),
+    path("mirror/refresh/", mirrors.mirror_refresh, name="mirror-refresh"),
+    path("jobs/", jobs.job_list, name="jobs"),
+    path("jobs/<job:key>/", include(_job_routes)),
+    path("nodes/", nodes.node_list, name="nodes"),
+    path("nodes/add/inventory/", inventory.from_inventory, name="nodes-add"),
+    path("nodes/add/shape/", inventory.from_shape, name="nodes-add-shape"),
+    path("nodes/<name:id>/", include(_node_routes)),
+    path("evaluations/", evaluations.evaluation_list, name="evaluations"),
+    path("evaluations/<name:id>/", evaluations.evaluation_page, name="evaluation"),
+    path("evaluations/<name:id>/why-not/", why_not.back_then, name="evaluation-why-not"),
+    path(
+        "evaluations/<name:id>/placements/<name:group>/<int:choice>/",
+        evaluations.placement,
+        name="evaluation-placement",
+    ),
+    path("allocations/", allocations.allocation_list, name="allocations"),
+    path("allocations/<name:id>/", allocations.allocation_page, name="allocation"),
+    path("allocations/<name:id>/stop/", allocations.stop, name="allocation-stop"),
+    path("allocations/<name:id>/fail/", allocations.end, {"status": "failed"}, "allocation-fail"),
+    path(
+        "allocations/<name:id>/complete/",
+        allocations.end,
+        {"status": "complete"},
+        "allocation-complete",
+    ),
+    path("reservations/", reservations.reservation_list, name="reservations"),
+    path("reservations/-/new/", reservations.create, name="reservation-new"),
+    path("reservations/<name:name>/", reservations.reservation_page, name="reservation"),
+    path("reservations/<name:name>/release/", reservations.release, name="reservation-release"),
+]
+
+urlpatterns: Routes = [
+    path("", clusters.home, name="home"),
+    path("clusters/", clusters.cluster_list, name="clusters"),
+    path("clusters/new/", clusters.create, name="cluster-new"),
+    path("clusters/mirror/", mirrors.mirror_new, name="mirror-new"),
+    path("c/<name:cluster>/", include(_cluster_routes)),
+    path("sign-in/", accounts.SignIn.as_view(), name="sign-in"),
+    path("sign-in/<str:secret>/", accounts.sign_in_link, name="sign-in-link"),
+    path("sign-out/", accounts.SignOut.as_view(), name="sign-out"),
+    path("password/", accounts.password, name="password"),
+    path("tokens/", tokens.token_list, name="tokens"),
+    path("tokens/<int:id>/revoke/", tokens.revoke, name="token-revoke"),
+    path("audit/", history.audit_trail, name="audit"),
+]

@@ -1,0 +1,154 @@
+"""A picture of every node, coloured by how full it is or by what one job makes of it."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from html import escape
+from typing import NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+from django.http.response import HttpResponseBase
+from django.urls import reverse
+from django.utils.safestring import SafeString, mark_safe
+
+from schedweb.control import clock
+from schedweb.control.models import Cluster
+from schedweb.control.selectors.room import GROUPINGS, RESOURCES, Capacity, Part, meta_keys
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.job import Job
+from schedweb.engine.decide import survey
+from schedweb.engine.rules import rule_of
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.reading import telling_checks
+from schedweb.explain.report import find_group
+from schedweb.explain.words import group_name
+from schedweb.web.converters import NameConverter
+from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.tables import Filter
+
+MOST_PARTS = 500
+MOST_GROUPS = 500  # in the drop-down, those that wait first
+DENSE_FROM = 600  # nodes
+VERDICTS = {
+    "has": "runs it",
+    "fits": "could take one more",
+    "full": "lacks room",
+    "unsuited": "does not suit it",
+    "outside": "is out of its scope",
+}
+_VERDICT_OF_STAGE = {"scope": "outside", "filter": "unsuited", "shortage": "full"}
+
+
+@dataclass(frozen=True, slots=True)
+class Painting:
+    """For each node, a class and the words for it. Its link is its id between `before` and `after`."""
+
+    styles: list[str]
+    notes: list[str]
+    before: str
+    after: str = ""
+
+
+class Subject(NamedTuple):
+    job: Job
+    group: str
+
+
+@cluster_page()
+def capacity_map(request: Request, cluster: Cluster) -> HttpResponseBase:
+    snapshot = snapshot_of(cluster)
+    capacity, subjects = Capacity(snapshot), _subjects(snapshot, request.GET.get("colour", ""))
+    keys = {"": "By datacenter"} | {
+        key: f"By {key}" for key in (*GROUPINGS[1:], *meta_keys(snapshot.nodes))
+    }
+    colours = {"": "Memory in use", "cpu": "CPU in use", "disk": "Disk in use"}
+    colours |= {"devices": "Devices in use"} if capacity.rooms()["devices"].total else {}
+    colours |= {f"job:{name}": f"Verdict for {name}" for name in subjects}
+    by, colour = (
+        Filter.of(request, "by", "Group", keys),
+        Filter.of(request, "colour", "Colour", colours),
+    )
+    resource = colour.value if colour.value in RESOURCES else "memory"
+    if subject := subjects.get(colour.value.removeprefix("job:")) if ":" in colour.value else None:
+        painting = _by_verdict(cluster, snapshot, subject)
+    else:
+        painting = _by_fullness(cluster, capacity, resource)
+    parts, tally = capacity.parts(by.value or "datacenter", MOST_PARTS), Counter(painting.styles)
+    draw = _drawing(snapshot, painting)
+    context = {
+        "filters": [by, colour],
+        "by": by.value or "datacenter",
+        "resource": resource,
+        "subject": subject,
+        "verdicts": [(style, words, tally[style]) for style, words in VERDICTS.items()],
+        "parts": [(part, part.rooms[resource], draw(part)) for part in parts],
+        "left_out": len(snapshot.nodes) - sum(len(part.rows) for part in parts),
+        "dense": len(snapshot.nodes) >= DENSE_FROM,
+        "holes": capacity.largest_holes(resource, 8),
+    }
+    return show(request, "nodes/map.html", context)
+
+
+def _subjects(snapshot: Snapshot, chosen: str) -> dict[str, Subject]:
+    jobs = sorted(
+        snapshot.jobs.values(), key=lambda job: (job.key not in snapshot.waiting, job.key)
+    )
+    named = (
+        (group_name(job.key, group.name), Subject(job, group.name))
+        for job in jobs
+        for group in job.groups
+    )
+    return {
+        name: subject
+        for at, (name, subject) in enumerate(named)
+        if at < MOST_GROUPS or f"job:{name}" == chosen
+    }
+
+
+def _by_fullness(cluster: Cluster, capacity: Capacity, resource: str) -> Painting:
+    fullness, nodes = capacity.fullness(resource), capacity.nodes
+    styles = [f"f{tenths}" for tenths in np.ceil(np.minimum(fullness, 1) * 10).astype(int).tolist()]
+    notes = [f"{share:.0%} of {resource} in use" for share in fullness.tolist()]
+    for row in np.flatnonzero(capacity.total[RESOURCES.index(resource)] == 0).tolist():
+        styles[row], notes[row] = "outside", f"no {resource}"
+    for row in np.flatnonzero(~nodes.ready).tolist():
+        styles[row], notes[row] = "away", nodes[row].state
+    return Painting(styles, notes, reverse("nodes", args=[cluster.name]), "/")
+
+
+def _by_verdict(cluster: Cluster, snapshot: Snapshot, subject: Subject) -> Painting:
+    job, size = subject.job, len(snapshot.nodes)
+    group = find_group(survey(snapshot, job, clock.now()), subject.group)
+    styles, notes = np.full(size, "fits", object), np.full(size, VERDICTS["fits"], object)
+    for check in reversed(telling_checks(group)):  # so that a node's first failure is what stays
+        rule = rule_of(check)
+        styles[check.failed], notes[check.failed] = (
+            _VERDICT_OF_STAGE[rule.stage],
+            rule.failing(check),
+        )
+    own = (
+        a.node_id
+        for a in snapshot.allocations_of(job.key).values()
+        if a.live and a.group == group.name
+    )
+    rows = [snapshot.nodes.row[id] for id in own if id in snapshot.nodes.row]
+    styles[rows], notes[rows] = "has", VERDICTS["has"]
+    page = reverse("job-why-not", args=[cluster.name, job.key])
+    return Painting(
+        styles.tolist(), notes.tolist(), f"{page}?group={quote(group.name, safe='')}&node="
+    )
+
+
+def _drawing(snapshot: Snapshot, painting: Painting) -> Callable[[Part], SafeString]:
+    """Written out here, since a template takes a second over 10,000 cells."""
+    nodes, before = snapshot.nodes, escape(painting.before)
+    in_url = NameConverter().to_url if painting.after else lambda id: quote(id, safe="")
+    ids = nodes.remember(("in URLs", painting.after), lambda: [in_url(node.id) for node in nodes])
+
+    def cell(row: int) -> str:
+        title = escape(f"{nodes[row].name}: {painting.notes[row]}")
+        link = f"{before}{ids[row]}{painting.after}"
+        return f'<a class="{painting.styles[row]}" href="{link}" title="{title}" tabindex="-1"></a>'
+
+    return lambda part: mark_safe("".join(map(cell, part.rows.tolist())))

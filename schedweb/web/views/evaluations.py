@@ -1,0 +1,160 @@
+"""The list of evaluations, and one evaluation with its whole explanation."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, get_args
+
+from django.db.models import QuerySet
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.models.evaluations import EvaluationStatus
+from schedweb.control.selectors import evaluations
+from schedweb.control.selectors.lazy import Lazy
+from schedweb.control.selectors.lineage import allocation_placed
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.errors import NotFound
+from schedweb.engine.record import GroupRecord, Record
+from schedweb.explain.ranking import Placement, why_here
+from schedweb.explain.reading import telling_checks
+from schedweb.explain.report import explain, find_group
+from schedweb.explain.waiting import wakes_on
+from schedweb.web.export import iso_time
+from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.tables import Column, Filter, Table, TablePage
+from schedweb.web.views.verdicts import verdict_table
+
+SHOWN_EVICTIONS = 20
+
+
+class Placed(NamedTuple):
+    choice: int
+    placement: Placement
+
+
+EVALUATIONS = Table[Evaluation](
+    "evaluations",
+    "evaluations/row.html",
+    [
+        Column("Of", "job_id"),
+        Column("Outcome"),
+        Column("Because", "trigger", "wide-only"),
+        Column("Summary"),
+        Column("When", "modified_at", "num"),
+    ],
+    csv={
+        "id": lambda row: row.evaluation_id,
+        "of": lambda row: row.job_id,
+        "type": lambda row: row.job_type,
+        "trigger": lambda row: row.trigger,
+        "status": lambda row: row.status,
+        "placed": lambda row: row.placed,
+        "wanted": lambda row: row.wanted,
+        "summary": lambda row: row.cause or row.summary,
+        "created": lambda row: iso_time(row.created_at),
+        "decided": lambda row: iso_time(row.decided_at),
+    },
+)
+PLACEMENTS = Table[Placed](
+    "placements",
+    "evaluations/placement_row.html",
+    [
+        Column("Allocation"),
+        Column("Node"),
+        Column("Score", style="num"),
+        Column("Runner-up"),
+        Column("What decided"),
+    ],
+    csv={
+        "allocation": lambda row: row.placement.allocation,
+        "node": lambda row: row.placement.node,
+        "score": lambda row: row.placement.score,
+        "runner-up": lambda row: row.placement.runner_up and row.placement.runner_up.node,
+        "what decided": lambda row: row.placement.text,
+    },
+    size=10,
+    prefix="placements-",
+)
+
+
+@cluster_page()
+def evaluation_list(request: Request, cluster: Cluster) -> HttpResponseBase:
+    listing = evaluation_table(request, evaluations.evaluations_of(cluster))
+    return show(request, "evaluations/list.html", {"evaluations": listing})
+
+
+@cluster_page()
+def evaluation_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    evaluation = evaluations.evaluation_get(cluster, id)
+    latest = evaluations.evaluation_latest(cluster, evaluation.key)
+    is_over = evaluation.status not in ("pending", "blocked")
+    job = snapshot_of(cluster).jobs.get(evaluation.key)
+    context = {
+        "outdated": evaluations.evaluation_is_outdated(cluster, evaluation),
+        "newer": latest if is_over and latest != evaluation else None,
+        "job": job,
+        "today_url": job and reverse("job-why-not", args=[cluster.name, job.key]),
+    }
+    return show(
+        request, "evaluations/evaluation.html", context | explained(request, cluster, evaluation)
+    )
+
+
+@cluster_page()
+def placement(
+    request: Request, cluster: Cluster, id: str, group: str, choice: int
+) -> HttpResponseBase:
+    record = record_of(evaluations.evaluation_get(cluster, id))
+    row = allocation_placed(cluster, id, record, find_group(record, group), choice)
+    return redirect("allocation", cluster.name, row.allocation_id)
+
+
+def evaluation_table(request: Request, rows: QuerySet[Evaluation]) -> TablePage[Evaluation]:
+    options = {"": "Outcome: any", "short": "fell short"} | {
+        s: s for s in get_args(EvaluationStatus)
+    }
+    status = Filter.of(request, "status", "Outcome", options)
+    if status.value:
+        rows = (
+            rows.filter(fits=False) if status.value == "short" else rows.filter(status=status.value)
+        )
+    return EVALUATIONS.of_query(request, rows, ["job_id", "evaluation_id", "summary"], [status])
+
+
+def explained(request: Request, cluster: Cluster, evaluation: Evaluation) -> dict[str, object]:
+    """The context for "evaluations/account.html": one group of the record, in full."""
+    record = evaluations.evaluation_record(evaluation)
+    if record is None or not record.groups:
+        return {"evaluation": evaluation}
+    group = find_group(record, request.GET.get("group"))
+    fates = evaluations.record_fates(cluster, record)
+    explanation = explain(record, fates=fates, placements=SHOWN_EVICTIONS)
+    waiting = snapshot_of(cluster).waiting.get(evaluation.key)
+    why_not_page = reverse("evaluation-why-not", args=[cluster.name, evaluation.evaluation_id])
+    return {
+        "evaluation": evaluation,
+        "explanation": explanation,
+        "group": next(report for report in explanation.groups if report.name == group.name),
+        "record_id": evaluation.evaluation_id if evaluation.decided_at else evaluation.previous_id,
+        "evictions": len(group.evictions),
+        "placements": PLACEMENTS.of(request, lambda search, _: _placements(record, group, search)),
+        "waiting": waiting,
+        "wakes_on": wakes_on(waiting, record) if waiting and not record.fits else "",
+        **(verdict_table(request, record, group, why_not_page) if telling_checks(group) else {}),
+    }
+
+
+def record_of(evaluation: Evaluation) -> Record:
+    if record := evaluations.evaluation_record(evaluation):
+        return record
+    raise NotFound("This evaluation has no record: it was not decided, or it is no longer kept.")
+
+
+def _placements(record: Record, group: GroupRecord, search: str) -> Sequence[Placed]:
+    """A search is for part of a node's name."""
+    choices: Sequence[int] = range(len(group.choices))
+    if search:
+        named = record.node_names.where(lambda name: search.lower() in (name or "").lower())
+        choices = [at for at, choice in enumerate(group.choices) if named[choice.row]]
+    return Lazy(choices, lambda choice: Placed(choice, why_here(record, group, choice)))

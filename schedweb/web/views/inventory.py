@@ -1,0 +1,53 @@
+"""Adding nodes: from an inventory, with a preview, or as so many of one shape."""
+
+from django.http.response import HttpResponseBase
+from django.urls import reverse
+
+from schedweb.control.access import Ability
+from schedweb.control.models import Cluster
+from schedweb.control.services.nodes import nodes_import, nodes_preview
+from schedweb.domain.errors import Conflict, Refused
+from schedweb.explain.words import count
+from schedweb.web.actions import Done, Prompt, ask, posted
+from schedweb.web.forms.nodes import InventoryForm, ShapeForm
+from schedweb.web.pages import Request, cluster_page, show
+
+
+@cluster_page(Ability.OPERATE)
+def from_inventory(request: Request, cluster: Cluster) -> HttpResponseBase:
+    back = reverse("nodes", args=[cluster.name])
+    prompt = Prompt("Add nodes", "Add nodes", back, template="nodes/add_inventory.html")
+    form = InventoryForm(posted(request), request.FILES or None)
+
+    def go(form: InventoryForm) -> Done:
+        found = nodes_import(cluster=cluster, user=request.user, inventory=form.inventory())
+        return Done(f"Nodes: {found.summary}.", back)
+
+    if "preview" not in request.POST:
+        return ask(request, prompt, form, go)
+    preview = None
+    if form.is_valid():
+        try:
+            preview = nodes_preview(cluster=cluster, user=request.user, inventory=form.inventory())
+        except Refused as refusal:
+            for line in str(refusal).splitlines():
+                form.add_error(None, line)
+    return show(request, prompt.template, {"prompt": prompt, "form": form, "preview": preview})
+
+
+@cluster_page(Ability.OPERATE)
+def from_shape(request: Request, cluster: Cluster) -> HttpResponseBase:
+    back = reverse("nodes", args=[cluster.name])
+
+    def go(form: ShapeForm) -> Done:
+        inventory = form.inventory()
+        found = nodes_preview(cluster=cluster, user=request.user, inventory=inventory)
+        if taken := len(inventory.nodes) - len(found.added):
+            raise Conflict(
+                f"The cluster already has {count(taken, 'node')} by these names. Choose another name."
+            )
+        nodes_import(cluster=cluster, user=request.user, inventory=inventory)
+        return Done(f"Added {count(len(found.added), 'node')}.", back)
+
+    prompt = Prompt("Add nodes", "Add nodes", back, template="nodes/add_shape.html")
+    return ask(request, prompt, ShapeForm(posted(request)), go)

@@ -1,0 +1,105 @@
+"""A job's versions, what each changed, and its source."""
+
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+
+from schedweb.control.access import Ability
+from schedweb.control.models import Cluster, JobVersion
+from schedweb.control.selectors.conditions import standing_of
+from schedweb.control.selectors.jobs import job_version_get, job_versions
+from schedweb.control.services.jobs import job_revert
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.job import Job, JobKey
+from schedweb.explain.words import job_name
+from schedweb.web.actions import Done, Prompt, ask, posted
+from schedweb.web.diffs import document_text, field_changes, source_diff
+from schedweb.web.export import iso_time
+from schedweb.web.forms.jobs import RevertForm
+from schedweb.web.pages import Request, cluster_page, whole_number
+from schedweb.web.tables import Column, Table
+from schedweb.web.views.job_actions import outcome_url
+from schedweb.web.views.jobs import show_job
+
+VERSIONS = Table[JobVersion](
+    "versions",
+    "jobs/version_row.html",
+    [
+        Column("Version", "version"),
+        Column("State"),
+        Column("Submitted", "submitted_at"),
+        Column("By", "submitted_by"),
+        Column("Actions", style="num"),
+    ],
+    csv={
+        "version": lambda row: row.version,
+        "stable": lambda row: row.stable,
+        "stopped": lambda row: row.stopped,
+        "submitted": lambda row: iso_time(row.submitted_at),
+        "by": lambda row: row.submitted_by,
+    },
+    sort="-version",
+    size=10,
+)
+
+
+@cluster_page()
+def versions(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    standing, every = standing_of(cluster, key), job_versions(cluster, key)
+    shown = _asked_version(request, cluster, standing.job)
+    earlier = every.filter(version__lt=shown.version).first()
+    context = {
+        "versions": VERSIONS.of_query(request, every.defer("data"), ["submitted_by"]),
+        "shown": shown,
+        "earlier": earlier,
+        **(_comparison(request, earlier.value, shown) if earlier else {}),
+    }
+    return show_job(request, "jobs/versions.html", standing, context)
+
+
+@cluster_page(Ability.READ_SOURCES)
+def source(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    standing = standing_of(cluster, key)
+    shown = _asked_version(request, cluster, standing.job)
+    text = shown.source.text if shown.source else document_text(shown)
+    if "download" in request.GET:
+        name = f"{slugify(key.id) or 'job'}.nomad.{shown.source.format if shown.source else 'json'}"
+        response = HttpResponse(text, content_type="text/plain; charset=utf-8")
+        response["Content-Disposition"] = content_disposition_header(True, name) or ""
+        return response
+    context = {"shown": shown, "lines": text.removesuffix("\n").split("\n")}
+    return show_job(request, "jobs/source.html", standing, context)
+
+
+@cluster_page(Ability.OPERATE)
+def revert(request: Request, cluster: Cluster, key: JobKey, version: int) -> HttpResponseBase:
+    current, old = snapshot_of(cluster).job(key), job_version_get(cluster, key, version).value
+
+    def go(form: RevertForm) -> Done:
+        outcome = job_revert(
+            cluster=cluster, user=request.user, key=key, version=version, **form.cleaned_data
+        )
+        message = f"Version {version} is submitted again, as version {outcome.job.version}."
+        return Done(message, outcome_url(cluster, outcome))
+
+    prompt = Prompt(
+        f"Revert {job_name(key)} to version {version}?",
+        "Revert",
+        reverse("job-versions", args=[cluster.name, key]),
+        [f"It is submitted as a new version, and takes the place of version {current.version}."],
+        template="jobs/revert.html",
+    )
+    form = RevertForm(posted(request), initial={"expected_version": current.version})
+    return ask(request, prompt, form, go, _comparison(request, current, old))
+
+
+def _asked_version(request: Request, cluster: Cluster, job: Job) -> Job:
+    version = whole_number(request, "version")
+    return job if version is None else job_version_get(cluster, job.key, version).value
+
+
+def _comparison(request: Request, before: Job, after: Job) -> dict[str, object]:
+    lines = source_diff(before, after) if request.frame.can["read_sources"] else []
+    return {"changes": field_changes(before, after), "lines": lines}

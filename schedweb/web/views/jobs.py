@@ -1,0 +1,148 @@
+"""The list of jobs, and one job."""
+
+from collections.abc import Iterable
+
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+
+from schedweb.control import clock
+from schedweb.control.models import Cluster
+from schedweb.control.selectors.allocations import allocations_of
+from schedweb.control.selectors.causes import causes
+from schedweb.control.selectors.conditions import CONDITIONS, Standing, standing_of, standings
+from schedweb.control.selectors.evaluations import evaluation_latest, evaluations_of
+from schedweb.control.selectors.events import events_of
+from schedweb.control.selectors.placement_rules import needs, placement_rules
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.job import Job, JobKey
+from schedweb.engine.decide import survey
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.funnel import Coverage, coverage
+from schedweb.explain.words import job_name
+from schedweb.web.export import iso_time
+from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.tables import Column, Filter, Table, TablePage
+from schedweb.web.views.allocations import allocation_table
+from schedweb.web.views.evaluations import evaluation_table
+from schedweb.web.views.history import event_table
+
+JOBS = Table[Standing](
+    "jobs",
+    "jobs/row.html",
+    [
+        Column("Job", "job.id"),
+        Column("Status", "urgency"),
+        Column("Placed", "summary.placed"),
+        Column("Type", "job.type", "wide-only"),
+        Column("Priority", "job.priority", "num wide-only"),
+        Column("Version", "job.version", "num wide-only"),
+        Column("Submitted", "job.submitted_at", "num wide-only"),
+    ],
+    csv={
+        "job": lambda row: row.job.id,
+        "namespace": lambda row: row.job.namespace,
+        "status": lambda row: row.condition,
+        "placed": lambda row: row.summary.placed,
+        "wanted": lambda row: row.summary.wanted,
+        "type": lambda row: row.job.type,
+        "priority": lambda row: row.job.priority,
+        "version": lambda row: row.job.version,
+        "submitted": lambda row: iso_time(row.job.submitted_at),
+    },
+    sort="urgency",
+)
+
+
+@cluster_page()
+def job_list(request: Request, cluster: Cluster) -> HttpResponseBase:
+    return show(request, "jobs/list.html", {"jobs": _job_table(request, standings(cluster))})
+
+
+@cluster_page()
+def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    standing, snapshot = standing_of(cluster, key), snapshot_of(cluster)
+    job, summary = standing.job, standing.summary
+    family = (job.namespace, job.id)
+    children = [k for k, child in snapshot.jobs.items() if (k.namespace, child.parent_id) == family]
+    deployment = summary.deployment
+    context = {
+        "cause": causes(cluster, [standing])[0][1] if standing.is_troubled else "",
+        "groups": [(g, summary.groups[g.name], needs(g)) for g in job.groups],
+        "rules": placement_rules(snapshot.nodes, job),
+        "node_count": len(snapshot.nodes),
+        "coverages": _coverages(snapshot, job),
+        "latest": evaluation_latest(cluster, key),
+        "deployment": deployment,
+        "progress": list(deployment.groups.items()) if deployment else [],
+        "promotable": deployment and any(p.awaits_promotion for p in deployment.groups.values()),
+        "children": _job_table(request, standings(cluster, children)) if job.is_template else None,
+        "failures": sum(counts.failed for counts in summary.groups.values()),
+        "events": events_of(cluster, key=key)[:5],
+    }
+    return show_job(request, "jobs/job.html", standing, context)
+
+
+@cluster_page()
+def job_allocations(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    listing = allocation_table(request, allocations_of(cluster, key))
+    return _tab(request, standing_of(cluster, key), listing)
+
+
+@cluster_page()
+def job_evaluations(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    listing = evaluation_table(request, evaluations_of(cluster, key))
+    return _tab(request, standing_of(cluster, key), listing)
+
+
+@cluster_page()
+def job_events(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    listing = event_table(request, events_of(cluster, key=key))
+    return _tab(request, standing_of(cluster, key), listing)
+
+
+@cluster_page()
+def job_why(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    """A lasting link to whichever evaluation says how the job stands."""
+    if latest := evaluation_latest(cluster, key):
+        return redirect("evaluation", cluster.name, latest.evaluation_id)
+    return redirect("job-why-not", cluster.name, key)
+
+
+def show_job(
+    request: Request, template: str, standing: Standing, context: dict[str, object]
+) -> HttpResponseBase:
+    """Render one of the tabs under a job's heading."""
+    heading = {"standing": standing, "job": standing.job, "key": standing.job.key}
+    return show(request, template, heading | context)
+
+
+def _tab(request: Request, standing: Standing, listing: object) -> HttpResponseBase:
+    return show_job(request, "jobs/listing.html", standing, {"listing": listing})
+
+
+def _job_table(request: Request, jobs: list[Standing]) -> TablePage[Standing]:
+    statuses = {"": "Status: any", "troubled": "needs attention"} | {
+        word: word for word in CONDITIONS
+    }
+    status = Filter.of(request, "status", "Status", statuses)
+    kind = Filter.of(request, "type", "Type", sorted({each.job.type for each in jobs}))
+    namespace = Filter.of(
+        request, "namespace", "Namespace", sorted({each.job.namespace for each in jobs})
+    )
+    found: Iterable[Standing] = (
+        each
+        for each in jobs
+        if status.value in ("", each.condition, "troubled" if each.is_troubled else "")
+        and kind.value in ("", each.job.type)
+        and namespace.value in ("", each.job.namespace)
+    )
+    return JOBS.of_list(
+        request, found, lambda each: job_name(each.job.key), [status, kind, namespace]
+    )
+
+
+def _coverages(snapshot: Snapshot, job: Job) -> list[tuple[str, Coverage | None]]:
+    if not job.is_system or job.stopped or job.is_template:
+        return []
+    record = survey(snapshot, job, clock.now())
+    return [(group.name, coverage(record, group)) for group in record.groups]

@@ -1,0 +1,109 @@
+"""Draining a node, changing its state, and removing it."""
+
+from django.http.response import HttpResponseBase
+from django.urls import reverse
+
+from schedweb.control.access import Ability
+from schedweb.control.models import Cluster
+from schedweb.control.services import nodes
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.node import Node
+from schedweb.explain.words import count, job_name, listing
+from schedweb.web.actions import Done, Prompt, act, ask, confirm, posted
+from schedweb.web.forms.nodes import DrainForm
+from schedweb.web.pages import Request, cluster_page
+
+
+@cluster_page(Ability.OPERATE)
+def drain(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    node, back = _find(cluster, id)
+
+    def go(form: DrainForm) -> Done:
+        nodes.node_drain(cluster=cluster, user=request.user, node_id=id, **form.cleaned_data)
+        return Done(f"Started to drain {node.name}.", back)
+
+    effects = [
+        _residents(cluster, node),
+        "It takes no new work. Services move a few at a time, as their migrate blocks allow;"
+        " batch work may finish until the deadline; system jobs stop last.",
+    ]
+    prompt = Prompt(f"Drain {node.name}?", "Drain", back, effects, True, "nodes/drain.html")
+    return ask(request, prompt, DrainForm(posted(request)), go, {"node": node})
+
+
+@cluster_page(Ability.OPERATE)
+def cancel_drain(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    node, back = _find(cluster, id)
+
+    def go() -> Done:
+        nodes.node_cancel_drain(cluster=cluster, user=request.user, node_id=id)
+        return Done(f"Cancelled the drain. {node.name} takes work again.", back)
+
+    return act(request, back, go)
+
+
+@cluster_page(Ability.OPERATE)
+def eligibility(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    (node, back), eligible = _find(cluster, id), request.POST.get("eligible") == "true"
+
+    def go() -> Done:
+        nodes.node_set_eligibility(
+            cluster=cluster, user=request.user, node_id=id, eligible=eligible
+        )
+        state = (
+            "eligible again" if eligible else "ineligible: what runs there stays, and no more comes"
+        )
+        return Done(f"{node.name} is {state}.", back)
+
+    return act(request, back, go)
+
+
+@cluster_page(Ability.OPERATE)
+def mark_ready(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    node, back = _find(cluster, id)
+
+    def go() -> Done:
+        nodes.node_set_status(cluster=cluster, user=request.user, node_id=id, status="ready")
+        return Done(f"{node.name} is up again.", back)
+
+    return act(request, back, go)
+
+
+@cluster_page(Ability.OPERATE)
+def mark_down(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    node, back = _find(cluster, id)
+
+    def go() -> Done:
+        nodes.node_set_status(cluster=cluster, user=request.user, node_id=id, status="down")
+        return Done(f"{node.name} is down.", back)
+
+    effects = [_residents(cluster, node), _LOST]
+    return confirm(request, Prompt(f"Mark {node.name} down?", "Mark down", back, effects, True), go)
+
+
+@cluster_page(Ability.OPERATE)
+def remove(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    node, back = _find(cluster, id)
+
+    def go() -> Done:
+        nodes.node_remove(cluster=cluster, user=request.user, node_id=id)
+        return Done(f"Removed {node.name}.", reverse("nodes", args=[cluster.name]))
+
+    effects = [_residents(cluster, node), f"The node leaves the cluster. {_LOST}"]
+    return confirm(request, Prompt(f"Remove {node.name}?", "Remove", back, effects, True), go)
+
+
+_LOST = "Whatever runs there is lost at once, and is replaced elsewhere if there is room."
+
+
+def _find(cluster: Cluster, id: str) -> tuple[Node, str]:
+    return snapshot_of(cluster).node(id), reverse("node", args=[cluster.name, id])
+
+
+def _residents(cluster: Cluster, node: Node) -> str:
+    site = snapshot_of(cluster).site(node.id)
+    jobs = sorted({job_name(each.job) for each in site.allocations})
+    reservations = sorted({f"reservation {held.reservation}" for held in site.holds})
+    runs = f"{count(len(site.allocations), 'allocation')}, of {listing(jobs, limit=8)}"
+    holds = f" It holds room for {listing(reservations, limit=3)}." if reservations else ""
+    return f"{node.name} runs {runs if jobs else 'nothing'}.{holds}"

@@ -1,0 +1,126 @@
+"""The list of nodes, and one node."""
+
+from collections.abc import Callable, Sequence
+
+from django.http.response import HttpResponseBase
+
+from schedweb.control.models import Allocation, Cluster
+from schedweb.control.selectors.allocations import node_get
+from schedweb.control.selectors.events import events_of
+from schedweb.control.selectors.room import Capacity, NodeRoom, node_values
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain import allocation
+from schedweb.engine.usage import amounts
+from schedweb.explain.words import job_name
+from schedweb.formats.nomad.wire import port_text
+from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.tables import Column, Filter, Table
+
+SUGGESTED_JOBS = 200
+
+
+def _figure(resource: str, part: str) -> Callable[[NodeRoom], object]:
+    return lambda row: getattr(row.rooms[resource], part)
+
+
+NODES = Table[NodeRoom](
+    "nodes",
+    "nodes/row.html",
+    [
+        Column("Node", "name"),
+        Column("State", "state"),
+        Column("Datacenter", "datacenter", "wide-only"),
+        Column("Pool", "pool", "wide-only"),
+        Column("Class", "class", "wide-only"),
+        Column("CPU", "cpu"),
+        Column("Memory", "memory"),
+        Column("Devices", "devices", "num"),
+        Column("Allocations", "allocations", "num"),
+    ],
+    csv={
+        "name": lambda row: row.node.name,
+        "id": lambda row: row.node.id,
+        "state": lambda row: row.node.state,
+        "datacenter": lambda row: row.node.datacenter,
+        "pool": lambda row: row.node.pool,
+        "class": lambda row: row.node.node_class,
+        **{
+            f"{resource} {part}{unit}": _figure(resource, part)
+            for resource, unit in {
+                "cpu": " (MHz)",
+                "memory": " (MB)",
+                "disk": " (MB)",
+                "devices": "",
+            }.items()
+            for part in ("total", "allocated", "reserved", "free")
+        },
+        "allocations": lambda row: row.allocations,
+    },
+    sort="name",
+)
+TENANTS = Table[allocation.Allocation](
+    "allocations",
+    "nodes/tenant_row.html",
+    [
+        Column("Allocation", "name"),
+        Column("Status", "status"),
+        Column("Priority", "priority", "num"),
+        Column("CPU", "resources.cpu", "num"),
+        Column("Memory", "resources.memory", "num"),
+        Column("Also holds"),
+    ],
+    csv={
+        "name": lambda each: each.name,
+        "id": lambda each: each.id,
+        "status": lambda each: each.status,
+        "priority": lambda each: each.priority,
+        "cpu (MHz)": lambda each: each.resources.cpu,
+        "memory (MB)": lambda each: each.resources.memory,
+    },
+    sort="-resources.memory",
+    size=25,
+)
+
+
+@cluster_page()
+def node_list(request: Request, cluster: Cluster) -> HttpResponseBase:
+    capacity = Capacity(snapshot_of(cluster))
+    filters = [
+        Filter.of(request, key, key.capitalize(), list(node_values(capacity.nodes, key)))
+        for key in ("state", "datacenter", "pool")
+    ]
+
+    def find(search: str, sort: str) -> Sequence[NodeRoom]:
+        return capacity.find(
+            search, sort, {each.name: each.value for each in filters if each.value}
+        )
+
+    return show(request, "nodes/list.html", {"nodes": NODES.of(request, find, filters)})
+
+
+@cluster_page()
+def node_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    row, snapshot = node_get(cluster, id), snapshot_of(cluster)
+    node, site = snapshot.node(id), snapshot.site(id)
+    jobs = sorted(snapshot.jobs, key=lambda key: (key not in snapshot.waiting, key))
+    past = Allocation.objects.filter(cluster=cluster, node_id=id, status__in=allocation.ENDED)
+    context = {
+        "node": node,
+        "heartbeat_at": row.heartbeat_at,
+        "rooms": Capacity(snapshot).of_node(snapshot.nodes.row[id]).rooms,
+        "tenants": TENANTS.of_list(
+            request, site.allocations, lambda each: f"{each.name} {each.id}"
+        ),
+        "holds": [(held.reservation, amounts(held.hold.resources)) for held in site.holds],
+        "past": past.order_by("-modify_index")[:5],
+        "events": events_of(cluster, node_id=id)[:10],
+        "waiting": [key for key in jobs[:5] if key in snapshot.waiting],
+        "job_names": [job_name(key) for key in jobs[:SUGGESTED_JOBS]],
+        "reserved": {
+            "cpu": node.reserved_cpu,
+            "memory": node.reserved_memory,
+            "disk": node.reserved_disk,
+        },
+        "reserved_ports": port_text(node.reserved_ports),
+    }
+    return show(request, "nodes/node.html", context)

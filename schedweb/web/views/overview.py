@@ -1,0 +1,39 @@
+"""A cluster at a glance: what needs attention, and how full it is."""
+
+from django.http.response import HttpResponseBase
+
+from schedweb.control.models import Cluster
+from schedweb.control.selectors.causes import causes, shortfalls
+from schedweb.control.selectors.conditions import standings
+from schedweb.control.selectors.events import events_of
+from schedweb.control.selectors.room import Capacity, node_values
+from schedweb.control.snapshots import snapshot_of
+from schedweb.web.pages import Request, cluster_page, show
+
+SHOWN = 10  # of each kind of thing
+
+
+@cluster_page()
+def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
+    snapshot, jobs = snapshot_of(cluster), standings(cluster)
+    nodes, capacity = snapshot.nodes, Capacity(snapshot)
+    troubled = sorted((job for job in jobs if job.is_troubled), key=lambda job: job.urgency)
+    unheld = [r for r in snapshot.reservations.values() if r.missing and not r.gang]
+    why_unheld = shortfalls(cluster, [each.key for each in unheld[:SHOWN]])
+    states = node_values(nodes, "state")
+    context = {
+        "jobs": len(jobs),
+        "troubled": len(troubled),
+        "troubled_jobs": causes(cluster, troubled[:SHOWN]),
+        "unheld": [(each, why_unheld.get(each.key, "")) for each in unheld[:SHOWN]],
+        "waiting": len(snapshot.waiting),
+        "nodes": len(nodes),
+        "ready": states.pop("ready", 0),
+        "away": list(states.items()),
+        "allocations": int(capacity.allocations.sum()),
+        "rooms": capacity.rooms(),
+        "datacenters": capacity.parts("datacenter", SHOWN),
+        "more_datacenters": max(len(node_values(nodes, "datacenter")) - SHOWN, 0),
+        "events": events_of(cluster)[:6],
+    }
+    return show(request, "clusters/overview.html", context)

@@ -1,0 +1,108 @@
+"""Reservations: the list, one with its explanation, making one and releasing it."""
+
+from typing import get_args
+
+from django.http.response import HttpResponseBase
+from django.urls import reverse
+
+from schedweb.control import clock
+from schedweb.control.access import Ability
+from schedweb.control.models import Cluster, Reservation
+from schedweb.control.selectors.allocations import reservation_get
+from schedweb.control.selectors.evaluations import evaluation_latest
+from schedweb.control.selectors.events import events_of
+from schedweb.control.services.reservations import reservation_create, reservation_release
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.reservation import Phase
+from schedweb.explain.words import amounts, count
+from schedweb.web.actions import Done, Prompt, ask, confirm, posted
+from schedweb.web.export import iso_time
+from schedweb.web.forms.reservations import ReservationForm
+from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.tables import Column, Filter, Table
+from schedweb.web.views.evaluations import explained
+
+SHOWN_HOLDS = 30
+RESERVATIONS = Table[Reservation](
+    "reservations",
+    "reservations/row.html",
+    [
+        Column("Reservation", "name"),
+        Column("Phase", "phase"),
+        Column("Held", style="num"),
+        Column("Each"),
+        Column("Message"),
+        Column("Expires", style="num"),
+    ],
+    csv={
+        "name": lambda row: row.name,
+        "phase": lambda row: row.phase,
+        "count": lambda row: row.value.count,
+        "held": lambda row: len(row.value.holds),
+        "cpu (MHz)": lambda row: row.value.cpu,
+        "memory (MB)": lambda row: row.value.memory,
+        "message": lambda row: row.message,
+        "expires": lambda row: iso_time(row.value.expires_at),
+    },
+)
+
+
+@cluster_page()
+def reservation_list(request: Request, cluster: Cluster) -> HttpResponseBase:
+    phase = Filter.of(request, "phase", "Phase", get_args(Phase))
+    rows = Reservation.objects.filter(cluster=cluster).order_by("-created_at", "name")
+    rows = rows.filter(phase=phase.value) if phase.value else rows
+    listing = RESERVATIONS.of_query(request, rows, ["name", "message"], [phase])
+    return show(request, "reservations/list.html", {"reservations": listing})
+
+
+@cluster_page()
+def reservation_page(request: Request, cluster: Cluster, name: str) -> HttpResponseBase:
+    row, nodes = reservation_get(cluster, name), snapshot_of(cluster).nodes
+    reservation = row.value
+    latest = evaluation_latest(cluster, reservation.key)
+    is_its_own = latest is not None and (latest.decided_at or 0) >= reservation.created_at
+    context = {
+        "reservation": reservation,
+        "held_on": [nodes.get(hold.node_id) for hold in reservation.holds[:SHOWN_HOLDS]],
+        "events": events_of(cluster, key=reservation.key)[:5],
+        **(explained(request, cluster, latest) if latest and is_its_own else {}),
+    }
+    return show(request, "reservations/reservation.html", context)
+
+
+@cluster_page(Ability.OPERATE)
+def create(request: Request, cluster: Cluster) -> HttpResponseBase:
+    def go(form: ReservationForm) -> Done:
+        wanted = form.reservation(clock.now())
+        reservation_create(cluster=cluster, user=request.user, reservation=wanted)
+        page = reverse("reservation", args=[cluster.name, wanted.name])
+        return Done(f"Made the reservation {wanted.name}.", page)
+
+    effects = ["It holds room for work that is not here yet. Other jobs see that room as taken."]
+    prompt = Prompt(
+        "New reservation", "Reserve", reverse("reservations", args=[cluster.name]), effects
+    )
+    return ask(request, prompt, ReservationForm(posted(request)), go)
+
+
+@cluster_page(Ability.OPERATE)
+def release(request: Request, cluster: Cluster, name: str) -> HttpResponseBase:
+    held, back = (
+        reservation_get(cluster, name).value,
+        reverse("reservation", args=[cluster.name, name]),
+    )
+
+    def go() -> Done:
+        reservation_release(cluster=cluster, user=request.user, name=name)
+        return Done(f"Released {name}.", back)
+
+    room = amounts({"cpu": held.cpu * len(held.holds), "memory": held.memory * len(held.holds)})
+    nodes = count(len({hold.node_id for hold in held.holds}), "node")
+    effects = [
+        f"It gives up {room} on {nodes}, which waiting work may take at once."
+        if held.holds
+        else "It holds no room, and stops waiting for any.",
+        "Allocations that have used it keep running.",
+    ]
+    return confirm(request, Prompt(f"Release {name}?", "Release", back, effects, True), go)

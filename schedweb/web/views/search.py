@@ -1,0 +1,15 @@
+"""The one search box."""
+
+from django.http.response import HttpResponseBase
+
+from schedweb.control.models import Cluster
+from schedweb.control.selectors.finder import LIMIT, find_anything
+from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.tables import search_text
+
+
+@cluster_page()
+def search(request: Request, cluster: Cluster) -> HttpResponseBase:
+    text = search_text(request, "q")
+    found = find_anything(cluster, text) if text else None
+    return show(request, "clusters/search.html", {"text": text, "found": found, "limit": LIMIT})

@@ -1,0 +1,74 @@
+"""One's own API tokens."""
+
+from django.http.response import HttpResponseBase
+from django.urls import reverse
+
+from schedweb.control import clock
+from schedweb.control.models import Token
+from schedweb.control.services.tokens import token_create, token_revoke
+from schedweb.domain.errors import NotFound, Refused
+from schedweb.web.actions import Done, Prompt, confirm, posted
+from schedweb.web.export import iso_time
+from schedweb.web.forms.accounts import TokenForm
+from schedweb.web.pages import Request, show, site_page
+from schedweb.web.tables import Column, Table
+
+TOKENS = Table[Token](
+    "tokens",
+    "accounts/token_row.html",
+    [
+        Column("Name", "name"),
+        Column("State"),
+        Column("Role", "role"),
+        Column("Starts with"),
+        Column("Made", "created_at"),
+        Column("Last used", "last_used_at"),
+        Column("Expires", "expires_at"),
+        Column("Action", style="num"),
+    ],
+    csv={
+        "name": lambda token: token.name,
+        "state": lambda token: token.state,
+        "role": lambda token: token.role,
+        "made": lambda token: iso_time(token.created_at),
+        "last used": lambda token: iso_time(token.last_used_at),
+        "expires": lambda token: iso_time(token.expires_at),
+    },
+    sort="-created_at",
+)
+
+
+@site_page()
+def token_list(request: Request) -> HttpResponseBase:
+    """A new secret is in this one answer, and never in a session or a message."""
+    form, secret = TokenForm(posted(request), request.user), ""
+    if form.is_valid():
+        try:
+            form, secret = TokenForm(None, request.user), _create(request, form)
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+    tokens = TOKENS.of_query(request, request.user.tokens.all(), ["name", "prefix"])
+    context = {"form": form, "secret": secret, "tokens": tokens}
+    return show(request, "accounts/tokens.html", context, 400 if form.errors else 200)
+
+
+@site_page()
+def revoke(request: Request, id: int) -> HttpResponseBase:
+    token, back = request.user.tokens.filter(pk=id).first(), reverse("tokens")
+    if token is None:
+        raise NotFound("You have no such token.")
+
+    def go() -> Done:
+        token_revoke(user=request.user, token=token)
+        return Done(f"Revoked {token}.", back)
+
+    effects = ["Whatever uses this token is refused from now on. It cannot be undone."]
+    return confirm(request, Prompt(f"Revoke {token}?", "Revoke", back, effects, danger=True), go)
+
+
+def _create(request: Request, form: TokenForm) -> str:
+    user, given = request.user, form.cleaned_data
+    expires_at = None if given["lifetime"] is None else clock.now() + given["lifetime"]
+    return token_create(
+        user=user, account=user, role=given["role"], name=given["name"], expires_at=expires_at
+    ).secret

@@ -1,0 +1,94 @@
+"""Why not this node? For a job as things stand, or for a decision as things stood."""
+
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from schedweb.control import clock
+from schedweb.control.models import Cluster
+from schedweb.control.selectors.conditions import standing_of
+from schedweb.control.selectors.evaluations import evaluation_get, evaluation_is_outdated
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.errors import NotFound
+from schedweb.domain.job import JobKey
+from schedweb.engine.decide import survey
+from schedweb.engine.record import GroupRecord, Record
+from schedweb.explain.misses import misses
+from schedweb.explain.report import explain, find_group
+from schedweb.explain.why_not import why_not
+from schedweb.explain.words import job_name
+from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.views.evaluations import record_of
+from schedweb.web.views.jobs import show_job
+from schedweb.web.views.verdicts import verdict_table
+
+SUGGESTED_NODES = 300
+
+
+@cluster_page()
+def today(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    standing, snapshot = standing_of(cluster, key), snapshot_of(cluster)
+    record = survey(snapshot, standing.job, clock.now())
+    group = find_group(record, request.GET.get("group"))
+    context = _answer(request, record, group)
+    if "answer" not in context:
+        explanation = explain(record)
+        report = next(each for each in explanation.groups if each.name == group.name)
+        context |= {"explanation": explanation, "group": report}
+        context |= verdict_table(request, record, group, request.path)
+    live = (a for a in snapshot.allocations_of(key).values() if a.live and a.group == group.name)
+    context["residents"] = [a for a in live if a.node_id == context.get("node_id")]
+    return show_job(request, "why_not/today.html", standing, context)
+
+
+@cluster_page()
+def back_then(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    evaluation = evaluation_get(cluster, id)
+    record = record_of(evaluation)
+    context = {
+        "evaluation": evaluation,
+        "outdated": evaluation_is_outdated(cluster, evaluation),
+        "job": snapshot_of(cluster).jobs.get(evaluation.key),
+        **_answer(request, record, find_group(record, request.GET.get("group"))),
+    }
+    return show(request, "why_not/back_then.html", context)
+
+
+@cluster_page()
+def of_named_job(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    """From a node's page, where the job is typed."""
+    name = request.GET.get("job", "").strip()
+    for key in snapshot_of(cluster).jobs:
+        if job_name(key) == name:
+            page = reverse("job-why-not", args=[cluster.name, key])
+            return redirect(f"{page}?{urlencode({'node': id})}")
+    messages.error(request, f'There is no job "{name[:200]}".')
+    return redirect("node", cluster.name, id)
+
+
+def _answer(request: Request, record: Record, group: GroupRecord) -> dict[str, object]:
+    node = request.GET.get("node", "").strip()
+    context: dict[str, object] = {
+        "asked": node,
+        "group_name": group.name,
+        "group_names": [each.name for each in record.groups],
+        "node_names": record.node_names.values[:SUGGESTED_NODES],
+    }
+    if not node:
+        return context
+    try:
+        answer = why_not(record, group, node)
+    except NotFound:
+        return context | {"unknown": True}
+    node_id = answer.verdict.node_id
+    rivals = [answer.best] if answer.best and answer.best.node_id != node_id else []
+    return context | {
+        "answer": answer,
+        "asked": answer.verdict.node,
+        "node_id": node_id,
+        "compared": [*rivals, answer.candidate] if answer.candidate else [],
+        "miss": next((each for each in misses(record, group) if each.node_id == node_id), None),
+    }
