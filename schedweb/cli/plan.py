@@ -8,67 +8,54 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from schedweb.cli.cluster_options import (
+    BAD_INPUT,
+    ClusterOption,
+    PreemptOption,
+    StrategyOption,
+    load_cluster,
+)
 from schedweb.cli.job_options import VarFileOption, VarOption, load_source, print_diagnostics
 
 if TYPE_CHECKING:
     from schedweb.cli.rehearsal import Rehearsal
     from schedweb.domain.job import Job
 
-FITS, FALLS_SHORT, BAD_INPUT = 0, 1, 2
+FITS, FALLS_SHORT = 0, 1
 
 
 def plan(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="HCL or JSON job files; - reads stdin.")
     ],
-    cluster: Annotated[
-        str,
-        typer.Option(
-            metavar="PATH", help="An inventory file, an export folder or a Nomad server's address."
-        ),
-    ],
+    cluster: ClusterOption,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print an evaluation document for each file, one a line.")
     ] = False,
-    strategy: Annotated[
-        str | None,
+    strategy: StrategyOption = None,
+    preempt: PreemptOption = None,
+    fix_seconds: Annotated[
+        float,
         typer.Option(
-            metavar="NAME", help="binpack, spread, random or tight, in place of the cluster's own."
+            metavar="SECONDS", min=0, help="How long to look for each file's fixes; 0 for none."
         ),
-    ] = None,
-    preempt: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TYPE", help="Let jobs of this type evict too. May be repeated."),
-    ] = None,
+    ] = 10,
     var: VarOption = None,
     var_file: VarFileOption = None,
 ) -> None:
-    """Show where jobs would go, and why the rest would not fit. Changes nothing.
+    """Show where jobs would go, why the rest would not, and what would help. Changes nothing.
 
     The files are planned in order, each on the cluster as the earlier ones left it.
     Exits 0 if everything fits, 1 if not, and 2 for bad input.
     """
-    rehearsal, outcomes = _rehearsal(cluster, strategy, preempt or []), []
+    from schedweb.cli.rehearsal import Rehearsal
+
+    rehearsal = Rehearsal(load_cluster(cluster, strategy, preempt), time.time(), fix_seconds)
+    outcomes = []
     for file in files:
         job = _read(file, var, var_file, as_json)
         outcomes.append(_plan(rehearsal, file, job, as_json) if job else BAD_INPUT)
     raise typer.Exit(max(outcomes))
-
-
-def _rehearsal(cluster: str, strategy: str | None, preempt: list[str]) -> "Rehearsal":
-    from schedweb.cli.rehearsal import Rehearsal, with_settings
-    from schedweb.domain.errors import Refused
-    from schedweb.formats.sources import load_snapshot
-
-    try:
-        loaded = load_snapshot(cluster)
-        snapshot = with_settings(loaded.snapshot, strategy, preempt)
-    except Refused as refusal:
-        typer.echo(str(refusal), err=True)
-        raise typer.Exit(BAD_INPUT) from None
-    for note in loaded.notes:
-        typer.echo(note, err=True)
-    return Rehearsal(snapshot, time.time())
 
 
 def _read(
@@ -97,7 +84,7 @@ def _plan(rehearsal: "Rehearsal", file: str, job: "Job", as_json: bool) -> int:
     from schedweb.domain.errors import Refused
 
     try:
-        outcome = rehearsal.plan(job)
+        outcome = rehearsal.plan(job, Path(file).parent)
     except Refused as refusal:
         typer.echo(f"{file}: {refusal}", err=True)
         if as_json:

@@ -1,15 +1,14 @@
 """An explanation, laid out for a terminal."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from rich.console import Console, RenderableType
-from rich.padding import Padding
+from rich.console import Group, RenderableType
 from rich.table import Column, Table
-from rich.text import Text
 
+from schedweb.advice.fixes.fix import Fixes
 from schedweb.cli.rehearsal import Outcome
+from schedweb.cli.terminal import indented, listed, plain, print_blocks
 from schedweb.explain.preemption import Preemption, Resident
 from schedweb.explain.report import Explanation, GroupReport, explain
 from schedweb.explain.words import count, listing, sentences
@@ -19,59 +18,52 @@ MISSES = 3
 PREEMPTIONS = 5
 SPARED = 3
 TARGETS = 8
-PIPED_WIDTH = 2000  # so that a sentence in a log stays on one line
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def print_outcome(outcome: Outcome) -> None:
-    console = Console(highlight=False)
-    if not console.is_terminal:
-        console.width = PIPED_WIDTH
     blocks = list(_blocks(explain(outcome.record, fates=outcome.fates, candidates=CANDIDATES)))
     if outcome.is_launch:
-        blocks.insert(0, _text(f"{outcome.record.job.id} only launches jobs. This is one launch."))
+        blocks.insert(0, plain(f"{outcome.record.job.id} only launches jobs. This is one launch."))
     if outcome.stalled:
-        blocks.append(_text("The rollout starts, but stalls at a later step:", "bold red"))
+        blocks.append(plain("The rollout starts, but stalls at a later step:", "bold red"))
         blocks += _blocks(explain(outcome.stalled, candidates=CANDIDATES))
-    for block in blocks:
-        with console.capture() as captured:
-            console.print(block)
-        lines = [line.rstrip() for line in captured.get().splitlines()]
-        console.file.write("\n".join(lines) + "\n\n")
+    if outcome.fixes:
+        blocks += _fixes(outcome.fixes)
+    print_blocks(blocks)
+
+
+def _fixes(found: Fixes) -> Iterator[RenderableType]:
+    if found.fixes:
+        table = Table.grid(*(Column(overflow="fold") for _ in range(3)), padding=(0, 4))
+        for fix in found.fixes:
+            table.add_row(plain(fix.change), plain(fix.outcome, "green"), plain(fix.cost, "dim"))
+        yield Group(plain("Fixes, each tried:", "bold"), indented(table))
+    if found.note:
+        yield plain(found.note)
 
 
 def _blocks(explanation: Explanation) -> Iterator[RenderableType]:
     if not explanation.groups:
-        yield _text(explanation.summary, "bold")
+        yield plain(explanation.summary, "bold")
     for group in explanation.groups:
-        yield _text(
+        yield plain(
             group.summary, "bold green" if group.fits and not explanation.gang else "bold red"
         )
         if group.funnel:
             yield _funnel(group, explanation.nodes)
         if group.placements and not group.coverage:
-            yield _text(_targets(group))
+            yield plain(_targets(group))
         if group.candidates and not group.coverage:
             yield _candidates(group)
         yield from map(_preemption, group.preemptions[:PREEMPTIONS])
         if (more := len(group.preemptions) - PREEMPTIONS) > 0:
-            yield _text(f"And {more:,} more like these; --json lists every one.")
+            yield plain(f"And {more:,} more like these; --json lists every one.")
         if group.misses:
-            yield _listed("Nearest misses:", [miss.text for miss in group.misses[:MISSES]])
+            yield listed("Nearest misses:", [miss.text for miss in group.misses[:MISSES]])
         if group.no_eviction:
-            yield _text(group.no_eviction)
+            yield plain(group.no_eviction)
     if explanation.gang:
-        yield _text(f"The gang: {explanation.gang.text}")
-
-
-def _text(text: str, style: str = "") -> Text:
-    """Names come from users, so they must be neither markup nor escape codes."""
-    return Text(_CONTROL.sub(" ", text), style)
-
-
-def _indented(table: Table) -> Padding:
-    return Padding.indent(table, 2)
+        yield plain(f"The gang: {explanation.gang.text}")
 
 
 def _funnel(group: GroupReport, nodes: int) -> RenderableType:
@@ -82,11 +74,11 @@ def _funnel(group: GroupReport, nodes: int) -> RenderableType:
     table.add_row(count(nodes, "node"))
     for step in group.funnel:
         table.add_row(
-            _text(f"{step.remaining:>{width},} {step.label}", "" if step.remaining else "red"),
-            _text(f"line {step.line}" if step.line else "", "dim"),
-            _text(step.note),
+            plain(f"{step.remaining:>{width},} {step.label}", "" if step.remaining else "red"),
+            plain(f"line {step.line}" if step.line else "", "dim"),
+            plain(step.note),
         )
-    return _indented(table)
+    return indented(table)
 
 
 def _targets(group: GroupReport) -> str:
@@ -106,23 +98,15 @@ def _candidates(group: GroupReport) -> RenderableType:
         table.add_column(heading, justify="right")
     for candidate in shown:
         values = [candidate.score, *(candidate.parts[at].value for at in used)]
-        table.add_row(_text(f"{candidate.rank}. {candidate.node}"), *(f"{v:.3f}" for v in values))
-    return _indented(table)
+        table.add_row(plain(f"{candidate.rank}. {candidate.node}"), *(f"{v:.3f}" for v in values))
+    return indented(table)
 
 
 def _preemption(preemption: Preemption) -> RenderableType:
     lines = [*map(_resident, preemption.victims), *map(_resident, preemption.spared[:SPARED])]
-    return _listed(preemption.text, [*lines, preemption.why_node])
+    return listed(preemption.text, [*lines, preemption.why_node])
 
 
 def _resident(resident: Resident) -> str:
     fate = resident.fate.text if resident.fate else ""
     return sentences(f"{resident.name}, priority {resident.priority}.", resident.text, fate)
-
-
-def _listed(heading: str, lines: Sequence[str]) -> RenderableType:
-    table = Table.grid(Column(overflow="fold"))
-    table.add_row(_text(heading))
-    for line in lines:
-        table.add_row(Padding.indent(_text(line), 2))
-    return table

@@ -1,10 +1,16 @@
 """Jobs planned one after another on a copy of a cluster."""
 
+import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import get_args
 
+import msgspec
 from msgspec.structs import replace
 
+from schedweb.advice.fixes.fix import Fixes
+from schedweb.advice.fixes.search import find_fixes
+from schedweb.advice.fork import Fork
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job, JobType
 from schedweb.domain.policy import Strategy
@@ -24,6 +30,7 @@ class Outcome:
     fates: Fates
     is_launch: bool  # of a periodic or parameterized job
     stalled: Record | None  # a later step of the rollout that fell short, though the first fits
+    fixes: Fixes | None  # None if they were not looked for
 
     @property
     def fits(self) -> bool:
@@ -33,22 +40,28 @@ class Outcome:
         document = evaluation_document(self.record, fates=self.fates)
         if self.stalled:
             document |= {"fits": False, "stalled": evaluation_document(self.stalled)}
+        if self.fixes:
+            fixes = msgspec.to_builtins(self.fixes.fixes)
+            document |= {"fixes": fixes, "fixes_complete": self.fixes.complete}
         return document
 
 
 class Rehearsal:
-    def __init__(self, snapshot: Snapshot, now: float) -> None:
-        self._simulation = Simulation(snapshot, now)
+    def __init__(self, snapshot: Snapshot, now: float, fix_seconds: float = 0) -> None:
+        self._simulation, self._fix_seconds = Simulation(snapshot, now), fix_seconds
 
-    def plan(self, job: Job) -> Outcome:
+    def plan(self, job: Job, folder: Path | None = None) -> Outcome:
         """Decide, then let the rollout and the victims' moves run to their end."""
-        simulation = self._simulation
-        first = decide.plan(simulation.snapshot, job, simulation.now)
+        simulation, before, fixes = self._simulation, self._simulation.snapshot, None
+        first = decide.plan(before, job, simulation.now)
         simulation.apply(first.change)
         records = [later.record for later in simulation.run() if later.job == job.key]
         stalls = first.record.fits and records and job.key in simulation.snapshot.waiting
         fates = fates_in(simulation, first)
-        return Outcome(first.record, fates, job.is_template, records[-1] if stalls else None)
+        if self._fix_seconds and (stalls or not first.record.fits):
+            rest = Fork(before, simulation.now, time.monotonic() + self._fix_seconds)
+            fixes = find_fixes(rest, job, folder=folder)
+        return Outcome(first.record, fates, job.is_template, records[-1] if stalls else None, fixes)
 
 
 def with_settings(snapshot: Snapshot, strategy: str | None, preempt: list[str]) -> Snapshot:

@@ -10,6 +10,7 @@ from schedweb.advice.selection import Selection, select_nodes
 from schedweb.advice.shapes import MAX_ADDED, Shape, copies, prototype
 from schedweb.domain.job import Job, JobKey, JobType, Source
 from schedweb.domain.policy import Strategy
+from schedweb.domain.queue import Trigger
 from schedweb.domain.value import Value
 from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import jobs, nodes, reservations
@@ -78,15 +79,24 @@ class ReleaseReservation(Value, frozen=True, kw_only=True, tag_field="kind", tag
         return f"Release reservation {self.reservation}"
 
 
+def submission(fork: Fork, job: Job) -> Change:
+    """A periodic or parameterized job stands for one launch of it."""
+    change = jobs.submit(fork.snapshot, job, fork.now)
+    if job.is_template:
+        (stored,) = change.jobs.values()
+        launched = replace(stored, periodic=None, parameterized=None)
+        change.put(launched, Trigger(job.key, "job-register", job.priority))
+    return change
+
+
 class SubmitJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="submit"):
     source: Source
 
     def job(self) -> Job:
-        """A periodic or parameterized job stands for one launch of it."""
-        return replace(read_job(self.source).job, periodic=None, parameterized=None)
+        return read_job(self.source).job
 
     def change(self, fork: Fork) -> Change:
-        return jobs.submit(fork.snapshot, self.job(), fork.now)
+        return submission(fork, self.job())
 
     def __str__(self) -> str:
         return f"Submit {words.job_name(self.job().key)}"

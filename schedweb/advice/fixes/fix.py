@@ -1,0 +1,66 @@
+"""A fix, as pages, the API and the terminal are given it."""
+
+from typing import Any, Literal
+
+from schedweb.advice.what_if.entries import Affected
+from schedweb.explain.words import Told
+
+Kind = Literal[
+    "cpu",
+    "memory",
+    "disk",
+    "cores",
+    "devices",
+    "count",
+    "constraint",
+    "datacenter",
+    "pool",
+    "distinct_hosts",
+    "port",
+    "priority",
+    "add_nodes",
+    "eligible",
+    "release",
+    "combined",
+]
+
+
+class DiffLine(Told, frozen=True):
+    sign: Literal["+", "-"]
+    line: int  # in the new text or the old
+    text: str
+
+
+class Fix(Told, frozen=True, omit_defaults=True):
+    """Once it is made and the rollout has ended, `places` allocations or holds have a place.
+
+    `hcl` is the edited text and `variables` the values to give it, each only if it changes.
+    `reservation` has the fields to change in a reservation, and `what_if` changes to the cluster.
+    """
+
+    kind: Kind
+    summary: str
+    change: str
+    outcome: str
+    cost: str
+    places: int
+    line: int | None
+    diff: list[DiffLine]
+    variables: dict[str, str]
+    reservation: dict[str, Any]
+    what_if: list[dict[str, Any]]
+    evicts: list[Affected]
+    hcl: str | None = None
+
+    @property
+    def edits_job(self) -> bool:
+        return self.hcl is not None or bool(self.variables)
+
+
+class Fixes(Told, frozen=True):
+    """The least change comes first. `complete` is false if the search ran out of time."""
+
+    fixes: list[Fix]
+    fits: bool = False  # so there is nothing to fix
+    complete: bool = True
+    note: str = ""

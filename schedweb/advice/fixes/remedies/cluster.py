@@ -1,0 +1,121 @@
+"""Changing the cluster and not the job: more nodes, an eligible one, or a reservation less."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+import numpy as np
+from msgspec.structs import replace
+
+from schedweb.advice.fixes.edits import ClusterChange
+from schedweb.advice.fixes.levers import Dial, Lever, nearest, rules
+from schedweb.advice.fixes.remedies.estimates import room, seeker_in
+from schedweb.advice.fixes.trials import Trial
+from schedweb.advice.shapes import MAX_ADDED, existing_shapes
+from schedweb.advice.what_if.changes import AddNodes, MakeEligible, ReleaseReservation
+from schedweb.domain.job import Group
+from schedweb.domain.node import Node
+from schedweb.engine.change import Change
+from schedweb.engine.fit import passing
+from schedweb.engine.record import Check
+from schedweb.engine.rules import judge, rule_of
+from schedweb.engine.rules.base import RoomRule
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.words import count, listing, size, speed
+
+_MOST_SHAPES = 3
+_MOST_ALONE = 4
+
+
+def make_eligible(trial: Trial) -> Iterator[Lever]:
+    snapshot, dials = trial.fork.snapshot, []
+    ineligible = snapshot.nodes.states.where(lambda state: state == "ineligible")
+    for group, checks in trial.short() if ineligible.any() else ():
+        seeker = seeker_in(snapshot, trial, group.name)
+        takes = room(seeker, [check for check in judge(seeker) if check.rule != "ready"])
+        rows = np.flatnonzero(nearest(trial, checks, rules("ready"), ineligible))
+        names = [snapshot.nodes[row].name for row in rows[np.argsort(-takes[rows], kind="stable")]]
+        dials.append(Dial(0, len(names), partial(_eligible, names), 1))
+    yield Lever(dials, rules("ready"))
+
+
+def release(trial: Trial) -> Iterator[Lever]:
+    holders = (each for group in trial.record.groups for each in group.kept_out if not each.gang)
+    changes = [_released(trial, name) for name in dict.fromkeys(h.reservation for h in holders)]
+    yield from (Lever.of([change], _is_shortage) for change in changes[:_MOST_ALONE])
+    if changes[1:]:
+        yield Lever.of(changes, _is_shortage)
+
+
+def add_nodes(trial: Trial) -> Iterator[Lever]:
+    """For each short group, the shape of which it needs fewest; then the runners-up."""
+    waiting = sum(g.count for entry in trial.fork.snapshot.waiting.values() for g in entry.groups)
+    ranked = [_shapes_for(trial, group, checks) for group, checks in trial.short()]
+    for choices in islice(zip(*ranked, strict=False), _MOST_SHAPES):
+        needs: dict[str, tuple[int, Node]] = {}
+        for number, model in choices:
+            needs[model.id] = max(number, needs.get(model.id, (0,))[0]), model
+        limit = min(max(waiting, sum(group.count for group in trial.job.groups)), MAX_ADDED)
+        dials = [Dial(0, limit, partial(_added, model), n) for n, model in needs.values()]
+        yield Lever(dials, lambda _: True)
+
+
+def _shapes_for(trial: Trial, group: Group, checks: list[Check]) -> list[tuple[int, Node]]:
+    """Nodes to copy, each with how many it should take. The smaller goes first among equals."""
+    snapshot = trial.fork.snapshot
+    inherited = [c for c in checks if c.rule != "ready" and not _is_cured_by_a_new_node(c)]
+    rows = np.flatnonzero(passing(inherited)).tolist()
+    if trial.job.is_system or not rows:  # a system job is short on the nodes that there are
+        return []
+    models = [nodes[0] for nodes in existing_shapes(snapshot.nodes[row] for row in rows)]
+    tenants = (a for node in models for a in snapshot.site(node.id).allocations)
+    fresh = (replace(node, status="ready", eligible=True, drain=None) for node in models)
+    showroom = Snapshot().apply(Change.of(*fresh, *(a for a in tenants if a.job_type == "system")))
+    seeker = seeker_in(showroom, trial, group.name)
+    record = next(each for each in trial.record.groups if each.name == group.name)
+    gang = trial.record.gang
+    missing = min(gang.total - gang.fit, group.count) if gang else record.unplaced
+    takes = zip(room(seeker, judge(seeker)).tolist(), showroom.nodes, strict=True)
+    options = [(-(-missing // each), node) for each, node in takes if each]
+    return sorted(options, key=lambda option: (option[0], option[1].memory, option[1].cpu))
+
+
+def _is_cured_by_a_new_node(check: Check) -> bool:
+    rule = rule_of(check)
+    return isinstance(rule, RoomRule) and (rule.local or "unique." in check.subject)
+
+
+def _is_shortage(check: Check) -> bool:
+    return rule_of(check).stage == "shortage"
+
+
+def _added(model: Node, number: int) -> ClusterChange:
+    return ClusterChange(
+        kind="add_nodes",
+        words=f"add {count(number, 'node')} like {model.name}",
+        cost=f"{speed(model.cpu * number)} and {size(model.memory * number)} of new machines.",
+        weight=1 - 0.3 / number,
+        step=AddNodes(like=model.name, count=number),
+    )
+
+
+def _eligible(names: list[str], number: int) -> ClusterChange:
+    chosen = sorted(names[:number])
+    return ClusterChange(
+        kind="eligible",
+        words=f"make {listing(chosen, limit=3)} eligible",
+        cost="Other work may then go there too.",
+        weight=0.5 - 0.15 / number,
+        step=MakeEligible(nodes=tuple(chosen)),
+    )
+
+
+def _released(trial: Trial, name: str) -> ClusterChange:
+    holds = len(trial.fork.snapshot.reservations[name].holds)
+    return ClusterChange(
+        kind="release",
+        words=f"release reservation {name}",
+        cost=f"The owners of {name} lose {count(holds, 'hold')}.",
+        weight=0.55,
+        step=ReleaseReservation(reservation=name),
+    )

@@ -1,0 +1,42 @@
+"""What a name that no node has was probably meant to be."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import islice
+
+from schedweb.domain.node import NODE_TARGETS
+from schedweb.engine.nodes import NodeTable
+
+_MOST_COMPARED = 2000
+_LONGEST = 100
+
+
+def near(name: str, known: Iterable[str | None]) -> list[str]:
+    """The two likeliest. The bar is low, since a wrong one is dropped when it is tried."""
+    fair = (other for other in known if other and other != name and len(other) <= _LONGEST)
+    by_lower = {other.lower(): other for other in islice(fair, _MOST_COMPARED)}
+    return [
+        by_lower[each] for each in get_close_matches(name[:_LONGEST].lower(), by_lower, 2, 0.65)
+    ]
+
+
+def attributes_like(target: str, nodes: NodeTable) -> list[str]:
+    """For `${meta.teir}`, `${attr.tier}` or a plain `meta.tier`: `${meta.tier}`."""
+    name = target.removeprefix("${").removesuffix("}")
+    known = nodes.remember("attribute names", lambda: _attribute_names(nodes))
+    key = _key(name)
+    found = [name] if name in known else [other for other in known if _key(other) == key]
+    if not found:
+        by_key = {_key(other): other for other in known}
+        found = [by_key[each] for each in near(key, by_key)]
+    return [meant for each in found if (meant := f"${{{each}}}") != target]
+
+
+def _key(name: str) -> str:
+    return name.removeprefix("node.").removeprefix("attr.").removeprefix("meta.")
+
+
+def _attribute_names(nodes: NodeTable) -> list[str]:
+    attributes = set[str]().union(*(node.attributes for node in nodes))
+    meta = set[str]().union(*(node.meta for node in nodes))
+    return sorted([*NODE_TARGETS, *(f"attr.{k}" for k in attributes), *(f"meta.{k}" for k in meta)])

@@ -1,0 +1,91 @@
+"""Finding the fixes: each remedy alone, and pairs of them if none is enough."""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from pathlib import Path
+
+from schedweb.advice.budget import gather
+from schedweb.advice.fixes.fix import Fixes
+from schedweb.advice.fixes.levers import Dial, Lever, set_at, tightest
+from schedweb.advice.fixes.remedies import REMEDIES, Remedy
+from schedweb.advice.fixes.subjects import JobSubject, ReservationSubject, Subject
+from schedweb.advice.fixes.trials import Bench, Trial
+from schedweb.advice.fixes.wording import worded
+from schedweb.advice.fork import Fork
+from schedweb.domain.job import Job
+from schedweb.domain.reservation import Reservation
+from schedweb.engine.occasion import OutOfTime
+
+MOST_PAIRS = 4
+
+FITS = Fixes([], fits=True, note="It fits on the cluster as it is now, so there is nothing to fix.")
+OUT_OF_TIME = Fixes([], complete=False, note="The search ran out of time before it found a fix.")
+_MAY_BE_MORE = "The search ran out of time, so there may be other fixes."
+_NO_FIX = "None of the changes that were tried, alone or in pairs, makes it fit."
+
+
+def find_fixes(
+    rest: Fork, stuck: Job | Reservation, *, folder: Path | None = None, with_source: bool = True
+) -> Fixes:
+    """Search until the fork's deadline. Raises Refused if the cluster would refuse the job.
+
+    Without `with_source`, the fixes are the same but show nothing of the job's text.
+    """
+    subject: Subject = (
+        JobSubject(stuck, folder) if isinstance(stuck, Job) else ReservationSubject(stuck)
+    )
+    try:
+        bench = Bench(rest, subject)
+    except OutOfTime:
+        return OUT_OF_TIME
+    if bench.untouched.fits:
+        return FITS
+    trials, complete = gather(_alone(bench))
+    if complete and not trials:
+        trials, complete = gather(_in_pairs(bench))
+        trials = sorted(trials, key=lambda trial: trial.weight)[:MOST_PAIRS]
+    if not trials:
+        return Fixes([], note=_NO_FIX) if complete else OUT_OF_TIME
+    distinct = {frozenset(a.identity for a in trial.alterations): trial for trial in trials}
+    ranked = sorted(distinct.values(), key=lambda trial: trial.weight)
+    fixes = [worded(rest.snapshot, subject, trial, with_source=with_source) for trial in ranked]
+    return Fixes(fixes, complete=complete, note="" if complete else _MAY_BE_MORE)
+
+
+def _alone(bench: Bench) -> Iterator[Trial]:
+    for remedy in REMEDIES:
+        yield from _apply(bench, remedy, bench.untouched, [], remedy.most)
+
+
+def _in_pairs(bench: Bench) -> Iterator[Trial]:
+    """Take one remedy as far as it goes, and look for what then stands in the way."""
+    furthest = {r: levers[-1].dials for r in REMEDIES if (levers := _levers(bench, r))}
+    paired: set[frozenset[Remedy]] = set()
+    for first, second in permutations(REMEDIES, 2):
+        if first in furthest and frozenset((first, second)) not in paired:
+            dials = furthest[first]
+            halfway = bench.attempt(set_at(dials, [dial.limit for dial in dials]))
+            for trial in _apply(bench, second, halfway, dials, 1) if halfway else ():
+                paired.add(frozenset((first, second)))
+                yield trial
+
+
+def _apply(
+    bench: Bench, remedy: Remedy, stuck: Trial, beside: Sequence[Dial], most: int
+) -> Iterator[Trial]:
+    """Once a lever works, the later ones are only of interest if they are no larger."""
+    worked: list[Lever] = []
+    for lever in _levers(bench, remedy, stuck):
+        if len(worked) == most or (worked and len(lever.dials) > len(worked[0].dials)):
+            return
+        if lever.could_help(stuck) and (trial := tightest(bench, [*beside, *lever.dials])):
+            worked.append(lever)
+            yield trial
+
+
+def _levers(bench: Bench, remedy: Remedy, stuck: Trial | None = None) -> list[Lever]:
+    levers = (
+        Lever([d for d in lever.dials if bench.can_make(d.at(d.limit))], lever.lifts)
+        for lever in remedy.levers(stuck or bench.untouched)
+    )
+    return [lever for lever in levers if lever.dials]

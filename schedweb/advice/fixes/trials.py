@@ -1,0 +1,91 @@
+"""Trying alterations on a fork, to the end of the job's rollout."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from schedweb.advice.budget import check_time
+from schedweb.advice.fixes.edits import Alteration, ClusterChange, Edit
+from schedweb.advice.fixes.subjects import Subject
+from schedweb.advice.fixes.text.base import Uneditable
+from schedweb.advice.fork import Fork
+from schedweb.domain.errors import Refused
+from schedweb.domain.job import Group, Job
+from schedweb.engine.record import Check, Record
+from schedweb.jobspec import JobRefused
+
+
+@dataclass(frozen=True)
+class Trial:
+    alterations: Sequence[Alteration]
+    asked: Job  # before any edit. Further edits are made to this one
+    job: Job
+    fork: Fork
+    record: Record  # of its last decision
+
+    @property
+    def fits(self) -> bool:
+        return self.record.fits and self.job.key not in self.fork.snapshot.waiting
+
+    @property
+    def places(self) -> int:
+        return sum(group.placed for group in self.record.groups)
+
+    @property
+    def weight(self) -> float:
+        """Evicting weighs as much as halving an amount."""
+        evicts = any(a.desired == "evict" for a in self.fork.history.values())
+        return sum(alteration.weight for alteration in self.alterations) + evicts / 2
+
+    @property
+    def may_evict(self) -> bool:
+        return self.record.job_type in self.fork.snapshot.policy.preempt
+
+    def short(self) -> Iterator[tuple[Group, list[Check]]]:
+        """Each group that fell short, as it was asked for, with the verdicts on it."""
+        for record in self.record.groups:
+            if record.failure and (group := self.asked.group(record.name)):
+                yield group, record.failure
+
+
+class Bench:
+    """Runs the trials of one subject, each at most once."""
+
+    def __init__(self, rest: Fork, subject: Subject) -> None:
+        """Raises Refused if the cluster would not take the job as it is."""
+        self._rest, self.subject = rest, subject
+        self.untouched = self._run([])
+        self._trials: dict[frozenset[object], Trial | None] = {frozenset(): self.untouched}
+
+    def attempt(self, alterations: Sequence[Alteration]) -> Trial | None:
+        """None if the alterations cannot be made, or would be refused."""
+        check_time(self._rest.deadline)
+        key = frozenset(alteration.identity for alteration in alterations)
+        if key not in self._trials:
+            try:
+                self._trials[key] = self._run(alterations)
+            except (Refused, JobRefused, Uneditable):
+                self._trials[key] = None
+        return self._trials[key]
+
+    def can_make(self, alteration: Alteration) -> bool:
+        try:
+            if isinstance(alteration, Edit):
+                self.subject.locate(alteration)
+        except Uneditable:
+            return False
+        return True
+
+    def _run(self, alterations: Sequence[Alteration]) -> Trial:
+        job = self.subject.edited([each for each in alterations if isinstance(each, Edit)])
+        fork = self._rest.branch()
+        for alteration in alterations:
+            if isinstance(alteration, ClusterChange):
+                fork.apply(alteration.step.change(fork))
+                fork.run()  # work that waits already has the first claim on new room
+        self.subject.start(fork, job)
+        fork.finish(promote=[job.key])
+        # Trials are kept, and a long rollout's records would fill the memory.
+        fork.decisions = list({decision.job: decision for decision in fork.decisions}.values())
+        record = fork.last_record(job.key)
+        assert record is not None
+        return Trial(alterations, self.subject.job, job, fork, record)

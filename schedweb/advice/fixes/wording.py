@@ -1,0 +1,116 @@
+"""A trial that fits, told as a fix."""
+
+from collections import Counter
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import takewhile
+from operator import eq
+
+import msgspec
+
+from schedweb.advice.fixes.edits import Alteration, ClusterChange, Edit
+from schedweb.advice.fixes.fix import DiffLine, Fix
+from schedweb.advice.fixes.subjects import JobSubject, Subject
+from schedweb.advice.fixes.trials import Trial
+from schedweb.advice.what_if.effects import group_effects
+from schedweb.advice.what_if.entries import Affected, Narrator
+from schedweb.domain.job import Source
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.words import count, group_name, listing, sentences
+
+
+def worded(before: Snapshot, subject: Subject, trial: Trial, *, with_source: bool) -> Fix:
+    told = [_told(subject, each, with_source=with_source) for each in trial.alterations]
+    change, outcome = listing([words for words, _ in told]), _outcome(trial)
+    kinds = [alteration.kind for alteration in trial.alterations]
+    evicts = list(_evicted(before, trial))
+    costs = dict.fromkeys(alteration.cost for alteration in trial.alterations)
+    is_edited = any(isinstance(alteration, Edit) for alteration in trial.alterations)
+    old, new = (subject.source, trial.job.source) if with_source and is_edited else (None, None)
+    hcl, variables = _handed_back(old, new) if old and new else (None, {})
+    return Fix(
+        kind=kinds[0] if len(set(kinds)) == 1 else "combined",
+        summary=f"{change}: {outcome}",
+        change=change,
+        outcome=outcome,
+        cost=sentences(
+            *costs, _restarts(before, trial), _evictions(evicts), _scaling(subject) if old else ""
+        ),
+        places=trial.places,
+        line=next((line for _, line in told if line), None),
+        diff=list(_diff(old.text, hcl)) if old and hcl else [],
+        variables=variables,
+        reservation=subject.fields_changed(trial.job),
+        what_if=[
+            msgspec.to_builtins(a.step) for a in trial.alterations if isinstance(a, ClusterChange)
+        ],
+        evicts=evicts,
+        hcl=hcl,
+    )
+
+
+def _told(subject: Subject, alteration: Alteration, *, with_source: bool) -> tuple[str, int | None]:
+    """`memory = 3584 (line 31)`, and that line."""
+    if not isinstance(alteration, Edit):
+        return alteration.words, None
+    rewrite = subject.locate(alteration) if with_source else None
+    line, origin = (rewrite.line, rewrite.origin) if rewrite else (alteration.line, "")
+    where = ", ".join(filter(None, (origin, f"line {line}" if line else "")))
+    return f"{alteration.words} ({where})" if where else alteration.words, line
+
+
+def _outcome(trial: Trial) -> str:
+    asked = sum(group.count for group in trial.asked.groups)
+    if trial.asked.is_system:
+        return f"places {count(trial.places, 'allocation')}"
+    if trial.places != asked:
+        return f"places {trial.places:,} of {asked:,}"
+    return "places it" if asked == 1 else f"places all {asked:,}"
+
+
+def _handed_back(old: Source, new: Source) -> tuple[str | None, dict[str, str]]:
+    variables = dict(new.variables.items() - old.variables.items())
+    return None if variables and new.text == old.text else new.text, dict(sorted(variables.items()))
+
+
+def _restarts(before: Snapshot, trial: Trial) -> str:
+    after = trial.fork.snapshot.allocations_of(trial.job.key)
+    own = before.allocations_of(trial.job.key).values()
+    ended = sum(a.live and not (a.id in after and after[a.id].live) for a in own)
+    return f"Stops or replaces {ended:,} of its running allocations." if ended else ""
+
+
+def _scaling(subject: Subject) -> str:
+    if isinstance(subject, JobSubject) and subject.scaled:
+        return "The edited text keeps the counts that the job was scaled to."
+    return ""
+
+
+def _evicted(before: Snapshot, trial: Trial) -> Iterator[Affected]:
+    narrator = Narrator(before, trial.fork)
+    for each in group_effects(before, trial.fork):
+        yield from (narrator.replaced(a, b) for a, b in each.replaced if a.desired == "evict")
+        yield from (narrator.displaced(a) for a in each.displaced if a.desired == "evict")
+        yield from (narrator.stopped(a) for a in each.stopped if a.desired == "evict")
+
+
+def _evictions(evicts: list[Affected]) -> str:
+    if not evicts:
+        return ""
+    groups = Counter(group_name(entry.key, entry.group) for entry in evicts)
+    whom = listing([f"{number:,} of {name}" for name, number in groups.most_common()], limit=3)
+    homeless = sum(entry.to is None for entry in evicts)
+    fate = f"{homeless:,} would find no other place" if homeless else "all find another place"
+    return f"Evicts {whom}; {fate}."
+
+
+def _diff(old: str, new: str) -> Iterator[DiffLine]:
+    was, becomes = ([line.rstrip("\r") for line in text.split("\n")] for text in (old, new))
+    same = sum(1 for _ in takewhile(bool, map(eq, was, becomes)))
+    was, becomes = was[same:], becomes[same:]
+    while was and becomes and was[-1] == becomes[-1]:
+        del was[-1], becomes[-1]
+    for tag, start, end, new_start, new_end in SequenceMatcher(None, was, becomes).get_opcodes():
+        if tag != "equal":
+            yield from (DiffLine("-", same + n + 1, was[n]) for n in range(start, end))
+            yield from (DiffLine("+", same + n + 1, becomes[n]) for n in range(new_start, new_end))

@@ -1,0 +1,48 @@
+"""What the commands that need no server share: the cluster that they ask about."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from schedweb.engine.snapshot import Snapshot
+
+BAD_INPUT = 2
+
+ClusterOption = Annotated[
+    str,
+    typer.Option(
+        "--cluster",
+        metavar="PATH",
+        help="An inventory file, an export folder or a Nomad server's address.",
+    ),
+]
+StrategyOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="binpack, spread, random or tight, in place of the cluster's own."
+    ),
+]
+PreemptOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TYPE", help="Let jobs of this type evict too. May be repeated."),
+]
+
+
+def load_cluster(
+    path: str, strategy: str | None = None, preempt: list[str] | None = None
+) -> "Snapshot":
+    """Exits with BAD_INPUT, saying why, if it cannot be read."""
+    from schedweb.cli.rehearsal import with_settings
+    from schedweb.domain.errors import Refused
+    from schedweb.formats.sources import load_snapshot
+
+    try:
+        loaded = load_snapshot(path)
+        snapshot = with_settings(loaded.snapshot, strategy, preempt or [])
+    except Refused as refusal:
+        typer.echo(str(refusal), err=True)
+        raise typer.Exit(BAD_INPUT) from None
+    for note in loaded.notes:
+        typer.echo(note, err=True)
+    return snapshot
