@@ -10,11 +10,11 @@ from django.urls import reverse
 from schedweb.control.admin.changes import Action, Done, ServiceAdmin
 from schedweb.control.admin.columns import list_url
 from schedweb.control.admin.rows import Links
+from schedweb.control.forms.clusters import NameForm, NewClusterForm, SettingsForm
 from schedweb.control.forms.mirrors import EditMirrorForm, NewMirrorForm
+from schedweb.control.forms.nodes import InventoryForm
 from schedweb.control.models import AuditEntry, Cluster, Evaluation, Job, Mirror, Node, User
 from schedweb.control.services import clusters, mirrors, nodes
-from schedweb.web.forms.clusters import NameForm, NewClusterForm, SettingsForm
-from schedweb.web.forms.nodes import InventoryForm
 
 _DELETION = "Its nodes, jobs, allocations and history go with it. This cannot be undone."
 

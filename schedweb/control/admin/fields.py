@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from django import forms
 
-from schedweb.web.forms.fields import ParsedField
+from schedweb.control.forms.fields import ParsedField
 
 
 class JsonObject(ParsedField[Any]):

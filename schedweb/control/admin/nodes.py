@@ -15,6 +15,9 @@ from schedweb.control.admin.changes import Action, Done, InCluster, ServiceAdmin
 from schedweb.control.admin.columns import list_url
 from schedweb.control.admin.fields import JsonObject
 from schedweb.control.admin.rows import Links
+from schedweb.control.forms.fields import amount_field
+from schedweb.control.forms.nodes import DrainForm, ShapeForm
+from schedweb.control.forms.reservations import ReservationForm
 from schedweb.control.models import Allocation, Event, Node, Reservation, User
 from schedweb.control.selectors.allocations import node_get, reservation_get
 from schedweb.control.services import nodes, reservations
@@ -22,9 +25,6 @@ from schedweb.domain.errors import Conflict, Refused
 from schedweb.explain.words import size, speed
 from schedweb.formats.inventory.quantities import SIZE, SPEED
 from schedweb.formats.node_checks import checked
-from schedweb.web.forms.fields import amount_field
-from schedweb.web.forms.nodes import DrainForm, ShapeForm
-from schedweb.web.forms.reservations import ReservationForm
 
 _LOSS = "Its allocations are lost, and their jobs replace them."
 
@@ -122,8 +122,9 @@ class NodeAdmin(ServiceAdmin[Node]):
 
     def add(self, user: User, form: NewNodes) -> Done:
         cluster, inventory = form.cleaned_data["cluster"], form.inventory()
-        if known := nodes.nodes_preview(cluster=cluster, user=user, inventory=inventory).changed:
-            raise Conflict(f'There is already a node named "{known[0].node.name}".')
+        found = nodes.nodes_preview(cluster=cluster, user=user, inventory=inventory)
+        if len(found.added) < len(inventory.nodes):
+            raise Conflict("Some of these names are taken. Choose another, or edit those nodes.")
         nodes.nodes_import(cluster=cluster, user=user, inventory=inventory)
         return Done(node_get(cluster, inventory.nodes[0].id) if len(inventory.nodes) == 1 else None)
 

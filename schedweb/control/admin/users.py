@@ -15,9 +15,9 @@ from schedweb.control import clock
 from schedweb.control.admin.changes import Action, Done, ServiceAdmin
 from schedweb.control.admin.columns import list_url
 from schedweb.control.admin.rows import Links, RowAdmin
+from schedweb.control.forms.fields import ParsedField, seconds
 from schedweb.control.models import AuditEntry, Cluster, Role, SignInLink, Token, User
 from schedweb.control.services import sign_ins, tokens, users
-from schedweb.web.forms.fields import ParsedField, seconds
 
 admin.site.unregister(Group)  # what a user may do follows from the role alone
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from django import forms
 
 from schedweb.control import access
+from schedweb.control.forms.fields import ParsedField, seconds
 from schedweb.control.models import Role, User
 from schedweb.control.services.tokens import MAX_NAME_LENGTH
-from schedweb.web.forms.fields import ParsedField, seconds
 
 
 def _password_field(label: str, autocomplete: str) -> forms.CharField:

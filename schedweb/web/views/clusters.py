@@ -8,13 +8,13 @@ from django.urls import reverse
 
 from schedweb.control import access, models
 from schedweb.control.access import Ability
+from schedweb.control.forms.clusters import DeleteForm, NameForm, NewClusterForm, SettingsForm
 from schedweb.control.models import Cluster
 from schedweb.control.services import clusters
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import count
 from schedweb.web.actions import Done, Prompt, ask, posted
-from schedweb.web.forms.clusters import DeleteForm, NameForm, NewClusterForm, SettingsForm
 from schedweb.web.pages import Request, cluster_page, show, site_page
 from schedweb.web.tables import Column, Table
 

@@ -4,12 +4,12 @@ from django.http.response import HttpResponseBase
 from django.urls import reverse
 
 from schedweb.control.access import Ability
+from schedweb.control.forms.nodes import InventoryForm, ShapeForm
 from schedweb.control.models import Cluster
 from schedweb.control.services.nodes import nodes_import, nodes_preview
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.explain.words import count
 from schedweb.web.actions import Done, Prompt, ask, posted
-from schedweb.web.forms.nodes import InventoryForm, ShapeForm
 from schedweb.web.pages import Request, cluster_page, show
 
 
@@ -44,7 +44,7 @@ def from_shape(request: Request, cluster: Cluster) -> HttpResponseBase:
         found = nodes_preview(cluster=cluster, user=request.user, inventory=inventory)
         if taken := len(inventory.nodes) - len(found.added):
             raise Conflict(
-                f"The cluster already has {count(taken, 'node')} by these names. Choose another name."
+                f"The cluster already has {count(taken, 'node')} by that name. Choose another."
             )
         nodes_import(cluster=cluster, user=request.user, inventory=inventory)
         return Done(f"Added {count(len(found.added), 'node')}.", back)

@@ -5,6 +5,7 @@ from django.urls import reverse
 from msgspec.structs import replace
 
 from schedweb.control.access import Ability
+from schedweb.control.forms.jobs import DispatchForm, ScaleForm
 from schedweb.control.models import Cluster
 from schedweb.control.services import deployments, jobs
 from schedweb.control.snapshots import snapshot_of
@@ -13,7 +14,6 @@ from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.explain.words import count, group_name, job_name
 from schedweb.web.actions import Done, Prompt, act, ask, confirm, posted
-from schedweb.web.forms.jobs import DispatchForm, ScaleForm
 from schedweb.web.pages import Request, cluster_page
 
 
@@ -31,7 +31,7 @@ def scale(request: Request, cluster: Cluster, key: JobKey, group: str) -> HttpRe
         return Done(f"Scaled {name} to {wanted:,}.", outcome_url(cluster, outcome))
 
     effects = [
-        f"Its count is {scaled.count:,}. A lower one stops allocations; the job's source stays as it is."
+        f"Its count is {scaled.count:,}. A lower one stops allocations. The source is not changed."
     ]
     if scaled.scaling:
         effects.append("Its scaling block allows from {:,} to {:,}.".format(*scaled.scaling))

@@ -7,6 +7,7 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from schedweb.control.access import Ability
+from schedweb.control.forms.jobs import RevertForm
 from schedweb.control.models import Cluster, JobVersion
 from schedweb.control.selectors.conditions import standing_of
 from schedweb.control.selectors.jobs import job_version_get, job_versions
@@ -17,12 +18,12 @@ from schedweb.explain.words import job_name
 from schedweb.web.actions import Done, Prompt, ask, posted
 from schedweb.web.diffs import document_text, field_changes, source_diff
 from schedweb.web.export import iso_time
-from schedweb.web.forms.jobs import RevertForm
 from schedweb.web.pages import Request, cluster_page, whole_number
 from schedweb.web.tables import Column, Table
 from schedweb.web.views.job_actions import outcome_url
 from schedweb.web.views.jobs import show_job
 
+MOST_LINES = 5_000
 VERSIONS = Table[JobVersion](
     "versions",
     "jobs/version_row.html",
@@ -69,7 +70,8 @@ def source(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
         response = HttpResponse(text, content_type="text/plain; charset=utf-8")
         response["Content-Disposition"] = content_disposition_header(True, name) or ""
         return response
-    context = {"shown": shown, "lines": text.removesuffix("\n").split("\n")}
+    lines = text.removesuffix("\n").split("\n")
+    context = {"shown": shown, "lines": lines[:MOST_LINES], "cut": len(lines[MOST_LINES:])}
     return show_job(request, "jobs/source.html", standing, context)
 
 

@@ -4,13 +4,13 @@ from django.http.response import HttpResponseBase
 from django.urls import reverse
 
 from schedweb.control.access import Ability
+from schedweb.control.forms.nodes import DrainForm
 from schedweb.control.models import Cluster
 from schedweb.control.services import nodes
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.node import Node
 from schedweb.explain.words import count, job_name, listing
 from schedweb.web.actions import Done, Prompt, act, ask, confirm, posted
-from schedweb.web.forms.nodes import DrainForm
 from schedweb.web.pages import Request, cluster_page
 
 

@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from schedweb.control import clock
 from schedweb.control.access import Ability
+from schedweb.control.forms.reservations import ReservationForm
 from schedweb.control.models import Cluster, Reservation
 from schedweb.control.selectors.allocations import reservation_get
 from schedweb.control.selectors.evaluations import evaluation_latest
@@ -17,7 +18,6 @@ from schedweb.domain.reservation import Phase
 from schedweb.explain.words import amounts, count
 from schedweb.web.actions import Done, Prompt, ask, confirm, posted
 from schedweb.web.export import iso_time
-from schedweb.web.forms.reservations import ReservationForm
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table
 from schedweb.web.views.evaluations import explained
@@ -30,7 +30,7 @@ RESERVATIONS = Table[Reservation](
         Column("Reservation", "name"),
         Column("Phase", "phase"),
         Column("Held", style="num"),
-        Column("Each"),
+        Column("Each", style="wide-only"),
         Column("Message"),
         Column("Expires", style="num"),
     ],

@@ -24,6 +24,12 @@ STRATEGIES = {
     "random": "Random: any node that fits, chosen by the seed",
 }
 
+_SECTIONS = {
+    "Placement": ("strategy", "seed", "oversubscribe_memory"),
+    "Preemption": ("preempt", "priority_gap"),
+    "Cluster": ("mode", "heartbeat_ttl", "retention_days", "is_default"),
+}
+
 
 class NameForm(forms.Form):
     name = forms.CharField(
@@ -84,6 +90,13 @@ class SettingsForm(SchedulingForm):
         for name, field in self.fields.items():
             field.disabled = not configure or (cluster.is_mirror and name not in others)
         self.fields["is_default"].disabled = not administer
+
+    @property
+    def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
+        return [
+            (title, [self[name] for name in names if name in self.fields])
+            for title, names in _SECTIONS.items()
+        ]
 
     def changes(self) -> dict[str, object]:
         return {

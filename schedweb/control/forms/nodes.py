@@ -4,10 +4,7 @@ import json
 
 from django import forms
 
-from schedweb.formats.inventory import MAX_BYTES, MAX_NODES, Inventory, read_inventory
-from schedweb.formats.inventory.quantities import SIZE, SPEED
-from schedweb.formats.problems import Problem, Unreadable
-from schedweb.web.forms.fields import (
+from schedweb.control.forms.fields import (
     ParsedField,
     amount_field,
     comma_separated,
@@ -15,6 +12,9 @@ from schedweb.web.forms.fields import (
     lines_field,
     seconds,
 )
+from schedweb.formats.inventory import MAX_BYTES, MAX_NODES, Inventory, read_inventory
+from schedweb.formats.inventory.quantities import SIZE, SPEED
+from schedweb.formats.problems import Problem, Unreadable
 
 _EXAMPLE = """\
 node "web" {
@@ -64,7 +64,7 @@ class ShapeForm(forms.Form):
     meta = lines_field(key_and_value, example="rack = r1", help_text="One key and value a line.")
 
     def inventory(self) -> Inventory:
-        """By way of an inventory's text, so that both ways of adding nodes have the same defaults."""
+        """By way of an inventory's text, so that both ways of adding nodes share defaults."""
         given = self.cleaned_data
         settings = {
             **{name: given[name] for name in ("count", "datacenter", "pool", "drivers")},

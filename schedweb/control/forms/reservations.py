@@ -4,12 +4,7 @@ import re
 
 from django import forms
 
-from schedweb.domain.errors import Refused
-from schedweb.domain.job import Constraint, DeviceRequest
-from schedweb.domain.operators import OPERATORS
-from schedweb.domain.reservation import Owner, Reservation
-from schedweb.formats.inventory.quantities import SIZE, SPEED
-from schedweb.web.forms.fields import (
+from schedweb.control.forms.fields import (
     ParsedField,
     amount_field,
     comma_separated,
@@ -17,6 +12,11 @@ from schedweb.web.forms.fields import (
     seconds,
     unquoted,
 )
+from schedweb.domain.errors import Refused
+from schedweb.domain.job import Constraint, DeviceRequest
+from schedweb.domain.operators import OPERATORS
+from schedweb.domain.reservation import Owner, Reservation
+from schedweb.formats.inventory.quantities import SIZE, SPEED
 
 _CONSTRAINT = re.compile(r"(?:\$\{([^\s}]+)\}|([^\s=!<>]+))\s*([=!<>]+|\w+)(.*)")
 _DEVICE = re.compile(r"(\S.*?)(?: x ?([0-9]{1,9}))?")
@@ -72,7 +72,7 @@ class ReservationForm(forms.Form):
     owners = lines_field(
         owner,
         example="postgres* namespace=prod meta.team=db",
-        help_text="The jobs that may use it, one pattern a line. With none, it only keeps room free.",
+        help_text="The jobs that may use it, a pattern a line. With none, it keeps room free.",
     )
     allocate_once = forms.BooleanField(
         label="Use each piece once",
