@@ -23,7 +23,8 @@
     const { xhr, requestConfig } = event.detail;
     const isLiveOrTable = isPoll(event) || requestConfig.elt.closest(".listing");
     const answered = new URL(xhr.responseURL);
-    if (isLiveOrTable && (answered.pathname !== location.pathname || xhr.status === 404)) {
+    const isSignedOut = answered.pathname === document.body.dataset.signIn;
+    if (isLiveOrTable ? isSignedOut || xhr.status === 404 : isSignedOut && requestConfig.elt.id === "search") {
       event.preventDefault(); // the sign-in has expired, or the subject has gone
       location.reload();
     } else if (isPoll(event) && (isInUse() || answered.search !== location.search)) {
@@ -73,6 +74,33 @@
     }
     previousKey = event.key;
   });
+
+  // The arrow keys walk from the search box through what it found.
+  one("#search")?.form.addEventListener("keydown", (event) => {
+    const stops = [one("#search"), ...all("#suggestions .results > a")];
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === "Escape") document.activeElement.blur();
+    if (!step) return;
+    event.preventDefault();
+    stops[stops.indexOf(document.activeElement) + step]?.focus();
+  });
+
+  on("change", (event) => event.target.closest("[data-submit-on-change]")?.requestSubmit());
+
+  // An inventory is a file, chosen or dropped, or else text: whichever was given last.
+  const inventory = one("#inventory");
+  if (inventory) {
+    const { file, text } = inventory.elements;
+    file.addEventListener("input", () => (text.value = ""));
+    text.addEventListener("input", () => (file.value = ""));
+    on("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+    on("drop", (event) => {
+      if (!event.dataTransfer.files.length) return;
+      event.preventDefault();
+      file.files = event.dataTransfer.files;
+      for (const name of ["input", "change"]) file.dispatchEvent(new Event(name));
+    });
+  }
 
   const theme = one("#theme");
   if (theme) {

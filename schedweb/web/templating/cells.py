@@ -16,13 +16,14 @@ _FAILED = '<td class="failed" title="{}">{}<span class="visually-hidden">Fails:<
 
 
 @register.simple_tag
-def gauge(room: Room) -> SafeString:
+def gauge(room: Room, with_total: bool = False) -> SafeString:
     """How full a resource is, with the amounts on hover."""
     used, total = figure(room.used, room.resource), figure(room.total, room.resource)
     return format_html(
-        '<span class="gauge" title="{} of {}">{}{}</span>',
+        '<span class="gauge" title="{} of {}">{}{}{}</span>',
         *(used, total, bar(room.total, room.allocated, room.reserved)),
         percent(room.used, room.total),
+        format_html('<small class="wide-only">of {}</small>', total) if with_total else "",
     )
 
 

@@ -7,8 +7,10 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from schedweb.control import clock
-from schedweb.domain.allocation import Allocation
+from schedweb.domain.allocation import Allocation, Resources
+from schedweb.engine import usage
 from schedweb.explain import words
+from schedweb.explain.verdicts import Verdict
 from schedweb.web.export import iso_time
 
 register = template.Library()
@@ -63,6 +65,19 @@ def amount(value: object, rule: str) -> str:
 def figure(value: int, resource: str) -> str:
     """An amount under a heading that names its resource, so devices need no noun."""
     return f"{value:,}" if resource == "devices" else words.rounded(resource, value)
+
+
+@register.filter
+def only(by_rule: dict[str, int], shortfalls: list[Verdict]) -> dict[str, int]:
+    """The amounts that are short, or all of them if none of these is."""
+    short = {verdict.rule for verdict in shortfalls}
+    return {rule: value for rule, value in by_rule.items() if rule in short and value} or by_rule
+
+
+@register.filter
+def extras(resources: Resources) -> dict[str, int]:
+    """What an allocation holds besides cpu and memory."""
+    return usage.amounts(resources) | {"cpu": 0, "memory": 0}
 
 
 @register.filter

@@ -12,6 +12,7 @@ from schedweb.control.selectors.allocations import allocation_get
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.services.allocations import allocation_report, allocation_stop
+from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.web.actions import Done, Prompt, confirm
 from schedweb.web.export import iso_time
@@ -72,6 +73,7 @@ def allocation_page(request: Request, cluster: Cluster, id: str) -> HttpResponse
         "compared": [
             each for each in (placement, placement and placement.runner_up) if each and each.parts
         ],
+        "is_waiting": row.key in snapshot_of(cluster).waiting,
         "events": events_of(cluster, allocation_id=id)[:10],
     }
     return show(request, "allocations/allocation.html", context)

@@ -42,7 +42,7 @@ _VERDICT_OF_STAGE = {"scope": "outside", "filter": "unsuited", "shortage": "full
 
 @dataclass(frozen=True, slots=True)
 class Painting:
-    """For each node, a class and the words for it. Its link is its id between `before` and `after`."""
+    """A class and a note for each node. Its link is its id between `before` and `after`."""
 
     styles: list[str]
     notes: list[str]

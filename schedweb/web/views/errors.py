@@ -2,11 +2,11 @@
 
 import sys
 
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.template.loader import render_to_string
 
+from schedweb.control.outages import outage_message
 from schedweb.web.pages import problem
 
 RETRY_SECONDS = 10
@@ -33,9 +33,9 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if not isinstance(sys.exception(), OperationalError | InterfaceError):
+    if (outage := outage_message(sys.exception())) is None:
         return _bare(500, "This is a fault in schedweb. The server's log has the details.")
-    response = _bare(503, "The database is down, busy or out of disk space. Try again shortly.")
+    response = _bare(503, outage)
     response["Retry-After"] = RETRY_SECONDS
     return response
 

@@ -10,7 +10,9 @@ from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.room import Capacity, NodeRoom, node_values
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain import allocation
+from schedweb.domain.node import Node
 from schedweb.engine.usage import amounts
+from schedweb.explain import words
 from schedweb.explain.words import job_name
 from schedweb.formats.nomad.wire import port_text
 from schedweb.web.pages import Request, cluster_page, show
@@ -34,7 +36,7 @@ NODES = Table[NodeRoom](
         Column("Class", "class", "wide-only"),
         Column("CPU", "cpu"),
         Column("Memory", "memory"),
-        Column("Devices", "devices", "num"),
+        Column("Devices", "devices", "num wide-only"),
         Column("Allocations", "allocations", "num"),
     ],
     csv={
@@ -67,7 +69,7 @@ TENANTS = Table[allocation.Allocation](
         Column("Priority", "priority", "num"),
         Column("CPU", "resources.cpu", "num"),
         Column("Memory", "resources.memory", "num"),
-        Column("Also holds"),
+        Column("Also holds", style="wide-only"),
     ],
     csv={
         "name": lambda each: each.name,
@@ -104,6 +106,7 @@ def node_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     node, site = snapshot.node(id), snapshot.site(id)
     jobs = sorted(snapshot.jobs, key=lambda key: (key not in snapshot.waiting, key))
     past = Allocation.objects.filter(cluster=cluster, node_id=id, status__in=allocation.ENDED)
+    kept = {"cpu": node.reserved_cpu, "memory": node.reserved_memory, "disk": node.reserved_disk}
     context = {
         "node": node,
         "heartbeat_at": row.heartbeat_at,
@@ -116,11 +119,17 @@ def node_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         "events": events_of(cluster, node_id=id)[:10],
         "waiting": [key for key in jobs[:5] if key in snapshot.waiting],
         "job_names": [job_name(key) for key in jobs[:SUGGESTED_JOBS]],
-        "reserved": {
-            "cpu": node.reserved_cpu,
-            "memory": node.reserved_memory,
-            "disk": node.reserved_disk,
-        },
+        "kept": words.amounts(kept),
+        "attributes": _attributes(node),
         "reserved_ports": port_text(node.reserved_ports),
     }
     return show(request, "nodes/node.html", context)
+
+
+def _attributes(node: Node) -> list[tuple[str, str]]:
+    scopes = {"meta": node.meta, "attr": node.attributes}
+    return [
+        (f"{scope}.{key}", value)
+        for scope, values in scopes.items()
+        for key, value in sorted(values.items())
+    ]

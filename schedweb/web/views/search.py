@@ -12,4 +12,5 @@ from schedweb.web.tables import search_text
 def search(request: Request, cluster: Cluster) -> HttpResponseBase:
     text = search_text(request, "q")
     found = find_anything(cluster, text) if text else None
-    return show(request, "clusters/search.html", {"text": text, "found": found, "limit": LIMIT})
+    template = "clusters/suggestions.html" if request.htmx else "clusters/search.html"
+    return show(request, template, {"text": text, "found": found, "limit": LIMIT})

@@ -1,5 +1,6 @@
 """Why not this node? For a job as things stand, or for a decision as things stood."""
 
+from difflib import get_close_matches
 from urllib.parse import urlencode
 
 from django.contrib import messages
@@ -21,6 +22,7 @@ from schedweb.explain.report import explain, find_group
 from schedweb.explain.why_not import why_not
 from schedweb.explain.words import job_name
 from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.tables import search_text
 from schedweb.web.views.evaluations import record_of
 from schedweb.web.views.jobs import show_job
 from schedweb.web.views.verdicts import verdict_table
@@ -41,6 +43,7 @@ def today(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
         context |= verdict_table(request, record, group, request.path)
     live = (a for a in snapshot.allocations_of(key).values() if a.live and a.group == group.name)
     context["residents"] = [a for a in live if a.node_id == context.get("node_id")]
+    context["source_url"] = reverse("job-source", args=[cluster.name, key])
     return show_job(request, "why_not/today.html", standing, context)
 
 
@@ -48,10 +51,14 @@ def today(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
 def back_then(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     evaluation = evaluation_get(cluster, id)
     record = record_of(evaluation)
+    job = snapshot_of(cluster).jobs.get(evaluation.key)
+    today_page = job and reverse("job-why-not", args=[cluster.name, job.key])
     context = {
         "evaluation": evaluation,
         "outdated": evaluation_is_outdated(cluster, evaluation),
-        "job": snapshot_of(cluster).jobs.get(evaluation.key),
+        "decided_at": record.decided_at,
+        "job": job,
+        "today_url": f"{today_page}?{request.GET.urlencode()}",
         **_answer(request, record, find_group(record, request.GET.get("group"))),
     }
     return show(request, "why_not/back_then.html", context)
@@ -70,7 +77,7 @@ def of_named_job(request: Request, cluster: Cluster, id: str) -> HttpResponseBas
 
 
 def _answer(request: Request, record: Record, group: GroupRecord) -> dict[str, object]:
-    node = request.GET.get("node", "").strip()
+    node = search_text(request, "node")
     context: dict[str, object] = {
         "asked": node,
         "group_name": group.name,
@@ -82,13 +89,20 @@ def _answer(request: Request, record: Record, group: GroupRecord) -> dict[str, o
     try:
         answer = why_not(record, group, node)
     except NotFound:
-        return context | {"unknown": True}
+        return context | {"unknown": True, "similar": _similar(record, node)}
     node_id = answer.verdict.node_id
     rivals = [answer.best] if answer.best and answer.best.node_id != node_id else []
     return context | {
         "answer": answer,
         "asked": answer.verdict.node,
         "node_id": node_id,
+        "fitting": len(group.ranking.rows) if group.ranking else 0,
         "compared": [*rivals, answer.candidate] if answer.candidate else [],
         "miss": next((each for each in misses(record, group) if each.node_id == node_id), None),
     }
+
+
+def _similar(record: Record, text: str) -> list[str]:
+    names = [name for name in record.node_names.values if name]
+    containing = [name for name in names if text.lower() in name.lower()]
+    return containing[:5] or get_close_matches(text, names[:SUGGESTED_NODES])
