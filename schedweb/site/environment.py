@@ -1,7 +1,10 @@
 """Reading settings from the environment. A bad one is refused with a hint."""
 
+import difflib
+import ipaddress
 import math
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
@@ -14,7 +17,11 @@ import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
 _TRUE, _FALSE = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
-_MIN_SECRET_LENGTH = 50
+_MIN_SECRET_LENGTH, _MIN_SECRET_VARIETY = 50, 5  # what Django's deployment check asks for
+_HOST_PATTERN = re.compile(r"\*|[\w.-]+|\[[0-9a-fA-F:.]+\]")
+_PREFIX = "SCHEDWEB_"
+
+_asked_for: set[str] = set()
 
 
 class BadSetting(ImproperlyConfigured):
@@ -25,11 +32,33 @@ class BadSetting(ImproperlyConfigured):
 
 
 def text(name: str) -> str:
+    _asked_for.add(name)
     return os.environ.get(name, "").strip()
 
 
-def words(name: str) -> list[str]:
-    return text(name).replace(",", " ").split()
+def refuse_misspellings() -> None:
+    """Call this last. Names unlike any setting pass: Kubernetes, for one, adds SCHEDWEB_PORT."""
+    known = {name.removeprefix(_PREFIX): name for name in _asked_for}
+    for name in sorted(os.environ.keys() - _asked_for):
+        if name.startswith(_PREFIX):
+            for near in difflib.get_close_matches(name.removeprefix(_PREFIX), known, 1, 0.85):
+                raise BadSetting(name, f"there is no such setting, but there is {known[near]}")
+
+
+def hosts(name: str) -> list[str]:
+    given = text(name).replace(",", " ").split()
+    if not all(map(_HOST_PATTERN.fullmatch, given)):
+        raise BadSetting(name, "list names with no scheme or port, like a.example.com,10.0.0.5")
+    return given
+
+
+def proxy(name: str) -> str:
+    """The server compares it as text, so a name or a network would never match."""
+    given = text(name)
+    try:
+        return given if given in ("", "*") else str(ipaddress.ip_address(given))
+    except ValueError:
+        raise BadSetting(name, "give one IP address, or * to trust whoever connects") from None
 
 
 def choice(name: str, *choices: str) -> str:
@@ -68,9 +97,21 @@ def url(name: str, schemes: tuple[str, ...], example: str) -> SplitResult | None
 def public_url() -> SplitResult | None:
     example = "https://schedweb.example.com"
     parts = url("SCHEDWEB_URL", ("http", "https"), example)
-    if parts and (not parts.hostname or parts.path.strip("/")):
-        raise BadSetting("SCHEDWEB_URL", f"give a host and no path, like {example}")
+    if parts and (not parts.hostname or parts.path.strip("/") or "@" in parts.netloc):
+        raise BadSetting("SCHEDWEB_URL", f"give a host, with no path or user, like {example}")
     return parts
+
+
+def redis_url() -> str:
+    example = "redis://HOST:6379/0"
+    parts = url("REDIS_URL", ("redis", "rediss"), example)
+    if parts is None:
+        return ""
+    if not parts.hostname or not re.fullmatch(r"/?[0-9]*", parts.path):
+        raise BadSetting("REDIS_URL", f"give a host and a database's number, like {example}")
+    if parts.scheme == "rediss" and "ssl_cert_reqs=" not in parts.query:  # or Kombu checks nothing
+        parts = parts._replace(query=f"{parts.query}&ssl_cert_reqs=required".lstrip("&"))
+    return parts.geturl()
 
 
 def home() -> Path:
@@ -85,7 +126,7 @@ def home() -> Path:
 def secret_key(folder: Path) -> str:
     """The key given, or else one that is made once and kept in `folder`."""
     if given := text("SCHEDWEB_SECRET_KEY"):
-        if len(given) < _MIN_SECRET_LENGTH:
+        if not _is_strong(given):
             hint = f"use {_MIN_SECRET_LENGTH} or more random characters, or leave it unset"
             raise BadSetting("SCHEDWEB_SECRET_KEY", hint)
         return given
@@ -93,9 +134,16 @@ def secret_key(folder: Path) -> str:
     try:
         if not path.exists():
             _write_once(path, secrets.token_urlsafe(48))
-        return path.read_text().strip()
+        kept = path.read_text(errors="replace").strip()
     except OSError as error:
         raise BadSetting("SCHEDWEB_HOME", f"cannot use {path} ({error.strerror})") from None
+    if not _is_strong(kept):
+        raise BadSetting("SCHEDWEB_HOME", f"{path} holds no key. Delete it to have a new one made")
+    return kept
+
+
+def _is_strong(key: str) -> bool:
+    return len(key) >= _MIN_SECRET_LENGTH and len(set(key)) >= _MIN_SECRET_VARIETY
 
 
 def _write_once(path: Path, content: str) -> None:

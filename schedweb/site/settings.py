@@ -30,8 +30,7 @@ AUDIT_DAYS = environment.number("SCHEDWEB_AUDIT_DAYS", 365)
 
 DATABASES = {"default": environment.database(HOME_DIR, longest_lock=EVALUATION_SECONDS + 5)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-_redis = environment.url("REDIS_URL", ("redis", "rediss"), "redis://HOST:6379/0")
-REDIS_URL = _redis.geturl() if _redis else ""
+REDIS_URL = environment.redis_url()
 
 # The application
 
@@ -150,12 +149,12 @@ AXES_VERBOSE = False
 
 _public = environment.public_url()
 PUBLIC_URL = f"{_public.scheme}://{_public.netloc}" if _public else ""
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *environment.words("SCHEDWEB_ALLOWED_HOSTS")]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *environment.hosts("SCHEDWEB_ALLOWED_HOSTS")]
 if _public and _public.hostname:
     ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 
-TRUSTED_PROXY = environment.text("SCHEDWEB_TRUSTED_PROXY")
+TRUSTED_PROXY = environment.proxy("SCHEDWEB_TRUSTED_PROXY")
 if PUBLIC_URL.startswith("https:"):
     if not TRUSTED_PROXY:
         raise environment.BadSetting(
@@ -199,3 +198,5 @@ LOGGING = {
         "waitress.queue": {"level": "ERROR"},
     },
 }
+
+environment.refuse_misspellings()

@@ -2,12 +2,17 @@
 
 import json
 import logging
+import re
 import runpy
+import ssl
 import stat
 from importlib.util import find_spec
+from pathlib import Path
 
+import kombu
 import pytest
 
+from schedweb.site import environment
 from schedweb.site.environment import BadSetting
 from schedweb.site.logs import JsonFormatter, TextFormatter
 
@@ -50,6 +55,15 @@ def test_an_https_address_turns_on_what_tls_needs(load):
         ("DATABASE_URL", "postgres://me:hunter2@127.0.0.1:port/x"),
         ("DATABASE_URL", "postgres://me:hunter2@127.0.0.1"),
         ("REDIS_URL", "127.0.0.1:6379"),
+        ("REDIS_URL", "redis://:hunter2@127.0.0.1/jobs"),
+        ("REDIS_URL", "redis:///0"),
+        ("SCHEDWEB_REDIS_URL", "redis://127.0.0.1/0"),
+        ("SCHEDWEB_ALLOWED_HOST", "example.com"),
+        ("SCHEDWEB_ALLOWED_HOSTS", "a.example.com,b.example.com:8000"),
+        ("SCHEDWEB_TRUSTED_PROXY", "127.0.0.0/8"),
+        ("SCHEDWEB_TRUSTED_PROXY", "nginx"),
+        ("SCHEDWEB_SECRET_KEY", "x" * 60),
+        ("SCHEDWEB_URL", "http://me:hunter2@example.com"),
         ("SCHEDWEB_URL", "http://example.com/schedweb"),
         ("SCHEDWEB_URL", "https://example.com"),
         ("SCHEDWEB_SECRET_KEY", "hunter2"),
@@ -65,6 +79,28 @@ def test_a_bad_setting_is_named_without_giving_away_a_password(load, name, value
     assert "hunter2" not in str(refusal.value)
 
 
+def test_variables_that_are_not_meant_as_settings_pass(load):
+    names = ("SCHEDWEB_PORT", "SCHEDWEB_SERVICE_HOST", "SCHEDWEB_TOKEN")
+    assert load(**dict.fromkeys(names, "1"))["DEBUG"] is False
+
+
+def test_an_emptied_key_file_is_refused(load, tmp_path):
+    (tmp_path / "secret-key").touch()
+    with pytest.raises(BadSetting, match="holds no key"):
+        load()
+
+
+def test_redis_over_tls_checks_the_certificate(load):
+    broker = kombu.Connection(load(REDIS_URL="rediss://127.0.0.1:6380/0")["REDIS_URL"])
+    assert broker.ssl["ssl_cert_reqs"] == ssl.CERT_REQUIRED
+
+
+def test_every_setting_is_documented(load):
+    load()
+    manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
+    assert set(re.findall(r"^\| `([A-Z_]+)` \|", manual, re.MULTILINE)) == environment._asked_for
+
+
 def test_logs_carry_the_evaluations_id():
     record = logging.makeLogRecord({"msg": "placed %d", "args": (3,), "evaluation": "e1"})
     assert TextFormatter().format(record).endswith('placed 3 evaluation="e1"')
@@ -72,9 +108,12 @@ def test_logs_carry_the_evaluations_id():
     assert (line["message"], line["evaluation"]) == ("placed 3", "e1")
 
 
+def test_pages_run_only_our_own_scripts(db, client):
+    assert "script-src 'self';" in client.get("/sign-in/")["Content-Security-Policy"] + ";"
+
+
 def test_healthz_is_open_and_readiness_is_asked_for(db, client):
     answer = client.get("/healthz")
     assert answer.json() == {"status": "ok"}
-    assert "script-src 'self'" in answer["Content-Security-Policy"]
     unready = client.get("/healthz?ready")
     assert (unready.status_code, unready.json()["worker"]) == (503, False)
