@@ -1,0 +1,1 @@
+"""How much more fits, how many nodes to add, and which could go."""

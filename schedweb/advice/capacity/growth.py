@@ -1,0 +1,179 @@
+"""How many nodes of a shape it takes to clear the waiting queue."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from schedweb.advice.backlog import backlog, frees_no_room, waiting_seeker
+from schedweb.advice.budget import boundary, gather
+from schedweb.advice.capacity.bounds import nodes_needed, room_on
+from schedweb.advice.fork import Fork
+from schedweb.advice.losses import Shortage
+from schedweb.advice.shapes import MAX_ADDED, Shape, copies, existing_shapes, prototype
+from schedweb.domain.allocation import Resources
+from schedweb.domain.job import JobKey
+from schedweb.domain.node import Node
+from schedweb.engine.change import Change
+from schedweb.engine.fit import suiting
+from schedweb.engine.lifecycle import nodes
+from schedweb.engine.lifecycle.waking import wake
+from schedweb.engine.rules.distinct_hosts import DistinctHosts
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.words import Told, count, group_name, listing, sentences
+
+MOST_SHAPES = 12
+
+
+class Option(Told, frozen=True):
+    shape: str
+    like: str
+    cpu: int
+    memory: int
+    gpus: int
+    datacenter: str
+    pool: str
+    summary: str
+    nodes: int  # one fewer places less
+    at_least: int  # no packing could do with fewer
+    fewest: bool  # proved, since the two are equal
+    clears: bool  # the whole queue
+    places: int
+    helps: list[str]
+    left: list[Shortage]  # what no number of such nodes would place
+
+
+class Growth(Told, frozen=True):
+    summary: str
+    waiting: int
+    complete: bool  # every shape was tried before the time ran out
+    options: list[Option]  # the best first
+
+
+def growth(rest: Fork, shape: Shape | None = None) -> Growth:
+    """Without a shape, each of the cluster's own that suits something in the queue is tried."""
+    snapshot, complete = rest.snapshot, True
+    model = prototype(snapshot, shape) if shape else None
+    waiting = backlog(snapshot).total()
+    if not waiting:
+        return Growth("Nothing is waiting.", 0, True, [])
+    if shape and model:
+        options = [_option(rest, shape, model)]
+    else:
+        tried = (_option(rest, Shape(like=node.name), node) for node in _promising(snapshot))
+        options, complete = gather(option for option in tried if option.places)
+        options.sort(key=lambda o: (not o.clears, -o.places, o.nodes, o.cpu * o.memory))
+    nothing = "No node like the present ones would place any of it." if complete else ""
+    summary = sentences(
+        f"{waiting:,} waiting.",
+        options[0].summary if options else nothing,
+        "" if complete else "Time ran out before every shape was tried.",
+    )
+    return Growth(summary, waiting, complete, options)
+
+
+def _promising(snapshot: Snapshot) -> list[Node]:
+    """Of each shape, the node whose attributes suit the most of what waits."""
+    suited = np.zeros(len(snapshot.nodes), np.int64)
+    for (key, group), number in backlog(snapshot).items():
+        seeker = waiting_seeker(snapshot, key, group)
+        if seeker and not seeker.job.is_system:
+            suited += suiting(seeker) * number
+    score = dict(zip(snapshot.nodes.row, suited.tolist(), strict=True))
+    shapes = existing_shapes(node for node in snapshot.nodes if score[node.id])
+    best = [max(alike, key=lambda node: score[node.id]) for alike in shapes]
+    return sorted(best, key=lambda node: -score[node.id])[:MOST_SHAPES]
+
+
+def _option(rest: Fork, shape: Shape, model: Node) -> Option:
+    """A node for each allocation shows what such nodes can do. Then fewer must do the same."""
+    before = backlog(rest.snapshot)
+    most = min(before.total(), MAX_ADDED)
+    plenty = grown(rest, model, most)
+    incurable = backlog(plenty.snapshot)
+    placed = before - incurable
+    number = at_least = 0
+    if placed:
+        at_least = min(_lower_bound(rest.snapshot, plenty.snapshot, model), most)
+        number = boundary(
+            lambda n: backlog(grown(rest, model, n).snapshot) <= incurable, most, 0, at_least
+        )
+    left = _left(grown(rest, model, number))
+    helps = [group_name(*each) for each, _ in placed.most_common()]
+    fewest = bool(number) and number == at_least
+    return Option(
+        shape=shape.which(),
+        like=shape.like,
+        cpu=model.cpu,
+        memory=model.memory,
+        gpus=sum(len(group.ids) for group in model.devices if group.type == "gpu"),
+        datacenter=model.datacenter,
+        pool=model.pool,
+        summary=_summary(shape, number, at_least, placed.total(), left),
+        nodes=number,
+        at_least=at_least,
+        fewest=fewest,
+        clears=not left,
+        places=placed.total(),
+        helps=helps,
+        left=left,
+    )
+
+
+def grown(rest: Fork, model: Node, number: int) -> Fork:
+    fork = rest.branch()
+    fork.apply(nodes.register(fork.snapshot, copies(fork.snapshot, model, number), fork.now))
+    fork.run()
+    return fork
+
+
+def _left(fork: Fork) -> list[Shortage]:
+    """Each is decided once more, for its reasons on the cluster as it has become."""
+    fork.apply(Change.of(*map(wake, fork.snapshot.waiting.values())))
+    fork.run()
+    return [Shortage.of(fork, *each, n) for each, n in backlog(fork.snapshot).most_common()]
+
+
+def _lower_bound(before: Snapshot, plenty: Snapshot, model: Node) -> int:
+    """At rest nothing that waits fits an old node, so all that is placed must go to new ones."""
+    if not frees_no_room(before):
+        return 1
+    added = [plenty.site(node.id) for node in plenty.nodes if not before.nodes.get(node.id)]
+    if any(
+        a.job not in before.waiting and a.job_type != "system" for s in added for a in s.allocations
+    ):
+        return 1  # something was evicted
+    items: list[Resources] = [held.hold.resources for site in added for held in site.holds]
+    groups: Counter[tuple[JobKey, str]] = Counter()
+    system: dict[tuple[JobKey, str], Resources] = {}
+    for allocation in (a for site in added for a in site.allocations):
+        groups[allocation.job, allocation.group] += 1
+        if allocation.job_type == "system":
+            system[allocation.job, allocation.group] = allocation.resources
+        else:
+            items.append(allocation.resources)
+    everywhere = [held for each, held in system.items() if groups[each] == len(added)]
+    apart = _one_to_a_node(before, groups)
+    return max(nodes_needed(room_on(model, everywhere), items), *apart, 1)
+
+
+def _one_to_a_node(snapshot: Snapshot, groups: Counter[tuple[JobKey, str]]) -> Iterator[int]:
+    for (key, name), number in groups.items():
+        seeker = waiting_seeker(snapshot, key, name)
+        if seeker and any(DistinctHosts().judge(seeker, slice(0, 0))):
+            yield number
+
+
+def _summary(shape: Shape, number: int, at_least: int, places: int, left: list[Shortage]) -> str:
+    if not number:
+        return f"Nodes {shape.which()} would place none of it."
+    does = f"would place {places:,}" if left else "would clear the queue"
+    proof = "That is the fewest."
+    if number != at_least:
+        proof = f"With {number - 1:,}, more is left waiting."
+    names = listing([each.name for each in left], limit=3)
+    return sentences(
+        f"Adding {count(number, 'node')} {shape.which()} {does}.",
+        proof,
+        f"More of them would not help {names}." if left else "",
+    )

@@ -1,0 +1,123 @@
+"""Which nodes could go, all together, with everything still placed."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from schedweb.advice.backlog import backlog
+from schedweb.advice.budget import gather
+from schedweb.advice.fork import Fork
+from schedweb.advice.losses import Shortage, losing, shortages
+from schedweb.advice.selection import Selection, select_nodes
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.node import Node
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.words import Told, count, listing, sentences, size, speed
+
+_STRIDE = 3  # by how much a batch grows or shrinks
+
+
+class SpareNode(Told, frozen=True):
+    node: str
+    node_id: str
+    datacenter: str
+    pool: str
+    cpu: int
+    memory: int
+    allocations: int  # that would restart elsewhere
+    protected: int  # of those: originators and opted-out ones
+
+
+class NeededNode(Told, frozen=True):
+    node: str
+    node_id: str
+    reason: str  # what would be short, if it went with the spare nodes found before it
+
+
+class Removable(Told, frozen=True):
+    summary: str
+    considered: int
+    complete: bool  # each of those was tried before the time ran out
+    cpu: int
+    memory: int
+    moved: int
+    evicted: int
+    nodes: list[SpareNode]
+    needed: list[NeededNode]
+
+
+class _Verdict(NamedTuple):
+    nodes: Sequence[Node]
+    short: list[Shortage]
+    evicted: int
+
+
+def removable(rest: Fork, among: Selection | None = None) -> Removable:
+    """The emptiest are tried first. Another choice of nodes might be a larger one."""
+    snapshot = rest.snapshot
+    chosen = select_nodes(snapshot, among) if among else snapshot.nodes
+    up = [node for node in chosen if node.status != "down"]
+    candidates = sorted(up, key=lambda node: _upheaval(snapshot, node))
+    verdicts, complete = gather(_verdicts(rest, candidates))
+
+    passed = [verdict for verdict in verdicts if not verdict.short]
+    spare = [_spare(snapshot, node) for verdict in passed for node in verdict.nodes]
+    cpu, memory = sum(node.cpu for node in spare), sum(node.memory for node in spare)
+    moved, waiting = sum(node.allocations for node in spare), backlog(snapshot).total()
+    could_go = (
+        f"{len(spare):,} of {count(len(up), 'node')} could go together, with {speed(cpu)} and"
+        f" {size(memory)}. {count(moved, 'allocation')} would move."
+    )
+    return Removable(
+        summary=sentences(
+            could_go if spare else "No node was found that could go.",
+            "" if complete else "Time ran out before every node was tried.",
+            f"What is waiting already ({waiting:,}) is not counted." if waiting else "",
+        ),
+        considered=len(up),
+        complete=complete,
+        cpu=cpu,
+        memory=memory,
+        moved=moved,
+        evicted=passed[-1].evicted if passed else 0,
+        nodes=sorted(spare, key=lambda each: each.node),
+        needed=sorted((_needed(v) for v in verdicts if v.short), key=lambda each: each.node),
+    )
+
+
+def _verdicts(rest: Fork, candidates: list[Node]) -> Iterator[_Verdict]:
+    """Each trial loses all the spare nodes at once, so whatever has been found holds together."""
+    spare: list[Node] = []
+    batch = max(sum(not _movers(rest.snapshot, node) for node in candidates), 1)
+    while candidates:
+        trying = candidates[:batch]
+        fork = losing(rest, spare + trying)
+        short = shortages(rest.snapshot, fork)
+        if not short or len(trying) == 1:
+            yield _Verdict(trying, short, sum(len(each.victims) for each in fork.decisions))
+            spare += [] if short else trying
+            candidates = candidates[len(trying) :]
+        batch = max(len(trying) // _STRIDE, 1) if short else len(trying) * _STRIDE
+
+
+def _movers(snapshot: Snapshot, node: Node) -> list[Allocation]:
+    return [a for a in snapshot.site(node.id).allocations if a.live and a.victim_class != "system"]
+
+
+def _upheaval(snapshot: Snapshot, node: Node) -> tuple[bool, float, int]:
+    movers = _movers(snapshot, node)
+    held = [a.resources for a in movers] + [h.hold.resources for h in snapshot.site(node.id).holds]
+    load = sum(r.cpu / max(node.cpu, 1) + r.memory / max(node.memory, 1) for r in held)
+    return any(a.victim_class != "ordinary" for a in movers), load, len(movers)
+
+
+def _spare(snapshot: Snapshot, node: Node) -> SpareNode:
+    movers = _movers(snapshot, node)
+    protected = sum(a.victim_class != "ordinary" for a in movers)
+    where = node.datacenter, node.pool
+    return SpareNode(node.name, node.id, *where, node.cpu, node.memory, len(movers), protected)
+
+
+def _needed(verdict: _Verdict) -> NeededNode:
+    (node,) = verdict.nodes
+    lacking = [f"{each.name} by {each.short:,}" for each in verdict.short]
+    return NeededNode(node.name, node.id, f"Leaves short: {listing(lacking, limit=3)}.")

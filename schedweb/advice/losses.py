@@ -1,0 +1,82 @@
+"""What a cluster would lack without some of its nodes."""
+
+from collections.abc import Iterable, Iterator
+
+from schedweb.advice.fork import Fork
+from schedweb.advice.what_if.effects import shortfalls
+from schedweb.domain.job import JobKey
+from schedweb.domain.node import Node
+from schedweb.engine.change import Change
+from schedweb.engine.lifecycle.nodes import set_status
+from schedweb.engine.reserving import GROUP
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.summary import group_summary, summary
+from schedweb.explain.words import Told, group_name
+
+
+class Shortage(Told, frozen=True):
+    """A group that lacks allocations, or a reservation that lacks holds."""
+
+    job: str
+    namespace: str
+    group: str
+    is_reservation: bool
+    priority: int
+    short: int
+    running: int
+    explanation: str
+
+    @classmethod
+    def of(cls, fork: Fork, key: JobKey, group: str, short: int) -> "Shortage":
+        """The job or reservation must be in the fork's snapshot."""
+        snapshot, why = fork.snapshot, _why(fork, key, group)
+        if key.is_reservation:
+            held = snapshot.reservations[key.id]
+            return cls(key.id, "", "", True, held.priority, short, len(held.holds), why)
+        running = sum(a.live and a.group == group for a in snapshot.allocations_of(key).values())
+        priority = snapshot.job(key).priority
+        return cls(key.id, key.namespace, group, False, priority, short, running, why)
+
+    @property
+    def key(self) -> JobKey:
+        if self.is_reservation:
+            return JobKey.of_reservation(self.job)
+        return JobKey(self.namespace, self.job)
+
+    @property
+    def name(self) -> str:
+        return group_name(self.key, self.group)
+
+
+def losing(rest: Fork, nodes: Iterable[Node]) -> Fork:
+    """The cluster once those nodes have gone down together, and the scheduler has done its best."""
+    fork, change = rest.branch(), Change()
+    for node in nodes:
+        change.absorb(set_status(fork.snapshot, node.id, "down", fork.now))
+    fork.apply(change)
+    fork.run()
+    return fork
+
+
+def shortages(before: Snapshot, fork: Fork) -> list[Shortage]:
+    """What is lacking that was not before, the most first."""
+    if not fork.snapshot.waiting:
+        return []
+    lacking = shortfalls(before, fork) | dict(_holds_lost(before, fork.snapshot))
+    found = (Shortage.of(fork, key, group, short) for (key, group), short in lacking.items())
+    return sorted(found, key=lambda each: (-each.short, -each.priority, each.name))
+
+
+def _holds_lost(before: Snapshot, after: Snapshot) -> Iterator[tuple[tuple[JobKey, str], int]]:
+    for name, now in after.reservations.items():
+        then = before.reservations.get(name)
+        if then and not now.gang and now.missing > then.missing:
+            yield (now.key, GROUP), now.missing - then.missing
+
+
+def _why(fork: Fork, key: JobKey, name: str) -> str:
+    record = fork.last_record(key)
+    if record is None:
+        return ""
+    group = next((group for group in record.groups if group.name == name), None)
+    return group_summary(record, group) if group and not record.gang else summary(record)

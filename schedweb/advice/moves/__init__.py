@@ -1,0 +1,1 @@
+"""Moving allocations: to open a hole for work that waits, or to restore a spread."""

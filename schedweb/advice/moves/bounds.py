@@ -1,0 +1,95 @@
+"""What moves cannot do: place work that lacks more than contiguous room, or beat a count."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import accumulate
+
+import numpy as np
+
+from schedweb.advice.backlog import frees_no_room, lacking, waiting_seeker
+from schedweb.advice.moves.steps import MAX_MOVES
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.job import JobKey
+from schedweb.domain.operators import DISTINCT_PROPERTY
+from schedweb.engine.arrays import Ints
+from schedweb.engine.fit import suiting
+from schedweb.engine.seeker import Seeker
+from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.usage import CORES, CPU, DEVICES, DISK, MEMORY, amounts
+from schedweb.explain.words import group_name, rounded
+
+
+def obstacle(snapshot: Snapshot, key: JobKey) -> str:
+    """Why no moves can place any more of it, as a clause. "" if enough is free in total."""
+    found = [_obstacle(seeker) for seeker, _ in _seekers(snapshot, key)]
+    return "" if "" in found else next(iter(found), "nothing of it waits for room")
+
+
+def moves_needed(snapshot: Snapshot, key: JobKey, may_move: Callable[[Allocation], bool]) -> int:
+    """No list of fewer moves places all that a job lacks, if nobody is evicted.
+
+    It supposes that whatever leaves a node finds a home, and that the largest leave first.
+    """
+    if not frees_no_room(snapshot):
+        return 1
+    return max((_needed(*each, may_move) for each in _seekers(snapshot, key)), default=1)
+
+
+def _seekers(snapshot: Snapshot, key: JobKey) -> Iterator[tuple[Seeker, int]]:
+    for group, wanted in lacking(snapshot, key).items():
+        if seeker := waiting_seeker(snapshot, key, group):
+            yield seeker, wanted
+
+
+def _by_resource(table: Ints, seeker: Seeker) -> dict[str, Ints]:
+    """The rows of a table by dimension that the seeker asks for, keyed like its demand."""
+    rows = {"cpu": table[CPU], "memory": table[MEMORY], "disk": table[DISK], "cores": table[CORES]}
+    rows["devices"] = table[DEVICES:].sum(axis=0)
+    return {name: row for name, row in rows.items() if seeker.demand.get(name)}
+
+
+def _free(seeker: Seeker) -> dict[str, Ints]:
+    return _by_resource(seeker.nodes.capacity - seeker.ledger.used, seeker)
+
+
+def _obstacle(seeker: Seeker) -> str:
+    name, suits = group_name(seeker.job.key, seeker.group.name), suiting(seeker)
+    if not suits.any():
+        return f"no node suits {name}"
+    for resource, capacity in _by_resource(seeker.nodes.capacity, seeker).items():
+        suits = suits & (capacity >= seeker.demand[resource])
+    if not suits.any():
+        return f"no node that suits {name} is large enough, even when empty"
+    for resource, free in _free(seeker).items():
+        total, wanted = int(free[seeker.nodes.ready].clip(0).sum()), seeker.demand[resource]
+        if total < wanted and not seeker.may_evict:
+            wants, has = rounded(resource, wanted), rounded(resource, total)
+            return (
+                f"the cluster is short of {resource}: {name} wants {wants}, with {has} free in all"
+            )
+    return ""
+
+
+def _needed(seeker: Seeker, wanted: int, may_move: Callable[[Allocation], bool]) -> int:
+    """A knapsack over the nodes: the most allocations that each number of moves could admit."""
+    constraints = seeker.job.constraints + seeker.group.constraints
+    if any(constraint.operator == DISTINCT_PROPERTY for constraint in constraints):
+        return 1  # one move can open many nodes
+    free, each = _free(seeker), 1 if seeker.job.is_system else wanted
+    gains: Counter[tuple[int, ...]] = Counter()
+    for row in np.flatnonzero(suiting(seeker)).tolist():
+        held = [amounts(a.resources) for a in seeker.ledger.site(row).allocations if may_move(a)]
+        admits = [each] * len(held)
+        for resource, room in free.items():
+            freed = accumulate(sorted((h.get(resource, 0) for h in held), reverse=True))
+            fit = ((room.item(row) + amount) // seeker.demand[resource] for amount in freed)
+            admits = list(map(min, admits, fit))
+        gains[tuple(admits[:MAX_MOVES])] += 1
+
+    most = np.zeros(MAX_MOVES + 1, np.int64)
+    for admitted, nodes in gains.items():
+        for _ in range(min(nodes, wanted)):
+            before = most.copy()
+            for moves, gain in enumerate(admitted, 1):
+                np.maximum(most[moves:], before[:-moves] + gain, out=most[moves:])
+    return int(np.searchsorted(most, wanted))

@@ -1,0 +1,128 @@
+"""Rebalancing: moves that restore a job's spread."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from schedweb.advice.budget import check_time, gather
+from schedweb.advice.fork import Fork
+from schedweb.advice.moves.proposals import Proposal
+from schedweb.advice.moves.spreads import Balance, balances, members, misplaced
+from schedweb.advice.moves.steps import MAX_MOVES, Ground, Move, Step, destinations
+from schedweb.domain.job import Group, Job, JobKey
+from schedweb.engine.settle import settle
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.words import Told, count, job_name, sentences
+
+LISTED_SHARES = 50
+_NOISE = 1e-6
+
+
+class Share(Told, frozen=True):
+    value: str
+    due: float
+    before: int
+    after: int
+
+
+class SpreadShift(Told, frozen=True):
+    group: str
+    attribute: str
+    shares: list[Share]  # those that change first; none that is and stays empty and is due none
+
+
+class SpreadPlan(Told, frozen=True):
+    summary: str
+    misplaced: int
+    left: int  # misplaced after the moves
+    fewest: bool  # proved: no shorter list restores the spread
+    complete: bool  # the search ended before its time did
+    moves: list[Move]
+    spreads: list[SpreadShift]
+    proposal: Proposal | None  # what to hand back to apply it
+
+
+def rebalance(actual: Snapshot, rest: Fork, key: JobKey, attribute: str = "") -> SpreadPlan:
+    """`rest` is `actual` at rest. With an attribute, the aim is an even spread over that."""
+    actual.job(key)
+    ground, before = Ground(actual, rest), rest.snapshot
+    job = before.job(key)
+    wrong = misplaced(before, job, attribute)
+    found, complete = gather(islice(_steps(ground, job, attribute), MAX_MOVES if wrong else 0))
+    steps = [step for step, _ in found]
+    after = found[-1][1] if found else before
+    left = misplaced(after, job, attribute)
+    fewest = bool(steps) and not left and len(steps) == wrong
+    return SpreadPlan(
+        summary=sentences(
+            _summary(job_name(key), wrong, len(steps), left),
+            "That is the fewest." if fewest else "",
+            "" if complete else "The search ran out of time.",
+        ),
+        misplaced=wrong,
+        left=left,
+        fewest=fewest,
+        complete=complete,
+        moves=[Move.of(before, step) for step in steps],
+        spreads=[
+            _shift(group, *pair)
+            for group in job.groups
+            for pair in zip(
+                *(balances(each, job, group, attribute) for each in (before, after)), strict=True
+            )
+        ],
+        proposal=Proposal.of(key, steps, left=left, attribute=attribute) if steps else None,
+    )
+
+
+def _steps(ground: Ground, job: Job, attribute: str) -> Iterator[tuple[Step, Snapshot]]:
+    snapshot, now = ground.start, ground.rest.now
+    for group in job.groups:
+        while step := _best_step(ground, snapshot, job, group, attribute):
+            snapshot = settle(snapshot, step.change(snapshot, now), now).snapshot
+            yield step, snapshot
+
+
+def _best_step(
+    ground: Ground, snapshot: Snapshot, job: Job, group: Group, attribute: str
+) -> Step | None:
+    """From where there are most too many, to where it helps most; then as the scheduler prefers."""
+    aims, row_of = balances(snapshot, job, group, attribute), snapshot.nodes.row
+    if not any(aim.misplaced for aim in aims):
+        return None
+    movable = {row_of[a.node_id]: a for a in members(snapshot, job, group) if ground.may_move(a)}
+    crowding = np.bincount([row_of[a.node_id] for a in members(snapshot, job, group)])
+    best = {row: sum(aim.most_relief(row) for aim in aims) for row in movable}
+    for row in sorted(movable, key=lambda row: (-best[row], -crowding[row], row)):
+        if best[row] <= _NOISE:
+            break
+        check_time(ground.rest.deadline)
+        rows = destinations(snapshot, movable[row], ground.rest.now)
+        relief = np.sum([aim.relief(row)[rows] for aim in aims], axis=0).round(6)
+        if len(rows) and relief.max() > 0:
+            return Step(movable[row], snapshot.nodes[int(rows[relief.argmax()])].id)
+    return None
+
+
+def _shift(group: Group, before: Balance, after: Balance) -> SpreadShift:
+    becomes = dict(zip(after.shares, after.counts.tolist(), strict=True))
+    shares = [
+        Share(value, round(due, 1), int(was), int(becomes.get(value, 0)))
+        for value, due, was in zip(
+            before.shares, before.desired.tolist(), before.counts.tolist(), strict=True
+        )
+        if due or was or becomes.get(value)
+    ]
+    shares.sort(key=lambda share: (share.before == share.after, not share.before))
+    return SpreadShift(group.name, before.spread.attribute, shares[:LISTED_SHARES])
+
+
+def _summary(name: str, wrong: int, moves: int, left: int) -> str:
+    if not wrong:
+        return f"{name} is spread as well as it can be."
+    has = f"{name} has {count(wrong, 'allocation')} out of place."
+    if not moves:
+        return f"{has} No move would help: they may not move, or no better node takes them."
+    result = f"leave {left:,}" if left else "restore its spread"
+    return f"{has} {count(moves, 'move')} would {result}."

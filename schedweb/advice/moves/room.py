@@ -1,0 +1,131 @@
+"""Making room: moves that open holes for work that waits."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from schedweb.advice.backlog import backlog, lacking, waiting_seeker
+from schedweb.advice.budget import gather
+from schedweb.advice.fork import Fork
+from schedweb.advice.moves.bounds import moves_needed, obstacle
+from schedweb.advice.moves.holes import HoleSearch
+from schedweb.advice.moves.proposals import Proposal
+from schedweb.advice.moves.steps import MAX_MOVES, Ground, Move, Step
+from schedweb.domain.errors import NotFound, Refused
+from schedweb.domain.job import JobKey
+from schedweb.domain.queue import Trigger
+from schedweb.engine import gangs
+from schedweb.engine.change import Change
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.words import Told, count, group_name, job_name, listing, sentences
+
+Steps = tuple[Step, ...]
+
+
+class RoomPlan(Told, frozen=True):
+    summary: str
+    waiting: int
+    places: int
+    fewest: bool  # proved: no shorter list places all that waits, unless by evicting
+    complete: bool  # the search ended before its time did
+    moves: list[Move]
+    evicts: int
+    also_places: list[str]  # other waiting groups that get some of the room
+    proposal: Proposal | None  # what to hand back to apply it
+
+
+def make_room(actual: Snapshot, rest: Fork, key: JobKey) -> RoomPlan:
+    """`rest` is `actual` at rest."""
+    if not key.is_reservation:
+        actual.job(key)
+    elif key.id not in actual.reservations:
+        raise NotFound(f'There is no unfinished reservation named "{key.id}".')
+    before, name = rest.snapshot, job_name(key)
+    waiting = lacking(before, key).total()
+    if reason := obstacle(before, key):
+        summary = f"Moves cannot help {name}: {reason}." if waiting else f"{name} lacks no room."
+        return RoomPlan(summary, waiting, 0, False, True, [], 0, [], None)
+
+    ground = Ground(actual, rest)
+    plans, complete = gather(_better_plans(ground, key))
+    late = "" if complete else "The search ran out of time."
+    if not plans:
+        summary = sentences(f"No moves were found that make room for {name}.", late)
+        return RoomPlan(summary, waiting, 0, False, complete, [], 0, [], None)
+
+    steps, after = plans[-1]
+    places = waiting - lacking(after.snapshot, key).total()
+    evicts = sum(len(decision.victims) for decision in after.decisions)
+    fewest = places == waiting and not evicts
+    fewest = fewest and (
+        len(steps) == 1 or len(steps) == moves_needed(before, key, ground.may_move)
+    )
+    others = [group_name(*g) for g in backlog(before) - backlog(after.snapshot) if g[0] != key]
+    summary = sentences(
+        f"{count(len(steps), 'move')} would place {places:,} of the {waiting:,} that {name} lacks.",
+        "That is the fewest." if fewest else "",
+        f"It then evicts {count(evicts, 'allocation')}." if evicts else "",
+        f"Some of the room goes to {listing(others, limit=3)}." if others else "",
+        late,
+    )
+    moves = [Move.of(before, step) for step in steps]
+    proposal = Proposal.of(key, steps, places=places)
+    return RoomPlan(summary, waiting, places, fewest, complete, moves, evicts, others, proposal)
+
+
+def _better_plans(ground: Ground, key: JobKey) -> Iterator[tuple[Steps, Fork]]:
+    """Each places more than the last, or as much with fewer moves. With it comes its outcome."""
+    best: Steps = ()
+    left = lacking(ground.rest.snapshot, key).total()
+    for steps in _hole_by_hole(ground, key):
+        after = ground.after(steps)
+        if lacking(after.snapshot, key).total() < left:
+            best, left = steps, lacking(after.snapshot, key).total()
+            yield best, after
+    for needless in reversed(best if len(best) > 1 else ()):
+        with suppress(Refused):
+            after = ground.after(shorter := tuple(step for step in best if step != needless))
+            if lacking(after.snapshot, key).total() <= left:
+                yield (best := shorter), after
+
+
+def _hole_by_hole(ground: Ground, key: JobKey) -> Iterator[Steps]:
+    steps: Steps = ()
+    while (more := _next_hole(ground, key, steps)) and len(steps + more) <= MAX_MOVES:
+        yield (steps := steps + more)
+
+
+def _next_hole(ground: Ground, key: JobKey, steps: Steps) -> Steps:
+    """A hole that work further up the queue takes counts too, if there is no other."""
+    state = _piecemeal(ground.after(steps), key)
+    short, queued = lacking(state, key), backlog(state).total()
+    taken_by_others: list[Steps] = []
+
+    def works(more: Steps) -> bool:
+        try:
+            after = _piecemeal(ground.after(steps + more), key)
+        except Refused:
+            return False
+        if backlog(after).total() < queued:
+            taken_by_others.append(more)
+        return lacking(after, key).total() < short.total()
+
+    closed = {step.allocation.node_id for step in steps if ground.simultaneous}
+    for group, wanted in short.items():
+        seeker = waiting_seeker(state, key, group)
+        if seeker and (found := HoleSearch(ground, seeker, wanted, closed).shortest(works)):
+            return found
+    return min(taken_by_others, key=len, default=())
+
+
+def _piecemeal(fork: Fork, key: JobKey) -> Snapshot:
+    """As if a gang took what fits, so that each hole shows as progress."""
+    job = fork.snapshot.jobs.get(key)
+    if job and gangs.is_gathering(job):
+        change = gangs.released(fork.snapshot, key, "used")
+        first = Trigger(key, "job-register", priority=1000)
+        change.absorb(Change.of(replace(job, gang_state="started"), first))
+        fork.apply(change)
+        fork.run()
+    return fork.snapshot

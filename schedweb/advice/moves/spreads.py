@@ -1,0 +1,106 @@
+"""How far a group's allocations are from the spread that its job asks for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from schedweb.advice.selection import domains, target_of
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.errors import Refused
+from schedweb.domain.job import Group, Job, Spread
+from schedweb.engine.arrays import Floats, Ints
+from schedweb.engine.fit import suiting
+from schedweb.engine.ledger import Ledger
+from schedweb.engine.seeker import Seeker
+from schedweb.engine.snapshot import Snapshot
+
+OTHERS = "(others)"
+NOT_SET = "(not set)"
+_OVER_NODES = Spread("${node.unique.name}")  # what the anti-affinity of every job aims at
+
+
+@dataclass(frozen=True)
+class Balance:
+    """One group under one spread. A *share* is a value of the attribute, or several together."""
+
+    spread: Spread
+    shares: list[str]
+    share_of: Ints  # by node
+    counts: Floats  # by share
+    desired: Floats
+
+    @property
+    def misplaced(self) -> int:
+        """How many must move, at the least, for every share to be within one of its due."""
+        due = self.desired.round(6)
+        over, under = self.counts - np.ceil(due), np.floor(due) - self.counts
+        return int(max(over.clip(0).sum(), under.clip(0).sum()))
+
+    def unrest(self, change: int = 0) -> Floats:
+        """By share, had each that many more. An even spread minds one large gap the most."""
+        gap = np.abs(self.counts + change - self.desired)
+        return self.spread.weight * (gap if self.spread.targets else gap**2)
+
+    def relief(self, row: int) -> Floats:
+        """By node, how much the unrest would fall if an allocation went there from that row."""
+        relief: Floats = self._relief_by_share(row)[self.share_of]
+        return relief
+
+    def most_relief(self, row: int) -> float:
+        return float(self._relief_by_share(row).max())
+
+    def _relief_by_share(self, row: int) -> Floats:
+        source, (leaving, joining) = self.share_of[row], self._slopes
+        relief: Floats = leaving[source] + joining
+        relief[source] = 0
+        return relief
+
+    @cached_property
+    def _slopes(self) -> tuple[Floats, Floats]:
+        return self.unrest() - self.unrest(-1), self.unrest() - self.unrest(+1)
+
+
+def members(snapshot: Snapshot, job: Job, group: Group) -> list[Allocation]:
+    own = snapshot.allocations_of(job.key).values()
+    return [a for a in own if a.group == group.name and a.live and not (a.next_id or a.canary)]
+
+
+def balances(snapshot: Snapshot, job: Job, group: Group, attribute: str = "") -> list[Balance]:
+    """By its spread blocks; or evenly over `attribute`; or, with neither, evenly over nodes."""
+    if job.is_system:
+        raise Refused(f'"{job.id}" is a {job.type} job: it has one allocation on each node.')
+    spreads: Sequence[Spread] = job.spreads + group.spreads or [_OVER_NODES]
+    if attribute:
+        domains(snapshot, attribute)  # refuses one that no node has
+        spreads = [Spread(target_of(attribute))]
+    rows = [snapshot.nodes.row[a.node_id] for a in members(snapshot, job, group)]
+    own = np.bincount(np.array(rows, np.int64), minlength=len(snapshot.nodes))
+    usable = suiting(Seeker(Ledger(snapshot, job), group)) | (own > 0)
+    return [_balance(snapshot, spread, own, np.flatnonzero(usable)) for spread in spreads]
+
+
+def misplaced(snapshot: Snapshot, job: Job, attribute: str = "") -> int:
+    """One move can serve several spreads of a group, so each group counts by its worst."""
+    groups = (balances(snapshot, job, group, attribute) for group in job.groups)
+    return sum(max(balance.misplaced for balance in each) for each in groups)
+
+
+def _balance(snapshot: Snapshot, spread: Spread, own: Ints, usable: Ints) -> Balance:
+    column = snapshot.nodes.column(spread.attribute)
+    if spread.targets:
+        parts = {target.value: target.percent for target in spread.targets if target.value != "*"}
+        parts[OTHERS] = max(100 - sum(parts.values()), 0)
+    else:
+        values = (column.values[code] for code in np.unique(column.codes[usable]).tolist())
+        parts = dict.fromkeys(sorted(value for value in values if value is not None), 1)
+        parts[OTHERS] = 0
+    parts[NOT_SET] = 0
+    position = {share: at for at, share in enumerate(parts)}
+    by_value = [position.get(NOT_SET if v is None else v, position[OTHERS]) for v in column.values]
+    share_of = np.array(by_value, np.int64)[column.codes]
+    weights = np.array(list(parts.values()), np.float64)
+    counts = np.bincount(share_of, own, len(parts)).astype(np.float64)
+    desired = weights * own.sum() / weights.sum() if weights.any() else counts
+    return Balance(spread, list(parts), share_of, counts, desired)

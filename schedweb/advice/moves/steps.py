@@ -1,0 +1,109 @@
+"""What may move, where to, and how a cluster stands after a list of moves."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from schedweb.advice.fork import Fork
+from schedweb.domain.allocation import Allocation
+from schedweb.engine.arrays import Ints
+from schedweb.engine.change import Change
+from schedweb.engine.moves import decide_move, immobility, successor_of
+from schedweb.engine.occasion import Occasion
+from schedweb.engine.placer import Placer
+from schedweb.engine.record import GroupRecord
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.words import Told
+
+MAX_MOVES = 100
+
+_PROTECTED = {
+    "originator": "it is its job's originator",
+    "opted-out": "it has opted out of preemption",
+    "system": "it belongs to a system job",
+}
+
+
+class Step(NamedTuple):
+    allocation: Allocation
+    node_id: str
+
+    def change(self, snapshot: Snapshot, now: float) -> Change:
+        """Raises Refused if a rule forbids it."""
+        old = self.allocation
+        return decide_move(snapshot, old.job, old.id, self.node_id, now).change
+
+
+class Move(Told, frozen=True):
+    allocation: str
+    allocation_id: str
+    job: str
+    namespace: str
+    group: str
+    node: str
+    node_id: str
+    to: str
+    to_id: str
+    cpu: int
+    memory: int
+    starts_over: bool  # batch work loses what it has done
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, step: Step) -> "Move":
+        a = step.allocation
+        source, target = snapshot.node(a.node_id), snapshot.node(step.node_id)
+        what = a.name, a.id, a.job.id, a.job.namespace, a.group
+        where = source.name, source.id, target.name, target.id
+        return cls(*what, *where, a.resources.cpu, a.resources.memory, a.job_type == "batch")
+
+
+def pinned(snapshot: Snapshot, allocation: Allocation) -> str:
+    """Why no plan moves an allocation, or "" if one may."""
+    if not allocation.live:
+        return "it is not running"
+    if reason := _PROTECTED.get(allocation.victim_class) or immobility(snapshot, allocation):
+        return reason
+    if allocation.canary or allocation.migrate:
+        return "it is a canary on trial" if allocation.canary else "a drain is moving it"
+    group = snapshot.job(allocation.job).group(allocation.group)
+    if group is None or group.sticky or any(v.sticky or v.per_alloc for v in group.volumes):
+        return "its data is on its node"
+    return ""
+
+
+class Ground:
+    """Where plans are tried: a cluster at rest, of which only what really exists may move."""
+
+    def __init__(self, actual: Snapshot, rest: Fork) -> None:
+        self.actual, self.rest, self.start = actual, rest, rest.snapshot
+        # Machines take time, so no move may count on the room that another one frees.
+        self.simultaneous = actual.policy.mode == "reported"
+        if self.simultaneous:
+            self.start = self.start.apply(Change(policy=actual.policy))
+
+    def may_move(self, allocation: Allocation) -> bool:
+        real = self.actual.allocations_of(allocation.job).get(allocation.id)
+        return real is not None and not pinned(self.actual, real) and allocation.live
+
+    def after(self, steps: Iterable[Step]) -> Fork:
+        return rehearse(Fork(self.start, self.rest.now, self.rest.deadline), steps)
+
+
+def rehearse(fork: Fork, steps: Iterable[Step]) -> Fork:
+    """Make all the moves, let the machines do their part, and only then let the scheduler act."""
+    for step in steps:
+        fork.apply(step.change(fork.snapshot, fork.now))
+    if fork.snapshot.policy.mode != "simulated":
+        fork.apply(Change(policy=replace(fork.snapshot.policy, mode="simulated")))
+    fork.run()
+    return fork
+
+
+def destinations(snapshot: Snapshot, allocation: Allocation, now: float) -> Ints:
+    """The rows of the other nodes that would take it, in the scheduler's order of preference."""
+    record = GroupRecord(allocation.group)
+    Placer(successor_of(snapshot, allocation), record, Occasion(now, allocation.id)).look()
+    assert record.ranking is not None
+    rows: Ints = record.ranking.rows
+    return rows[rows != snapshot.nodes.row[allocation.node_id]]

@@ -1,0 +1,157 @@
+"""Losing each node, rack or datacenter in turn, to find the losses that leave work short."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from schedweb.advice.fork import Fork
+from schedweb.advice.losses import Shortage, losing, shortages
+from schedweb.advice.selection import domains, target_of
+from schedweb.domain.errors import Refused
+from schedweb.domain.job import JobKey
+from schedweb.domain.node import Node
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.words import Told, sentences
+
+MOST_LOSSES = 200
+MOST_SHORTAGES = 20  # of one loss
+MOST_CONCENTRATED = 500
+
+
+class Loss(Told, frozen=True):
+    domain: str  # the attribute's value
+    nodes: int
+    allocations: int  # that ran there, less those of system jobs
+    stranded: int
+    evicted: int
+    groups_short: int
+    short: list[Shortage]  # the worst first
+
+
+class Concentration(Told, frozen=True):
+    """Work that stops altogether with one domain, even if there is room to start it again."""
+
+    job: str
+    namespace: str
+    group: str  # empty if it is true of the whole job
+    domain: str
+    allocations: int
+
+    @property
+    def key(self) -> JobKey:
+        return JobKey(self.namespace, self.job)
+
+
+class Resilience(Told, frozen=True):
+    """A sweep's findings so far. The lists keep the worst; the numbers count all."""
+
+    attribute: str
+    summary: str = ""
+    total: int = 0
+    tried: int = 0
+    last: str = ""  # the last domain tried; they go in order
+    harmful: int = 0
+    losses: list[Loss] = []
+    concentrated_count: int = 0
+    concentrated: list[Concentration] = []
+    nodes_without: int = 0  # that lack the attribute, and so are never lost
+
+    @property
+    def noun(self) -> str:
+        target = target_of(self.attribute)
+        return "node" if target.startswith("${node.unique.") else target[2:-1].partition(".")[2]
+
+
+def begin(snapshot: Snapshot, attribute: str) -> Resilience:
+    """Raises Refused if there is nothing to lose."""
+    found = _standing(snapshot, attribute)
+    if not found:
+        raise Refused(f"No node that is up has a value for {target_of(attribute)}.")
+    concentrated = sorted(
+        _concentrations(snapshot, target_of(attribute)),
+        key=lambda each: (-each.allocations, each.namespace, each.job, each.group),
+    )
+    up = sum(node.status != "down" for node in snapshot.nodes)
+    findings = Resilience(
+        attribute,
+        total=len(found),
+        concentrated_count=len(concentrated),
+        concentrated=concentrated[:MOST_CONCENTRATED],
+        nodes_without=up - sum(map(len, found.values())),
+    )
+    return _summarised(findings)
+
+
+def sweep(rest: Fork, findings: Resilience) -> Iterator[Resilience]:
+    """Go on from those findings, and give them again: first as they are, then after each loss."""
+    found = _standing(rest.snapshot, findings.attribute)
+    remaining = sorted(domain for domain in found if domain > findings.last)
+    yield (findings := _summarised(replace(findings, total=findings.tried + len(remaining))))
+    for domain in remaining:
+        findings = replace(findings, tried=findings.tried + 1, last=domain)
+        if loss := _lose(rest, domain, found[domain]):
+            losses = sorted([*findings.losses, loss], key=_worst_first)[:MOST_LOSSES]
+            findings = replace(findings, harmful=findings.harmful + 1, losses=losses)
+        yield (findings := _summarised(findings))
+
+
+def _standing(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
+    return {
+        domain: up
+        for domain, nodes in domains(snapshot, attribute).items()
+        if domain and (up := [node for node in nodes if node.status != "down"])
+    }
+
+
+def _lose(rest: Fork, domain: str, nodes: Sequence[Node]) -> Loss | None:
+    before, fork = rest.snapshot, losing(rest, nodes)
+    short = shortages(before, fork)
+    if not short:
+        return None
+    present = (a for node in nodes for a in before.site(node.id).allocations)
+    return Loss(
+        domain,
+        nodes=len(nodes),
+        allocations=sum(a.live and a.victim_class != "system" for a in present),
+        stranded=sum(each.short for each in short),
+        evicted=sum(len(decision.victims) for decision in fork.decisions),
+        groups_short=len(short),
+        short=short[:MOST_SHORTAGES],
+    )
+
+
+def _worst_first(loss: Loss) -> tuple[int, int, str]:
+    return -loss.stranded, -max(each.priority for each in loss.short), loss.domain
+
+
+def _concentrations(snapshot: Snapshot, target: str) -> Iterator[Concentration]:
+    for key, job in snapshot.jobs.items():
+        places: dict[str, list[str | None]] = defaultdict(list)
+        for allocation in () if job.is_system else snapshot.allocations_of(key).values():
+            if allocation.live and (node := snapshot.nodes.get(allocation.node_id)):
+                places[allocation.group].append(node.lookup(target))
+        whole = [domain for group in places.values() for domain in group]
+        for name, where in ({"": whole} if len(set(whole)) == 1 else places).items():
+            if len(set(where)) == 1 and where[0]:
+                yield Concentration(key.id, key.namespace, name, where[0], len(where))
+
+
+def _summarised(findings: Resilience) -> Resilience:
+    f, noun, confined = findings, findings.noun, findings.concentrated_count
+    tried = f"{f.tried:,} of {f.total:,}" if f.tried < f.total else f"{f.total:,}"
+    verdict = "None leaves work short."
+    if f.losses:
+        worst = f.losses[0]
+        verdict = (
+            f"{f.harmful:,} {'leaves' if f.harmful == 1 else 'leave'} work short;"
+            f" the worst is {worst.domain}, with {worst.stranded:,} stranded."
+        )
+    return replace(
+        f,
+        summary=sentences(
+            f"Tried losing each {noun}: {tried}.",
+            verdict if f.tried else "",
+            f"Jobs or groups wholly in one {noun}: {confined:,}." if confined else "",
+        ),
+    )
