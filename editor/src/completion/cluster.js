@@ -1,0 +1,70 @@
+// This cluster's own names and values, each with how many nodes have it.
+
+// Which of the server's lists fills a string, by "block.attribute"; a block's label has no name.
+const LISTS = {
+  "job.datacenters": "datacenters",
+  "job.node_pool": "pools",
+  "task.driver": "drivers",
+  "volume.source": "volumes",
+  "network.mode": "network_modes",
+  "port.host_network": "host_networks",
+  "resources.device": "devices",
+};
+const PLACEMENT_BLOCKS = ["constraint", "affinity", "spread"];
+const NAMING_A_TARGET = ["attribute", "distinct_property"];
+const NAMING_A_VALUE = /^(value|target|regexp|version|semver|set_contains\w*)$/;
+const FRESH_MS = 60_000;
+
+const getJson = (url) =>
+  fetch(url, { redirect: "manual" })
+    .then((response) => (response.ok ? response.json() : null))
+    .catch(() => null);
+
+const escaped = (text) =>
+  JSON.stringify(text)
+    .slice(1, -1)
+    .replace(/([$%])\{/g, "$1$1{");
+
+/** The commonest come first among equally good matches. */
+export const counted = (pairs) =>
+  pairs.map(([label, nodes], rank) => ({
+    label,
+    apply: escaped(label),
+    detail: nodes === 1 ? "1 node" : `${nodes.toLocaleString("en")} nodes`,
+    boost: Math.max(50 - rank, 0),
+  }));
+
+export class Vocabulary {
+  #names = null;
+  #readAt = -Infinity;
+
+  constructor(urls) {
+    this.urls = urls;
+  }
+
+  /** `{ schema, functions, cluster }`, or null if the server has never answered. */
+  async names() {
+    if (!this.#names || performance.now() - this.#readAt > FRESH_MS) {
+      this.#names = (await getJson(this.urls.names)) ?? this.#names;
+      this.#readAt = performance.now();
+    }
+    return this.#names;
+  }
+
+  /** `{ options, complete }` for the string that the cursor is in, or null if it is not ours. */
+  async forString({ block, attribute, head, typed }) {
+    const { cluster } = await this.names();
+    const [type, name] = [block.path.at(-1), attribute ?? head[0]];
+    const list = LISTS[`${type}.${name}`];
+    if (list) return { options: counted(cluster[list]), complete: true };
+    if (!PLACEMENT_BLOCKS.includes(type) || block.path.includes("device")) return null;
+    if (NAMING_A_TARGET.includes(name)) {
+      const wrap = (option) => ({ ...option, apply: `\${${option.apply}}` });
+      return { options: counted(cluster.targets).map(wrap), complete: true };
+    }
+    const target = block.attributes.get("attribute")?.match(/^\$\{(.*)\}$/)?.[1];
+    if (!target || !NAMING_A_VALUE.test(name)) return null;
+    const found = await getJson(`${this.urls.values}?${new URLSearchParams({ target, typed })}`);
+    return found && { options: counted(found.values), complete: found.complete && !typed };
+  }
+}

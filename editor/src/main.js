@@ -1,0 +1,68 @@
+// Turns the upload form into the editor. The form stays the one place that holds the job.
+import { clusterCompletions } from "./completion/source.js";
+import { byId } from "./page/dom.js";
+import { download } from "./page/download.js";
+import { Drafts } from "./page/drafts.js";
+import { watchDrops } from "./page/drops.js";
+import { Fixes } from "./page/fixes.js";
+import { JobForm } from "./page/form.js";
+import { Outlook } from "./page/outlook.js";
+import { Planner } from "./page/planner.js";
+import { watchShortcuts } from "./page/shortcuts.js";
+import { Uploads } from "./page/uploads.js";
+import { TextEditor } from "./text/editor.js";
+
+const element = byId("draft");
+const start = JSON.parse(byId("editor-start").textContent);
+
+const editor = new TextEditor(element.elements.text, {
+  nonce: byId("editor-script").nonce,
+  completions: clusterCompletions(element.dataset),
+  onCursor: (line, column) => (byId("cursor").textContent = `Line ${line}, column ${column}`),
+});
+const form = new JobForm(element, editor);
+const outlook = new Outlook(form, editor);
+const fixes = new Fixes(form, editor);
+const uploads = new Uploads(form, editor);
+const drafts = new Drafts(form, uploads);
+const planner = new Planner(form, {
+  onAnswer(answer) {
+    outlook.show(answer);
+    fixes.seek();
+    drafts.refresh();
+  },
+  onRun: () => drafts.forget(),
+});
+
+const actions = {
+  plan: () => planner.planNow(),
+  run: () => byId("run")?.click(),
+  open: () => element.elements.file.click(),
+  download: () => download(editor.text, outlook.jobId),
+};
+
+element.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const button = event.submitter;
+  if (button.name === "remove") uploads.remove(button.closest("li"));
+  else if (button.value.startsWith("run")) planner.run(button.value).then(() => outlook.reveal());
+  else planner.planNow();
+});
+element.addEventListener("click", (event) => {
+  const link = event.target.closest("[data-starter]");
+  if (!link || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  event.stopPropagation(); // or the page's own script would keep the menu open
+  link.closest("details")?.removeAttribute("open");
+  editor.open(start.starters[link.dataset.starter]);
+});
+byId("download").addEventListener("click", actions.download);
+// The cluster, or the sign-in, may have changed while the author was elsewhere.
+document.addEventListener("visibilitychange", () => document.hidden || planner.planNow());
+watchShortcuts(actions);
+watchDrops(byId("drop-zone"), (files) => uploads.take("dropped", files));
+
+element.classList.add("enhanced");
+outlook.draw(start.answer);
+fixes.seek();
+drafts.offer();

@@ -1,0 +1,61 @@
+// Puts the server's review on the page, and ties what it says to the lines that it is about.
+import { byId, fill, onNumberedClick } from "./dom.js";
+
+export class Outlook {
+  jobId = null;
+
+  constructor(form, editor) {
+    Object.assign(this, { form, editor });
+    const [findings, plan] = [byId("findings"), byId("plan")];
+    onNumberedClick(findings, "problem", (number) => editor.select(`problem ${number}`));
+    onNumberedClick(findings, "correct", (number) => editor.correct(`problem ${number}`));
+    onNumberedClick(findings, "count-edit", (number) => editor.correct(`count ${number}`));
+    onNumberedClick(plan, "line", (line) => editor.goToLine(line));
+
+    const lineOf = (event) => Number(event.target.closest("[data-line]")?.dataset.line ?? 0);
+    for (const name of ["pointerover", "focusin"]) {
+      plan.addEventListener(name, (event) => editor.spotlight(lineOf(event)));
+    }
+    for (const name of ["pointerleave", "focusout"]) {
+      plan.addEventListener(name, () => editor.spotlight(0));
+    }
+    plan.addEventListener("keydown", (event) => {
+      if (!["Enter", " "].includes(event.key) || !event.target.matches(".funnel div")) return;
+      event.preventDefault();
+      event.target.click();
+    });
+  }
+
+  show(answer) {
+    fill(byId("status"), answer.status);
+    fill(byId("findings"), answer.findings);
+    this.form.set("seen", answer.seen);
+    if (answer.variables !== undefined) this.form.showVariables(answer.variables);
+    this.#showPlan(answer.plan);
+    this.draw(answer);
+  }
+
+  /** The part of showing that a page which comes from the server still lacks. */
+  draw(answer) {
+    this.jobId = answer.jobId ?? this.jobId;
+    this.editor.mark(answer);
+    for (const step of byId("plan").querySelectorAll(".funnel [data-line] > div")) {
+      Object.assign(step, { tabIndex: 0, role: "button" });
+    }
+  }
+
+  /** Brings into view why the job was not run. */
+  reveal() {
+    const notice = document.querySelector("#signed-out:not([hidden]), #unanswered:not([hidden])");
+    if (notice) notice.scrollIntoView({ block: "nearest" });
+    else if (byId("findings").querySelector("[role=alert]")) byId("findings").focus();
+  }
+
+  #showPlan(html) {
+    const plan = byId("plan");
+    if (html !== undefined) fill(plan, html);
+    else if (plan.querySelector("[data-welcome]")) fill(plan, "");
+    plan.inert = html === undefined;
+    byId("outdated").hidden = !plan.inert || !plan.firstElementChild;
+  }
+}

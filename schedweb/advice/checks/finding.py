@@ -1,0 +1,24 @@
+"""What a check yields, before it is pinned to a stretch of the text."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from schedweb.explain.words import listing
+from schedweb.hcl import did_you_mean, quote
+
+_NAMED = 5
+
+
+class Finding(NamedTuple):
+    message: str
+    line: int | None  # where the attribute or block in question starts
+    word: str = ""  # the text in it that is at fault
+    suggestion: str | None = None
+
+
+def unknown(message: str, line: int | None, word: str, known: Collection[str]) -> Finding:
+    """For a name that no node has: offer the likely one, or else say what there is."""
+    suggestion = did_you_mean(word, known)
+    if known and not suggestion:
+        message += f" The cluster has {listing([quote(name) for name in known], limit=_NAMED)}."
+    return Finding(message, line, word, suggestion)

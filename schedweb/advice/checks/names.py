@@ -1,0 +1,55 @@
+"""Datacenters, pools, drivers, volumes, networks and devices that no node has."""
+
+from collections.abc import Callable, Iterator
+
+from schedweb.advice.checks import vocabulary
+from schedweb.advice.checks.finding import Finding, unknown
+from schedweb.domain.job import ALL_POOLS, Job
+from schedweb.engine.arrays import ALL
+from schedweb.engine.nodes import NodeTable
+from schedweb.engine.record import Check
+from schedweb.engine.rules import rule_of
+from schedweb.engine.rules.datacenter import matches
+from schedweb.engine.rules.devices import DeviceModels
+from schedweb.engine.rules.drivers import Drivers
+from schedweb.engine.rules.networks import Networks
+from schedweb.engine.rules.volumes import Volumes
+from schedweb.engine.seeker import Seeker
+from schedweb.hcl import quote
+
+_RULES = (Drivers(), Volumes(), Networks(), DeviceModels())
+_KNOWN: dict[str, Callable[[NodeTable], vocabulary.Counts]] = {
+    "driver": vocabulary.drivers,
+    "volume": vocabulary.volumes,
+    "device": vocabulary.devices,
+    "network mode": vocabulary.network_modes,
+    "host network": vocabulary.host_networks,
+}
+
+
+def check_job_names(nodes: NodeTable, job: Job) -> Iterator[Finding]:
+    datacenters, pools = vocabulary.datacenters(nodes), vocabulary.pools(nodes)
+    for pattern in job.datacenters:
+        if not any(matches(pattern, name) for name in datacenters):
+            message = f"No node is in datacenter {quote(pattern)}."
+            yield unknown(message, job.lines.get("datacenters"), pattern, datacenters)
+    if job.pool not in (ALL_POOLS, *pools):
+        line = job.lines.get("node_pool") or job.lines.get("")
+        yield unknown(f"No node is in pool {quote(job.pool)}.", line, job.pool, pools)
+
+
+def check_group_names(seeker: Seeker) -> Iterator[Finding]:
+    for rule in _RULES:
+        for check in rule.judge(seeker, ALL):
+            if check.failed.all():
+                yield _failed_by_all(seeker.nodes, check)
+
+
+def _failed_by_all(nodes: NodeTable, check: Check) -> Finding:
+    kind, name = (check.rule, check.subject)
+    if check.rule == "network":
+        kind, name = check.subject, check.wanted
+    known = _KNOWN[kind](nodes)
+    if name in known:  # but read-only, too few or of the wrong model
+        return Finding(f"There is no node {rule_of(check).passing(check)}.", check.line, name)
+    return unknown(f"No node has the {kind} {quote(name)}.", check.line, name, known)

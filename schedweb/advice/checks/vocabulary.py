@@ -1,0 +1,72 @@
+"""The names and values in a cluster, each with how many nodes have it, the commonest first."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from itertools import chain
+
+import numpy as np
+
+from schedweb.domain.node import NODE_TARGETS, Node
+from schedweb.engine.nodes import NodeTable
+from schedweb.engine.rules.drivers import healthy_drivers
+from schedweb.explain.reading import tally
+
+Counts = dict[str, int]
+
+
+def targets(nodes: NodeTable) -> Counts:
+    """What can stand inside `${}` in a constraint, such as `meta.rack`."""
+    meta = _counted(nodes, "meta keys", lambda node: node.meta)
+    attributes = _counted(nodes, "attribute keys", lambda node: node.attributes)
+    return {
+        **{f"meta.{key}": number for key, number in meta.items()},
+        **dict.fromkeys(NODE_TARGETS, len(nodes)),
+        **{f"attr.{key}": number for key, number in attributes.items()},
+    }
+
+
+def values(nodes: NodeTable, target: str) -> Counts:
+    """For a side of a constraint, such as `${meta.rack}`."""
+    everywhere = np.ones(len(nodes), np.bool_)
+    return {value: number for value, number in tally(nodes.column(target), everywhere) if value}
+
+
+def datacenters(nodes: NodeTable) -> Counts:
+    return values(nodes, "${node.datacenter}")
+
+
+def pools(nodes: NodeTable) -> Counts:
+    return values(nodes, "${node.pool}")
+
+
+def drivers(nodes: NodeTable) -> Counts:
+    return _counted(nodes, "drivers", healthy_drivers)
+
+
+def volumes(nodes: NodeTable) -> Counts:
+    return _counted(nodes, "volumes", lambda node: node.volumes)
+
+
+def network_modes(nodes: NodeTable) -> Counts:
+    return _counted(nodes, "network modes", lambda node: node.network_modes)
+
+
+def host_networks(nodes: NodeTable) -> Counts:
+    return _counted(nodes, "host networks", lambda node: {a.network for a in node.addresses})
+
+
+def devices(nodes: NodeTable) -> Counts:
+    """In each of the three ways that a job may name one."""
+    return _counted(nodes, "devices", _device_names)
+
+
+def _device_names(node: Node) -> set[str]:
+    return {name for d in node.devices for name in (d.type, f"{d.vendor}/{d.type}", d.name)}
+
+
+def _counted(nodes: NodeTable, kind: str, names_of: Callable[[Node], Iterable[str]]) -> Counts:
+    def count() -> Counts:
+        counts = Counter(chain.from_iterable(map(names_of, nodes)))
+        return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
+
+    return nodes.remember(("vocabulary", kind), count)
