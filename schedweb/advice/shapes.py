@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from schedweb.advice.selection import nodes_named
 from schedweb.domain.errors import Refused
+from schedweb.domain.job import MAX_AMOUNT
 from schedweb.domain.node import DeviceGroup, Node
 from schedweb.domain.value import Value
 from schedweb.engine.snapshot import Snapshot
@@ -47,6 +48,10 @@ class Shape(Value, frozen=True, kw_only=True):
 
 def prototype(snapshot: Snapshot, shape: Shape) -> Node:
     """The node to make copies of."""
+    if any(
+        not 0 <= (amount or 0) <= MAX_AMOUNT for amount in (shape.cpu, shape.memory, shape.disk)
+    ):
+        raise Refused(f"A node's cpu, memory and disk are from 0 to {MAX_AMOUNT:,}.")
     if shape.like:
         node = nodes_named(snapshot, [shape.like])[0]
     elif shape.cpu and shape.memory:

@@ -9,6 +9,7 @@ from schedweb.api.routes import (
     clusters,
     deployments,
     evaluations,
+    fixes,
     inventories,
     jobs,
     mirrors,
@@ -18,6 +19,7 @@ from schedweb.api.routes import (
     tokens,
     verdicts,
     versions,
+    what_ifs,
 )
 
 app_name = "api"
@@ -59,6 +61,7 @@ _allocations = [
 _evaluations = [
     path("", evaluations.EvaluationList.as_view(), name="evaluations"),
     path("<str:id>/", evaluations.EvaluationDetail.as_view(), name="evaluation"),
+    path("<str:id>/fixes/", fixes.EvaluationFixes.as_view(), name="evaluation-fixes"),
     path("<str:id>/nodes/", verdicts.EvaluationNodes.as_view(), name="evaluation-nodes"),
     path("<str:id>/why-not/", verdicts.EvaluationWhyNot.as_view(), name="evaluation-why-not"),
 ]
@@ -78,6 +81,10 @@ _in_cluster = [
     path("", clusters.ClusterDetail.as_view(), name="cluster"),
     path("fork/", clusters.ClusterFork.as_view(), name="cluster-fork"),
     path("plan/", evaluations.JobPlan.as_view(), name="plan"),
+    path("plan/fixes/", fixes.PlanFixes.as_view(), name="plan-fixes"),
+    path("what-if/", what_ifs.WhatIfList.as_view(), name="what-ifs"),
+    path("what-if/<str:id>/", what_ifs.WhatIfDetail.as_view(), name="what-if"),
+    path("what-if/<str:id>/repeat/", what_ifs.WhatIfRepeat.as_view(), name="what-if-repeat"),
     path("reservations/", reservations.ReservationList.as_view(), name="reservations"),
     path("reservations/<path:name>/", reservations.ReservationDetail.as_view(), name="reservation"),
     path("queue/", activity.Queue.as_view(), name="queue"),

@@ -1,10 +1,12 @@
 """What the commands that need no server share: the cluster that they ask about."""
 
+import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
+    from schedweb.advice.fork import Fork
     from schedweb.engine.snapshot import Snapshot
 
 BAD_INPUT = 2
@@ -46,3 +48,14 @@ def load_cluster(
     for note in loaded.notes:
         typer.echo(note, err=True)
     return snapshot
+
+
+def at_rest(snapshot: "Snapshot") -> "Fork":
+    """A loaded cluster, which another scheduler left so, once it has done what it would unasked."""
+    from msgspec.structs import replace
+
+    from schedweb.advice.fork import Fork
+    from schedweb.engine.change import Change
+
+    mirrored = snapshot.apply(Change(policy=replace(snapshot.policy, mode="mirror")))
+    return Fork.at_rest(mirrored, time.time())

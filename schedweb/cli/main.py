@@ -17,6 +17,7 @@ from schedweb.cli.plan import plan
 from schedweb.cli.ready import ready
 from schedweb.cli.serve import serve
 from schedweb.cli.token import link, token
+from schedweb.cli.what_if import what_if
 from schedweb.cli.worker import worker
 
 app = typer.Typer(
@@ -42,5 +43,6 @@ app.command()(backup)
 app.command()(restore)
 app.command()(parse)
 app.command()(plan)
+app.command()(what_if)
 app.command("import")(import_)
 app.command()(export)

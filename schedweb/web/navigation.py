@@ -21,12 +21,14 @@ class Link(NamedTuple):
 ENTRIES = (
     Entry("Overview", "overview", "overview", "o"),
     Entry("Jobs", "jobs", "job", "j"),
+    Entry("New job", "job-new", "plus", "c"),
     Entry("Queue", "queue", "wait", "q"),
     Entry("Evaluations", "evaluations", "funnel", "v"),
     Entry("Allocations", "allocations", "allocation", "a"),
     Entry("Nodes", "nodes", "node", "n"),
     Entry("Capacity map", "map", "map", "m"),
     Entry("Reservations", "reservations", "reservation", "r"),
+    Entry("What if", "what-if", "advice", "w"),
     Entry("Events", "events", "event", "e"),
     Entry("Settings", "settings", "settings", "s"),
 )

@@ -1,12 +1,15 @@
 from django.urls import URLPattern, URLResolver, include, path, register_converter
 
 from schedweb.web.converters import JobConverter, NameConverter
+from schedweb.web.editor import completions
+from schedweb.web.editor import views as editor
 from schedweb.web.views import (
     accounts,
     allocations,
     capacity_map,
     clusters,
     evaluations,
+    fixes,
     history,
     inventory,
     job_actions,
@@ -22,6 +25,7 @@ from schedweb.web.views import (
     tokens,
     why_not,
 )
+from schedweb.web.what_if import views as what_if
 
 register_converter(NameConverter, "name")
 register_converter(JobConverter, "job")
@@ -35,6 +39,7 @@ _job_routes: Routes = [
     path("events/", jobs.job_events, name="job-events"),
     path("why/", jobs.job_why, name="job-why"),
     path("nodes/", why_not.today, name="job-why-not"),
+    path("edit/", editor.edit, name="job-edit"),
     path("source/", job_versions.source, name="job-source"),
     path("versions/", job_versions.versions, name="job-versions"),
     path("versions/<int:version>/revert/", job_versions.revert, name="job-revert"),
@@ -54,6 +59,7 @@ _node_routes: Routes = [
     path("", nodes.node_page, name="node"),
     path("why-not/", why_not.of_named_job, name="node-why-not"),
     path("drain/", node_actions.drain, name="node-drain"),
+    path("drain/preview/", what_if.drain_preview, name="node-drain-preview"),
     path("cancel-drain/", node_actions.cancel_drain, name="node-cancel-drain"),
     path("eligibility/", node_actions.eligibility, name="node-eligibility"),
     path("down/", node_actions.mark_down, name="node-down"),
@@ -74,6 +80,9 @@ _cluster_routes: Routes = [
     path("mirror/edit/", mirrors.mirror_edit, name="mirror-edit"),
     path("mirror/refresh/", mirrors.mirror_refresh, name="mirror-refresh"),
     path("jobs/", jobs.job_list, name="jobs"),
+    path("editor/", editor.new, name="job-new"),
+    path("editor/names/", completions.names, name="editor-names"),
+    path("editor/values/", completions.values, name="editor-values"),
     path("jobs/<job:key>/", include(_job_routes)),
     path("nodes/", nodes.node_list, name="nodes"),
     path("nodes/add/inventory/", inventory.from_inventory, name="nodes-add"),
@@ -81,6 +90,7 @@ _cluster_routes: Routes = [
     path("nodes/<name:id>/", include(_node_routes)),
     path("evaluations/", evaluations.evaluation_list, name="evaluations"),
     path("evaluations/<name:id>/", evaluations.evaluation_page, name="evaluation"),
+    path("evaluations/<name:id>/fixes/", fixes.of_evaluation, name="evaluation-fixes"),
     path("evaluations/<name:id>/why-not/", why_not.back_then, name="evaluation-why-not"),
     path(
         "evaluations/<name:id>/placements/<name:group>/<int:choice>/",
@@ -97,6 +107,10 @@ _cluster_routes: Routes = [
         {"status": "complete"},
         "allocation-complete",
     ),
+    path("what-if/", what_if.compose, name="what-if"),
+    path("what-if/<name:id>/", what_if.answer, name="what-if-answer"),
+    path("what-if/<name:id>/repeat/", what_if.repeat, name="what-if-repeat"),
+    path("what-if/<name:id>/delete/", what_if.delete, name="what-if-delete"),
     path("reservations/", reservations.reservation_list, name="reservations"),
     path("reservations/-/new/", reservations.create, name="reservation-new"),
     path("reservations/<name:name>/", reservations.reservation_page, name="reservation"),

@@ -1,5 +1,6 @@
 """A fix, as pages, the API and the terminal are given it."""
 
+import json
 from typing import Any, Literal
 
 from schedweb.advice.what_if.entries import Affected
@@ -55,6 +56,10 @@ class Fix(Told, frozen=True, omit_defaults=True):
     @property
     def edits_job(self) -> bool:
         return self.hcl is not None or bool(self.variables)
+
+    @property
+    def what_if_json(self) -> str:
+        return json.dumps(self.what_if)
 
 
 class Fixes(Told, frozen=True):

@@ -10,6 +10,7 @@ from schedweb.advice.what_if.effects import GroupEffects, group_effects
 from schedweb.advice.what_if.entries import Affected, Narrator
 from schedweb.advice.what_if.play import play
 from schedweb.domain.allocation import Allocation
+from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.report import Explanation, explain
@@ -41,6 +42,8 @@ class WhatIfOutcome(Told, frozen=True):
 
 def what_if(rest: Fork, steps: Sequence[Step]) -> WhatIfOutcome:
     """Raises Refused for a change that cannot be made, and OutOfTime past the fork's deadline."""
+    if not steps:
+        raise Refused("A what-if needs at least one change.")
     before, fork = rest.snapshot, play(rest, steps)
     submitted = {step.job().key for step in steps if isinstance(step, SubmitJob)}
     effects, narrator = list(group_effects(before, fork, submitted)), Narrator(before, fork)

@@ -11,6 +11,7 @@ from schedweb.control.models.jobs import Allocation, Deployment, Job, JobVersion
 from schedweb.control.models.mirrors import Mirror
 from schedweb.control.models.nodes import Node, Reservation
 from schedweb.control.models.users import Role, SignInLink, Token, User
+from schedweb.control.models.what_ifs import WhatIf
 
 __all__ = [
     "Allocation",
@@ -33,4 +34,5 @@ __all__ = [
     "Tombstone",
     "User",
     "Waiting",
+    "WhatIf",
 ]

@@ -49,12 +49,10 @@ def _outside(trial: Trial, rule: str) -> list[str]:
 def _datacenters(job: Job, added: Sequence[str], slip: str | None = None) -> Edit:
     old = job.datacenters
     new = tuple(added[0] if name == slip else name for name in old) if slip else (*old, *added)
-    noun = "datacenters" if added[1:] else "datacenter"
+    adding = f"add datacenter{'s' if added[1:] else ''} {listing(added)}"
     return Edit(
         kind="datacenter",
-        words=f"correct datacenter {slip} to {added[0]}"
-        if slip
-        else f"add {noun} {listing(added)}",
+        words=f"correct datacenter {slip} to {added[0]}" if slip else adding,
         cost=f"No node is in {slip}; check that this is what was meant."
         if slip
         else f"It may then run in {listing(added, limit=3)} too.",

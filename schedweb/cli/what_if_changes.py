@@ -1,0 +1,91 @@
+"""A what-if's change as it is typed: its kind, some plain words, and `name=value` for the rest."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_args
+
+import msgspec
+
+from schedweb.advice.selection import Selection
+from schedweb.advice.what_if.changes import Step, SubmitJob
+from schedweb.cli.job_options import load_source
+from schedweb.domain.errors import Refused
+from schedweb.explain.words import listing
+from schedweb.formats.inventory.quantities import SIZE, SPEED, amount
+from schedweb.hcl.durations import parse_duration
+from schedweb.jobspec import JobRefused
+
+_KINDS = {str(step.__struct_config__.tag): step for step in get_args(Step)}
+_PLAIN_WORDS = {
+    "add": ["count"],
+    "release": ["reservation"],
+    "scale": ["job", "count"],
+    "stop": ["job"],
+}
+
+
+def read_change(text: str, var: list[str] | None, var_file: list[Path] | None) -> Step:
+    """Raises Refused."""
+    try:
+        kind, *words = shlex.split(text) or [""]
+        if kind not in _KINDS:
+            raise ValueError(f"it must start with {listing(sorted(_KINDS), joint='or')}")
+        if kind == "submit":
+            if len(words) != 1:
+                raise ValueError("name one job file")
+            return read_submission(Path(words[0]), var, var_file)
+        step: Step = msgspec.convert(_fields(kind, words), Step, strict=False)
+    except ValueError as problem:
+        raise Refused(f'Cannot read the change "{text}": {str(problem).rstrip(".")}.') from None
+    return step
+
+
+def read_submission(file: Path, var: list[str] | None, var_file: list[Path] | None) -> SubmitJob:
+    try:
+        step = SubmitJob(source=load_source(file, var, var_file))
+        step.job()
+    except JobRefused as refusal:
+        raise Refused(f"{file}: {refusal}") from None
+    return step
+
+
+def _fields(kind: str, words: list[str]) -> dict[str, Any]:
+    known, plain = _KINDS[kind].__struct_fields__, [word for word in words if "=" not in word]
+    fields: dict[str, Any] = {"kind": kind}
+    selects = issubclass(_KINDS[kind], Selection)
+    if selects:
+        fields["nodes"] = [name for word in plain for name in word.split(",") if name]
+    elif extra := plain[len(_PLAIN_WORDS.get(kind, ())) :]:
+        raise ValueError(f'"{extra[0]}" should be written as name=value')
+    else:
+        fields |= zip(_PLAIN_WORDS.get(kind, ()), plain, strict=False)
+    for name, _, value in (word.partition("=") for word in words if "=" in word):
+        scope, _, key = name.partition(".")
+        if name in known:
+            fields[name] = _READERS.get(name, str)(value)
+        elif selects:
+            fields.setdefault("where", {})[name] = value
+        elif kind == "add" and scope in ("meta", "attr") and key:
+            fields.setdefault("meta" if scope == "meta" else "attributes", {})[key] = value
+        else:
+            raise ValueError(f'there is no "{name}" here, only {listing(known)}')
+    return fields
+
+
+def _deadline(text: str) -> float | None:
+    if text == "none":
+        return None
+    nanoseconds = parse_duration(text)
+    if nanoseconds is None or nanoseconds < 0:
+        raise ValueError("a deadline is a duration such as 10m, or none")
+    return nanoseconds / 1e9
+
+
+_READERS: dict[str, Callable[[str], object]] = {
+    "cpu": lambda text: amount(text, SPEED),
+    "memory": lambda text: amount(text, SIZE),
+    "disk": lambda text: amount(text, SIZE),
+    "deadline": _deadline,
+    "preempt": lambda text: [name for name in text.split(",") if name],
+}

@@ -1,0 +1,60 @@
+"""Trying changes on a copy of a cluster. The cluster itself is never written to."""
+
+import uuid
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from schedweb.advice.what_if.changes import Step
+from schedweb.advice.what_if.outcome import WhatIfOutcome, what_if
+from schedweb.control import access, clock, limits
+from schedweb.control.access import Ability, Actor
+from schedweb.control.forks import resting_fork
+from schedweb.control.models import Cluster, WhatIf
+from schedweb.control.store.history import storable
+
+KEPT_PER_USER = 100  # in each cluster
+
+
+def what_if_preview(*, cluster: Cluster, user: Actor, steps: Sequence[Step]) -> WhatIfOutcome:
+    access.require(user, Ability.READ, cluster)
+    with limits.advising(user) as deadline:
+        return what_if(resting_fork(cluster, deadline), steps)
+
+
+def what_if_ask(
+    *, cluster: Cluster, user: Actor, steps: Sequence[Step], borrowed: bool = False
+) -> WhatIf:
+    """Like a preview, but the question and its answer are kept."""
+    outcome = what_if_preview(cluster=cluster, user=user, steps=steps)
+    row = WhatIf(
+        cluster=cluster,
+        what_if_id=str(uuid.uuid4()),
+        user=user,
+        borrowed=borrowed,
+        asked_at=clock.now(),
+        index=cluster.index,
+        title=storable("; ".join(outcome.changes)),
+        summary=storable(outcome.summary),
+        safe=outcome.safe,
+        packed_steps=WhatIf.pack(steps),
+        packed_outcome=WhatIf.pack(outcome),
+    )
+    row.outcome = outcome
+    with transaction.atomic():
+        row.save()
+        own = WhatIf.objects.filter(cluster=cluster, user=user).order_by("-pk")
+        own.filter(pk__in=list(own.values_list("pk", flat=True)[KEPT_PER_USER:])).delete()
+    return row
+
+
+def what_if_repeat(*, cluster: Cluster, user: Actor, earlier: WhatIf) -> WhatIf:
+    """Ask the same of today's cluster. The earlier answer stays as it was."""
+    borrowed = earlier.borrowed or earlier.user != user
+    return what_if_ask(cluster=cluster, user=user, steps=earlier.steps, borrowed=borrowed)
+
+
+def what_if_delete(*, cluster: Cluster, user: Actor, row: WhatIf) -> None:
+    """Anyone may delete their own, and an operator anyone's."""
+    access.require(user, Ability.READ if row.user == user else Ability.OPERATE, cluster)
+    row.delete()

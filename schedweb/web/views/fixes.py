@@ -1,0 +1,20 @@
+"""The fixes on an evaluation's page, which fetches them once it is shown."""
+
+from django.http.response import HttpResponseBase
+
+from schedweb.advice.fixes.fix import Fixes
+from schedweb.control.limits import OverBudget
+from schedweb.control.models import Cluster
+from schedweb.control.selectors.evaluations import evaluation_get
+from schedweb.control.services.fixes import evaluation_fixes
+from schedweb.web.pages import Request, cluster_page, show
+
+
+@cluster_page()
+def of_evaluation(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    evaluation = evaluation_get(cluster, id)
+    try:
+        found = evaluation_fixes(cluster=cluster, user=request.user, evaluation=evaluation)
+    except OverBudget as refusal:
+        found = Fixes([], complete=False, note=str(refusal))
+    return show(request, "advice/fixes.html", {"found": found, "evaluation": evaluation})

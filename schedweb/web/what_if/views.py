@@ -1,0 +1,128 @@
+"""Composing a what-if, reading its answer, and the preview of a drain."""
+
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from schedweb.advice.what_if.changes import DrainNodes, Step
+from schedweb.control.access import Forbidden
+from schedweb.control.forms.nodes import DrainForm
+from schedweb.control.models import Cluster, WhatIf
+from schedweb.control.selectors.what_ifs import what_if_get, what_if_steps, what_ifs_of
+from schedweb.control.services import what_ifs
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.errors import Refused
+from schedweb.web.actions import Done, act
+from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.what_if import composer, tables
+from schedweb.web.what_if.forms import FORMS, ChangeForm
+from schedweb.web.what_if.links import steps_in_url, what_if_url
+
+
+@cluster_page()
+def compose(request: Request, cluster: Cluster) -> HttpResponseBase:
+    if request.method != "POST":
+        steps = _starting_steps(request, cluster)
+        return _composer(request, cluster, composer.forms_for(steps, snapshot_of(cluster)))
+    if "ask" not in request.POST:
+        return _composer(request, cluster, composer.rearranged(request.POST, snapshot_of(cluster)))
+    forms = composer.posted_forms(request.POST)
+    if not all(form.is_valid() for form in forms):
+        return _composer(request, cluster, forms, "Some of this cannot be read; see below.")
+    try:
+        steps = [form.step() for form in forms]
+        row = what_ifs.what_if_ask(cluster=cluster, user=request.user, steps=steps)
+    except Refused as refusal:
+        return _composer(request, cluster, forms, str(refusal))
+    return redirect(_url_of(cluster, row))
+
+
+@cluster_page()
+def answer(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    row = what_if_get(cluster, id)
+    outcome = row.outcome
+    lists = {fate: entries for fate in tables.FATES if (entries := getattr(outcome, fate))}
+    fate = asked if (asked := request.GET.get("list", "")) in lists else next(iter(lists), "")
+    context = {
+        "what_if": row,
+        "outcome": outcome,
+        "is_editable": what_if_steps(request.user, row) is not None,
+        "fates": {fate: len(entries) for fate, entries in lists.items()},
+        "fate": fate,
+        "allocations": tables.ALLOCATIONS.of_list(
+            request, lists.get(fate, []), lambda each: f"{each.allocation} {each.node} {each.to}"
+        ),
+        "groups": tables.GROUPS.of_list(request, outcome.groups, lambda g: f"{g.job}.{g.group}"),
+        "nodes": tables.NODES.of_list(request, outcome.nodes, lambda each: each.node),
+    }
+    return show(request, "advice/what_if/answer.html", context)
+
+
+@cluster_page()
+def repeat(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    earlier = what_if_get(cluster, id)
+
+    def go() -> Done:
+        row = what_ifs.what_if_repeat(cluster=cluster, user=request.user, earlier=earlier)
+        return Done(
+            f"Asked again. The earlier answer was: {earlier.summary}", _url_of(cluster, row)
+        )
+
+    return act(request, _url_of(cluster, earlier), go)
+
+
+@cluster_page()
+def delete(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    row = what_if_get(cluster, id)
+
+    def go() -> Done:
+        what_ifs.what_if_delete(cluster=cluster, user=request.user, row=row)
+        return Done("Deleted the what-if.", reverse("what-if", args=[cluster.name]))
+
+    return act(request, _url_of(cluster, row), go)
+
+
+@cluster_page()
+def drain_preview(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
+    """A part of the drain's confirmation, for the deadline that is typed there."""
+    form, template = DrainForm(request.GET), "advice/what_if/drain_preview.html"
+    snapshot = snapshot_of(cluster)
+    node = snapshot.node(id)
+    if not form.is_valid():
+        return show(request, template, {"problem": "The deadline cannot be read."})
+    is_unique = sum(other.name == node.name for other in snapshot.nodes) == 1
+    steps = [DrainNodes(nodes=(node.name if is_unique else id,), **form.cleaned_data)]
+    try:
+        outcome = what_ifs.what_if_preview(cluster=cluster, user=request.user, steps=steps)
+    except Refused as refusal:
+        return show(request, template, {"problem": str(refusal)})
+    evicted = [entry for entry in outcome.evicted if entry not in outcome.stranded]
+    entries = list(dict.fromkeys([*outcome.stranded, *evicted, *outcome.moved]))
+    context = {"outcome": outcome, "entries": entries, "url": what_if_url(cluster, steps)}
+    return show(request, template, context)
+
+
+def _starting_steps(request: Request, cluster: Cluster) -> list[Step]:
+    if "from" not in request.GET:
+        return steps_in_url(request.GET.get("changes", "[]"))
+    steps = what_if_steps(request.user, what_if_get(cluster, request.GET["from"]))
+    if steps is None:
+        raise Forbidden("You may not read job sources, and this what-if submits a job.")
+    return steps
+
+
+def _composer(
+    request: Request, cluster: Cluster, forms: list[ChangeForm], problem: str = ""
+) -> HttpResponseBase:
+    context = {
+        "forms": forms,
+        "kinds": {kind: form.title for kind, form in FORMS.items()},
+        "problem": problem,
+        "suggestions": composer.suggestions(snapshot_of(cluster)) if forms else {},
+        "asked": tables.ASKED.of_query(request, what_ifs_of(cluster), ["title"]),
+    }
+    return show(request, "advice/what_if/compose.html", context, 400 if problem else 200)
+
+
+def _url_of(cluster: Cluster, row: WhatIf) -> str:
+    return reverse("what-if-answer", args=[cluster.name, row.what_if_id])
