@@ -24,7 +24,8 @@ def export(
     start_django()
     from schedweb.control.selectors.clusters import cluster_for_region, cluster_get
     from schedweb.control.services.transfer import cluster_export
-    from schedweb.formats.folder import census, write_folder
+    from schedweb.formats.folder import write_folder
+    from schedweb.formats.totals import census
 
     with refusals_explained():
         source = cluster_get(None, cluster) if cluster else cluster_for_region(None, "")

@@ -5,9 +5,7 @@ the fields that reading it back would lose. These additions are filed under the 
 so a document that someone has edited is read just as it stands.
 """
 
-import csv
 import hashlib
-import io
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -25,7 +23,6 @@ from schedweb.domain.queue import Waiting
 from schedweb.domain.reservation import Reservation
 from schedweb.domain.value import Value
 from schedweb.engine.change import Change
-from schedweb.explain.words import count
 from schedweb.formats.nomad.allocation_documents import allocation_stub
 from schedweb.formats.nomad.allocations import read_allocations
 from schedweb.formats.nomad.deployments import deployment_document, read_deployments
@@ -36,6 +33,7 @@ from schedweb.formats.nomad.scheduler import read_scheduler_config, scheduler_co
 from schedweb.formats.nomad.wire import Document, in_words, split
 from schedweb.formats.problems import Unreadable
 from schedweb.formats.text import decode, read_bytes
+from schedweb.formats.totals import totals
 from schedweb.jobspec import job_document
 
 FORMAT = 1
@@ -219,30 +217,3 @@ def _digest(document: object) -> str:
     return hashlib.blake2b(
         msgspec.json.encode(document, order="sorted"), digest_size=12
     ).hexdigest()
-
-
-def census(change: Change) -> str:
-    present = sum(not allocation.ended for allocation in change.allocations.values())
-    nodes, jobs = count(len(change.nodes), "node"), count(len({k for k, _ in change.jobs}), "job")
-    return f"{nodes}, {jobs} and {count(present, 'active allocation')}"
-
-
-def totals(change: Change) -> str:
-    """For each node, the allocations that take room there and what they take, as CSV."""
-    present = defaultdict(list)
-    for allocation in change.allocations.values():
-        if not allocation.ended:
-            present[allocation.node_id].append(allocation.resources)
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(("node_id", "name", "allocations", "cpu_mhz", "memory_mb"))
-    for node in sorted(change.nodes.values(), key=lambda node: node.name):
-        held = present[node.id]
-        cpu, memory = sum(one.cpu for one in held), sum(one.memory for one in held)
-        writer.writerow((_inert(node.id), _inert(node.name), len(held), cpu, memory))
-    return text.getvalue()
-
-
-def _inert(cell: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell

@@ -12,6 +12,12 @@ from schedweb.hcl.values import Value, from_plain
 
 _STEPS_PER_ITEM = 4
 _ESCAPED_FOR_HTML = "<>&\u2028\u2029"
+_STRAYS = {
+    **dict.fromkeys("\u201c\u201d'", 'use straight double quotes (")'),
+    **dict.fromkeys("#/", "JSON has no comments"),
+    "\N{NO-BREAK SPACE}": "there is a no-break space here; use an ordinary one",
+    "`": "remove the Markdown code fences",
+}
 
 
 def read_json(text: str, budget: Budget) -> Value:
@@ -22,10 +28,21 @@ def read_json(text: str, budget: Budget) -> Value:
         )
     except json.JSONDecodeError as problem:
         place = f"line {problem.lineno}, column {problem.colno}"
-        raise InvalidValue(f"this is not valid JSON, at its {place}") from None
+        raise InvalidValue(f"this is not valid JSON at its {place}: {fault(problem)}") from None
     except RecursionError:
         raise too_deep() from None
     return from_plain(data)
+
+
+def fault(problem: json.JSONDecodeError) -> str:
+    """The cause in a few words, with no full stop."""
+    before, rest = problem.doc[: problem.pos], problem.doc[problem.pos :]
+    if not rest.strip():
+        return "it ends too early"
+    if rest[0] in "}]" and before.rstrip().endswith(","):
+        return "remove the comma before this bracket"
+    own = problem.msg.removesuffix(" at").removesuffix(" starting")
+    return _STRAYS.get(rest[0], own[0].lower() + own[1:])
 
 
 def write_json(value: Value, budget: Budget) -> str:

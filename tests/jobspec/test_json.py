@@ -37,7 +37,7 @@ def test_json_text_has_lines_too():
 @pytest.mark.parametrize(
     ("text", "line", "words"),
     [
-        ('{\n"ID": "a",\n}', 3, "Remove the comma"),
+        ('{\n"ID": "a",\n}', 3, "remove the comma"),
         ('{\n"ID": “a”}', 2, "straight double quotes"),
         ('{\n"Priority": "high"}', 2, "whole number is needed"),
         ('{\n"Update": {"Stagger": "5s"}}', 2, "nanoseconds"),

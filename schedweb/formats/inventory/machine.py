@@ -36,6 +36,7 @@ ATTRIBUTES = {
     "plugins.secrets.vault.version": "1.0.0",
     **{f"plugins.cni.version.{plugin}": "v1.7.1" for plugin in _CNI_PLUGINS},
 }
+_KERNEL_ARCHES = {"amd64": "x86_64", "arm64": "aarch64"}
 _DEFAULTS_IN_WORDS = {
     "datacenter": '"dc1"',
     "pool": '"default"',
@@ -78,6 +79,7 @@ class Machine:
         drivers = self._drivers()
         attributes = {
             **ATTRIBUTES,
+            "kernel.arch": _KERNEL_ARCHES.get(self.attributes.get("cpu.arch") or "amd64"),
             "unique.hostname": self.name,
             "cpu.numcores": str(cores),
             "cpu.totalcompute": str(self.cpu),

@@ -14,6 +14,7 @@ from schedweb.formats.inventory.quantities import amount, capacity
 from schedweb.formats.node_checks import MAX_NODES, checked
 from schedweb.formats.problems import Problem, Unreadable
 from schedweb.hcl.diagnostics import did_you_mean, quote
+from schedweb.hcl.source import compose
 
 MAX_COLUMNS = 500
 _ROWS_ABOVE_HEADER = 50
@@ -71,7 +72,7 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
 
 
 def _clean(cell: str) -> str:
-    cell = cell.strip().strip(_INVISIBLE).strip()
+    cell = compose(cell.strip().strip(_INVISIBLE).strip())  # as a job's text is, to match it
     return formula[1] if (formula := _FORMULA_TEXT.fullmatch(cell)) else cell
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -11,127 +11,19 @@ from schedweb.domain.allocation import (
     Allocation,
     AssignedDevice,
     AssignedPort,
-    Desired,
     Reschedule,
     Resources,
-    Status,
     TaskResources,
     VictimClass,
     victim_class,
 )
 from schedweb.domain.deployment import Deployment
-from schedweb.domain.job import Job, JobKey, JobType
+from schedweb.domain.job import Job, JobKey
 from schedweb.engine.seeker import peak
-from schedweb.formats.nomad.wire import Amount, PortNumber, Wire, read_each
+from schedweb.formats.nomad import allocation_wire as wire
+from schedweb.formats.nomad.wire import read_each
 
 _INDEX = re.compile(r"\[([0-9]{1,9})\]$")
-
-
-class _Port(Wire):
-    Label: str = ""
-    Value: PortNumber = 0
-    To: int = 0
-    HostIP: str = ""
-    HostNetwork: str = ""
-
-
-class _Network(Wire):
-    IP: str = ""
-    ReservedPorts: list[_Port] | None = None
-    DynamicPorts: list[_Port] | None = None
-
-
-class _Cpu(Wire):
-    CpuShares: Amount = 0
-    ReservedCores: list[Amount] | None = None
-
-
-class _Memory(Wire):
-    MemoryMB: Amount = 0
-    MemoryMaxMB: int = 0
-
-
-class _Devices(Wire):
-    Vendor: str
-    Type: str
-    Name: str
-    DeviceIDs: list[str] | None = None
-
-
-class _Task(Wire):
-    Cpu: _Cpu | None = None
-    Memory: _Memory | None = None
-    Devices: list[_Devices] | None = None
-    Networks: list[_Network] | None = None  # where ports were asked for before Nomad 0.12
-
-
-class _Lifecycle(Wire):
-    Hook: str = ""
-    Sidecar: bool = False
-
-
-class _Shared(Wire):
-    DiskMB: Amount = 0
-    Networks: list[_Network] | None = None
-    Ports: list[_Port] | None = None
-
-
-class _Resources(Wire):
-    Tasks: dict[str, _Task] | None = None
-    TaskLifecycles: dict[str, _Lifecycle | None] | None = None
-    Shared: _Shared | None = None
-
-
-class _Health(Wire):
-    Healthy: bool | None = None
-    Canary: bool | None = None
-
-
-class _Transition(Wire):
-    Migrate: bool | None = None
-    ForceReschedule: bool | None = None
-
-
-class _Reschedule(Wire):
-    RescheduleTime: int = 0
-    PrevNodeID: str = ""
-    Delay: int = 0
-
-
-class _Tracker(Wire):
-    Events: list[_Reschedule] | None = None
-
-
-class _Job(Wire):
-    Version: Amount = 0
-    Type: JobType = "service"
-
-
-class _Allocation(Wire):
-    ID: str
-    JobID: str
-    TaskGroup: str
-    NodeID: str
-    DesiredStatus: Desired
-    ClientStatus: Literal[Status, ""]
-    Name: str = ""
-    Namespace: str = "default"
-    JobVersion: Amount = 0
-    JobType: Literal["service", "batch", "system", "sysbatch", ""] = ""
-    Job: _Job | None = None  # a whole document has this in place of the two above
-    EvalID: str = ""
-    DesiredDescription: str | None = None
-    DesiredTransition: _Transition | None = None
-    DeploymentID: str | None = None
-    DeploymentStatus: _Health | None = None
-    RescheduleTracker: _Tracker | None = None
-    PreviousAllocation: str | None = None
-    NextAllocation: str | None = None
-    PreemptedByAllocation: str | None = None
-    AllocatedResources: _Resources | None = None
-    CreateTime: int = 0
-    ModifyTime: int = 0
-    ModifyIndex: int = 0
 
 
 class Listed(NamedTuple):
@@ -143,7 +35,7 @@ def read_allocations(
     documents: Iterable[msgspec.Raw], jobs: Iterable[Job], deployments: Iterable[Deployment] = ()
 ) -> list[Listed]:
     """The jobs, in any versions that are known, give what the engine needs and the list lacks."""
-    return read_each(documents, "allocation", _Allocation, _Context(jobs, deployments).listed)
+    return read_each(documents, "allocation", wire.Allocation, _Context(jobs, deployments).listed)
 
 
 class _Context:
@@ -152,16 +44,16 @@ class _Context:
         self._newest = {key: job for (key, _), job in sorted(self._versions.items())}
         self._deployments = {(one.job, one.version): one for one in deployments}
 
-    def listed(self, document: _Allocation) -> Listed:
+    def listed(self, document: wire.Allocation) -> Listed:
         key, status = JobKey(document.Namespace, document.JobID), document.ClientStatus or "pending"
         version = document.Job.Version if document.Job else document.JobVersion
         job = self._versions.get((key, version)) or self._newest.get(key)
         group = job.group(document.TaskGroup) if job else None
-        job_type = job.type if job else document.JobType or (document.Job or _Job()).Type
+        job_type = job.type if job else document.JobType or (document.Job or wire.JobHeading()).Type
         index = int(match[1]) if (match := _INDEX.search(document.Name)) else 0
         by_type: VictimClass = "system" if job_type in ("system", "sysbatch") else "ordinary"
-        health = document.DeploymentStatus or _Health()
-        transition = document.DesiredTransition or _Transition()
+        health = document.DeploymentStatus or wire.Health()
+        transition = document.DesiredTransition or wire.Transition()
         allocation = Allocation(
             id=document.ID,
             job=key,
@@ -195,25 +87,25 @@ class _Context:
         )
         return Listed(allocation, document.ModifyIndex)
 
-    def _deployment_id(self, key: JobKey, version: int, document: _Allocation) -> str:
+    def _deployment_id(self, key: JobKey, version: int, document: wire.Allocation) -> str:
         deployment = self._deployments.get((key, version))
         return deployment.id if deployment and document.TaskGroup in deployment.groups else ""
 
 
-def _reschedules(tracker: _Tracker | None) -> tuple[Reschedule, ...]:
+def _reschedules(tracker: wire.Tracker | None) -> tuple[Reschedule, ...]:
     events = tracker.Events or () if tracker else ()
     return tuple(Reschedule(e.RescheduleTime / 1e9, e.PrevNodeID, e.Delay / 1e9) for e in events)
 
 
-def _resources(document: _Allocation) -> Resources:
+def _resources(document: wire.Allocation) -> Resources:
     held = document.AllocatedResources
     if held is None:
         if document.ClientStatus in ENDED:
             return Resources(0, 0, 0)
         raise ValueError("AllocatedResources is missing. List allocations with resources=true.")
-    lifecycles, shared = held.TaskLifecycles or {}, held.Shared or _Shared()
+    lifecycles, shared = held.TaskLifecycles or {}, held.Shared or wire.SharedSizes()
     tasks = tuple(
-        _task(name, task, lifecycles.get(name) or _Lifecycle())
+        _task(name, task, lifecycles.get(name) or wire.Lifecycle())
         for name, task in (held.Tasks or {}).items()
     )
     pinned = sum(task.cpu for task in tasks if task.cores)  # cores are held for the whole time
@@ -226,8 +118,8 @@ def _resources(document: _Allocation) -> Resources:
     )
 
 
-def _task(name: str, task: _Task, lifecycle: _Lifecycle) -> TaskResources:
-    cpu, memory = task.Cpu or _Cpu(), task.Memory or _Memory()
+def _task(name: str, task: wire.Task, lifecycle: wire.Lifecycle) -> TaskResources:
+    cpu, memory = task.Cpu or wire.Processor(), task.Memory or wire.MemorySize()
     return TaskResources(
         name=name,
         cpu=cpu.CpuShares,
@@ -243,7 +135,7 @@ def _task(name: str, task: _Task, lifecycle: _Lifecycle) -> TaskResources:
     )
 
 
-def _ports(shared: _Shared, tasks: Iterable[_Task]) -> tuple[AssignedPort, ...]:
+def _ports(shared: wire.SharedSizes, tasks: Iterable[wire.Task]) -> tuple[AssignedPort, ...]:
     """`Ports` has each port's own address. Only `Networks` says which were static."""
     by_label = {port.label: port for port in _network_ports(shared.Networks)}
     for port in shared.Ports or ():
@@ -252,7 +144,7 @@ def _ports(shared: _Shared, tasks: Iterable[_Task]) -> tuple[AssignedPort, ...]:
     return (*by_label.values(), *(port for task in tasks for port in _network_ports(task.Networks)))
 
 
-def _network_ports(networks: list[_Network] | None) -> Iterator[AssignedPort]:
+def _network_ports(networks: list[wire.Network] | None) -> Iterator[AssignedPort]:
     for network in networks or ():
         for ports, static in ((network.ReservedPorts, True), (network.DynamicPorts, False)):
             for port in ports or ():

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NoReturn, TypeVar
 
 import msgspec
 
@@ -13,6 +13,7 @@ from schedweb.domain.node import PortRange
 from schedweb.formats.problems import Problem, Unreadable
 from schedweb.formats.text import decode
 from schedweb.hcl.diagnostics import quote
+from schedweb.hcl.json_text import fault
 
 Document = dict[str, Any]
 MAX_PORT = 65_535
@@ -54,15 +55,13 @@ def split(data: bytes | str) -> list[msgspec.Raw]:
 
 
 def _values(text: str) -> list[object]:
-    decoder, position = json.JSONDecoder(), 0
+    decoder, position = json.JSONDecoder(parse_constant=_refuse_constant), 0
     values: list[object] = []
     while (blank := _BLANK.match(text, position)) and blank.end() < len(text):
         try:
             value, position = decoder.raw_decode(text, blank.end())
         except json.JSONDecodeError as error:
-            cut_short = not text[error.pos :].strip()
-            cause = "it ends too early" if cut_short else error.msg.removesuffix(" at").lower()
-            problem = Problem(f"This is not valid JSON: {cause}.", error.lineno, error.colno)
+            problem = Problem(f"This is not valid JSON: {fault(error)}.", error.lineno, error.colno)
             raise Unreadable([problem]) from None
         except (RecursionError, ValueError):
             raise Unreadable("This JSON is nested too deeply, or has too long a number.") from None
@@ -70,6 +69,10 @@ def _values(text: str) -> list[object]:
     if not values:
         raise Unreadable("There is nothing in this file.")
     return values
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise Unreadable(f"This file holds {name}, which is not a JSON value. Put a number there.")
 
 
 def read_each(

@@ -100,7 +100,7 @@ def _inner(field: Field, block: Block, value: object, report: Report, budget: Bu
 
 
 def _described(value: Any) -> str:
-    return "a number" if isinstance(value, float) else describe(value)
+    return repr(value) if isinstance(value, float) else describe(value)
 
 
 def _wrong(wanted: str, value: object) -> InvalidValue:

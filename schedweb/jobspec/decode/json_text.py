@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from schedweb import hcl
+from schedweb.hcl.json_text import fault
 from schedweb.hcl.limits import MAX_DEPTH, MAX_TOKENS
 from schedweb.jobspec.decode.limits import too_much
 
@@ -26,25 +27,10 @@ def read_json(text: str) -> object:
     try:
         json.loads(text)
     except json.JSONDecodeError as error:
-        complaint = error.msg.removesuffix(" at").removesuffix(" starting")
         span = source.span(error.pos, min(error.pos + 1, len(text)))
-        message = f"This is not valid JSON: {complaint[0].lower()}{complaint[1:]}."
-        raise hcl.error(message + _likely_cause(text, error.pos), span) from None
+        raise hcl.error(f"This is not valid JSON: {fault(error)}.", span) from None
     tokens = _TOKEN.finditer(text)
     return _value(next(tokens), tokens, source)
-
-
-def _likely_cause(text: str, at: int) -> str:
-    found = text[at : at + 1]
-    if found in ("\N{LEFT DOUBLE QUOTATION MARK}", "\N{RIGHT DOUBLE QUOTATION MARK}", "'"):
-        return ' Use straight double quotes (").'
-    if found in ("#", "/"):
-        return " JSON has no comments."
-    if found == "\N{NO-BREAK SPACE}":
-        return " There is a no-break space here; use an ordinary one."
-    if found in ("}", "]") and text[:at].rstrip().endswith(","):
-        return " Remove the comma before it."
-    return ""
 
 
 def _check_size(text: str, source: hcl.Source) -> None:

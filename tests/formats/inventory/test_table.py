@@ -26,6 +26,7 @@ def test_a_row_gives_every_column_to_its_node():
     assert node.drivers == {"docker": True}
     assert node.meta == {"rack": "r1", "site": "Malmö"}
     assert node.attributes["cpu.arch"] == "arm64"
+    assert node.attributes["kernel.arch"] == "aarch64"
 
 
 SAVED = {
@@ -38,6 +39,7 @@ SAVED = {
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "UTF-16 with no BOM": CLEAN.encode("utf-16-be"),
     "Windows-1252": CLEAN.encode("cp1252"),
+    "accents apart, as macOS saves them": CLEAN.replace("ö", "o\N{COMBINING DIAERESIS}"),
     "capitals": f"{HEADER.upper()}\n{BODY}",
     "title case": f"{HEADER.title()}\n{BODY}",
     "other headings": CLEAN.replace("name,", "Host name,").replace("memory", "RAM (MB)"),

@@ -112,8 +112,12 @@ def test_every_wrong_document_is_named_by_position_and_field():
         (json.dumps([node_document(RICH)] * 2), "Node 1 has the same ID"),
         ('[\n{"ID": ', "line 2, column 8: This is not valid JSON: it ends too early"),
         ("[" * 100_000, "nested too deeply"),
+        ('[{"ID": "a"},]', "remove the comma"),
+        ("// nodes\n[]", "JSON has no comments"),
+        ('[{"ID": NaN}]', "holds NaN"),
+        ('[{"ID": "web", "Status": "running", "TaskGroups": []}]', "holds jobs, not nodes"),
     ],
-    ids=["repeated", "cut short", "deep"],
+    ids=["repeated", "cut short", "deep", "comma", "comment", "NaN", "jobs"],
 )
 def test_a_broken_file_is_refused_with_the_cause(text, cause):
     with pytest.raises(Unreadable, match=cause):

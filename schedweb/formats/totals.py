@@ -1,0 +1,35 @@
+"""What a cluster holds, in a phrase and node by node."""
+
+import csv
+import io
+from collections import defaultdict
+
+from schedweb.engine.change import Change
+from schedweb.explain.words import count
+
+
+def census(change: Change) -> str:
+    present = sum(not allocation.ended for allocation in change.allocations.values())
+    nodes, jobs = count(len(change.nodes), "node"), count(len({k for k, _ in change.jobs}), "job")
+    return f"{nodes}, {jobs} and {count(present, 'active allocation')}"
+
+
+def totals(change: Change) -> str:
+    """For each node, the allocations that take room there and what they take, as CSV."""
+    present = defaultdict(list)
+    for allocation in change.allocations.values():
+        if not allocation.ended:
+            present[allocation.node_id].append(allocation.resources)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(("node_id", "name", "allocations", "cpu_mhz", "memory_mb"))
+    for node in sorted(change.nodes.values(), key=lambda node: node.name):
+        held = present[node.id]
+        cpu, memory = sum(one.cpu for one in held), sum(one.memory for one in held)
+        writer.writerow((_inert(node.id), _inert(node.name), len(held), cpu, memory))
+    return text.getvalue()
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
