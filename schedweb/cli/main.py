@@ -5,6 +5,7 @@ Each command imports what is slow to load only when it runs, so that the others 
 
 import atexit
 import gc
+from typing import Annotated
 
 import typer
 
@@ -27,8 +28,20 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"schedweb {version('schedweb')}")
+        raise typer.Exit
+
+
 @app.callback()
-def schedweb() -> None:
+def schedweb(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """A cluster scheduler that shows its work."""
     atexit.register(gc.freeze)  # the last search for garbage is a fifth of a short command's time
 

@@ -15,6 +15,13 @@ def _time(record: logging.LogRecord) -> str:
     return datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
 
 
+def name_our_setting(record: logging.LogRecord) -> bool:
+    """A filter. Django's advice about an unknown host names a setting that operators cannot set."""
+    record.msg = record.getMessage().replace(" ALLOWED_HOSTS", " SCHEDWEB_ALLOWED_HOSTS")
+    record.args, record.exc_info = (), None
+    return True
+
+
 class TextFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
         fields = "".join(f" {name}={json.dumps(value)}" for name, value in _fields(record).items())

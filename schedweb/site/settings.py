@@ -6,7 +6,7 @@ from pathlib import Path
 import django_stubs_ext
 from csp.constants import NONCE, NONE, SELF
 
-from schedweb.site import environment
+from schedweb.site import environment, logs
 
 django_stubs_ext.monkeypatch()  # lets classes such as ModelAdmin take type arguments
 
@@ -195,6 +195,7 @@ LOGGING = {
         "schedweb": {"level": _level},
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},  # a 4xx is the client's to read
+        "django.security.DisallowedHost": {"filters": [logs.name_our_setting]},
         "waitress.queue": {"level": "ERROR"},
     },
 }

@@ -1,6 +1,7 @@
 """`token`, `link`, `check`, and the ways in which `serve` and `worker` refuse to start."""
 
 import socket
+from importlib.metadata import version
 
 import pytest
 from typer.testing import CliRunner
@@ -19,6 +20,10 @@ def run(db, monkeypatch):
     monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "tests.settings")  # the commands overwrite it
     monkeypatch.setattr("django.setup", lambda **_: None)  # done already
     return lambda *arguments: CliRunner().invoke(app, arguments)
+
+
+def test_the_command_knows_its_version():
+    assert CliRunner().invoke(app, ["--version"]).stdout == f"schedweb {version('schedweb')}\n"
 
 
 def test_the_command_offers_every_role():

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
@@ -25,6 +26,13 @@ job "%s" {
 def site(tmp_path):
     with Site(tmp_path) as site:
         yield site
+
+
+def manage(site, *arguments):
+    command = [sys.executable, Path(__file__).parents[2] / "manage.py", *arguments]
+    variables = site.environment | {"DJANGO_SETTINGS_MODULE": "schedweb.site.settings"}
+    del variables["DJANGO_ALLOW_ASYNC_UNSAFE"]  # set for the tests alone
+    return subprocess.run(command, env=variables, capture_output=True, text=True)
 
 
 def add_cluster(api):
@@ -76,7 +84,9 @@ def test_a_separate_worker_schedules_through_redis_and_postgres(site):
 
 
 def test_a_bad_setting_stops_start_up_with_a_hint(tmp_path):
-    done = Site(tmp_path, REDIS_URL="localhost").run("serve")
+    site = Site(tmp_path, REDIS_URL="localhost")
+    done = site.run("serve")
+    assert manage(site, "migrate").stderr == done.stderr
     assert done.returncode == 2
     assert done.stderr == "schedweb: REDIS_URL is not usable: write it like redis://HOST:6379/0.\n"
 
@@ -89,10 +99,11 @@ def test_behind_a_proxy_that_ends_tls(tmp_path):
             proxy.headers["Host"] = "sched.example.com"
             plain = proxy.get("/api/v1/clusters/")
             secure = proxy.get("/api/v1/clusters/", headers={"X-Forwarded-Proto": "https"})
+            assert proxy.get("/", headers={"Host": "other.example.com"}).status_code == 400
         assert plain.headers["Location"] == "https://sched.example.com/api/v1/clusters/"
         assert secure.status_code == 401
         assert "max-age" in secure.headers["Strict-Transport-Security"]
         assert "https://sched.example.com/sign-in/" in web.output
-    check = [sys.executable, "-m", "django", "check", "--deploy", "--fail-level=WARNING"]
-    options = ["--tag=security", "--settings=schedweb.site.settings"]
-    subprocess.run([*check, *options], env=site.environment, check=True)
+        assert "add 'other.example.com' to SCHEDWEB_ALLOWED_HOSTS" in web.output
+    audit = manage(site, "check", "--deploy", "--fail-level=WARNING")
+    assert audit.returncode == 0, audit.stderr
