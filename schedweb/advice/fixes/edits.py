@@ -43,8 +43,10 @@ class Place(NamedTuple):
             return replace(group, tasks=_where(group.tasks, self.task, in_task))
 
         if self.group is None:
-            return replace(change(job), fingerprint="")
-        return replace(job, groups=_where(job.groups, self.group, in_group), fingerprint="")
+            job = change(job)
+        else:
+            job = replace(job, groups=_where(job.groups, self.group, in_group))
+        return replace(job, fingerprint="")
 
 
 def _where(parts: tuple[Part, ...], name: str, change: Callable[[Part], Part]) -> tuple[Part, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.effects import GroupEffects
 from schedweb.domain.job import JobKey
+from schedweb.engine.arrays import Ints
 from schedweb.engine.snapshot import Snapshot
 from schedweb.engine.usage import CPU, MEMORY
 from schedweb.explain.summary import summary
@@ -69,7 +70,7 @@ def cluster_load(snapshot: Snapshot) -> ClusterLoad:
     used, capacity = (each[:, nodes.ready].sum(axis=1) for each in (snapshot.used, nodes.capacity))
     return ClusterLoad(
         sum(len(snapshot.site(node_id).allocations) for node_id in nodes.row),
-        *(int(each[dimension]) for dimension in (CPU, MEMORY) for each in (used, capacity)),
+        *_amounts(used, capacity),
         ready_nodes=int(nodes.ready.sum()),
         waiting=sum(group.count for entry in snapshot.waiting.values() for group in entry.groups),
     )
@@ -80,7 +81,7 @@ def node_shifts(before: Snapshot, after: Snapshot) -> Iterator[NodeShift]:
         earlier = before.nodes.get(node.id)
         if earlier is node and before.site(node.id) is after.site(node.id):
             continue
-        was, becomes = earlier and _node_load(before, node.id), _node_load(after, node.id)
+        was, becomes = _node_load(before, node.id) if earlier else None, _node_load(after, node.id)
         if was != becomes:
             yield NodeShift(node.name, node.id, was, becomes)
 
@@ -100,14 +101,18 @@ def reservation_shifts(before: Snapshot, fork: Fork) -> Iterator[ReservationShif
     for name, after in sorted(fork.snapshot.reservations.items()):
         earlier, record = before.reservations.get(name), fork.last_record(after.key)
         if earlier and record and earlier.holds != after.holds:
-            held = (each.count - each.missing for each in (earlier, after))
-            yield ReservationShift(name, after.count, *held, summary(record))
+            was, becomes = (each.count - each.missing for each in (earlier, after))
+            yield ReservationShift(name, after.count, was, becomes, summary(record))
 
 
 def _node_load(snapshot: Snapshot, node_id: str) -> NodeLoad:
     nodes, row = snapshot.nodes, snapshot.nodes.row[node_id]
     return NodeLoad(
         len(snapshot.site(node_id).allocations),
-        *(int(each[d, row]) for d in (CPU, MEMORY) for each in (snapshot.used, nodes.capacity)),
+        *_amounts(snapshot.used[:, row], nodes.capacity[:, row]),
         state=nodes[row].state,
     )
+
+
+def _amounts(used: Ints, capacity: Ints) -> tuple[int, int, int, int]:
+    return int(used[CPU]), int(capacity[CPU]), int(used[MEMORY]), int(capacity[MEMORY])

@@ -12,7 +12,7 @@ from schedweb.api.routes.what_if_changes import WhatIfQuestion
 from schedweb.api.views import ClusterView
 from schedweb.control import limits, models
 from schedweb.control.access import Ability
-from schedweb.control.selectors.what_ifs import what_if_get, what_ifs_of
+from schedweb.control.selectors.what_ifs import what_if_get, what_if_outcome, what_ifs_of
 from schedweb.control.services import what_ifs
 
 
@@ -52,7 +52,7 @@ class WhatIfView(ClusterView):
         )
 
     def answer(self, row: models.WhatIf) -> Response:
-        return Response(asdict(self.brief(row)) | asdict(row.outcome))
+        return Response(asdict(self.brief(row)) | asdict(what_if_outcome(row)))
 
 
 class WhatIfList(WhatIfView):

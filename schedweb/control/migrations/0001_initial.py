@@ -649,6 +649,29 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="WhatIf",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("what_if_id", models.CharField(max_length=36, unique=True)),
+                (
+                    "borrowed",
+                    models.BooleanField(default=False, help_text="Another user wrote its changes."),
+                ),
+                ("asked_at", models.FloatField()),
+                ("index", models.BigIntegerField(help_text="The cluster's, when it was asked.")),
+                ("title", models.TextField()),
+                ("summary", models.TextField()),
+                ("safe", models.BooleanField()),
+                ("packed_steps", models.BinaryField()),
+                ("packed_outcome", models.BinaryField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Mirror",
             fields=[
                 (
@@ -812,6 +835,24 @@ class Migration(migrations.Migration):
             name="cluster",
             field=models.ForeignKey(
                 db_index=False, on_delete=django.db.models.deletion.CASCADE, to="control.cluster"
+            ),
+        ),
+        migrations.AddField(
+            model_name="whatif",
+            name="cluster",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="+", to="control.cluster"
+            ),
+        ),
+        migrations.AddField(
+            model_name="whatif",
+            name="user",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
             ),
         ),
         migrations.AddConstraint(

@@ -1,13 +1,7 @@
 """What-ifs that were asked, kept so that each has a URL. They are no part of a cluster's state."""
 
-import zlib
-from functools import cached_property
-
-import msgspec
 from django.db import models
 
-from schedweb.advice.what_if.changes import Step
-from schedweb.advice.what_if.outcome import WhatIfOutcome
 from schedweb.control.models.clusters import Cluster
 from schedweb.control.models.users import User
 
@@ -22,20 +16,9 @@ class WhatIf(models.Model):
     title = models.TextField()
     summary = models.TextField()
     safe = models.BooleanField()
+    # Both are compressed JSON.
     packed_steps = models.BinaryField()  # they may hold a job's text, and so its secrets
     packed_outcome = models.BinaryField()
 
     def __str__(self) -> str:
         return self.title
-
-    @staticmethod
-    def pack(value: object) -> bytes:
-        return zlib.compress(msgspec.json.encode(value), 1)
-
-    @cached_property
-    def steps(self) -> list[Step]:
-        return msgspec.json.decode(zlib.decompress(self.packed_steps), type=list[Step])
-
-    @cached_property
-    def outcome(self) -> WhatIfOutcome:
-        return msgspec.json.decode(zlib.decompress(self.packed_outcome), type=WhatIfOutcome)

@@ -1,8 +1,10 @@
 """Trying changes on a copy of a cluster. The cluster itself is never written to."""
 
 import uuid
+import zlib
 from collections.abc import Sequence
 
+import msgspec
 from django.db import transaction
 
 from schedweb.advice.what_if.changes import Step
@@ -11,6 +13,7 @@ from schedweb.control import access, clock, limits
 from schedweb.control.access import Ability, Actor
 from schedweb.control.forks import resting_fork
 from schedweb.control.models import Cluster, WhatIf
+from schedweb.control.selectors.what_ifs import what_if_steps
 from schedweb.control.store.history import storable
 
 KEPT_PER_USER = 100  # in each cluster
@@ -37,10 +40,9 @@ def what_if_ask(
         title=storable("; ".join(outcome.changes)),
         summary=storable(outcome.summary),
         safe=outcome.safe,
-        packed_steps=WhatIf.pack(steps),
-        packed_outcome=WhatIf.pack(outcome),
+        packed_steps=_packed(steps),
+        packed_outcome=_packed(outcome),
     )
-    row.outcome = outcome
     with transaction.atomic():
         row.save()
         own = WhatIf.objects.filter(cluster=cluster, user=user).order_by("-pk")
@@ -51,10 +53,14 @@ def what_if_ask(
 def what_if_repeat(*, cluster: Cluster, user: Actor, earlier: WhatIf) -> WhatIf:
     """Ask the same of today's cluster. The earlier answer stays as it was."""
     borrowed = earlier.borrowed or earlier.user != user
-    return what_if_ask(cluster=cluster, user=user, steps=earlier.steps, borrowed=borrowed)
+    return what_if_ask(cluster=cluster, user=user, steps=what_if_steps(earlier), borrowed=borrowed)
 
 
 def what_if_delete(*, cluster: Cluster, user: Actor, row: WhatIf) -> None:
     """Anyone may delete their own, and an operator anyone's."""
     access.require(user, Ability.READ if row.user == user else Ability.OPERATE, cluster)
     row.delete()
+
+
+def _packed(value: object) -> bytes:
+    return zlib.compress(msgspec.json.encode(value), 1)

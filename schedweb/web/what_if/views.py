@@ -8,7 +8,13 @@ from schedweb.advice.what_if.changes import DrainNodes, Step
 from schedweb.control.access import Forbidden
 from schedweb.control.forms.nodes import DrainForm
 from schedweb.control.models import Cluster, WhatIf
-from schedweb.control.selectors.what_ifs import what_if_get, what_if_steps, what_ifs_of
+from schedweb.control.selectors.what_ifs import (
+    what_if_get,
+    what_if_is_open,
+    what_if_outcome,
+    what_if_steps,
+    what_ifs_of,
+)
 from schedweb.control.services import what_ifs
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
@@ -40,13 +46,13 @@ def compose(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page()
 def answer(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     row = what_if_get(cluster, id)
-    outcome = row.outcome
+    outcome = what_if_outcome(row)
     lists = {fate: entries for fate in tables.FATES if (entries := getattr(outcome, fate))}
     fate = asked if (asked := request.GET.get("list", "")) in lists else next(iter(lists), "")
     context = {
         "what_if": row,
         "outcome": outcome,
-        "is_editable": what_if_steps(request.user, row) is not None,
+        "is_editable": what_if_is_open(request.user, row),
         "fates": {fate: len(entries) for fate, entries in lists.items()},
         "fate": fate,
         "allocations": tables.ALLOCATIONS.of_list(
@@ -105,10 +111,10 @@ def drain_preview(request: Request, cluster: Cluster, id: str) -> HttpResponseBa
 def _starting_steps(request: Request, cluster: Cluster) -> list[Step]:
     if "from" not in request.GET:
         return steps_in_url(request.GET.get("changes", "[]"))
-    steps = what_if_steps(request.user, what_if_get(cluster, request.GET["from"]))
-    if steps is None:
+    row = what_if_get(cluster, request.GET["from"])
+    if not what_if_is_open(request.user, row):
         raise Forbidden("You may not read job sources, and this what-if submits a job.")
-    return steps
+    return what_if_steps(row)
 
 
 def _composer(
