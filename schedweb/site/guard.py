@@ -1,0 +1,39 @@
+"""Middleware that turns a request for a page away before its body is read."""
+
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.shortcuts import render
+
+from schedweb.control import access, limits
+from schedweb.control.access import Ability
+
+Respond = Callable[[HttpRequest], HttpResponse]
+
+_METHODS = ("GET", "HEAD", "POST")
+
+
+def guard_pages(get_response: Respond) -> Respond:
+    """The APIs have methods and limits of their own, route by route."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        if request.path_info.startswith("/api/v1/"):
+            return get_response(request)
+        if request.method not in _METHODS:
+            return HttpResponseNotAllowed(_METHODS)
+        try:
+            if request.method == "POST":
+                limits.check_body(request, _body_limit(request))
+        except limits.TooLarge as refusal:
+            problem = {"status": 413, "message": str(refusal)}
+            return render(request, "errors/bare.html", problem, status=413)
+        return get_response(request)
+
+    return respond
+
+
+def _body_limit(request: HttpRequest) -> int:
+    """The most that this visitor has any reason to send."""
+    if access.can(request.user, Ability.OPERATE):
+        return limits.INVENTORY_BODY
+    return limits.JOB_BODY if access.can(request.user, Ability.READ) else limits.SMALL_BODY
