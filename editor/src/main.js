@@ -14,6 +14,8 @@ import { TextEditor } from "./text/editor.js";
 
 const element = byId("draft");
 const start = JSON.parse(byId("editor-start").textContent);
+// On a slow line, the author may have pasted before this script came.
+const isAhead = element.elements.text.value !== element.elements.text.defaultValue;
 
 const editor = new TextEditor(element.elements.text, {
   nonce: byId("editor-script").nonce,
@@ -24,7 +26,7 @@ const form = new JobForm(element, editor);
 const outlook = new Outlook(form, editor);
 const fixes = new Fixes(form, editor);
 const uploads = new Uploads(form, editor);
-const drafts = new Drafts(form, uploads);
+const drafts = new Drafts(form, uploads, { isUnsaved: isAhead || "posted" in element.dataset });
 const planner = new Planner(form, {
   onAnswer(answer) {
     outlook.show(answer);
@@ -63,6 +65,10 @@ watchShortcuts(actions);
 watchDrops(byId("drop-zone"), (files) => uploads.take("dropped", files));
 
 element.classList.add("enhanced");
-outlook.draw(start.answer);
-fixes.seek();
+if (isAhead) {
+  planner.planNow();
+} else {
+  outlook.draw(start.answer);
+  fixes.seek();
+}
 drafts.offer();

@@ -10,12 +10,11 @@ export class Drafts {
   #timer = null;
   #isEdited = false;
 
-  constructor(form, uploads) {
-    Object.assign(this, { form, uploads });
+  /** `isUnsaved` says that the form opened with work that is stored nowhere else. */
+  constructor(form, uploads, { isUnsaved }) {
+    Object.assign(this, { form, uploads, isUnsaved });
     this.shelf = new Shelf(`${form.element.dataset.user} ${location.pathname}${location.search}`);
     this.opened = form.entries();
-    // A page that answers a post shows work that is stored nowhere else.
-    this.isPosted = "posted" in form.element.dataset;
     form.onChange(() => {
       this.#isEdited = true;
       byId("restorable").hidden = true;
@@ -25,20 +24,20 @@ export class Drafts {
     addEventListener("pagehide", () => this.#timer !== null && this.#save());
   }
 
-  /** Opens the saved draft; or, over a text that was just posted, only offers to. */
+  /** Opens the saved draft; or, over unsaved work, only offers to. */
   offer() {
     const draft = this.shelf.read();
     if (!draft || content(draft.entries) === content(this.opened)) return;
-    if (!this.isPosted) {
+    if (!this.isUnsaved) {
       this.shelf.write(draft.entries); // from now on it is this tab's
       this.#load(draft.entries);
     }
-    const notice = byId(this.isPosted ? "restorable" : "restored");
+    const notice = byId(this.isUnsaved ? "restorable" : "restored");
     const style = { dateStyle: "medium", timeStyle: "short" };
     notice.querySelector("time").textContent = new Date(draft.at).toLocaleString("en", style);
     notice.querySelector("button").addEventListener("click", () => {
       notice.hidden = true;
-      this.#load(this.isPosted ? draft.entries : this.opened);
+      this.#load(this.isUnsaved ? draft.entries : this.opened);
     });
     notice.hidden = false;
   }
@@ -66,7 +65,7 @@ export class Drafts {
   }
 
   #write(entries) {
-    if (!this.isPosted && content(entries) === content(this.opened)) {
+    if (!this.isUnsaved && content(entries) === content(this.opened)) {
       this.shelf.clear();
       return "";
     }

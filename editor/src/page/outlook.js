@@ -10,7 +10,6 @@ export class Outlook {
     onNumberedClick(findings, "problem", (number) => editor.select(`problem ${number}`));
     onNumberedClick(findings, "correct", (number) => editor.correct(`problem ${number}`));
     onNumberedClick(findings, "count-edit", (number) => editor.correct(`count ${number}`));
-    onNumberedClick(plan, "line", (line) => editor.goToLine(line));
 
     const lineOf = (event) => Number(event.target.closest("[data-line]")?.dataset.line ?? 0);
     for (const name of ["pointerover", "focusin"]) {
@@ -19,6 +18,9 @@ export class Outlook {
     for (const name of ["pointerleave", "focusout"]) {
       plan.addEventListener(name, () => editor.spotlight(0));
     }
+    plan.addEventListener("click", (event) => {
+      if (event.target.closest(".funnel [data-line]")) editor.goToLine(lineOf(event));
+    });
     plan.addEventListener("keydown", (event) => {
       if (!["Enter", " "].includes(event.key) || !event.target.matches(".funnel div")) return;
       event.preventDefault();
@@ -46,9 +48,7 @@ export class Outlook {
 
   /** Brings into view why the job was not run. */
   reveal() {
-    const notice = document.querySelector("#signed-out:not([hidden]), #unanswered:not([hidden])");
-    if (notice) notice.scrollIntoView({ block: "nearest" });
-    else if (byId("findings").querySelector("[role=alert]")) byId("findings").focus();
+    if (byId("findings").querySelector("[role=alert]")) byId("findings").focus();
   }
 
   #showPlan(html) {

@@ -1,0 +1,1 @@
+"""The upload form, and the editor that JavaScript makes of it."""

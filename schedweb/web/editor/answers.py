@@ -1,0 +1,84 @@
+"""A review as a whole page, or as the pieces that the editor puts in place."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from django.http import HttpRequest, JsonResponse
+from django.http.response import HttpResponseBase
+from django.template.loader import render_to_string
+
+from schedweb.advice.fixes.fix import Fixes
+from schedweb.web.editor import marks
+from schedweb.web.editor.draft import Draft
+from schedweb.web.editor.review import Review
+from schedweb.web.editor.starters import STARTERS, starter_text
+from schedweb.web.pages import Request, show
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What came of the button that was pressed."""
+
+    status: int = 200
+    refused_uploads: Sequence[str] = ()
+    failed_to_run: bool = False
+    fixes: Fixes | None = None
+
+
+def wants_json(request: HttpRequest) -> bool:
+    return request.headers.get("Accept") == "application/json"
+
+
+def show_review(request: Request, review: Review, attempt: Attempt) -> HttpResponseBase:
+    drawn = {
+        "underlines": marks.underlines(review),
+        "tallies": marks.tallies(review),
+        "countEdits": marks.count_edits(review),
+    }
+    context = {
+        "review": review,
+        "attempt": attempt,
+        "draft": review.draft,
+        "explanation": review.explanation,
+        "dry_run": True,
+        "editing": request.resolver_match and request.resolver_match.kwargs.get("key"),
+        "starters": STARTERS,
+        "correctable": {mark["number"] for mark in drawn["underlines"] if mark["correction"]},
+        "scaled": list(zip(review.scaled, drawn["countEdits"], strict=True)),
+    }
+    answer = {**drawn, "jobId": review.job.id if review.job else None}
+    if wants_json(request):
+        # To the editor, a mistake in the text is an answer like any other, and no failure.
+        pieces = _rendered(request, context, *_fresh_pieces(review))
+        return JsonResponse(answer | pieces | {"seen": review.draft.seen_field})
+    texts = {name: starter_text(name) for name in STARTERS}
+    context["start"] = {"answer": answer, "starters": texts}
+    return show(request, "editor/page.html", context, attempt.status)
+
+
+def show_draft(request: Request, draft: Draft, attempt: Attempt) -> JsonResponse:
+    """The draft as it is once the uploads are taken in."""
+    pieces = _rendered(request, {"draft": draft, "attempt": attempt}, "files", "refusals")
+    return JsonResponse(pieces | {"text": draft.text, "varFile": draft.var_file})
+
+
+def show_fixes(request: Request, found: Fixes) -> JsonResponse:
+    pieces = _rendered(request, {"attempt": Attempt(fixes=found), "apply": True}, "fixes")
+    edits = [{"text": fix.hcl, "values": fix.variables} for fix in found.fixes]
+    return JsonResponse({**pieces, "edits": edits})
+
+
+def _fresh_pieces(review: Review) -> list[str]:
+    """A piece that is left out stays as it is on the page, so a typo does not blank the plan."""
+    is_blank = not review.draft.text.strip()
+    pieces = ["status", "findings"]
+    if review.explanation or is_blank:
+        pieces.append("plan")
+    if review.declared or review.job or is_blank:
+        pieces.append("variables")
+    return pieces
+
+
+def _rendered(request: Request, context: Mapping[str, object], *names: str) -> dict[str, str]:
+    whole = {"cluster": request.frame.cluster, "can": request.frame.can, **context}
+    return {name: render_to_string(f"editor/{name}.html", whole) for name in names}

@@ -1,0 +1,46 @@
+"""What the editor completes from: the job schema, and this cluster's own names and values."""
+
+from itertools import islice
+
+from django.http import JsonResponse
+
+from schedweb.advice.checks import vocabulary
+from schedweb.control.models import Cluster
+from schedweb.control.snapshots import snapshot_of
+from schedweb.hcl.functions import FUNCTION_NAMES
+from schedweb.jobspec import outline
+from schedweb.web.pages import Request, cluster_page
+
+MOST_NAMES = 2000
+MOST_VALUES = 200
+
+_KINDS = (
+    vocabulary.targets,
+    vocabulary.datacenters,
+    vocabulary.pools,
+    vocabulary.drivers,
+    vocabulary.volumes,
+    vocabulary.devices,
+    vocabulary.network_modes,
+    vocabulary.host_networks,
+)
+
+
+@cluster_page()
+def names(request: Request, cluster: Cluster) -> JsonResponse:
+    nodes = snapshot_of(cluster).nodes
+    known = {kind.__name__: list(islice(kind(nodes).items(), MOST_NAMES)) for kind in _KINDS}
+    return JsonResponse({"schema": outline(), "functions": FUNCTION_NAMES, "cluster": known})
+
+
+@cluster_page()
+def values(request: Request, cluster: Cluster) -> JsonResponse:
+    """The commonest values of `?target=meta.rack` that contain `?typed=`."""
+    nodes, target = snapshot_of(cluster).nodes, request.GET.get("target", "")
+    known = (
+        vocabulary.values(nodes, f"${{{target}}}") if target in vocabulary.targets(nodes) else {}
+    )
+    typed = request.GET.get("typed", "").lower()
+    matching = (pair for pair in known.items() if typed in pair[0].lower())
+    found = list(islice(matching, MOST_VALUES + 1))
+    return JsonResponse({"values": found[:MOST_VALUES], "complete": len(found) <= MOST_VALUES})

@@ -1,0 +1,146 @@
+"""Everything that is said about a draft: its problems, its plan, and what it would replace."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from schedweb.advice.checks import check_job
+from schedweb.control import access, limits
+from schedweb.control.models import Cluster, User
+from schedweb.control.selectors.drift import Overtaken, Scaled, overtaken, scaled_since_written
+from schedweb.control.selectors.placement_rules import PlacementRule, placement_rules
+from schedweb.control.services.jobs import job_plan
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.errors import Refused
+from schedweb.domain.job import Job
+from schedweb.explain.report import Explanation, explain
+from schedweb.explain.words import count
+from schedweb.jobspec import (
+    Diagnostic,
+    JobRefused,
+    Variable,
+    declared_variables,
+    job_source,
+    read_job,
+)
+from schedweb.web.diffs import field_changes, source_diff
+from schedweb.web.editor.draft import Draft
+from schedweb.web.editor.variables import VariableField, signature, variable_fields
+
+SHOWN_CANDIDATES = 5
+SHOWN_PLACEMENTS = 24
+
+
+@dataclass
+class Review:
+    draft: Draft
+    declared: tuple[Variable, ...] = ()
+    unset: tuple[Variable, ...] = ()
+    problems: list[Diagnostic] = field(default_factory=list)
+    job: Job | None = None  # None if the draft cannot be read
+    current: Job | None = None  # the stored job of the same name
+    rules: Sequence[PlacementRule] = ()
+    nodes: int = 0
+    explanation: Explanation | None = None
+    comparison: dict[str, object] | None = None
+    overtaken: Overtaken | None = None
+    missed: dict[str, object] | None = None  # what the newer version changed
+    scaled: Sequence[Scaled] = ()
+
+    def refuse(self, refusal: Refused) -> None:
+        if (error := Diagnostic(str(refusal))) not in self.problems:
+            self.problems.insert(0, error)
+
+    @property
+    def errors(self) -> int:
+        return sum(problem.severity == "error" for problem in self.problems)
+
+    @cached_property
+    def variables(self) -> list[VariableField]:
+        return variable_fields(self.draft, self.declared, self.unset)
+
+    @property
+    def variables_signature(self) -> str:
+        return signature(self.variables)
+
+    @property
+    def undeclared(self) -> list[VariableField]:
+        """Values that are carried along unseen, as they are while the text cannot be parsed."""
+        shown = {variable.name for variable in self.variables}
+        values = self.draft.values
+        return [VariableField(name, value=values[name]) for name in values if name not in shown]
+
+    @property
+    def may_fall_short(self) -> bool:
+        """Now, or in a later step of its rollout, which only the search for fixes plays out."""
+        plan = self.explanation
+        if plan is None:
+            return False
+        rolls = any(g.updates["destructive"] or g.updates["canary"] for g in plan.groups)
+        return rolls or not plan.fits
+
+    @property
+    def status(self) -> tuple[str, str]:
+        """A tone and a few words."""
+        if self.errors:
+            return "bad", count(self.errors, "error")
+        if self.explanation is None:
+            return "idle", ""
+        placed = sum(group.placed for group in self.explanation.groups)
+        wanted = sum(group.wanted for group in self.explanation.groups)
+        warnings = f" · {count(len(self.problems), 'warning')}" if self.problems else ""
+        tone = "good" if self.explanation.fits else "warn" if placed else "bad"
+        return tone, f"{placed:,} of {wanted:,} placed{warnings}"
+
+
+def read_draft(draft: Draft) -> Review:
+    """The first half of a review, which needs no cluster."""
+    review = Review(draft)
+    try:
+        if "variable" in draft.text:  # most files are spared a second parse
+            review.declared = declared_variables(job_source(draft.text))
+        review.job, warnings = read_job(draft.source({each.name for each in review.declared}))
+        review.problems += warnings
+    except JobRefused as refusal:
+        review.problems += refusal.diagnostics
+        review.unset = refusal.unset_variables
+    return review
+
+
+def review_draft(cluster: Cluster, user: User, draft: Draft) -> Review:
+    review = Review(draft)
+    try:
+        with limits.planning(user):
+            review = read_draft(draft)
+            if review.job is None:
+                return review
+            _set_against_cluster(review, cluster, user, review.job)
+        record = job_plan(cluster=cluster, user=user, job=review.job).decision.record
+    except Refused as refusal:
+        review.refuse(refusal)
+    else:
+        review.explanation = explain(
+            record, candidates=SHOWN_CANDIDATES, placements=SHOWN_PLACEMENTS
+        )
+    return review
+
+
+def _set_against_cluster(review: Review, cluster: Cluster, user: User, job: Job) -> None:
+    snapshot = snapshot_of(cluster)
+    review.problems += check_job(snapshot, job)
+    review.problems.sort(key=lambda problem: problem.line or 0)
+    review.rules, review.nodes = placement_rules(snapshot.nodes, job), len(snapshot.nodes)
+    current = review.current = snapshot.jobs.get(job.key)
+    seen = review.draft.meet(job.key, current)
+    if current is None:
+        return
+    review.comparison = _comparison(user, current, job)
+    review.scaled = scaled_since_written(current, job)
+    newer = review.overtaken = overtaken(cluster, current, seen)
+    if newer and newer.seen:
+        review.missed = _comparison(user, newer.seen, current)
+
+
+def _comparison(user: User, before: Job, after: Job) -> dict[str, object]:
+    lines = source_diff(before, after) if access.can_see_sources(user) else []
+    return {"changes": field_changes(before, after), "lines": lines}

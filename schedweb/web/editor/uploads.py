@@ -1,0 +1,109 @@
+"""Taking uploaded files into a draft, each as the job, a variable file or a companion."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from django.core.files.uploadedfile import UploadedFile
+from django.utils.datastructures import MultiValueDict
+
+from schedweb import hcl
+from schedweb.domain.errors import Refused
+from schedweb.jobspec import JobRefused, job_source
+from schedweb.jobspec.source import var_files_of
+from schedweb.web.editor.draft import Draft, unix_lines
+
+MAX_COMPANIONS = 100
+MAX_COMPANION_BYTES = 8 * 2**20  # in all
+
+_VAR_FILE_NAME = re.compile(r"(^|[._-])(tf)?vars(\.hcl|\.json)?$", re.IGNORECASE)
+_JOB_NAME = re.compile(r"\.(nomad|hcl|json|tf)$", re.IGNORECASE)
+_JOB_TEXT = re.compile(r'^[ \t]*job[ \t]+("|[\w-]+[ \t]*\{)|"TaskGroups"\s*:', re.MULTILINE)
+
+Taker = Callable[[Draft, UploadedFile], None]
+
+
+def take_uploads(draft: Draft, uploads: MultiValueDict[str, UploadedFile]) -> list[str]:
+    """Returns why any of them was refused. Such a file changes nothing."""
+    refusals = []
+    for take, upload in _sorted_out(draft, uploads):
+        try:
+            take(draft, upload)
+        except Refused as refusal:
+            refusals.append(f"{upload.name} was not taken. {refusal}")
+    return refusals
+
+
+def _sorted_out(
+    draft: Draft, uploads: MultiValueDict[str, UploadedFile]
+) -> Iterator[tuple[Taker, UploadedFile]]:
+    """The form's two inputs say what a file is. For a drop, its content and name must."""
+    dropped = uploads.getlist("dropped")
+    job = uploads.get("file") or _job_among(draft, dropped)
+    if isinstance(job, UploadedFile):
+        yield _take_job, job
+    for upload in [*uploads.getlist("files"), *dropped]:
+        if upload is not job:
+            sets_variables = _is_var_file(upload) and not _is_used(draft, upload)
+            yield (_take_var_file if sets_variables else _take_companion), upload
+
+
+def _job_among(draft: Draft, dropped: list[UploadedFile]) -> UploadedFile | None:
+    unused = [upload for upload in dropped if not _is_used(draft, upload)]
+    if job := next(filter(_holds_job, unused), None):
+        return job
+    # A broken job file is still meant as the job, and should be told what is wrong with it.
+    is_alone = len(dropped) == len(unused) == 1 and not _is_var_file(unused[0])
+    is_meant = is_alone and (not draft.text.strip() or _JOB_NAME.search(unused[0].name or ""))
+    return unused[0] if is_meant else None
+
+
+def _is_used(draft: Draft, upload: UploadedFile) -> bool:
+    """Whether the text hands it to file() or a relative."""
+    call = rf'file\w*\([^()\n]{{0,200}}["/]{re.escape(upload.name or "")}"'
+    return re.search(call, draft.text) is not None
+
+
+def _is_var_file(upload: UploadedFile) -> bool:
+    return _VAR_FILE_NAME.search(upload.name or "") is not None
+
+
+def _holds_job(upload: UploadedFile) -> bool:
+    try:
+        return _JOB_TEXT.search(_text(upload)) is not None
+    except Refused:
+        return False
+
+
+def _text(upload: UploadedFile) -> str:
+    upload.seek(0)
+    try:
+        return unix_lines(hcl.decode(upload.read(hcl.MAX_SOURCE_BYTES + 1)))
+    except hcl.HclError as error:
+        raise Refused(str(error)) from None
+
+
+def _take_job(draft: Draft, upload: UploadedFile) -> None:
+    text = _text(upload)
+    if not text.strip():
+        raise Refused("It is empty.")
+    draft.text = text
+
+
+def _take_var_file(draft: Draft, upload: UploadedFile) -> None:
+    new = hcl.VarFile(upload.name or "", _text(upload))
+    try:
+        held = var_files_of(job_source("", var_files=[draft.var_file]))
+        others = [file for file in held if file.name != new.name]
+        draft.var_file = job_source("", var_files=[*others, new]).var_file
+    except JobRefused as refusal:
+        raise Refused(refusal.errors[0].text) from None
+
+
+def _take_companion(draft: Draft, upload: UploadedFile) -> None:
+    others = [content for name, content in draft.files.items() if name != upload.name]
+    if len(others) >= MAX_COMPANIONS:
+        raise Refused(f"A job may have {MAX_COMPANIONS} companion files at most.")
+    if sum(map(len, others)) + (upload.size or 0) > MAX_COMPANION_BYTES:
+        raise Refused(f"Companion files may be {MAX_COMPANION_BYTES // 2**20} MB in all.")
+    upload.seek(0)
+    draft.files[upload.name or ""] = upload.read()

@@ -1,0 +1,121 @@
+"""The form's page. The editor posts the same form to the same address, and asks for JSON."""
+
+from dataclasses import replace
+
+from django.contrib import messages
+from django.http import HttpResponseRedirect, JsonResponse
+from django.http.response import HttpResponseBase
+from django.views.decorators.http import require_http_methods
+
+from schedweb.advice.fixes.fix import Fixes
+from schedweb.control import access, limits
+from schedweb.control.access import Ability
+from schedweb.control.models import Cluster
+from schedweb.control.services.fixes import job_fixes
+from schedweb.control.services.jobs import job_submit
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.errors import Conflict, Refused
+from schedweb.domain.job import Job, JobKey
+from schedweb.explain.words import job_name
+from schedweb.web.editor.answers import Attempt, show_draft, show_fixes, show_review, wants_json
+from schedweb.web.editor.draft import Draft
+from schedweb.web.editor.review import Review, read_draft, review_draft
+from schedweb.web.editor.starters import starter_text
+from schedweb.web.editor.uploads import take_uploads
+from schedweb.web.pages import Request, cluster_page, status_of
+from schedweb.web.views.job_actions import outcome_url
+
+FIXES_SECONDS = 4  # the author is waiting, and may search again at every pause
+
+_form_methods = require_http_methods(["GET", "HEAD", "POST"])
+
+
+@_form_methods
+@cluster_page()
+def new(request: Request, cluster: Cluster) -> HttpResponseBase:
+    if request.method == "POST":
+        return _posted(request, cluster, Draft.of_form(request.POST))
+    return _plan(request, cluster, Draft(starter_text(request.GET.get("start", ""))))
+
+
+@_form_methods
+@cluster_page(Ability.READ_SOURCES)
+def edit(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    if request.method != "POST":
+        return _plan(request, cluster, Draft.of_job(snapshot_of(cluster).job(key)))
+    draft = Draft.of_form(request.POST)
+    if request.POST.get("start") == "stored":  # another page hands over an edit of the stored job
+        draft = Draft.of_job(snapshot_of(cluster).job(key)).with_changes_of(draft)
+    return _posted(request, cluster, draft)
+
+
+def _posted(request: Request, cluster: Cluster, draft: Draft) -> HttpResponseBase:
+    refused = take_uploads(draft, request.FILES)
+    attempt = Attempt(400 if refused else 200, refused)
+    match request.POST.get("action", "").split():
+        case ["take"]:
+            return show_draft(request, draft, attempt)
+        case ["run"] if not refused:
+            return _run(request, cluster, draft)
+        case ["run", "over", version] if not refused:
+            return _run(request, cluster, draft, over=version)
+        case ["fixes"] if not refused:
+            return _fixes(request, cluster, draft)
+    return _plan(request, cluster, draft, attempt)
+
+
+def _plan(
+    request: Request, cluster: Cluster, draft: Draft, attempt: Attempt | None = None
+) -> HttpResponseBase:
+    """An empty form is no mistake until someone tries to run it."""
+    review = review_draft(cluster, request.user, draft) if draft.text.strip() else Review(draft)
+    if attempt and review.errors:
+        attempt = replace(attempt, status=400)
+    return show_review(request, review, attempt or Attempt())
+
+
+def _fixes(request: Request, cluster: Cluster, draft: Draft) -> HttpResponseBase:
+    try:
+        with limits.planning(request.user):
+            job = read_draft(draft).job
+        if job is None:
+            raise Refused("The job cannot be read.")
+        found = job_fixes(cluster=cluster, user=request.user, job=job, seconds=FIXES_SECONDS)
+    except Refused as refusal:
+        found = Fixes([], note=str(refusal))
+    if wants_json(request):
+        return show_fixes(request, found)
+    return _plan(request, cluster, draft, Attempt(fixes=found))
+
+
+def _run(request: Request, cluster: Cluster, draft: Draft, over: str = "") -> HttpResponseBase:
+    """`over` is the newer version that the author was warned of, and chose to replace."""
+    access.require(request.user, Ability.OPERATE)
+    refusal = None
+    try:
+        if job := read_draft(draft).job:
+            url = _submit(request, cluster, draft, job, over)
+            return JsonResponse({"next": url}) if wants_json(request) else HttpResponseRedirect(url)
+    except Refused as error:
+        refusal = error
+    review = review_draft(cluster, request.user, draft)
+    if refusal and not (isinstance(refusal, Conflict) and review.overtaken):
+        review.refuse(refusal)
+    status = status_of(refusal) if refusal else 400
+    return show_review(request, review, Attempt(status, failed_to_run=True))
+
+
+def _submit(request: Request, cluster: Cluster, draft: Draft, job: Job, over: str) -> str:
+    """Returns where to watch what comes of it."""
+    current = snapshot_of(cluster).jobs.get(job.key)
+    if current is None:
+        expected = -1
+    else:
+        expected = current.version if over == str(current.version) else draft.meet(job.key, current)
+    outcome = job_submit(cluster=cluster, user=request.user, job=job, expected_version=expected)
+    name, version = job_name(job.key), outcome.job.version
+    if version == expected:
+        messages.success(request, f"{name} is unchanged, and stays at version {version}.")
+    else:
+        messages.success(request, f"Submitted {name} as version {version}.")
+    return outcome_url(cluster, outcome)
