@@ -50,9 +50,11 @@ def pack(record: Record) -> Packed:
     return Packed(_seal(_Envelope(list(blobs), body)), blobs)
 
 
-def unpack(data: bytes, fetch: Callable[[str], bytes]) -> Record:
-    """`fetch` gives a blob by its digest."""
-    shared: dict[str, Labels] = {}
+def unpack(
+    data: bytes, fetch: Callable[[str], bytes], opened: dict[str, Labels] | None = None
+) -> Record:
+    """`fetch` gives a blob by its digest. Records that are given one `opened` decode each once."""
+    shared = {} if opened is None else opened
 
     def decode(kind: type, stored: Any) -> object:
         if kind is not Labels:

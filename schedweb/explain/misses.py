@@ -38,6 +38,15 @@ class Miss(Told, frozen=True):
     holders: list[Holding]  # of what is short, the largest first
     text: str
 
+    @property
+    def is_too_small(self) -> bool:
+        """Whether it would lack some amount even if all who hold it left."""
+        return any(
+            sum(holder.holds.get(each.rule, 0) for holder in self.holders) < each.shortfall
+            for each in self.shortfalls
+            if each.shortfall and each.rule != "max_allocs"
+        )
+
 
 class KeptOutBy(Told, frozen=True):
     reservation: str
@@ -57,6 +66,12 @@ def kept_out(record: Record, group: GroupRecord) -> list[KeptOutBy]:
 
 def holder_name(key: JobKey, group: str) -> str:
     return f"reservation {key.id}" if key.is_reservation else group_name(key, group)
+
+
+def keeper_name(kept: KeptOut) -> str:
+    if kept.gang:
+        return f"the waiting gang {job_name(kept.gang)}"
+    return f"reservation {kept.reservation}"
 
 
 def holders_in_the_way(group: GroupRecord, near: NearMiss) -> list[Holder]:
@@ -124,8 +139,7 @@ def _holding(holder: Holder, short: list[str]) -> Holding:
 
 def _kept_out_by(record: Record, kept: KeptOut) -> KeptOutBy:
     names = [node_name(record, row) for row in kept.rows]
-    gang = job_name(kept.gang) if kept.gang else ""
-    who = f"the waiting gang {gang}" if gang else f"reservation {kept.reservation}"
+    gang, who = job_name(kept.gang) if kept.gang else "", keeper_name(kept)
     until = moment(kept.until) if kept.until is not None else "it is used or released"
     text = f"Kept out by {who}, which holds room on {listing(names, limit=2)} until {until}."
     return KeptOutBy(kept.reservation, names, kept.until, gang, text)

@@ -4,7 +4,15 @@ from schedweb.domain.allocation import VictimClass
 from schedweb.engine.record import Eviction, EvictionCost, GroupRecord, NoEviction, Record, Tenant
 from schedweb.explain.fates import Fate, Fates
 from schedweb.explain.reading import node_id, node_name
-from schedweb.explain.words import Told, allocation_name, amounts, count, listing, sentences
+from schedweb.explain.words import (
+    Told,
+    allocation_name,
+    amounts,
+    count,
+    listing,
+    sentence,
+    sentences,
+)
 
 _CLASSES: dict[VictimClass, str] = {
     "ordinary": "an ordinary allocation",
@@ -33,6 +41,11 @@ class Resident(Told, frozen=True):
     holds: dict[str, int]
     text: str  # why it went or stayed
     fate: Fate | None = None
+
+    @property
+    def reason(self) -> str:
+        """The text, without its opening "Evicted:" or "Spared:"."""
+        return sentence(self.text.partition(": ")[2])
 
 
 class Preemption(Told, frozen=True):

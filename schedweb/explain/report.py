@@ -7,6 +7,7 @@ from schedweb.engine.record import GangRecord, GroupRecord, Record
 from schedweb.explain import ranking
 from schedweb.explain.fates import Fates
 from schedweb.explain.funnel import Coverage, Reason, Step, coverage, funnel, reasons
+from schedweb.explain.headline import group_headline
 from schedweb.explain.misses import KeptOutBy, Miss, kept_out, misses
 from schedweb.explain.preemption import Preemption, account, no_eviction
 from schedweb.explain.ranking import Candidate, Placement, why_here
@@ -21,6 +22,7 @@ class GroupReport(Told, frozen=True):
     unplaced: int
     fits: bool
     line: int | None
+    headline: str  # the cause, if it fell short
     summary: str
     demand: dict[str, int]
     updates: dict[str, int]
@@ -109,6 +111,7 @@ def _group(
         unplaced=group.unplaced,
         fits=group.failure is None,
         line=group.line,
+        headline=group_headline(record, group),
         summary=group_summary(record, group),
         demand=group.demand,
         updates=asdict(group.updates),

@@ -48,19 +48,6 @@ def gang_summary(record: Record, gang: GangRecord) -> str:
     return sentences(_gang_fit(gang), *holders, _gang_wait(gang))
 
 
-def cause(record: Record) -> str:
-    """What stopped the nodes that came closest, in a few words. Empty if everything fits."""
-    group = next((group for group in record.groups if group.failure is not None), None)
-    if group is None:
-        return ""
-    if group.kept_out:
-        kept = group.kept_out[0]
-        who = f"gang {job_name(kept.gang)}" if kept.gang else f"reservation {kept.reservation}"
-        return f"kept out by {who}"
-    found = reasons(record, group, named=0)
-    return max(found, key=lambda reason: reason.step or 0).text if found else "no nodes"
-
-
 def _stopped(name: str, stops: int) -> str:
     ended = f"ending {count(stops, 'allocation')}" if stops else "with nothing left running"
     return f"{name}: stopped, {ended}."

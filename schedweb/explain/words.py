@@ -106,4 +106,4 @@ def allocation_name(key: JobKey, group: str, index: int) -> str:
 
 
 def _trim(number: float) -> str:
-    return f"{number:,.1f}".removesuffix(".0")
+    return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:,.1f}".removesuffix(".0")

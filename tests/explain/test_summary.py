@@ -4,8 +4,8 @@ import re
 from schedweb.domain.job import Gang, UpdatePolicy
 from schedweb.engine.decide import evaluate
 from schedweb.engine.lifecycle import jobs
-from schedweb.explain.summary import cause, group_summary, summary
-from tests.builders import NOW, cluster, constraint, distinct_hosts, group, job, key, node
+from schedweb.explain.summary import group_summary, summary
+from tests.builders import NOW, cluster, distinct_hosts, group, job, key, node
 from tests.explain.scenes import api, decided, mixed_cluster, reserve
 
 
@@ -105,7 +105,6 @@ def test_a_job_is_told_which_reservation_keeps_it_out_and_until_when():
     assert summary(record).endswith(
         "Kept out by reservation launch, which holds room on a until 2027-01-15 09:00 UTC."
     )
-    assert cause(record) == "kept out by reservation launch"
 
 
 def gang(id="train", count=8):
@@ -165,10 +164,3 @@ def test_an_update_with_no_room_is_stuck():
         "web.app: 1 of 1 placed, stuck starting 1 canary. "
         "0/1 nodes are available: 1 short of memory."
     )
-
-
-def test_the_cause_is_what_stopped_the_nodes_that_came_closest():
-    assert cause(decided(mixed_cluster(), api())[0]) == "3 short of memory"
-    assert cause(decided(mixed_cluster(), api(count=1))[0]) == ""
-    misspelt = job(constraints=(constraint("meta.rak", "=", "r1"),))
-    assert cause(decided(mixed_cluster(), misspelt)[0]) == '7 fail ${meta.rak} = "r1"'

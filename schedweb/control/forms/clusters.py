@@ -85,6 +85,8 @@ class SettingsForm(SchedulingForm):
         others = {name: getattr(cluster, name) for name in (*OTHER_SETTINGS, "policy_index")}
         self.initial = asdict(cluster.policy) | others
         self.initial["preempt"] = list(cluster.policy.preempt)
+        if float(cluster.retention_days).is_integer():
+            self.initial["retention_days"] = int(cluster.retention_days)
         if cluster.is_mirror:
             del self.fields["mode"], self.fields["heartbeat_ttl"]
         for name, field in self.fields.items():

@@ -1,6 +1,7 @@
 """Why a job is in trouble, in a sentence or two."""
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from django.db.models import F, Window
 from django.db.models.functions import RowNumber
@@ -9,14 +10,23 @@ from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.selectors.conditions import Standing
 from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.history import load_records
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
+from schedweb.domain.queue import Waiting
 from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.headline import headline
+from schedweb.explain.waiting import wakes_on
 from schedweb.explain.words import count, duration, sentence, sentences
 
 
+class Wait(NamedTuple):
+    why: str
+    wakes_on: str
+
+
 def causes(cluster: Cluster, troubled: Sequence[Standing]) -> list[tuple[Standing, str]]:
-    """Each job with its cause. It costs one query, however many."""
+    """Each job with its cause. More jobs cost no more queries."""
     snapshot = snapshot_of(cluster)
     summaries = shortfalls(cluster, [each.job.key for each in troubled])
     return [
@@ -26,14 +36,25 @@ def causes(cluster: Cluster, troubled: Sequence[Standing]) -> list[tuple[Standin
 
 
 def shortfalls(cluster: Cluster, keys: Collection[JobKey]) -> dict[JobKey, str]:
-    """The sentence of each job's or reservation's last decision, if that fell short."""
+    """The headline of each job's or reservation's last decision, if that fell short."""
     newest_first = (F("decided_at").desc(), F("modify_index").desc(), F("pk").desc())
     place = Window(RowNumber(), partition_by=["namespace", "job_id"], order_by=newest_first)
     decided = Evaluation.objects.filter(
         cluster=cluster, job_id__in=[key.id for key in keys], decided_at__isnull=False
     )
-    latest = decided.annotate(place=place).filter(place=1)
-    return {row.key: row.cause or row.summary for row in latest if not row.fits}
+    short = [row for row in decided.annotate(place=place).filter(place=1) if not row.fits]
+    records = load_records(cluster.pk, [row.evaluation_id for row in short])
+    headlines = {id: headline(record) for id, record in records}
+    return {row.key: row.cause or headlines.get(row.evaluation_id) or row.summary for row in short}
+
+
+def waits(cluster: Cluster, parked: Sequence[Waiting]) -> dict[JobKey, Wait]:
+    """What each one's last attempt lacked, and so what would wake it."""
+    attempts = {each.evaluation_id: each for each in parked}
+    return {
+        attempts[id].job: Wait(headline(record), wakes_on(attempts[id], record))
+        for id, record in load_records(cluster.pk, list(attempts))
+    }
 
 
 def _setbacks(snapshot: Snapshot, standing: Standing) -> Iterator[str]:

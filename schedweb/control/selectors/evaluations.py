@@ -46,7 +46,11 @@ def record_get(cluster: Cluster, evaluation_id: str) -> Record | None:
 def record_fates(cluster: Cluster, record: Record) -> dict[str, Fate]:
     """Where each of the record's victims is today."""
     evictions = (eviction for group in record.groups for eviction in group.evictions)
-    victims = _allocations(cluster, [v.allocation_id for e in evictions for v in e.victims])
+    return victim_fates(cluster, [v.allocation_id for e in evictions for v in e.victims])
+
+
+def victim_fates(cluster: Cluster, ids: list[str]) -> dict[str, Fate]:
+    victims = _allocations(cluster, ids)
     if not victims:
         return {}
     heirs = _allocations(cluster, [v.value.next_id for v in victims.values() if v.value.next_id])

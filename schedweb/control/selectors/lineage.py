@@ -1,11 +1,14 @@
 """An allocation's story: why it went where it did, who evicted it, and what came after."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from schedweb.control.models import Allocation, Cluster
-from schedweb.control.selectors.evaluations import record_fates, record_get
+from schedweb.control.selectors.evaluations import record_get, victim_fates
 from schedweb.domain.errors import NotFound
 from schedweb.engine.record import GroupRecord, Record
+from schedweb.explain.fates import Fates
 from schedweb.explain.preemption import Preemption, preemption_at, preemption_of
 from schedweb.explain.ranking import Placement, why_here
 
@@ -30,10 +33,9 @@ def lineage_of(cluster: Cluster, row: Allocation) -> Lineage:
     group = next((g for g in record.groups if g.name == own.group), None) if record else None
     if record and group and own.choice is not None and own.choice < len(group.choices):
         placement = why_here(record, group, own.choice)
-        if preemption_at(record, group, own.choice):
-            made_room = preemption_at(record, group, own.choice, record_fates(cluster, record))
+        made_room = _with_fates(cluster, partial(preemption_at, record, group, own.choice))
     if evicting := record_get(cluster, own.evicted_in):
-        eviction = preemption_of(evicting, own.id, record_fates(cluster, evicting))
+        eviction = _with_fates(cluster, partial(preemption_of, evicting, own.id))
     return Lineage(placement, made_room, eviction, *map(relatives.get, ids))
 
 
@@ -48,3 +50,11 @@ def allocation_placed(
             if row.value.choice == choice:
                 return row
     raise NotFound("That allocation is no longer kept, or was never made.")
+
+
+def _with_fates(
+    cluster: Cluster, account: Callable[[Fates], Preemption | None]
+) -> Preemption | None:
+    """Look up only this eviction's victims, of the thousands that a record may have."""
+    bare = account({})
+    return bare and account(victim_fates(cluster, [each.allocation_id for each in bare.victims]))

@@ -87,7 +87,7 @@ class Capacity:
             found &= _having(self.nodes, key, wanted)
         rows, keys = np.flatnonzero(found), self._sort_keys(sort.removeprefix("-"))
         order = np.argsort(-keys[rows] if sort.startswith("-") else keys[rows], kind="stable")
-        return Lazy(rows[order].tolist(), self.of_node)
+        return Lazy(rows[order].tolist(), lambda some: list(map(self.of_node, some)))
 
     def largest_holes(self, resource: str, limit: int) -> list[NodeRoom]:
         free = self.free[RESOURCES.index(resource)]

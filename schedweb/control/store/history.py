@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from schedweb.control import clock
@@ -11,6 +11,7 @@ from schedweb.control.models import AuditEntry, Blob, DecisionRecord
 from schedweb.control.models.history import MAX_MESSAGE_BYTES
 from schedweb.control.store import sql
 from schedweb.engine import archive
+from schedweb.engine.arrays import Labels
 from schedweb.engine.record import Record
 from schedweb.explain.events import Event
 
@@ -49,18 +50,25 @@ def save_records(cluster_id: int, records: Mapping[str, archive.Packed]) -> None
 
 
 def load_record(cluster_id: int, evaluation_id: str) -> Record | None:
+    return next((record for _, record in load_records(cluster_id, [evaluation_id])), None)
+
+
+def load_records(cluster_id: int, evaluation_ids: Sequence[str]) -> Iterator[tuple[str, Record]]:
+    """Those of a page's worth that are still kept, each with its evaluation's id."""
+    if not evaluation_ids:
+        return
     with sql.consistent_read():
         found = sql.fetch(
-            "SELECT digests, data FROM control_decisionrecord"
-            " WHERE cluster_id = %s AND evaluation_id = %s",
+            "SELECT evaluation_id, digests, data FROM control_decisionrecord"
+            f" WHERE cluster_id = %s AND evaluation_id IN ({sql.marks(evaluation_ids)})",
             cluster_id,
-            evaluation_id,
+            *evaluation_ids,
         )
-        if not found:
-            return None
-        ((needed, data),) = found
-        blobs = dict(_find_blobs("digest, data", cluster_id, needed.split()))
-    return archive.unpack(data, blobs.__getitem__)
+        needed = {digest for _, digests, _ in found for digest in digests.split()}
+        blobs = dict(_find_blobs("digest, data", cluster_id, needed))
+    opened: dict[str, Labels] = {}
+    for evaluation_id, _, data in found:
+        yield evaluation_id, archive.unpack(data, blobs.__getitem__, opened)
 
 
 def _find_blobs(columns: str, cluster_id: int, digests: Iterable[str]) -> list[Any]:

@@ -1,11 +1,11 @@
 """Pieces that tables repeat hundreds of times, where an included template would be slow."""
 
 from django import template
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from schedweb.control.selectors.room import Room
-from schedweb.explain.verdicts import Verdict
+from schedweb.explain.verdicts import NodeVerdict, Verdict
 from schedweb.web.templating.filters import amount, figure, percent
 from schedweb.web.templating.graphics import bar, icon
 
@@ -28,11 +28,15 @@ def gauge(room: Room, with_total: bool = False) -> SafeString:
 
 
 @register.simple_tag
-def verdict_cell(verdict: Verdict) -> SafeString:
-    """What the node had. The column's heading says what was wanted."""
+def verdict_cells(node: NodeVerdict, indexes: list[int]) -> SafeString:
+    """What the node had, for each of those rules. The headings say what was wanted."""
+    return format_html_join("", "{}", ([_cell(node.verdicts[index])] for index in indexes))
+
+
+def _cell(verdict: Verdict) -> SafeString:
     actual = amount(verdict.actual, verdict.rule)
     if verdict.passed:
         return format_html(_PASSED, icon("check"), actual)
     short = verdict.shortfall and verdict.unit and amount(verdict.shortfall, verdict.rule)
-    gap = format_html(" <small>{} short</small>", short) if short else ""
+    gap = format_html(" <small>({} short)</small>", short) if short else ""
     return format_html(_FAILED, verdict.message, icon("cross"), actual, gap)

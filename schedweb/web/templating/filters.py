@@ -1,5 +1,6 @@
 """Numbers, sizes and times as pages write them."""
 
+import re
 from collections.abc import Mapping, Sized
 
 from django import template
@@ -22,6 +23,10 @@ register.filter("job_name", words.job_name)
 register.filter("moment", words.moment)
 register.filter("count", words.count)
 
+_NUMBER = r"[0-9]{1,3}(?:,[0-9]{3}){0,5}"
+_AMOUNT = re.compile(  # but not a value in a constraint, which follows an operator or a quote
+    rf"(?<!\S)(?<![=<>] )(?P<had>{_NUMBER}) (?P<unit>MB|MHz)\b(?: free, (?P<wanted>{_NUMBER}) wanted)?"
+)
 _JUST_NOW = 5
 _PERIODS = ((86_400, "d"), (3_600, "h"), (60, "m"), (1, "s"))
 _TRIGGERS = {
@@ -59,6 +64,23 @@ def amount(value: object, rule: str) -> str:
     if isinstance(value, int):
         return words.rounded(rule, value)
     return "not set" if value is None else str(value)
+
+
+@register.filter
+def units(text: str) -> str:
+    """An explanation's MB and MHz, which are the job file's, in the units of the pages."""
+
+    def convert(found: re.Match[str]) -> str:
+        written = words.size if found["unit"] == "MB" else words.speed
+        had, wanted = (int((found[name] or "0").replace(",", "")) for name in ("had", "wanted"))
+        return written(had) + (f" free, {written(wanted)} wanted" if found["wanted"] else "")
+
+    return _AMOUNT.sub(convert, text)
+
+
+@register.filter
+def entry(mapping: Mapping[object, object], key: object) -> object:
+    return mapping.get(key)
 
 
 @register.filter

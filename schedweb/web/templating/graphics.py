@@ -1,6 +1,7 @@
 """Icons, badges and bars. Sizes are SVG attributes, since the pages may have no inline style."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from django import template
@@ -15,7 +16,7 @@ register = template.Library()
 TERM_COLOURS = 6
 _TONES = {
     "good": "ready running complete available succeeded successful placed healthy active"
-    " chosen fits on stable passes Normal",
+    " chosen fits on stable passes spared Normal",
     "warn": "degraded draining ineligible waiting blocked paused backing-off evicted partial"
     " disconnected unknown unhealthy Warning",
     "bad": "down failed lost stuck unschedulable unfit fails",
@@ -33,6 +34,7 @@ class Scale(NamedTuple):
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> SafeString:
     sprite = static("schedweb/icons.svg")
     return format_html(

@@ -26,10 +26,12 @@ from schedweb.explain.words import group_name
 from schedweb.web.converters import NameConverter
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Filter
+from schedweb.web.templating.filters import figure
 
 MOST_PARTS = 500
 MOST_GROUPS = 500  # in the drop-down, those that wait first
-DENSE_FROM = 600  # nodes
+NAMED_UP_TO = 150  # nodes
+DENSE_FROM = 1000
 VERDICTS = {
     "has": "runs it",
     "fits": "could take one more",
@@ -84,6 +86,7 @@ def capacity_map(request: Request, cluster: Cluster) -> HttpResponseBase:
         "verdicts": [(style, words, tally[style]) for style, words in VERDICTS.items()],
         "parts": [(part, part.rooms[resource], draw(part)) for part in parts],
         "left_out": len(snapshot.nodes) - sum(len(part.rows) for part in parts),
+        "named": len(snapshot.nodes) <= NAMED_UP_TO,
         "dense": len(snapshot.nodes) >= DENSE_FROM,
         "holes": capacity.largest_holes(resource, 8),
     }
@@ -109,7 +112,12 @@ def _subjects(snapshot: Snapshot, chosen: str) -> dict[str, Subject]:
 def _by_fullness(cluster: Cluster, capacity: Capacity, resource: str) -> Painting:
     fullness, nodes = capacity.fullness(resource), capacity.nodes
     styles = [f"f{tenths}" for tenths in np.ceil(np.minimum(fullness, 1) * 10).astype(int).tolist()]
-    notes = [f"{share:.0%} of {resource} in use" for share in fullness.tolist()]
+    free = capacity.free[RESOURCES.index(resource)].tolist()
+    spare = {amount: figure(amount, resource) for amount in set(free)}
+    notes = [
+        f"{share:.0%} · {spare[left]} free"
+        for share, left in zip(fullness.tolist(), free, strict=True)
+    ]
     for row in np.flatnonzero(capacity.total[RESOURCES.index(resource)] == 0).tolist():
         styles[row], notes[row] = "outside", f"no {resource}"
     for row in np.flatnonzero(~nodes.ready).tolist():
@@ -125,7 +133,7 @@ def _by_verdict(cluster: Cluster, snapshot: Snapshot, subject: Subject) -> Paint
         rule = rule_of(check)
         styles[check.failed], notes[check.failed] = (
             _VERDICT_OF_STAGE[rule.stage],
-            rule.failing(check),
+            rule.failing(check).replace("fail ", "fails ", 1),
         )
     own = (
         a.node_id
@@ -151,4 +159,13 @@ def _drawing(snapshot: Snapshot, painting: Painting) -> Callable[[Part], SafeStr
         link = f"{before}{ids[row]}{painting.after}"
         return f'<a class="{painting.styles[row]}" href="{link}" title="{title}" tabindex="-1"></a>'
 
-    return lambda part: mark_safe("".join(map(cell, part.rows.tolist())))
+    def tile(row: int) -> str:
+        name, note = escape(nodes[row].name), escape(painting.notes[row])
+        return (
+            f'<a href="{before}{ids[row]}{painting.after}" title="{name}: {note}">'
+            f'<span class="cells"><i class="{painting.styles[row]}"></i></span>'
+            f"<b>{name}</b><small>{note}</small></a>"
+        )
+
+    draw = tile if len(nodes) <= NAMED_UP_TO else cell
+    return lambda part: mark_safe("".join(map(draw, part.rows.tolist())))

@@ -98,8 +98,8 @@ def settings(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page(Ability.OPERATE)
 def fork(request: Request, cluster: Cluster) -> HttpResponseBase:
     def go(form: NameForm) -> Done:
-        name = form.cleaned_data["name"]
-        clusters.cluster_fork(cluster=cluster, user=request.user, name=name)
+        asked = form.cleaned_data["name"]
+        name = clusters.cluster_fork(cluster=cluster, user=request.user, name=asked).name
         return Done(
             f"This is {name}, a simulated copy of {cluster}.", reverse("overview", args=[name])
         )

@@ -1,6 +1,7 @@
 """The list of evaluations, and one evaluation with its whole explanation."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, get_args
 
 from django.db.models import QuerySet
@@ -15,17 +16,17 @@ from schedweb.control.selectors.lazy import Lazy
 from schedweb.control.selectors.lineage import allocation_placed
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
-from schedweb.engine.record import GroupRecord, Record
+from schedweb.engine.record import Eviction, GroupRecord, Record
+from schedweb.explain.preemption import Preemption, account
 from schedweb.explain.ranking import Placement, why_here
-from schedweb.explain.reading import telling_checks
+from schedweb.explain.reading import node_name, telling_checks
 from schedweb.explain.report import explain, find_group
 from schedweb.explain.waiting import wakes_on
+from schedweb.explain.words import amounts, job_name
 from schedweb.web.export import iso_time
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table, TablePage
 from schedweb.web.views.verdicts import verdict_table
-
-SHOWN_EVICTIONS = 20
 
 
 class Placed(NamedTuple):
@@ -75,6 +76,20 @@ PLACEMENTS = Table[Placed](
     },
     size=10,
     prefix="placements-",
+)
+EVICTIONS = Table[Preemption](
+    "evictions",
+    "evaluations/eviction_row.html",
+    [],
+    csv={
+        "allocation": lambda row: row.allocation,
+        "node": lambda row: row.node,
+        "short of": lambda row: amounts(row.short),
+        "victims": lambda row: "; ".join(victim.name for victim in row.victims),
+        "why this node": lambda row: row.why_node,
+    },
+    size=4,
+    prefix="evictions-",
 )
 
 
@@ -128,8 +143,7 @@ def explained(request: Request, cluster: Cluster, evaluation: Evaluation) -> dic
     if record is None or not record.groups:
         return {"evaluation": evaluation}
     group = find_group(record, request.GET.get("group"))
-    fates = evaluations.record_fates(cluster, record)
-    explanation = explain(record, fates=fates, placements=SHOWN_EVICTIONS)
+    explanation = explain(record, placements=0)
     waiting = snapshot_of(cluster).waiting.get(evaluation.key)
     why_not_page = reverse("evaluation-why-not", args=[cluster.name, evaluation.evaluation_id])
     return {
@@ -137,8 +151,9 @@ def explained(request: Request, cluster: Cluster, evaluation: Evaluation) -> dic
         "explanation": explanation,
         "group": next(report for report in explanation.groups if report.name == group.name),
         "record_id": evaluation.evaluation_id if evaluation.decided_at else evaluation.previous_id,
-        "evictions": len(group.evictions),
-        "placements": PLACEMENTS.of(request, lambda search, _: _placements(record, group, search)),
+        "evictions": group.evictions
+        and EVICTIONS.of(request, partial(_evictions, cluster, record, group)),
+        "placements": PLACEMENTS.of(request, partial(_placements, record, group)),
         "waiting": waiting,
         "wakes_on": wakes_on(waiting, record) if waiting and not record.fits else "",
         **(verdict_table(request, record, group, why_not_page) if telling_checks(group) else {}),
@@ -151,10 +166,28 @@ def record_of(evaluation: Evaluation) -> Record:
     raise NotFound("This evaluation has no record: it was not decided, or it is no longer kept.")
 
 
-def _placements(record: Record, group: GroupRecord, search: str) -> Sequence[Placed]:
+def _placements(record: Record, group: GroupRecord, search: str, sort: str) -> Sequence[Placed]:
     """A search is for part of a node's name."""
     choices: Sequence[int] = range(len(group.choices))
     if search:
         named = record.node_names.where(lambda name: search.lower() in (name or "").lower())
         choices = [at for at, choice in enumerate(group.choices) if named[choice.row]]
-    return Lazy(choices, lambda choice: Placed(choice, why_here(record, group, choice)))
+    return Lazy(choices, lambda some: [Placed(at, why_here(record, group, at)) for at in some])
+
+
+def _evictions(
+    cluster: Cluster, record: Record, group: GroupRecord, search: str, sort: str
+) -> Sequence[Preemption]:
+    """A search is for part of the name of a node, or of a victim's job."""
+
+    def names(eviction: Eviction) -> str:
+        node = node_name(record, group.choices[eviction.choice].row)
+        return " ".join([node, *(job_name(victim.job) for victim in eviction.victims)]).lower()
+
+    def accounts(chosen: Sequence[Eviction]) -> list[Preemption]:
+        fates = evaluations.victim_fates(
+            cluster, [v.allocation_id for e in chosen for v in e.victims]
+        )
+        return [account(record, group, each, fates) for each in chosen]
+
+    return Lazy([e for e in group.evictions if not search or search.lower() in names(e)], accounts)

@@ -33,6 +33,7 @@ JOBS = Table[Standing](
         Column("Job", "job.id"),
         Column("Status", "urgency"),
         Column("Placed", "summary.placed"),
+        Column("Cause"),
         Column("Type", "job.type", "wide-only"),
         Column("Priority", "job.priority", "num wide-only"),
         Column("Version", "job.version", "num wide-only"),

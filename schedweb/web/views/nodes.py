@@ -17,6 +17,7 @@ from schedweb.explain.words import job_name
 from schedweb.formats.nomad.wire import port_text
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table
+from schedweb.web.templating.filters import units
 
 SUGGESTED_JOBS = 200
 
@@ -119,7 +120,7 @@ def node_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         "events": events_of(cluster, node_id=id)[:10],
         "waiting": [key for key in jobs[:5] if key in snapshot.waiting],
         "job_names": [job_name(key) for key in jobs[:SUGGESTED_JOBS]],
-        "kept": words.amounts(kept),
+        "kept": units(words.amounts(kept)),
         "attributes": _attributes(node),
         "reserved_ports": port_text(node.reserved_ports),
     }

@@ -29,7 +29,10 @@ def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
         "waiting": len(snapshot.waiting),
         "nodes": len(nodes),
         "ready": states.pop("ready", 0),
-        "away": list(states.items()),
+        "away": [
+            (state, total, capacity.find("", "name", {"state": state})[:3])
+            for state, total in states.items()
+        ],
         "allocations": int(capacity.allocations.sum()),
         "rooms": capacity.rooms(),
         "datacenters": capacity.parts("datacenter", SHOWN),

@@ -3,6 +3,7 @@
 from django.http.response import HttpResponseBase
 
 from schedweb.control.models import Cluster
+from schedweb.control.selectors.causes import waits
 from schedweb.control.selectors.queue import STATES, QueueEntry, queue_entries
 from schedweb.explain.words import job_name
 from schedweb.web.export import iso_time
@@ -15,9 +16,9 @@ QUEUE = Table[QueueEntry](
     [
         Column("Waiting", "key.id"),
         Column("State", "state"),
-        Column("Priority", "priority", "num"),
+        Column("Priority", "priority", "num wide-only"),
         Column("For", "since", "num"),
-        Column("Attempts", "attempts", "num"),
+        Column("Attempts", "attempts", "num wide-only"),
         Column("Why, and what would wake it"),
     ],
     csv={
@@ -30,6 +31,7 @@ QUEUE = Table[QueueEntry](
         "why": lambda entry: entry.why,
         "wakes when": lambda entry: entry.wakes_on,
     },
+    size=25,
 )
 
 
@@ -43,4 +45,5 @@ def queue(request: Request, cluster: Cluster) -> HttpResponseBase:
         if state.value in ("", entry.state) and kind.value in ("", entry.kind)
     )
     listing = QUEUE.of_list(request, entries, lambda e: f"{job_name(e.key)} {e.why}", [state, kind])
-    return show(request, "queue/queue.html", {"entries": listing})
+    parked = [entry.waiting for entry in listing.page if entry.waiting]
+    return show(request, "queue/queue.html", {"entries": listing, "waits": waits(cluster, parked)})

@@ -6,10 +6,11 @@ from urllib.parse import urlencode
 from django.http import HttpRequest
 
 from schedweb.engine.record import GroupRecord, Record
-from schedweb.explain.funnel import funnel
+from schedweb.explain.funnel import Step, funnel
 from schedweb.explain.verdicts import NodeVerdict, NodeVerdicts
 from schedweb.web.pages import whole_number
 from schedweb.web.tables import Column, Filter, Table
+from schedweb.web.templating.filters import units
 
 _SHOWN = {"": "All nodes", "fitting": "That fit", "failing": "That fail a rule", "placed": "Chosen"}
 _RULES = {"": "Rules that matter", "all": "Every rule"}
@@ -20,26 +21,39 @@ def verdict_table(
     request: HttpRequest, record: Record, group: GroupRecord, why_not_page: str
 ) -> dict[str, object]:
     """The context for "evaluations/nodes.html", and for the funnel that filters it."""
-    steps, size = funnel(record, group, every=True), len(record.node_names)
-    judged = size - (0 if group.covered is None else int(group.covered.sum()))
-    shown, rules = (
-        Filter.of(request, "show", "Nodes", _SHOWN),
-        Filter.of(request, "rules", "Rules", _RULES),
-    )
-    telling = [s for s in steps if rules.value or s.passing < judged or s.rule in _ALWAYS_MATTER]
+    steps = funnel(record, group, every=True)
+    shown = Filter.of(request, "show", "Nodes", _SHOWN)
+    rules = Filter.of(request, "rules", "Rules", _RULES)
     step = next((each for each in steps if each.index == whole_number(request, "step")), None)
-    table = Table[NodeVerdict](
+    judged = len(record.node_names) - (0 if group.covered is None else int(group.covered.sum()))
+    telling = [s for s in steps if rules.value or s.passing < judged or s.rule in _ALWAYS_MATTER]
+    # The rule that was clicked, and then the funnel from its end, stay in sight beside the names.
+    telling.sort(key=lambda each: (each != step, not each.dropped, -each.index))
+    is_ranked = group.ranking is not None and len(group.ranking.rows) > 0 and group.covered is None
+
+    def find(search: str, sort: str) -> NodeVerdicts:
+        at, show = step.index if step else None, shown.value or "all"
+        return NodeVerdicts(record, group, search=search, step=at, show=show, sort=sort)
+
+    table, query = _table(steps, telling, is_ranked), f"?{urlencode({'group': group.name})}&"
+    return {
+        "verdicts": table.of(request, find, [shown, rules], narrowed=step is not None),
+        "rule_indexes": [each.index for each in telling],
+        "is_ranked": is_ranked,
+        "step": step,
+        "current_step": step.index if step else None,
+        "nodes_url": request.path + query,
+        "why_not_url": f"{why_not_page}{query}node=",
+    }
+
+
+def _table(steps: list[Step], telling: list[Step], is_ranked: bool) -> Table[NodeVerdict]:
+    node = Column("Node", "node")
+    ranked = [Column("Rank", "rank", "num narrow"), node, Column("Score", "score", "num wide-only")]
+    return Table(
         "nodes",
         "evaluations/node_row.html",
-        [
-            Column("Rank", "rank", "num narrow"),
-            Column("Node", "node"),
-            Column("Score", "score", "num"),
-            *(
-                Column(s.label, f"rule:{s.index}", "rule", f"line {s.line}" if s.line else "")
-                for s in telling
-            ),
-        ],
+        [*(ranked if is_ranked else [node]), *map(_column, telling)],
         csv={
             "node": lambda row: row.node,
             "rank": lambda row: row.rank,
@@ -52,19 +66,10 @@ def verdict_table(
         size=25,
     )
 
-    def find(search: str, sort: str) -> NodeVerdicts:
-        at, show = step.index if step else None, shown.value or "all"
-        return NodeVerdicts(record, group, search=search, step=at, show=show, sort=sort)
 
-    query = f"?{urlencode({'group': group.name})}&"
-    return {
-        "verdicts": table.of(request, find, [shown, rules], narrowed=step is not None),
-        "rule_indexes": {each.index for each in telling},
-        "step": step,
-        "current_step": step.index if step else None,
-        "nodes_url": request.path + query,
-        "why_not_url": f"{why_not_page}{query}node=",
-    }
+def _column(step: Step) -> Column:
+    title, line = units(step.label).removeprefix("with "), f"line {step.line}" if step.line else ""
+    return Column(title, f"rule:{step.index}", "rule", line)
 
 
 def _actual(index: int) -> Callable[[NodeVerdict], object]:

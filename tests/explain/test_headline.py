@@ -1,0 +1,51 @@
+import pytest
+
+from schedweb.domain.job import Port
+from schedweb.explain.headline import headline
+from tests.builders import cluster, constraint, distinct_hosts, group, job, node
+from tests.explain.scenes import api, decided, mixed_cluster, reserve
+
+
+@pytest.mark.parametrize(
+    ("submitted", "expected"),
+    [
+        (api(count=1), ""),
+        (api(), "The 3 nodes that suit it are short of memory; nearest: web-3, 512 MB short."),
+        (
+            job(constraints=(constraint("meta.rak", "=", "r1"),)),
+            'All 7 nodes fail ${meta.rak} = "r1"; no node has ${meta.rak}.',
+        ),
+        (job(datacenters=("south",)), "All 7 nodes are not in datacenter south."),
+        (
+            job("web", group(count=2, constraints=(distinct_hosts(),)), datacenters=("west",)),
+            "The last node left is already holding this group (distinct_hosts).",
+        ),
+        (
+            job("web", group(count=2, ports=(Port("http", 80),)), datacenters=("west",)),
+            "The one node that suits it has port 80 taken.",
+        ),
+        (
+            job("web", group("a"), group("b", cpu=5000), group("c", cpu=5000)),
+            "For b, all 7 nodes are short of cpu; nearest: bare-1, 1,000 MHz short."
+            " 1 more group fell short.",
+        ),
+    ],
+)
+def test_it_names_what_stopped_the_closest_nodes(submitted, expected):
+    assert headline(decided(mixed_cluster(), submitted)[0]) == expected
+
+
+def test_it_names_each_shortage():
+    lopsided = cluster(node("a", cpu=500), node("b", memory=500))
+    record, _ = decided(lopsided, job("web", group(cpu=1000, memory=1000)))
+    assert headline(record).startswith("All 2 nodes are short of cpu or short of memory; nearest: ")
+
+
+def test_it_blames_a_reservation_before_the_shortage_that_it_makes():
+    one = cluster(node("a"))
+    reserve(one, "launch", memory=8000)
+    assert headline(decided(one, job())[0]) == "It is kept out by reservation launch."
+
+
+def test_a_cluster_may_have_no_nodes():
+    assert headline(decided(cluster(), job())[0]) == "The cluster has no nodes."
