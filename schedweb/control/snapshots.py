@@ -29,6 +29,7 @@ class _Slot:
     committed: Indexed | None = None
     staged: Indexed | None = None  # by a write that may yet be rolled back
     loading: threading.Lock = field(default_factory=threading.Lock)
+    advanced: threading.Condition = field(default_factory=threading.Condition)
 
 
 @lru_cache(maxsize=CACHED_CLUSTERS)
@@ -75,6 +76,13 @@ def stage(cluster: Cluster, snapshot: Snapshot) -> None:
     transaction.on_commit(partial(_keep, slot, slot.staged))
 
 
+def wait_past(cluster_id: int, index: int, seconds: float) -> bool:
+    """Wait for this process to have a later write than that, and say whether it has."""
+    slot = _slot(cluster_id)
+    with slot.advanced:
+        return slot.advanced.wait_for(lambda: _index(slot) > index, seconds)
+
+
 def forget(cluster_id: int) -> None:
     slot = _slot(cluster_id)
     slot.committed = slot.staged = None
@@ -88,9 +96,15 @@ def _cached(slot: _Slot, cluster: Cluster, locked: bool) -> Indexed | None:
 
 
 def _keep(slot: _Slot, newer: Indexed) -> None:
-    # Losing a race here keeps an older snapshot, which costs only a catch-up.
-    if slot.committed is None or slot.committed.index <= newer.index:
-        slot.committed = newer
+    with slot.advanced:
+        if _index(slot) <= newer.index:
+            slot.committed = newer
+            slot.advanced.notify_all()
+
+
+def _index(slot: _Slot) -> int:
+    committed = slot.committed
+    return committed.index if committed else -1
 
 
 def _load(cluster: Cluster, base: Indexed | None) -> Indexed:

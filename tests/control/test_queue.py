@@ -226,3 +226,20 @@ def test_an_unsuitable_node_wakes_none_of_2000_parked_jobs(clock, main, decision
     main.work()
 
     assert len(decisions) == 2000
+
+
+def test_nodes_that_fail_together_are_answered_by_one_decision(main, decisions, monkeypatch):
+    main.add(*map(node, "abcd"))
+    main.run(job("web"))
+    failing = ["b", "c"]
+
+    def pause(_):
+        if failing:
+            main.call(node_set_status, node_id=failing.pop(0), status="down")
+
+    monkeypatch.setattr(worker, "NODES_WAIT_SECONDS", 60)
+    monkeypatch.setattr(worker.time, "sleep", pause)
+    main.call(node_set_status, node_id="a", status="down")
+    main.work()
+
+    assert (decisions, main.placed_on("web")) == (["web", "web"], ["d"])

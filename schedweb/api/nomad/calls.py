@@ -1,5 +1,6 @@
 """One request from a Nomad client: who asks, about which cluster, and what it sent."""
 
+import threading
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -17,6 +18,9 @@ from schedweb.domain.job import JobKey
 from schedweb.engine.snapshot import Snapshot
 from schedweb.formats.nomad.wire import Document, Wire, in_words
 
+MAX_WAITING = 16  # half of the server's threads, so that the pages always have the rest
+
+_waiting = threading.BoundedSemaphore(MAX_WAITING)
 _MAX_NUMBER = 2**63 - 1
 _FLAGS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
@@ -54,8 +58,14 @@ class Call:
     def sees_sources(self) -> bool:
         return access.can_see_sources(self.user)
 
-    def wait_past(self, index: int, seconds: float) -> None:
-        self._cluster = cluster_after(self.cluster, index, seconds)
+    def wait_past(self, index: int, seconds: float) -> bool:
+        """Hold on until the cluster is past `index`, if there is a place to wait. Say if it is."""
+        if _waiting.acquire(blocking=False):
+            try:
+                self._cluster = cluster_after(self.cluster, index, seconds)
+            finally:
+                _waiting.release()
+        return self.cluster.index > index
 
     def key(self, job_id: str) -> JobKey:
         return JobKey(self.namespace, storable(job_id))

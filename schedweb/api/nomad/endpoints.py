@@ -1,7 +1,6 @@
 """What every route shares: tokens, roles, blocking queries, headers and plain-text errors."""
 
 import logging
-import threading
 from collections.abc import Callable
 
 import msgspec
@@ -24,7 +23,6 @@ from schedweb.jobspec import JobRefused
 logger = logging.getLogger(__name__)
 
 MAX_WAIT_SECONDS = 30.0
-MAX_WAITING = 16  # half of the server's threads, so that the pages always have the rest
 
 Handler = Callable[..., object]  # takes a Call and the parts of the path; gives what becomes JSON
 View = Callable[..., HttpResponse]
@@ -40,7 +38,6 @@ _STATUSES: dict[type[Exception], int] = {  # the first that matches
     JobRefused: 400,
     TooManyFieldsSent: 400,
 }
-_waiting = threading.BoundedSemaphore(MAX_WAITING)
 _encode = msgspec.json.Encoder().encode
 
 
@@ -101,16 +98,8 @@ def _user(request: HttpRequest, ability: Ability) -> User:
 
 
 def _block(call: Call) -> None:
-    """Hold a query until the cluster is past its `index`. With no place to wait, answer at once."""
-    index = call.number("index")
-    if not index:
-        return
-    seconds = _wait_seconds(call.text("wait"))
-    if _waiting.acquire(blocking=False):
-        try:
-            call.wait_past(index, seconds)
-        finally:
-            _waiting.release()
+    if index := call.number("index"):
+        call.wait_past(index, _wait_seconds(call.text("wait")))
 
 
 def _wait_seconds(wait: str) -> float:

@@ -1,5 +1,6 @@
 """Evaluations. Those of reservations are left out, since Nomad has no such thing."""
 
+import time
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -14,6 +15,8 @@ from schedweb.domain.errors import NotFound
 from schedweb.formats.nomad.metrics import failed_groups
 from schedweb.formats.nomad.plans import desired_updates
 from schedweb.formats.nomad.wire import Document, nanoseconds, timestamp
+
+LINGER_SECONDS = 0.1
 
 
 def rows_of(call: Call) -> QuerySet[Evaluation]:
@@ -38,7 +41,7 @@ def of_job(call: Call, job_id: str) -> Page:
 
 
 def read(call: Call, evaluation_id: str) -> Document:
-    row = row_of(call, evaluation_id)
+    row = _decided_if_soon(call, evaluation_id)
     document = _document(row)
     if call.flag("related"):
         linked = evaluations_of(call.cluster, row.key).filter(
@@ -48,6 +51,16 @@ def read(call: Call, evaluation_id: str) -> Document:
         if row.status == "complete" and (record := evaluation_record(row)):
             document["PlanAnnotations"] = {"DesiredTGUpdates": desired_updates(record)}
     return document
+
+
+def _decided_if_soon(call: Call, evaluation_id: str) -> Evaluation:
+    """The nomad command sleeps for a second after each "pending", and most take milliseconds."""
+    row, until = row_of(call, evaluation_id), time.monotonic() + LINGER_SECONDS
+    while row.status == "pending" and row.due_at is None and (left := until - time.monotonic()) > 0:
+        if not call.wait_past(call.index, left):
+            break
+        row = row_of(call, evaluation_id)
+    return row
 
 
 def _documents(rows: Sequence[Evaluation]) -> Iterator[tuple[Evaluation, Document]]:

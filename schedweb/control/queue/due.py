@@ -14,12 +14,13 @@ class Due(NamedTuple):
     priority: int
     asked_index: int  # of the last write that asked for it
     starts: int
+    trigger: str
 
 
 def due_evaluations(cluster_id: int, now: float, limit: int) -> list[Due]:
     """By priority, then age. Work that is backing off comes after all other work."""
     rows = sql.fetch(
-        "SELECT evaluation_id, namespace, job_id, priority, modify_index, starts"
+        'SELECT evaluation_id, namespace, job_id, priority, modify_index, starts, "trigger"'
         f" FROM control_evaluation WHERE cluster_id = %s AND {_IS_DUE}"
         " ORDER BY COALESCE(backoff_until, 0) > %s, priority DESC, queued_at, id LIMIT %s",
         *(cluster_id, now, now, limit),

@@ -16,7 +16,7 @@ from schedweb.control.queue.due import due_evaluations, unattended_clusters
 from schedweb.control.queue.lease import Lease, LeaseLost
 from schedweb.control.selectors.clusters import cluster_get
 from schedweb.control.services.nodes import heartbeats_lapse
-from schedweb.control.snapshots import Indexed, indexed_snapshot
+from schedweb.control.snapshots import Indexed, indexed_snapshot, snapshot_of
 from schedweb.control.write import cluster_lock, cluster_write
 from schedweb.engine.lifecycle import timers
 
@@ -24,6 +24,8 @@ TURN_SECONDS = 1.0  # then other clusters, and the tick, get theirs
 BATCH_SIZE = 100
 OPTIMISTIC_TRIES = 2  # then it decides under the lock, where nothing can conflict
 TIMER_RETRY_SECONDS = 30.0
+NODES_QUIET_SECONDS = 0.02
+NODES_WAIT_SECONDS = 0.5  # at most, and once a turn
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +69,7 @@ class _Turn:
         self._lease, self._cluster = lease, lease.cluster
         # After a death or a crash, one at a time, to find out which evaluation is to blame.
         self._batch_size = 1 if lease.was_abandoned else BATCH_SIZE
+        self._waited_for_nodes = lease.was_abandoned  # they have had the lease's time
 
     def run(self) -> None:
         until = time.monotonic() + TURN_SECONDS
@@ -115,11 +118,24 @@ class _Turn:
             queue = due_evaluations(self._cluster.pk, clock.now(), self._batch_size)
             if not queue:
                 return False
+            if queue[0].trigger == "node-update" and not self._waited_for_nodes:
+                self._wait_for_nodes()
+                return True
             attempts = decide_batch(self._cluster.name, start, queue)
             if attempts and self._commit(attempts):
                 return True
         self._commit([])
         return True
+
+    def _wait_for_nodes(self) -> None:
+        """Nodes fail by the rack. Deciding between two reports may move work to the next to go."""
+        self._waited_for_nodes, until = True, time.monotonic() + NODES_WAIT_SECONDS
+        while time.monotonic() < until:
+            seen = snapshot_of(self._cluster).nodes
+            time.sleep(NODES_QUIET_SECONDS)
+            self._cluster = cluster_get(None, self._cluster.name)
+            if snapshot_of(self._cluster).nodes is seen:
+                return
 
     def _count_start(self) -> None:
         """Starts are counted only after a death, which keeps this write off the usual path."""

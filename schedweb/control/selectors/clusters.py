@@ -3,14 +3,15 @@
 import threading
 import time
 
-from schedweb.control import access
+from schedweb.control import access, snapshots
 from schedweb.control.access import Visitor
 from schedweb.control.models import Cluster
 from schedweb.control.store import sql
 from schedweb.control.store.history import storable
 from schedweb.domain.errors import NotFound
 
-_POLL_SECONDS = 0.05
+# Between looks for what other processes have written. This process's own writes end a pause.
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.016, 0.05
 
 stopping = threading.Event()  # set as the server stops, so that no wait holds it up
 
@@ -33,11 +34,10 @@ def cluster_for_region(user: Visitor | None, region: str) -> Cluster:
 
 def cluster_after(cluster: Cluster, index: int, seconds: float) -> Cluster:
     """Wait until the cluster's index is above `index` or the time is up, and give its row."""
-    deadline = time.monotonic() + seconds
-    while cluster.index <= index and time.monotonic() < deadline:
-        if stopping.wait(_POLL_SECONDS):
-            break
-        cluster = cluster_get(None, cluster.name)
+    deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE
+    while cluster.index <= index and time.monotonic() < deadline and not stopping.is_set():
+        snapshots.wait_past(cluster.pk, index, pause)
+        cluster, pause = cluster_get(None, cluster.name), min(2 * pause, _LONGEST_PAUSE)
     return cluster
 
 

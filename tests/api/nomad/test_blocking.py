@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from schedweb.api.nomad import calls, endpoints
+from schedweb.api.nomad import calls, evaluations
 from schedweb.site.server import MAX_THREADS
 from tests.api.nomad.samples import job_file
 from tests.support import eventually
@@ -59,6 +59,18 @@ def test_a_query_gives_up_with_the_same_index(api):
     assert index_of(api.send("GET", f"jobs?index={index}&wait=10ms")) == index
 
 
+def test_a_pending_evaluation_is_held_for_a_moment(api, waits, in_background, work, monkeypatch):
+    route = f"evaluation/{api.run(job_file())['EvalID']}"
+    assert api.get(route)["Status"] == "pending"
+
+    monkeypatch.setattr(evaluations, "LINGER_SECONDS", 60)
+    held = in_background(route)
+    eventually(lambda: len(waits) == 2)
+    work()
+
+    assert held.result().json()["Status"] == "complete"
+
+
 def test_no_query_waits_longer_than_the_limit(api, waits):
     for wait in ("", "2s", "10m", "0s"):
         api.get(f"jobs?index=1&wait={wait}")
@@ -69,7 +81,7 @@ def test_no_query_waits_longer_than_the_limit(api, waits):
 def test_when_every_place_is_taken_a_query_is_answered_at_once(
     api, waits, in_background, monkeypatch
 ):
-    monkeypatch.setattr(endpoints, "_waiting", threading.BoundedSemaphore(1))
+    monkeypatch.setattr(calls, "_waiting", threading.BoundedSemaphore(1))
     route = f"jobs?index={index_of(api.send('GET', 'jobs'))}"
     held = in_background(route)
     eventually(lambda: waits)
@@ -84,4 +96,4 @@ def test_when_every_place_is_taken_a_query_is_answered_at_once(
 
 
 def test_waiting_queries_leave_half_of_the_threads_to_the_pages():
-    assert endpoints.MAX_WAITING <= MAX_THREADS / 2
+    assert calls.MAX_WAITING <= MAX_THREADS / 2
