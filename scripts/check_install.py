@@ -26,8 +26,8 @@ def run(*command, **options):
     subprocess.run([str(word) for word in command], check=True, **options)
 
 
-def tracked(*folders):
-    listed = subprocess.check_output(["git", "ls-files", "-z", *folders], cwd=ROOT, text=True)
+def shipped_files():
+    listed = subprocess.check_output(["git", "ls-files", "-z", *SHIPPED], cwd=ROOT, text=True)
     return listed.split("\0")[:-1]
 
 
@@ -78,14 +78,14 @@ def image(venv):
     shutil.rmtree(source)
 
 
-def check_files(venv):
+def check_files(venv, files):
     (package,) = venv.glob("lib/*/site-packages/schedweb")
-    names = (name.removeprefix("schedweb/") for name in tracked(*SHIPPED))
+    names = (name.removeprefix("schedweb/") for name in files)
     absent = [name for name in names if not (package / name).is_file()]
     assert not absent, f"not installed: {absent}"
 
 
-def check_demo(venv):
+def check_demo(venv, files):
     with Site(venv.parent, PYTHONPATH="") as site, httpx.Client(trust_env=False) as browser:
         site.command = [venv / "bin/schedweb"]
         web = site.serve("--demo")
@@ -99,9 +99,9 @@ def check_demo(venv):
             "/c/demo/jobs/": "cache-distinct",
             f"/c/demo/evaluations/{short['results'][-1]['id']}/": "distinct_hosts",
             "/api/docs/": "swagger",
-            "/admin/": "Scheduler",
+            "/admin/": "/admin/control/cluster/",
         }
-        assets = {f"/{name}" for name in tracked("static")}
+        assets = {f"/{name}" for name in files if name.startswith("static/")}
         for path, expected in pages.items():
             page = html.unescape(browser.get(path).raise_for_status().text)
             assert expected in page, f"{path} does not mention {expected}"
@@ -119,10 +119,11 @@ def main(names):
     for name in names:
         with tempfile.TemporaryDirectory(prefix="schedweb-install-") as folder:
             os.chdir(folder)
+            files = shipped_files()
             forms[name](venv := Path(folder, "venv"))
             if name != "editable":
-                check_files(venv)
-            print(f"{name}: serves the demo ({check_demo(venv)})")
+                check_files(venv, files)
+            print(f"{name}: serves the demo ({check_demo(venv, files)})")
 
 
 if __name__ == "__main__":
