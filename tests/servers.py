@@ -29,7 +29,7 @@ class Process:
 
     def __init__(self, command, log, **options):
         self.command, self.log, self.options = [str(word) for word in command], log, options
-        self.popen = None
+        self.popen, self._earlier = None, 0
 
     def __enter__(self):
         try:
@@ -44,14 +44,22 @@ class Process:
 
     @property
     def output(self):
-        return self.log.read_text()
+        """Since its last start. The file has that of earlier ones too."""
+        return self.log.read_bytes()[self._earlier :].decode(errors="replace")
 
     def start(self):
-        with self.log.open("w") as log:
+        self.launch()
+        self.wait_until_up()
+
+    def launch(self):
+        with self.log.open("a") as log:
+            self._earlier = log.tell()
             self.popen = subprocess.Popen(
                 self.command, stdout=log, stderr=log, start_new_session=True, **self.options
             )
-        eventually(self._is_up, 60)
+
+    def wait_until_up(self):
+        eventually(self._is_up, 120)
 
     def stop(self):
         """Ask it to end, and return its exit code."""
@@ -99,7 +107,7 @@ class Redis(Process):
 class Postgres(Process):
     stop_signal = signal.SIGINT  # a fast shutdown, which does not wait for clients
 
-    def __init__(self, folder):
+    def __init__(self, folder, durable=False):
         programs = Path(need_program("initdb", *_POSTGRES_FOLDERS)).resolve().parent
         port, owner = free_port(), _unprivileged()
         self.url = f"postgres://schedweb@127.0.0.1:{port}/postgres"
@@ -112,7 +120,7 @@ class Postgres(Process):
             [*initdb, "--locale=C", self._data], check=True, capture_output=True, **owner
         )
         command = [programs / "postgres", "-D", self._data, "-h", "127.0.0.1", "-p", port, "-k", ""]
-        super().__init__([*command, "-c", "fsync=off"], folder / "postgres.log", **owner)
+        super().__init__([*command, "-c", f"fsync={durable}"], folder / "postgres.log", **owner)
 
     def __exit__(self, *_):
         self.kill()
@@ -177,8 +185,9 @@ class Site(ExitStack):
         self.environment = os.environ | {"SCHEDWEB_HOME": str(folder / "home")}
         self.environment |= {"DATABASE_URL": "", "REDIS_URL": "", **settings}
 
-    def use_postgres(self):
-        postgres = self.enter_context(Postgres(self.folder))
+    def use_postgres(self, durable=False):
+        """Unless `durable`, it would survive its own crash but not the machine's."""
+        postgres = self.enter_context(Postgres(self.folder, durable))
         self.environment["DATABASE_URL"] = postgres.url
         return postgres
 

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator, Mapping
 
 from django.core.exceptions import PermissionDenied, SuspiciousOperation
-from django.db import InterfaceError, OperationalError
 from django.http import Http404
 from msgspec import Struct
 from rest_framework.exceptions import APIException, NotAuthenticated, ValidationError
@@ -12,6 +11,7 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 
 from schedweb.control.limits import OverBudget, TooLarge, TooSlow
+from schedweb.control.outages import outage_message
 from schedweb.control.store.history import storable
 from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.formats.problems import MAX_PROBLEMS, Unreadable
@@ -68,10 +68,9 @@ def handle_exception(error: Exception, context: Mapping[str, object]) -> Respons
         return Response(Refusal(list(_findings(error.detail))[:MAX_PROBLEMS]), 400)
     if isinstance(error, APIException):
         return _framework_refusal(error)
-    if isinstance(error, OperationalError | InterfaceError):
+    if message := outage_message(error):
         logger.error("The database refused a request: %s", error)
-        cause = str(error).partition("\n")[0] if "full" in str(error) else "it is busy or down"
-        return _refusal(f"The database cannot do this now: {cause}.", 503, {"Retry-After": "5"})
+        return _refusal(message, 503, {"Retry-After": "5"})
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
             wait = {"Retry-After": str(error.retry_after)} if isinstance(error, OverBudget) else {}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from django.db import connection
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, F, OuterRef, Q
 
 from schedweb.control import clock, models
 from schedweb.control.models import Cluster, Evaluation
@@ -35,7 +35,7 @@ def cluster_faults(cluster: Cluster, patience: float = 30) -> list[str]:
         cluster, now = Cluster.objects.get(pk=cluster.pk), clock.now()
         snapshot = load_afresh(cluster)
         rows = Evaluation.objects.filter(cluster=cluster, status__in=("pending", "blocked"))
-        unfinished, excused = list(rows), _last_failed(cluster)
+        unfinished, excused = list(rows), _left_on_record(cluster)
         faults = [*_bookkeeping(cluster, snapshot), *_lost_records(cluster)]
     if cluster.is_mirror:  # its placements and its queue are Nomad's
         return faults
@@ -109,12 +109,15 @@ def _forgotten(snapshot: Snapshot, excused: set[JobKey], now: float) -> Iterator
             yield f"{key.id} has work to do, but no evaluation in the queue."
 
 
-def _last_failed(cluster: Cluster) -> set[JobKey]:
-    """Jobs whose last evaluation failed. That is on record, so it is not a silent loss."""
+def _left_on_record(cluster: Cluster) -> set[JobKey]:
+    """Jobs whose last evaluation failed, or stopped batch work for a drain and, as Nomad does, did
+    not replace it. Neither is a silent loss.
+    """
+    withheld = Q(status="complete", job_type="batch", fits=True, placed__lt=F("wanted"))
     own = Evaluation.objects.filter(cluster=cluster)
     same_job = own.filter(namespace=OuterRef("namespace"), job_id=OuterRef("job_id"))
     later = same_job.filter(status="complete", modify_index__gt=OuterRef("modify_index"))
-    return {row.key for row in own.filter(~Exists(later), status="failed")}
+    return {row.key for row in own.filter(~Exists(later), Q(status="failed") | withheld)}
 
 
 def _bookkeeping(cluster: Cluster, snapshot: Snapshot) -> Iterator[str]:

@@ -3,23 +3,35 @@
 Threads share the process's snapshots. To use more cores, run more processes on Redis.
 """
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from celery.beat import Service
+from celery.beat import ScheduleEntry, Scheduler, SchedulingError, Service
 from celery.worker import state
 from django.db import connections
 
 from schedweb.site.celery import SCHEDULING_QUEUE, SLOW_QUEUE, make_app
 from schedweb.site.stopping import StopSignal, join_all
 
+log = logging.getLogger(__name__)
+
+
+class _Beat(Scheduler):  # type: ignore[misc]
+    def apply_entry(self, entry: ScheduleEntry, producer: object = None) -> None:
+        """Celery's own writes two stack traces for every tick that the broker misses."""
+        try:
+            self.apply_async(entry, producer=producer, advance=False)
+        except SchedulingError as error:
+            log.warning("Scheduling is delayed: %s", error)
+
 
 @contextmanager
 def running_workers(stop: StopSignal | None = None) -> Iterator[list[threading.Thread]]:
     """On leaving, the tasks under way get a little time to finish."""
     state.should_stop = None
-    beat = Service(make_app(), max_interval=0.5, scheduler_cls="celery.beat:Scheduler")
+    beat = Service(make_app(), max_interval=0.5, scheduler_cls=_Beat)
     threads = [
         *(_worker(queue) for queue in (SCHEDULING_QUEUE, SLOW_QUEUE)),
         threading.Thread(target=beat.start, name="beat", daemon=True),

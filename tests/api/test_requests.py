@@ -4,6 +4,7 @@ import json
 
 import pytest
 from django.db import OperationalError
+from psycopg.errors import DiskFull
 
 from schedweb.control.services import nodes
 from tests.api.calling import Api, job_file
@@ -108,7 +109,7 @@ def test_a_body_over_its_limit_is_refused_unread(api):
 
 def test_a_full_disk_is_named(api, monkeypatch):
     def full(**arguments):
-        raise OperationalError("database or disk is full")
+        raise OperationalError from DiskFull()
 
     monkeypatch.setattr(nodes, "node_heartbeat", full)
     assert "disk is full" in api.refusal("nodes/n/heartbeat/", None, 503)["message"]

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from schedweb.control import models
 from schedweb.control.invariants import cluster_faults, database_faults
+from schedweb.control.services.nodes import node_drain
 from schedweb.control.store.save import as_json
 from schedweb.domain.job import Port
 from tests.builders import group, job, node
@@ -53,3 +54,13 @@ def test_pending_work_is_a_fault_only_once_it_is_overdue(clock, busy):
     assert cluster_faults(busy.row) + database_faults() == []
     clock.advance(31)
     assert "still pending" in cluster_faults(busy.row)[0]
+
+
+def test_batch_work_that_a_drain_stopped_is_not_taken_for_lost(main):
+    main.add(node("a"))
+    main.run(job("report", type="batch"))
+    main.add(node("b"))
+    main.call(node_drain, node_id="a", deadline=0)
+    main.work()
+    assert main.live("report") == []
+    assert cluster_faults(main.row) == []

@@ -1,11 +1,15 @@
 """The real commands as real processes, on both kinds of installation."""
 
 import re
+import signal
+import socket
 import subprocess
 import sys
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psycopg
 import pytest
 
 from tests.servers import Site
@@ -48,6 +52,20 @@ def submit(api, name):
     return lambda: (found := api.get(path).json())["status"] == "complete" and found
 
 
+@contextmanager
+def frozen_with_the_lock(postgres):
+    """As a process would be that stopped in a batch of statements, where no timeout applies."""
+    session = psycopg.connect(postgres.url, application_name="schedweb process 0")
+    with suppress(psycopg.OperationalError), session, session.pipeline():
+        session.execute("SELECT id FROM control_cluster FOR UPDATE").fetchall()
+        yield
+
+
+def refuses_connections(address):
+    with socket.socket() as attempt:
+        return attempt.connect_ex(address) != 0
+
+
 def test_one_command_serves_and_schedules_and_stops_cleanly(site):
     token = site.token()
     assert re.fullmatch(r"\S+", token)
@@ -58,12 +76,23 @@ def test_one_command_serves_and_schedules_and_stops_cleanly(site):
         assert len(eventually(submit(api, "web"))["placements"]) == 2
         eventually(lambda: api.get("/healthz?ready").is_success)
     assert httpx.get(link, follow_redirects=True, trust_env=False).is_success
-    assert web.stop() == 0
+
+    address = (httpx.URL(web.url).host, httpx.URL(web.url).port)
+    with socket.create_connection(address, 30) as caller, web.client(token) as idle:
+        head = f"Host: localhost\r\nX-Nomad-Token: {token}\r\n"
+        caller.sendall(f"GET /v1/jobs?index=999999&wait=30s HTTP/1.1\r\n{head}".encode())
+        idle.get("/healthz")  # by now it has read the first half of the other request
+        web.signal(signal.SIGTERM)
+        eventually(lambda: refuses_connections(address))
+        caller.sendall(b"\r\n")
+        assert caller.makefile().read().startswith("HTTP/1.1 200")
+        assert web.popen.wait(30) == 0
     assert "WARNING" not in web.output
 
 
 def test_a_separate_worker_schedules_through_redis_and_postgres(site):
-    site.use_postgres()
+    site.environment["SCHEDWEB_LEASE_SECONDS"] = "3"
+    postgres = site.use_postgres()
     broker = site.use_redis()
     web = site.serve()
     with web.client(site.token()) as api:
@@ -77,7 +106,10 @@ def test_a_separate_worker_schedules_through_redis_and_postgres(site):
         placed = submit(api, "accepted-while-redis-is-down")
         assert api.get("/healthz?ready").json()["broker"] is False
         broker.start()
-        assert len(eventually(placed)["placements"]) == 2
+        assert len(eventually(placed, 60)["placements"]) == 2
+
+        with frozen_with_the_lock(postgres):
+            assert len(eventually(submit(api, "after-the-freeze"))["placements"]) == 2
     assert worker.stop() == 0
     audit = site.run("check")
     assert (audit.returncode, audit.stdout) == (0, "database: ok\ncluster main: ok\n")

@@ -1,0 +1,29 @@
+"""The faults of a single process on SQLite."""
+
+from contextlib import contextmanager
+
+from tests.faults.moments import frozen_while
+from tests.faults.trial import Trial
+
+
+class Embedded(Trial):
+    def run(self):
+        self.suffer([kill_it_deciding, kill_it_committing])
+
+
+@contextmanager
+def kill_it_deciding(trial):
+    _kill_and_restart(trial, "Deciding.")
+    yield "single process killed during a decision"
+
+
+@contextmanager
+def kill_it_committing(trial):
+    _kill_and_restart(trial, "Committing.", confirm=trial.database.is_being_written)
+    yield "single process killed during a commit"
+
+
+def _kill_and_restart(trial, step, **options):
+    with trial.large_jobs():
+        frozen_while(step, [trial.web], **options).kill()
+        trial.web.start()
