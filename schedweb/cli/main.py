@@ -10,12 +10,15 @@ from typing import Annotated
 import typer
 
 from schedweb.cli.backup import backup, restore
+from schedweb.cli.capacity import capacity
 from schedweb.cli.check import check
 from schedweb.cli.export import export
 from schedweb.cli.importing import import_
+from schedweb.cli.moves import make_room, rebalance
 from schedweb.cli.parse import parse
 from schedweb.cli.plan import plan
 from schedweb.cli.ready import ready
+from schedweb.cli.resilience import resilience
 from schedweb.cli.serve import serve
 from schedweb.cli.token import link, token
 from schedweb.cli.what_if import what_if
@@ -57,5 +60,9 @@ app.command()(restore)
 app.command()(parse)
 app.command()(plan)
 app.command()(what_if)
+app.command()(resilience)
+app.add_typer(capacity, name="capacity")
+app.command()(make_room)
+app.command()(rebalance)
 app.command("import")(import_)
 app.command()(export)

@@ -14,6 +14,7 @@ WORK_TASK = "schedweb.work"
 TICK_TASK = "schedweb.tick"
 MIRROR_TASK = "schedweb.refresh_mirrors"
 PRUNE_TASK = "schedweb.prune"
+SWEEP_TASK = "schedweb.sweep"
 
 Message = tuple[str, tuple[int | str, ...]]
 

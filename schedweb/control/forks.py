@@ -2,11 +2,14 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.db.models import Q
 
 from schedweb.advice.fork import Fork
-from schedweb.control import clock
+from schedweb.control import access, clock, limits
+from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.snapshots import indexed_snapshot
 from schedweb.engine.snapshot import Snapshot
@@ -33,3 +36,11 @@ def resting_fork(cluster: Cluster, deadline: float | None) -> Fork:
             if len(_at_rest) > CACHED_CLUSTERS:
                 _at_rest.popitem(last=False)
     return Fork(snapshot, clock.now(), deadline).branch()  # a moment later than any id in it
+
+
+@contextmanager
+def asking(cluster: Cluster, user: Actor) -> Iterator[Fork]:
+    """A resting fork for one of the user's questions, within their role and their time."""
+    access.require(user, Ability.READ, cluster)
+    with limits.advising(user) as deadline:
+        yield resting_fork(cluster, deadline)

@@ -6,12 +6,13 @@ from functools import wraps
 
 from celery import shared_task
 
-from schedweb.control.doorbell import MIRROR_TASK, PRUNE_TASK, TICK_TASK, WORK_TASK
+from schedweb.control.doorbell import MIRROR_TASK, PRUNE_TASK, SWEEP_TASK, TICK_TASK, WORK_TASK
 from schedweb.control.outages import is_outage, outage_tolerated
 from schedweb.control.queue import tick, worker
 from schedweb.control.services.mirror_refresh import mirrors_refresh_due
 from schedweb.control.services.nodes import heartbeats_excuse
 from schedweb.control.services.retention import prune_everything
+from schedweb.control.services.sweep_work import sweeps_work
 
 _after_outage = threading.Event()
 
@@ -39,3 +40,4 @@ shared_task(name=WORK_TASK)(outlasting_outages(worker.work))
 shared_task(name=TICK_TASK)(outlasting_outages(tick.tick))
 shared_task(name=PRUNE_TASK)(outlasting_outages(prune_everything))
 shared_task(name=MIRROR_TASK)(outlasting_outages(mirrors_refresh_due))
+shared_task(name=SWEEP_TASK)(outlasting_outages(sweeps_work))

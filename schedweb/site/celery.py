@@ -8,12 +8,12 @@ from django.conf import settings
 from django.db import close_old_connections
 from kombu.connection import Connection
 
-from schedweb.control.doorbell import MIRROR_TASK, PRUNE_TASK, TICK_TASK, WORK_TASK
+from schedweb.control.doorbell import MIRROR_TASK, PRUNE_TASK, SWEEP_TASK, TICK_TASK, WORK_TASK
 
 SCHEDULING_QUEUE = "schedweb.scheduling"
 SLOW_QUEUE = "schedweb.slow"  # so that pruning, mirrors and advice never delay a placement
 
-PERIODS = {TICK_TASK: 1, MIRROR_TASK: 5, PRUNE_TASK: 600}  # seconds
+PERIODS = {TICK_TASK: 1, MIRROR_TASK: 5, SWEEP_TASK: 5, PRUNE_TASK: 600}  # seconds
 
 
 class _Connection(Connection):

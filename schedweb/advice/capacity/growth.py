@@ -25,7 +25,7 @@ from schedweb.explain.words import Told, count, group_name, listing, sentences
 MOST_SHAPES = 12
 
 
-class Option(Told, frozen=True):
+class GrowthOption(Told, frozen=True):
     shape: str
     like: str
     cpu: int
@@ -47,11 +47,12 @@ class Growth(Told, frozen=True):
     summary: str
     waiting: int
     complete: bool  # every shape was tried before the time ran out
-    options: list[Option]  # the best first
+    options: list[GrowthOption]  # the best first
 
 
 def growth(rest: Fork, shape: Shape | None = None) -> Growth:
     """Without a shape, each of the cluster's own that suits something in the queue is tried."""
+    rest = decided_again(rest.branch())
     snapshot, complete = rest.snapshot, True
     model = prototype(snapshot, shape) if shape else None
     waiting = backlog(snapshot).total()
@@ -85,23 +86,24 @@ def _promising(snapshot: Snapshot) -> list[Node]:
     return sorted(best, key=lambda node: -score[node.id])[:MOST_SHAPES]
 
 
-def _option(rest: Fork, shape: Shape, model: Node) -> Option:
+def _option(rest: Fork, shape: Shape, model: Node) -> GrowthOption:
     """A node for each allocation shows what such nodes can do. Then fewer must do the same."""
     before = backlog(rest.snapshot)
     most = min(before.total(), MAX_ADDED)
-    plenty = grown(rest, model, most)
+    plenty = _grown(rest, model, most)
     incurable = backlog(plenty.snapshot)
     placed = before - incurable
     number = at_least = 0
     if placed:
         at_least = min(_lower_bound(rest.snapshot, plenty.snapshot, model), most)
         number = boundary(
-            lambda n: backlog(grown(rest, model, n).snapshot) <= incurable, most, 0, at_least
+            lambda n: backlog(_grown(rest, model, n).snapshot) <= incurable, most, 0, at_least
         )
-    left = _left(grown(rest, model, number))
+    after = decided_again(_grown(rest, model, number))
+    left = [Shortage.of(after, *each, n) for each, n in backlog(after.snapshot).most_common()]
     helps = [group_name(*each) for each, _ in placed.most_common()]
     fewest = bool(number) and number == at_least
-    return Option(
+    return GrowthOption(
         shape=shape.which(),
         like=shape.like,
         cpu=model.cpu,
@@ -120,18 +122,18 @@ def _option(rest: Fork, shape: Shape, model: Node) -> Option:
     )
 
 
-def grown(rest: Fork, model: Node, number: int) -> Fork:
+def _grown(rest: Fork, model: Node, number: int) -> Fork:
     fork = rest.branch()
     fork.apply(nodes.register(fork.snapshot, copies(fork.snapshot, model, number), fork.now))
     fork.run()
     return fork
 
 
-def _left(fork: Fork) -> list[Shortage]:
-    """Each is decided once more, for its reasons on the cluster as it has become."""
+def decided_again(fork: Fork) -> Fork:
+    """Waiting work has the numbers and reasons of its last attempt, which may be long ago."""
     fork.apply(Change.of(*map(wake, fork.snapshot.waiting.values())))
     fork.run()
-    return [Shortage.of(fork, *each, n) for each, n in backlog(fork.snapshot).most_common()]
+    return fork
 
 
 def _lower_bound(before: Snapshot, plenty: Snapshot, model: Node) -> int:

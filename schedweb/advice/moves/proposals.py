@@ -56,9 +56,11 @@ class Proposal(Value, frozen=True, kw_only=True):
 
     @property
     def key(self) -> JobKey:
-        if self.reservation:
-            return JobKey.of_reservation(self.reservation)
-        return JobKey(self.namespace, self.job)
+        return subject_key(self.job, self.namespace, self.reservation)
+
+
+def subject_key(job: str, namespace: str, reservation: str) -> JobKey:
+    return JobKey.of_reservation(reservation) if reservation else JobKey(namespace, job)
 
 
 def checked_steps(

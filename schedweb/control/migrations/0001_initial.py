@@ -565,6 +565,59 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Sweep",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "target",
+                    models.TextField(help_text="The attribute, as a constraint would name it."),
+                ),
+                ("username", models.TextField(blank=True, verbose_name="user")),
+                (
+                    "status",
+                    models.TextField(
+                        choices=[
+                            ("queued", "queued"),
+                            ("running", "running"),
+                            ("complete", "complete"),
+                            ("cancelled", "cancelled"),
+                            ("failed", "failed"),
+                        ],
+                        default="queued",
+                    ),
+                ),
+                ("cause", models.TextField(blank=True, help_text="Why it failed.")),
+                ("data", models.TextField(editable=False)),
+                ("created_at", models.FloatField()),
+                (
+                    "attended_at",
+                    models.FloatField(help_text="When it was last worked on, or ended."),
+                ),
+                ("seconds", models.FloatField(default=0, help_text="Spent on it by workers.")),
+                (
+                    "first_index",
+                    models.BigIntegerField(help_text="The cluster's, when it was asked for."),
+                ),
+                (
+                    "last_index",
+                    models.BigIntegerField(help_text="The cluster's, for the last loss tried."),
+                ),
+                ("lease_holder", models.TextField(blank=True)),
+                ("lease_until", models.FloatField(default=0)),
+                (
+                    "starts",
+                    models.IntegerField(
+                        default=0, help_text="Turns begun since it last made progress."
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Token",
             fields=[
                 (
@@ -815,6 +868,13 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="sweep",
+            name="cluster",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.CASCADE, to="control.cluster"
+            ),
+        ),
+        migrations.AddField(
             model_name="token",
             name="user",
             field=models.ForeignKey(
@@ -994,6 +1054,18 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="reservation",
             constraint=models.UniqueConstraint(fields=("cluster", "name"), name="reservation_key"),
+        ),
+        migrations.AddIndex(
+            model_name="sweep",
+            index=models.Index(fields=["cluster", "id"], name="sweep_list"),
+        ),
+        migrations.AddConstraint(
+            model_name="sweep",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status__in", ("queued", "running"))),
+                fields=("cluster", "target"),
+                name="one_sweep_at_a_time",
+            ),
         ),
         migrations.AddIndex(
             model_name="tombstone",

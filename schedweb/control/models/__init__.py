@@ -10,6 +10,7 @@ from schedweb.control.models.history import AuditEntry, Event
 from schedweb.control.models.jobs import Allocation, Deployment, Job, JobVersion
 from schedweb.control.models.mirrors import Mirror
 from schedweb.control.models.nodes import Node, Reservation
+from schedweb.control.models.sweeps import Sweep
 from schedweb.control.models.users import Role, SignInLink, Token, User
 from schedweb.control.models.what_ifs import WhatIf
 
@@ -30,6 +31,7 @@ __all__ = [
     "Reservation",
     "Role",
     "SignInLink",
+    "Sweep",
     "Token",
     "Tombstone",
     "User",

@@ -67,6 +67,7 @@ def _prunable(cluster: Cluster, cutoff: float) -> Iterator[QuerySet[Any]]:
     yield models.Allocation.objects.filter(old, is_history=True)
     yield models.Reservation.objects.filter(old, phase__in=("succeeded", "failed"))
     yield models.Tombstone.objects.filter(old)
+    yield models.Sweep.objects.filter(cluster=cluster, attended_at__lt=cutoff)
     yield models.Event.objects.filter(cluster=cluster, last_at__lt=cutoff)
 
     newer_deployment = models.Deployment.objects.filter(same_job, pk__gt=OuterRef("pk"))

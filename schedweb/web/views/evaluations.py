@@ -9,6 +9,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from schedweb.advice.moves.bounds import obstacle
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.models.evaluations import EvaluationStatus
 from schedweb.control.selectors import evaluations
@@ -155,6 +156,7 @@ def explained(request: Request, cluster: Cluster, evaluation: Evaluation) -> dic
         and EVICTIONS.of(request, partial(_evictions, cluster, record, group)),
         "placements": PLACEMENTS.of(request, partial(_placements, record, group)),
         "waiting": waiting,
+        "scattered_room": not (record.fits or obstacle(snapshot_of(cluster), evaluation.key)),
         "wakes_on": wakes_on(waiting, record) if waiting and not record.fits else "",
         **(verdict_table(request, record, group, why_not_page) if telling_checks(group) else {}),
     }

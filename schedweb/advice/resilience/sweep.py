@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from schedweb.advice.fork import Fork
 from schedweb.advice.losses import Shortage, losing, shortages
+from schedweb.advice.resilience.ample import AmpleRoom
 from schedweb.advice.selection import domains, target_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
@@ -50,6 +51,7 @@ class Resilience(Told, frozen=True):
     summary: str = ""
     total: int = 0
     tried: int = 0
+    played: int = 0  # the others left so much room that no order of placing could fall short
     last: str = ""  # the last domain tried; they go in order
     harmful: int = 0
     losses: list[Loss] = []
@@ -83,14 +85,17 @@ def begin(snapshot: Snapshot, attribute: str) -> Resilience:
     return _summarised(findings)
 
 
-def sweep(rest: Fork, findings: Resilience) -> Iterator[Resilience]:
+def sweep(rest: Fork, findings: Resilience, *, play_all: bool = False) -> Iterator[Resilience]:
     """Go on from those findings, and give them again: first as they are, then after each loss."""
     found = _standing(rest.snapshot, findings.attribute)
     remaining = sorted(domain for domain in found if domain > findings.last)
     yield (findings := _summarised(replace(findings, total=findings.tried + len(remaining))))
+    room = AmpleRoom(rest)
     for domain in remaining:
-        findings = replace(findings, tried=findings.tried + 1, last=domain)
-        if loss := _lose(rest, domain, found[domain]):
+        plays = play_all or not room.absorbs(found[domain])
+        tried, played = findings.tried + 1, findings.played + plays
+        findings = replace(findings, tried=tried, played=played, last=domain)
+        if plays and (loss := _lose(rest, domain, found[domain])):
             losses = sorted([*findings.losses, loss], key=_worst_first)[:MOST_LOSSES]
             findings = replace(findings, harmful=findings.harmful + 1, losses=losses)
         yield (findings := _summarised(findings))

@@ -1,0 +1,1 @@
+"""Which losses of nodes a cluster would not get over."""

@@ -1,0 +1,61 @@
+"""`schedweb make-room` and `schedweb rebalance`: plans of moves, without a server."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from schedweb.cli.cluster_options import ClusterOption
+from schedweb.cli.questions import JsonOption, NamespaceOption, RunningOption, asking, finish
+
+if TYPE_CHECKING:
+    from schedweb.advice.moves.steps import Move
+
+JobArgument = Annotated[
+    str, typer.Argument(help="The id of a job in the cluster, or in --running.")
+]
+
+
+def make_room(
+    job: JobArgument,
+    cluster: ClusterOption,
+    namespace: NamespaceOption = "default",
+    running: RunningOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Plan moves that open holes for a job that waits. Changes nothing.
+
+    Exits 0 if all of it would then be placed, 1 if not, and 2 for bad input.
+    """
+    from schedweb.advice.moves import room
+    from schedweb.domain.job import JobKey
+
+    with asking(cluster, running) as rest:
+        plan = room.make_room(rest.snapshot, rest, JobKey(namespace, job))
+    finish(plan, as_json, plan.summary, _listed(plan.moves), passes=plan.places == plan.waiting)
+
+
+def rebalance(
+    job: JobArgument,
+    cluster: ClusterOption,
+    by: Annotated[
+        str, typer.Option(metavar="ATTRIBUTE", help="Even it over this, not by its own spread.")
+    ] = "",
+    namespace: NamespaceOption = "default",
+    running: RunningOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Plan moves that restore a job's spread. Changes nothing.
+
+    Exits 0 if nothing is out of place now, 1 if something is, and 2 for bad input.
+    """
+    from schedweb.advice.moves import rebalance
+    from schedweb.domain.job import JobKey
+
+    with asking(cluster, running) as rest:
+        plan = rebalance.rebalance(rest.snapshot, rest, JobKey(namespace, job), by)
+    finish(plan, as_json, plan.summary, _listed(plan.moves), passes=not plan.misplaced)
+
+
+def _listed(moves: list["Move"]) -> dict[str, list[str]]:
+    lines = [f"{m.allocation} ({m.allocation_id[:8]}) from {m.node} to {m.to}" for m in moves]
+    return {"In this order:": lines}

@@ -1,0 +1,44 @@
+"""`schedweb resilience`: lose each node, rack or datacenter in turn, without a server."""
+
+from typing import Annotated
+
+import typer
+
+from schedweb.cli.cluster_options import ClusterOption
+from schedweb.cli.questions import JsonOption, RunningOption, asking, finish
+
+
+def resilience(
+    cluster: ClusterOption,
+    by: Annotated[
+        str, typer.Option(metavar="ATTRIBUTE", help="node, rack, datacenter or any attribute.")
+    ] = "node",
+    running: RunningOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the losses that would leave work short, worst first. Changes nothing.
+
+    Exits 0 if there is none, 1 if there is, and 2 for bad input.
+    """
+    from rich.console import Console
+    from rich.progress import track
+
+    from schedweb.advice.resilience.sweep import begin, sweep
+    from schedweb.explain.words import group_name, job_name
+
+    with asking(cluster, running) as rest:
+        found, console = begin(rest.snapshot, by), Console(stderr=True)
+        steps = sweep(rest, found)
+        quiet = not console.is_terminal
+        *_, found = track(
+            steps, "Sweeping", found.total + 1, console=console, transient=True, disable=quiet
+        )
+    lists = {
+        f"Losing {loss.domain} strands {loss.stranded:,}:": [s.explanation for s in loss.short]
+        for loss in found.losses
+    }
+    lists[f"Wholly in one {found.noun}:"] = [
+        f"{group_name(c.key, c.group) if c.group else job_name(c.key)}: {c.allocations:,} in {c.domain}"
+        for c in found.concentrated
+    ]
+    finish(found, as_json, found.summary, lists, passes=not found.harmful)

@@ -1,0 +1,39 @@
+"""Where moves might help, told without searching for any."""
+
+from typing import NamedTuple
+
+from schedweb.advice.backlog import lacking
+from schedweb.advice.moves.bounds import obstacle
+from schedweb.advice.moves.spreads import misplaced
+from schedweb.domain.job import JobKey
+from schedweb.engine.snapshot import Snapshot
+
+
+class Wanting(NamedTuple):
+    key: JobKey
+    lacks: int
+    obstacle: str  # empty if enough is free in total
+
+
+class Lopsided(NamedTuple):
+    key: JobKey
+    misplaced: int
+
+
+def wanting_room(snapshot: Snapshot) -> list[Wanting]:
+    found = (
+        Wanting(key, lacking(snapshot, key).total(), obstacle(snapshot, key))
+        for key in snapshot.waiting
+    )
+    return sorted(found, key=lambda each: (bool(each.obstacle), each.key))
+
+
+def lopsided_jobs(snapshot: Snapshot) -> list[Lopsided]:
+    """Of the jobs that have a spread block, the worst first."""
+    found = (
+        Lopsided(job.key, misplaced(snapshot, job))
+        for job in snapshot.jobs.values()
+        if not (job.is_system or job.stopped)
+        if job.spreads or any(group.spreads for group in job.groups)
+    )
+    return sorted((each for each in found if each.misplaced), key=lambda e: (-e.misplaced, e.key))

@@ -1,0 +1,33 @@
+"""Planning moves, which stores nothing, and applying a plan."""
+
+from schedweb.advice.moves.proposals import Proposal, checked_steps
+from schedweb.advice.moves.rebalance import SpreadPlan, rebalance
+from schedweb.advice.moves.room import RoomPlan, make_room
+from schedweb.control import limits
+from schedweb.control.access import Actor
+from schedweb.control.forks import asking
+from schedweb.control.models import Cluster
+from schedweb.control.services.allocations import write_move
+from schedweb.control.snapshots import snapshot_of
+from schedweb.control.write import Outcome, cluster_write
+from schedweb.domain.job import JobKey
+
+
+def moves_make_room(*, cluster: Cluster, user: Actor, key: JobKey) -> RoomPlan:
+    with asking(cluster, user) as rest:
+        return make_room(snapshot_of(cluster), rest, key)
+
+
+def moves_rebalance(
+    *, cluster: Cluster, user: Actor, key: JobKey, attribute: str = ""
+) -> SpreadPlan:
+    with asking(cluster, user) as rest:
+        return rebalance(snapshot_of(cluster), rest, key, attribute)
+
+
+def moves_apply(*, cluster: Cluster, user: Actor, proposal: Proposal) -> Outcome:
+    """All or none, and only if the plan still holds under the cluster's lock: else Conflict."""
+    with limits.planning(user) as deadline, cluster_write(cluster, user) as write:
+        for allocation, node_id in checked_steps(write.snapshot, proposal, write.now, deadline):
+            write_move(write, allocation.job, allocation.id, node_id)
+    return write.outcome(proposal.key)

@@ -1,0 +1,103 @@
+"""Working on sweeps, a few seconds at a time.
+
+Short turns let mirrors refresh in between, and several sweeps advance together. Findings are
+stored as they come, so when a worker dies another goes on from there once the lease has run out.
+"""
+
+import logging
+import secrets
+import time
+
+from django.conf import settings
+from django.db.models import F, QuerySet
+
+from schedweb.advice.resilience.sweep import Resilience, sweep
+from schedweb.control import clock, doorbell
+from schedweb.control.forks import resting_fork
+from schedweb.control.models import Sweep
+from schedweb.control.models.sweeps import UNFINISHED
+from schedweb.control.outages import is_outage
+from schedweb.control.store.history import storable
+from schedweb.control.store.save import as_json
+from schedweb.domain.errors import Refused
+from schedweb.engine.occasion import OutOfTime
+
+TURN_SECONDS = 5.0
+REPORT_SECONDS = 0.5  # how often progress is stored, and a cancellation noticed
+LONGEST_SECONDS = 1800
+MAX_STARTS = 3
+
+log = logging.getLogger(__name__)
+
+
+def sweeps_work() -> None:
+    """Give a turn to the sweep that has waited longest for one."""
+    if pk := _due().order_by("attended_at").values_list("pk", flat=True).first():
+        _Turn(pk).take()
+        if _due().exists():
+            doorbell.send(doorbell.SWEEP_TASK)
+
+
+def _due() -> QuerySet[Sweep]:
+    return Sweep.objects.filter(status__in=UNFINISHED, lease_until__lte=clock.now())
+
+
+class _Turn:
+    """Every write is conditional, so one that was cancelled or taken over changes nothing more."""
+
+    def __init__(self, pk: int) -> None:
+        self._pk, self._holder, self._started = pk, secrets.token_hex(8), time.monotonic()
+        self._own = Sweep.objects.filter(pk=pk, status="running", lease_holder=self._holder)
+        self._limit: float = TURN_SECONDS + settings.ADVICE_SECONDS  # the last loss may be slow
+
+    def take(self) -> None:
+        lease = {"lease_holder": self._holder, "lease_until": clock.now() + self._limit}
+        _due().filter(pk=self._pk).update(status="running", starts=F("starts") + 1, **lease)
+        row = self._own.select_related("cluster").first()
+        if row is None:
+            return
+        try:
+            self._end(self._work(row))
+        except OutOfTime:
+            self._end("failed", f"One loss took more than {settings.ADVICE_SECONDS:g} s to try.")
+        except Refused as refusal:
+            self._end("failed", str(refusal))
+        except Exception as error:
+            if is_outage(error):
+                raise
+            log.exception("A sweep crashed.", extra={"cluster": row.cluster.name})
+            self._end("failed", f"schedweb failed with {type(error).__name__}. See its log.")
+
+    def _work(self, row: Sweep) -> str:
+        """Return the sweep's status."""
+        if row.starts > MAX_STARTS:
+            raise Refused(f"A worker died each of the {MAX_STARTS} times that it was tried.")
+        if row.seconds > LONGEST_SECONDS:
+            raise Refused(f"It was not finished within {LONGEST_SECONDS // 60} minutes.")
+        rest = resting_fork(row.cluster, self._started + self._limit)
+        findings, reported = row.findings, time.monotonic()
+        for findings in sweep(rest, row.findings):
+            now = time.monotonic()
+            if findings.tried > row.findings.tried and now - self._started > TURN_SECONDS:
+                break
+            if now - reported > REPORT_SECONDS:
+                reported = now
+                if not self._report(row, findings):
+                    break
+        self._report(row, findings)
+        return "complete" if findings.tried == findings.total else "running"
+
+    def _report(self, row: Sweep, findings: Resilience) -> bool:
+        starts = 0 if findings.tried > row.findings.tried else row.starts
+        index = row.cluster.index
+        return bool(self._own.update(data=as_json(findings), last_index=index, starts=starts))
+
+    def _end(self, status: str, cause: str = "") -> None:
+        self._own.update(
+            status=status,
+            cause=storable(cause),
+            seconds=F("seconds") + time.monotonic() - self._started,
+            attended_at=clock.now(),
+            lease_holder="",
+            lease_until=0,
+        )

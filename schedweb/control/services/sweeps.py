@@ -1,0 +1,68 @@
+"""Asking for resilience sweeps, and calling them off."""
+
+from functools import partial
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from schedweb.advice.resilience.sweep import begin
+from schedweb.advice.selection import target_of
+from schedweb.control import access, clock, doorbell, limits
+from schedweb.control.access import Ability, Actor
+from schedweb.control.models import Cluster, Sweep
+from schedweb.control.models.sweeps import UNFINISHED
+from schedweb.control.snapshots import indexed_snapshot
+from schedweb.control.store.save import as_json
+from schedweb.control.write import cluster_lock
+from schedweb.domain.errors import Conflict, NotFound
+
+KEPT = 20  # finished sweeps of each cluster
+AT_ONCE = 3  # unfinished sweeps of each user
+
+
+def sweeps_of(cluster: Cluster) -> QuerySet[Sweep]:
+    return Sweep.objects.filter(cluster=cluster).order_by("-pk")
+
+
+def sweep_get(cluster: Cluster, id: int) -> Sweep:
+    if id >= 2**63 or (sweep := sweeps_of(cluster).filter(pk=id).first()) is None:
+        raise NotFound(f"There is no sweep {id}. Each cluster keeps its newest {KEPT}.")
+    return sweep
+
+
+def sweep_start(*, cluster: Cluster, user: Actor, attribute: str) -> Sweep:
+    """If the same sweep is under way already, that one is the answer."""
+    access.require(user, Ability.READ, cluster)
+    target, username, now = target_of(attribute), user.username if user else "", clock.now()
+    with limits.advising(user):
+        current = indexed_snapshot(cluster)
+        findings = begin(current.snapshot, attribute)
+    with cluster_lock(cluster):
+        unfinished = Sweep.objects.filter(status__in=UNFINISHED)
+        if same := unfinished.filter(cluster=cluster, target=target).first():
+            return same
+        if user and unfinished.filter(username=username).count() >= AT_ONCE:
+            raise Conflict(f"You have {AT_ONCE} sweeps under way. Wait for one, or cancel it.")
+        oldest = sweeps_of(cluster).exclude(status__in=UNFINISHED)[KEPT - 1 :]
+        Sweep.objects.filter(pk__in=list(oldest.values_list("pk", flat=True))).delete()
+        transaction.on_commit(partial(doorbell.send, doorbell.SWEEP_TASK))
+        return Sweep.objects.create(
+            cluster=cluster,
+            target=target,
+            username=username,
+            data=as_json(findings),
+            created_at=now,
+            attended_at=now,
+            first_index=current.index,
+            last_index=current.index,
+        )
+
+
+def sweep_cancel(*, cluster: Cluster, user: Actor, id: int) -> Sweep:
+    """It keeps what it has found. Viewers may cancel only their own."""
+    access.require(user, Ability.READ, cluster)
+    if user and sweep_get(cluster, id).username != user.username:
+        access.require(user, Ability.OPERATE, cluster)
+    unfinished = sweeps_of(cluster).filter(pk=sweep_get(cluster, id).pk, status__in=UNFINISHED)
+    unfinished.update(status="cancelled", attended_at=clock.now())
+    return sweep_get(cluster, id)

@@ -1,0 +1,112 @@
+"""The three capacity questions. Each is a form whose values stand in the URL."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from django import forms
+from django.http.response import HttpResponseBase
+
+from schedweb.advice.capacity.growth import GrowthOption
+from schedweb.advice.selection import Selection
+from schedweb.advice.shapes import Shape
+from schedweb.advice.what_if.changes import AddNodes, LoseNodes
+from schedweb.control.models import Cluster
+from schedweb.control.services import capacity
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.errors import Refused
+from schedweb.domain.job import JobKey
+from schedweb.explain.words import group_name
+from schedweb.web.pages import Request, cluster_page, show, status_of
+from schedweb.web.what_if.composer import suggestions
+from schedweb.web.what_if.forms import AddNodesForm, LoseNodesForm
+from schedweb.web.what_if.links import what_if_url
+
+LINKED_NODES = 100  # more would not fit in a URL
+
+Context = Mapping[str, object]
+
+
+class ShapeForm(AddNodesForm):
+    count = None  # type: ignore[assignment]
+
+
+class GroupForm(forms.Form):
+    group = forms.ChoiceField(error_messages={"invalid_choice": "There is no such group now."})
+
+    def __init__(self, data: Any, groups: Mapping[str, tuple[JobKey, str]]) -> None:
+        super().__init__(data)
+        choices = [(value, group_name(*group)) for value, group in groups.items()]
+        self.fields["group"].choices = sorted(choices, key=lambda choice: choice[1])  # type: ignore[attr-defined]
+
+
+@cluster_page()
+def headroom(request: Request, cluster: Cluster) -> HttpResponseBase:
+    groups = {
+        f"{job.namespace}/{job.id}/{group.name}": (job.key, group.name)
+        for job in snapshot_of(cluster).jobs.values()
+        if not (job.is_system or job.parent_id)
+        for group in job.groups
+    }
+    form = GroupForm(request.GET or None, groups)
+
+    def answer() -> Context:
+        key, group = groups[form.cleaned_data["group"]]
+        found = capacity.capacity_headroom(cluster=cluster, user=request.user, job=key, group=group)
+        return {"answer": found, "key": key}
+
+    return _answered(request, "capacity/headroom.html", form, answer, {"has_groups": bool(groups)})
+
+
+@cluster_page()
+def growth(request: Request, cluster: Cluster) -> HttpResponseBase:
+    form = ShapeForm(request.GET)
+
+    def linked(option: GrowthOption) -> tuple[GrowthOption, str]:
+        adding = AddNodes(**(form.given() or {"like": option.like}), count=option.nodes)
+        return option, what_if_url(cluster, [adding])
+
+    def answer() -> Context:
+        shape = Shape(**form.given()) if form.given() else None
+        found = capacity.capacity_growth(cluster=cluster, user=request.user, shape=shape)
+        return {"answer": found, "options": list(map(linked, found.options)), "shape": shape}
+
+    return _answered(request, "capacity/growth.html", form, answer, _suggestions(cluster))
+
+
+@cluster_page()
+def removable(request: Request, cluster: Cluster) -> HttpResponseBase:
+    form = LoseNodesForm(request.GET or None)
+
+    def answer() -> Context:
+        among = Selection(**form.given()) if form.given() else None
+        found = capacity.capacity_removable(cluster=cluster, user=request.user, among=among)
+        names = tuple(each.node for each in found.nodes)
+        fits_in_url = 0 < len(names) <= LINKED_NODES
+        return {
+            "answer": found,
+            "what_if": what_if_url(cluster, [LoseNodes(nodes=names)]) if fits_in_url else "",
+        }
+
+    return _answered(request, "capacity/removable.html", form, answer, _suggestions(cluster))
+
+
+def _suggestions(cluster: Cluster) -> Context:
+    return {"suggestions": suggestions(snapshot_of(cluster))}
+
+
+def _answered(
+    request: Request,
+    template: str,
+    form: forms.Form,
+    answer: Callable[[], Context],
+    context: Context,
+) -> HttpResponseBase:
+    """A refusal shows on the form, with all that was typed."""
+    status, found = 400 if form.errors else 200, {}
+    if form.is_valid():
+        try:
+            found = dict(answer())
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+            status = status_of(refusal)
+    return show(request, template, {"form": form, **context, **found}, status)

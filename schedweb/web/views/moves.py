@@ -1,0 +1,66 @@
+"""Where moves might help, a plan of them, and applying it."""
+
+import msgspec
+from django.http.response import HttpResponseBase
+from django.urls import reverse
+
+from schedweb.advice.moves.proposals import Proposal
+from schedweb.advice.moves.rebalance import SpreadPlan
+from schedweb.advice.moves.room import RoomPlan
+from schedweb.control.access import Ability
+from schedweb.control.models import Cluster
+from schedweb.control.selectors.moves import lopsided_jobs, wanting_room
+from schedweb.control.services import moves
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.errors import Refused
+from schedweb.domain.job import JobKey
+from schedweb.explain.words import count
+from schedweb.web.actions import Done, act
+from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.tables import search_text
+from schedweb.web.templating.links import subject_url
+
+
+@cluster_page()
+def move_list(request: Request, cluster: Cluster) -> HttpResponseBase:
+    snapshot = snapshot_of(cluster)
+    context = {"wanting": wanting_room(snapshot), "lopsided": lopsided_jobs(snapshot)}
+    return show(request, "moves/list.html", context)
+
+
+@cluster_page()
+def make_room(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    plan = moves.moves_make_room(cluster=cluster, user=request.user, key=key)
+    return show(request, "moves/room.html", _of_plan(key, plan))
+
+
+@cluster_page()
+def rebalance(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    attribute = search_text(request, "attribute")
+    plan = moves.moves_rebalance(cluster=cluster, user=request.user, key=key, attribute=attribute)
+    return show(request, "moves/rebalance.html", _of_plan(key, plan) | {"attribute": attribute})
+
+
+@cluster_page(Ability.OPERATE)
+def apply(request: Request, cluster: Cluster) -> HttpResponseBase:
+    def make_the_moves() -> Done:
+        proposal = _proposal(request.POST.get("proposal", ""))
+        moves.moves_apply(cluster=cluster, user=request.user, proposal=proposal)
+        done = f"Moved {count(len(proposal.moves), 'allocation')}."
+        if cluster.mode == "reported":
+            started = count(len(proposal.moves), "move")
+            done = f"Began {started}. Each old allocation stops once its successor runs."
+        return Done(done, subject_url(cluster.name, proposal.key))
+
+    return act(request, reverse("moves", args=[cluster.name]), make_the_moves)
+
+
+def _of_plan(key: JobKey, plan: RoomPlan | SpreadPlan) -> dict[str, object]:
+    return {"key": key, "plan": plan, "proposal": msgspec.json.encode(plan.proposal).decode()}
+
+
+def _proposal(text: str) -> Proposal:
+    try:
+        return msgspec.json.decode(text, type=Proposal)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise Refused(f"The plan cannot be read: {error}.") from None
