@@ -27,8 +27,10 @@ def run(*command, **options):
 
 
 def shipped_files():
-    listed = subprocess.check_output(["git", "ls-files", "-z", *SHIPPED], cwd=ROOT, text=True)
-    return listed.split("\0")[:-1]
+    """Those that both the last commit and the work tree have, since some forms take each."""
+    command = ["git", "ls-tree", "-rz", "--name-only", "HEAD", *SHIPPED]
+    names = subprocess.check_output(command, cwd=ROOT, text=True).split("\0")
+    return [name for name in names if (ROOT / name).is_file()]
 
 
 def uv_install(requirement, venv):
