@@ -91,6 +91,7 @@ def check_demo(venv, files):
     with Site(venv.parent, PYTHONPATH="") as site, httpx.Client(trust_env=False) as browser:
         site.command = [venv / "bin/schedweb"]
         web = site.serve("--demo")
+        site.push(lambda failure, *_: failure and print(web.output, file=sys.stderr))
         browser.base_url, browser.follow_redirects, browser.timeout = web.url, True, 60
         (link,) = eventually(lambda: re.findall(r"http://\S+/sign-in/\S+", web.output))
         browser.get(link).raise_for_status()
