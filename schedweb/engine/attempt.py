@@ -83,9 +83,10 @@ class Attempt:
         """Each version gets one, when it first has something to roll out."""
         job, latest = self.job, self.snapshot.deployments.get(self.job.key)
         groups = {work.group.name: work.progress for work in works if work.progress}
-        own = [a for a in self.snapshot.allocations_of(job.key).values() if not a.retired]
-        is_out = bool(own) and all(allocation.version == job.version for allocation in own)
-        if not groups or is_out or (latest and latest.version == job.version):
+        if not groups or (latest and latest.version == job.version):
+            return None
+        own = self.snapshot.allocations_of(job.key).values()
+        if {allocation.version for allocation in own if not allocation.retired} == {job.version}:
             return None
         return Deployment(self.occasion.new_id(), job.key, job.version, self.occasion.now, groups)
 

@@ -45,12 +45,22 @@ class Ledger:
         self._taken: dict[int, Taken] = {}
         self._yielding: list[tuple[int, Held]] = []
 
-        for allocation in snapshot.allocations_of(job.key).values():
-            if not allocation.ended and (row := self.row_of(allocation)) is not None:
-                self.count(allocation.group, row, live=allocation.live)
+        self._count_own()
         self._owned = {name for name, r in snapshot.reservations.items() if r.is_owned_by(job)}
         for row in self.rows_holding(self._owned):
             self._claim_best(row)
+
+    def _count_own(self) -> None:
+        rows: dict[tuple[str, str], list[int]] = defaultdict(list)
+        row_of = self.nodes.row.get
+        for allocation in self.snapshot.allocations_of(self.job.key).values():
+            if not allocation.ended and (row := row_of(allocation.node_id)) is not None:
+                rows[allocation.group, allocation.desired].append(row)
+        for (group, desired), some in rows.items():
+            counts = np.bincount(some, minlength=len(self.nodes))
+            self.present[group] += counts
+            if desired == "run":
+                self.live[group] += counts
 
     def row_of(self, allocation: Allocation) -> int | None:
         return self.nodes.row.get(allocation.node_id)

@@ -28,6 +28,7 @@ class Ranker:
         self._sum, self._entered, self._bonus, self._tie, self._score, self._key = np.zeros(
             (6, size)
         )
+        self._has_bonus = not all(term.in_mean for term in terms)
         self._tie_sign = _TIE_SIGNS[seeker.policy.strategy]
 
     def score_all(self, fits: Mask) -> None:
@@ -63,8 +64,14 @@ class Ranker:
             self._key[row] = round(score * _PRECISION) * _TIE_ROOM + tie
 
     def _combine(self, total: Floats, entered: Floats) -> None:
-        self._score = total / entered + self._bonus
-        self._key = np.rint(self._score * _PRECISION) * _TIE_ROOM + self._tie
+        """In place, since with a wide term this runs for every placement."""
+        score, key = self._score, self._key
+        np.divide(total, entered, out=score)
+        if self._has_bonus:
+            score += self._bonus
+        np.rint(np.multiply(score, _PRECISION, out=key), out=key)
+        key *= _TIE_ROOM
+        key += self._tie
 
     def _keys(self, allowed: Mask | None) -> Floats:
         if self._wide:

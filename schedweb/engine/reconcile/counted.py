@@ -37,6 +37,7 @@ class CountedGroup:
         self.holders: list[Allocation] = []
         self.canaries: list[Allocation] = []
         self.vacancies: list[Allocation] = []
+        self._gone = ("lost",) if self.job.is_batch else ("lost", "complete")
         self.withheld = 0  # batch allocations that a drain has just stopped
 
     def reconcile(self, allocations: list[Allocation]) -> Work:
@@ -75,9 +76,7 @@ class CountedGroup:
         return self.work
 
     def _sort(self, allocation: Allocation) -> None:
-        job = self.job
-        gone = ("lost",) if job.is_batch else ("lost", "complete")
-        if job.is_batch and allocation.ended and allocation.version < job.version:
+        if allocation.version < self.job.version and self.job.is_batch and allocation.ended:
             stop(self.ledger, allocation, NOT_NEEDED)  # a new version runs again
             self.updates.ignore += 1
         elif allocation.canary and not self._is_on_trial(allocation):
@@ -85,7 +84,7 @@ class CountedGroup:
             self._stop(
                 replace(allocation, desired="stop", reason=NOT_NEEDED) if failed else allocation
             )
-        elif allocation.desired != "run" or allocation.status in gone:
+        elif allocation.desired != "run" or allocation.status in self._gone:
             self.vacancies.append(allocation)
         else:
             (self.canaries if allocation.canary else self.holders).append(allocation)

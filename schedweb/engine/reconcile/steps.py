@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -52,7 +53,7 @@ def current_allocations(ledger: Ledger, now: float) -> dict[str, list[Allocation
     """By group, those that run or are owed a replacement, lowest index first."""
     groups: dict[str, list[Allocation]] = {}
     own = ledger.snapshot.allocations_of(ledger.job.key).values()
-    for allocation in sorted(own, key=lambda a: (a.index, a.version, a.created_at, a.id)):
+    for allocation in sorted(own, key=attrgetter("index", "version", "created_at", "id")):
         node = ledger.nodes.get(allocation.node_id)
         if not allocation.ended and (node is None or node.status == "down"):
             ledger.release(allocation)

@@ -1,5 +1,7 @@
 """Spread blocks: a group's allocations even out over an attribute's values, or meet targets."""
 
+from functools import cached_property, reduce
+
 import numpy as np
 
 from schedweb.domain.job import Spread
@@ -12,9 +14,15 @@ class AllocationSpread(Term):
     meaning = "Higher where the job's spread blocks want more allocations."
     local = False
 
-    @property
-    def _spreads(self) -> tuple[Spread, ...]:
-        return self.seeker.job.spreads + self.seeker.group.spreads
+    @cached_property
+    def _spreads(self) -> list[tuple[Spread, Labels, list[int]]]:
+        """Each with its attribute's column, and the code there of the nodes that lack it."""
+        spreads = self.seeker.job.spreads + self.seeker.group.spreads
+        columns = (self.seeker.nodes.column(spread.attribute) for spread in spreads)
+        return [
+            (spread, column, [code for code, value in enumerate(column.values) if value is None])
+            for spread, column in zip(spreads, columns, strict=True)
+        ]
 
     def applies(self) -> bool:
         return bool(self._spreads) and not self.seeker.job.is_system
@@ -22,13 +30,11 @@ class AllocationSpread(Term):
     def score(self, where: Where) -> Floats:
         seeker = self.seeker
         own = seeker.own()
-        occupied = np.flatnonzero(own)
-        weights = sum(spread.weight for spread in self._spreads) or 1
-        total = np.zeros(len(own))
-        for spread in self._spreads:
-            values = seeker.nodes.column(spread.attribute)
+        (occupied,) = (own > 0).nonzero()
+        weights = sum(spread.weight for spread, _, _ in self._spreads) or 1
+        parts = []
+        for spread, values, lacking in self._spreads:
             counts = np.bincount(values.codes[occupied], own[occupied], len(values.values)) * 1.0
-            lacking = [values.values.index(None)] if None in values.values else []
             counts[lacking] = 0
             if spread.targets:
                 terms = _targeted(
@@ -37,8 +43,8 @@ class AllocationSpread(Term):
             else:
                 terms = _even(counts)
             terms[lacking] = -1
-            total += terms.take(values.codes)
-        return total[where]
+            parts.append(terms.take(values.codes, mode="clip"))  # quicker than checking bounds
+        return reduce(np.add, parts)[where]
 
 
 def _even(counts: Floats) -> Floats:
