@@ -107,24 +107,27 @@ class Redis(Process):
 class Postgres(Process):
     stop_signal = signal.SIGINT  # a fast shutdown, which does not wait for clients
 
-    def __init__(self, folder, durable=False):
+    def __init__(self, folder, durable=False, copy_of=None):
+        """Unless `durable`, it would survive its own crash but not the machine's.
+
+        `copy_of` is the `data` of one that has stopped.
+        """
         programs = Path(need_program("initdb", *_POSTGRES_FOLDERS)).resolve().parent
         port, owner = free_port(), _unprivileged()
         self.url = f"postgres://schedweb@127.0.0.1:{port}/postgres"
-        self._data = tempfile.mkdtemp(prefix="schedweb-postgres-")  # where its owner can reach it
+        self.data = tempfile.mkdtemp(prefix="schedweb-postgres-")  # where its owner can reach it
         if owner:
-            os.chown(self._data, owner["user"], owner["group"])
+            os.chown(self.data, owner["user"], owner["group"])
         initdb = [programs / "initdb", "-U", "schedweb", "-A", "trust", "-E", "UTF8", "--no-sync"]
-        owner |= {"cwd": self._data}
-        subprocess.run(
-            [*initdb, "--locale=C", self._data], check=True, capture_output=True, **owner
-        )
-        command = [programs / "postgres", "-D", self._data, "-h", "127.0.0.1", "-p", port, "-k", ""]
+        fill = ["cp", "-R", f"{copy_of}/."] if copy_of else [*initdb, "--locale=C"]
+        owner |= {"cwd": self.data}
+        subprocess.run([*fill, self.data], check=True, capture_output=True, **owner)
+        command = [programs / "postgres", "-D", self.data, "-h", "127.0.0.1", "-p", port, "-k", ""]
         super().__init__([*command, "-c", f"fsync={durable}"], folder / "postgres.log", **owner)
 
     def __exit__(self, *_):
         self.kill()
-        shutil.rmtree(self._data)
+        shutil.rmtree(self.data)
 
     def kill(self):
         """Its own way to crash, which takes its children and shared memory with it."""
@@ -185,9 +188,8 @@ class Site(ExitStack):
         self.environment = os.environ | {"SCHEDWEB_HOME": str(folder / "home")}
         self.environment |= {"DATABASE_URL": "", "REDIS_URL": "", **settings}
 
-    def use_postgres(self, durable=False):
-        """Unless `durable`, it would survive its own crash but not the machine's."""
-        postgres = self.enter_context(Postgres(self.folder, durable))
+    def use_postgres(self, **options):
+        postgres = self.enter_context(Postgres(self.folder, **options))
         self.environment["DATABASE_URL"] = postgres.url
         return postgres
 
@@ -201,6 +203,12 @@ class Site(ExitStack):
 
     def worker(self):
         return self.enter_context(Worker(self))
+
+    def start_together(self, *processes):
+        for process in processes:
+            self.push(process).launch()
+        for process in processes:
+            process.wait_until_up()
 
     def run(self, *arguments):
         command = [*self.command, *arguments]

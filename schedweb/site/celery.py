@@ -58,8 +58,13 @@ def _configuration() -> dict[str, Any]:
             "broker_url": "memory://localhost",
             "broker_transport": "schedweb.site.broker:Transport",
         }
-    timeouts = {"socket_connect_timeout": 2, "socket_timeout": 5}
-    return shared | {"broker_url": settings.REDIS_URL, "broker_transport_options": timeouts}
+    options = {
+        "socket_connect_timeout": 2,
+        "socket_timeout": 5,
+        # If Redis goes away just as a message is acknowledged, the worker never asks for another.
+        "ack_emulation": False,
+    }
+    return shared | {"broker_url": settings.REDIS_URL, "broker_transport_options": options}
 
 
 @signals.task_prerun.connect  # type: ignore[untyped-decorator]

@@ -1,5 +1,6 @@
 """The faults of a single process on SQLite."""
 
+import shutil
 from contextlib import contextmanager
 
 from tests.faults.moments import frozen_while
@@ -7,6 +8,10 @@ from tests.faults.trial import Trial
 
 
 class Embedded(Trial):
+    def __init__(self, site, blanks, seed, result):
+        shutil.copytree(blanks.home, site.environment["SCHEDWEB_HOME"])
+        super().__init__(site, site.serve(), blanks.sqlite_token, seed, result)
+
     def run(self):
         self.suffer([kill_it_deciding, kill_it_committing])
 

@@ -10,14 +10,18 @@ from tests.faults.browser import sign_in
 from tests.faults.echo import QUEUE, Echo
 from tests.faults.moments import freeze, frozen_while, thaw
 from tests.faults.trial import Trial
+from tests.servers import Web, Worker
 from tests.support import eventually
+
+LISTENERS = 4  # two workers, with two queues each
 
 
 class FullStack(Trial):
-    def __init__(self, site, seed, result):
-        self.postgres, self.broker = site.use_postgres(), site.use_redis()
-        super().__init__(site, seed, result)
-        self.workers = [site.worker(), site.worker()]
+    def __init__(self, site, blanks, seed, result):
+        self.postgres, self.broker = site.use_postgres(copy_of=blanks.postgres), site.use_redis()
+        web, self.workers = Web(site), [Worker(site), Worker(site)]
+        site.start_together(web, *self.workers)
+        super().__init__(site, web, blanks.postgres_token, seed, result)
         self.browser = site.enter_context(sign_in(self.web))
         for gate in moments.GATES:
             gate.install(self.database)
@@ -111,6 +115,8 @@ def restart_redis(stack):
     eventually(says_delayed, moments.PATIENCE)
     stack.broker.start()
     yield "Redis killed and restarted"
+    with redis.Redis.from_url(stack.broker.url) as client:  # one worker could hide a deaf other
+        eventually(lambda: client.info("clients")["blocked_clients"] == LISTENERS, moments.PATIENCE)
 
 
 @contextmanager

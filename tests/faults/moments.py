@@ -91,6 +91,7 @@ class Gate(NamedTuple):
             " WHERE locktype = 'advisory' AND objid = %s AND NOT granted",
             self.key,
         )
+        time.sleep(0.05)
         return int(names[0][0].split()[2]) if names else None  # "schedweb process PID ..."
 
 

@@ -11,8 +11,10 @@ import time
 import traceback
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.faults.embedded import Embedded
 from tests.faults.full_stack import FullStack
@@ -22,14 +24,32 @@ from tests.servers import Site
 LOGS = {"SCHEDWEB_LOG_LEVEL": "debug", "SCHEDWEB_LOG_FORMAT": "json"}
 
 
-def run_seed(seed, settings):
+class Blanks(NamedTuple):
+    """Databases with their tables and an admin's token. Each seed starts from copies."""
+
+    home: str
+    sqlite_token: str
+    postgres: str
+    postgres_token: str
+
+
+@contextmanager
+def blank_databases():
+    with tempfile.TemporaryDirectory() as folder, Site(Path(folder)) as site:
+        sqlite_token, postgres = site.token(), site.use_postgres()
+        postgres_token = site.token()
+        postgres.stop()
+        yield Blanks(site.environment["SCHEDWEB_HOME"], sqlite_token, postgres.data, postgres_token)
+
+
+def run_seed(seed, blanks, settings):
     result, started = Result(), time.monotonic()
     folder = Path(tempfile.mkdtemp(prefix=f"schedweb-faults-{seed}-"))
     for form in (FullStack, Embedded):
         (home := folder / form.__name__).mkdir()
         try:
             with Site(home, **LOGS, **settings) as site:
-                form(site, seed, result).run()
+                form(site, blanks, seed, result).run()
         except Exception:
             result.problems.append(traceback.format_exc())
     slowest = max((seconds for _, seconds in result.hits), default=0)
@@ -67,8 +87,8 @@ def main():
     parser.add_argument("--at-once", type=int, default=1, help="how many seeds run side by side")
     parser.add_argument("--lease", default="", help="seconds; a short one makes the run quicker")
     given = parser.parse_args()
-    run = partial(run_seed, settings={"SCHEDWEB_LEASE_SECONDS": given.lease})
-    with ProcessPoolExecutor(given.at_once) as pool:
+    with blank_databases() as blanks, ProcessPoolExecutor(given.at_once) as pool:
+        run = partial(run_seed, blanks=blanks, settings={"SCHEDWEB_LEASE_SECONDS": given.lease})
         results = list(pool.map(run, [seed for some in given.seeds for seed in some]))
     summarize(results)
     return int(any(result.problems for result in results))

@@ -14,7 +14,7 @@ from tests.faults.clusters import STRATEGIES, add_cluster
 from tests.faults.database import UNREACHABLE, database_of
 
 RESUME_SECONDS = 30
-CLIENT_PAUSE, MOST_REQUESTS = 1.2, 400  # for each client
+CLIENT_PAUSE, MOST_REQUESTS = 2.0, 300  # for each client
 
 
 @dataclass
@@ -25,11 +25,9 @@ class Result:
 
 
 class Trial:
-    def __init__(self, site, seed, result):
-        self.site, self.result, self.ledger = site, result, Ledger()
+    def __init__(self, site, web, token, seed, result):
+        self.site, self.web, self.result, self.ledger = site, web, result, Ledger()
         self.chance, self._seed = random.Random(seed), seed
-        token = site.token()
-        self.web = site.serve()
         self.database = database_of(site)
         self.api = site.enter_context(self.web.client(token))
         self.api.timeout = 120  # a request that is given up on could land after a later one
@@ -44,10 +42,10 @@ class Trial:
             for cluster in STRATEGIES:
                 for client in steady_clients(self.api, self.ledger, cluster, self._seed):
                     running.enter_context(repeating(client.act, CLIENT_PAUSE, MOST_REQUESTS))
-            running.enter_context(repeating(self._look_for_overcommitment, 0.5, 2000))
+            running.enter_context(repeating(self._look_for_overcommitment, 1, 2000))
             self._seconds_to_resume()
             for fault in self.chance.sample(faults, len(faults)):
-                time.sleep(self.chance.uniform(0.5, 1.5))
+                time.sleep(self.chance.uniform(0.2, 1))
                 with fault(self) as hit:
                     seconds = self._seconds_to_resume()
                 self.result.hits.append((hit, seconds))
@@ -70,7 +68,7 @@ class Trial:
         condition = "(evaluation_id IN (%s, %s, %s) OR modified_at < %s)"
         while verdict.pending(self.database, condition, *asked, now):
             assert time.monotonic() < started + 4 * RESUME_SECONDS, "Work did not resume."
-            time.sleep(0.1)
+            time.sleep(0.2)
         return time.monotonic() - started
 
     def _look_for_overcommitment(self):

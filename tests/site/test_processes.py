@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 import psycopg
 import pytest
+import redis
 
 from tests.servers import Site
 from tests.support import eventually
@@ -110,6 +111,9 @@ def test_a_separate_worker_schedules_through_redis_and_postgres(site):
 
         with frozen_with_the_lock(postgres):
             assert len(eventually(submit(api, "after-the-freeze"))["placements"]) == 2
+    with redis.Redis.from_url(broker.url) as client:
+        # Acknowledgements stay in the worker: one that failed in Redis would leave it deaf.
+        assert "cmdstat_zrem" not in client.info("commandstats")
     assert worker.stop() == 0
     audit = site.run("check")
     assert (audit.returncode, audit.stdout) == (0, "database: ok\ncluster main: ok\n")
