@@ -76,6 +76,14 @@ REFUSED = [
     ("group", 'service {name = "a"}; service {provider = "nomad"}', "nomad", "one provider"),
     ("group", 'service {check {type = "tcp"; ' + TIMED + "}}", "check", "needs a port"),
     ("group", SIDECAR, "connect", "bridge mode"),
+    (
+        "group",
+        BRIDGE + "service {connect {sidecar_service {proxy {"
+        'upstreams {destination_name = "a"; local_bind_port = 80};'
+        'upstreams {destination_name = "b"; local_bind_port = 080}}}}}',
+        "080",
+        "already listens",
+    ),
     ("task", "constraint {distinct_hosts = false}", "distinct", "distinct_hosts cannot"),
     ("task", "resources {cpu = 100; cores = 1}", "cores", "cpu or for cores"),
     ("task", "resources {cpu = 0}", "cpu", "1 MHz"),

@@ -72,6 +72,7 @@ def test_dynamic_blocks_keep_their_order():
         ("group", 'dynamic "tasks" {for_each = []; content {}}', "dynamic", '"task"?'),
         ("group", "task {}", "task {", "needs a name"),
         ("group", 'network "a" {}', "network", "takes no label"),
+        ("group", 'vault "a" {}', "vault", "takes no label"),
         ("task", "resources {}; resources {}", "resources", "another is on line 5"),
         ("task", "env = {}; env {}", "env", "Only one env"),
         ("task", "env {a {}}", "a {", "only attributes"),

@@ -112,11 +112,10 @@ class BodyDecoder:
         overlooked = section.block is GROUP and not field.stored
         decoder = self._forgiving() if overlooked else self
         for generated, inner_scope in expanded:
-            decoder._block(section, field, generated, inner_scope)
+            if self.labelled_right(generated, wants_label=bool(field.block and field.block.label)):
+                decoder._block(section, field, generated, inner_scope)
 
     def _block(self, section: Section, field: Field, node: nodes.Block, scope: Scope) -> None:
-        if not self.labelled_right(node, wants_label=bool(field.block and field.block.label)):
-            return
         if field.kind in _SINGLE:
             self._first(section, field, node.header_span)
         else:

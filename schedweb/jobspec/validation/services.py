@@ -81,6 +81,15 @@ def _group_services(group: Section, report: Report) -> None:
     for service in group["Services"]:
         _in_group(service, task_names, report)
         _mesh_network(service, group, report)
+    _upstreams(group, report)
+
+
+def _upstreams(group: Section, report: Report) -> None:
+    proxies = (service.find("Connect", "SidecarService", "Proxy") for service in group["Services"])
+    upstreams = (upstream for proxy in proxies if proxy for upstream in proxy["Upstreams"])
+    for upstream in repeats(upstreams, "LocalBindAddress", "LocalBindPort", "LocalBindSocketPath"):
+        message = "Another upstream of this group already listens at this address and port."
+        report.error(upstream.span("LocalBindPort"), message)
 
 
 def _labels(owner: Section) -> set[str]:
