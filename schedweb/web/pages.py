@@ -59,7 +59,7 @@ class Frame:
 
     @property
     def links(self) -> list[Link]:
-        return cluster_links(self.cluster.name, self.request.path) if self.cluster else []
+        return cluster_links(self.cluster, self.request.path) if self.cluster else []
 
     @property
     def stamp(self) -> str:

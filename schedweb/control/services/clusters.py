@@ -82,9 +82,13 @@ def cluster_delete(*, cluster: Cluster, user: Actor) -> None:
     snapshots.forget(cluster.pk)
 
 
-def cluster_fork(*, cluster: Cluster, user: Actor, name: str) -> Cluster:
+def cluster_fork(*, cluster: Cluster, user: Actor, name: str = "") -> Cluster:
     """Copy a cluster's present state, with its explanations, into a new simulated cluster."""
     access.require(user, Ability.OPERATE, cluster)
+    stem = name or f"{cluster.name[:51]}-fork"
+    if user and user.is_limited:  # a clash of names would tell them of a cluster they cannot see
+        name = f"{stem[:56]}-{secrets.token_hex(3)}"
+    name = name or _free_name(stem)
     with cluster_lock(cluster) as source, _new_cluster(name, source.policy) as fork:
         fork.index, fork.retention_days = source.index, source.retention_days
         fork.save(update_fields=["index", "retention_days"])
@@ -99,6 +103,12 @@ def cluster_fork(*, cluster: Cluster, user: Actor, name: str) -> Cluster:
             write.set_timer(next_due(write.snapshot))
             write.audit("cluster.fork", name, f"from {source.name}")
     return write.cluster
+
+
+def _free_name(stem: str) -> str:
+    taken = set(Cluster.objects.filter(name__startswith=stem).values_list("name", flat=True))
+    names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
+    return next(name for name in names if name not in taken)
 
 
 @contextmanager

@@ -110,6 +110,7 @@ def fork(request: Request, cluster: Cluster) -> HttpResponseBase:
     ]
     prompt = Prompt(f"Fork {cluster}", "Fork", reverse("settings", args=[cluster.name]), effects)
     form = NameForm(posted(request), initial={"name": f"{cluster.name[:58]}-fork"})
+    form.fields["name"].required = False  # so that one click forks, under a name that is free
     return ask(request, prompt, form, go)
 
 
