@@ -79,8 +79,8 @@ def _smaller(kind: Kind, trial: Trial) -> Iterator[Lever]:
             continue
         amounts = [a for a in _amounts(trial.asked, group, kind) if a.asked > a.least]
         if amounts:
-            main, over = max(amounts, key=lambda a: a.asked), excess(trial, group.name, kind)
-            guess = None if over is None else main.asked - over
+            main = max(amounts, key=lambda a: a.asked)
+            guess = main.asked - excess(trial, group.name, kind)
             largest.append(main.dial(guess, main.asked // 2 if amounts[1:] else 0))
             every += [each.dial(None if amounts[1:] else guess) for each in amounts]
     lifts = rules(kind, *{"cores": ["cpu"], "devices": ["device"]}.get(kind, []))
