@@ -6,6 +6,7 @@ import { EditorView, placeholder } from "@codemirror/view";
 
 import { difference } from "./difference.js";
 import { jobLanguage } from "./language.js";
+import { overtyping } from "./overtyping.js";
 import { offsetOf, places, setPlaces } from "./places.js";
 import { setup } from "./setup.js";
 import { setSpotlight, spotlight } from "./spotlight.js";
@@ -29,7 +30,7 @@ export class TextEditor {
         setup,
         jobLanguage(textarea.value),
         autocompletion({ override: [completions], icons: false }),
-        [places, tallies, spotlight],
+        [overtyping, places, tallies, spotlight],
         placeholder(textarea.placeholder),
         EditorView.cspNonce.of(nonce),
         EditorView.contentAttributes.of({ "aria-label": textarea.ariaLabel, tabindex: "0" }),
