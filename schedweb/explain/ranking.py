@@ -1,6 +1,7 @@
 """The nodes that fit, their scores, and what decided between them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from schedweb.engine.record import Choice, GroupRecord, Record
 from schedweb.engine.scores import TERMS_EXPLAINED, contributions
@@ -106,12 +107,15 @@ def _unranked(
 
 
 def _parts(group: GroupRecord, values: Sequence[float]) -> list[Part]:
-    if not values:
-        return []
-    shares = contributions(group.terms, tuple(values))
+    return list(_shared_parts(tuple(group.terms), tuple(values))) if values else []
+
+
+@lru_cache(maxsize=4096)  # among thousands of placements, most scores repeat
+def _shared_parts(terms: tuple[str, ...], values: tuple[float, ...]) -> list[Part]:
+    shares = contributions(terms, values)
     return [
         Part(name, float(value), float(share), TERMS_EXPLAINED.get(name, ""))
-        for name, value, share in zip(group.terms, values, shares, strict=True)
+        for name, value, share in zip(terms, values, shares, strict=True)
     ]
 
 
