@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
 from rest_framework.pagination import LimitOffsetPagination
 from rest_framework.request import Request
 
@@ -24,7 +25,20 @@ class Paging(LimitOffsetPagination):
     def get_limit(self, request: Request) -> int:
         return min(int(PageQuery.read(request.query_params)["limit"]), MAX_LIMIT)
 
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> Any:
+        """Choose the page's keys first: sorting and skipping whole rows would read every one."""
+        if not isinstance(queryset, QuerySet):
+            return super().paginate_queryset(queryset, request, view)
+        keys = super().paginate_queryset(queryset.values_list("pk", flat=True), request, view) or []
+        return rows_at(queryset, keys)
+
     def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
         link = {"type": ["string", "null"]}
         fields = {"count": {"type": "integer"}, "next": link, "previous": link, "results": schema}
         return {"type": "object", "required": list(fields), "properties": fields}
+
+
+def rows_at(rows: QuerySet[Any], keys: list[int]) -> list[Any]:
+    """In the keys' order, less any row that has been deleted meanwhile."""
+    found = rows.order_by().in_bulk(keys)
+    return [found[key] for key in keys if key in found]

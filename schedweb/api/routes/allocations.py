@@ -14,6 +14,7 @@ from schedweb.api.answers import filled
 from schedweb.api.fields import Body, Text
 from schedweb.api.filters import Exact, JobFilters
 from schedweb.api.openapi import documented
+from schedweb.api.paging import rows_at
 from schedweb.api.routes.receipts import Receipt
 from schedweb.api.views import ClusterView
 from schedweb.control import access, models
@@ -118,7 +119,13 @@ class AllocationList(ClusterView):
     @documented("allocation_list", list[Allocation])
     def get(self, request: Request) -> Response:
         """List allocations, ended ones too, oldest first."""
-        return self.page(self.rows(models.Allocation).order_by("pk"), Allocation.of)
+        rows = self.filter_queryset(self.rows(models.Allocation))
+        if not any(map(request.query_params.get, ("job", "node_id"))):
+            # Always true. It has SQLite use the one index that visits the rows in their order.
+            rows = rows.filter(modify_index__gte=0)
+        keys = sorted(rows.values_list("pk", flat=True))  # one pass both counts and pages
+        everything = models.Allocation.objects.all()
+        return self.page_at_once(keys, lambda page: map(Allocation.of, rows_at(everything, page)))
 
 
 class AllocationDetail(ClusterView):

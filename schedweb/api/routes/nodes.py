@@ -52,7 +52,7 @@ class Node(Struct):
     allocations: int
 
     @classmethod
-    def of(cls, row: models.Node, snapshot: Snapshot) -> "Node":
+    def of(cls, row: models.Node, snapshot: Snapshot, held: Ints) -> "Node":
         node, at = row.value, snapshot.nodes.row.get(row.node_id)
         return filled(
             Node,
@@ -60,7 +60,7 @@ class Node(Struct):
             heartbeat_at=row.heartbeat_at,
             capacity=Room.at(snapshot.nodes.capacity, at),
             used=Room.at(snapshot.used, at),
-            held=Room.at(snapshot.held, at),
+            held=Room.at(held, at),
             allocations=len(snapshot.site(node.id).allocations),
         )
 
@@ -82,10 +82,10 @@ class WholeNode(Node):
     dynamic_ports: PortRange
 
     @classmethod
-    def of(cls, row: models.Node, snapshot: Snapshot) -> "WholeNode":
+    def of(cls, row: models.Node, snapshot: Snapshot, held: Ints) -> "WholeNode":
         node = row.value
         reserved = Room(node.reserved_cpu, node.reserved_memory, node.reserved_disk)
-        return filled(cls, node, **asdict(Node.of(row, snapshot)), reserved=reserved)
+        return filled(cls, node, **asdict(Node.of(row, snapshot, held)), reserved=reserved)
 
 
 class NodeFilters(Filters):
@@ -122,7 +122,8 @@ class NodeList(ClusterView):
     @documented("node_list", list[Node])
     def get(self, request: Request) -> Response:
         """List the nodes, by name."""
-        present = partial(Node.of, snapshot=snapshot_of(self.cluster))
+        snapshot = snapshot_of(self.cluster)
+        present = partial(Node.of, snapshot=snapshot, held=snapshot.held)
         return self.page(self.rows(models.Node).order_by("name", "node_id"), present)
 
 
@@ -130,7 +131,8 @@ class NodeDetail(ClusterView):
     @documented("node_get", WholeNode)
     def get(self, request: Request, id: str) -> Response:
         """Read a node."""
-        return Response(WholeNode.of(node_get(self.cluster, id), snapshot_of(self.cluster)))
+        row, snapshot = node_get(self.cluster, id), snapshot_of(self.cluster)
+        return Response(WholeNode.of(row, snapshot, snapshot.held))
 
     @documented("node_remove", Receipt)
     def delete(self, request: Request, id: str) -> Response:
