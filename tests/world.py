@@ -52,9 +52,10 @@ def build_world():
     reservations.reservation_create(**own, reservation=Reservation("room", 100, 100))
     nodes.node_remove(**own, node_id="n3")
 
-    vault = clusters.cluster_create(user=None, name="vault")
-    nodes.nodes_register(cluster=vault, user=None, machines=[node(f"n-{IN_VAULT}")])
-    _run(vault, secretive_job(f"web-{IN_VAULT}"))
+    for name, mark in (("lab", "lab"), ("vault", IN_VAULT)):
+        simulated = clusters.cluster_create(user=None, name=name)
+        nodes.nodes_register(cluster=simulated, user=None, machines=[node(f"n-{mark}")])
+        _run(simulated, secretive_job(f"web-{mark}"))
 
     nowhere = Connection(f"http://127.0.0.1:{free_port()}", NOMAD_TOKEN)  # no worker reads it
     mirror = mirrors.mirror_create(user=None, name="live", connection=nowhere)
@@ -62,9 +63,9 @@ def build_world():
     allocation = models.Allocation.objects.get(cluster=main, job_id="plain")
     return SimpleNamespace(
         main=main,
-        vault=vault,
         mirror=mirror,
         allocation=allocation,
+        simulated=models.Allocation.objects.get(cluster__name="lab"),
         deployment=models.Deployment.objects.get(job_id="web", version=1),
         unplaced=models.Evaluation.objects.filter(job_id="big", status="complete").first(),
     )
