@@ -2,9 +2,20 @@
 
 from types import SimpleNamespace
 
+from schedweb.advice.what_if.changes import SubmitJob
 from schedweb.control import models
 from schedweb.control.queue.worker import work_until_idle
-from schedweb.control.services import allocations, clusters, jobs, mirrors, nodes, reservations
+from schedweb.control.services import (
+    allocations,
+    clusters,
+    jobs,
+    mirrors,
+    moves,
+    nodes,
+    reservations,
+    sweeps,
+    what_ifs,
+)
 from schedweb.domain.reservation import Reservation
 from schedweb.formats.nomad.connection import Connection
 from schedweb.jobspec import job_source, read_job
@@ -55,7 +66,9 @@ def build_world():
     for name, mark in (("lab", "lab"), ("vault", IN_VAULT)):
         simulated = clusters.cluster_create(user=None, name=name)
         nodes.nodes_register(cluster=simulated, user=None, machines=[node(f"n-{mark}")])
-        _run(simulated, secretive_job(f"web-{mark}"))
+        _run(simulated, secretive_job(f"web-{mark}", count=2))
+    lab = {"cluster": models.Cluster.objects.get(name="lab"), "user": None}
+    nodes.nodes_register(**lab, machines=[node("empty")])
 
     nowhere = Connection(f"http://127.0.0.1:{free_port()}", NOMAD_TOKEN)  # no worker reads it
     mirror = mirrors.mirror_create(user=None, name="live", connection=nowhere)
@@ -65,7 +78,10 @@ def build_world():
         main=main,
         mirror=mirror,
         allocation=allocation,
-        simulated=models.Allocation.objects.get(cluster__name="lab"),
+        simulated=models.Allocation.objects.filter(cluster__name="lab").first(),
+        moves=moves.moves_rebalance(**lab, key=key("web-lab"), attribute="node").proposal,
+        what_if=what_ifs.what_if_ask(**own, steps=[SubmitJob(source=secretive_job("new").source)]),
+        sweep=sweeps.sweep_start(**own, attribute="node"),
         deployment=models.Deployment.objects.get(job_id="web", version=1),
         unplaced=models.Evaluation.objects.filter(job_id="big", status="complete").first(),
     )

@@ -14,6 +14,7 @@ UNSEEN = {
     "viewer": [IN_SOURCES, "aHVudGVyMg"],  # the payload, in base64
     "limited": [IN_VAULT, "vault"],
 }
+_QUESTIONS = {"whatif", "sweep"}
 _SIGNING_IN = ("/sign-in/", "/sign-out/", "/admin/login/")
 
 
@@ -66,7 +67,7 @@ def _walk(caller):
     """The table's requests, then each route by the methods that the table does not name."""
     routes = {}
     for entry in caller.table:
-        routes.setdefault(entry.route, {})[entry.method] = entry
+        routes.setdefault(entry.route, {}).setdefault(entry.method, entry)
         yield entry, caller.send(entry), _allowed if caller.name in entry.callers else _refused
     for named in routes.values():
         example = named.get("GET") or next(iter(named.values()))
@@ -87,7 +88,10 @@ def _allowed(entry, answer, name):
         yield "should work"
     if answer.changed and entry.method == "GET":
         yield f"changed {answer.changed}"
-    if answer.changed and answer.audited != [name]:
+    only_asks = answer.changed <= _QUESTIONS and not re.search(
+        "DELETE|/(delete|cancel)/", str(entry)
+    )
+    if answer.changed and not only_asks and answer.audited != [name]:
         yield f"changed {answer.changed}, and the audit trail does not say who did"
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
+import msgspec
 from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve
@@ -69,6 +70,9 @@ def table(world, token):
         "deployment": world.deployment.deployment_id,
         "placed": world.allocation.evaluation_id,
         "unplaced": world.unplaced.evaluation_id,
+        "what_if": world.what_if.what_if_id,
+        "sweep": world.sweep.pk,
+        "moves": msgspec.json.encode(world.moves).decode(),
         "address": world.mirror.address,
         "token": token,
         "link": sign_in_link_create(user=None, account=_user("guest", "viewer")).split("/")[2],
@@ -132,7 +136,9 @@ class Caller:
         headers = {} if as_other_site else {"X-CSRFToken": _CSRF, **self.bearer}
         body, kind = json.dumps(entry.body or {}), "application/json"
         if not entry.is_api:
-            body, kind = urlencode(entry.body or {}), "application/x-www-form-urlencoded"
+            fields = (entry.body or {}).items()
+            body = urlencode({k: json.dumps(v) if isinstance(v, dict) else v for k, v in fields})
+            kind = "application/x-www-form-urlencoded"
         changed = set()
 
         def watch(execute, sql, *rest):

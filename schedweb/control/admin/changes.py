@@ -16,6 +16,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from schedweb.control.admin.columns import list_url, row_url
 from schedweb.control.admin.rows import M, RowAdmin
 from schedweb.control.models import Cluster, User
+from schedweb.control.models.clusters import StampedRow
 from schedweb.domain.errors import Refused
 from schedweb.jobspec import JobRefused
 
@@ -64,8 +65,8 @@ class ServiceAdmin(RowAdmin[M]):
         raise NotImplementedError
 
     def is_frozen(self, row: M) -> bool:
-        """What is in a mirror can only be read."""
-        return hasattr(row, "cluster") and row.cluster.is_mirror
+        """What a mirror has read from Nomad cannot be changed."""
+        return isinstance(row, StampedRow) and row.cluster.is_mirror
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return self.add_form is not None

@@ -107,9 +107,6 @@ class MirrorAdmin(ServiceAdmin[Mirror]):
         ),
     ]
 
-    def is_frozen(self, row: Mirror) -> bool:
-        return False
-
     def facts(self, row: Mirror) -> list[tuple[str, object, str]]:
         return [*super().facts(row), ("token", "stored" if row.has_token else None, "")]
 

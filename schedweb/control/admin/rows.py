@@ -16,7 +16,7 @@ from schedweb.control.models.clusters import JobRow
 M = TypeVar("M", bound=models.Model)
 Links = dict[str, str]  # addresses, by their text
 
-_BULKY = ("data", "digests")
+_BULKY = ("data", "digests", "packed_steps", "packed_outcome")
 
 
 class RowAdmin(admin.ModelAdmin[M]):
