@@ -110,7 +110,8 @@ def restart_redis(stack):
     def says_delayed():
         probe.submit(f"during-the-outage-{time.monotonic_ns()}")
         time.sleep(1)
-        return "Scheduling is delayed" in stack.browser.get(f"/c/{probe.cluster}/").text
+        page = stack.browser.get(f"/c/{probe.cluster}/").raise_for_status()
+        return "Scheduling is delayed" in page.text
 
     eventually(says_delayed, moments.PATIENCE)
     stack.broker.start()
