@@ -167,8 +167,8 @@ def _job(name: str, size: Size, number: int, movable: bool = True) -> Job:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--small", action="store_true", help="30 cases of each kind, not 500")
-    cases = 30 if parser.parse_args().small else 500
+    parser.add_argument("--small", action="store_true", help="30 cases of each kind, not 300")
+    cases = 30 if parser.parse_args().small else 300
     columns = ("solvable", "equal", "one more", "more still", "not found", "called fewest", "wrong")
     print(f"{'':12}", *(f"{name:>13}" for name in columns))
     wrong = 0

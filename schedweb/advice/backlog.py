@@ -2,7 +2,12 @@
 
 from collections import Counter
 
+import numpy as np
+
 from schedweb.domain.job import JobKey
+from schedweb.engine.arrays import Mask
+from schedweb.engine.fit import suiting
+from schedweb.engine.ledger import Ledger
 from schedweb.engine.lifecycle import waking
 from schedweb.engine.seeker import Request, Seeker
 from schedweb.engine.snapshot import Snapshot
@@ -25,22 +30,25 @@ def backlog(snapshot: Snapshot) -> Counter[tuple[JobKey, str]]:
     return Counter({(key, name): n for key, short in groups for name, n in short.items()})
 
 
-def frees_no_room(snapshot: Snapshot) -> bool:
-    """Whether placing what waits only takes room, which the proofs of "fewest" rest on.
+def loosening(snapshot: Snapshot) -> Mask:
+    """The nodes where placing what waits could free room, and the proofs of "fewest" do not hold.
 
     A rollout stops predecessors, a gang gives up placeholders, and an owner takes held room.
     """
+    loose, row_of = np.zeros(len(snapshot.nodes), np.bool_), snapshot.nodes.row
     for key, entry in snapshot.waiting.items():
-        if entry.gang_deadline is not None or any(g.replacing or g.fallback for g in entry.groups):
-            return False
         job = snapshot.jobs.get(key)
-        if job and any(held.is_owned_by(job) for held in snapshot.reservations.values()):
-            return False
-        if job and any(
-            a.live and a.version != job.version for a in snapshot.allocations_of(key).values()
-        ):
-            return False
-    return not snapshot.nodes.draining
+        if job is None:
+            continue
+        own, reservations = snapshot.allocations_of(key).values(), snapshot.reservations.values()
+        freed = [a.node_id for a in own if a.live and (a.version != job.version or a.canary)]
+        held = (r for r in reservations if r.gang == key or r.is_owned_by(job))
+        freed += [hold.node_id for reservation in held for hold in reservation.holds]
+        loose[[row_of[id] for id in freed if id in row_of]] = True
+        if freed or entry.gang_deadline is not None:
+            for group in job.groups:
+                loose |= suiting(Seeker(Ledger(snapshot, job), group))
+    return loose
 
 
 def waiting_seeker(snapshot: Snapshot, key: JobKey, name: str) -> Seeker | None:

@@ -24,7 +24,6 @@ def resilience(
     from rich.progress import track
 
     from schedweb.advice.resilience.sweep import begin, sweep
-    from schedweb.explain.words import group_name, job_name
 
     with asking(cluster, running) as rest:
         found, console = begin(rest.snapshot, by), Console(stderr=True)
@@ -38,7 +37,6 @@ def resilience(
         for loss in found.losses
     }
     lists[f"Wholly in one {found.noun}:"] = [
-        f"{group_name(c.key, c.group) if c.group else job_name(c.key)}: {c.allocations:,} in {c.domain}"
-        for c in found.concentrated
+        f"{each.name}: {each.allocations:,} in {each.domain}" for each in found.concentrated
     ]
     finish(found, as_json, found.summary, lists, passes=not found.harmful)

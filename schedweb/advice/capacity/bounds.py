@@ -1,35 +1,67 @@
-"""A number of nodes that no packing can beat."""
+"""A number of added nodes that no packing can beat."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
 from math import ceil
 
+from schedweb.advice.backlog import loosening, waiting_seeker
 from schedweb.domain.allocation import Resources
+from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
+from schedweb.engine.arrays import ALL
+from schedweb.engine.fit import suiting
+from schedweb.engine.reserving import GROUP
+from schedweb.engine.rules.distinct_hosts import DistinctHosts
+from schedweb.engine.snapshot import Snapshot
 from schedweb.engine.usage import amounts
 
 
-def room_on(node: Node, resident: Sequence[Resources]) -> Counter[str]:
+def nodes_needed(before: Snapshot, plenty: Snapshot, model: Node) -> int:
+    """`plenty` is `before` with more than enough nodes like `model`, and at rest again.
+
+    What waits fits no old node, so unless one could come free it must all go to new ones.
+    """
+    added = [node.id for node in plenty.nodes if not before.nodes.get(node.id)]
+    loose, room, bound = loosening(before), _room_on(model), 1
+    items: list[Resources] = []
+    for (key, group), placed in _tenants(plenty, added).items():
+        job, seeker = before.jobs.get(key), waiting_seeker(before, key, group)
+        if job and job.is_system:
+            room -= Counter(amounts(placed[0]) if len(placed) == len(added) else {})
+        elif seeker and not (suiting(seeker) & loose).any():
+            items += placed
+            if any(DistinctHosts().judge(seeker, ALL)):
+                bound = max(bound, len(placed))
+    return max(bound, _bins(room, items))
+
+
+def _tenants(snapshot: Snapshot, node_ids: list[str]) -> dict[tuple[JobKey, str], list[Resources]]:
+    """By group, less the owners who sit in held room."""
+    found = defaultdict(list)
+    for allocations, holds in map(snapshot.site, node_ids):
+        for allocation in allocations:
+            if not allocation.hold_id:
+                found[allocation.job, allocation.group].append(allocation.resources)
+        for reservation, hold in holds:
+            found[JobKey.of_reservation(reservation), GROUP].append(hold.resources)
+    return found
+
+
+def _room_on(node: Node) -> Counter[str]:
     """Keyed like `amounts`, less what cannot be added up."""
-    room = Counter(
+    return Counter(
         cpu=node.cpu - node.reserved_cpu,
         memory=node.memory - node.reserved_memory,
         disk=node.disk - node.reserved_disk,
         cores=len(node.cores),
         devices=sum(len(group.ids) for group in node.devices),
     )
-    for resources in resident:
-        room -= Counter(amounts(resources))
-    return room
 
 
-def nodes_needed(room: Counter[str], items: Sequence[Resources]) -> int:
+def _bins(room: Counter[str], items: list[Resources]) -> int:
     """Each resource gives two bounds: its total, and how many of the large items share a node."""
     bounds, sizes = [0], [amounts(item) for item in items]
-    for name, available in room.items():
+    for name, available in (+room).items():
         by_size = Counter(size for each in sizes if (size := each.get(name)))
-        if available <= 0 or not by_size:
-            continue
         bounds.append(ceil(sum(size * number for size, number in by_size.items()) / available))
         as_large = 0
         for size, number in sorted(by_size.items(), reverse=True):

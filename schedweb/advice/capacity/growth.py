@@ -1,24 +1,18 @@
 """How many nodes of a shape it takes to clear the waiting queue."""
 
-from collections import Counter
-from collections.abc import Iterator
-
 import numpy as np
 
-from schedweb.advice.backlog import backlog, frees_no_room, waiting_seeker
+from schedweb.advice.backlog import backlog, waiting_seeker
 from schedweb.advice.budget import boundary, gather
-from schedweb.advice.capacity.bounds import nodes_needed, room_on
+from schedweb.advice.capacity.bounds import nodes_needed
 from schedweb.advice.fork import Fork
 from schedweb.advice.losses import Shortage
 from schedweb.advice.shapes import MAX_ADDED, Shape, copies, existing_shapes, prototype
-from schedweb.domain.allocation import Resources
-from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.engine.change import Change
 from schedweb.engine.fit import suiting
 from schedweb.engine.lifecycle import nodes
 from schedweb.engine.lifecycle.waking import wake
-from schedweb.engine.rules.distinct_hosts import DistinctHosts
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.words import Told, count, group_name, listing, sentences
 
@@ -95,7 +89,7 @@ def _option(rest: Fork, shape: Shape, model: Node) -> GrowthOption:
     placed = before - incurable
     number = at_least = 0
     if placed:
-        at_least = min(_lower_bound(rest.snapshot, plenty.snapshot, model), most)
+        at_least = min(nodes_needed(rest.snapshot, plenty.snapshot, model), most)
         number = boundary(
             lambda n: backlog(_grown(rest, model, n).snapshot) <= incurable, most, 0, at_least
         )
@@ -134,36 +128,6 @@ def decided_again(fork: Fork) -> Fork:
     fork.apply(Change.of(*map(wake, fork.snapshot.waiting.values())))
     fork.run()
     return fork
-
-
-def _lower_bound(before: Snapshot, plenty: Snapshot, model: Node) -> int:
-    """At rest nothing that waits fits an old node, so all that is placed must go to new ones."""
-    if not frees_no_room(before):
-        return 1
-    added = [plenty.site(node.id) for node in plenty.nodes if not before.nodes.get(node.id)]
-    if any(
-        a.job not in before.waiting and a.job_type != "system" for s in added for a in s.allocations
-    ):
-        return 1  # something was evicted
-    items: list[Resources] = [held.hold.resources for site in added for held in site.holds]
-    groups: Counter[tuple[JobKey, str]] = Counter()
-    system: dict[tuple[JobKey, str], Resources] = {}
-    for allocation in (a for site in added for a in site.allocations):
-        groups[allocation.job, allocation.group] += 1
-        if allocation.job_type == "system":
-            system[allocation.job, allocation.group] = allocation.resources
-        else:
-            items.append(allocation.resources)
-    everywhere = [held for each, held in system.items() if groups[each] == len(added)]
-    apart = _one_to_a_node(before, groups)
-    return max(nodes_needed(room_on(model, everywhere), items), *apart, 1)
-
-
-def _one_to_a_node(snapshot: Snapshot, groups: Counter[tuple[JobKey, str]]) -> Iterator[int]:
-    for (key, name), number in groups.items():
-        seeker = waiting_seeker(snapshot, key, name)
-        if seeker and any(DistinctHosts().judge(seeker, slice(0, 0))):
-            yield number
 
 
 def _summary(shape: Shape, number: int, at_least: int, places: int, left: list[Shortage]) -> str:

@@ -6,13 +6,16 @@ from itertools import accumulate
 
 import numpy as np
 
-from schedweb.advice.backlog import frees_no_room, lacking, waiting_seeker
-from schedweb.advice.moves.steps import MAX_MOVES
+from schedweb.advice.backlog import lacking, loosening, waiting_seeker
+from schedweb.advice.moves.steps import MAX_MOVES, pinned
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
 from schedweb.domain.operators import DISTINCT_PROPERTY
+from schedweb.engine import gangs
 from schedweb.engine.arrays import Ints
-from schedweb.engine.fit import suiting
+from schedweb.engine.fit import passing, suiting
+from schedweb.engine.preemption.victims import protection
+from schedweb.engine.rules import judge
 from schedweb.engine.seeker import Seeker
 from schedweb.engine.snapshot import Snapshot
 from schedweb.engine.usage import CORES, CPU, DEVICES, DISK, MEMORY, amounts
@@ -21,7 +24,11 @@ from schedweb.explain.words import group_name, rounded
 
 def obstacle(snapshot: Snapshot, key: JobKey) -> str:
     """Why no moves can place any more of it, as a clause. "" if enough is free in total."""
-    found = [_obstacle(seeker) for seeker, _ in _seekers(snapshot, key)]
+    job = snapshot.jobs.get(key)
+    if job and key in snapshot.waiting and gangs.is_gathering(job):
+        unheld = snapshot.apply(gangs.released(snapshot, key, "used"))
+        return next(filter(None, (_obstacle(*each) for each in _seekers(unheld, key))), "")
+    found = [_obstacle(seeker, 1) for seeker, _ in _seekers(snapshot, key)]
     return "" if "" in found else next(iter(found), "nothing of it waits for room")
 
 
@@ -30,9 +37,9 @@ def moves_needed(snapshot: Snapshot, key: JobKey, may_move: Callable[[Allocation
 
     It supposes that whatever leaves a node finds a home, and that the largest leave first.
     """
-    if not frees_no_room(snapshot):
-        return 1
-    return max((_needed(*each, may_move) for each in _seekers(snapshot, key)), default=1)
+    loose = loosening(snapshot)
+    firm = (each for each in _seekers(snapshot, key) if not (suiting(each[0]) & loose).any())
+    return max((_needed(*each, may_move) for each in firm), default=1)
 
 
 def _seekers(snapshot: Snapshot, key: JobKey) -> Iterator[tuple[Seeker, int]]:
@@ -52,22 +59,39 @@ def _free(seeker: Seeker) -> dict[str, Ints]:
     return _by_resource(seeker.nodes.capacity - seeker.ledger.used, seeker)
 
 
-def _obstacle(seeker: Seeker) -> str:
+def _obstacle(seeker: Seeker, together: int) -> str:
     name, suits = group_name(seeker.job.key, seeker.group.name), suiting(seeker)
     if not suits.any():
         return f"no node suits {name}"
+    if len(seeker.job.groups) == 1 and not passing(judge(seeker), shortages=False).any():
+        return f"its distinct rules close every node that suits {name}"
     for resource, capacity in _by_resource(seeker.nodes.capacity, seeker).items():
         suits = suits & (capacity >= seeker.demand[resource])
     if not suits.any():
         return f"no node that suits {name} is large enough, even when empty"
-    for resource, free in _free(seeker).items():
-        total, wanted = int(free[seeker.nodes.ready].clip(0).sum()), seeker.demand[resource]
+    free, rows = _free(seeker), np.flatnonzero(suits).tolist()
+    if not any(_could_be_cleared(seeker, free, row) for row in rows):
+        return f"what fills the nodes that suit {name} is reserved, or may not move"
+    for resource, room in free.items():
+        total = int(room[seeker.nodes.ready].clip(0).sum())
+        wanted = seeker.demand[resource] * together
         if total < wanted and not seeker.may_evict:
             wants, has = rounded(resource, wanted), rounded(resource, total)
-            return (
-                f"the cluster is short of {resource}: {name} wants {wants}, with {has} free in all"
-            )
+            return f"the cluster is short of {resource}: {name} wants {wants}, and {has} is free"
     return ""
+
+
+def _could_be_cleared(seeker: Seeker, free: dict[str, Ints], row: int) -> bool:
+    snapshot, evicts = seeker.ledger.snapshot, seeker.may_evict
+    freed = [
+        amounts(a.resources)
+        for a in seeker.ledger.site(row).allocations
+        if not a.live or not pinned(snapshot, a) or (evicts and not protection(seeker, a))
+    ]
+    return all(
+        room.item(row) + sum(each.get(resource, 0) for each in freed) >= seeker.demand[resource]
+        for resource, room in free.items()
+    )
 
 
 def _needed(seeker: Seeker, wanted: int, may_move: Callable[[Allocation], bool]) -> int:

@@ -11,6 +11,7 @@ from schedweb.advice.fork import Fork
 from schedweb.advice.moves.bounds import moves_needed, obstacle
 from schedweb.advice.moves.holes import HoleSearch
 from schedweb.advice.moves.proposals import Proposal
+from schedweb.advice.moves.spreads import has_spread, misplaced
 from schedweb.advice.moves.steps import MAX_MOVES, Ground, Move, Step
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import JobKey
@@ -26,13 +27,14 @@ Steps = tuple[Step, ...]
 class RoomPlan(Told, frozen=True):
     summary: str
     waiting: int
-    places: int
-    fewest: bool  # proved: no shorter list places all that waits, unless by evicting
-    complete: bool  # the search ended before its time did
-    moves: list[Move]
-    evicts: int
-    also_places: list[str]  # other waiting groups that get some of the room
-    proposal: Proposal | None  # what to hand back to apply it
+    places: int = 0
+    fewest: bool = False  # proved: no shorter list places all that waits, unless by evicting
+    complete: bool = True  # the search ended before its time did
+    moves: list[Move] = []
+    evicts: int = 0
+    also_places: list[str] = []  # other waiting groups that get some of the room
+    unbalances: list[str] = []  # moved jobs that end further from their spread
+    proposal: Proposal | None = None  # what to hand back to apply it
 
 
 def make_room(actual: Snapshot, rest: Fork, key: JobKey) -> RoomPlan:
@@ -41,37 +43,53 @@ def make_room(actual: Snapshot, rest: Fork, key: JobKey) -> RoomPlan:
         actual.job(key)
     elif key.id not in actual.reservations:
         raise NotFound(f'There is no unfinished reservation named "{key.id}".')
-    before, name = rest.snapshot, job_name(key)
-    waiting = lacking(before, key).total()
-    if reason := obstacle(before, key):
-        summary = f"Moves cannot help {name}: {reason}." if waiting else f"{name} lacks no room."
-        return RoomPlan(summary, waiting, 0, False, True, [], 0, [], None)
+    name, waiting = job_name(key), lacking(rest.snapshot, key).total()
+    if not waiting:
+        return RoomPlan(f"{name} lacks no room.", waiting)
+    if reason := obstacle(rest.snapshot, key):
+        return RoomPlan(f"Moves cannot help {name}: {reason}.", waiting)
 
     ground = Ground(actual, rest)
-    plans, complete = gather(_better_plans(ground, key))
+    found, complete = gather(_better_plans(ground, key))
+    plan = RoomPlan(f"No moves were found that make room for {name}.", waiting)
+    if found:
+        plan = _plan(ground, key, *found[-1])
     late = "" if complete else "The search ran out of time."
-    if not plans:
-        summary = sentences(f"No moves were found that make room for {name}.", late)
-        return RoomPlan(summary, waiting, 0, False, complete, [], 0, [], None)
+    return replace(plan, complete=complete, summary=sentences(plan.summary, late))
 
-    steps, after = plans[-1]
-    places = waiting - lacking(after.snapshot, key).total()
-    evicts = sum(len(decision.victims) for decision in after.decisions)
-    fewest = places == waiting and not evicts
-    fewest = fewest and (
+
+def _plan(ground: Ground, key: JobKey, steps: Steps, outcome: Fork) -> RoomPlan:
+    before, after = ground.rest.snapshot, outcome.snapshot
+    waiting, left = lacking(before, key).total(), lacking(after, key).total()
+    evicts = sum(len(decision.victims) for decision in outcome.decisions)
+    fewest = not (left or evicts) and (
         len(steps) == 1 or len(steps) == moves_needed(before, key, ground.may_move)
     )
-    others = [group_name(*g) for g in backlog(before) - backlog(after.snapshot) if g[0] != key]
-    summary = sentences(
-        f"{count(len(steps), 'move')} would place {places:,} of the {waiting:,} that {name} lacks.",
-        "That is the fewest." if fewest else "",
-        f"It then evicts {count(evicts, 'allocation')}." if evicts else "",
-        f"Some of the room goes to {listing(others, limit=3)}." if others else "",
-        late,
+    others = [group_name(*each) for each in backlog(before) - backlog(after) if each[0] != key]
+    moved = map(before.job, dict.fromkeys(step.allocation.job for step in steps))
+    unbalanced = [
+        job_name(job.key)
+        for job in filter(has_spread, moved)
+        if misplaced(after, job) > misplaced(before, job)
+    ]
+    placed = f"{waiting - left:,}" if left else "it" if waiting == 1 else "them all"
+    return RoomPlan(
+        summary=sentences(
+            f"{job_name(key)} lacks {waiting:,}. {count(len(steps), 'move')} would place {placed}.",
+            "That is the fewest." if fewest else "",
+            f"It then evicts {count(evicts, 'allocation')}." if evicts else "",
+            f"Some of the room goes to {listing(others, limit=3)}." if others else "",
+            f"It upsets the spread of {listing(unbalanced, limit=3)}." if unbalanced else "",
+        ),
+        waiting=waiting,
+        places=waiting - left,
+        fewest=fewest,
+        moves=[Move.of(before, step) for step in steps],
+        evicts=evicts,
+        also_places=others,
+        unbalances=unbalanced,
+        proposal=Proposal.of(key, steps, places=waiting - left),
     )
-    moves = [Move.of(before, step) for step in steps]
-    proposal = Proposal.of(key, steps, places=places)
-    return RoomPlan(summary, waiting, places, fewest, complete, moves, evicts, others, proposal)
 
 
 def _better_plans(ground: Ground, key: JobKey) -> Iterator[tuple[Steps, Fork]]:

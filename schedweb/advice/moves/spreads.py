@@ -81,6 +81,10 @@ def balances(snapshot: Snapshot, job: Job, group: Group, attribute: str = "") ->
     return [_balance(snapshot, spread, own, np.flatnonzero(usable)) for spread in spreads]
 
 
+def has_spread(job: Job) -> bool:
+    return not job.is_system and any(job.spreads or group.spreads for group in job.groups)
+
+
 def misplaced(snapshot: Snapshot, job: Job, attribute: str = "") -> int:
     """One move can serve several spreads of a group, so each group counts by its worst."""
     groups = (balances(snapshot, job, group, attribute) for group in job.groups)

@@ -13,7 +13,7 @@ from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.engine.snapshot import Snapshot
-from schedweb.explain.words import Told, sentences
+from schedweb.explain.words import Told, group_name, job_name, sentences
 
 MOST_LOSSES = 200
 MOST_SHORTAGES = 20  # of one loss
@@ -42,6 +42,10 @@ class Concentration(Told, frozen=True):
     @property
     def key(self) -> JobKey:
         return JobKey(self.namespace, self.job)
+
+    @property
+    def name(self) -> str:
+        return group_name(self.key, self.group) if self.group else job_name(self.key)
 
 
 class Resilience(Told, frozen=True):
@@ -144,7 +148,7 @@ def _concentrations(snapshot: Snapshot, target: str) -> Iterator[Concentration]:
 
 def _summarised(findings: Resilience) -> Resilience:
     f, noun, confined = findings, findings.noun, findings.concentrated_count
-    tried = f"{f.tried:,} of {f.total:,}" if f.tried < f.total else f"{f.total:,}"
+    tried = f"{f.tried:,} of {f.total:,} tried"
     verdict = "None leaves work short."
     if f.losses:
         worst = f.losses[0]
@@ -155,7 +159,7 @@ def _summarised(findings: Resilience) -> Resilience:
     return replace(
         f,
         summary=sentences(
-            f"Tried losing each {noun}: {tried}.",
+            f"Losing each {noun} in turn: {tried}.",
             verdict if f.tried else "",
             f"Jobs or groups wholly in one {noun}: {confined:,}." if confined else "",
         ),

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from schedweb.advice.backlog import lacking
 from schedweb.advice.moves.bounds import obstacle
-from schedweb.advice.moves.spreads import misplaced
+from schedweb.advice.moves.spreads import has_spread, misplaced
 from schedweb.domain.job import JobKey
 from schedweb.engine.snapshot import Snapshot
 
@@ -33,7 +33,6 @@ def lopsided_jobs(snapshot: Snapshot) -> list[Lopsided]:
     found = (
         Lopsided(job.key, misplaced(snapshot, job))
         for job in snapshot.jobs.values()
-        if not (job.is_system or job.stopped)
-        if job.spreads or any(group.spreads for group in job.groups)
+        if has_spread(job) and not job.stopped
     )
     return sorted((each for each in found if each.misplaced), key=lambda e: (-e.misplaced, e.key))
