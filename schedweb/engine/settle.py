@@ -46,7 +46,8 @@ def settle(snapshot: Snapshot, change: Change, now: float) -> Settled:
     for key in sorted(keys):
         while take(deployments.advance(after, key, now)):
             pass  # a promotion may be all that it needed to succeed
-    take(drains.advance(after, now))
+    keys |= {key for key, _ in whole.jobs}
+    take(drains.advance(after, now, None if whole.nodes or whole.policy else keys))
     if snapshot.policy.mode == "reported":
         handed = handovers.advance(after, whole.allocations.values())
         if mode == "simulated":

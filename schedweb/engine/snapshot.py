@@ -172,13 +172,17 @@ class Snapshot:
         return touched
 
     def _follow_rows(self, before: NodeTable) -> None:
-        """Move each node's usage to its row in a new table."""
+        """Move each node's usage and tenants to its row in a new table."""
         kept = [(row, before.row[id]) for id, row in self.nodes.row.items() if id in before.row]
         new_rows, old_rows = np.array(kept, np.int64).reshape(-1, 2).T
         width = min(before.width, self.nodes.width)
         used = np.zeros_like(self.nodes.capacity)
         used[:width, new_rows] = self.used[:width, old_rows]
-        self.used, self._tenants = used, None
+        self.used = used
+        if self._tenants:
+            moved_to = np.full(len(before), -1)
+            moved_to[old_rows] = new_rows
+            self._tenants = self._tenants[0].moved(moved_to), self._tenants[1]
 
     def _recount(self, node_ids: set[str]) -> None:
         if not node_ids:

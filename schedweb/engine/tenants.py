@@ -47,6 +47,15 @@ class Tenants(NamedTuple):
 
         return Tenants(merged(self.allocations, allocations), merged(self.ports, ports))
 
+    def moved(self, new_rows: Ints) -> "Tenants":
+        """These columns for another table of nodes, in which a row of -1 is gone."""
+
+        def follow(old: Ints) -> Ints:
+            rows = new_rows[old[ROW]]
+            return np.vstack([rows, old[ROW + 1 :]])[:, rows >= 0]
+
+        return Tenants(follow(self.allocations), follow(self.ports))
+
     def holding_port(self, number: int) -> Ints:
         """The rows of the nodes where that port is in use."""
         rows, numbers = self.ports

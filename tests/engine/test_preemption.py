@@ -102,6 +102,17 @@ def test_one_victim_that_makes_room_for_several_goes_rather_than_several(
     assert decision.record.groups[0].evictions[0].decided_by == decided_by
 
 
+def test_victims_are_still_found_after_nodes_come_and_go():
+    simulation = cluster(*(node(name, memory=1000) for name in "bcd"), preempt=SERVICES)
+    for id, priority in (("on-b", 85), ("on-c", 30), ("on-d", 10)):
+        simulation.submit(job(id, group(memory=1000), priority=priority))
+    assert simulation.snapshot.tenants.allocations.size
+    simulation.apply(Change(removed_nodes={"b"}))
+    simulation.apply(Change.of(node("a", memory=10), node("a2", memory=10)))
+    assert placed_on(simulation, "on-d") == ["d"]
+    assert victims(urgent(simulation, memory=1000)) == ["on-d.app[0]"]
+
+
 def test_a_system_job_evicts_on_every_node_where_it_must():
     simulation = cluster(*(node(name, memory=1000) for name in "abc"))
     simulation.submit(job("low", group(count=2, memory=1000), priority=10))

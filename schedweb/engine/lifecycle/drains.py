@@ -1,6 +1,7 @@
 """Advancing drains: services move a few at a time, batch work may finish, system jobs go last."""
 
 from collections import defaultdict
+from collections.abc import Container
 
 from msgspec.structs import replace
 
@@ -11,7 +12,8 @@ from schedweb.engine.change import Change
 from schedweb.engine.snapshot import Snapshot
 
 
-def advance(snapshot: Snapshot, now: float) -> Change:
+def advance(snapshot: Snapshot, now: float, only: Container[JobKey] | None = None) -> Change:
+    """Given `only`, no other job can have gained the health to let more of its allocations go."""
     change = Change()
     leaving: list[Allocation] = []
     paced: dict[tuple[JobKey, str], list[Allocation]] = defaultdict(list)
@@ -24,7 +26,7 @@ def advance(snapshot: Snapshot, now: float) -> Change:
             leaving += ordinary if node.drain.ignore_system_jobs else present
             change.put(replace(node, drain=None))
             continue
-        for allocation in ordinary:
+        for allocation in ordinary if only is None else [a for a in ordinary if a.job in only]:
             if allocation.job_type == "service" and allocation.live and not allocation.migrate:
                 paced[allocation.job, allocation.group].append(allocation)
 
