@@ -12,6 +12,7 @@ from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, Sweep
 from schedweb.control.models.sweeps import UNFINISHED
 from schedweb.control.snapshots import indexed_snapshot
+from schedweb.control.store import history
 from schedweb.control.store.save import as_json
 from schedweb.control.write import cluster_lock
 from schedweb.domain.errors import Conflict, NotFound
@@ -61,8 +62,11 @@ def sweep_start(*, cluster: Cluster, user: Actor, attribute: str) -> Sweep:
 def sweep_cancel(*, cluster: Cluster, user: Actor, id: int) -> Sweep:
     """It keeps what it has found. Viewers may cancel only their own."""
     access.require(user, Ability.READ, cluster)
-    if user and sweep_get(cluster, id).username != user.username:
+    sweep = sweep_get(cluster, id)
+    if user and sweep.username != user.username:
         access.require(user, Ability.OPERATE, cluster)
-    unfinished = sweeps_of(cluster).filter(pk=sweep_get(cluster, id).pk, status__in=UNFINISHED)
-    unfinished.update(status="cancelled", attended_at=clock.now())
+    with transaction.atomic():
+        unfinished = Sweep.objects.filter(pk=sweep.pk, status__in=UNFINISHED)
+        if unfinished.update(status="cancelled", attended_at=clock.now()):
+            history.audit(user, "sweep.cancel", sweep.target, "", cluster.name)
     return sweep_get(cluster, id)
