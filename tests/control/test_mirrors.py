@@ -117,6 +117,29 @@ def test_a_mirror_follows_nomad_and_survives_its_loss(refresh, routes, monkeypat
     assert f"Cannot read Nomad at {nomad.address}" in mirror.failure
 
 
+def test_a_short_job_is_still_explained_once_its_deployment_has_failed(refresh):
+    with nomad_server() as nomad:
+        nomad.register(*NODES[:2])
+        nomad.run(job("big", 3, 3000))
+        nomad.call("PUT", f"deployment/fail/{nomad.call('GET', 'job/big/deployment')['ID']}", {})
+        nomad.settle()
+        mirrors.mirror_create(user=None, name="prod", connection=Connection(nomad.address))
+        cluster, snapshot = refresh()
+        assert snapshot.deployments[key("big")].status == "failed"
+        assert key("big") in snapshot.waiting
+        assert evaluation_latest(cluster, key("big")).summary == (
+            "big.app: 2 of 3 placed. 0/2 nodes are available: 2 short of memory. "
+            "Its deployment has failed, so no more is placed until a new version is run."
+        )
+
+        nomad.register(NODES[2])
+        cluster, snapshot = refresh()
+        assert len(live(snapshot, "big")) == 2
+        why = evaluation_latest(cluster, key("big")).summary
+        assert why.startswith("Not placed yet, though there is room: 1 allocation.")
+        assert "deployment has failed" in why
+
+
 def token_with(nomad, rules):
     nomad.call("PUT", "acl/policy/mirror", {"Name": "mirror", "Rules": rules})
     return nomad.call("PUT", "acl/token", {"Type": "client", "Policies": ["mirror"]})["SecretID"]

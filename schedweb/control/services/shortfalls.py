@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from django.db.models import Max
+from msgspec import structs
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.write import Account, Write
+from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import SWEEP_INTERVAL, Trigger
 from schedweb.engine.change import Change
@@ -16,6 +18,11 @@ from schedweb.engine.decide import evaluate
 from schedweb.engine.decision import Decision
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.words import count
+
+_HALTED = {
+    "failed": "Its deployment has failed, so no more is placed until a new version is run.",
+    "paused": "Its deployment is paused, so no more is placed until that is resumed.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +43,27 @@ def explain(
         if key in finished and not was_short:
             continue
         decision = evaluate(snapshot, key, now, str(uuid.uuid4()))
+        halt = _halt(snapshot, decision)
+        if halt:
+            resumed = snapshot.apply(Change.of(structs.replace(halt, status="running")))
+            decision = evaluate(resumed, key, now, decision.evaluation_id)
         if was_short or decision.placements or not decision.record.fits:
-            explanation = _unapplied(decision, snapshot, is_finished=key in finished)
+            explanation = _unapplied(decision, snapshot, halt, is_finished=key in finished)
             if not last or not _still_stands(last, explanation, snapshot):
                 explanations.append(explanation)
     return explanations
+
+
+def _halt(snapshot: Snapshot, decision: Decision) -> Deployment | None:
+    """The failed or paused deployment that keeps a short job from even trying.
+
+    A job that lacks room fails its deployment at the progress deadline, and is no less short.
+    """
+    deployment, record = snapshot.deployments.get(decision.job), decision.record
+    if not deployment or deployment.version != record.version:
+        return None
+    is_untried = record.fits and any(group.placed < group.wanted for group in record.groups)
+    return deployment if is_untried and deployment.status in _HALTED else None
 
 
 def _latest_evaluations(cluster: Cluster | None) -> dict[JobKey, Evaluation]:
@@ -49,7 +72,9 @@ def _latest_evaluations(cluster: Cluster | None) -> dict[JobKey, Evaluation]:
     return {evaluation.key: evaluation for evaluation in decided.filter(pk__in=newest)}
 
 
-def _unapplied(decision: Decision, snapshot: Snapshot, *, is_finished: bool) -> Explanation:
+def _unapplied(
+    decision: Decision, snapshot: Snapshot, halt: Deployment | None, *, is_finished: bool
+) -> Explanation:
     key, would_place = decision.job, len(decision.placements)
     waiting = None if is_finished else decision.change.waiting.get(key)
     change = Change(waiting={key: waiting})
@@ -59,6 +84,8 @@ def _unapplied(decision: Decision, snapshot: Snapshot, *, is_finished: bool) -> 
     if would_place:
         lead = f"Not placed yet, though there is room: {count(would_place, 'allocation')}."
         account = replace(account, summary=f"{lead} The plan would be {account.summary}")
+    if halt:
+        account = replace(account, summary=f"{account.summary} {_HALTED[halt.status]}")
     return Explanation(account, would_place)
 
 
