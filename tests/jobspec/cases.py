@@ -50,6 +50,7 @@ REFUSED = [
     ("group", "constraint {value = 1}", "constraint", "needs an attribute"),
     ("group", 'constraint {distinct_property = "${meta.a}"; value = 0}', "value", "1 or more"),
     ("group", 'constraint {attribute = "${cpu.arch}"; value = 1}', "cpu", '"${attr.cpu.arch}"?'),
+    ("group", 'constraint {attribute = "${mtea.rack}"; value = 1}', "mtea", '"${meta.rack}"?'),
     ("group", 'constraint {attribute = "${node.name}"; value = 1}', "node", 'unique.name}"?'),
     ("group", "affinity {" + ON_RACK + "value = 1; weight = 0}", "weight", "cannot be 0"),
     ("group", "affinity {" + ON_RACK + "value = 1; weight = 101}", "weight", "-100 to 100"),

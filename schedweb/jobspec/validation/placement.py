@@ -11,6 +11,7 @@ from schedweb.jobspec.schema.jobs import GROUP, TASK
 from schedweb.jobspec.section import Section
 from schedweb.jobspec.validation.common import Rules, repeats
 
+_ROOTS = ("attr", "meta", "node")
 _OPEN_TARGETS = ("${attr.", "${meta.", "${device.")
 _NODE_TARGETS = [f"${{{name}}}" for name in NODE_TARGETS]
 _WITHOUT_VALUE = ("is_set", "is_not_set")
@@ -72,12 +73,14 @@ def is_target(text: str) -> bool:
 
 
 def likely_target(target: str, report: Report) -> str | None:
-    name = target.strip("${} ")
+    root, dot, rest = target.strip("${} ").partition(".")
+    name = f"{report.suggest(root, _ROOTS) or root}{dot}{rest}"
     if name.startswith(("attr.", "meta.")):
         return f"${{{name}}}"
     if name.startswith("node."):
         unique = name.replace("node.", "node.unique.", 1)
-        meant = unique if unique in NODE_TARGETS else report.suggest(name, NODE_TARGETS)
+        known = (one for one in (name, unique) if one in NODE_TARGETS)
+        meant = next(known, None) or report.suggest(name, NODE_TARGETS)
         return meant and f"${{{meant}}}"
     return f"${{attr.{name}}}" if "." in name and len(name) < 80 else None
 
