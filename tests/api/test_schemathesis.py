@@ -15,6 +15,7 @@ from django.db import close_old_connections, transaction
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
+from schemathesis.core.failures import FailureGroup
 from schemathesis.specs.openapi import checks
 
 from schedweb.api.reference import openapi_document
@@ -76,7 +77,7 @@ def aim(case, world, chance):
 
 
 def test_generated_requests_are_answered_as_documented(admin, one_connection):
-    world, chance, statuses = build_world(), random.Random(SEED), []
+    world, chance, statuses, failures = build_world(), random.Random(SEED), [], {}
     headers = {"Authorization": f"Bearer {token_create(user=None, account=admin).secret}"}
     schema = schemathesis.openapi.from_dict(openapi_document())
     schema.app = get_wsgi_application()
@@ -96,7 +97,10 @@ def test_generated_requests_are_answered_as_documented(admin, one_connection):
             with transaction.atomic():
                 response = case.call(headers=headers)
                 transaction.set_rollback(True)
-            case.validate_response(response, checks=CHECKS)
+            try:
+                case.validate_response(response, checks=CHECKS)
+            except FailureGroup as failure:  # go on, so that one run finds them all
+                failures.setdefault(operation.label, failure.message)
             statuses.append(response.status_code)
 
         try_one()
@@ -107,4 +111,5 @@ def test_generated_requests_are_answered_as_documented(admin, one_connection):
         if operation.body or operation.query:
             try_many(operation, GenerationMode.NEGATIVE)
     print(f"{len(statuses)} requests, by status: {dict(Counter(statuses))}")
+    assert not failures, "\n".join(failures.values())
     assert sum(status < 300 for status in statuses) > len(statuses) / 5
