@@ -43,12 +43,14 @@ class Embedded(msgspec.Struct, gc=False):
 
 
 _NAME = r"[^\W\d][\w\u0300-\u036f-]*+"
+# Before 3.11.5, and so on Debian 12, `(?:...)*+` may keep what a failed last round had read.
+# A final alternative that never matches, `(?!)`, makes it go back.
 _TOKEN = re.compile(
-    rf"""(?:[ \t]++|/\*.*?\*/)*+(?:
+    rf"""(?:[ \t]++|/\*.*?\*/|(?!))*+(?:
       (?P<name>{_NAME}(?:::{_NAME})*+)
     | (?P<newline>(?:(?:\r?\n|(?:\#|//)[^\n]*+\n?)[ \t]*+)++)
     | (?P<string>")
-    | (?P<number>[0-9](?:\.*+(?:[0-9]++|[eE][+-]?[0-9]))*+)
+    | (?P<number>[0-9](?:\.*+(?:[0-9]++|[eE][+-]?[0-9])|(?!))*+)
     | (?P<heredoc><<-?(?P<marker>{_NAME})\r?\n)
     | (?P<broken><<|/\*)
     | (?P<symbol>\.\.\.|=>|[=!<>]=|&&|\|\||~}}|[-+*/%<>=!?:.,(){{}}\[\]])
@@ -57,8 +59,8 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
-_QUOTED_TEXT = re.compile(r'(?:[^"\\$%\r\n]++|\\[^\r\n]|\$\$\{|%%\{|[$%](?!\{))*+')
-_HEREDOC_TEXT = re.compile(r"(?:[^$%\n]++|\$\$\{|%%\{|[$%](?!\{))*+\n?")
+_QUOTED_TEXT = re.compile(r'(?:[^"\\$%\r\n]++|\\[^\r\n]|\$\$\{|%%\{|[$%](?!\{)|(?!))*+')
+_HEREDOC_TEXT = re.compile(r"(?:[^$%\n]++|\$\$\{|%%\{|[$%](?!\{)|(?!))*+\n?")
 _LONE_NAME = re.compile(rf"^[^\S\n]*+({_NAME})[^\S\r\n]*+(?=\r*+$)", re.MULTILINE)
 _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|\$\$\{|%%\{")
 _ESCAPED = {r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\"": '"', "\\\\": "\\"}
