@@ -32,6 +32,9 @@ def group_headline(record: Record, group: GroupRecord) -> str:
     if not (steps := funnel(record, group)):
         return "It found no node."
     closest = [step for step in steps if step.stage == "shortage"] or steps[-1:]
+    runs_somewhere = group.covered is not None and group.covered.any()
+    if closest[0].stage != "shortage" and not closest[0].passing and not runs_somewhere:
+        return _none_passes(closest[0])
     number = sum(step.dropped for step in closest)
     phrases = [
         rule_of(check).failing(check) for step in closest for check in [group.failure[step.index]]
@@ -39,6 +42,14 @@ def group_headline(record: Record, group: GroupRecord) -> str:
     nodes = _nodes(number, len(record.node_names), suit=closest[0].stage == "shortage")
     said = _predicate(listing(list(dict.fromkeys(phrases)), joint="or"), number)
     return sentence(f"{nodes} {said}{_hint(closest[-1])}")
+
+
+def _none_passes(step: Step) -> str:
+    if step.note.startswith("no node has"):  # not even with another value, so likely a typo
+        return sentence(f"{step.note} at all")
+    if step.rule == "distinct_hosts":
+        return "Every node already has one, and distinct_hosts is on."
+    return sentence(f"no node {_predicate(step.label, 1)}{_hint(step)}")
 
 
 def _nodes(number: int, total: int, *, suit: bool) -> str:

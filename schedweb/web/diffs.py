@@ -9,6 +9,7 @@ import msgspec
 
 from schedweb.domain.job import Constraint, Job
 from schedweb.jobspec import job_document
+from schedweb.jobspec.schema.jobs import SERVER_FIELDS
 
 # Bookkeeping, and whatever may hold a secret.
 _UNTOLD = {"source", "document", "payload", "meta", "line", "lines", "fingerprint", "name"}
@@ -56,9 +57,16 @@ def document_text(job: Job) -> str:
     return json.dumps(job_document(job), indent=2, ensure_ascii=False)
 
 
+def authored_text(job: Job) -> str:
+    """Nomad's JSON, less what a server and not an author sets."""
+    recorded = {field.key for field in SERVER_FIELDS}
+    authored = {key: value for key, value in job_document(job).items() if key not in recorded}
+    return json.dumps(authored, indent=2, ensure_ascii=False)
+
+
 def _text(job: Job, as_written: bool) -> str:
     if not (as_written and job.source):
-        return document_text(job)
+        return authored_text(job)
     variables = (f"# variable {name} = {value}" for name, value in job.source.variables.items())
     return "\n".join([job.source.text, job.source.var_file, *variables])
 

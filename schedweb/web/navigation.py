@@ -15,34 +15,45 @@ class Entry(NamedTuple):
 
 
 class Link(NamedTuple):
+    section: str
     entry: Entry
     url: str
     is_current: bool
 
 
-ENTRIES = (
-    Entry("Overview", "overview", "overview", "o"),
-    Entry("Jobs", "jobs", "job", "j"),
-    Entry("New job", "job-new", "plus", "c"),
-    Entry("Queue", "queue", "wait", "q"),
-    Entry("Evaluations", "evaluations", "funnel", "v"),
-    Entry("Allocations", "allocations", "allocation", "a"),
-    Entry("Nodes", "nodes", "node", "n"),
-    Entry("Capacity map", "map", "map", "m"),
-    Entry("Reservations", "reservations", "reservation", "r"),
-    Entry("What if", "what-if", "advice", "w"),
-    Entry("Resilience", "sweeps", "shield", "l"),
-    Entry("Capacity", "capacity", "gauge", "p"),
-    Entry("Make room", "moves", "move", "k"),
-    Entry("Events", "events", "event", "e"),
-    Entry("Settings", "settings", "settings", "s"),
-)
-MIRROR = Entry("Mirror", "mirror", "arrow", "i")
+SECTIONS = {
+    "": (
+        Entry("Overview", "overview", "overview", "o"),
+        Entry("Jobs", "jobs", "job", "j"),
+        Entry("New job", "job-new", "plus", "c"),
+        Entry("Queue", "queue", "wait", "q"),
+        Entry("Evaluations", "evaluations", "funnel", "v"),
+        Entry("Allocations", "allocations", "allocation", "a"),
+        Entry("Reservations", "reservations", "reservation", "r"),
+    ),
+    "Cluster": (
+        Entry("Nodes", "nodes", "node", "n"),
+        Entry("Capacity map", "map", "map", "m"),
+        Entry("Events", "events", "event", "e"),
+        Entry("Mirror", "mirror", "arrow", "i"),
+        Entry("Settings", "settings", "settings", "s"),
+    ),
+    "Advice": (
+        Entry("What if", "what-if", "advice", "w"),
+        Entry("Resilience", "sweeps", "shield", "l"),
+        Entry("Capacity", "capacity", "gauge", "p"),
+        Entry("Make room", "moves", "move", "k"),
+    ),
+}
 
 
 def cluster_links(cluster: Cluster, path: str) -> list[Link]:
     """The current entry is the one whose URL is the longest start of `path`."""
-    entries = (*ENTRIES, MIRROR) if cluster.is_mirror else ENTRIES
-    urls = [reverse(entry.route, args=[cluster.name]) for entry in entries]
-    current = max((url for url in urls if path.startswith(url)), key=len, default="")
-    return [Link(entry, url, url == current) for entry, url in zip(entries, urls, strict=True)]
+    entries = [
+        (section, entry, reverse(entry.route, args=[cluster.name]))
+        for section, own in SECTIONS.items()
+        for entry in own
+        if cluster.is_mirror or entry.route != "mirror"
+    ]
+    current = max((url for *_, url in entries if path.startswith(url)), key=len, default="")
+    return [Link(section, entry, url, url == current) for section, entry, url in entries]

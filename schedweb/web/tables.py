@@ -142,7 +142,14 @@ class TablePage(Generic[R]):
     @cached_property
     def page(self) -> Page[R]:
         number = self.request.GET.get(f"{self.table.prefix}page")
-        return Paginator(self.rows, self.table.size).get_page(number)
+        page = Paginator(self.rows, self.table.size).get_page(number)
+        rows = self.rows
+        if isinstance(rows, QuerySet) and page.has_previous() and not rows.query.annotations:
+            # Sorting whole rows only to skip most of them takes many times longer than their keys.
+            keys = rows.values_list("pk", flat=True)[page.start_index() - 1 : page.end_index()]
+            found = rows.model._default_manager.in_bulk(list(keys))
+            page.object_list = [found[key] for key in keys if key in found]
+        return page
 
     @property
     def is_blank(self) -> bool:

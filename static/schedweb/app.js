@@ -7,10 +7,19 @@
   // Live pages
 
   const isPoll = (event) => (event.detail.requestConfig ?? event.detail).elt?.id === "page";
+  // A refresh would lose a selection, an open menu, or what was typed and not yet sent.
   const isInUse = () =>
-    !getSelection().isCollapsed ||
-    one("#page :is(.menu[open], :focus-visible, select:focus, :active, .htmx-request)") !== null;
-  let place = null; // what was unfolded and scrolled before a refresh
+    (!getSelection().isCollapsed && one("#page").contains(getSelection().anchorNode)) ||
+    one(`#page :is(.menu[open], ${openSelect}, :active, .htmx-request)`) !== null ||
+    all("#page input").some((input) => input.value.trim() !== sentValue(input).trim());
+  const openSelect = CSS.supports("selector(:open)") ? "select:open" : "select:focus";
+  const sentValue = (input) =>
+    input.matches(".toolbar [type=search]")
+      ? (new URLSearchParams(location.search).get(input.name) ?? "")
+      : input.defaultValue;
+  const focusable = () => all("#page :is(a, button, input, select, summary, [tabindex])");
+  const signature = (element) => element.getAttribute("href") ?? element.ariaLabel ?? element.textContent;
+  let place = null; // what was focused, unfolded and scrolled before a refresh
 
   on("htmx:configRequest", (event) => {
     event.detail.headers["X-CSRFToken"] = document.body.dataset.csrf;
@@ -30,7 +39,10 @@
     } else if (isPoll(event) && (isInUse() || answered.search !== location.search)) {
       event.detail.shouldSwap = false;
     } else if (isPoll(event)) {
+      const focused = one("#page :focus");
       place = {
+        focused: focused && signature(focused),
+        twin: focused && focusable().filter((each) => signature(each) === signature(focused)).indexOf(focused),
         open: all("#page details[id][open]").map((details) => details.id),
         scrolled: all("#page .scroll").map((region) => region.scrollLeft),
       };
@@ -40,6 +52,8 @@
     if (!place) return;
     for (const id of place.open) document.getElementById(id)?.setAttribute("open", "");
     all("#page .scroll").forEach((region, at) => (region.scrollLeft = place.scrolled[at] ?? 0));
+    const twins = focusable().filter((each) => signature(each) === place.focused);
+    if (document.activeElement === document.body) twins[place.twin]?.focus({ preventScroll: true });
     place = null;
   });
   on("htmx:sendError", () => (one("#offline").hidden = false));

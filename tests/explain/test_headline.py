@@ -13,9 +13,14 @@ from tests.explain.scenes import api, decided, mixed_cluster, reserve
         (api(), "The 3 nodes that suit it are short of memory; nearest: web-3, 512 MB short."),
         (
             job(constraints=(constraint("meta.rak", "=", "r1"),)),
-            'All 7 nodes fail ${meta.rak} = "r1"; no node has ${meta.rak}.',
+            "No node has ${meta.rak} at all.",
         ),
-        (job(datacenters=("south",)), "All 7 nodes are not in datacenter south."),
+        (job(datacenters=("south",)), "No node is in datacenter south."),
+        (job(constraints=(constraint("meta.tier", "=", "x"),)), 'No node has ${meta.tier} = "x".'),
+        (
+            job("web", group(count=8, constraints=(distinct_hosts(),))),
+            "Every node already has one, and distinct_hosts is on.",
+        ),
         (
             job("web", group(count=2, constraints=(distinct_hosts(),)), datacenters=("west",)),
             "The last node left is already holding this group (distinct_hosts).",

@@ -46,3 +46,7 @@ def assert_accessible(page):
         for node in violation["nodes"][:3]
     ]
     assert not serious, "\n".join([page.url, *serious])
+
+
+def names_in(page, table):
+    return page.locator(f"{table} td.name")

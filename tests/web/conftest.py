@@ -3,7 +3,13 @@
 import pytest
 from django.conf import settings
 
+from tests.control.conftest import drive, main, metal  # noqa: F401
 from tests.web.browsing import Watcher
+
+
+@pytest.fixture
+def client(client_of, operator):
+    return client_of(operator)
 
 
 @pytest.fixture

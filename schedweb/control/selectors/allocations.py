@@ -12,6 +12,13 @@ def allocation_get(cluster: Cluster, allocation_id: str) -> Allocation:
     return row_get(Allocation, cluster, missing, allocation_id=allocation_id)
 
 
+def allocations_in(cluster: Cluster) -> QuerySet[Allocation]:
+    """All of a cluster's, those that changed last first."""
+    # The idle test makes SQLite scan by that index, which is close to the order on disk.
+    own = Allocation.objects.filter(cluster=cluster, modify_index__gte=0)
+    return own.order_by("-modify_index", "-pk")
+
+
 def allocations_of(cluster: Cluster, key: JobKey) -> QuerySet[Allocation]:
     """Ended ones too, newest first."""
     own = Allocation.objects.filter(cluster=cluster, namespace=key.namespace, job_id=key.id)

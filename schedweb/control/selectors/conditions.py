@@ -8,6 +8,7 @@ from schedweb.control.selectors.jobs import JobSummary, job_summaries, job_summa
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.job import Job, JobKey
 from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.status import Counts
 
 TROUBLES = ("stuck", "failed", "evicted", "degraded")
 CONDITIONS = (
@@ -25,6 +26,11 @@ class Standing:
     since: float | None = None  # when its trouble began
 
     @property
+    def placed(self) -> int:
+        """Of those wanted. A canary, or one on its way out, is not counted twice."""
+        return sum(map(placed_of, self.summary.groups.values()))
+
+    @property
     def is_troubled(self) -> bool:
         return self.condition in TROUBLES
 
@@ -32,6 +38,10 @@ class Standing:
     def urgency(self) -> tuple[int, int]:
         """Lower for what needs a look sooner."""
         return CONDITIONS.index(self.condition), -self.job.priority * self.is_troubled
+
+
+def placed_of(counts: Counts) -> int:
+    return min(counts.running + counts.starting + counts.complete, counts.wanted)
 
 
 def standings(cluster: Cluster, keys: Collection[JobKey] | None = None) -> list[Standing]:
@@ -64,7 +74,8 @@ def _condition(summary: JobSummary) -> str:
     if job.gang_state == "failed":
         return "failed"
     has_no_node = job.is_system and not summary.wanted and any(g.count for g in job.groups)
-    if summary.placed >= summary.wanted and not (summary.queued or has_no_node):
+    is_whole = all(placed_of(counts) == counts.wanted for counts in summary.groups.values())
+    if is_whole and not (summary.queued or has_no_node):
         return _when_whole(summary)
     if summary.evaluating and not summary.waiting and not _failures(summary):
         return "scheduling"

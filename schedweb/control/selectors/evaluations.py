@@ -1,6 +1,6 @@
 """Evaluations and their records."""
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from schedweb.control.models import Allocation, Cluster, Evaluation
 from schedweb.control.selectors.rows import row_get
@@ -20,7 +20,10 @@ def evaluation_get(cluster: Cluster, evaluation_id: str) -> Evaluation:
 def evaluations_of(cluster: Cluster, key: JobKey | None = None) -> QuerySet[Evaluation]:
     """A job's or a reservation's, or the whole cluster's. Newest first."""
     found = Evaluation.objects.filter(cluster=cluster).order_by("-create_index", "-pk")
-    return found.filter(namespace=key.namespace, job_id=key.id) if key else found
+    if key is None:
+        return found
+    newest_first = (F("create_index") + 0).desc()  # or SQLite walks them all to spare a sort
+    return found.filter(namespace=key.namespace, job_id=key.id).order_by(newest_first, "-pk")
 
 
 def evaluation_latest(cluster: Cluster, key: JobKey) -> Evaluation | None:

@@ -1,6 +1,6 @@
 """The timeline of a cluster, or of one thing in it."""
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from schedweb.control.models import Cluster, Event
 from schedweb.domain.job import JobKey
@@ -11,6 +11,8 @@ def events_of(
 ) -> QuerySet[Event]:
     """Newest first. `key` names a job or a reservation."""
     events = Event.objects.filter(cluster=cluster).order_by("-last_at", "-pk")
+    if key or node_id or allocation_id:  # or SQLite walks the whole timeline to spare a sort
+        events = events.order_by((F("last_at") + 0).desc(), "-pk")
     if key and key.is_reservation:
         events = events.filter(reservation=key.id)
     elif key:

@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Q
 
 from schedweb.control.models import Allocation, Cluster, Evaluation, Reservation
 from schedweb.control.selectors.conditions import Standing, standings
 from schedweb.control.selectors.room import nodes_matching
+from schedweb.control.selectors.rows import R
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.node import Node
+from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.words import job_name
 
 LIMIT = 10  # of each kind
@@ -38,16 +39,32 @@ def find_anything(cluster: Cluster, text: str) -> Findings:
     rows = np.flatnonzero(nodes_matching(snapshot.nodes, text)).tolist()
     nodes = sorted((snapshot.nodes[row] for row in rows), key=lambda node: len(node.name))
     reservations = Reservation.objects.filter(cluster=cluster, name__icontains=text)
-    allocations, evaluations = Q(name__icontains=text), Evaluation.objects.none()
+    allocations, evaluations = _allocations_named(cluster, snapshot, lower), []
     if _ID_START.fullmatch(lower):
-        allocations |= Q(allocation_id__startswith=lower)
-        evaluations = Evaluation.objects.filter(cluster=cluster, evaluation_id__startswith=lower)
+        allocations = [*_starting(Allocation, "allocation_id", cluster, lower), *allocations]
+        evaluations = _starting(Evaluation, "evaluation_id", cluster, lower)
     return Findings(
         jobs=standings(cluster, keys[:LIMIT]),
         nodes=nodes[:LIMIT],
         reservations=list(reservations.order_by("name")[:LIMIT]),
-        allocations=list(
-            Allocation.objects.filter(allocations, cluster=cluster).order_by("-pk")[:LIMIT]
-        ),
-        evaluations=list(evaluations[:LIMIT]),
+        allocations=allocations[:LIMIT],
+        evaluations=evaluations,
     )
+
+
+def _allocations_named(cluster: Cluster, snapshot: Snapshot, text: str) -> list[Allocation]:
+    """By way of their jobs, which have an index."""
+    head = text.partition("[")[0]
+    named = {
+        job.id
+        for job in snapshot.jobs.values()
+        if any(head in f"{job.id}.{group.name}".lower() for group in job.groups)
+    }
+    own = Allocation.objects.filter(cluster=cluster, job_id__in=sorted(named, key=len)[:LIMIT])
+    return list(own.filter(name__icontains=text).order_by("is_history", "-pk")[:LIMIT])
+
+
+def _starting(model: type[R], field: str, cluster: Cluster, start: str) -> list[R]:
+    """A range can use the index, and "g" follows every hexadecimal digit."""
+    tests = {f"{field}__range": (start, f"{start}g"), f"{field}__startswith": start}
+    return list(model._default_manager.filter(cluster=cluster, **tests)[:LIMIT])

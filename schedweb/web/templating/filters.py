@@ -25,7 +25,8 @@ register.filter("count", words.count)
 
 _NUMBER = r"[0-9]{1,3}(?:,[0-9]{3}){0,5}"
 _AMOUNT = re.compile(  # but not a value in a constraint, which follows an operator or a quote
-    rf"(?<!\S)(?<![=<>] )(?P<had>{_NUMBER}) (?P<unit>MB|MHz)\b(?: free, (?P<wanted>{_NUMBER}) wanted)?"
+    rf"(?<!\S)(?<![=<>] )(?P<had>{_NUMBER}) (?P<unit>MB|MHz)\b"
+    rf"(?: free, (?P<wanted>{_NUMBER}) wanted)?"
 )
 _JUST_NOW = 5
 _PERIODS = ((86_400, "d"), (3_600, "h"), (60, "m"), (1, "s"))

@@ -3,9 +3,10 @@
 from django import template
 from django.template import Context
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
+from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
 from schedweb.explain.words import job_name
 
@@ -25,13 +26,20 @@ def in_namespace(job_id: str, namespace: str) -> JobKey:
 
 
 @register.simple_tag(takes_context=True)
-def job_link(context: Context, key: JobKey, text: str = "") -> SafeString:
-    return _link(subject_url(context["cluster"].name, key), text or job_name(key))
+def job_link(context: Context, key: JobKey, text: str = "") -> str:
+    """History outlives jobs and nodes, so one that has gone is named and not linked."""
+    cluster, text = context["cluster"], text or job_name(key)
+    if key.is_reservation or key in snapshot_of(cluster).jobs:
+        return _link(subject_url(cluster.name, key), text)
+    return escape(text)
 
 
 @register.simple_tag(takes_context=True)
-def node_link(context: Context, node_id: str, name: str) -> SafeString:
-    return _link(reverse("node", args=[context["cluster"].name, node_id]), name or node_id[:8])
+def node_link(context: Context, node_id: str, name: str) -> str:
+    cluster, name = context["cluster"], name or node_id[:8]
+    if node_id in snapshot_of(cluster).nodes.row:
+        return _link(reverse("node", args=[cluster.name, node_id]), name)
+    return escape(name)
 
 
 @register.simple_tag(takes_context=True)

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from schedweb.control.access import Ability
 from schedweb.control.models import Allocation, Cluster
-from schedweb.control.selectors.allocations import allocation_get
+from schedweb.control.selectors.allocations import allocation_get, allocations_in
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.services.allocations import allocation_report, allocation_stop
@@ -57,14 +57,14 @@ _STATES = {
 
 @cluster_page()
 def allocation_list(request: Request, cluster: Cluster) -> HttpResponseBase:
-    rows = Allocation.objects.filter(cluster=cluster).order_by("-pk")
+    rows = allocations_in(cluster)
     return show(request, "allocations/list.html", {"allocations": allocation_table(request, rows)})
 
 
 @cluster_page()
 def allocation_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     row = allocation_get(cluster, id)
-    lineage = lineage_of(cluster, row)
+    lineage, snapshot = lineage_of(cluster, row), snapshot_of(cluster)
     placement = lineage.placement
     context = {
         "row": row,
@@ -73,7 +73,8 @@ def allocation_page(request: Request, cluster: Cluster, id: str) -> HttpResponse
         "compared": [
             each for each in (placement, placement and placement.runner_up) if each and each.parts
         ],
-        "is_waiting": row.key in snapshot_of(cluster).waiting,
+        "job": snapshot.jobs.get(row.key),
+        "is_waiting": row.key in snapshot.waiting,
         "events": events_of(cluster, allocation_id=id)[:10],
     }
     return show(request, "allocations/allocation.html", context)

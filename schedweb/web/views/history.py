@@ -31,7 +31,6 @@ EVENTS = Table[Event](
         "message": lambda event: event.message,
         "count": lambda event: event.count,
     },
-    sort="-last_at",
 )
 _AUDITED = ("username", "cluster_name", "action", "target", "detail")
 AUDIT = Table[AuditEntry](

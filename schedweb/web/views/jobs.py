@@ -9,7 +9,13 @@ from schedweb.control import clock
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.allocations import allocations_of
 from schedweb.control.selectors.causes import causes
-from schedweb.control.selectors.conditions import CONDITIONS, Standing, standing_of, standings
+from schedweb.control.selectors.conditions import (
+    CONDITIONS,
+    Standing,
+    placed_of,
+    standing_of,
+    standings,
+)
 from schedweb.control.selectors.evaluations import evaluation_latest, evaluations_of
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.placement_rules import needs, placement_rules
@@ -32,7 +38,7 @@ JOBS = Table[Standing](
     [
         Column("Job", "job.id"),
         Column("Status", "urgency"),
-        Column("Placed", "summary.placed"),
+        Column("Placed", "placed"),
         Column("Cause"),
         Column("Type", "job.type", "wide-only"),
         Column("Priority", "job.priority", "num wide-only"),
@@ -43,7 +49,7 @@ JOBS = Table[Standing](
         "job": lambda row: row.job.id,
         "namespace": lambda row: row.job.namespace,
         "status": lambda row: row.condition,
-        "placed": lambda row: row.summary.placed,
+        "placed": lambda row: row.placed,
         "wanted": lambda row: row.summary.wanted,
         "type": lambda row: row.job.type,
         "priority": lambda row: row.job.priority,
@@ -68,7 +74,10 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
     deployment = summary.deployment
     context = {
         "cause": causes(cluster, [standing])[0][1] if standing.is_troubled else "",
-        "groups": [(g, summary.groups[g.name], needs(g)) for g in job.groups],
+        "groups": [
+            (g, counts, placed_of(counts), needs(g))
+            for g, counts in zip(job.groups, summary.groups.values(), strict=True)
+        ],
         "rules": placement_rules(snapshot.nodes, job),
         "node_count": len(snapshot.nodes),
         "coverages": _coverages(snapshot, job),

@@ -116,7 +116,7 @@ def node_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
             request, site.allocations, lambda each: f"{each.name} {each.id}"
         ),
         "holds": [(held.reservation, amounts(held.hold.resources)) for held in site.holds],
-        "past": past.order_by("-modify_index")[:5],
+        "past": past.order_by("-modified_at", "-pk")[:5],
         "events": events_of(cluster, node_id=id)[:10],
         "waiting": [key for key in jobs[:5] if key in snapshot.waiting],
         "job_names": [job_name(key) for key in jobs[:SUGGESTED_JOBS]],

@@ -20,6 +20,7 @@ from schedweb.web.actions import Done, Prompt, ask, confirm, posted
 from schedweb.web.export import iso_time
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table
+from schedweb.web.templating.filters import units
 from schedweb.web.views.evaluations import explained
 
 SHOWN_HOLDS = 30
@@ -100,7 +101,7 @@ def release(request: Request, cluster: Cluster, name: str) -> HttpResponseBase:
     room = amounts({"cpu": held.cpu * len(held.holds), "memory": held.memory * len(held.holds)})
     nodes = count(len({hold.node_id for hold in held.holds}), "node")
     effects = [
-        f"It gives up {room} on {nodes}, which waiting work may take at once."
+        f"It gives up {units(room)} on {nodes}, which waiting work may take at once."
         if held.holds
         else "It holds no room, and stops waiting for any.",
         "Allocations that have used it keep running.",

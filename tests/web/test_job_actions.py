@@ -1,0 +1,167 @@
+import pytest
+from msgspec.structs import replace
+
+from schedweb.control.services.allocations import allocation_report
+from schedweb.domain.job import Parameterized, Periodic, ReschedulePolicy, UpdatePolicy
+from tests.builders import group, job, key, node
+from tests.web.reading import text_of
+
+WEB = "/c/main/jobs/default/web"
+
+
+@pytest.fixture(autouse=True)
+def nodes(main):
+    main.add(node("a"), node("b"))
+
+
+def web(driver):
+    return driver.snapshot.jobs.get(key("web"))
+
+
+def test_scaling_leads_to_its_evaluation(main, client):
+    main.run(job())
+    assert "Its count is 1." in text_of(client.get(f"{WEB}/scale/app/"))
+    pending = client.post(f"{WEB}/scale/app/", {"count": 3}, follow=True)
+    assert "It is in the queue." in text_of(pending)
+    main.work()
+    assert "web.app: 3 of 3 placed" in text_of(client.get(pending.request["PATH_INFO"]))
+
+
+@pytest.mark.parametrize(
+    ("count", "said"), [("-1", "greater than or equal to 0"), ("9", "from 1 to 4, not 9")]
+)
+def test_a_refused_count_stays_in_the_form(main, client, count, said):
+    main.run(job("web", group(scaling=(1, 4))))
+    refused = client.post(f"{WEB}/scale/app/", {"count": count})
+    assert said in text_of(refused, 400)
+    assert f'value="{count}"' in refused.text
+    assert web(main).groups[0].count == 1
+
+
+def test_stopping_says_what_it_ends_and_can_be_undone(main, client):
+    main.run(job("web", group(count=3, memory=4000)))
+    assert "This stops 3 allocations on 2 nodes." in text_of(client.get(f"{WEB}/stop/"))
+    assert not web(main).stopped
+    client.post(f"{WEB}/stop/")
+    main.work()
+    assert main.live("web") == []
+    client.post(f"{WEB}/start/")
+    main.work()
+    assert len(main.live("web")) == 3
+
+
+def test_purging_leaves_the_evaluations_readable(main, client):
+    evaluation = main.run(job())
+    assert "cannot be undone" in text_of(client.get(f"{WEB}/purge/"))
+    assert "Purged web." in text_of(client.post(f"{WEB}/purge/", follow=True))
+    assert 'There is no job "web".' in text_of(client.get(f"{WEB}/"), 404)
+    assert "1 of 1 placed" in text_of(
+        client.get(f"/c/main/evaluations/{evaluation.evaluation_id}/")
+    )
+
+
+def test_a_button_does_nothing_on_a_get(main, client):
+    main.run(job())
+    assert client.get(f"{WEB}/evaluate/").status_code == 405
+    assert len(main.evaluations("web")) == 1
+    client.post(f"{WEB}/evaluate/")
+    assert len(main.evaluations("web")) == 2
+
+
+def test_reverting_shows_the_difference_and_notices_a_newer_version(main, client):
+    main.run(job("web", group(memory=300)))
+    main.run(job("web", group(memory=400)))
+    assert "group app / task main / memory 400 300" in text_of(
+        client.get(f"{WEB}/versions/0/revert/")
+    )
+    late = client.post(f"{WEB}/versions/0/revert/", {"expected_version": 0})
+    assert "is at version 1, not 0" in text_of(late, 409)
+    client.post(f"{WEB}/versions/0/revert/", {"expected_version": 1})
+    assert (web(main).version, web(main).groups[0].tasks[0].memory) == (2, 300)
+
+
+def test_a_periodic_job_is_launched_and_lists_its_child(main, client):
+    main.submit(job(type="batch", periodic=Periodic(("@yearly",))))
+    assert "It has launched nothing yet." in text_of(client.get(f"{WEB}/"))
+    assert "Launched web/periodic-" in text_of(client.post(f"{WEB}/launch/", follow=True))
+    assert "web/periodic-" in text_of(client.get(f"{WEB}/"))
+
+
+def test_dispatch_asks_for_what_the_job_declares(main, client):
+    main.submit(job(type="batch", parameterized=Parameterized("required", ("day",), ("note",))))
+    assert "This field is required." in text_of(client.post(f"{WEB}/dispatch/", {}), 400)
+    client.post(f"{WEB}/dispatch/", {"meta_0": "monday", "payload": "a\r\nb"})
+    (child,) = (each for each in main.snapshot.jobs.values() if each.parent_id)
+    assert (child.meta["day"], child.payload) == ("monday", b"a\nb")
+
+
+def test_only_a_template_launches(main, client):
+    main.run(job())
+    assert "not parameterized" in text_of(client.get(f"{WEB}/dispatch/"), 400)
+    assert 'role="alert"' in client.post(f"{WEB}/launch/", follow=True).text
+
+
+@pytest.fixture
+def rollout(main):
+    first = group(count=2, update=UpdatePolicy(canary=1, auto_revert=True))
+    main.run(job("web", first))
+    main.run(job("web", replace(first, fingerprint="new")))
+    return f"{WEB}/deployments/{main.snapshot.deployments[key('web')].id}"
+
+
+def test_a_rollout_is_paused_resumed_and_promoted(main, client, rollout):
+    page = text_of(client.get(f"{WEB}/"))
+    assert "deploying 2 of 2 placed" in page
+    assert "1 canary, awaiting promotion" in page
+    assert "version 1 paused" in text_of(client.post(f"{rollout}/pause/", follow=True))
+    client.post(f"{rollout}/pause/", {"resume": "1"})
+    client.post(f"{rollout}/promote/")
+    main.work()
+    assert [each.version for each in main.live("web")] == [1, 1]
+
+
+def test_failing_a_rollout_warns_of_the_revert(main, client, rollout):
+    assert "goes back to version 0" in text_of(client.get(f"{rollout}/fail/"))
+    client.post(f"{rollout}/fail/")
+    assert web(main).version == 2
+
+
+def test_a_failed_allocation_is_rescheduled_at_once_on_request(main, client, clock):
+    main.run(job("web", group(reschedule=ReschedulePolicy(delay=90))))
+    (first,) = main.live("web")
+    assert "reschedule policy" in text_of(client.get(f"/c/main/allocations/{first.id}/fail/"))
+    client.post(f"/c/main/allocations/{first.id}/fail/")
+    main.work()
+    assert "1 allocation failed; the next try is in 1m 30s." in text_of(client.get("/c/main/"))
+    client.post(f"{WEB}/evaluate/", {"reschedule": "1"})
+    main.work()
+    (second,) = main.live("web")
+    told = text_of(client.get(f"/c/main/allocations/{first.id}/"))
+    assert f"Replaced by web.app[0] on {second.node_id}" in told
+
+
+def test_an_allocation_is_stopped_or_completed_by_hand(main, client):
+    main.run(job(type="batch"))
+    (first,) = main.live("web")
+    assert "It stops on a" in text_of(client.get(f"/c/main/allocations/{first.id}/stop/"))
+    client.post(f"/c/main/allocations/{first.id}/stop/")
+    main.work()
+    (second,) = main.live("web")
+    client.post(f"/c/main/allocations/{second.id}/complete/")
+    main.work()
+    assert "web complete 1 of 1 placed" in text_of(client.get(f"{WEB}/"))
+    again = client.post(f"/c/main/allocations/{second.id}/fail/")
+    assert "has already ended" in text_of(again, 400)
+
+
+def test_real_machines_report_for_themselves(metal, client):
+    metal.add(node("a"))
+    metal.run(job())
+    (own,) = metal.live("web")
+    assert "starting" in text_of(client.get("/c/metal/jobs/"))
+    assert "Only in a simulated" in text_of(
+        client.post(f"/c/metal/allocations/{own.id}/fail/"), 400
+    )
+    metal.call(allocation_report, allocation_id=own.id, status="failed")
+    metal.work()
+    assert "1 allocation failed, and will not be rescheduled." in text_of(client.get("/c/metal/"))

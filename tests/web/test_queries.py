@@ -1,0 +1,74 @@
+"""How many queries each page takes, which must not depend on how much there is to show."""
+
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from schedweb.control.models import Allocation
+from schedweb.control.services.clusters import cluster_create, cluster_update
+from schedweb.control.services.reservations import reservation_create
+from schedweb.domain.reservation import Reservation
+from tests.builders import constraint, group, job, node
+
+QUERIES = {
+    "/clusters/": 5,
+    "/tokens/": 4,
+    "/audit/": 5,
+    "": 13,
+    "map/": 5,
+    "map/?colour=job:low.app": 5,
+    "queue/": 8,
+    "events/": 7,
+    "settings/": 5,
+    "search/?q=n": 8,
+    "jobs/": 6,
+    "jobs/default/low/": 11,
+    "jobs/default/low/allocations/": 8,
+    "jobs/default/low/evaluations/": 8,
+    "jobs/default/low/events/": 8,
+    "jobs/default/low/nodes/": 6,
+    "jobs/default/low/nodes/?node=n0": 6,
+    "jobs/default/low/versions/": 9,
+    "jobs/default/agent/": 8,
+    "nodes/": 5,
+    "nodes/n0/": 8,
+    "evaluations/": 7,
+    "evaluations/{evicting}/": 10,
+    "evaluations/{evicting}/why-not/?node=n0": 8,
+    "allocations/": 7,
+    "allocations/{victim}/": 13,
+    "allocations/{evictor}/": 11,
+    "reservations/": 7,
+    "reservations/r0/": 10,
+}
+
+
+def fill(driver, size):
+    """Of everything, more for a larger size: with evictions, and work that waits."""
+    driver.call(cluster_update, settings={"preempt": ["service"]})
+    driver.add(*(node(f"n{at}", datacenter=f"dc{at % 7}") for at in range(2 * size)))
+    driver.submit(job("agent", type="system"))
+    driver.run(job("low", group(count=2 * size, memory=6000), priority=10))
+    evicting = driver.run(job("high", group(count=size, memory=6000), priority=90))
+    for at in range(size):
+        driver.submit(job(f"stuck-n{at}", constraints=(constraint("meta.rack", "=", str(at)),)))
+        driver.call(reservation_create, reservation=Reservation(f"r{at}", 100, 9000))
+    driver.work()
+    victim = Allocation.objects.filter(cluster=driver.row, desired="evict").first().value
+    return {"evicting": evicting.evaluation_id, "victim": victim.id, "evictor": victim.evicted_by}
+
+
+def counts(client, name, ids):
+    counted = {}
+    for page in QUERIES:
+        url = page if page.startswith("/") else f"/c/{name}/{page.format(**ids)}"
+        with CaptureQueriesContext(connection) as queries:
+            assert client.get(url).status_code == 200
+        counted[page] = sum(query["sql"].lstrip().startswith("SELECT") for query in queries)
+    return counted
+
+
+def test_each_page_takes_so_many_queries_whatever_the_size(main, drive, client_of, admin):
+    client = client_of(admin)
+    assert counts(client, "main", fill(main, 1)) == QUERIES
+    large = drive(cluster_create(user=None, name="large"))
+    assert counts(client, "large", fill(large, 30)) == QUERIES
