@@ -11,7 +11,7 @@ import httpx
 from tests.faults.clusters import (
     NODES,
     PARAMETERIZED,
-    SPREAD,
+    SLOW_TO_DECIDE,
     STATIC_PORT,
     job_text,
     node_route,
@@ -70,7 +70,7 @@ class Client:
         if self._is_running(self._name):
             self.stop(self._name)
         else:
-            self.submit(self._name, count=120, priority=80, of_group=SPREAD)
+            self.submit(self._name, count=120, priority=80, of_group=SLOW_TO_DECIDE)
 
     def submit(self, job, count=1, **shape):
         """The expected version makes it safe to repeat: a conflict means that it had landed."""

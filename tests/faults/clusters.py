@@ -26,7 +26,13 @@ job "{name}" {{
 """
 PARAMETERIZED = 'type = "batch"\nparameterized { meta_required = ["ticket"] }'
 STATIC_PORT = 'network {\nport "http" { static = 8080 }\n}'
-SPREAD = 'spread { attribute = "${node.unique.name}" }\nnetwork {\nport "http" {}\n}'
+SLOW_TO_DECIDE = """
+    spread { attribute = "${node.unique.name}" }
+    update { max_parallel = 0 } # all in one evaluation
+    network {
+      port "http" {}
+    }
+"""
 
 
 def job_text(name, request="", count=1, cpu=1, memory=10, priority=50, of_job="", of_group=""):
