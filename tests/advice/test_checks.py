@@ -57,14 +57,13 @@ def found(text, snapshot=SNAPSHOT):
         ({"group": rule("meta.rack", "z")}, "z", '= "z". The cluster has "r1" and "r2".'),
         ({"group": rule("meta.rack", "^z", "regexp")}, "^z", 'has ${meta.rack} regexp "^z".'),
         (
-            {
-                "group": 'spread {\nattribute = "${node.datacenter}"\ntarget "wset" { percent = 5 }\n}'
-            },
+            {"group": 'spread {\nattribute = "${node.datacenter}"\ntarget "wset" {}\n}'},
             "wset",
             'Did you mean "west"?',
         ),
         ({"job": 'datacenters = [\n"east",\n"wesst",\n]'}, "wesst", 'Did you mean "west"?'),
-        ({"job": 'datacenters = ["dc*"]'}, "dc*", 'The cluster has "east" and "west".'),
+        ({"job": 'datacenters = ["dc*", "east"]'}, "dc*", 'The cluster has "east" and "west".'),
+        ({"job": 'datacenters = ["dc1"]'}, "dc1", 'has "east" and "west". "*" means any.'),
         ({"job": 'node_pool = "bacth"'}, "bacth", 'in pool "bacth". Did you mean "batch"?'),
         ({"driver": "dokcer"}, "dokcer", 'the driver "dokcer". Did you mean "docker"?'),
         ({"driver": "qemu"}, "qemu", 'the driver "qemu". The cluster has "docker" and "exec".'),

@@ -56,7 +56,7 @@ def test_upload_to_evaluation_to_explanation(worker, page):
     page.get_by_label("Open a file").set_input_files(chosen("web.nomad", text, "utf-16"))
     editor.says("2 of 5 placed")
     editor.run()
-    expect(page.locator(".sentence")).to_contain_text(re.compile("2 of 5 placed.*distinct_hosts"))
+    expect(page.locator(".verdict")).to_contain_text(re.compile("2 of 5 placed.*distinct_hosts"))
     expect(page.locator(".funnel")).to_contain_text("in datacenter east")
     page.goto(NEW)
     expect(page.get_by_text("See where a job would go")).to_be_visible()
@@ -96,7 +96,7 @@ def test_type_a_mistake_see_it_fix_it_see_the_plan_and_run(page, cluster):
     expect(underlined).to_have_text("meta.rak")
     expect(editor.findings).to_contain_text('No node has "meta.rak". Did you mean "meta.rack"?')
     expect(page.locator(".passing")).to_have_text("0 of 3 nodes pass")
-    editor.press("Correct to meta.rack")
+    editor.press("Use meta.rack")
     editor.says("2 of 2 placed")
     expect(underlined).to_have_count(0)
 

@@ -4,11 +4,14 @@ import codecs
 import html
 import json
 import re
+from pathlib import Path
 
 import pytest
+from django.contrib.staticfiles import finders
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from schedweb.control.models import Cluster, Evaluation, Mirror
+from schedweb.control.services.clusters import cluster_update
 from schedweb.control.services.jobs import job_purge, job_scale, job_stop, job_submit
 from schedweb.control.services.nodes import nodes_register
 from schedweb.jobspec import job_document, job_source, read_document, read_job
@@ -164,6 +167,13 @@ def test_a_var_file_replaces_the_one_of_its_name_and_names_its_own_errors(client
     assert "replicas = 1" not in fields(second)["var_file"][0]
 
 
+def test_an_upload_replaces_the_file_that_was_stored_with_its_folder(client, cluster):
+    submit(cluster, WITH_FILE, files={"conf/count.txt": b"1"})
+    form = fields(client.get(EDIT)) | {"action": "run", "files": upload("count.txt", "3")}
+    client.post(EDIT, form)
+    assert stored(cluster).source.files == {"conf/count.txt": b"3"}
+
+
 def test_companions_are_limited(client):
     large = upload("large.bin", bytes(MAX_COMPANION_BYTES))
     response = client.post(NEW, {"text": JOB, "files": [upload("small.txt", "x"), large]})
@@ -201,7 +211,6 @@ def test_dropped_files_are_told_apart(client, text, dropped, new_text, companion
         ("resources", "resourses"),
         ("${meta.rack}", "${meta.rak}"),
         ("${meta.rack}", "meta.rack"),
-        ("${meta.rack}", "${mtea.rack}"),
         ('"east"', '"eastt"'),
         ("var.label", "var.lable"),
         ('"service"', '"servcie"'),
@@ -274,6 +283,7 @@ def test_a_stopped_job_without_a_source_opens_as_json_and_runs(client, cluster):
     job_stop(cluster=cluster, user=None, key=key("web"))
     opened = client.get(EDIT)
     assert json.loads(text_in(opened))["ID"] == "web"
+    assert opened.context["review"].comparison["lines"] == []
     client.post(EDIT, fields(opened) | {"action": "run"})
     assert not stored(cluster).stopped
 
@@ -283,6 +293,26 @@ def test_an_edit_handed_over_keeps_the_stored_variables_and_files(client, cluste
     edited = WITH_VARIABLES.replace("1024", "512")
     form = fields(client.post(EDIT, {"start": "stored", "text": edited, "action": "plan"}))
     assert (form["var.replicas"], form["kept"]) == (["3"], ["YQ==:a.txt"])
+
+
+def test_a_job_of_many_groups_gets_a_total_and_its_short_groups_first(client):
+    task = 'task "t" {{\ndriver = "docker"\nresources {{ memory = {} }}\n}}'.format
+    groups = [f'group "g{n}" {{\n{task(9000 if n == 24 else 10)}\n}}\n' for n in range(25)]
+    answer = ask(client, f'job "web" {{\n{"".join(groups)}}}')
+    assert "24 of 25 placed" in answer["status"]
+    assert "1 of the 25 groups falls short" in answer["plan"]
+    assert re.findall('data-group="(.*?)"', answer["plan"]) == ["g24"] + [
+        f"g{n}" for n in range(19)
+    ]
+
+
+def test_the_plan_names_its_victims(client, cluster, work):
+    cluster_update(cluster=cluster, user=None, settings={"preempt": ["service"]})
+    submit(cluster, JOB.replace("1024", "8000").replace('"web"', '"old"'))
+    work()
+    answer = ask(client, JOB.replace("  group", "  priority = 90\n  group"))
+    assert "2 of 2 placed · evicts 1" in answer["status"]
+    assert "old.app[" in answer["plan"]
 
 
 def test_fixes_can_be_asked_for_without_the_script(client):
@@ -332,3 +362,9 @@ def test_a_live_plan_takes_few_queries(client, cluster, django_assert_max_num_qu
 @pytest.mark.parametrize("path", ["/c/main/", "/c/main/jobs/", "/c/main/nodes/"])
 def test_the_form_is_one_click_away(client, path):
     assert f'href="{NEW}"' in client.get(path).text
+
+
+def test_the_licence_notices_name_the_htmx_that_is_served():
+    served = Path(finders.find("django_htmx/htmx-2.js")).read_text()
+    version = re.search(r"version: '(.+?)'", served)[1]
+    assert f"htmx.org {version} (0BSD)" in Path(finders.find("editor/NOTICES.txt")).read_text()

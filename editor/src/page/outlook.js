@@ -53,8 +53,11 @@ export class Outlook {
 
   #showPlan(html) {
     const plan = byId("plan");
+    const groups = () => [...plan.querySelectorAll("[data-group]")];
+    const wasOpen = new Map(groups().map(({ dataset, open }) => [dataset.group, open]));
     if (html !== undefined) fill(plan, html);
     else if (plan.querySelector("[data-welcome]")) fill(plan, "");
+    for (const group of groups()) group.open = wasOpen.get(group.dataset.group) ?? group.open;
     plan.inert = html === undefined;
     byId("outdated").hidden = !plan.inert || !plan.firstElementChild;
   }

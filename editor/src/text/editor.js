@@ -76,7 +76,7 @@ export class TextEditor {
     ]);
     const diagnostics = underlines.map((each) => {
       const apply = () => this.correct(`problem ${each.number}`);
-      const actions = each.correction ? [{ name: "Correct", apply }] : [];
+      const actions = each.correction ? [{ name: `Use ${each.suggestion}`, apply }] : [];
       return { ...placed(each), severity: each.severity, message: each.message, actions };
     });
     const effects = [setPlaces.of(named), setTallies.of(counts)];

@@ -35,4 +35,4 @@ def check_job(snapshot: Snapshot, job: Job) -> list[Diagnostic]:
 
 def _warning(spots: Spots, finding: Finding) -> Diagnostic:
     span = spots.of_word(finding.line, finding.word) or spots.of_line(finding.line)
-    return Diagnostic(finding.message, span, "warning", finding.suggestion)
+    return finding.kind(finding.message, span, "warning", finding.suggestion)

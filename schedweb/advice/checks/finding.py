@@ -4,9 +4,17 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from schedweb.explain.words import listing
-from schedweb.hcl import did_you_mean, quote
+from schedweb.hcl import Diagnostic, did_you_mean, quote
 
 _NAMED = 5
+
+
+class Offer(Diagnostic, frozen=True):
+    """Its suggestion is a way out, which the message explains, and no guess at what was meant."""
+
+    @property
+    def text(self) -> str:
+        return self.message
 
 
 class Finding(NamedTuple):
@@ -14,6 +22,7 @@ class Finding(NamedTuple):
     line: int | None  # where the attribute or block in question starts
     word: str = ""  # the text in it that is at fault
     suggestion: str | None = None
+    kind: type[Diagnostic] = Diagnostic
 
 
 def unknown(message: str, line: int | None, word: str, known: Collection[str]) -> Finding:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from schedweb.advice.checks import vocabulary
-from schedweb.advice.checks.finding import Finding, unknown
+from schedweb.advice.checks.finding import Finding, Offer, unknown
 from schedweb.domain.job import ALL_POOLS, Job
 from schedweb.engine.arrays import ALL
 from schedweb.engine.nodes import NodeTable
@@ -28,14 +28,21 @@ _KNOWN: dict[str, Callable[[NodeTable], vocabulary.Counts]] = {
 
 
 def check_job_names(nodes: NodeTable, job: Job) -> Iterator[Finding]:
-    datacenters, pools = vocabulary.datacenters(nodes), vocabulary.pools(nodes)
-    for pattern in job.datacenters:
-        if not any(matches(pattern, name) for name in datacenters):
-            message = f"No node is in datacenter {quote(pattern)}."
-            yield unknown(message, job.lines.get("datacenters"), pattern, datacenters)
-    if job.pool not in (ALL_POOLS, *pools):
+    yield from _datacenters(nodes, job)
+    if job.pool not in (ALL_POOLS, *(pools := vocabulary.pools(nodes))):
         line = job.lines.get("node_pool") or job.lines.get("")
         yield unknown(f"No node is in pool {quote(job.pool)}.", line, job.pool, pools)
+
+
+def _datacenters(nodes: NodeTable, job: Job) -> Iterator[Finding]:
+    known, line = vocabulary.datacenters(nodes), job.lines.get("datacenters")
+    absent = [each for each in job.datacenters if not any(matches(each, name) for name in known)]
+    for pattern in absent:
+        found = unknown(f"No node is in datacenter {quote(pattern)}.", line, pattern, known)
+        if len(absent) == len(job.datacenters) and not found.suggestion:
+            # The file was most likely written for another cluster.
+            found = Finding(f'{found.message} "*" means any.', line, pattern, "*", Offer)
+        yield found
 
 
 def check_group_names(seeker: Seeker) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""What has befallen a stored job since someone began to edit it, or since its source was written."""
+"""What has befallen a job since someone began to edit it, or since its source was written."""
 
 from typing import NamedTuple
 

@@ -30,11 +30,7 @@ def wants_json(request: HttpRequest) -> bool:
 
 
 def show_review(request: Request, review: Review, attempt: Attempt) -> HttpResponseBase:
-    drawn = {
-        "underlines": marks.underlines(review),
-        "tallies": marks.tallies(review),
-        "countEdits": marks.count_edits(review),
-    }
+    underlines, count_edits = marks.underlines(review), marks.count_edits(review)
     context = {
         "review": review,
         "attempt": attempt,
@@ -43,10 +39,15 @@ def show_review(request: Request, review: Review, attempt: Attempt) -> HttpRespo
         "dry_run": True,
         "editing": request.resolver_match and request.resolver_match.kwargs.get("key"),
         "starters": STARTERS,
-        "correctable": {mark["number"] for mark in drawn["underlines"] if mark["correction"]},
-        "scaled": list(zip(review.scaled, drawn["countEdits"], strict=True)),
+        "correctable": {mark["number"] for mark in underlines if mark["correction"]},
+        "scaled": list(zip(review.scaled, count_edits, strict=True)),
     }
-    answer = {**drawn, "jobId": review.job.id if review.job else None}
+    answer = {
+        "underlines": underlines,
+        "tallies": marks.tallies(review),
+        "countEdits": count_edits,
+        "jobId": review.job.id if review.job else None,
+    }
     if wants_json(request):
         # To the editor, a mistake in the text is an answer like any other, and no failure.
         pieces = _rendered(request, context, *_fresh_pieces(review))

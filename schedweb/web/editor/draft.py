@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 
 import msgspec
 from django.http import QueryDict
-from msgspec.structs import replace
 
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job, JobKey, Source
 from schedweb.jobspec import job_source
-from schedweb.web.diffs import document_text
+from schedweb.web.diffs import authored_text
 
 VALUE_PREFIX = "var."
 _EMPTY_TEXT = '""'  # since a field that is left empty asks for the default
@@ -32,7 +31,7 @@ class Draft:
 
     @classmethod
     def of_job(cls, job: Job) -> "Draft":
-        source = job.source or Source(document_text(replace(job, stopped=False)))
+        source = job.source or Source(authored_text(job))
         return cls(
             unix_lines(source.text),
             {name: value or _EMPTY_TEXT for name, value in source.variables.items()},
@@ -76,7 +75,7 @@ class Draft:
         return job_source(self.text, variables=values, var_files=[self.var_file], files=self.files)
 
     def meet(self, key: JobKey, current: Job | None) -> int:
-        """The version that the author has seen of this job, which is today's if it is new to them."""
+        """The version of this job that the author has seen: today's, if it is new to them."""
         version = self.seen.setdefault(key, current.version if current else -1)
         if len(self.seen) > _MOST_SEEN:  # typing a name meets many; the first is the one opened
             del self.seen[next(other for other in list(self.seen)[1:] if other != key)]

@@ -21,6 +21,7 @@ def underlines(review: Review) -> list[Mark]:
             "number": number,
             "severity": problem.severity,
             "message": problem.text,
+            "suggestion": problem.suggestion,
             "correction": correction(review.draft.text, problem),
         }
         for number, problem in enumerate(review.problems)

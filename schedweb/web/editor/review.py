@@ -13,7 +13,7 @@ from schedweb.control.services.jobs import job_plan
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job
-from schedweb.explain.report import Explanation, explain
+from schedweb.explain.report import Explanation, GroupReport, explain
 from schedweb.explain.words import count
 from schedweb.jobspec import (
     Diagnostic,
@@ -25,10 +25,12 @@ from schedweb.jobspec import (
 )
 from schedweb.web.diffs import field_changes, source_diff
 from schedweb.web.editor.draft import Draft
+from schedweb.web.editor.total import Total, total_of
 from schedweb.web.editor.variables import VariableField, signature, variable_fields
 
 SHOWN_CANDIDATES = 5
 SHOWN_PLACEMENTS = 24
+SHOWN_GROUPS = 20
 
 
 @dataclass
@@ -42,6 +44,7 @@ class Review:
     rules: Sequence[PlacementRule] = ()
     nodes: int = 0
     explanation: Explanation | None = None
+    total: Total | None = None
     comparison: dict[str, object] | None = None
     overtaken: Overtaken | None = None
     missed: dict[str, object] | None = None  # what the newer version changed
@@ -80,17 +83,25 @@ class Review:
         return rolls or not plan.fits
 
     @property
+    def groups(self) -> list[GroupReport]:
+        groups = self.explanation.groups if self.explanation else []
+        return sorted(groups, key=lambda group: group.fits)[:SHOWN_GROUPS]
+
+    @property
     def status(self) -> tuple[str, str]:
         """A tone and a few words."""
         if self.errors:
             return "bad", count(self.errors, "error")
-        if self.explanation is None:
+        if (total := self.total) is None:
             return "idle", ""
-        placed = sum(group.placed for group in self.explanation.groups)
-        wanted = sum(group.wanted for group in self.explanation.groups)
-        warnings = f" · {count(len(self.problems), 'warning')}" if self.problems else ""
-        tone = "good" if self.explanation.fits else "warn" if placed else "bad"
-        return tone, f"{placed:,} of {wanted:,} placed{warnings}"
+        parts = [
+            f"{total.placed:,} of {total.wanted:,} placed" if total.wanted else "nothing placed"
+        ]
+        if total.evicted:
+            parts.append(f"evicts {total.evicted:,}")
+        if self.problems:
+            parts.append(count(len(self.problems), "warning"))
+        return total.tone, " · ".join(parts)
 
 
 def read_draft(draft: Draft) -> Review:
@@ -115,12 +126,13 @@ def review_draft(cluster: Cluster, user: User, draft: Draft) -> Review:
             if review.job is None:
                 return review
             _set_against_cluster(review, cluster, user, review.job)
-        record = job_plan(cluster=cluster, user=user, job=review.job).decision.record
+        decision = job_plan(cluster=cluster, user=user, job=review.job).decision
     except Refused as refusal:
         review.refuse(refusal)
     else:
+        review.total = total_of(decision)
         review.explanation = explain(
-            record, candidates=SHOWN_CANDIDATES, placements=SHOWN_PLACEMENTS
+            decision.record, candidates=SHOWN_CANDIDATES, placements=SHOWN_PLACEMENTS
         )
     return review
 

@@ -1,7 +1,9 @@
 """Taking uploaded files into a draft, each as the job, a variable file or a companion."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.datastructures import MultiValueDict
@@ -19,10 +21,11 @@ _VAR_FILE_NAME = re.compile(r"(^|[._-])(tf)?vars(\.hcl|\.json)?$", re.IGNORECASE
 _JOB_NAME = re.compile(r"\.(nomad|hcl|json|tf)$", re.IGNORECASE)
 _JOB_TEXT = re.compile(r'^[ \t]*job[ \t]+("|[\w-]+[ \t]*\{)|"TaskGroups"\s*:', re.MULTILINE)
 
-Taker = Callable[[Draft, UploadedFile], None]
+Upload: TypeAlias = "UploadedFile[bytes]"
+Taker = Callable[[Draft, Upload], None]
 
 
-def take_uploads(draft: Draft, uploads: MultiValueDict[str, UploadedFile]) -> list[str]:
+def take_uploads(draft: Draft, uploads: MultiValueDict[str, Upload]) -> list[str]:
     """Returns why any of them was refused. Such a file changes nothing."""
     refusals = []
     for take, upload in _sorted_out(draft, uploads):
@@ -34,8 +37,8 @@ def take_uploads(draft: Draft, uploads: MultiValueDict[str, UploadedFile]) -> li
 
 
 def _sorted_out(
-    draft: Draft, uploads: MultiValueDict[str, UploadedFile]
-) -> Iterator[tuple[Taker, UploadedFile]]:
+    draft: Draft, uploads: MultiValueDict[str, Upload]
+) -> Iterator[tuple[Taker, Upload]]:
     """The form's two inputs say what a file is. For a drop, its content and name must."""
     dropped = uploads.getlist("dropped")
     job = uploads.get("file") or _job_among(draft, dropped)
@@ -47,7 +50,7 @@ def _sorted_out(
             yield (_take_var_file if sets_variables else _take_companion), upload
 
 
-def _job_among(draft: Draft, dropped: list[UploadedFile]) -> UploadedFile | None:
+def _job_among(draft: Draft, dropped: list[Upload]) -> Upload | None:
     unused = [upload for upload in dropped if not _is_used(draft, upload)]
     if job := next(filter(_holds_job, unused), None):
         return job
@@ -57,24 +60,24 @@ def _job_among(draft: Draft, dropped: list[UploadedFile]) -> UploadedFile | None
     return unused[0] if is_meant else None
 
 
-def _is_used(draft: Draft, upload: UploadedFile) -> bool:
+def _is_used(draft: Draft, upload: Upload) -> bool:
     """Whether the text hands it to file() or a relative."""
     call = rf'file\w*\([^()\n]{{0,200}}["/]{re.escape(upload.name or "")}"'
     return re.search(call, draft.text) is not None
 
 
-def _is_var_file(upload: UploadedFile) -> bool:
+def _is_var_file(upload: Upload) -> bool:
     return _VAR_FILE_NAME.search(upload.name or "") is not None
 
 
-def _holds_job(upload: UploadedFile) -> bool:
+def _holds_job(upload: Upload) -> bool:
     try:
         return _JOB_TEXT.search(_text(upload)) is not None
     except Refused:
         return False
 
 
-def _text(upload: UploadedFile) -> str:
+def _text(upload: Upload) -> str:
     upload.seek(0)
     try:
         return unix_lines(hcl.decode(upload.read(hcl.MAX_SOURCE_BYTES + 1)))
@@ -82,14 +85,14 @@ def _text(upload: UploadedFile) -> str:
         raise Refused(str(error)) from None
 
 
-def _take_job(draft: Draft, upload: UploadedFile) -> None:
+def _take_job(draft: Draft, upload: Upload) -> None:
     text = _text(upload)
     if not text.strip():
         raise Refused("It is empty.")
     draft.text = text
 
 
-def _take_var_file(draft: Draft, upload: UploadedFile) -> None:
+def _take_var_file(draft: Draft, upload: Upload) -> None:
     new = hcl.VarFile(upload.name or "", _text(upload))
     try:
         held = var_files_of(job_source("", var_files=[draft.var_file]))
@@ -99,11 +102,14 @@ def _take_var_file(draft: Draft, upload: UploadedFile) -> None:
         raise Refused(refusal.errors[0].text) from None
 
 
-def _take_companion(draft: Draft, upload: UploadedFile) -> None:
-    others = [content for name, content in draft.files.items() if name != upload.name]
+def _take_companion(draft: Draft, upload: Upload) -> None:
+    # The API can store a file with its folder, which a browser does not send.
+    namesakes = [path for path in draft.files if posixpath.basename(path) == upload.name]
+    path = namesakes[0] if len(namesakes) == 1 else upload.name or ""
+    others = [content for name, content in draft.files.items() if name != path]
     if len(others) >= MAX_COMPANIONS:
         raise Refused(f"A job may have {MAX_COMPANIONS} companion files at most.")
     if sum(map(len, others)) + (upload.size or 0) > MAX_COMPANION_BYTES:
         raise Refused(f"Companion files may be {MAX_COMPANION_BYTES // 2**20} MB in all.")
     upload.seek(0)
-    draft.files[upload.name or ""] = upload.read()
+    draft.files[path] = upload.read()
