@@ -7,7 +7,7 @@ from schedweb.domain.errors import Refused
 from schedweb.domain.node import NODE_TARGETS, Node
 from schedweb.domain.value import Value
 from schedweb.engine.snapshot import Snapshot
-from schedweb.explain.words import listing
+from schedweb.explain.words import listing, sentences
 from schedweb.hcl import did_you_mean, quote
 
 _SHORT_NAMES = {
@@ -33,10 +33,15 @@ class Selection(Value, frozen=True, kw_only=True):
         return [pair for pair in named if pair[1]] + list(self.where.items())
 
     def which(self) -> str:
-        """`east-01 and east-02`, or `the nodes with rack r1`."""
+        """`east-01 and east-02`, or `the nodes in rack r1 with disk ssd`."""
         nodes = listing(self.nodes, limit=3) or "the nodes"
-        having = listing([f"{attribute} {value}" for attribute, value in self.conditions])
-        return f"{nodes} with {having}" if having else nodes
+        told = [f"{attribute} {value}" for attribute, value in self.conditions]
+        places, having = told[: len(told) - len(self.where)], told[len(told) - len(self.where) :]
+        return sentences(
+            nodes,
+            f"in {listing(places)}" if places else "",
+            f"with {listing(having)}" if having else "",
+        )
 
 
 def target_of(attribute: str) -> str:

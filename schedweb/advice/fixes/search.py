@@ -48,6 +48,8 @@ def find_fixes(
         return Fixes([], note=_NO_FIX) if complete else OUT_OF_TIME
     distinct = {frozenset(a.identity for a in trial.alterations): trial for trial in trials}
     ranked = sorted(distinct.values(), key=lambda trial: trial.weight)
+    for trial in ranked:
+        trial.fork.deadline = None  # what was found in time is told, however late it is now
     fixes = [worded(rest.snapshot, subject, trial, with_source=with_source) for trial in ranked]
     return Fixes(fixes, complete=complete, note="" if complete else _MAY_BE_MORE)
 

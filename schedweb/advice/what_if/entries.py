@@ -8,7 +8,7 @@ from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.effects import GroupEffects
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
-from schedweb.engine.decide import survey
+from schedweb.engine.decide import evaluate, survey
 from schedweb.engine.record import GroupRecord, Record
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.misses import misses
@@ -42,7 +42,7 @@ class Narrator:
 
     def __init__(self, before: Snapshot, fork: Fork) -> None:
         self._before, self._fork, self._after = before, fork, fork.snapshot
-        self._records = {decision.job: decision.record for decision in fork.decisions}
+        self._records: dict[JobKey, Record] = {}
         self._no_room = cache(self._why_no_room)
 
     def replaced(self, old: Allocation, new: Allocation) -> Affected:
@@ -81,12 +81,12 @@ class Narrator:
         return self._about(stuck, "stalled", text, stuck.node_id)
 
     def record_of(self, key: JobKey) -> Record:
-        """The decision that fell short, or else a look at the cluster as it ends up."""
-        record = self._records.get(key)
-        if record is None or record.fits:
-            record = survey(self._after, self._after.job(key), self._fork.now)
-            self._records[key] = record
-        return record
+        """On the cluster as it ends up, which may have changed since the job was last tried."""
+        if key not in self._records:
+            after, now = self._after, self._fork.now
+            record = evaluate(after, key, now, deadline=self._fork.deadline).record
+            self._records[key] = survey(after, after.job(key), now) if record.fits else record
+        return self._records[key]
 
     def _group_record(self, key: JobKey, name: str) -> tuple[Record, GroupRecord]:
         record = self.record_of(key)

@@ -131,4 +131,4 @@ def _notes(before: Snapshot, fork: Fork, staying: list[Allocation]) -> Iterator[
     if batch := sum(allocation.job_type != "service" for allocation in staying):
         yield f"With no deadline, the drain waits for {count(batch, 'batch allocation')} to finish."
     if waiting := totals.cluster_load(before).waiting:
-        yield f"What was waiting for room already ({waiting:,}) is not counted as stranded."
+        yield f"Work that waits for room already ({waiting:,} in all) is not counted as stranded."

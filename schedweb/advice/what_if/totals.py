@@ -6,6 +6,7 @@ from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.effects import GroupEffects
 from schedweb.domain.job import JobKey
 from schedweb.engine.arrays import Ints
+from schedweb.engine.decide import evaluate
 from schedweb.engine.snapshot import Snapshot
 from schedweb.engine.usage import CPU, MEMORY
 from schedweb.explain.summary import summary
@@ -99,8 +100,9 @@ def group_shifts(before: Snapshot, effects: Iterable[GroupEffects]) -> Iterator[
 def reservation_shifts(before: Snapshot, fork: Fork) -> Iterator[ReservationShift]:
     """Those whose holds moved, were lost or found room. Holds that owners used count as held."""
     for name, after in sorted(fork.snapshot.reservations.items()):
-        earlier, record = before.reservations.get(name), fork.last_record(after.key)
-        if earlier and record and earlier.holds != after.holds:
+        earlier = before.reservations.get(name)
+        if earlier and not after.gang and earlier.holds != after.holds:
+            record = evaluate(fork.snapshot, after.key, fork.now).record
             was, becomes = (each.count - each.missing for each in (earlier, after))
             yield ReservationShift(name, after.count, was, becomes, summary(record))
 

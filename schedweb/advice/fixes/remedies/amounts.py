@@ -48,7 +48,7 @@ class Amount(NamedTuple):
             words=f"{self.label[0]} = {value}{self.label[1]}",
             cost=f"{less:,} fewer than the {self.asked:,} asked for."
             if is_count
-            else f"{amount(self.kind, less)} less for each, of {self.asked:,}.",
+            else f"Each gets {amount(self.kind, less)} less than the {self.asked:,} asked for.",
             weight=less / self.asked + _FEWER_IS_WORSE * is_count,
             place=self.place,
             line=self.line,
