@@ -50,7 +50,7 @@ def _sorted_out(
             yield (_take_var_file if sets_variables else _take_companion), upload
 
 
-def _job_among(draft: Draft, dropped: list[Upload]) -> Upload | None:
+def _job_among(draft: Draft, dropped: list[Upload]) -> "Upload | None":
     unused = [upload for upload in dropped if not _is_used(draft, upload)]
     if job := next(filter(_holds_job, unused), None):
         return job
