@@ -105,5 +105,6 @@ def destinations(snapshot: Snapshot, allocation: Allocation, now: float) -> Ints
     record = GroupRecord(allocation.group)
     Placer(successor_of(snapshot, allocation), record, Occasion(now, allocation.id)).look()
     assert record.ranking is not None
-    rows: Ints = record.ranking.rows
-    return rows[rows != snapshot.nodes.row[allocation.node_id]]
+    rows, own = record.ranking.rows, snapshot.nodes.row[allocation.node_id]
+    others: Ints = rows[rows != own]
+    return others
