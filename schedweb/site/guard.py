@@ -21,15 +21,21 @@ def guard_pages(get_response: Respond) -> Respond:
             return get_response(request)
         if request.method not in _METHODS:
             return HttpResponseNotAllowed(_METHODS)
+        if "\0" in request.path_info.replace("~00", "\0"):  # PostgreSQL would fail on it
+            return _problem(request, 400, "No name holds a NUL character, but this address does.")
         try:
             if request.method == "POST":
                 limits.check_body(request, _body_limit(request))
         except limits.TooLarge as refusal:
-            problem = {"status": 413, "message": str(refusal)}
-            return render(request, "errors/bare.html", problem, status=413)
+            return _problem(request, 413, str(refusal))
         return get_response(request)
 
     return respond
+
+
+def _problem(request: HttpRequest, status: int, message: str) -> HttpResponse:
+    shown = {"status": status, "message": message}
+    return render(request, "errors/bare.html", shown, status=status)
 
 
 def _body_limit(request: HttpRequest) -> int:

@@ -106,3 +106,8 @@ def test_forking_tells_a_limited_user_of_no_other_cluster(api_of, cluster, repor
     user_create(user=None, username="kim", role="operator", clusters=[cluster])
     fork = Api(api_of(User.objects.get())).post("fork/", {"name": reported.name}, 201)
     assert fork["name"].startswith(f"{reported.name}-")
+
+
+@pytest.mark.parametrize("url", ["/sign-in/a%00/", "/c/main/jobs/~00/a/why/"])
+def test_a_nul_in_an_address_never_reaches_the_database(client_of, admin, cluster, url):
+    assert client_of(admin).get(url).status_code == 400

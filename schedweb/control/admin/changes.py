@@ -77,11 +77,11 @@ class ServiceAdmin(RowAdmin[M]):
 
         return {each.name: (entry(each), each.name, each.title) for each in self.offered}
 
-    def response_action(self, request: HttpRequest, queryset: QuerySet[M]) -> HttpResponse | None:
+    def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         chosen = request.POST.getlist(ACTION_CHECKBOX_NAME)
         if not all(id.isascii() and id.isdigit() and len(id) < 19 for id in chosen):
             raise BadRequest("A row is chosen by its number.")
-        return super().response_action(request, queryset)
+        return super().response_action(request, *args, **kwargs)
 
     @method_decorator(sensitive_post_parameters())
     def changeform_view(

@@ -33,12 +33,12 @@ def column(field: "models.Field[Any, Any]") -> Column | str:
     return cell
 
 
-def short_id(name: str) -> Column:
+def short_id(name: str) -> Callable[[Any], str]:
     """The first eight characters of an id, as Nomad shows them."""
 
     @admin.display(description="id")
-    def id(row: models.Model) -> object:
-        return getattr(row, name)[:8]
+    def id(row: models.Model) -> str:
+        return str(getattr(row, name))[:8]
 
     return id
 

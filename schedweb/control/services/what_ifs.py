@@ -14,7 +14,7 @@ from schedweb.control.access import Ability, Actor
 from schedweb.control.forks import resting_fork
 from schedweb.control.models import Cluster, WhatIf
 from schedweb.control.selectors.what_ifs import what_if_steps
-from schedweb.control.store.history import storable
+from schedweb.control.store.history import audit, storable
 
 KEPT_PER_USER = 100  # in each cluster
 
@@ -59,7 +59,9 @@ def what_if_repeat(*, cluster: Cluster, user: Actor, earlier: WhatIf) -> WhatIf:
 def what_if_delete(*, cluster: Cluster, user: Actor, row: WhatIf) -> None:
     """Anyone may delete their own, and an operator anyone's."""
     access.require(user, Ability.READ if row.user == user else Ability.OPERATE, cluster)
-    row.delete()
+    with transaction.atomic():
+        row.delete()
+        audit(user, "what-if.delete", row.what_if_id, row.title, cluster.name)
 
 
 def _packed(value: object) -> bytes:

@@ -78,7 +78,7 @@ def test_decisions_and_the_audit_trail_are_read_only(desk, world):
             assert desk.client.post(url, {"post": "yes"}).status_code == 403, url
 
 
-@pytest.mark.parametrize("id", ["7", "x", "%00", "9" * 40])
+@pytest.mark.parametrize("id", ["7", "x", "9" * 40])
 def test_a_row_that_is_not_there_is_not_found(desk, id):
     assert desk.client.get(f"{list_url(models.Node)}{id}/change/").status_code == 404
     sent = {"action": "down", "_selected_action": id}
