@@ -13,7 +13,7 @@ COPY templates templates
 COPY static static
 COPY examples examples
 RUN uv sync --locked --no-dev --no-editable
-# python-hcl2 caches its parser beside its code, where the running user cannot write.
+# An install that cannot read a job file fails here, and not at the first upload.
 RUN /opt/schedweb/bin/schedweb parse examples/api.nomad.hcl
 
 FROM ${PYTHON_IMAGE}
