@@ -46,7 +46,9 @@ def schedweb(
     ] = False,
 ) -> None:
     """A cluster scheduler that shows its work."""
-    atexit.register(gc.freeze)  # the last search for garbage is a fifth of a short command's time
+    # Searching for garbage, while importing and again at exit, is much of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 app.command()(serve)

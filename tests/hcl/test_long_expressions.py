@@ -3,7 +3,7 @@
 import pytest
 
 from schedweb import hcl
-from schedweb.hcl.syntax import library
+from schedweb.hcl.syntax import grammar, library
 from tests.hcl.helpers import refusal, value_of
 
 MANY = ", ".join(map(str, range(100)))
@@ -46,9 +46,10 @@ def test_the_compiled_parser_is_current():
 
 
 def test_with_another_grammar_installed_the_library_compiles_its_own(monkeypatch):
-    text = "a = [for n in x.y[*].z : f(n, 1 + 2 * 3) if !n]\nb c {}\n"
-    expected = library.parse_to_tree(text)
+    text = f"b c {{}}\nd = [for n in x.y[*].z : f(n, [{MANY}]) if !n]\na = 1 + 2 * 3\n"
+    expected = hcl.parse(text)
     monkeypatch.setattr(library, "_grammar", lambda: b"another")
-    fallback = library._parser.__wrapped__()
+    monkeypatch.setattr(library, "_parser", library._parser.__wrapped__)
+    monkeypatch.setattr(grammar, "_parse_short", grammar._parse)
     assert library.compiled_parser() is None
-    assert fallback(text).children[0].children[:3] == expected.children[0].children[:3]
+    assert hcl.parse(text) == expected

@@ -43,7 +43,11 @@ class Grammar:
 
 
 def subtrees(tree: RawTree) -> list[RawTree]:
-    return [child for child in tree.children if not isinstance(child, LarkToken)]
+    return [
+        child
+        for child in tree.children
+        if not isinstance(child, LarkToken) and child.data != "new_line_or_comment"
+    ]
 
 
 def position(tree: RawTree, side: int) -> int:
@@ -56,7 +60,7 @@ def position(tree: RawTree, side: int) -> int:
 
 def _parse(text: str) -> list[RawTree]:
     (body,) = subtrees(parse_to_tree(text))
-    return [tree for tree in subtrees(body) if tree.data != "new_line_or_comment"]
+    return subtrees(body)
 
 
 # Masks repeat between files too: every ${a.b} has the same one.

@@ -66,6 +66,7 @@ def _origin() -> bytes:
 
 
 def compile_parser() -> None:
+    """Masks have no line breaks, and without its optional ones the grammar loads much faster."""
     saved = io.BytesIO()
-    lark.Lark(_grammar().decode(), parser="lalr").save(saved)
+    lark.Lark(_grammar().decode().replace("new_line_or_comment?", ""), parser="lalr").save(saved)
     COMPILED.write_bytes(_origin() + b"\n" + zlib.compress(saved.getvalue(), 9))
