@@ -12,8 +12,16 @@ from schedweb.control import clock as control_clock
 from tests.support import PASSWORD, missing
 
 
+@pytest.fixture(scope="session")
+def _broker_loaded():
+    """Or the doorbell's thread would load it, adding loggers just as pytest goes through them."""
+    from schedweb.site.celery import app
+
+    app.send_task("none", queue="unheard")
+
+
 @pytest.fixture
-def db(django_db_setup, django_db_blocker):
+def db(django_db_setup, django_db_blocker, _broker_loaded):
     """A database whose transactions really commit, since the cache and the doorbell rely on that.
 
     It takes the place of pytest-django's, which either never commits or is slow to clean up.

@@ -13,6 +13,7 @@ from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,11 +53,11 @@ def run_seed(seed, blanks, settings):
                 form(site, blanks, seed, result).run()
         except Exception:
             result.problems.append(traceback.format_exc())
-    slowest = max((seconds for _, seconds in result.hits), default=0)
+    worst, slowest = max(result.hits, key=itemgetter(1), default=("nothing", 0))
     outcome = f"FAILED (logs in {folder})" if result.problems else "ok"
     heading = (
         f"seed {seed}: {outcome}. {len(result.hits)} faults in {time.monotonic() - started:.0f} s;"
-        f" work resumed within {slowest:.1f} s"
+        f" work resumed within {slowest:.1f} s ({worst})"
     )
     print(heading, *dict.fromkeys(result.problems), sep="\n  ", flush=True)
     if not result.problems:
