@@ -1,9 +1,14 @@
 """The one thing to know about work that fell short: what stopped the nodes that came closest."""
 
+import re
+
+import numpy as np
+
 from schedweb.engine.record import GroupRecord, Record
 from schedweb.engine.rules import rule_of
 from schedweb.explain.funnel import Step, funnel
 from schedweb.explain.misses import keeper_name
+from schedweb.explain.reading import first_failures, in_question, telling_checks
 from schedweb.explain.words import count, listing, sentence, sentences
 
 
@@ -31,17 +36,35 @@ def group_headline(record: Record, group: GroupRecord) -> str:
         return f"It is kept out by {keeper_name(group.kept_out[0])}."
     if not (steps := funnel(record, group)):
         return "It found no node."
-    closest = [step for step in steps if step.stage == "shortage"] or steps[-1:]
-    runs_somewhere = group.covered is not None and group.covered.any()
-    if closest[0].stage != "shortage" and not closest[0].passing and not runs_somewhere:
-        return _none_passes(closest[0])
-    number = sum(step.dropped for step in closest)
-    phrases = [
-        rule_of(check).failing(check) for step in closest for check in [group.failure[step.index]]
-    ]
-    nodes = _nodes(number, len(record.node_names), suit=closest[0].stage == "shortage")
-    said = _predicate(listing(list(dict.fromkeys(phrases)), joint="or"), number)
-    return sentence(f"{nodes} {said}{_hint(closest[-1])}")
+    last = steps[-1]
+    if last.stage == "shortage":
+        return _shortage(record, group, [step for step in steps if step.stage == "shortage"])
+    if not last.passing and not _runs_somewhere(group):
+        return _none_passes(last)
+    check, number = group.failure[last.index], last.dropped
+    nodes = _nodes(record, number, "the last node left", f"the last {number:,} nodes left")
+    return sentence(f"{nodes} {_predicate(rule_of(check).failing(check), number)}{_hint(last)}")
+
+
+def _shortage(record: Record, group: GroupRecord, steps: list[Step]) -> str:
+    """A shortage that all of them have is the cause, whatever else some of them lack."""
+    checks = telling_checks(group)
+    dropped = first_failures(checks, in_question(record, group))
+    suited = np.any([dropped[step.index] for step in steps], axis=0)
+    steps = [step for step in steps if checks[step.index].failed[suited].all()][-1:] or steps
+    phrases = [rule_of(checks[step.index]).failing(checks[step.index]) for step in steps]
+    number = int(suited.sum())
+    said = [_predicate(phrase, number) for phrase in dict.fromkeys(phrases)]
+    lack = re.sub(r"(,| or) (?:is|are) short of", r"\1", listing(said, joint="or"))
+    kind = "other node" if _runs_somewhere(group) else "node"
+    nodes = _nodes(
+        record, number, f"the one {kind} that suits it", f"the {number:,} {kind}s that suit it"
+    )
+    return sentence(f"{nodes} {lack}{_hint(steps[0]) if len(steps) == 1 else ''}")
+
+
+def _runs_somewhere(group: GroupRecord) -> bool:
+    return group.covered is not None and bool(group.covered.any())
 
 
 def _none_passes(step: Step) -> str:
@@ -52,12 +75,10 @@ def _none_passes(step: Step) -> str:
     return sentence(f"no node {_predicate(step.label, 1)}{_hint(step)}")
 
 
-def _nodes(number: int, total: int, *, suit: bool) -> str:
-    if number == total:
-        return "the only node" if total == 1 else f"all {total:,} nodes"
-    if suit:
-        return "the one node that suits it" if number == 1 else f"the {number:,} nodes that suit it"
-    return "the last node left" if number == 1 else f"the last {number:,} nodes left"
+def _nodes(record: Record, number: int, one: str, several: str) -> str:
+    if number == len(record.node_names):
+        return "the only node" if number == 1 else f"all {number:,} nodes"
+    return one if number == 1 else several
 
 
 def _predicate(phrase: str, number: int) -> str:

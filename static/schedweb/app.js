@@ -125,7 +125,12 @@
     });
   }
 
-  // On a phone the navigation is a strip, which should show where one is.
-  const current = one(".sidebar nav [aria-current]");
-  if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 3;
+  // On a phone the navigation and the tabs are strips, which should show where one is.
+  const showCurrent = () => {
+    for (const link of all("nav [aria-current=page]")) {
+      link.parentElement.scrollLeft = link.offsetLeft - innerWidth / 3;
+    }
+  };
+  showCurrent();
+  on("htmx:afterSwap", (event) => event.target.id === "page" && showCurrent());
 })();

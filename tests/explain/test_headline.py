@@ -40,10 +40,16 @@ def test_it_names_what_stopped_the_closest_nodes(submitted, expected):
     assert headline(decided(mixed_cluster(), submitted)[0]) == expected
 
 
-def test_it_names_each_shortage():
+@pytest.mark.parametrize(
+    ("memory", "expected"),
+    [
+        (1000, "All 2 nodes are short of cpu or memory."),
+        (9000, "All 2 nodes are short of memory; nearest: b, 8,500 MB short."),
+    ],
+)
+def test_it_names_the_shortage_that_all_have_or_else_each(memory, expected):
     lopsided = cluster(node("a", cpu=500), node("b", memory=500))
-    record, _ = decided(lopsided, job("web", group(cpu=1000, memory=1000)))
-    assert headline(record).startswith("All 2 nodes are short of cpu or short of memory; nearest: ")
+    assert headline(decided(lopsided, job("web", group(cpu=1000, memory=memory)))[0]) == expected
 
 
 def test_it_blames_a_reservation_before_the_shortage_that_it_makes():

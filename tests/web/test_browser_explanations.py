@@ -146,6 +146,7 @@ def test_the_other_pages_are_reached_by_keyboard_and_fit_a_phone(page):
         with page.expect_navigation():
             page.keyboard.type(f"g{letter}")
         expect(page.locator("main")).to_contain_text(words)
+        expect(page.locator(".sidebar [aria-current]")).to_be_in_viewport()
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         assert_accessible(page)
 

@@ -56,8 +56,22 @@ def test_a_name_is_never_a_formula_in_an_export(main, client, name):
 
 @pytest.mark.parametrize(
     "query",
-    ["page=0", "page=x", "page=" + "9" * 5000, "sort=data", "sort=--name", "q=%00", "status=%ff"]
-    + ["step=99", "step=%C2%B2", "show=x", "by=x", "colour=job:", "node=%00", "version=x"],
+    [
+        "page=0",
+        "page=x",
+        "page=" + "9" * 5000,
+        "sort=data",
+        "sort=--name",
+        "q=%00",
+        "status=%ff",
+        "step=99",
+        "step=%C2%B2",
+        "show=x",
+        "by=x",
+        "colour=job:",
+        "node=%00",
+        "version=x",
+    ],
 )
 def test_a_mangled_url_still_gives_the_page(main, client, query):
     main.add(node("a"))

@@ -1,6 +1,7 @@
 """How much room a cluster, a part of it or one node has, read from the snapshot's columns."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -97,7 +98,7 @@ class Capacity:
     def parts(self, key: str, limit: int | None = None) -> list[Part]:
         """The cluster split by a key, in the order of its values."""
         labels = node_column(self.nodes, key)
-        ranks = _ranks(labels)
+        ranks = _ranks(labels, _as_people_count)
         rows = np.argsort(ranks, kind="stable")
         pieces = np.split(rows, np.flatnonzero(np.diff(ranks[rows])) + 1) if len(rows) else []
         return [Part(labels[own[0]], own, self.rooms(own)) for own in pieces[:limit]]
@@ -149,8 +150,13 @@ def _by_resource(by_dimension: Ints) -> Ints:
     return np.vstack([by_dimension[[CPU, MEMORY, DISK]], by_dimension[DEVICES:].sum(axis=0)])
 
 
-def _ranks(labels: Labels) -> Ints:
+def _as_people_count(text: str) -> str:
+    """So that r2 comes before r10."""
+    return re.sub("[0-9]+", lambda number: number[0].zfill(12), text)
+
+
+def _ranks(labels: Labels, key: Callable[[str], str] = str) -> Ints:
     """Each node's place in the order of the values, with unset ones last."""
     values = labels.values
-    order = sorted(range(len(values)), key=lambda code: (not values[code], values[code] or ""))
+    order = sorted(range(len(values)), key=lambda code: (not values[code], key(values[code] or "")))
     return np.argsort(order)[labels.codes]

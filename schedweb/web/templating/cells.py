@@ -20,7 +20,7 @@ def gauge(room: Room, with_total: bool = False) -> SafeString:
     """How full a resource is, with the amounts on hover."""
     used, total = figure(room.used, room.resource), figure(room.total, room.resource)
     return format_html(
-        '<span class="gauge" title="{} of {}">{}{}{}</span>',
+        '<span class="gauge" title="{} of {}">{}<span class="share">{}</span>{}</span>',
         *(used, total, bar(room.total, room.allocated, room.reserved)),
         percent(room.used, room.total),
         format_html('<small class="wide-only">of {}</small>', total) if with_total else "",

@@ -33,12 +33,14 @@ MOST_GROUPS = 500  # in the drop-down, those that wait first
 NAMED_UP_TO = 150  # nodes
 DENSE_FROM = 1000
 VERDICTS = {
-    "has": "runs it",
-    "fits": "could take one more",
-    "full": "lacks room",
-    "unsuited": "does not suit it",
-    "outside": "is out of its scope",
+    "has": "running it",
+    "fits": "with room for it",
+    "full": "short of room",
+    "unsuited": "unsuitable",
+    "outside": "out of scope",
 }
+# Where cells are too small to name, like is put with like, so that a picture forms.
+_ORDER = (*(f"f{tenths}" for tenths in range(10, -1, -1)), *VERDICTS, "away")
 _VERDICT_OF_STAGE = {"scope": "outside", "filter": "unsuited", "shortage": "full"}
 
 
@@ -167,5 +169,12 @@ def _drawing(snapshot: Snapshot, painting: Painting) -> Callable[[Part], SafeStr
             f"<b>{name}</b><small>{note}</small></a>"
         )
 
-    draw = tile if len(nodes) <= NAMED_UP_TO else cell
-    return lambda part: mark_safe("".join(map(draw, part.rows.tolist())))
+    def draw(part: Part) -> SafeString:
+        rows = part.rows.tolist()
+        if len(nodes) <= NAMED_UP_TO:
+            return mark_safe("".join(map(tile, rows)))
+        rows.sort(key=lambda row: places[painting.styles[row]])
+        return mark_safe("".join(map(cell, rows)))
+
+    places = {style: at for at, style in enumerate(_ORDER)}
+    return draw

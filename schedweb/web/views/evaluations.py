@@ -107,7 +107,6 @@ def evaluation_page(request: Request, cluster: Cluster, id: str) -> HttpResponse
     is_over = evaluation.status not in ("pending", "blocked")
     job = snapshot_of(cluster).jobs.get(evaluation.key)
     context = {
-        "outdated": evaluations.evaluation_is_outdated(cluster, evaluation),
         "newer": latest if is_over and latest != evaluation else None,
         "job": job,
         "today_url": job and reverse("job-why-not", args=[cluster.name, job.key]),
@@ -146,18 +145,22 @@ def explained(request: Request, cluster: Cluster, evaluation: Evaluation) -> dic
     group = find_group(record, request.GET.get("group"))
     explanation = explain(record, placements=0)
     waiting = snapshot_of(cluster).waiting.get(evaluation.key)
+    record_id = evaluation.evaluation_id if evaluation.decided_at else evaluation.previous_id
+    is_what_waits = waiting is not None and waiting.evaluation_id == record_id
     why_not_page = reverse("evaluation-why-not", args=[cluster.name, evaluation.evaluation_id])
     return {
         "evaluation": evaluation,
         "explanation": explanation,
         "group": next(report for report in explanation.groups if report.name == group.name),
-        "record_id": evaluation.evaluation_id if evaluation.decided_at else evaluation.previous_id,
+        "record_id": record_id,
+        "decided_at": record.decided_at,
+        "outdated": cluster.index > evaluation.modify_index,
         "evictions": group.evictions
         and EVICTIONS.of(request, partial(_evictions, cluster, record, group)),
         "placements": PLACEMENTS.of(request, partial(_placements, record, group)),
         "waiting": waiting,
         "scattered_room": not (record.fits or obstacle(snapshot_of(cluster), evaluation.key)),
-        "wakes_on": wakes_on(waiting, record) if waiting and not record.fits else "",
+        "wakes_on": wakes_on(waiting, record) if waiting and is_what_waits else "",
         **(verdict_table(request, record, group, why_not_page) if telling_checks(group) else {}),
     }
 

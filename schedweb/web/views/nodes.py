@@ -38,7 +38,7 @@ NODES = Table[NodeRoom](
         Column("CPU", "cpu"),
         Column("Memory", "memory"),
         Column("Devices", "devices", "num wide-only"),
-        Column("Allocations", "allocations", "num"),
+        Column("Allocations", "allocations", "num wide-only"),
     ],
     csv={
         "name": lambda row: row.node.name,
@@ -66,8 +66,8 @@ TENANTS = Table[allocation.Allocation](
     "nodes/tenant_row.html",
     [
         Column("Allocation", "name"),
-        Column("Status", "status"),
-        Column("Priority", "priority", "num"),
+        Column("Status", "status", "wide-only"),
+        Column("Priority", "priority", "num wide-only"),
         Column("CPU", "resources.cpu", "num"),
         Column("Memory", "resources.memory", "num"),
         Column("Also holds", style="wide-only"),

@@ -11,7 +11,7 @@ from django.urls import reverse
 from schedweb.control import clock
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.conditions import standing_of
-from schedweb.control.selectors.evaluations import evaluation_get, evaluation_is_outdated
+from schedweb.control.selectors.evaluations import evaluation_get
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
 from schedweb.domain.job import JobKey
@@ -55,7 +55,7 @@ def back_then(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     today_page = job and reverse("job-why-not", args=[cluster.name, job.key])
     context = {
         "evaluation": evaluation,
-        "outdated": evaluation_is_outdated(cluster, evaluation),
+        "outdated": cluster.index > evaluation.modify_index,
         "decided_at": record.decided_at,
         "job": job,
         "today_url": f"{today_page}?{request.GET.urlencode()}",
