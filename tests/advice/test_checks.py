@@ -54,6 +54,7 @@ def found(text, snapshot=SNAPSHOT):
         ({"group": 'spread { attribute = "${meta.rak}" }'}, "meta.rak", 'mean "meta.rack"?'),
         ({"job": 'constraint { distinct_property = "${meta.rak}" }'}, "meta.rak", '"meta.rack"?'),
         ({"group": rule("meta.tier", "frontned")}, "frontned", 'Did you mean "frontend"?'),
+        ({"group": rule("meta.tier", "bd")}, "bd", 'Did you mean "db"?'),
         ({"group": rule("meta.rack", "z")}, "z", '= "z". The cluster has "r1" and "r2".'),
         ({"group": rule("meta.rack", "^z", "regexp")}, "^z", 'has ${meta.rack} regexp "^z".'),
         (
