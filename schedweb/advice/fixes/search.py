@@ -46,8 +46,8 @@ def find_fixes(
         trials = sorted(trials, key=lambda trial: trial.weight)[:MOST_PAIRS]
     if not trials:
         return Fixes([], note=_NO_FIX) if complete else OUT_OF_TIME
-    distinct = {frozenset(a.identity for a in trial.alterations): trial for trial in trials}
-    ranked = sorted(distinct.values(), key=lambda trial: trial.weight)
+    distinct = [t for at, t in enumerate(trials) if not any(map(t.is_same_fix, trials[:at]))]
+    ranked = sorted(distinct, key=lambda trial: trial.weight)
     for trial in ranked:
         trial.fork.deadline = None  # what was found in time is told, however late it is now
     fixes = [worded(rest.snapshot, subject, trial, with_source=with_source) for trial in ranked]

@@ -72,7 +72,7 @@ class JobSubject(Subject):
         try:
             for name, count in self.scaled.items():
                 source = self._text_of(source).set(Place(name).path, "count", count).source
-            for edit in _removals_last(edits):
+            for edit in _removals_last(self._distinct(edits)):
                 source = edit.in_text(self._text_of(source)).source
         except HclError:
             raise Uneditable from None
@@ -83,6 +83,11 @@ class JobSubject(Subject):
             return edit.in_text(self._text_of(self.source)) if self.source else None
         except HclError:
             raise Uneditable from None
+
+    def _distinct(self, edits: Sequence[Edit]) -> list[Edit]:
+        """Generated blocks share their text, so an edit to each may be one and the same."""
+        rewrites = [self.locate(edit) for edit in edits]
+        return [edit for at, edit in enumerate(edits) if rewrites[at] not in rewrites[:at]]
 
     def _text_of(self, source: Source) -> JobText:
         return self._text(source.text, tuple(source.variables.items()))

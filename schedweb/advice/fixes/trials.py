@@ -40,6 +40,14 @@ class Trial:
     def may_evict(self) -> bool:
         return self.record.job_type in self.fork.snapshot.policy.preempt
 
+    def is_same_fix(self, other: "Trial") -> bool:
+        """Different edits may come to the same text, as they do in generated blocks."""
+
+        def steps(trial: Trial) -> list[object]:
+            return [each.step for each in trial.alterations if isinstance(each, ClusterChange)]
+
+        return self.job == other.job and steps(self) == steps(other)
+
     def short(self) -> Iterator[tuple[Group, list[Check]]]:
         """Each group that fell short, as it was asked for, with the verdicts on it."""
         for record in self.record.groups:

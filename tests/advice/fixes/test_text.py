@@ -165,6 +165,19 @@ def test_one_generated_constraint_is_dropped_and_its_siblings_stay(small, tiers)
     assert [each.value for each in read(fix.hcl).constraints] == ["web"]
 
 
+def test_generated_groups_lose_the_constraint_that_they_share_only_once(small):
+    constraints = where("${meta.tier}", "none") + where("${meta.tier}", "web")
+    text = DYNAMIC.replace("4096", "100").replace("      task", constraints + "task")
+    for group in read(fix_for(small, text, "constraint").hcl).groups:
+        assert [each.value for each in group.constraints] == ["web"]
+
+
+def test_a_generated_port_becomes_dynamic_in_its_own_element(small):
+    port = "for_each = { a = 80, b = 0 }\nlabels = [port.key]\ncontent { static = port.value }"
+    text = job_file(2, "", group=f'network {{\ndynamic "port" {{\n{port}\n}}\n}}')
+    assert fix_for(small, text, "port").hcl == text.replace("80", "0")
+
+
 def test_a_dropped_constraint_leaves_its_comments_and_no_gap(small):
     block = (
         '# why\n  constraint { # one\n    attribute = "${meta.tier}" // two\n'

@@ -91,7 +91,11 @@ class HclJob(JobText):
         return self.spliced(for_each.span.start, for_each.span.end, new, origin)
 
     def make_dynamic(self, network: BlockPath, label: str, *, mapped: bool) -> Rewrite:
-        attributes = self._find((*network, ("port", label))).block.body.attributes
+        path = (*network, ("port", label))
+        port = self._find(path)
+        if port.only_here:  # its siblings keep theirs
+            return self.set(path, "static", 0)
+        attributes = port.block.body.attributes
         static = attributes["static"]
         if mapped and "to" not in attributes:
             return self.spliced(static.name_span.start, static.name_span.end, "to")

@@ -39,7 +39,7 @@ def inserted(text: JobText, body: nodes.Body, blocks: Sequence[str], statement: 
         return text.spliced(opening + 1, closing, new)
     goes_last = blocks and text.starts_line(closing)
     at = text.line_start(closing) if goes_last else text.line_end(opening)
-    return text.spliced(at, at, laid_out(lines))._replace(line=body.span.line)
+    return text.spliced(at, at, laid_out(lines))
 
 
 def removed(text: JobText, item: nodes.Attribute | nodes.Block) -> Rewrite:
