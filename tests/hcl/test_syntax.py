@@ -214,3 +214,8 @@ def test_threads_can_parse_at_once():
     texts = [JOB.replace("4096", str(number)) * 5 for number in range(40)]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(hcl.parse, texts)) == [hcl.parse(text) for text in texts]
+
+
+def test_a_string_left_open_inside_an_interpolation_is_traced_to_its_start():
+    found = refusal(hcl.parse, 'a {\n  b = "${meta.tier\n  c = "web"\n}\n')
+    assert "starts on line 2" in found.message

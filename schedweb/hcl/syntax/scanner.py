@@ -252,6 +252,9 @@ class _Scanner:
             "or for several lines write \\n or use a heredoc."
         )
         line_start = self._text.rfind("\n", 0, end) + 1
+        if start < line_start:  # it got here inside a ${ }, and Nomad too blames this line
+            line = self._source.span(start, start).line
+            message = f'The string that starts on line {line} is not closed. Is }}" missing there?'
         return _Unterminated(max(start, line_start), end, message)
 
     def _unclosed(self, start: int) -> _Unterminated:
