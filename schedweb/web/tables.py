@@ -144,9 +144,12 @@ class TablePage(Generic[R]):
         number = self.request.GET.get(f"{self.table.prefix}page")
         page = Paginator(self.rows, self.table.size).get_page(number)
         rows = self.rows
-        if isinstance(rows, QuerySet) and page.has_previous() and not rows.query.annotations:
+        is_costly = page.has_previous() or self.sort != self.table.sort
+        if is_costly and isinstance(rows, QuerySet) and not rows.query.annotations:
             # Sorting whole rows only to skip most of them takes many times longer than their keys.
-            keys = rows.values_list("pk", flat=True)[page.start_index() - 1 : page.end_index()]
+            keys = rows.values_list("pk", flat=True)[
+                max(page.start_index() - 1, 0) : page.end_index()
+            ]
             found = rows.model._default_manager.in_bulk(list(keys))
             page.object_list = [found[key] for key in keys if key in found]
         return page

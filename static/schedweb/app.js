@@ -28,6 +28,10 @@
   on("htmx:beforeRequest", (event) => {
     if (isPoll(event) && (document.hidden || isInUse())) event.preventDefault();
   });
+  on("htmx:beforeSend", ({ detail }) => {
+    // Without hx-sync, only leaving the page cuts a request short, and that is no error to log.
+    if (!detail.elt.matches("[hx-sync*=replace]")) detail.xhr.onabort = null;
+  });
   on("htmx:beforeSwap", (event) => {
     const { xhr, requestConfig } = event.detail;
     const isLiveOrTable = isPoll(event) || requestConfig.elt.closest(".listing");

@@ -36,9 +36,9 @@ def test_from_the_overview_a_jobs_reasons_are_one_click_away_and_a_nodes_are_two
     expect(page.locator("#nodes")).to_contain_text("of 31")
     page.get_by_label("Filter nodes").fill("west-db")
     expect(names_in(page, "#nodes")).to_have_text(["west-db-01", "west-db-02"])
-    page.locator("#nodes").get_by_role("link", name="Node", exact=True).click()
+    page.locator("#nodes th a", has_text="Node").click()
     expect(page.locator("#nodes [aria-sort=ascending]")).to_have_text("Node")
-    page.locator("#nodes").get_by_role("link", name="Node", exact=True).click()
+    page.locator("#nodes th a", has_text="Node").click()
     expect(names_in(page, "#nodes")).to_have_text(["west-db-02", "west-db-01"])
     page.reload()  # the address has it all, so it can be shared
     expect(names_in(page, "#nodes")).to_have_text(["west-db-02", "west-db-01"])

@@ -61,6 +61,7 @@ def test_a_name_is_never_a_formula_in_an_export(main, client, name):
         "page=x",
         "page=" + "9" * 5000,
         "sort=data",
+        "sort=-pk&q=none",
         "sort=--name",
         "q=%00",
         "status=%ff",

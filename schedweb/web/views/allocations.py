@@ -29,7 +29,7 @@ ALLOCATIONS = Table[Allocation](
         Column("CPU", style="num wide-only"),
         Column("Memory", style="num wide-only"),
         Column("Version", "version", "num wide-only"),
-        Column("Placed", "create_index", "num wide-only"),
+        Column("Placed", "pk", "num wide-only"),
     ],
     csv={
         "id": lambda row: row.allocation_id,

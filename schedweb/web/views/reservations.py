@@ -21,7 +21,7 @@ from schedweb.web.export import iso_time
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table
 from schedweb.web.templating.filters import units
-from schedweb.web.views.evaluations import explained
+from schedweb.web.views.decisions import explained
 
 SHOWN_HOLDS = 30
 RESERVATIONS = Table[Reservation](
@@ -33,7 +33,7 @@ RESERVATIONS = Table[Reservation](
         Column("Held", style="num"),
         Column("Each", style="wide-only"),
         Column("Message"),
-        Column("Expires", style="num"),
+        Column("Expires", style="num wide-only"),
     ],
     csv={
         "name": lambda row: row.name,
