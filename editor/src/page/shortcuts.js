@@ -1,4 +1,4 @@
-// The shortcuts that work anywhere on the page. Those for editing are in text/editor.js.
+// The shortcuts that work anywhere on the page. Those for editing are in text/setup.js.
 
 const isApple = /Mac|iPhone|iPad/.test(navigator.platform);
 
