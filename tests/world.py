@@ -24,7 +24,7 @@ from tests.builders import key, node
 from tests.support import free_port
 
 IN_SOURCES = "hunter2"  # in every part of a job that viewers must not see
-IN_VAULT = "classified"  # in every name inside the cluster "vault"
+IN_ANNEX = "classified"  # in every name inside the cluster "annex"
 NOMAD_TOKEN = "nomad-secret-id"
 
 _SECRETS = f"""
@@ -63,7 +63,7 @@ def build_world():
     reservations.reservation_create(**own, reservation=Reservation("room", 100, 100))
     nodes.node_remove(**own, node_id="n3")
 
-    for name, mark in (("lab", "lab"), ("vault", IN_VAULT)):
+    for name, mark in (("lab", "lab"), ("annex", IN_ANNEX)):
         simulated = clusters.cluster_create(user=None, name=name)
         nodes.nodes_register(cluster=simulated, user=None, machines=[node(f"n-{mark}")])
         _run(simulated, secretive_job(f"web-{mark}", count=2))

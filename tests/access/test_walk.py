@@ -5,14 +5,14 @@ import re
 import pytest
 
 from tests.access.walking import METHODS, Caller, Entry, admin_urls, all_routes
-from tests.world import IN_SOURCES, IN_VAULT, NOMAD_TOKEN, build_world
+from tests.world import IN_SOURCES, IN_ANNEX, NOMAD_TOKEN, build_world
 
 CALLERS = ["anonymous", "machine", "viewer", "operator", "limited", "admin"]
 UNSEEN = {
-    "anonymous": [IN_SOURCES, IN_VAULT, "vault"],
-    "machine": [IN_VAULT],
+    "anonymous": [IN_SOURCES, IN_ANNEX, "annex"],
+    "machine": [IN_ANNEX],
     "viewer": [IN_SOURCES, "aHVudGVyMg"],  # the payload, in base64
-    "limited": [IN_VAULT, "vault"],
+    "limited": [IN_ANNEX, "annex"],
 }
 _QUESTIONS = {"whatif", "sweep"}
 _SIGNING_IN = ("/sign-in/", "/sign-out/", "/admin/login/")
@@ -52,7 +52,7 @@ def test_a_cluster_that_one_may_not_see_is_like_one_that_is_not_there(caller_nam
 
     for entry in caller.table:
         if re.search("/(main|lab|live)/|^/v1/(?!regions)", entry.url):
-            assert ask(entry, "vault") == ask(entry, "nowhere"), entry
+            assert ask(entry, "annex") == ask(entry, "nowhere"), entry
 
 
 def test_another_site_cannot_use_a_browsers_session(caller_named):

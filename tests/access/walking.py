@@ -123,7 +123,7 @@ class Caller:
         self.bearer, token = {}, 1
         if name != "anonymous":
             user = _user(name, "admin" if name == "limited" else name)
-            user.clusters.set(Cluster.objects.exclude(name="vault") if user.is_limited else [])
+            user.clusters.set(Cluster.objects.exclude(name="annex") if user.is_limited else [])
             made = token_create(user=None, account=user)
             self.bearer, token = {"Authorization": f"Bearer {made.secret}"}, made.token.pk
             self.client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
