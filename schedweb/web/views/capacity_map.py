@@ -113,7 +113,8 @@ def _subjects(snapshot: Snapshot, chosen: str) -> dict[str, Subject]:
 
 def _by_fullness(cluster: Cluster, capacity: Capacity, resource: str) -> Painting:
     fullness, nodes = capacity.fullness(resource), capacity.nodes
-    styles = [f"f{tenths}" for tenths in np.ceil(np.minimum(fullness, 1) * 10).astype(int).tolist()]
+    tenths = np.clip(np.rint(fullness * 10), fullness > 0, 10)  # only an empty node looks empty
+    styles = [f"f{each}" for each in tenths.astype(int).tolist()]
     free = capacity.free[RESOURCES.index(resource)].tolist()
     spare = {amount: figure(amount, resource) for amount in set(free)}
     notes = [

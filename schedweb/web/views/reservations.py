@@ -23,7 +23,7 @@ from schedweb.web.tables import Column, Filter, Table
 from schedweb.web.templating.filters import units
 from schedweb.web.views.decisions import explained
 
-SHOWN_HOLDS = 30
+SHOWN_HOLDS = 12
 RESERVATIONS = Table[Reservation](
     "reservations",
     "reservations/row.html",
