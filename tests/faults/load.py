@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import signal
 import sys
 import threading
 from collections import Counter
@@ -86,4 +87,5 @@ def main():
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its servers end with it
     sys.exit(main())

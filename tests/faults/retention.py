@@ -5,6 +5,7 @@ prune every second rather than every ten minutes.
 """
 
 import argparse
+import signal
 import subprocess
 import sys
 import time
@@ -110,4 +111,5 @@ def main():
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its servers end with it
     sys.exit(main())

@@ -5,6 +5,7 @@ A seed fixes the requests, the order of the faults and their variants. It cannot
 
 import argparse
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -96,4 +97,5 @@ def main():
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its servers end with it
     sys.exit(main())
