@@ -14,7 +14,7 @@ from django.utils.decorators import method_decorator
 from django.views.decorators.debug import sensitive_post_parameters
 
 from schedweb.control.admin.columns import list_url, row_url
-from schedweb.control.admin.rows import M, RowAdmin
+from schedweb.control.admin.rows import MAX_KEY_DIGITS, M, RowAdmin
 from schedweb.control.models import Cluster, User
 from schedweb.control.models.clusters import StampedRow
 from schedweb.domain.errors import Refused
@@ -79,7 +79,7 @@ class ServiceAdmin(RowAdmin[M]):
 
     def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         chosen = request.POST.getlist(ACTION_CHECKBOX_NAME)
-        if not all(id.isascii() and id.isdigit() and len(id) < 19 for id in chosen):
+        if not all(id.isascii() and id.isdigit() and len(id) <= MAX_KEY_DIGITS for id in chosen):
             raise BadRequest("A row is chosen by its number.")
         return super().response_action(request, *args, **kwargs)
 

@@ -16,6 +16,7 @@ from schedweb.control.models.clusters import JobRow
 M = TypeVar("M", bound=models.Model)
 Links = dict[str, str]  # addresses, by their text
 
+MAX_KEY_DIGITS = 18
 _BULKY = ("data", "digests", "packed_steps", "packed_outcome")
 
 
@@ -65,8 +66,10 @@ class RowAdmin(admin.ModelAdmin[M]):
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """Only whole values, so that no filter can spell out a secret letter by letter."""
         name = lookup.removesuffix("__exact").removesuffix("__isnull").removesuffix("__id")
-        shown = {field.name for field in self.opts.concrete_fields} - {*self.secrets, *_BULKY}
-        return name in shown and "\0" not in value
+        field = next((each for each in self.opts.concrete_fields if each.name == name), None)
+        if field is None or name in (*self.secrets, *_BULKY):
+            return False
+        return "\0" not in value and (len(value) <= MAX_KEY_DIGITS or not field.is_relation)
 
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None

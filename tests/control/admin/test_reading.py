@@ -65,9 +65,10 @@ def test_every_link_from_a_row_leads_somewhere(desk, world):
         (models.Token, "user__password__gt=a"),
         (AccessAttempt, "post_data__contains=a"),
         (models.Node, "datacenter=%00"),
+        (models.Node, f"cluster__id__exact={10**30}"),
     ],
 )
-def test_a_filter_cannot_ask_about_a_secret_or_hold_a_nul(desk, model, query):
+def test_a_filter_cannot_ask_about_a_secret_or_upset_the_database(desk, model, query):
     assert desk.client.get(f"{list_url(model)}?{query}").status_code == 400
 
 
@@ -83,3 +84,12 @@ def test_a_row_that_is_not_there_is_not_found(desk, id):
     assert desk.client.get(f"{list_url(models.Node)}{id}/change/").status_code == 404
     sent = {"action": "down", "_selected_action": id}
     assert desk.client.post(list_url(models.Node), sent).status_code in (200, 400)
+
+
+def test_a_mirrors_rows_offer_no_change(desk, world):
+    job = models.Job.objects.get(job_id="plain")
+    models.Job.objects.filter(pk=job.pk).update(cluster=world.mirror.cluster)
+    page = desk.client.get(row_url(job))
+    assert not page.context["buttons"]
+    assert desk.client.post(row_url(job)).status_code == 403
+    assert "read-only" in desk.act("stop", job)[-1]
