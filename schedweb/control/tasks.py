@@ -36,7 +36,12 @@ def outlasting_outages(task: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-shared_task(name=WORK_TASK)(outlasting_outages(worker.work))
+def work(cluster_id: int) -> None:
+    worker.work(cluster_id)
+    tick.tick_if_crowded_out(served=cluster_id)
+
+
+shared_task(name=WORK_TASK)(outlasting_outages(work))
 shared_task(name=TICK_TASK)(outlasting_outages(tick.tick))
 shared_task(name=PRUNE_TASK)(outlasting_outages(prune_everything))
 shared_task(name=MIRROR_TASK)(outlasting_outages(mirrors_refresh_due))

@@ -19,7 +19,8 @@ PERIODS = {TICK_TASK: 1, MIRROR_TASK: 5, SWEEP_TASK: 5, PRUNE_TASK: 600}  # seco
 class _Connection(Connection):
     def ensure_connection(self, *arguments: Any, **options: Any) -> Any:
         """Celery's pauses between tries grow to 30 s, and it has no setting for that."""
-        return super().ensure_connection(*arguments, **{"interval_max": 4} | options)
+        options.setdefault("interval_max", 4)
+        return super().ensure_connection(*arguments, **options)  # type: ignore[no-untyped-call]
 
 
 class _Messaging(AMQP):  # type: ignore[misc]

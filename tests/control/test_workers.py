@@ -6,7 +6,7 @@ import threading
 import pytest
 from django.db import OperationalError, connections
 
-from schedweb.control import doorbell, models
+from schedweb.control import doorbell, models, tasks
 from schedweb.control.invariants import cluster_faults
 from schedweb.control.queue import attempts, tick, worker
 from schedweb.control.queue.lease import Lease
@@ -196,6 +196,18 @@ def test_a_turn_ends_after_its_time_and_rings_for_the_rest(main, monkeypatch, ri
     worker.work(main.row.pk)
     assert [main.evaluation(id).status for id in ids] == ["complete", "pending"]
     assert rings == [main.row.pk]
+
+
+def test_busy_clusters_do_not_crowd_out_the_tick(clock, main, metal, rings):
+    tick.tick()
+    metal.submit(job("web"))
+    rings.clear()  # its message is lost, and every tick expires in the queue
+    tasks.work(main.row.pk)
+    assert rings == []
+    clock.advance(40)
+    tasks.work(main.row.pk)
+    assert rings == [metal.row.pk]
+    assert readiness()["worker"]
 
 
 def test_a_cluster_may_be_deleted_while_it_is_being_decided(main, monkeypatch):
