@@ -78,8 +78,8 @@ def _facts(path: str, value: object) -> Iterator[tuple[str, str]]:
                 yield from _facts(f"{path} / {name}" if path else name, part)
     elif isinstance(value, tuple) and any(isinstance(item, msgspec.Struct) for item in value):
         for number, item in enumerate(value, 1):
-            name = getattr(item, "name", None) or getattr(item, "label", number)
-            yield from _facts(f"{_singular(path)} {name}", item)
+            label = getattr(item, "name", None) or getattr(item, "label", number)
+            yield from _facts(f"{_singular(path)} {label}", item)
     elif isinstance(value, tuple):
         yield path, ", ".join(map(str, value))
     elif value is not None:

@@ -1,7 +1,7 @@
 from schedweb.control import models
 from schedweb.control.invariants import cluster_faults
 from schedweb.control.selectors.evaluations import record_get
-from schedweb.control.services import allocations, jobs, nodes
+from schedweb.control.services import allocations, jobs, nodes, retention
 from schedweb.control.services.retention import DAY, prune_everything
 from schedweb.domain.job import Parameterized
 from tests.builders import group, job, key, node
@@ -62,3 +62,18 @@ def test_the_audit_trail_has_its_own_limit(clock, main, settings):
     settings.AUDIT_DAYS = 29
     prune_everything()
     assert not models.AuditEntry.objects.exists()
+
+
+def test_a_cluster_that_cannot_be_pruned_does_not_keep_the_others_from_it(
+    main, metal, monkeypatch, caplog
+):
+    reached = []
+
+    def crash(cluster):
+        reached.append(cluster.name)
+        raise ValueError("damaged")
+
+    monkeypatch.setattr(retention, "cluster_prune", crash)
+    prune_everything()
+    assert reached == ["main", "metal"]
+    assert "damaged" in caplog.text

@@ -1,7 +1,7 @@
 """One search over everything in a cluster that has a name or an id."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -27,8 +27,7 @@ class Findings:
     evaluations: list[Evaluation]
 
     def __len__(self) -> int:
-        kinds = (self.jobs, self.nodes, self.reservations, self.allocations, self.evaluations)
-        return sum(map(len, kinds))
+        return sum(len(getattr(self, kind.name)) for kind in fields(self))
 
 
 def find_anything(cluster: Cluster, text: str) -> Findings:

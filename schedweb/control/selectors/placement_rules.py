@@ -27,9 +27,11 @@ class PlacementRule(NamedTuple):
 
 
 def placement_rules(nodes: NodeTable, job: Job) -> list[PlacementRule]:
+    owners: list[tuple[str, Job | Group]] = [("job", job)]
+    owners += [(f"group {group.name}", group) for group in job.groups]
     return [
         rule._replace(scope=scope)
-        for scope, owner in [("job", job), *((f"group {g.name}", g) for g in job.groups)]
+        for scope, owner in owners
         for rule in _rules_of(nodes, job, owner)
     ] + [
         rule._replace(scope=f"task {group.name}.{task.name}")

@@ -74,7 +74,8 @@ class Capacity:
 
     def fullness(self, resource: str) -> Floats:
         at = RESOURCES.index(resource)
-        return self.used[at] / np.maximum(self.total[at], 1)
+        shares: Floats = self.used[at] / np.maximum(self.total[at], 1)
+        return shares
 
     def of_node(self, row: int) -> NodeRoom:
         return NodeRoom(

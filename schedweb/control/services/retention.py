@@ -13,6 +13,7 @@ from schedweb.control import clock, models
 from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster
 from schedweb.control.models.clusters import StampedRow
+from schedweb.control.outages import is_outage
 from schedweb.control.selectors.jobs import job_summaries
 from schedweb.control.store import sql
 from schedweb.control.write import cluster_lock, cluster_write
@@ -26,8 +27,13 @@ log = logging.getLogger(__name__)
 
 def prune_everything() -> None:
     for cluster in Cluster.objects.all():
-        with suppress(NoSuchCluster):  # deleted meanwhile
-            cluster_prune(cluster)
+        try:
+            with suppress(NoSuchCluster):  # deleted meanwhile
+                cluster_prune(cluster)
+        except Exception as error:
+            if is_outage(error):
+                raise
+            log.exception("Pruning crashed.", extra={"cluster": cluster.name})
     now = clock.now()
     models.AuditEntry.objects.filter(at__lt=now - settings.AUDIT_DAYS * DAY).delete()
     models.SignInLink.objects.filter(expires_at__lt=now).delete()

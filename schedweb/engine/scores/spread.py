@@ -34,7 +34,8 @@ class AllocationSpread(Term):
         weights = sum(spread.weight for spread, _, _ in self._spreads) or 1
         parts = []
         for spread, values, lacking in self._spreads:
-            counts = np.bincount(values.codes[occupied], own[occupied], len(values.values)) * 1.0
+            tally = np.bincount(values.codes[occupied], own[occupied], len(values.values))
+            counts = tally.astype(np.float64)
             counts[lacking] = 0
             if spread.targets:
                 terms = _targeted(
