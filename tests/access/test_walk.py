@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.access.walking import METHODS, Caller, Entry, admin_urls, all_routes
-from tests.world import IN_SOURCES, IN_ANNEX, NOMAD_TOKEN, build_world
+from tests.world import IN_ANNEX, IN_SOURCES, NOMAD_TOKEN, build_world
 
 CALLERS = ["anonymous", "machine", "viewer", "operator", "limited", "admin"]
 UNSEEN = {

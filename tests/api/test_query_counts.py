@@ -21,6 +21,8 @@ QUERIES = {
     "reservations/": 5,
     "events/": 5,
     "queue/": 3,
+    "what-if/": 5,
+    "resilience/": 5,
 }
 
 
