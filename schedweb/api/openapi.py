@@ -91,9 +91,9 @@ class ShapeExtension(OpenApiSerializerExtension):  # type: ignore[no-untyped-cal
         _, parts = msgspec.json.schema_components(
             [struct], ref_template="#/components/schemas/{name}"
         )
-        own = parts.pop(struct.__name__)
+        own: Schema = parts.pop(struct.__name__)
         for name, schema in parts.items():
-            part = ResolvedComponent(name, ResolvedComponent.SCHEMA, schema, object=name)
+            part = ResolvedComponent(name, ResolvedComponent.SCHEMA, schema, object=name)  # type: ignore[no-untyped-call]
             auto_schema.registry.register_on_missing(part)
         return own
 

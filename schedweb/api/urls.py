@@ -1,6 +1,6 @@
 """The routes of the REST API. A job's id may hold slashes, so its bare route comes last."""
 
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from schedweb.api import reference
 from schedweb.api.routes import (
@@ -75,7 +75,7 @@ _deployments = [
     path("<str:id>/pause/", deployments.DeploymentPause.as_view(), name="deployment-pause"),
     path("<str:id>/fail/", deployments.DeploymentFail.as_view(), name="deployment-fail"),
 ]
-_in_cluster = [
+_in_cluster: list[URLPattern | URLResolver] = [
     path("allocations/", include(_allocations)),
     path("nodes/", include(_nodes)),
     path("jobs/", include(_jobs)),

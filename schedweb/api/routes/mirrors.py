@@ -6,6 +6,7 @@ from msgspec import Struct
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from schedweb.api.answers import filled
 from schedweb.api.fields import Body, Flag, Text, Values, Whole
 from schedweb.api.openapi import documented
 from schedweb.api.views import ApiView, ClusterView
@@ -32,9 +33,7 @@ class Mirror(Struct):
 
     @classmethod
     def of(cls, row: models.Mirror) -> "Mirror":
-        others = {"cluster": row.cluster.name, "caveat": mirrors.CAVEAT}
-        own = {name: getattr(row, name) for name in cls.__struct_fields__ if name not in others}
-        return cls(**own, **others)
+        return filled(cls, row, cluster=row.cluster.name, caveat=mirrors.CAVEAT)
 
 
 def _optional(help_text: str) -> Text:
