@@ -10,6 +10,7 @@ import statistics
 import tempfile
 from collections import Counter, deque
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from tests.servers import Site
 RUNS = 3
 VISITS_PER_ROUTE = 3
 _LINK = re.compile(r'href="(/[^"#]*)')
+_ONWARD = re.compile(r'content="0; url=([^"]*)')  # a question of advice, announced before it begins
 _NAME = re.compile(r"[0-9a-f-]{36}|(?<=/)\d+(?=/)|(?<=/jobs/default/)[^/]+")
 _NOT_PAGES = ("/static/", "/admin/", "/api/")
 
@@ -70,6 +72,9 @@ def pages(browser: httpx.Client, evaluations: list[str]) -> Iterator[Timing]:
         yield timed(browser, url)._replace(first=answer.elapsed.total_seconds())
         links = {html.unescape(link) for link in _LINK.findall(answer.text)} - seen
         seen |= links
+        if onward := _ONWARD.search(answer.text):
+            question = url.partition("?")[0] + html.unescape(onward[1])
+            print(f"{seconds(partial(browser.get, question)):5.1f} s to answer {route_of(url)}")
         # A download has every row, where a page has a screenful.
         queue += sorted(u for u in links if not u.startswith(_NOT_PAGES) and "csv" not in u)
 

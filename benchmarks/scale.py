@@ -54,11 +54,9 @@ def measure(site: Site, nodes: int) -> dict[str, float]:
 
 
 def largest_record(site: Site, served: Served) -> int:
-    """Of a group of ten that fits and one that fits nowhere, without the columns that all share."""
+    """Of a group of ten that fits anywhere and one that fits nowhere, less the shared columns."""
     sizes = [(500, 512), (500, 600 * fleet.GB)]
-    ids = [
-        served.run(fleet.job_text(f"kept-{memory}", 10, cpu, memory, SSD)) for cpu, memory in sizes
-    ]
+    ids = [served.run(fleet.job_text(f"kept-{memory}", 10, cpu, memory)) for cpu, memory in sizes]
     query = "SELECT MAX(LENGTH(data)) FROM control_decisionrecord WHERE evaluation_id IN (?, ?)"
     with closing(sqlite3.connect(site.folder / "home" / "schedweb.sqlite3")) as database:
         return int(database.execute(query, ids).fetchone()[0])

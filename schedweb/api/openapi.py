@@ -82,6 +82,15 @@ def _success(answer: Any) -> OpenApiResponse:
     return OpenApiResponse(shape(answer) if answer else None, "Done.")
 
 
+class Operations(openapi.AutoSchema):
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        """drf-spectacular does not look into a response, and would omit paging and filters."""
+        answers = self.get_response_serializers()
+        if serializer is None and isinstance(answers, dict):
+            serializer = answers[min(answers)].response or Shape
+        return super()._is_list_view(serializer)
+
+
 class ShapeExtension(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
     target_class = Shape
     match_subclasses = True

@@ -186,7 +186,6 @@ def _sqlite(path: Path) -> dict[str, Any]:
         "NAME": path,
         "CONN_MAX_AGE": None,
         "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
             "timeout": 30,
             "init_command": ";".join(f"PRAGMA {pragma}" for pragma in pragmas),
         },

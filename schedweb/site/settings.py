@@ -108,7 +108,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PAGINATION_CLASS": "schedweb.api.paging.Paging",
     "EXCEPTION_HANDLER": "schedweb.api.errors.handle_exception",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "schedweb.api.openapi.Operations",
     "NUM_PROXIES": 0,  # the server has already put the client's address in REMOTE_ADDR
 }
 SPECTACULAR_SETTINGS = {

@@ -6,6 +6,7 @@ import pytest
 from django.db import OperationalError
 from psycopg.errors import DiskFull
 
+from schedweb.api.reference import openapi_document
 from schedweb.control.services import nodes
 from tests.api.calling import Api, job_file
 
@@ -122,3 +123,13 @@ def test_a_session_needs_its_csrf_token_to_write(client_of, operator, cluster):
     browser.client.get("/api/docs/")
     token = browser.client.cookies["csrftoken"].value
     assert browser.post("nodes/import/", headers={"X-CSRFToken": token}, **csv)["added"]
+
+
+def test_the_openapi_document_names_each_lists_paging_and_filters():
+    def parameters(route):
+        operation = openapi_document()["paths"][f"/api/v1/clusters/{{cluster}}/{route}"]["get"]
+        return {each["name"] for each in operation["parameters"]}
+
+    assert {"limit", "offset", "job"} <= parameters("allocations/")
+    assert {"limit", "offset", "reason"} <= parameters("events/")
+    assert "limit" not in parameters("allocations/{id}/")

@@ -4,14 +4,18 @@ from unittest.mock import patch
 
 from django.test import Client
 
+from schedweb.advice.what_if.changes import LoseNodes
 from schedweb.control import clock, models
 from schedweb.control.queue.worker import work_until_idle
 from schedweb.control.services import allocations, jobs, nodes
 from schedweb.control.services.clusters import cluster_create
 from schedweb.control.services.demo import demo_install
 from schedweb.control.services.mirrors import mirror_create
+from schedweb.control.services.sweep_work import sweeps_work
+from schedweb.control.services.sweeps import sweep_start
 from schedweb.control.services.tokens import PREFIX, token_create, token_revoke
 from schedweb.control.services.users import user_create
+from schedweb.control.services.what_ifs import what_if_ask
 from schedweb.formats.inventory import read_inventory
 from schedweb.formats.nomad.connection import Connection
 from schedweb.jobspec import job_source, read_job
@@ -35,6 +39,7 @@ def fill():
     _token(bob, LIMITED_TOKEN)
     token_revoke(user=ada, token=_token(ada, REVOKED_TOKEN))
     _live_through_a_day(metal, ada)
+    _ask_for_advice(models.Cluster.objects.get(name="demo"), ada)
     mirror_create(user=ada, name="live", connection=Connection("http://127.0.0.1:9", MIRROR_TOKEN))
     models.Mirror.objects.update(due_at=clock.now() + 100 * YEAR)  # so that no worker goes there
     submit(metal, "pending", user=ada)
@@ -48,6 +53,12 @@ def submit(cluster, *arguments, user=None, **parts):
 def _token(account, secret):
     with patch("schedweb.control.services.tokens.new_secret", lambda: secret.removeprefix(PREFIX)):
         return token_create(user=None, account=account).token
+
+
+def _ask_for_advice(cluster, user):
+    what_if_ask(cluster=cluster, user=user, steps=[LoseNodes(datacenter="west")])
+    sweep_start(cluster=cluster, user=user, attribute="datacenter")
+    sweeps_work()
 
 
 def _live_through_a_day(cluster, user):
@@ -86,6 +97,10 @@ def _facts_of(root):
     yield "allocations", _pick(_all(f"{root}allocations/"), "id job group node desired status")
     yield "reservations", _pick(_all(f"{root}reservations/"), "name count cpu memory phase")
     yield "events", _pick(_all(f"{root}events/"), "type reason object count")
+    for row in _all(f"{root}what-if/"):
+        yield "stranded", _pick(api(f"{root}what-if/{row['id']}/")["stranded"], "job group")
+    for row in _all(f"{root}resilience/"):
+        yield "harmful losses", len(api(f"{root}resilience/{row['id']}/")["losses"])
     for job in _all(f"{root}jobs/"):
         for version in _all(f"{root}jobs/{job['id']}/versions/"):
             source = api(f"{root}jobs/{job['id']}/source/", version=version["version"])

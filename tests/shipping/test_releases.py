@@ -35,6 +35,8 @@ def test_its_database_is_migrated_and_read_and_goes_on_working(
     run("check")
     assert sample.facts() == release.facts
     assert any(fact["preemptions"] for fact in _decisions(release.facts["demo"]))
+    assert release.facts["demo"]["stranded"]
+    assert release.facts["demo"]["harmful losses"]
 
     settings.PASSWORD_HASHERS = [*settings.PASSWORD_HASHERS, *global_settings.PASSWORD_HASHERS]
     _read_pages(authenticate(rf.get("/"), username="ada", password=PASSWORD))

@@ -1,7 +1,5 @@
 """Fixes and what-ifs on the demo's pages."""
 
-import re
-
 from playwright.sync_api import expect
 
 from schedweb.advice.what_if.changes import SubmitJob
@@ -27,7 +25,8 @@ def test_a_fix_leads_from_an_evaluation_to_a_what_if_or_to_the_editor(demo, page
     expect(page.locator("#allocations")).to_contain_text("api.web[4]")
     page.goto(f"/c/demo/evaluations/{evaluation_latest(demo, key('api')).evaluation_id}/")
     page.get_by_role("button", name="Open in the editor: memory").click()
-    expect(page.locator("textarea[name=text]")).to_have_value(re.compile("memory = 3584"))
+    expect(page.locator("#status")).to_have_text("5 of 5 placed")
+    expect(page.get_by_role("textbox", name="Job file")).to_contain_text("memory = 3584")
 
 
 def test_an_operator_composes_a_what_if_and_previews_a_drain(demo, page, watcher):

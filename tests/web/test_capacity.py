@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from schedweb.web import patience
 from tests.web.browsing import assert_accessible
 
 SLOW = 60_000
@@ -16,6 +17,17 @@ def test_a_sweep_runs_on_the_real_worker_and_leads_to_a_what_if(demo, worker, pa
     assert_accessible(page)
     page.get_by_role("link", name="What if east is lost").click()
     expect(page.locator("[name$=where]")).to_have_value("datacenter = east")
+
+
+def test_on_a_large_cluster_a_question_is_announced_and_then_answered(
+    demo, client, page, monkeypatch
+):
+    monkeypatch.setattr(patience, "LARGE", 10)
+    question = "/c/demo/capacity/?group=default/storefront/web"
+    assert "can take some seconds" in client.get(question).text
+    assert "can take some seconds" not in client.get("/c/demo/capacity/").text
+    page.goto(question)
+    expect(page.locator(".tally")).to_contain_text("4more fit", timeout=SLOW)
 
 
 def test_a_sweep_shows_its_progress_and_is_cancelled(demo, page):

@@ -36,7 +36,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
             raise OperationalError("database is locked")
         self._has_turn = True
         try:
-            super()._start_transaction_under_autocommit()  # type: ignore[misc]
+            with self.cursor() as cursor:  # left open, it would keep a closed connection's locks
+                cursor.execute("BEGIN IMMEDIATE")
         except BaseException:
             self._end_turn()
             raise

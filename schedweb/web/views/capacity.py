@@ -17,6 +17,7 @@ from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.explain.words import group_name
 from schedweb.web.pages import Request, cluster_page, show, status_of
+from schedweb.web.patience import takes_a_while
 from schedweb.web.what_if.composer import suggestions
 from schedweb.web.what_if.forms import AddNodesForm, LoseNodesForm
 from schedweb.web.what_if.links import what_if_url
@@ -40,6 +41,7 @@ class GroupForm(forms.Form):
 
 
 @cluster_page()
+@takes_a_while("How many more fit?", only_if_asked=True)
 def headroom(request: Request, cluster: Cluster) -> HttpResponseBase:
     groups = {
         f"{job.namespace}/{job.id}/{group.name}": (job.key, group.name)
@@ -58,6 +60,7 @@ def headroom(request: Request, cluster: Cluster) -> HttpResponseBase:
 
 
 @cluster_page()
+@takes_a_while("Nodes to add")
 def growth(request: Request, cluster: Cluster) -> HttpResponseBase:
     form = ShapeForm(request.GET)
 
@@ -74,6 +77,7 @@ def growth(request: Request, cluster: Cluster) -> HttpResponseBase:
 
 
 @cluster_page()
+@takes_a_while("Nodes that could go", only_if_asked=True)
 def removable(request: Request, cluster: Cluster) -> HttpResponseBase:
     form = LoseNodesForm(request.GET or None)
 

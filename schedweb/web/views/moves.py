@@ -17,6 +17,7 @@ from schedweb.domain.job import JobKey
 from schedweb.explain.words import count
 from schedweb.web.actions import Done, act
 from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.patience import takes_a_while
 from schedweb.web.tables import search_text
 from schedweb.web.templating.links import subject_url
 
@@ -29,12 +30,14 @@ def move_list(request: Request, cluster: Cluster) -> HttpResponseBase:
 
 
 @cluster_page()
+@takes_a_while("Make room")
 def make_room(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     plan = moves.moves_make_room(cluster=cluster, user=request.user, key=key)
     return show(request, "moves/room.html", _of_plan(key, plan))
 
 
 @cluster_page()
+@takes_a_while("Rebalance")
 def rebalance(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     attribute = search_text(request, "attribute")
     plan = moves.moves_rebalance(cluster=cluster, user=request.user, key=key, attribute=attribute)
