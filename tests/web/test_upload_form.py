@@ -306,6 +306,18 @@ def test_a_job_of_many_groups_gets_a_total_and_its_short_groups_first(client):
     ]
 
 
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_a_system_job_that_suits_no_node_does_not_read_0_of_0(client, work, names):
+    groups = [f'group "{name}" {{\ntask "t" {{ driver = "docker" }}\n}}\n' for name in names]
+    text = f'job "agent" {{\ntype = "system"\ndatacenters = ["north"]\n{"".join(groups)}}}'
+    plan = client.post(NEW, {"action": "plan", "text": text})
+    evaluation = client.post(NEW, {"action": "run", "text": text}).url
+    work()
+    for page in (plan, client.get(evaluation)):
+        assert "0 of 3 nodes" in words(page)
+        assert "0 of 0" not in words(page)
+
+
 def test_the_plan_names_its_victims(client, cluster, work):
     cluster_update(cluster=cluster, user=None, settings={"preempt": ["service"]})
     submit(cluster, JOB.replace("1024", "8000").replace('"web"', '"old"'))
