@@ -150,7 +150,9 @@ def _report(cluster: "Cluster") -> None:
     held = census(Change.of(*snapshot.nodes, *snapshot.jobs.values(), *allocations))
     typer.echo(f'Cluster "{cluster.name}" ({cluster.mode}) has {held}.')
     for waiting in sorted(snapshot.waiting.values(), key=lambda waiting: -waiting.priority):
-        typer.echo(_plain(evaluation_get(cluster, waiting.evaluation_id).summary))
+        # A reservation's summary, unlike a job's, does not start with its name.
+        subject = f"Reservation {waiting.job.id}: " if waiting.job.is_reservation else ""
+        typer.echo(_plain(subject + evaluation_get(cluster, waiting.evaluation_id).summary))
 
 
 def _note(notes: Iterable[str]) -> None:

@@ -81,7 +81,9 @@ def test_an_export_comes_back_whole_with_its_short_job_explained(run, cluster, w
         reservation_create(cluster=cluster, user=None, reservation=reservation)
     work()
     assert "2 nodes, 1 job and 2 active allocations" in run("export out").stdout
-    assert "big.app: 2 of 3 placed" in run("import out --cluster copy").stdout
+    report = run("import out --cluster copy").stdout
+    assert "big.app: 2 of 3 placed" in report
+    assert "Reservation too-large: 0/2 nodes are available" in report
     work()
 
     copy = models.Cluster.objects.get(name="copy")
