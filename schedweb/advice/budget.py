@@ -1,6 +1,7 @@
 """Searching within a time limit. A deadline is a reading of `time.monotonic`, or None."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -14,14 +15,17 @@ def check_time(deadline: float | None) -> None:
         raise OutOfTime("The search ran past its deadline.")
 
 
-def gather(findings: Iterable[T]) -> tuple[list[T], bool]:
-    """What a lazy search finds before its time runs out, and whether it reached its end."""
-    found: list[T] = []
+def gather(findings: Iterable[T], last: int | None = None) -> tuple[list[T], bool]:
+    """What a lazy search finds before its time runs out, and whether it reached its end.
+
+    With `last`, only so many are kept, for findings that each hold a whole cluster.
+    """
+    found: deque[T] = deque(maxlen=last)
     try:
         found.extend(findings)
     except OutOfTime:
-        return found, False
-    return found, True
+        return list(found), False
+    return list(found), True
 
 
 def boundary(works: Callable[[int], bool], good: int, bad: int, guess: int | None = None) -> int:

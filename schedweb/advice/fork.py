@@ -12,6 +12,7 @@ from schedweb.advice.budget import check_time
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Trigger
 from schedweb.engine.change import Change
+from schedweb.engine.decision import Decision
 from schedweb.engine.lifecycle import deployments
 from schedweb.engine.lifecycle.waking import wake
 from schedweb.engine.record import Record
@@ -57,6 +58,13 @@ class Fork(Simulation):
     def apply(self, change: Change) -> Change:
         check_time(self.deadline)
         return super().apply(change)
+
+    def keep(self, decision: Decision) -> None:
+        """Advice explains only shortfalls, and the columns of the rest would fill the memory."""
+        if decision.record.fits:
+            for group in decision.record.groups:
+                group.checks = group.ranking = None
+        super().keep(decision)
 
     def finish(self, *, promote: Collection[JobKey] = (), drains: Collection[str] = ()) -> None:
         """Evaluate until nothing is due, as an operator who sees things through would.

@@ -48,6 +48,8 @@ class NodeTable:
         self.ready: Mask = codes == _STATES.index("ready")
         draining = np.flatnonzero(codes == _STATES.index("draining"))
         self.draining = [self._nodes[row] for row in draining]
+        down = np.flatnonzero(codes == _STATES.index("down"))
+        self.down_ids = {self._nodes[row].id for row in down.tolist()}
 
     def matrix(self, vectors: list[list[int]]) -> Ints:
         """Turn a vector for each of some nodes into an array indexed by dimension, then node."""

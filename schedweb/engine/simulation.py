@@ -42,9 +42,12 @@ class Simulation:
             del self._due[key]
             evaluation_id = f"simulated-{len(self.decisions)}"
             decision = evaluate(self.snapshot, key, self.now, evaluation_id, self.deadline)
-            self.decisions.append(decision)
+            self.keep(decision)
             self.apply(decision.change)
         return self.decisions[done:]
+
+    def keep(self, decision: Decision) -> None:
+        self.decisions.append(decision)
 
     def submit(self, job: Job) -> list[Decision]:
         self.apply(jobs.submit(self.snapshot, job, self.now))

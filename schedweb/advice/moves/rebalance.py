@@ -49,9 +49,9 @@ def rebalance(actual: Snapshot, rest: Fork, key: JobKey, attribute: str = "") ->
     ground, before = Ground(actual, rest), rest.snapshot
     job = before.job(key)
     wrong = misplaced(before, job, attribute)
-    found, complete = gather(islice(_steps(ground, job, attribute), MAX_MOVES if wrong else 0))
-    steps = [step for step, _ in found]
-    after = found[-1][1] if found else before
+    plans = islice(_longer_plans(ground, job, attribute), MAX_MOVES if wrong else 0)
+    found, complete = gather(plans, last=1)
+    steps, after = found[0] if found else ([], before)
     left = misplaced(after, job, attribute)
     fewest = bool(steps) and not left and len(steps) == wrong
     return SpreadPlan(
@@ -76,12 +76,16 @@ def rebalance(actual: Snapshot, rest: Fork, key: JobKey, attribute: str = "") ->
     )
 
 
-def _steps(ground: Ground, job: Job, attribute: str) -> Iterator[tuple[Step, Snapshot]]:
+def _longer_plans(
+    ground: Ground, job: Job, attribute: str
+) -> Iterator[tuple[list[Step], Snapshot]]:
     snapshot, now = ground.start, ground.rest.now
+    steps: list[Step] = []
     for group in job.groups:
         while step := _best_step(ground, snapshot, job, group, attribute):
             snapshot = settle(snapshot, step.change(snapshot, now), now).snapshot
-            yield step, snapshot
+            steps = [*steps, step]
+            yield steps, snapshot
 
 
 def _best_step(

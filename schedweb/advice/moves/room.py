@@ -50,7 +50,7 @@ def make_room(actual: Snapshot, rest: Fork, key: JobKey) -> RoomPlan:
         return RoomPlan(f"Moves cannot help {name}: {reason}.", waiting)
 
     ground = Ground(actual, rest)
-    found, complete = gather(_better_plans(ground, key))
+    found, complete = gather(_better_plans(ground, key), last=1)
     plan = RoomPlan(f"No moves were found that make room for {name}.", waiting)
     if found:
         plan = _plan(ground, key, *found[-1])

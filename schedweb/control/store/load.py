@@ -75,4 +75,5 @@ def _values(cluster: Cluster, entity: type[E], condition: str = "TRUE", *values:
     """In the order of their making, which is the order in which a writer's snapshot met them."""
     statement = f"SELECT id, data FROM {_TABLES[entity]} WHERE cluster_id = %s AND {condition}"
     decode = msgspec.json.Decoder(entity).decode
-    return [decode(data) for _, data in sorted(sql.fetch(statement, cluster.pk, *values))]
+    by_id = {id: decode(data) for id, data in sql.stream(statement, cluster.pk, *values)}
+    return [by_id[id] for id in sorted(by_id)]

@@ -42,6 +42,14 @@ def fetch(statement: str, *values: Any) -> list[tuple[Any, ...]]:
         return list(cursor.fetchall())
 
 
+def stream(statement: str, *values: Any) -> Iterator[tuple[Any, ...]]:
+    """Like `fetch`, for more rows than should be in memory at once."""
+    with connection.cursor() as cursor:
+        cursor.execute(statement, values)
+        while rows := cursor.fetchmany(1000):
+            yield from rows
+
+
 def find(model: type[M], condition: str, *values: Any) -> list[M]:
     """Like `model.objects.filter`, for models whose columns need no conversion."""
     names = columns_of(model)

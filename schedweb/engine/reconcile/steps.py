@@ -53,9 +53,9 @@ def current_allocations(ledger: Ledger, now: float) -> dict[str, list[Allocation
     """By group, those that run or are owed a replacement, lowest index first."""
     groups: dict[str, list[Allocation]] = {}
     own = ledger.snapshot.allocations_of(ledger.job.key).values()
+    known, down = ledger.nodes.row, ledger.nodes.down_ids
     for allocation in sorted(own, key=attrgetter("index", "version", "created_at", "id")):
-        node = ledger.nodes.get(allocation.node_id)
-        if not allocation.ended and (node is None or node.status == "down"):
+        if (allocation.node_id in down or allocation.node_id not in known) and not allocation.ended:
             ledger.release(allocation)
             allocation = lost(allocation, now)
             ledger.change.put(allocation)
