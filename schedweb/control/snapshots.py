@@ -76,11 +76,11 @@ def stage(cluster: Cluster, snapshot: Snapshot) -> None:
     transaction.on_commit(partial(_keep, slot, slot.staged))
 
 
-def wait_past(cluster_id: int, index: int, seconds: float) -> bool:
-    """Wait for this process to have a later write than that, and say whether it has."""
+def wait_past(cluster_id: int, index: int, seconds: float) -> None:
+    """Wait that long at most for this process to have a later write than `index`."""
     slot = _slot(cluster_id)
     with slot.advanced:
-        return slot.advanced.wait_for(lambda: _index(slot) > index, seconds)
+        slot.advanced.wait_for(lambda: _index(slot) > index, seconds)
 
 
 def forget(cluster_id: int) -> None:

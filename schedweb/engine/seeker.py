@@ -73,18 +73,6 @@ class Seeker:
         return sizes | {name: count for name, count in countable.items() if count}
 
     @cached_property
-    def amounts(self) -> list[int]:
-        """One allocation's, in the order of `tenants.AMOUNTS`. The cpu leaves cores out."""
-        return [
-            self.cpu,
-            self.memory,
-            self.group.disk,
-            1,
-            self.cores,
-            self.demand.get("devices", 0),
-        ]
-
-    @cached_property
     def cpu_by_node(self) -> Ints:
         """Reserved cores are charged at each node's own speed."""
         return self.cpu + self.cores * self.nodes.numbers("core_mhz", lambda node: node.core_mhz)

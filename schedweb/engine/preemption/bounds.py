@@ -4,9 +4,9 @@ import numpy as np
 
 from schedweb.engine import tenants
 from schedweb.engine.arrays import ALL, Ints, Mask
+from schedweb.engine.preemption.needs import asked_and_free
 from schedweb.engine.preemption.victims import FREE_OF_CHARGE, max_priority
 from schedweb.engine.seeker import Seeker
-from schedweb.engine.usage import CORES, DEVICES
 
 NEVER = np.iinfo(np.int64).max
 
@@ -22,7 +22,7 @@ def least_costs(seeker: Seeker, suitable: Mask, particular: Mask, wanted: int) -
     columns = columns[:, evictable]
     rows, levels, amounts = columns[tenants.ROW], columns[tenants.LEVEL], columns[tenants.AMOUNTS :]
     leaving = levels == tenants.LEAVING
-    asked, free = _asked_and_free(seeker)
+    asked, free = asked_and_free(seeker, ALL)
     free += _per_node(rows[leaving], amounts[:, leaving], size)
     lacking = np.flatnonzero((asked > free)[:, suitable].any(axis=1))
     short = (asked - free)[lacking]
@@ -55,15 +55,6 @@ def least_costs(seeker: Seeker, suitable: Mask, particular: Mask, wanted: int) -
     copies = np.where(each > 0, (free[:, rows] + amounts) // np.maximum(each, 1), wanted)
     room[rows] = -_most(rows, copies.min(axis=0).clip(1, wanted), size)[rows]
     return bounds
-
-
-def _asked_and_free(seeker: Seeker) -> tuple[Ints, Ints]:
-    """On each node, in the order of `tenants.AMOUNTS`."""
-    free = seeker.ledger.free(ALL, ALL)
-    free = np.array([*free[: CORES + 1], free[DEVICES:].sum(axis=0)])
-    asked = np.empty_like(free)
-    asked[0], asked[1:] = seeker.cpu_by_node, np.c_[seeker.amounts[1:]]
-    return asked, free
 
 
 def _per_node(rows: Ints, amounts: Ints, size: int) -> Ints:

@@ -5,11 +5,14 @@ from functools import partial
 from itertools import islice, product
 from typing import NamedTuple
 
+import numpy as np
+
 from schedweb.domain.allocation import Resources
 from schedweb.domain.job import Port
+from schedweb.engine.arrays import ALL, Ints
 from schedweb.engine.ports import addresses_for, dynamic_pool, is_reserved
 from schedweb.engine.seeker import Seeker
-from schedweb.engine.usage import ALLOCATIONS, CORES, CPU, DISK, MEMORY
+from schedweb.engine.usage import ALLOCATIONS, CORES, CPU, DEVICES, DISK, MEMORY
 
 _MOST_WAYS = 64  # of spreading the requests over a node's device groups and addresses
 
@@ -18,6 +21,16 @@ class Need(NamedTuple):
     rule: str
     short: int
     freed_by: Callable[[Resources], int]
+
+
+def asked_and_free(seeker: Seeker, rows: slice) -> tuple[Ints, Ints]:
+    """What one allocation takes on each of those nodes, and what is free, as `tenants.AMOUNTS`."""
+    free = seeker.ledger.free(ALL, rows)
+    free = np.array([*free[: CORES + 1], free[DEVICES:].sum(axis=0)])
+    alike = [seeker.memory, seeker.group.disk, 1, seeker.cores, seeker.demand.get("devices", 0)]
+    asked = np.empty_like(free)
+    asked[0], asked[1:] = seeker.cpu_by_node[rows], np.c_[alike]
+    return asked, free
 
 
 def ways_to_fit(seeker: Seeker, row: int) -> Iterator[list[Need]]:

@@ -5,10 +5,9 @@ from operator import ge, sub
 from typing import Literal, NamedTuple
 
 from schedweb.domain.allocation import Allocation
-from schedweb.engine.preemption.needs import Need, ways_to_fit
+from schedweb.engine.preemption.needs import Need, asked_and_free, ways_to_fit
 from schedweb.engine.seeker import Seeker
 from schedweb.engine.tenants import LEAVING, amounts_of, level
-from schedweb.engine.usage import CORES, DEVICES
 
 # The worst victim's level, the number of victims, how many of the wanted allocations they make
 # room for (negated, since more is better), and their size.
@@ -98,11 +97,10 @@ def _removal(
 
 def _room_without(seeker: Seeker, row: int, gone: list[Allocation], wanted: int) -> int:
     """How many of the wanted allocations the node's amounts would then take."""
-    free = seeker.ledger.free(slice(None), slice(row, row + 1))[:, 0].tolist()
-    spare = [*free[: CORES + 1], sum(free[DEVICES:])]
-    totals = map(sum, zip(spare, *(amounts_of(a.resources) for a in gone), strict=True))
-    asked = [seeker.cpu_by_node.item(row), *seeker.amounts[1:]]
-    return min(wanted, *(total // each for total, each in zip(totals, asked, strict=True) if each))
+    asked, free = (each[:, 0] for each in asked_and_free(seeker, slice(row, row + 1)))
+    for allocation in gone:
+        free += amounts_of(allocation.resources)
+    return min(wanted, int((free[asked > 0] // asked[asked > 0]).min()))
 
 
 def _next_victim(
