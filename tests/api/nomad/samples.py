@@ -1,4 +1,4 @@
-"""Three machines, and job files made to order."""
+"""Three machines, and pieces of job files."""
 
 from msgspec.structs import replace
 
@@ -13,23 +13,6 @@ def machines():
     return [
         replace(node(name, meta={"tier": tier}), id=NODE_IDS[name]) for name, tier in tiers.items()
     ]
-
-
-def job_file(name="web", *, count=1, memory=256, image="app:1", job="", group="", task=""):
-    return f"""job "{name}" {{
-  {job}
-  group "app" {{
-    count = {count}
-    {group}
-    task "main" {{
-      driver = "docker"
-      config {{ image = "{image}" }}
-      resources {{ memory = {memory} }}
-      {task}
-    }}
-  }}
-}}
-"""
 
 
 def on_tier(tier):

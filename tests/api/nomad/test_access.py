@@ -4,7 +4,8 @@ import pytest
 from django.test import Client
 
 from schedweb.control.services.users import user_update
-from tests.api.nomad.samples import BATCH, NODE_IDS, job_file, on_tier
+from tests.api.calling import job_file
+from tests.api.nomad.samples import BATCH, NODE_IDS, on_tier
 
 SECRETS = job_file(
     image="hunter2",

@@ -8,7 +8,7 @@ from django.db import connection
 
 from schedweb.api.nomad import calls, evaluations
 from schedweb.site.server import MAX_THREADS
-from tests.api.nomad.samples import job_file
+from tests.api.calling import job_file
 from tests.support import eventually
 
 

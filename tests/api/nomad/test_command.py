@@ -7,15 +7,8 @@ import subprocess
 import pytest
 
 from schedweb.control.services.nodes import nodes_register
-from tests.api.nomad.samples import (
-    BATCH,
-    CANARY,
-    PARAMETERIZED,
-    PERIODIC,
-    job_file,
-    machines,
-    on_tier,
-)
+from tests.api.calling import job_file
+from tests.api.nomad.samples import BATCH, CANARY, PARAMETERIZED, PERIODIC, machines, on_tier
 from tests.nomad_server import ENVIRONMENT, nomad_program
 
 

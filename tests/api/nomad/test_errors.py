@@ -5,7 +5,8 @@ from django.db import OperationalError
 from schedweb.api.nomad import endpoints
 from schedweb.control import limits
 from schedweb.control.models import Cluster
-from tests.api.nomad.samples import NODE_IDS, job_file
+from tests.api.calling import job_file
+from tests.api.nomad.samples import NODE_IDS
 
 NODE = f"node/{NODE_IDS['a']}"
 REFUSALS = [

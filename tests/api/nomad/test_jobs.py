@@ -6,7 +6,8 @@ from schedweb.control.selectors.evaluations import record_get
 from schedweb.control.services.allocations import allocation_report
 from schedweb.control.services.clusters import cluster_update
 from schedweb.control.services.nodes import nodes_register
-from tests.api.nomad.samples import BATCH, CANARY, job_file, machines, on_tier
+from tests.api.calling import job_file
+from tests.api.nomad.samples import BATCH, CANARY, machines, on_tier
 
 
 def test_a_submission_keeps_its_source_and_gives_lines_to_the_reasons(api, cluster, work):

@@ -4,7 +4,8 @@ import pytest
 
 from schedweb.control.services.reservations import reservation_create
 from schedweb.domain.reservation import Owner, Reservation
-from tests.api.nomad.samples import NODE_IDS, PERIODIC, job_file
+from tests.api.calling import job_file
+from tests.api.nomad.samples import NODE_IDS, PERIODIC
 
 
 def ids(documents):

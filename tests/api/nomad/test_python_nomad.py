@@ -6,7 +6,8 @@ import nomad
 import pytest
 from nomad.api.exceptions import BadRequestNomadException, URLNotFoundNomadException
 
-from tests.api.nomad.samples import NODE_IDS, PARAMETERIZED, job_file
+from tests.api.calling import job_file
+from tests.api.nomad.samples import NODE_IDS, PARAMETERIZED
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 from schedweb.engine.decide import plan
 from schedweb.formats.nomad.job_diff import annotate, job_diff
 from schedweb.jobspec import job_document, job_source, read_job
-from tests.api.nomad.samples import job_file, on_tier
+from tests.api.calling import job_file
+from tests.api.nomad.samples import on_tier
 from tests.builders import NOW, cluster, node
 from tests.nomad_server import nomad_server
 
