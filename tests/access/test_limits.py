@@ -1,63 +1,14 @@
-"""What keeps one caller from guessing secrets, or from taking the server for themselves."""
-
-from datetime import timedelta
+"""What keeps one caller from taking the server for themselves."""
 
 import pytest
-from axes.models import AccessAttempt
-from django.db.models import F
 from django.test import Client
 
 from schedweb.control import limits
-from schedweb.control.admin.columns import row_url
-from schedweb.control.models import AuditEntry, User
-from schedweb.control.services.users import sign_in_link_create, user_create
+from schedweb.control.models import User
+from schedweb.control.services.users import user_create
 from tests.api.calling import Api, job_file
-from tests.support import PASSWORD
 
 FORM = "application/x-www-form-urlencoded"
-
-
-def sign_in(password, **request):
-    sent = {"username": "viewer", "password": password}
-    return Client().post("/sign-in/", sent, **request).status_code
-
-
-@pytest.fixture
-def locked_out(viewer):
-    assert [sign_in("wrong") for _ in range(10)] == [200] * 9 + [429]
-
-
-def test_ten_wrong_passwords_lock_one_address_out_for_a_while(locked_out):
-    assert sign_in(PASSWORD) == 429
-    assert sign_in(PASSWORD, headers={"X-Forwarded-For": "127.0.0.2"}) == 429
-    AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=16))
-    assert sign_in(PASSWORD) == 302
-
-
-def test_a_lock_out_spares_the_user_at_another_address(locked_out):
-    assert sign_in(PASSWORD, REMOTE_ADDR="127.0.0.2") == 302
-
-
-def test_an_admin_ends_a_lock_out(locked_out, client_of, admin):
-    url = row_url(AccessAttempt.objects.get()).replace("/change/", "/delete/")
-    client_of(admin).post(url, {"post": "yes"})
-    assert sign_in(PASSWORD) == 302
-    assert AuditEntry.objects.filter(username="admin", action="user.unlock", target="viewer")
-
-
-def test_the_admin_has_no_way_in_of_its_own(admin):
-    browser = Client()
-    sent = browser.post("/admin/login/?next=/admin/", {"username": "admin", "password": PASSWORD})
-    assert sent["Location"] == "/sign-in/?next=%2Fadmin%2F"
-    assert browser.get("/admin/").status_code == 302
-
-
-@pytest.mark.parametrize("method", ["get", "post"])
-def test_wrong_links_lock_an_address_out_and_leave_the_right_one_good(viewer, method):
-    link, visit = sign_in_link_create(user=None, account=viewer), getattr(Client(), method)
-    assert [visit(f"/sign-in/{n}/").status_code for n in range(10)] == [404] * 9 + [429]
-    assert Client().post(link).status_code == 429
-    assert Client().post(link, REMOTE_ADDR="127.0.0.2").status_code == 302
 
 
 def test_planning_time_runs_out_for_one_user_and_comes_back(

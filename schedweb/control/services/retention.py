@@ -3,8 +3,10 @@
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
+from axes.models import AccessLog
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
@@ -35,7 +37,9 @@ def prune_everything() -> None:
                 raise
             log.exception("Pruning crashed.", extra={"cluster": cluster.name})
     now = clock.now()
-    models.AuditEntry.objects.filter(at__lt=now - settings.AUDIT_DAYS * DAY).delete()
+    audited_since = max(now - settings.AUDIT_DAYS * DAY, 0)
+    models.AuditEntry.objects.filter(at__lt=audited_since).delete()
+    AccessLog.objects.filter(attempt_time__lt=datetime.fromtimestamp(audited_since, UTC)).delete()
     models.SignInLink.objects.filter(expires_at__lt=now).delete()
     SessionStore.clear_expired()
 

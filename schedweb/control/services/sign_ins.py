@@ -11,8 +11,9 @@ from schedweb.control import access
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import User
 from schedweb.control.store.history import audit
+from schedweb.control.throttle import ANY_LINK
 
-_ANY_LINK = {"username": "(one-time link)"}  # no user can have this name
+_ANY_LINK = {"username": ANY_LINK}
 
 
 def throttled(request: HttpRequest, find: Callable[[str], User | None], secret: str) -> User | None:

@@ -1,13 +1,27 @@
-"""One's own password and tokens."""
+"""Signing in, and one's own password and tokens."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from django import forms
+from django.contrib.auth import authenticate
+from django.contrib.auth.forms import AuthenticationForm
 
 from schedweb.control import access
+from schedweb.control.access import Ability
 from schedweb.control.forms.fields import ParsedField, seconds
 from schedweb.control.models import Role, User
 from schedweb.control.services.tokens import MAX_NAME_LENGTH
+from schedweb.web.actions import posted
+from schedweb.web.pages import Request
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = {"invalid_login": "The username or the password is wrong."}
+
+    def confirm_login_allowed(self, user: Any) -> None:
+        if not access.can(user, Ability.READ):
+            raise forms.ValidationError("This account is for a machine, which uses the API.")
 
 
 def _password_field(label: str, autocomplete: str) -> forms.CharField:
@@ -20,15 +34,17 @@ class PasswordForm(forms.Form):
     new = _password_field("New password", "new-password")
     again = _password_field("New password again", "new-password")
 
-    def __init__(self, data: Mapping[str, object] | None, user: User, *, vouched: bool) -> None:
+    def __init__(self, request: Request, *, vouched: bool) -> None:
         """`vouched` is for one who came by a one-time link, perhaps for a forgotten password."""
-        super().__init__(data)
-        self.user = user
-        if vouched or not user.has_usable_password():
+        super().__init__(posted(request))
+        self.request = request
+        if vouched or not request.user.has_usable_password():
             del self.fields["current"]
 
     def clean_current(self) -> None:
-        if not self.user.check_password(self.cleaned_data["current"]):
+        """Checked as a sign-in is, so that a wrong one counts towards the same lock-out."""
+        username, password = self.request.user.username, self.cleaned_data["current"]
+        if not authenticate(self.request, username=username, password=password):
             raise forms.ValidationError("That is not your password.")
 
     def clean_again(self) -> None:

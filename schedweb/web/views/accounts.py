@@ -1,14 +1,10 @@
 """Signing in and out, and setting one's own password."""
 
-from typing import Any
-
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView, LogoutView
-from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
@@ -16,25 +12,16 @@ from django.urls import reverse
 from django.utils.decorators import method_decorator
 from django.views.decorators.cache import never_cache
 
-from schedweb.control import access, clock
-from schedweb.control.access import Ability
+from schedweb.control import clock
 from schedweb.control.services import users
 from schedweb.control.services.sign_ins import throttled
 from schedweb.explain.words import duration
-from schedweb.web.actions import Done, Prompt, ask, posted
-from schedweb.web.forms.accounts import PasswordForm
+from schedweb.web.actions import Done, Prompt, ask
+from schedweb.web.forms.accounts import PasswordForm, SignInForm
 from schedweb.web.pages import Request, site_page
 
 _BACKEND = "django.contrib.auth.backends.ModelBackend"
 _VOUCHED_UNTIL = "vouched_until"  # in the session of one who came by a link
-
-
-class SignInForm(AuthenticationForm):
-    error_messages = {"invalid_login": "The username or the password is wrong."}
-
-    def confirm_login_allowed(self, user: Any) -> None:
-        if not access.can(user, Ability.READ):
-            raise ValidationError("This account is for a machine, which uses the API.")
 
 
 class SignIn(LoginView):
@@ -49,7 +36,7 @@ class SignOut(LogoutView):
 
 def locked_out(request: HttpRequest, *details: object) -> HttpResponse:
     wait = duration(settings.AXES_COOLOFF_TIME.total_seconds())
-    message = f"There have been too many failed sign-ins. Try again in {wait}."
+    message = f"There have been too many wrong passwords or links. Try again in {wait}."
     return render(request, "errors/bare.html", {"status": 429, "message": message}, status=429)
 
 
@@ -82,5 +69,4 @@ def password(request: Request) -> HttpResponseBase:
     vouched = request.session.get(_VOUCHED_UNTIL, 0) > clock.now()
     effects = ["Choose 8 characters or more. Your other browsers will be signed out."]
     prompt = Prompt("Set your password", "Set password", reverse("home"), effects)
-    form = PasswordForm(posted(request), request.user, vouched=vouched)
-    return ask(request, prompt, form, set_password)
+    return ask(request, prompt, PasswordForm(request, vouched=vouched), set_password)
