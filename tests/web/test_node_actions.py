@@ -1,7 +1,9 @@
 import pytest
 from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
+from msgspec.structs import replace
 
+from schedweb.formats.inventory import node_id
 from tests.builders import job, node
 from tests.web.reading import text_of
 
@@ -56,15 +58,25 @@ def test_a_node_asks_why_not_of_a_typed_job(busy, client):
     assert 'There is no job "wep".' in text_of(client.get(f"{A}/why-not/?job=wep", follow=True))
 
 
-def test_nodes_of_one_shape_are_added_once(main, client):
+def test_nodes_of_one_shape_are_numbered_after_those_that_exist(main, client):
     added = client.post(SHAPE, USUAL | {"meta": "rack = r1"}, follow=True)
-    assert "Added 2 nodes." in text_of(added)
+    assert "Added 2 nodes: web-01 to web-02." in text_of(added)
     made = [(n.name, n.datacenter, n.cpu, n.memory, n.meta) for n in main.snapshot.nodes]
     assert made == [
         ("web-01", "east", 4000, 8192, {"rack": "r1"}),
         ("web-02", "west", 4000, 8192, {"rack": "r1"}),
     ]
-    assert "already has 2 nodes" in text_of(client.post(SHAPE, USUAL), 409)
+    assert "web-03 to web-04" in text_of(client.post(SHAPE, USUAL, follow=True))
+    main.add(node("web-99"), node("web-big-200"), node("cobweb-300"))
+    assert "1 node: web-100." in text_of(client.post(SHAPE, USUAL | {"count": 1}, follow=True))
+
+
+@pytest.mark.parametrize("name", ["web", 'a+(%d "b"'])
+def test_numbering_spares_a_node_that_was_renamed(main, client, name):
+    client.post(SHAPE, USUAL | {"name": name})
+    main.add(replace(main.snapshot.node(node_id(f"{name}-02")), name="db"))
+    client.post(SHAPE, USUAL | {"name": name})
+    assert {n.name for n in main.snapshot.nodes} == {"db", *(f"{name}-0{n}" for n in (1, 3, 4))}
 
 
 @pytest.mark.parametrize(

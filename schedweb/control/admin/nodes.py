@@ -121,12 +121,11 @@ class NodeAdmin(ServiceAdmin[Node]):
         }
 
     def add(self, user: User, form: NewNodes) -> Done:
-        cluster, inventory = form.cleaned_data["cluster"], form.inventory()
-        found = nodes.nodes_preview(cluster=cluster, user=user, inventory=inventory)
-        if len(found.added) < len(inventory.nodes):
-            raise Conflict("Some of these names are taken. Choose another, or edit those nodes.")
-        nodes.nodes_import(cluster=cluster, user=user, inventory=inventory)
-        return Done(node_get(cluster, inventory.nodes[0].id) if len(inventory.nodes) == 1 else None)
+        cluster, name = form.cleaned_data["cluster"], form.cleaned_data["name"]
+        added = nodes.nodes_add_numbered(
+            cluster=cluster, user=user, name=name, numbered_from=form.inventory
+        )
+        return Done(node_get(cluster, added[0].id) if len(added) == 1 else None)
 
     def fill(self, form: NodeForm, row: Node) -> None:
         form.initial = asdict(row.value) | {"seen": row.modify_index}

@@ -45,7 +45,9 @@ class InventoryForm(forms.Form):
 
 
 class ShapeForm(forms.Form):
-    name = forms.CharField(initial="node", help_text="They are numbered: node-01, node-02.")
+    name = forms.CharField(
+        initial="node", help_text="They are numbered, after any that exist: node-01, node-02."
+    )
     count = forms.IntegerField(min_value=1, max_value=MAX_NODES, initial=3)
     datacenter = ParsedField(
         comma_separated, label="Datacenters", initial="dc1", help_text="Several take turns."
@@ -63,7 +65,7 @@ class ShapeForm(forms.Form):
     )
     meta = lines_field(key_and_value, example="rack = r1", help_text="One key and value a line.")
 
-    def inventory(self) -> Inventory:
+    def inventory(self, first: int) -> Inventory:
         """By way of an inventory's text, so that both ways of adding nodes share defaults."""
         given = self.cleaned_data
         settings = {
@@ -74,8 +76,9 @@ class ShapeForm(forms.Form):
             "class": given["node_class"],
             "meta": dict(given["meta"] or ()),
         }
-        lines = [f"{name} = {_literal(value)}" for name, value in settings.items() if value]
-        text = "\n".join([f"node {_literal(given['name'])} {{", *lines, "}"])
+        lines = [f"{key} = {_literal(value)}" for key, value in settings.items() if value]
+        name = f'name = format("%s-%02d", {_literal(given["name"])}, {first} + count.index)'
+        text = "\n".join(['node "shape" {', name, *lines, "}"])
         try:
             return read_inventory(text.encode(), "shape.hcl")
         except Unreadable as refusal:  # nobody has seen that text, so its lines would mislead

@@ -1,20 +1,19 @@
-"""Nodes: adding them, their state, drains and heartbeats."""
+"""Nodes: adding them, their state and drains."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 
-from schedweb.control import access, clock, models
+from schedweb.control import access
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
-from schedweb.control.snapshots import indexed_snapshot, snapshot_of
-from schedweb.control.store import sql
+from schedweb.control.snapshots import snapshot_of
 from schedweb.control.write import (
     Operation,
     Outcome,
     Write,
-    cluster_lock,
     cluster_write,
-    refuse_mirror,
 )
+from schedweb.domain.errors import Conflict
 from schedweb.domain.node import Node, NodeStatus
 from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import nodes
@@ -33,10 +32,28 @@ def nodes_import(*, cluster: Cluster, user: Actor, inventory: Inventory) -> Prev
     """Add or update the inventory's nodes, and say which was which."""
     with cluster_write(cluster, user) as write:
         found = preview(inventory, write.snapshot.nodes)
-        if found.nodes:
-            write.apply(nodes.register(write.snapshot, found.nodes, write.now))
-        write.audit("nodes.import", count(len(found.nodes), "node"), found.summary)
+        _import(write, found)
     return found
+
+
+def nodes_add_numbered(
+    *, cluster: Cluster, user: Actor, name: str, numbered_from: Callable[[int], Inventory]
+) -> tuple[Node, ...]:
+    """Add `name-01`, `name-02` and so on, or go on from the highest such number in the cluster."""
+    access.require(user, Ability.OPERATE, cluster)
+    present = snapshot_of(cluster).nodes
+    numbered = (re.fullmatch(rf"{re.escape(name)}-([0-9]{{1,9}})", node.name) for node in present)
+    first = 1 + max((int(match[1]) for match in numbered if match), default=0)
+    ids, inventory = {node.id for node in present}, numbered_from(first)
+    # A node that was renamed still has the id that came from its number.
+    while taken := [n for n, node in enumerate(inventory.nodes, first) if node.id in ids]:
+        inventory = numbered_from(first := taken[-1] + 1)
+    with cluster_write(cluster, user) as write:
+        found = preview(inventory, write.snapshot.nodes)
+        if len(found.added) < len(inventory.nodes):
+            raise Conflict("Someone else has just added nodes by that name. Look, and try again.")
+        _import(write, found)
+    return inventory.nodes
 
 
 def nodes_register(*, cluster: Cluster, user: Actor, machines: Sequence[Node]) -> Outcome:
@@ -95,44 +112,10 @@ def node_remove(*, cluster: Cluster, user: Actor, node_id: str) -> Outcome:
     )
 
 
-def node_heartbeat(*, cluster: Cluster, user: Actor, node_id: str) -> float | None:
-    """Note that a node is alive, and return the seconds within which it must say so again.
-
-    A node is watched from its first heartbeat. Only one that was not ready raises the index.
-    """
-    access.require(user, Ability.REPORT, cluster)
-    refuse_mirror(cluster)
-    with cluster_lock(cluster) as row:  # so that it cannot cross with the node's lapse
-        ready = indexed_snapshot(row, locked=True).snapshot.node(node_id).status == "ready"
-        now, ttl = clock.now(), row.heartbeat_ttl if row.mode == "reported" else None
-        sql.execute(
-            "UPDATE control_node SET heartbeat_at = %s, heartbeat_due = %s"
-            " WHERE cluster_id = %s AND node_id = %s",
-            *(now, now + ttl if ttl else None, cluster.pk, node_id),
-        )
-        if not ready:
-            node_set_status(cluster=cluster, user=user, node_id=node_id, status="ready")
-    return ttl
-
-
-def heartbeats_lapse(write: Write) -> None:
-    """Mark down the nodes that have been silent for too long."""
-    lapsed = models.Node.objects.filter(cluster=write.cluster, heartbeat_due__lte=write.now)
-    change = Change()
-    for node_id in lapsed.exclude(status="down").values_list("node_id", flat=True):
-        change.absorb(nodes.set_status(write.snapshot, node_id, "down", write.now))
-        write.audit("node.status", change.nodes[node_id].name, "down: its heartbeat lapsed")
-    lapsed.update(heartbeat_due=None)
-    if change:
-        write.apply(change)
-
-
-def heartbeats_excuse() -> None:
-    """Give every watched node a whole period: none could be heard while the server was away."""
-    for cluster in Cluster.objects.filter(heartbeat_ttl__isnull=False):
-        watched = models.Node.objects.filter(cluster=cluster, heartbeat_due__isnull=False)
-        with cluster_lock(cluster):
-            watched.update(heartbeat_due=clock.now() + (cluster.heartbeat_ttl or 0))
+def _import(write: Write, found: Preview) -> None:
+    if found.nodes:
+        write.apply(nodes.register(write.snapshot, found.nodes, write.now))
+    write.audit("nodes.import", count(len(found.nodes), "node"), found.summary)
 
 
 def _change(

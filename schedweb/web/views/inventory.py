@@ -6,8 +6,8 @@ from django.urls import reverse
 from schedweb.control.access import Ability
 from schedweb.control.forms.nodes import InventoryForm, ShapeForm
 from schedweb.control.models import Cluster
-from schedweb.control.services.nodes import nodes_import, nodes_preview
-from schedweb.domain.errors import Conflict, Refused
+from schedweb.control.services.nodes import nodes_add_numbered, nodes_import, nodes_preview
+from schedweb.domain.errors import Refused
 from schedweb.explain.words import count
 from schedweb.web.actions import Done, Prompt, ask, posted
 from schedweb.web.pages import Request, cluster_page, show
@@ -40,14 +40,12 @@ def from_shape(request: Request, cluster: Cluster) -> HttpResponseBase:
     back = reverse("nodes", args=[cluster.name])
 
     def go(form: ShapeForm) -> Done:
-        inventory = form.inventory()
-        found = nodes_preview(cluster=cluster, user=request.user, inventory=inventory)
-        if taken := len(inventory.nodes) - len(found.added):
-            raise Conflict(
-                f"The cluster already has {count(taken, 'node')} by that name. Choose another."
-            )
-        nodes_import(cluster=cluster, user=request.user, inventory=inventory)
-        return Done(f"Added {count(len(found.added), 'node')}.", back)
+        name = form.cleaned_data["name"]
+        added = nodes_add_numbered(
+            cluster=cluster, user=request.user, name=name, numbered_from=form.inventory
+        )
+        names = added[0].name if len(added) == 1 else f"{added[0].name} to {added[-1].name}"
+        return Done(f"Added {count(len(added), 'node')}: {names}.", back)
 
     prompt = Prompt("Add nodes", "Add nodes", back, template="nodes/add_shape.html")
     return ask(request, prompt, ShapeForm(posted(request)), go)

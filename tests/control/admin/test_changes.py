@@ -104,9 +104,10 @@ def test_editing_a_job_keeps_its_variables_and_files(desk, cluster):
 
 def test_adding_never_overwrites(desk, job, cluster):
     desk.add(Job, 400, cluster=cluster.pk, text=job_file(count=9))
-    desk.add(Node, 400, cluster=cluster.pk, memory="1 GiB")
     desk.edit(Node.objects.first(), 400, seen=0)
     assert trail() == ["nodes.import", "job.submit"]
+    desk.add(Node, cluster=cluster.pk, count=1, memory="1 GiB")
+    assert [row.name for row in Node.objects.all() if row.value.memory == 1024] == ["node-04"]
 
 
 def test_a_reservation_is_placed_and_released(desk, job, cluster, work):
