@@ -25,7 +25,7 @@ def serve(
     from django.urls import get_resolver
 
     from schedweb.control.outages import outage_tolerated
-    from schedweb.control.services.nodes import heartbeats_excuse
+    from schedweb.site.listening import start_listening
     from schedweb.site.server import WebServer, listen
     from schedweb.site.stopping import StopSignal, join_all
     from schedweb.site.watchdog import start_watchdog
@@ -41,17 +41,16 @@ def serve(
 
         demo_install()
     start_watchdog()
-    with outage_tolerated():
-        heartbeats_excuse()
     web, stop = WebServer(listener), StopSignal()
     get_resolver().url_patterns  # noqa: B018 (imports the views now, not during the first request)
     tune_interpreter()
     with ExitStack() as running:
         workers = [] if settings.REDIS_URL else running.enter_context(running_workers(stop))
         web.start()
+        listening = start_listening()
         with outage_tolerated():  # with a full disk, people can still read
             _greet(url)
-        asked = stop.wait([web, *workers])
+        asked = stop.wait([web, listening, *workers])
         web.finish()
     join_all([web], since=stop.caught_at)
     if not asked:

@@ -10,8 +10,6 @@ def worker() -> None:
     start_django()
     from django.conf import settings
 
-    from schedweb.control.outages import outage_tolerated
-    from schedweb.control.services.nodes import heartbeats_excuse
     from schedweb.site.stopping import StopSignal
     from schedweb.site.watchdog import start_watchdog
     from schedweb.site.workers import running_workers
@@ -19,8 +17,6 @@ def worker() -> None:
     if not settings.REDIS_URL:
         fail("A separate worker needs REDIS_URL. Without it, `schedweb serve` runs its own.")
     start_watchdog()
-    with outage_tolerated():
-        heartbeats_excuse()  # the web server may be starting too, after a time when nobody listened
     stop = StopSignal()
     with running_workers(stop) as threads:
         tune_interpreter()

@@ -7,7 +7,7 @@ from django.db import OperationalError
 from psycopg.errors import DiskFull
 
 from schedweb.api.reference import openapi_document
-from schedweb.control.services import nodes
+from schedweb.control.services import heartbeats
 from tests.api.calling import Api, job_file
 
 CLUSTERS = "/api/v1/clusters/"
@@ -112,7 +112,7 @@ def test_a_full_disk_is_named(api, monkeypatch):
     def full(**arguments):
         raise OperationalError from DiskFull()
 
-    monkeypatch.setattr(nodes, "node_heartbeat", full)
+    monkeypatch.setattr(heartbeats, "node_heartbeat", full)
     assert "disk is full" in api.refusal("nodes/n/heartbeat/", None, 503)["message"]
 
 

@@ -5,12 +5,11 @@ import pytest
 from django.db import InternalError, OperationalError, connection
 
 from schedweb.control import models
+from schedweb.control.doorbell import WORK_TASK
 from schedweb.control.invariants import cluster_faults, database_faults
 from schedweb.control.outages import outage_message
-from schedweb.control.queue import tick, worker
-from schedweb.control.services import clusters, nodes
 from schedweb.control.store import history, sql
-from schedweb.control.tasks import outlasting_outages
+from schedweb.site.celery import app
 from tests.builders import job, node
 from tests.faults.clusters import job_text
 
@@ -48,18 +47,13 @@ def test_a_decision_that_is_too_big_for_the_database_fails(main, monkeypatch):
     assert main.run(job("web")).status == "failed"
 
 
-def test_nodes_do_not_lapse_for_heartbeats_that_could_not_be_stored(clock, metal):
-    metal.add(node("a"))
-    metal.call(clusters.cluster_update, settings={"heartbeat_ttl": 10})
-    metal.call(nodes.node_heartbeat, node_id="a")
-    outlasting_outages(raising(OperationalError, "57P01"))()
-    clock.advance(60)
-    outlasting_outages(tick.tick)()
-    worker.work(metal.row.pk)
-    assert metal.snapshot.node("a").status == "ready"
-    clock.advance(11)
-    worker.work(metal.row.pk)
-    assert metal.snapshot.node("a").status == "down"
+def test_a_task_outlasts_an_outage(main, monkeypatch, caplog):
+    evaluation_id = main.submit(job("web"))
+    monkeypatch.setattr(history, "save_records", raising(OperationalError, "57P01"))
+    app.loader.import_default_modules()
+    app.tasks[WORK_TASK].run(main.row.pk)
+    assert "it is busy or down" in caplog.text
+    assert main.evaluation(evaluation_id).status == "pending"
 
 
 @pytest.fixture

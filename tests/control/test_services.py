@@ -9,7 +9,7 @@ from schedweb.control.selectors.clusters import cluster_after, cluster_for_regio
 from schedweb.control.selectors.evaluations import evaluation_record, record_fates, record_get
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.jobs import job_summary, job_versions
-from schedweb.control.services import allocations, clusters, deployments, jobs, nodes
+from schedweb.control.services import allocations, clusters, deployments, heartbeats, jobs, nodes
 from schedweb.control.store import sql
 from schedweb.control.write import cluster_write
 from schedweb.domain.errors import Conflict, NotFound, Refused
@@ -231,7 +231,7 @@ def test_a_mirror_refuses_writes_but_plans_and_forks(db, drive):
         write.apply(Change.of(node("a")))
     for service, arguments in (
         (jobs.job_submit, {"job": job("web")}),
-        (nodes.node_heartbeat, {"node_id": "a"}),
+        (heartbeats.node_heartbeat, {"node_id": "a"}),
         (nodes.node_remove, {"node_id": "a"}),
         (clusters.cluster_update, {"settings": {"mode": "simulated"}}),
     ):

@@ -9,7 +9,14 @@ from django.db import transaction
 from schedweb.control import models, snapshots
 from schedweb.control.invariants import cluster_faults
 from schedweb.control.selectors.clusters import cluster_get
-from schedweb.control.services import allocations, deployments, jobs, nodes, reservations
+from schedweb.control.services import (
+    allocations,
+    deployments,
+    heartbeats,
+    jobs,
+    nodes,
+    reservations,
+)
 from schedweb.control.services.clusters import cluster_update
 from schedweb.control.services.retention import cluster_prune
 from schedweb.control.write import cluster_write
@@ -38,7 +45,7 @@ def test_a_process_that_only_hears_heartbeats_keeps_its_snapshot_too(
     metal.add(node("a"))
     row = metal.row
     snapshots.forget(row.pk)
-    nodes.node_heartbeat(cluster=row, user=None, node_id="a")
+    heartbeats.node_heartbeat(cluster=row, user=None, node_id="a")
     with django_assert_num_queries(0):
         snapshots.snapshot_of(row)
 

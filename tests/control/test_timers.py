@@ -1,4 +1,4 @@
-"""Delays, deadlines, heartbeats and cron, on a clock that the test moves."""
+"""Delays, deadlines and cron, on a clock that the test moves."""
 
 import time
 
@@ -9,8 +9,7 @@ from schedweb.control.selectors.allocations import reservation_get
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.queue import queue_entries
 from schedweb.control.services.allocations import allocation_report
-from schedweb.control.services.clusters import cluster_update
-from schedweb.control.services.nodes import heartbeats_excuse, node_drain, node_heartbeat
+from schedweb.control.services.nodes import node_drain
 from schedweb.control.services.reservations import reservation_create, reservation_release
 from schedweb.domain.job import Gang, JobKey, Periodic, ReschedulePolicy, UpdatePolicy
 from schedweb.domain.reservation import Reservation
@@ -94,46 +93,6 @@ def test_a_hard_gang_gives_up_at_its_timeout(wait, main):
     wait(60)
     assert main.snapshot.jobs[key("mpi")].gang_state == "failed"
     assert (queue_entries(main.row), main.snapshot.reservations) == ([], {})
-
-
-@pytest.fixture
-def watched(clock, metal):
-    metal.call(cluster_update, settings={"heartbeat_ttl": 30})
-    metal.add(node("a"), node("silent"))
-    assert metal.call(node_heartbeat, node_id="a") == 30
-    return metal
-
-
-def test_a_heartbeat_keeps_a_node_up_without_raising_the_index(wait, watched):
-    index = watched.row.index
-    for _ in range(3):
-        wait(20)
-        watched.call(node_heartbeat, node_id="a")
-    assert (watched.snapshot.node("a").status, watched.row.index) == ("ready", index)
-
-
-def test_a_node_whose_heartbeat_lapses_is_down_until_the_next(wait, watched):
-    watched.run(job("web"))
-    assert watched.placed_on("web") == ["a"]
-    wait(30)
-    assert [n.status for n in watched.snapshot.nodes] == ["down", "ready"]
-    assert watched.placed_on("web") == ["silent"]
-    watched.call(node_heartbeat, node_id="a")
-    assert watched.snapshot.node("a").status == "ready"
-
-
-def test_nodes_are_not_blamed_for_the_server_being_away(clock, wait, watched):
-    clock.advance(3600)
-    heartbeats_excuse()
-    wait(29)
-    assert watched.snapshot.node("a").status == "ready"
-
-
-def test_switching_heartbeats_off_stops_the_watch(wait, watched):
-    watched.call(cluster_update, settings={"heartbeat_ttl": None})
-    watched.call(cluster_update, settings={"heartbeat_ttl": 5})
-    wait(60)
-    assert watched.snapshot.node("a").status == "ready"
 
 
 def test_an_unschedulable_reservation_is_tried_once_and_again_only_when_it_could_fit(wait, main):

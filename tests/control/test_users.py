@@ -6,7 +6,7 @@ from django.contrib.auth.models import AnonymousUser
 from schedweb.control import access, models
 from schedweb.control.access import Ability, Forbidden
 from schedweb.control.selectors.clusters import cluster_for_region, cluster_get
-from schedweb.control.services import clusters, jobs, nodes, users
+from schedweb.control.services import clusters, heartbeats, jobs, nodes, users
 from schedweb.control.services.tokens import token_authenticate, token_create, token_revoke
 from schedweb.domain.errors import Conflict, NotFound, Refused
 from tests.builders import job, node
@@ -17,7 +17,7 @@ from tests.builders import job, node
     [
         (jobs.job_plan, {"job": job()}, {"viewer", "operator", "admin"}),
         (jobs.job_submit, {"job": job()}, {"operator", "admin"}),
-        (nodes.node_heartbeat, {"node_id": "a"}, {"machine", "operator", "admin"}),
+        (heartbeats.node_heartbeat, {"node_id": "a"}, {"machine", "operator", "admin"}),
         (nodes.node_drain, {"node_id": "a", "deadline": None}, {"operator", "admin"}),
         (clusters.cluster_update, {"settings": {"strategy": "spread"}}, {"admin"}),
         (clusters.cluster_delete, {}, {"admin"}),

@@ -53,6 +53,14 @@ def submit(api, name):
     return lambda: (found := api.get(path).json())["status"] == "complete" and found
 
 
+def let_a_heartbeat_lapse(api):
+    main = "/api/v1/clusters/main/"
+    api.patch(main, json={"mode": "reported", "heartbeat_ttl": 0.1}).raise_for_status()
+    node = f"{main}nodes/{api.get(f'{main}nodes/').json()['results'][0]['id']}/"
+    api.post(f"{node}heartbeat/").raise_for_status()
+    eventually(lambda: api.get(node).json()["status"] == "down")
+
+
 @contextmanager
 def frozen_with_the_lock(postgres):
     """As a process would be that stopped in a batch of statements, where no timeout applies."""
@@ -76,6 +84,7 @@ def test_one_command_serves_and_schedules_and_stops_cleanly(site):
         add_cluster(api)
         assert len(eventually(submit(api, "web"))["placements"]) == 2
         eventually(lambda: api.get("/healthz?ready").is_success)
+        let_a_heartbeat_lapse(api)
     assert httpx.get(link, follow_redirects=True, trust_env=False).is_success
 
     address = (httpx.URL(web.url).host, httpx.URL(web.url).port)

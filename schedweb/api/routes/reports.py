@@ -11,7 +11,7 @@ from schedweb.api.openapi import documented
 from schedweb.api.routes.receipts import Receipt
 from schedweb.api.views import ClusterView
 from schedweb.control.access import Ability
-from schedweb.control.services import allocations, nodes
+from schedweb.control.services import allocations, heartbeats, nodes
 from schedweb.engine.lifecycle.allocations import Report
 
 
@@ -52,7 +52,7 @@ class NodeHeartbeat(ReportView):
 
         A node is watched from its first heartbeat, and one that was down becomes ready.
         """
-        ttl = nodes.node_heartbeat(**self.caller, node_id=id)
+        ttl = heartbeats.node_heartbeat(**self.caller, node_id=id)
         return Response(Heartbeat(ttl))
 
 

@@ -109,9 +109,11 @@ class Tombstone(ClusterRow):
 
 
 class Pulse(models.Model):
-    """A single row, by which any process can tell that some worker is getting the tick."""
+    """When some worker last had the tick, and when some web server could last hear heartbeats."""
+
+    WORKERS, WEB = 1, 2  # the ids of the two rows
 
     at = models.FloatField()
 
     def __str__(self) -> str:
-        return "the workers' pulse"
+        return "the web servers' pulse" if self.pk == self.WEB else "the workers' pulse"

@@ -30,5 +30,6 @@ def tick(but_for: Container[int] = ()) -> None:
     for cluster_id in unattended_clusters(now):
         if cluster_id not in but_for:
             doorbell.ring(cluster_id)
-    if not sql.fetch("SELECT 1 FROM control_pulse WHERE at > %s", now - PULSE_SECONDS):
-        sql.upsert(Pulse, [(1, now)], key=("id",), always=("at",))
+    fresh = "SELECT 1 FROM control_pulse WHERE id = %s AND at > %s"
+    if not sql.fetch(fresh, Pulse.WORKERS, now - PULSE_SECONDS):
+        sql.upsert(Pulse, [(Pulse.WORKERS, now)], key=("id",), always=("at",))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from django.db.models import F, QuerySet
+from django.db.models import F
 
 from schedweb.control import clock, doorbell
 from schedweb.control.access import NoSuchCluster
@@ -15,7 +15,7 @@ from schedweb.control.queue.attempts import Attempt, Failed, commit_batch, crash
 from schedweb.control.queue.due import due_evaluations, unattended_clusters
 from schedweb.control.queue.lease import Lease, LeaseLost
 from schedweb.control.selectors.clusters import cluster_get
-from schedweb.control.services.nodes import heartbeats_lapse
+from schedweb.control.services.heartbeats import heartbeats_lapse, heartbeats_missed
 from schedweb.control.snapshots import Indexed, indexed_snapshot, snapshot_of
 from schedweb.control.write import cluster_lock, cluster_write
 from schedweb.engine.lifecycle import timers
@@ -82,10 +82,7 @@ class _Turn:
         cluster, now = self._cluster, clock.now()
         if cluster.due_at is not None and cluster.due_at <= now:
             return True
-        return bool(cluster.heartbeat_ttl) and self._heartbeats_due(now).exists()
-
-    def _heartbeats_due(self, by: float) -> QuerySet[Node]:
-        return Node.objects.filter(cluster=self._cluster, heartbeat_due__lte=by)
+        return bool(cluster.heartbeat_ttl) and heartbeats_missed(cluster, now).exists()
 
     def _run_timers(self) -> None:
         try:
@@ -104,7 +101,8 @@ class _Turn:
             later = clock.now() + TIMER_RETRY_SECONDS
             with cluster_lock(self._cluster):
                 Cluster.objects.filter(pk=self._cluster.pk).update(due_at=later)
-                self._heartbeats_due(later).update(heartbeat_due=later)
+                due = Node.objects.filter(cluster=self._cluster, heartbeat_due__lte=later)
+                due.update(heartbeat_due=later)
 
     def _work_batch(self) -> bool:
         """Decide and commit the head of the queue. Return False if nothing is due."""

@@ -28,7 +28,9 @@ def scheduling_delay(cluster: Cluster) -> float | None:
 def readiness() -> dict[str, bool]:
     """Whether the database and the broker answer, and a worker has lately had the tick."""
     try:
-        worker = Pulse.objects.filter(at__gt=clock.now() - 3 * PULSE_SECONDS).exists()
+        worker = Pulse.objects.filter(
+            pk=Pulse.WORKERS, at__gt=clock.now() - 3 * PULSE_SECONDS
+        ).exists()
         database = True
     except (DatabaseError, InterfaceError):
         database = worker = False

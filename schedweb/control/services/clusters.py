@@ -11,9 +11,10 @@ import msgspec
 from django.db import IntegrityError, transaction
 from msgspec.structs import asdict, replace
 
-from schedweb.control import access, clock, models, snapshots
+from schedweb.control import access, clock, snapshots
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
+from schedweb.control.services.heartbeats import heartbeats_restart
 from schedweb.control.store import history, sql
 from schedweb.control.store.fork import copy_rows
 from schedweb.control.store.save import as_json
@@ -62,7 +63,7 @@ def cluster_update(
             write.apply(Change(policy=policy))
         _set_others(row, settings)
         if policy.mode != "reported" or "heartbeat_ttl" in settings:
-            _restart_heartbeats(row, row.heartbeat_ttl if policy.mode == "reported" else None)
+            heartbeats_restart(row, row.heartbeat_ttl if policy.mode == "reported" else None)
         write.audit("cluster.update", row.name, _describe(settings))
     return write.cluster
 
@@ -178,11 +179,6 @@ def _positive(settings: Settings, name: str, most: float) -> float:
     if not isinstance(value, int | float) or math.isnan(value) or not 0 < value <= most:
         raise Refused(f"{name} must be a number above 0, and at most {most:,}.")
     return float(value)
-
-
-def _restart_heartbeats(cluster: Cluster, ttl: float | None) -> None:
-    watched = models.Node.objects.filter(cluster=cluster, heartbeat_due__isnull=False)
-    watched.update(heartbeat_due=clock.now() + ttl if ttl else None)
 
 
 def _describe(settings: Settings) -> str:

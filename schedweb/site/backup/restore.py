@@ -17,7 +17,6 @@ from django.db.models.functions import Greatest
 
 from schedweb.control.models import Cluster
 from schedweb.control.sealing import reseal
-from schedweb.control.services.nodes import heartbeats_excuse
 from schedweb.control.store import sql
 from schedweb.control.store.history import audit
 from schedweb.domain.errors import Refused
@@ -43,7 +42,6 @@ def backup_restore(stream: IO[bytes], *, replace: bool) -> file.Header:
         _fill(models, tables, header.sealing_key)
         _outdate_snapshots(last_index)
     ensure_schema(migrate=True)
-    heartbeats_excuse()
     audit(None, "backup.restore", moment(header.made_at), f"made by release {header.release}")
     return header
 

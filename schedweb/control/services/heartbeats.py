@@ -1,0 +1,87 @@
+"""Nodes' heartbeats. One is missed only if a web server was there to hear it.
+
+Web servers keep a pulse in the database, and nothing that is due after its last beat can lapse.
+Whoever resumes the pulse after a gap first gives every node a whole period.
+"""
+
+from contextlib import suppress
+
+from django.db.models import QuerySet, Subquery
+
+from schedweb.control import access, clock
+from schedweb.control.access import Ability, Actor, NoSuchCluster
+from schedweb.control.models import Cluster, Node, Pulse
+from schedweb.control.services.nodes import node_set_status
+from schedweb.control.snapshots import indexed_snapshot
+from schedweb.control.store import sql
+from schedweb.control.write import Write, cluster_lock, refuse_mirror
+from schedweb.engine.change import Change
+from schedweb.engine.lifecycle import nodes
+
+LISTEN_SECONDS = 1.0
+_LONGEST_GAP = 3 * LISTEN_SECONDS
+
+
+def node_heartbeat(*, cluster: Cluster, user: Actor, node_id: str) -> float | None:
+    """Note that a node is alive, and return the seconds within which it must say so again.
+
+    A node is watched from its first heartbeat. Only one that was not ready raises the index.
+    """
+    access.require(user, Ability.REPORT, cluster)
+    refuse_mirror(cluster)
+    with cluster_lock(cluster) as row:  # so that it cannot cross with the node's lapse
+        ready = indexed_snapshot(row, locked=True).snapshot.node(node_id).status == "ready"
+        now, ttl = clock.now(), _period(row)
+        sql.execute(
+            "UPDATE control_node SET heartbeat_at = %s, heartbeat_due = %s"
+            " WHERE cluster_id = %s AND node_id = %s",
+            *(now, now + ttl if ttl else None, cluster.pk, node_id),
+        )
+        if not ready:
+            node_set_status(cluster=cluster, user=user, node_id=node_id, status="ready")
+    return ttl
+
+
+def heartbeats_listen(*, resuming: bool = False) -> None:
+    """Say that a web server can hear. `resuming` is for one that has just been unable to."""
+    now, watching = clock.now(), list(Cluster.objects.filter(heartbeat_ttl__isnull=False))
+    if not watching:
+        return
+    pulse = Pulse.objects.filter(pk=Pulse.WEB)
+    if resuming or not pulse.filter(at__gte=now - _LONGEST_GAP).exists():
+        for cluster in watching:
+            with suppress(NoSuchCluster), cluster_lock(cluster) as row:
+                heartbeats_restart(row, _period(row))
+        sql.upsert(Pulse, [(Pulse.WEB, now)], key=("id",), always=("at",))
+        return
+    with sql.unsynced_write():
+        # Never backwards, or a server whose clock is behind would make the others see a gap.
+        pulse.filter(at__lt=now).update(at=now)
+
+
+def heartbeats_restart(cluster: Cluster, ttl: float | None) -> None:
+    """Give each watched node a whole period, or end the watch if there is none. Hold the lock."""
+    watched = Node.objects.filter(cluster=cluster, heartbeat_due__isnull=False)
+    watched.update(heartbeat_due=clock.now() + ttl if ttl else None)
+
+
+def heartbeats_missed(cluster: Cluster, now: float) -> QuerySet[Node]:
+    heard_until = Subquery(Pulse.objects.filter(pk=Pulse.WEB).values("at"))
+    due = Node.objects.filter(cluster=cluster, heartbeat_due__lte=now)
+    return due.filter(heartbeat_due__lte=heard_until)
+
+
+def heartbeats_lapse(write: Write) -> None:
+    """Mark down the nodes that have been silent for too long."""
+    lapsed = heartbeats_missed(write.cluster, write.now)
+    change = Change()
+    for node_id in lapsed.exclude(status="down").values_list("node_id", flat=True):
+        change.absorb(nodes.set_status(write.snapshot, node_id, "down", write.now))
+        write.audit("node.status", change.nodes[node_id].name, "down: its heartbeat lapsed")
+    lapsed.update(heartbeat_due=None)
+    if change:
+        write.apply(change)
+
+
+def _period(cluster: Cluster) -> float | None:
+    return cluster.heartbeat_ttl if cluster.mode == "reported" else None
