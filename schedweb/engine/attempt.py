@@ -113,15 +113,16 @@ class Attempt:
 
     def _place(self, work: Work, holders: list[Allocation], deployment_id: str) -> None:
         record, group = work.record, work.group
-        unplaced = self._place_all(Seeker(self.ledger, group), record, work.requests, deployment_id)
-        if work.fallback_requests:
-            unplaced += self._fall_back(work)
         requests = work.requests + work.fallback_requests
         occupied = {a.index for a in holders if a.status != "failed"}
         occupied |= {request.index for request in requests if not request.canary}
-        record.placed = len(
-            occupied - {request.index for request in unplaced if not request.canary}
-        )
+
+        unplaced = self._place_all(Seeker(self.ledger, group), record, work.requests, deployment_id)
+        if work.fallback_requests:
+            unplaced += self._fall_back(work)
+
+        occupied -= {request.index for request in unplaced if not request.canary}
+        record.placed = len(occupied)
         record.unplaced = len(unplaced)
         if unplaced:
             first, fallback = unplaced[0], unplaced[-1] in work.fallback_requests

@@ -26,7 +26,7 @@ def is_gathering(job: Job) -> bool:
 
 
 def placeholders_of(snapshot: Snapshot, key: JobKey) -> Reservation | None:
-    return snapshot.reservations.get(_name(key))
+    return snapshot.reservations.get(_name(key)) if snapshot.reservations else None
 
 
 def released(snapshot: Snapshot, key: JobKey, reason: str) -> Change:

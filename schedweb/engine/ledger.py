@@ -1,14 +1,14 @@
 """The cluster as one job sees it while it is being decided."""
 
-from collections import defaultdict
 from collections.abc import Collection
+from functools import cached_property
 
-import numpy as np
 from msgspec.structs import replace
 
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Job
 from schedweb.engine.arrays import Ints, Rows
+from schedweb.engine.census import Census
 from schedweb.engine.change import Change
 from schedweb.engine.snapshot import Snapshot
 from schedweb.engine.usage import (
@@ -38,29 +38,17 @@ class Ledger:
         self.used = snapshot.used  # copied at the first write
         self.sites: dict[int, Site] = {}  # only those that differ from the snapshot's
         self.claims: dict[int, Held] = {}
-        # The job's allocations on each node, by group. `present` includes those still stopping.
-        size = len(self.nodes)
-        self.present: dict[str, Ints] = defaultdict(lambda: np.zeros(size, np.int64))
-        self.live: dict[str, Ints] = defaultdict(lambda: np.zeros(size, np.int64))
         self._taken: dict[int, Taken] = {}
         self._yielding: list[tuple[int, Held]] = []
 
-        self._count_own()
         self._owned = {name for name, r in snapshot.reservations.items() if r.is_owned_by(job)}
         for row in self.rows_holding(self._owned):
             self._claim_best(row)
 
-    def _count_own(self) -> None:
-        rows: dict[tuple[str, str], list[int]] = defaultdict(list)
-        row_of = self.nodes.row.get
-        for allocation in self.snapshot.allocations_of(self.job.key).values():
-            if not allocation.ended and (row := row_of(allocation.node_id)) is not None:
-                rows[allocation.group, allocation.desired].append(row)
-        for (group, desired), some in rows.items():
-            counts = np.bincount(some, minlength=len(self.nodes))
-            self.present[group] += counts
-            if desired == "run":
-                self.live[group] += counts
+    @cached_property
+    def census(self) -> Census:
+        """Taken on first use: most questions about waking a job never need it."""
+        return Census(self.snapshot, self.job.key)
 
     def row_of(self, allocation: Allocation) -> int | None:
         return self.nodes.row.get(allocation.node_id)
@@ -76,15 +64,10 @@ class Ledger:
             self._taken[row] = Taken(self.site(row).resources())
         return self._taken[row]
 
-    def count(self, group: str, row: int, *, live: bool = True, step: int = 1) -> None:
-        self.present[group][row] += step
-        if live:
-            self.live[group][row] += step
-
     def add(self, allocation: Allocation, row: int) -> None:
         """Give one of the job's allocations its room."""
         site, resources, used = self.site(row), allocation.resources, self._own_used()
-        self.count(allocation.group, row)
+        self.census.count(allocation.group, row)
         joined = Site((*site.allocations, allocation), site.holds)
         if site.holds or any(task.cores or task.devices for task in resources.tasks):
             self.set_site(row, joined)
@@ -110,7 +93,7 @@ class Ledger:
         staying = tuple(other for other in site.allocations if other.id != allocation.id)
         self.set_site(row, Site(staying, site.holds))
         if allocation.job == self.job.key:
-            self.count(allocation.group, row, live=allocation.live, step=-1)
+            self.census.count(allocation.group, row, live=allocation.live, step=-1)
         if self._owned:
             self._claim_best(row)
 

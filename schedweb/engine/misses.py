@@ -1,10 +1,12 @@
 """What a failure records beside its verdicts: the nearest misses, and who was in the way."""
 
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
 
+from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
+from schedweb.domain.reservation import Reservation
 from schedweb.engine.arrays import Mask
 from schedweb.engine.fit import passing
 from schedweb.engine.record import Check, Holder, KeptOut, NearMiss
@@ -32,24 +34,34 @@ def near_misses(seeker: Seeker, checks: list[Check], suitable: Mask) -> list[Nea
 
 
 def _holders(seeker: Seeker, site: Site) -> list[Holder]:
+    """Those who have the largest share of what is asked."""
+    by_group: dict[tuple[JobKey, str], list[Allocation]] = defaultdict(list)
+    for allocation in site.allocations:
+        by_group[allocation.job, allocation.group].append(allocation)
+    holders = [
+        Holder(job, group, len(own), own[0].priority, amounts(*[a.resources for a in own]))
+        for (job, group), own in by_group.items()
+    ]
     reservations = seeker.ledger.snapshot.reservations
-    tenants = [(a.job, a.group, a.priority, amounts(a.resources)) for a in site.allocations]
-    for name, hold in site.holds:
-        unused = dict(zip(("cpu", "memory", "disk"), site.unused(hold), strict=False))
-        held = amounts(hold.resources) | unused
-        tenants.append((JobKey.of_reservation(name), "", reservations[name].priority, held))
-    holders: dict[tuple[JobKey, str], Holder] = {}
-    for job, group, priority, held in tenants:
-        holder = holders.setdefault((job, group), Holder(job, group, 0, priority, {}))
-        holder.count += 1
-        holder.holds = held | dict(Counter(holder.holds) + Counter(held))
+    holders += [_reserver(reservations[name], site) for name in dict(site.holds)]
+    asked = [(name, max(amount, 1)) for name, amount in seeker.demand.items()]
 
-    def share(holder: Holder) -> float:
-        return sum(
-            holder.holds.get(name, 0) / max(asked, 1) for name, asked in seeker.demand.items()
-        )
+    def largest_first(holder: Holder) -> tuple[float, JobKey, str]:
+        share = 0.0
+        for name, amount in asked:
+            share += holder.holds.get(name, 0) / amount
+        return -share, holder.job, holder.group
 
-    return sorted(holders.values(), key=lambda h: (-share(h), h.job, h.group))[:_MOST_HOLDERS]
+    return sorted(holders, key=largest_first)[:_MOST_HOLDERS]
+
+
+def _reserver(reservation: Reservation, site: Site) -> Holder:
+    """What owners have taken of its holds counts as theirs."""
+    holds = [hold for name, hold in site.holds if name == reservation.name]
+    unused = map(sum, zip(*map(site.unused, holds), strict=True))
+    held = amounts(*(hold.resources for hold in holds))
+    held.update(zip(("cpu", "memory", "disk"), unused, strict=False))
+    return Holder(reservation.key, "", len(holds), reservation.priority, held)
 
 
 def kept_out(seeker: Seeker, suitable: Mask) -> list[KeptOut]:

@@ -70,6 +70,9 @@ class NodeTable:
     def numbers(self, key: Hashable, read: Callable[[Node], int]) -> Ints:
         return self.remember(key, lambda: np.fromiter(map(read, self._nodes), np.int64))
 
+    def mask(self, key: Hashable, test: Callable[[Node], bool]) -> Mask:
+        return self.remember(key, lambda: np.fromiter(map(test, self._nodes), np.bool_))
+
     def column(self, target: str) -> Labels:
         """Each node's value for a side of a constraint, such as `${meta.rack}`."""
         return self.labels(("column", target), lambda node: node.lookup(target))

@@ -86,7 +86,7 @@ class Ranker:
         keys = self._keys(allowed)
         fitting = np.flatnonzero(keys > -np.inf)
         rows = fitting[np.argsort(-keys[fitting], kind="stable")]
-        return Ranking(rows, self._score[rows], self._parts[:, rows])
+        return Ranking(rows, self._score[rows], self._parts.take(rows, axis=1))
 
     def choose(self, index: int, allowed: Mask | None, preferred: int | None) -> Choice | None:
         """The best node and the runner-up. The `preferred` row wins if it fits at all."""

@@ -35,7 +35,7 @@ def seeker_for(snapshot: Snapshot, reservation: Reservation) -> Seeker:
     ledger = Ledger(snapshot, job)
     for hold in reservation.holds:
         if hold.node_id in snapshot.nodes.row:
-            ledger.count(GROUP, snapshot.nodes.row[hold.node_id])
+            ledger.census.count(GROUP, snapshot.nodes.row[hold.node_id])
     return Seeker(ledger, job.groups[0])
 
 

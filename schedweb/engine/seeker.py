@@ -19,7 +19,7 @@ from schedweb.engine import devices
 from schedweb.engine.arrays import Ints
 from schedweb.engine.ledger import Ledger
 from schedweb.engine.ports import assign_ports
-from schedweb.engine.usage import Taken
+from schedweb.engine.usage import Taken, by_rule
 
 
 class Request(Value, frozen=True):
@@ -64,13 +64,8 @@ class Seeker:
 
     @property
     def demand(self) -> dict[str, int]:
-        countable = {
-            "ports": len(self.ports),
-            "cores": self.cores,
-            "devices": sum(wish.request.count for wish in self.wishes),
-        }
-        sizes = {"cpu": self.cpu, "memory": self.memory, "disk": self.group.disk}
-        return sizes | {name: count for name, count in countable.items() if count}
+        wished = sum(wish.request.count for wish in self.wishes)
+        return by_rule(self.cpu, self.memory, self.group.disk, len(self.ports), self.cores, wished)
 
     @cached_property
     def cpu_by_node(self) -> Ints:
@@ -83,7 +78,8 @@ class Seeker:
 
     def own(self, *, whole_job: bool = False, live: bool = True) -> Ints:
         """How many allocations of the group, or of the job, each node has."""
-        counts = self.ledger.live if live else self.ledger.present
+        census = self.ledger.census
+        counts = census.live if live else census.present
         own = counts[self.group.name]
         return sum(counts.values(), np.zeros_like(own)) if whole_job else own
 

@@ -1,5 +1,6 @@
 """A cluster in memory, with a queue of its own: the same steps as a real one, with no database."""
 
+import heapq
 import math
 from itertools import count
 
@@ -23,6 +24,7 @@ class Simulation:
         self.decisions: list[Decision] = []
         self.history: dict[str, Allocation] = {}  # every allocation touched, as it last stood
         self._due: dict[JobKey, Turn] = {}
+        self._line: list[tuple[Turn, JobKey]] = []  # a heap, with turns that were bettered since
         self._delayed: list[Trigger] = []
         self._serial = count()
 
@@ -37,8 +39,10 @@ class Simulation:
     def run(self) -> list[Decision]:
         """Evaluate until nothing is due."""
         done = len(self.decisions)
-        while self._due:
-            key = min(self._due, key=self._due.__getitem__)
+        while self._line:
+            turn, key = heapq.heappop(self._line)
+            if self._due.get(key) != turn:
+                continue
             del self._due[key]
             evaluation_id = f"simulated-{len(self.decisions)}"
             decision = evaluate(self.snapshot, key, self.now, evaluation_id, self.deadline)
@@ -80,4 +84,6 @@ class Simulation:
             entry.since if entry else self.now,
             next(self._serial),
         )
-        self._due[trigger.job] = min(turn, self._due.get(trigger.job, turn))
+        if turn <= self._due.get(trigger.job, turn):
+            self._due[trigger.job] = turn
+            heapq.heappush(self._line, (turn, trigger.job))

@@ -18,12 +18,11 @@ from schedweb.domain.reservation import Reservation
 from schedweb.engine.arrays import Ints
 from schedweb.engine.change import Change
 from schedweb.engine.nodes import NodeTable
-from schedweb.engine.tenants import Tenants
+from schedweb.engine.sites import Sites
+from schedweb.engine.tenants import LatestTenants, Tenants
 from schedweb.engine.usage import Held, Site, usage
 
 V = TypeVar("V")
-
-_VACANT = Site()
 
 
 class Snapshot:
@@ -39,9 +38,8 @@ class Snapshot:
         self.reservations: dict[str, Reservation] = {}  # the unfinished
         self.waiting: dict[JobKey, Waiting] = {}
         self.used: Ints = self.nodes.capacity.copy()
-        self._sites: dict[str, Site] = {}
-        # The last columns made, and the nodes that have changed since; None before the first.
-        self._tenants: tuple[Tenants, frozenset[str]] | None = None
+        self._sites = Sites()
+        self._latest_tenants = LatestTenants()
 
     def job(self, key: JobKey) -> Job:
         if key not in self.jobs:
@@ -58,7 +56,7 @@ class Snapshot:
         return self.allocations.get(key, {})
 
     def site(self, node_id: str) -> Site:
-        return self._sites.get(node_id, _VACANT)
+        return self._sites[node_id]
 
     @property
     def held(self) -> Ints:
@@ -72,11 +70,7 @@ class Snapshot:
 
     @property
     def tenants(self) -> Tenants:
-        tenants, stale = self._tenants or (Tenants(), frozenset(self._sites))
-        if stale:
-            tenants = tenants.refreshed(stale, self._sites, self.nodes.row)
-            self._tenants = tenants, frozenset()
-        return tenants
+        return self._latest_tenants.of(self._sites, self.nodes.row)
 
     def emptied(self) -> "Snapshot":
         """The same machines, with nothing on them but their system allocations."""
@@ -101,9 +95,9 @@ class Snapshot:
             else:
                 after.waiting.pop(key, None)
         touched: set[str] = set()
-        if change.allocations or change.reservations:
-            after._sites = self._sites.copy()
+        if change.allocations:
             touched |= after._put_allocations(change.allocations.values())
+        if change.reservations:
             touched |= after._put_reservations(change.reservations.values())
         if after.nodes.row is not self.nodes.row:
             after._follow_rows(self.nodes)
@@ -143,46 +137,42 @@ class Snapshot:
         self.allocations = self.allocations | by_job
         for key in [key for key, own in by_job.items() if not own]:
             del self.allocations[key]
+        sites = {}
         for node_id, changed in by_node.items():
-            site = self._sites.get(node_id, _VACANT)
+            site = self._sites[node_id]
             present = [a for a in site.allocations if a.id not in changed]
             present += [a for a in changed.values() if not a.ended]
-            self._sites[node_id] = Site(tuple(present), site.holds)
-        return set(by_node)
+            sites[node_id] = Site(tuple(present), site.holds)
+        self._sites = self._sites.changed(sites)
+        return set(sites)
 
     def _put_reservations(self, reservations: Collection[Reservation]) -> set[str]:
-        touched = set()
-        if reservations:
-            self.reservations = self.reservations.copy()
+        sites: dict[str, Site] = {}
+        self.reservations = self.reservations.copy()
         for reservation in reservations:
             name = reservation.name
             old = self.reservations.pop(name, None)
             for node_id in {hold.node_id for hold in old.holds} if old else ():
-                site = self.site(node_id)
-                kept = tuple(held for held in site.holds if held.reservation != name)
-                self._sites[node_id] = Site(site.allocations, kept)
-                touched.add(node_id)
+                allocations, holds = sites.get(node_id) or self._sites[node_id]
+                kept = tuple(held for held in holds if held.reservation != name)
+                sites[node_id] = Site(allocations, kept)
             if reservation.finished:
                 continue
             self.reservations[name] = reservation
             for hold in reservation.holds:
-                site = self.site(hold.node_id)
-                self._sites[hold.node_id] = Site(site.allocations, (*site.holds, Held(name, hold)))
-                touched.add(hold.node_id)
-        return touched
+                allocations, holds = sites.get(hold.node_id) or self._sites[hold.node_id]
+                sites[hold.node_id] = Site(allocations, (*holds, Held(name, hold)))
+        self._sites = self._sites.changed(sites)
+        return set(sites)
 
     def _follow_rows(self, before: NodeTable) -> None:
-        """Move each node's usage and tenants to its row in a new table."""
+        """Move each node's usage to its row in a new table."""
         kept = [(row, before.row[id]) for id, row in self.nodes.row.items() if id in before.row]
         new_rows, old_rows = np.array(kept, np.int64).reshape(-1, 2).T
         width = min(before.width, self.nodes.width)
         used = np.zeros_like(self.nodes.capacity)
         used[:width, new_rows] = self.used[:width, old_rows]
         self.used = used
-        if self._tenants:
-            moved_to = np.full(len(before), -1)
-            moved_to[old_rows] = new_rows
-            self._tenants = self._tenants[0].moved(moved_to), self._tenants[1]
 
     def _recount(self, node_ids: set[str]) -> None:
         if not node_ids:
@@ -192,8 +182,6 @@ class Snapshot:
         vectors = [usage(node := nodes[row], self.site(node.id), nodes.width) for row in rows]
         self.used = self.used.copy()
         self.used[:, rows] = nodes.matrix(vectors)
-        if self._tenants:
-            self._tenants = self._tenants[0], self._tenants[1] | node_ids
 
     def _content(self) -> tuple[object, ...]:
         work = (self.jobs, self.stable_jobs, self.allocations, self.deployments)

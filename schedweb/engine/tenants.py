@@ -1,13 +1,14 @@
 """The allocations that take room, as columns, for questions about all nodes at once."""
 
 from collections.abc import Collection, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from schedweb.domain.allocation import VICTIM_CLASSES, Allocation, Resources
 from schedweb.engine.arrays import Ints
-from schedweb.engine.usage import Site
+from schedweb.engine.sites import Sites
 
 # The rows of `Tenants.allocations`. From AMOUNTS on: cpu, memory, disk, 1, cores and devices.
 ROW, PRIORITY, LEVEL, AMOUNTS = range(4)
@@ -27,10 +28,10 @@ class Tenants(NamedTuple):
     ports: Ints = np.zeros((2, 0), np.int64)  # the node's row and the number, for holds too
 
     def refreshed(
-        self, node_ids: Collection[str], sites: Mapping[str, Site], row_of: Mapping[str, int]
+        self, node_ids: Collection[str], sites: Sites, row_of: Mapping[str, int]
     ) -> "Tenants":
         """These columns with the entries of some nodes read again."""
-        rows = {row_of[id]: sites.get(id, Site()) for id in node_ids if id in row_of}
+        rows = {row_of[id]: sites[id] for id in node_ids if id in row_of}
         allocations = [_entry(row, a) for row, site in rows.items() for a in site.allocations]
         ports = [
             (row, port.value)
@@ -42,8 +43,8 @@ class Tenants(NamedTuple):
         stale[list(rows)] = True
 
         def merged(old: Ints, new: list[tuple[int, ...]] | list[tuple[int, int]]) -> Ints:
-            fresh = np.array(new, np.int64).reshape(-1, len(old)).T
-            return np.concatenate([old[:, ~stale[old[ROW]]], fresh], axis=1)
+            fresh = np.fromiter(chain.from_iterable(new), np.int64).reshape(-1, len(old)).T
+            return np.concatenate([old.compress(~stale[old[ROW]], axis=1), fresh], axis=1)
 
         return Tenants(merged(self.allocations, allocations), merged(self.ports, ports))
 
@@ -61,6 +62,28 @@ class Tenants(NamedTuple):
         rows, numbers = self.ports
         found: Ints = rows[numbers == number]
         return found
+
+
+class LatestTenants:
+    """The columns last made for any of the snapshots that descend from one.
+
+    Relatives differ in few nodes, so a fork spares its parent and its siblings the work too.
+    """
+
+    def __init__(self) -> None:
+        # Replaced whole, since threads share it.
+        self._latest: tuple[Tenants, Sites, Mapping[str, int]] = Tenants(), Sites(), {}
+
+    def of(self, sites: Sites, row_of: Mapping[str, int]) -> Tenants:
+        tenants, earlier_sites, earlier_rows = self._latest
+        stale = set(sites.differences(earlier_sites))
+        if row_of is not earlier_rows:
+            tenants = tenants.moved(np.array([row_of.get(id, -1) for id in earlier_rows], np.int64))
+            stale |= row_of.keys() - earlier_rows.keys()
+        if stale:
+            tenants = tenants.refreshed(stale, sites, row_of)
+        self._latest = tenants, sites, row_of
+        return tenants
 
 
 def amounts_of(held: Resources) -> tuple[int, ...]:

@@ -90,12 +90,30 @@ def usage(node: Node, site: Site, width: int) -> list[int]:
     return totals + taken.counts(node, width)
 
 
-def amounts(resources: Resources) -> dict[str, int]:
-    """What the resources take, by the name of the rule that guards it."""
-    countable = {
-        "ports": len(resources.ports),
-        "cores": len(resources.cores),
-        "devices": len(resources.devices),
-    }
-    sizes = {"cpu": resources.cpu, "memory": resources.memory, "disk": resources.disk}
-    return sizes | {name: count for name, count in countable.items() if count}
+def amounts(*resources: Resources) -> dict[str, int]:
+    """What those take together, keyed as by `by_rule`."""
+    cpu = memory = disk = ports = cores = devices = 0
+    for each in resources:
+        cpu += each.cpu
+        memory += each.memory
+        disk += each.disk
+        ports += len(each.ports)
+        for task in each.tasks:
+            cores += len(task.cores)
+            for device in task.devices:
+                devices += len(device.ids)
+    return by_rule(cpu, memory, disk, ports, cores, devices)
+
+
+def by_rule(
+    cpu: int, memory: int, disk: int, ports: int, cores: int, devices: int
+) -> dict[str, int]:
+    """Amounts by the name of the rule that guards each. The last three are left out if 0."""
+    named = {"cpu": cpu, "memory": memory, "disk": disk}
+    if ports:
+        named["ports"] = ports
+    if cores:
+        named["cores"] = cores
+    if devices:
+        named["devices"] = devices
+    return named

@@ -99,6 +99,21 @@ def test_a_history_breaks_no_rule_and_its_snapshot_equals_one_loaded_afresh(live
     assert Snapshot().apply(stored) == s
 
 
+def test_relatives_share_tenant_columns_yet_each_sees_its_own(lived):
+    def entries(snapshot):
+        return [sorted(columns.T.tolist()) for columns in snapshot.tenants]
+
+    def unrelated(s):
+        held = (a for own in s.allocations.values() for a in own.values())
+        return Snapshot().apply(Change.of(*s.nodes, *s.reservations.values(), *held))
+
+    parent = lived.snapshot
+    fewer = parent.apply(Change(removed_nodes={parent.nodes[0].id}))
+    ended = (replace(a, status="complete") for a in parent.site(parent.nodes[1].id).allocations)
+    for snapshot in (fewer, parent, parent.apply(Change.of(*ended)), fewer, parent):
+        assert entries(snapshot) == entries(unrelated(snapshot))
+
+
 def test_deciding_again_changes_nothing(lived):
     """So no wake-up was missed, either."""
     for key in [*lived.snapshot.jobs, *lived.snapshot.waiting]:

@@ -122,7 +122,13 @@ def _is_lacking(snapshot: Snapshot, job: Job, rows: Ints) -> bool:
 
 
 def _uncovered(seeker: Seeker, rows: Ints) -> Ints:
-    return rows[seeker.own()[rows] == 0] if seeker.job.is_system else rows
+    """Less those that have a system group already. They are few beside its allocations."""
+    if not seeker.job.is_system:
+        return rows
+    own = seeker.job.key, seeker.group.name
+    sites = map(seeker.ledger.site, rows.tolist())
+    covered = [any((a.job, a.group) == own and a.live for a in site.allocations) for site in sites]
+    return rows[~np.array(covered, np.bool_)]
 
 
 def seeker_of(snapshot: Snapshot, entry: Waiting, group_name: str) -> Seeker | None:

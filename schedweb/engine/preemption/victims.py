@@ -51,7 +51,9 @@ def size(seeker: Seeker, allocation: Allocation) -> int:
 
 def cheapest_removal(seeker: Seeker, row: int, wanted: int = 1) -> Removal | None:
     """None means that evicting everyone who may be evicted would not do."""
-    evictable = [a for a in seeker.ledger.site(row).allocations if not protection(seeker, a)]
+    highest = max_priority(seeker)
+    lower = (a for a in seeker.ledger.site(row).allocations if a.priority <= highest)
+    evictable = [allocation for allocation in lower if not protection(seeker, allocation)]
     if not evictable:
         return None
     evictable.sort(key=lambda a: (level(a), -a.created_at, -a.index, a.id))

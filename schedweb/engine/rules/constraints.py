@@ -28,11 +28,11 @@ def unmet(nodes: NodeTable, test: Constraint | Affinity) -> tuple[Mask, Labels]:
             return " against ".join("nothing" if side is None else side for side in sides)
 
         verdict = cache(holds)
-        failed = nodes.numbers(
+        failed = nodes.mask(
             (left, operator, right),
             lambda node: not verdict(operator, node.lookup(left), node.lookup(right)),
         )
-        return failed > 0, nodes.labels(("pair", left, right), both)
+        return failed, nodes.labels(("pair", left, right), both)
 
     make = against_attribute if right.startswith("${") else against_text
     return nodes.remember(("test", left, operator, right), make)

@@ -23,15 +23,15 @@ class Networks(Rule):
         nodes, group = seeker.nodes, seeker.group
         if (mode := group.network_mode) not in ("", "none"):
             modes = nodes.labels("network modes", lambda node: ", ".join(node.network_modes))
-            lacks = nodes.numbers(("mode", mode), lambda node: mode not in node.network_modes)
+            lacks = nodes.mask(("mode", mode), lambda node: mode not in node.network_modes)
             line = group.lines.get("network")
             subject, reason = "network mode", "missing network"
-            yield Check(self.name, lacks[rows] > 0, subject, mode, line, modes, nomad_reason=reason)
+            yield Check(self.name, lacks[rows], subject, mode, line, modes, nomad_reason=reason)
         for network, port in {port.host_network: port for port in reversed(group.ports)}.items():
-            lacks = nodes.numbers(("host network", network), partial(_lacks_network, port))
+            lacks = nodes.mask(("host network", network), partial(_lacks_network, port))
             yield Check(
                 self.name,
-                lacks[rows] > 0,
+                lacks[rows],
                 subject="host network",
                 wanted=network,
                 line=port.line,

@@ -89,7 +89,7 @@ def _contested(seeker: Seeker, static: list[Port]) -> Mask:
     nodes, ledger = seeker.nodes, seeker.ledger
     contested = np.zeros(len(nodes), np.bool_)
     for port in static:
-        contested |= nodes.numbers(("port", port.static), partial(_may_refuse, port.static)) > 0
+        contested |= nodes.mask(("port", port.static), partial(_may_refuse, port.static))
         contested[ledger.snapshot.tenants.holding_port(port.static)] = True
     contested[list(ledger.sites)] = True
     return contested

@@ -26,9 +26,7 @@ class ReschedulePenalty(Term):
     local = False
 
     def applies(self) -> bool:
-        seeker = self.seeker
-        own = seeker.ledger.snapshot.allocations_of(seeker.job.key).values()
-        return not seeker.job.is_system and any(a.status == "failed" for a in own)
+        return self.seeker.ledger.census.has_failures and not self.seeker.job.is_system
 
     def score(self, where: Where) -> Floats:
         nodes, request = self.seeker.nodes, self.seeker.request

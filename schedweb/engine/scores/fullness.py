@@ -1,11 +1,15 @@
 """The strategies `binpack` and `spread`: how full a node would be."""
 
+import math
+
 import numpy as np
 
 from schedweb.engine.arrays import Floats
 from schedweb.engine.scores.base import Term, Where
 from schedweb.engine.seeker import Seeker
 from schedweb.engine.usage import CPU, MEMORY
+
+_LN_10 = math.log(10)  # a power of ten takes several times as long as an exponential
 
 
 class Binpack(Term):
@@ -28,7 +32,7 @@ class Binpack(Term):
         cpu = seeker.cpu_by_node[where] if seeker.cores else seeker.cpu
         cpu_left = 1.0 - self._per_mhz[where] * (used[CPU, where] + cpu)
         memory_left = 1.0 - self._per_mb[where] * (used[MEMORY, where] + seeker.memory)
-        fullness: Floats = (20.0 - 10.0**cpu_left - 10.0**memory_left) / 18.0
+        fullness: Floats = (20.0 - np.exp(_LN_10 * cpu_left) - np.exp(_LN_10 * memory_left)) / 18.0
         return fullness  # from 0 to 1 wherever it fits
 
 
