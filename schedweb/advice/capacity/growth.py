@@ -1,5 +1,7 @@
 """How many nodes of a shape it takes to clear the waiting queue."""
 
+from collections import Counter
+
 import numpy as np
 
 from schedweb.advice.backlog import backlog, waiting_seeker
@@ -8,6 +10,7 @@ from schedweb.advice.capacity.bounds import nodes_needed
 from schedweb.advice.fork import Fork
 from schedweb.advice.losses import Shortage
 from schedweb.advice.shapes import MAX_ADDED, Shape, copies, existing_shapes, prototype
+from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.engine.change import Change
 from schedweb.engine.fit import suiting
@@ -83,7 +86,7 @@ def _promising(snapshot: Snapshot) -> list[Node]:
 def _option(rest: Fork, shape: Shape, model: Node) -> GrowthOption:
     """A node for each allocation shows what such nodes can do. Then fewer must do the same."""
     before = backlog(rest.snapshot)
-    most = min(before.total(), MAX_ADDED)
+    most = min(_free_to_roam(rest.snapshot, before), MAX_ADDED)
     plenty = _grown(rest, model, most)
     incurable = backlog(plenty.snapshot)
     placed = before - incurable
@@ -93,7 +96,7 @@ def _option(rest: Fork, shape: Shape, model: Node) -> GrowthOption:
         number = boundary(
             lambda n: backlog(_grown(rest, model, n).snapshot) <= incurable, most, 0, at_least
         )
-    after = decided_again(_grown(rest, model, number))
+    after = decided_again(_grown(rest, model, number)) if number else rest
     left = [Shortage.of(after, *each, n) for each, n in backlog(after.snapshot).most_common()]
     helps = [group_name(*each) for each, _ in placed.most_common()]
     fewest = bool(number) and number == at_least
@@ -114,6 +117,12 @@ def _option(rest: Fork, shape: Shape, model: Node) -> GrowthOption:
         helps=helps,
         left=left,
     )
+
+
+def _free_to_roam(snapshot: Snapshot, waiting: Counter[tuple[JobKey, str]]) -> int:
+    """A system job waits for the nodes that there are, and takes no new one for itself."""
+    tied = {key for key, job in snapshot.jobs.items() if job.is_system}
+    return sum(number for (key, _), number in waiting.items() if key not in tied)
 
 
 def _grown(rest: Fork, model: Node, number: int) -> Fork:

@@ -144,6 +144,7 @@ def _piecemeal(fork: Fork, key: JobKey) -> Snapshot:
         change = gangs.released(fork.snapshot, key, "used")
         first = Trigger(key, "job-register", priority=1000)
         change.absorb(Change.of(replace(job, gang_state="started"), first))
+        fork = fork.branch()
         fork.apply(change)
         fork.run()
     return fork.snapshot

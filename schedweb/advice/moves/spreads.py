@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from schedweb.advice.selection import domains, target_of
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Group, Job, Spread
-from schedweb.engine.arrays import Floats, Ints
+from schedweb.engine.arrays import Floats, Ints, Mask
 from schedweb.engine.fit import suiting
 from schedweb.engine.ledger import Ledger
 from schedweb.engine.seeker import Seeker
@@ -78,7 +78,7 @@ def balances(snapshot: Snapshot, job: Job, group: Group, attribute: str = "") ->
     rows = [snapshot.nodes.row[a.node_id] for a in members(snapshot, job, group)]
     own = np.bincount(np.array(rows, np.int64), minlength=len(snapshot.nodes))
     usable = suiting(Seeker(Ledger(snapshot, job), group)) | (own > 0)
-    return [_balance(snapshot, spread, own, np.flatnonzero(usable)) for spread in spreads]
+    return [_balance(snapshot, spread, own, usable) for spread in spreads]
 
 
 def has_spread(job: Job) -> bool:
@@ -91,7 +91,18 @@ def misplaced(snapshot: Snapshot, job: Job, attribute: str = "") -> int:
     return sum(max(balance.misplaced for balance in each) for each in groups)
 
 
-def _balance(snapshot: Snapshot, spread: Spread, own: Ints, usable: Ints) -> Balance:
+def _balance(snapshot: Snapshot, spread: Spread, own: Ints, usable: Mask) -> Balance:
+    # A plan asks after every move, and there may be as many shares as nodes.
+    key = ("shares", spread, np.packbits(usable).tobytes())
+    divide = partial(_shares, snapshot, spread, usable)
+    shares, share_of, weights = snapshot.nodes.remember(key, divide)
+    counts = np.bincount(share_of, own, len(shares)).astype(np.float64)
+    desired = weights * own.sum() / weights.sum() if weights.any() else counts
+    return Balance(spread, shares, share_of, counts, desired)
+
+
+def _shares(snapshot: Snapshot, spread: Spread, usable: Mask) -> tuple[list[str], Ints, Floats]:
+    """Their names, each node's share, and each share's weight."""
     column = snapshot.nodes.column(spread.attribute)
     if spread.targets:
         parts = {target.value: target.percent for target in spread.targets if target.value != "*"}
@@ -104,7 +115,4 @@ def _balance(snapshot: Snapshot, spread: Spread, own: Ints, usable: Ints) -> Bal
     position = {share: at for at, share in enumerate(parts)}
     by_value = [position.get(NOT_SET if v is None else v, position[OTHERS]) for v in column.values]
     share_of = np.array(by_value, np.int64)[column.codes]
-    weights = np.array(list(parts.values()), np.float64)
-    counts = np.bincount(share_of, own, len(parts)).astype(np.float64)
-    desired = weights * own.sum() / weights.sum() if weights.any() else counts
-    return Balance(spread, list(parts), share_of, counts, desired)
+    return list(parts), share_of, np.array(list(parts.values()), np.float64)

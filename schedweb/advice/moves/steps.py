@@ -77,6 +77,7 @@ class Ground:
 
     def __init__(self, actual: Snapshot, rest: Fork) -> None:
         self.actual, self.rest, self.start = actual, rest, rest.snapshot
+        self._latest: tuple[tuple[Step, ...], Fork] | None = None
         # Machines take time, so no move may count on the room that another one frees.
         self.simultaneous = actual.policy.mode == "reported"
         if self.simultaneous:
@@ -86,8 +87,12 @@ class Ground:
         real = self.actual.allocations_of(allocation.job).get(allocation.id)
         return real is not None and not pinned(self.actual, real) and allocation.live
 
-    def after(self, steps: Iterable[Step]) -> Fork:
-        return rehearse(Fork(self.start, self.rest.now, self.rest.deadline), steps)
+    def after(self, steps: tuple[Step, ...]) -> Fork:
+        """Branch it before changing it: a search asks for the same outcome several times over."""
+        if self._latest is None or self._latest[0] != steps:
+            fork = Fork(self.start, self.rest.now, self.rest.deadline)
+            self._latest = steps, rehearse(fork, steps)
+        return self._latest[1]
 
 
 def rehearse(fork: Fork, steps: Iterable[Step]) -> Fork:
