@@ -1,7 +1,10 @@
 """A large, mixed and busy cluster, the same for a given size."""
 
+import itertools
 import random
 import uuid
+
+from msgspec.structs import replace
 
 from schedweb.domain.job import Job
 from schedweb.domain.node import DeviceGroup, Node
@@ -75,6 +78,16 @@ def busy_cluster(node_count: int, now: float) -> Simulation:
     for text in background(node_count):
         simulation.submit(read_job(job_source(text)).job)
     return Simulation(simulation.snapshot, now)
+
+
+def filled(snapshot: Snapshot, now: float) -> Snapshot:
+    """A busy cluster with more such jobs, up to the first that does not fit."""
+    simulation = Simulation(snapshot, now)
+    for number, text in enumerate(itertools.cycle(background(len(snapshot.nodes)))):
+        simulation.submit(replace(read_job(job_source(text)).job, id=f"more-{number}"))
+        if simulation.snapshot.waiting:
+            break
+    return simulation.snapshot
 
 
 def _node(number: int, node_class: str) -> Node:

@@ -1,7 +1,7 @@
 """Losing each of 100 racks in turn, on a busy cluster of 5,000 nodes.
 
-It is timed twice: as the product does it, and with every loss played, as on a cluster so full
-that none can be shown harmless beforehand.
+It is timed on a half-empty cluster, where each loss can be shown harmless beforehand; on the same
+with every loss played; and on a full one, where each loss strands work and has to be explained.
 """
 
 import argparse
@@ -10,8 +10,21 @@ import time
 from benchmarks import fleet
 from schedweb.advice.fork import Fork
 from schedweb.advice.resilience.sweep import begin, sweep
+from schedweb.engine.snapshot import Snapshot
 
 NOW = 1_800_000_000.0
+
+
+def report(title: str, snapshot: Snapshot, attribute: str, *, play_all: bool = False) -> None:
+    started, cpu_started = time.perf_counter(), time.process_time()
+    *_, found = sweep(Fork.at_rest(snapshot, NOW), begin(snapshot, attribute), play_all=play_all)
+    seconds, cpu = time.perf_counter() - started, time.process_time() - cpu_started
+    allocations = sum(map(len, snapshot.allocations.values()))
+    print(
+        f"{title} ({len(snapshot.nodes):,} nodes, {allocations:,} allocations):"
+        f" {found.tried:,} losses, {found.played:,} played, {found.harmful:,} harmful:"
+        f" {seconds:.1f} s ({cpu:.1f} s of CPU)"
+    )
 
 
 def main() -> None:
@@ -19,20 +32,10 @@ def main() -> None:
     parser.add_argument("--small", action="store_true", help="200 nodes")
     parser.add_argument("--by", default="rack", help="the attribute to sweep over")
     options = parser.parse_args()
-    snapshot = fleet.busy_cluster(200 if options.small else 5000, NOW).snapshot
-    allocations = sum(map(len, snapshot.allocations.values()))
-    print(f"{len(snapshot.nodes):,} nodes, {allocations:,} allocations")
-
-    for play_all in (False, True):
-        started, cpu_started = time.perf_counter(), time.process_time()
-        *_, found = sweep(
-            Fork.at_rest(snapshot, NOW), begin(snapshot, options.by), play_all=play_all
-        )
-        seconds, cpu = time.perf_counter() - started, time.process_time() - cpu_started
-        print(
-            f"{found.tried:,} losses, {found.played:,} played, {found.harmful:,} harmful:"
-            f" {seconds:.1f} s ({cpu:.1f} s of CPU)"
-        )
+    half_empty = fleet.busy_cluster(200 if options.small else 5000, NOW).snapshot
+    report("half empty", half_empty, options.by)
+    report("half empty, all played", half_empty, options.by, play_all=True)
+    report("full", fleet.filled(half_empty, NOW), options.by)
 
 
 if __name__ == "__main__":
