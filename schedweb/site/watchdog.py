@@ -18,7 +18,7 @@ from django.db import Error, connection
 
 from schedweb.control.store import sql
 
-_NAME = "schedweb process"
+SESSION_NAME = "schedweb process"  # followed by which one
 _END_THE_SILENT = """
     WITH ours AS (
         SELECT pid, application_name, xact_start,
@@ -37,7 +37,7 @@ def start_watchdog() -> None:
     """Call it before starting other threads. SQLite needs none: its locks end with the process."""
     if connection.vendor != "postgresql":
         return
-    name = f"{_NAME} {os.getpid()} {secrets.token_hex(3)} on {socket.gethostname()}"
+    name = f"{SESSION_NAME} {os.getpid()} {secrets.token_hex(3)} on {socket.gethostname()}"
     connection.settings_dict["OPTIONS"]["application_name"] = name[:63]  # PostgreSQL keeps no more
     connection.close()  # the next one carries the name
     threading.Thread(target=_watch, name="watchdog", daemon=True).start()
@@ -46,7 +46,7 @@ def start_watchdog() -> None:
 def _watch() -> None:
     while True:
         try:
-            ended = sql.fetch(_END_THE_SILENT, f"{_NAME} %", settings.LEASE_SECONDS)
+            ended = sql.fetch(_END_THE_SILENT, f"{SESSION_NAME} %", settings.LEASE_SECONDS)
         except Error:
             connection.close()  # requests and tasks report an outage; this only tries again
         else:

@@ -14,6 +14,7 @@ import pytest
 import redis
 
 from tests.servers import Site
+from tests.shipping import keep
 from tests.support import eventually
 
 INVENTORY = "name,cpu,memory\na,4000,8192\nb,4000,8192\n"
@@ -123,6 +124,8 @@ def test_a_separate_worker_schedules_through_redis_and_postgres(site):
     with redis.Redis.from_url(broker.url) as client:
         # Acknowledgements stay in the worker: one that failed in Redis would leave it deaf.
         assert "cmdstat_zrem" not in client.info("commandstats")
+    refused = site.run("restore", "--replace", max(keep.KEPT.glob(f"*/{keep.BACKUP}")))
+    assert "The database is in use" in refused.stderr
     assert worker.stop() == 0
     audit = site.run("check")
     assert (audit.returncode, audit.stdout) == (0, "database: ok\ncluster main: ok\n")

@@ -5,6 +5,7 @@ from typing import get_args
 from django import forms
 from msgspec.structs import asdict
 
+from schedweb.control.forms.sections import SectionedForm
 from schedweb.control.models import Cluster
 from schedweb.control.services.clusters import (
     MAX_HEARTBEAT_TTL,
@@ -48,7 +49,9 @@ class NewClusterForm(SchedulingForm, NameForm):
     pass
 
 
-class SettingsForm(SchedulingForm):
+class SettingsForm(SchedulingForm, SectionedForm):
+    SECTIONS = _SECTIONS
+
     preempt = forms.MultipleChoiceField(
         label="Jobs that may evict work of lower priority",
         choices=[(name, name) for name in get_args(JobType)],
@@ -92,13 +95,6 @@ class SettingsForm(SchedulingForm):
         for name, field in self.fields.items():
             field.disabled = not configure or (cluster.is_mirror and name not in others)
         self.fields["is_default"].disabled = not administer
-
-    @property
-    def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
-        return [
-            (title, [self[name] for name in names if name in self.fields])
-            for title, names in _SECTIONS.items()
-        ]
 
     def changes(self) -> dict[str, object]:
         return {

@@ -24,11 +24,12 @@ class DispatchForm(forms.Form):
         for number, key in enumerate(self.keys):
             required = key in declared.meta_required
             self.fields[f"meta_{number}"] = forms.CharField(
-                label=key, required=required, help_text="" if required else "Optional."
+                label=key, required=required, help_text="Required." if required else "Optional."
             )
         if declared.payload != "forbidden":
             self.fields["payload"] = forms.CharField(
                 required=declared.payload == "required",
+                help_text=f"{declared.payload.capitalize()}.",
                 strip=False,
                 widget=forms.Textarea({"rows": 6}),
             )

@@ -12,6 +12,7 @@ from schedweb.control.forms.fields import (
     seconds,
     unquoted,
 )
+from schedweb.control.forms.sections import SectionedForm
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Constraint, DeviceRequest
 from schedweb.domain.operators import OPERATORS
@@ -51,7 +52,14 @@ def owner(text: str) -> Owner:
     return Owner(job, namespace, {key.removeprefix("meta."): value for key, value in parts.items()})
 
 
-class ReservationForm(forms.Form):
+class ReservationForm(SectionedForm):
+    SECTIONS = {
+        "Room": ("name", "count", "priority", "cpu", "memory", "disk", "devices"),
+        "Where": ("datacenters", "pool", "constraints", "distinct_hosts"),
+        "For whom": ("owners", "allocate_once"),
+        "How long": ("ttl", "expires_at"),
+    }
+
     name = forms.CharField(max_length=128, widget=forms.TextInput({"autofocus": True}))
     count = forms.IntegerField(min_value=1, initial=1, help_text="How many pieces of room.")
     priority = forms.IntegerField(
@@ -63,16 +71,16 @@ class ReservationForm(forms.Form):
     devices = lines_field(
         device,
         example="nvidia/gpu x 2; device.attr.memory >= 16 GiB",
-        help_text="One a line: a name, then a count and constraints if it needs them.",
+        help_text="One per line: a name, then a count and constraints if it needs them.",
     )
     datacenters = ParsedField(comma_separated, initial="*", help_text="Separated by commas.")
     pool = forms.CharField(initial="default")
-    constraints = lines_field(constraint, example="meta.tier = db", help_text="One a line.")
+    constraints = lines_field(constraint, example="meta.tier = db", help_text="One per line.")
     distinct_hosts = forms.BooleanField(label="Each piece on a different node", required=False)
     owners = lines_field(
         owner,
         example="postgres* namespace=prod meta.team=db",
-        help_text="The jobs that may use it, a pattern a line. With none, it keeps room free.",
+        help_text="The jobs that may use it, one pattern per line. None keeps the room free.",
     )
     allocate_once = forms.BooleanField(
         label="Use each piece once",

@@ -42,7 +42,9 @@ def shortfalls(cluster: Cluster, keys: Collection[JobKey]) -> dict[JobKey, str]:
     decided = Evaluation.objects.filter(
         cluster=cluster, job_id__in=[key.id for key in keys], decided_at__isnull=False
     )
-    short = [row for row in decided.annotate(place=place).filter(place=1) if not row.fits]
+    latest = decided.annotate(place=place).filter(place=1)
+    # In a mirror, what would fit is still short until Nomad has placed it.
+    short = [r for r in latest if not r.fits or (cluster.is_mirror and r.placed < r.wanted)]
     records = load_records(cluster.pk, [row.evaluation_id for row in short])
     headlines = {id: headline(record) for id, record in records}
     return {row.key: row.cause or headlines.get(row.evaluation_id) or row.summary for row in short}

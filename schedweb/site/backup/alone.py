@@ -8,6 +8,7 @@ from django.db import OperationalError, connection, transaction
 
 from schedweb.control.store import sql
 from schedweb.domain.errors import Refused
+from schedweb.site.watchdog import SESSION_NAME
 
 PATIENCE = 2.0  # seconds; PostgreSQL lists a connection for a moment after it has closed
 
@@ -41,7 +42,10 @@ def _lock_file() -> bool:
 
 
 def _has_no_company() -> bool:
+    """Other commands name their sessions as this one does. Servers and workers do not."""
     return not sql.fetch(
         "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
-        " AND application_name = current_setting('application_name') AND pid <> pg_backend_pid()"
+        " AND pid <> pg_backend_pid()"
+        " AND (application_name = current_setting('application_name') OR application_name LIKE %s)",
+        f"{SESSION_NAME} %",
     )
