@@ -1,15 +1,21 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
 import pytest
+from django.db import connection
 from typer.testing import CliRunner
 
 from schedweb.cli import export, importing
 from schedweb.cli.main import app
 from schedweb.control import models
 from schedweb.control.selectors.evaluations import evaluation_latest
+from schedweb.control.services import transfer
 from schedweb.control.services.clusters import cluster_update
 from schedweb.control.services.jobs import job_submit
 from schedweb.control.services.reservations import reservation_create
 from schedweb.control.services.transfer import cluster_export
 from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.load import load_with_history
 from schedweb.domain.reservation import Owner, Reservation
 from schedweb.formats.nomad import client
 from schedweb.jobspec import job_source, read_job
@@ -36,6 +42,21 @@ def run(db, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "nodes.csv").write_text("name,cpu,memory\na,4000,4096\nb,4000,4096\n")
     return lambda line: CliRunner().invoke(app, line.split())
+
+
+def test_an_export_is_of_one_moment_and_keeps_no_writer_waiting(cluster, monkeypatch):
+    def submit():
+        with closing(connection):
+            job_submit(cluster=cluster, user=None, job=read_job(job_source(JOB)).job)
+
+    def load_during_a_write(row):
+        with ThreadPoolExecutor() as elsewhere:
+            elsewhere.submit(submit).result(20)
+        return load_with_history(row)
+
+    monkeypatch.setattr(transfer, "load_with_history", load_during_a_write)
+    assert not cluster_export(cluster=cluster, user=None).change.jobs
+    assert models.Job.objects.exists()
 
 
 def test_a_dry_run_previews_an_inventory_and_changes_nothing(run):

@@ -9,10 +9,12 @@ from django.db import transaction
 from schedweb.control import access
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
+from schedweb.control.selectors.clusters import cluster_get
 from schedweb.control.services.clusters import cluster_create
 from schedweb.control.services.shortfalls import explain, store_explanations
+from schedweb.control.store import sql
 from schedweb.control.store.load import load_with_history
-from schedweb.control.write import Write, cluster_lock, cluster_write
+from schedweb.control.write import Write, cluster_write
 from schedweb.domain.policy import Policy
 from schedweb.domain.queue import Trigger
 from schedweb.engine.change import Change
@@ -26,7 +28,8 @@ from schedweb.formats.folder import Contents
 def cluster_export(*, cluster: Cluster, user: Actor) -> Contents:
     """Its state at one moment, with the job versions and ended allocations that are still kept."""
     access.require(user, Ability.READ_SOURCES, cluster)
-    with cluster_lock(cluster) as row:
+    with sql.consistent_read():
+        row = cluster_get(user, cluster.name)
         change = load_with_history(row)
     return Contents(
         change, {"heartbeat_ttl": row.heartbeat_ttl, "retention_days": row.retention_days}
