@@ -112,8 +112,8 @@ class Write:
             about = (self.cluster.pk, decision.job.id)
             self._messages.append((account.summary, evaluation.evaluation_id, *about))
 
-    def audit(self, action: str, target: str, detail: str = "") -> None:
-        history.audit(self.user, action, target, detail, self.cluster.name)
+    def audit(self, action: str, target: JobKey | str, detail: str = "") -> None:
+        history.audit(self.user, action, _name(target), detail, self.cluster.name)
 
     def outcome(self, subject: JobKey | None = None) -> Outcome:
         """Call this after the write has ended."""
@@ -224,7 +224,7 @@ def perform(
         subject = next((key for key, _ in reversed(change.jobs)), subject)  # a launch's child
         if change:
             write.apply(change)
-            write.audit(action, _name(target), detail)
+            write.audit(action, target, detail)
     return write.outcome(subject)
 
 

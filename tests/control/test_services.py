@@ -13,10 +13,26 @@ from schedweb.control.services import allocations, clusters, deployments, heartb
 from schedweb.control.store import sql
 from schedweb.control.write import cluster_write
 from schedweb.domain.errors import Conflict, NotFound, Refused
-from schedweb.domain.job import Parameterized, UpdatePolicy
+from schedweb.domain.job import JobKey, Parameterized, UpdatePolicy
 from schedweb.engine.change import Change
 from schedweb.formats.inventory import read_inventory
 from tests.builders import group, job, key, node
+
+
+def test_the_audit_trail_names_the_version_and_the_namespace(main):
+    main.add(node("a"), node("b"))
+    for count in (2, 1, 1):
+        main.run(job("web", group(count=count), namespace="shop"))
+    (allocation,) = (
+        a for a in main.snapshot.allocations_of(JobKey("shop", "web")).values() if a.live
+    )
+    other = "b" if allocation.node_id == "a" else "a"
+    main.call(allocations.allocations_move, moves=[(allocation.id, other)])
+    entries = models.AuditEntry.objects.filter(target="shop/web").order_by("pk")
+    assert [entry.detail for entry in entries] == [
+        *("version 0", "version 1", "version 1, unchanged"),
+        f"{allocation.name} to {other}",
+    ]
 
 
 def test_each_submission_is_a_version_with_its_author(main, operator):
@@ -174,7 +190,7 @@ def test_records_share_their_blobs(main):
 
 def test_the_first_cluster_is_the_default_and_the_mark_moves(main, metal):
     assert cluster_for_region(None, "global").name == "main"
-    metal.call(clusters.cluster_make_default)
+    metal.call(clusters.cluster_update, settings={"is_default": True})
     assert cluster_for_region(None, "").name == "metal"
     metal.call(clusters.cluster_delete)
     assert cluster_for_region(None, "").name == "main"

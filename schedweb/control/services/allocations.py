@@ -64,7 +64,7 @@ def write_move(write: Write, key: JobKey, allocation_id: str, node_id: str) -> D
     write.apply(decision.change, decision)
     write.conclude(evaluation, Account.of(decision))
     moved = f"{decision.placements[0].name} to {snapshot.node(node_id).name}"
-    write.audit("allocation.move", key.id, moved)
+    write.audit("allocation.move", key, moved)
     return decision
 
 

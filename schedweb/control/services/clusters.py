@@ -68,10 +68,6 @@ def cluster_update(
     return write.cluster
 
 
-def cluster_make_default(*, cluster: Cluster, user: Actor) -> Cluster:
-    return cluster_update(cluster=cluster, user=user, settings={"is_default": True})
-
-
 def cluster_delete(*, cluster: Cluster, user: Actor) -> None:
     """Delete it with everything in it. If it was the default, the oldest other takes over."""
     access.require(user, Ability.ADMINISTER, cluster)

@@ -8,7 +8,7 @@ from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.jobs import job_version_get
 from schedweb.control.snapshots import indexed_snapshot
-from schedweb.control.write import Outcome, perform
+from schedweb.control.write import Outcome, cluster_write, perform
 from schedweb.domain.errors import Conflict
 from schedweb.domain.job import Job, JobKey
 from schedweb.engine.change import Change
@@ -39,11 +39,13 @@ def job_submit(
     *, cluster: Cluster, user: Actor, job: Job, expected_version: int | None = None
 ) -> Outcome:
     """`expected_version` is the version that this must follow, or -1 if the job must be new."""
-
-    def submit(snapshot: Snapshot, now: float) -> Change:
-        return jobs.submit(snapshot, job, now, expected_version)
-
-    return perform(cluster, user, submit, "job.submit", job.key)
+    with cluster_write(cluster, user) as write:
+        before = write.snapshot.jobs.get(job.key)
+        write.apply(jobs.submit(write.snapshot, job, write.now, expected_version))
+        version = write.snapshot.job(job.key).version
+        unchanged = ", unchanged" if before and before.version == version else ""
+        write.audit("job.submit", job.key, f"version {version}{unchanged}")
+    return write.outcome(job.key)
 
 
 def job_scale(
