@@ -38,9 +38,9 @@ def work(cluster_id: int) -> None:
             doorbell.ring(unattended)
 
 
-def work_until_idle() -> None:
-    """Do in this thread whatever is due in any cluster, and whatever that makes due."""
-    while cluster_ids := unattended_clusters(clock.now()):
+def work_until_idle(only: int | None = None) -> None:
+    """Do in this thread whatever is due, in one cluster or in all, and whatever that makes due."""
+    while cluster_ids := unattended_clusters(clock.now(), only):
         for cluster_id in cluster_ids:
             take_turn(cluster_id)
 

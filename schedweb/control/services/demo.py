@@ -5,8 +5,7 @@ from django.db import transaction
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster
-from schedweb.control.queue.due import unattended_clusters
-from schedweb.control.queue.worker import take_turn
+from schedweb.control.queue.worker import work_until_idle
 from schedweb.control.services.clusters import cluster_create
 from schedweb.control.services.jobs import job_submit
 from schedweb.control.services.nodes import nodes_import
@@ -61,16 +60,11 @@ def _fill(cluster: Cluster) -> None:
     nodes_import(cluster=cluster, user=None, inventory=inventory)
     for reservation in _reservations(clock.now()):
         reservation_create(cluster=cluster, user=None, reservation=reservation)
-        _evaluate(cluster)
+        work_until_idle(only=cluster.pk)
     for name in JOBS:
         job = read_job(job_source(_example(f"{name}.nomad.hcl"))).job
         job_submit(cluster=cluster, user=None, job=job)
-        _evaluate(cluster)
-
-
-def _evaluate(cluster: Cluster) -> None:
-    while unattended_clusters(clock.now(), only=cluster.pk):
-        take_turn(cluster.pk)
+        work_until_idle(only=cluster.pk)
 
 
 def _example(name: str) -> bytes:

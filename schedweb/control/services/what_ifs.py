@@ -9,9 +9,9 @@ from django.db import transaction
 
 from schedweb.advice.what_if.changes import Step
 from schedweb.advice.what_if.outcome import WhatIfOutcome, what_if
-from schedweb.control import access, clock, limits
+from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor
-from schedweb.control.forks import resting_fork
+from schedweb.control.forks import asking
 from schedweb.control.models import Cluster, WhatIf
 from schedweb.control.selectors.what_ifs import what_if_steps
 from schedweb.control.store.history import audit, storable
@@ -20,9 +20,8 @@ KEPT_PER_USER = 100  # in each cluster
 
 
 def what_if_preview(*, cluster: Cluster, user: Actor, steps: Sequence[Step]) -> WhatIfOutcome:
-    access.require(user, Ability.READ, cluster)
-    with limits.advising(user) as deadline:
-        return what_if(resting_fork(cluster, deadline), steps)
+    with asking(cluster, user) as rest:
+        return what_if(rest, steps)
 
 
 def what_if_ask(
