@@ -71,6 +71,12 @@ def test_nodes_of_one_shape_are_numbered_after_those_that_exist(main, client):
     assert "1 node: web-100." in text_of(client.post(SHAPE, USUAL | {"count": 1}, follow=True))
 
 
+def test_a_shape_starts_in_the_commonest_datacenter(main, client):
+    assert 'value="dc1"' in client.get(SHAPE).text
+    main.add(node("a", datacenter="east"), *(node(name, datacenter="west") for name in "bc"))
+    assert 'value="west"' in client.get(SHAPE).text
+
+
 @pytest.mark.parametrize("name", ["web", 'a+(%d "b"'])
 def test_numbering_spares_a_node_that_was_renamed(main, client, name):
     client.post(SHAPE, USUAL | {"name": name})

@@ -20,7 +20,8 @@ _WIDEST_CELL = 140
 
 def column(field: "models.Field[Any, Any]") -> Column | str:
     """What to put in `list_display` for a field."""
-    if not isinstance(field, models.TextField | models.FloatField) or field.choices:
+    is_worded = isinstance(field, models.TextField | models.FloatField | models.BooleanField)
+    if not is_worded or field.choices:
         return field.name
 
     @admin.display(description=label(field), ordering=field.name)

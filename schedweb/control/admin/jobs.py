@@ -85,7 +85,9 @@ class JobAdmin(ServiceAdmin[Job]):
     ordering = ["job_id"]
     add_form, edit_form = NewJob, NextVersion
     offered = [
-        Action("scale", "Scale", _scale, form=Scaling),
+        Action(
+            "scale", "Scale", _scale, form=Scaling, suits=lambda row: not _newest(row).is_system
+        ),
         Action("evaluate", "Evaluate again", _on_job(jobs.job_evaluate)),
         Action(
             "launch",

@@ -38,7 +38,7 @@ def amount_field(scale: Scale, **options: Any) -> ParsedField[int]:
 
 
 def lines_field(parse: Callable[[str], T], **options: Any) -> ParsedField[tuple[T, ...]]:
-    """One value a line. An error names its line."""
+    """One value per line. An error names its line."""
 
     def parse_all(text: str) -> tuple[T, ...]:
         values = []

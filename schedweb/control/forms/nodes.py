@@ -63,7 +63,7 @@ class ShapeForm(forms.Form):
         example="docker, exec",
         help_text="Blank for the usual ones.",
     )
-    meta = lines_field(key_and_value, example="rack = r1", help_text="One key and value a line.")
+    meta = lines_field(key_and_value, example="rack = r1", help_text="One key and value per line.")
 
     def inventory(self, first: int) -> Inventory:
         """By way of an inventory's text, so that both ways of adding nodes share defaults."""

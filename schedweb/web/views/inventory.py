@@ -1,5 +1,7 @@
 """Adding nodes: from an inventory, with a preview, or as so many of one shape."""
 
+from collections import Counter
+
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 
@@ -7,6 +9,7 @@ from schedweb.control.access import Ability
 from schedweb.control.forms.nodes import InventoryForm, ShapeForm
 from schedweb.control.models import Cluster
 from schedweb.control.services.nodes import nodes_add_numbered, nodes_import, nodes_preview
+from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import count
 from schedweb.web.actions import Done, Prompt, ask, posted
@@ -48,4 +51,7 @@ def from_shape(request: Request, cluster: Cluster) -> HttpResponseBase:
         return Done(f"Added {count(len(added), 'node')}: {names}.", back)
 
     prompt = Prompt("Add nodes", "Add nodes", back, template="nodes/add_shape.html")
-    return ask(request, prompt, ShapeForm(posted(request)), go)
+    form = ShapeForm(posted(request))
+    for datacenter, _ in Counter(n.datacenter for n in snapshot_of(cluster).nodes).most_common(1):
+        form.initial["datacenter"] = datacenter
+    return ask(request, prompt, form, go)
