@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-from django.core.exceptions import PermissionDenied, SuspiciousOperation
+from django.core.exceptions import PermissionDenied, RequestDataTooBig, SuspiciousOperation
 from django.http import Http404
 from msgspec import Struct
 from rest_framework.exceptions import APIException, NotAuthenticated, ValidationError
@@ -23,13 +24,21 @@ _STATUSES: dict[type[Exception], int] = {  # the first that matches
     NotFound: 404,
     Conflict: 409,
     TooLarge: 413,
+    RequestDataTooBig: 413,
     TooSlow: 422,
     OverBudget: 429,
     Refused: 400,
+    JobRefused: 400,
     Http404: 404,
     PermissionDenied: 403,
     SuspiciousOperation: 400,
 }
+
+
+class Denial(NamedTuple):
+    message: str
+    status: int
+    headers: dict[str, str]
 
 
 class Finding(Struct):
@@ -68,13 +77,20 @@ def handle_exception(error: Exception, context: Mapping[str, object]) -> Respons
         return Response(Refusal(list(_findings(error.detail))[:MAX_PROBLEMS]), 400)
     if isinstance(error, APIException):
         return _framework_refusal(error)
+    if denial := denial_of(error):
+        return _refusal(*denial)
+    return None
+
+
+def denial_of(error: Exception) -> Denial | None:
+    """How either API answers an error, unless it is a fault of ours."""
     if message := outage_message(error):
         logger.error("The database refused a request: %s", error)
-        return _refusal(message, 503, {"Retry-After": "5"})
+        return Denial(message, 503, {"Retry-After": "5"})
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
             wait = {"Retry-After": str(error.retry_after)} if isinstance(error, OverBudget) else {}
-            return _refusal(str(error) or "This is not allowed.", status, wait)
+            return Denial(str(error) or "This is not allowed.", status, wait)
     return None
 
 

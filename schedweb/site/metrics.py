@@ -16,6 +16,7 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
+from schedweb.api.authentication import bearer_secret
 from schedweb.control import access
 from schedweb.control.access import Ability
 from schedweb.control.queue.tally import BOUNDS
@@ -28,8 +29,7 @@ from schedweb.control.services.tokens import token_authenticate
 @require_safe
 @never_cache
 def metrics(request: HttpRequest) -> HttpResponse:
-    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-    user = token_authenticate(secret.strip()) if scheme.lower() == "bearer" else None
+    user = token_authenticate(secret) if (secret := bearer_secret(request)) else None
     if user is None:
         hint = 'Send a valid token in the header "Authorization: Bearer TOKEN".\n'
         return HttpResponse(hint, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})

@@ -1,43 +1,26 @@
 """What every route shares: tokens, roles, blocking queries, headers and plain-text errors."""
 
-import logging
 from collections.abc import Callable
 
 import msgspec
-from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
-from django.db import Error as DatabaseFault
 from django.http import HttpRequest, HttpResponse
 
+from schedweb.api.authentication import bearer_secret
+from schedweb.api.errors import denial_of
 from schedweb.api.nomad.calls import Call
 from schedweb.api.nomad.pages import Page
 from schedweb.control import access
 from schedweb.control.access import Ability, Forbidden
-from schedweb.control.limits import OverBudget, TooLarge, TooSlow
 from schedweb.control.models import User
-from schedweb.control.outages import outage_message
 from schedweb.control.services.tokens import token_authenticate
-from schedweb.domain.errors import Conflict, NotFound, Refused
+from schedweb.domain.errors import Refused
 from schedweb.hcl.durations import parse_duration
-from schedweb.jobspec import JobRefused
-
-logger = logging.getLogger(__name__)
 
 MAX_WAIT_SECONDS = 30.0
 
 Handler = Callable[..., object]  # takes a Call and the parts of the path; gives what becomes JSON
 View = Callable[..., HttpResponse]
 
-_STATUSES: dict[type[Exception], int] = {  # the first that matches
-    Forbidden: 403,
-    NotFound: 404,
-    Conflict: 409,
-    TooLarge: 413,
-    RequestDataTooBig: 413,
-    TooSlow: 422,
-    Refused: 400,
-    JobRefused: 400,
-    TooManyFieldsSent: 400,
-}
 _encode = msgspec.json.Encoder().encode
 
 
@@ -62,16 +45,10 @@ def endpoint(
             if handler is get:
                 _block(call)
             return _answer(handler(call, **parts), call.index)
-        except OverBudget as error:
-            return _plain(429, str(error), {"Retry-After": str(error.retry_after)})
-        except tuple(_STATUSES) as error:
-            status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
-            return _plain(status, str(error))
-        except DatabaseFault as error:
-            if not (message := outage_message(error)):
+        except Exception as error:
+            if not (denial := denial_of(error)):
                 raise
-            logger.error("The database refused a request: %s", error)
-            return _plain(503, f"{message} Try again.")
+            return _plain(denial.status, denial.message, denial.headers)
 
     return view
 
@@ -83,8 +60,7 @@ def not_served(request: HttpRequest) -> HttpResponse:
 
 def _user(request: HttpRequest, ability: Ability) -> User:
     """A browser's session does not count here, which is why these routes need no CSRF check."""
-    scheme, _, bearer = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-    secret = request.META.get("HTTP_X_NOMAD_TOKEN") or (scheme.lower() == "bearer" and bearer)
+    secret = request.META.get("HTTP_X_NOMAD_TOKEN") or bearer_secret(request)
     if not secret:
         raise Forbidden("Permission denied: set NOMAD_TOKEN to a schedweb API token.")
     user = token_authenticate(secret.strip())

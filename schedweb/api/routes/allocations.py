@@ -20,15 +20,14 @@ from schedweb.api.views import ClusterView
 from schedweb.control import access, models
 from schedweb.control.access import Ability
 from schedweb.control.selectors.allocations import allocation_get, node_get
-from schedweb.control.selectors.evaluations import record_fates, record_get
 from schedweb.control.selectors.jobs import job_versions
+from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.services import allocations
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.allocation import ENDED, Desired, Resources, Status, VictimClass
 from schedweb.domain.job import Job, JobKey
-from schedweb.explain.preemption import Preemption, preemption_at, preemption_of
-from schedweb.explain.ranking import Placement, why_here
-from schedweb.explain.report import find_group
+from schedweb.explain.preemption import Preemption
+from schedweb.explain.ranking import Placement
 from schedweb.formats.nomad.job_documents import without_secrets
 from schedweb.jobspec import job_document
 
@@ -133,14 +132,15 @@ class AllocationDetail(ClusterView):
     def get(self, request: Request, id: str) -> Response:
         """Read an allocation, with why it is where it is and any eviction that it had a part in."""
         row = allocation_get(self.cluster, id)
-        value, answer = row.value, ExplainedAllocation(**asdict(Allocation.of(row)))
-        if value.choice is not None and (record := record_get(self.cluster, value.evaluation_id)):
-            group, fates = find_group(record, value.group), record_fates(self.cluster, record)
-            answer.why_here = why_here(record, group, value.choice)
-            answer.made_room = preemption_at(record, group, value.choice, fates)
-        if record := record_get(self.cluster, value.evicted_in):
-            answer.evicted = preemption_of(record, value.id, record_fates(self.cluster, record))
-        return Response(answer)
+        lineage = lineage_of(self.cluster, row)
+        return Response(
+            ExplainedAllocation(
+                **asdict(Allocation.of(row)),
+                why_here=lineage.placement,
+                made_room=lineage.made_room,
+                evicted=lineage.eviction,
+            )
+        )
 
 
 class AllocationStop(ClusterView):
