@@ -1,6 +1,8 @@
 """What the commands that need no server share: the cluster that they ask about."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -31,20 +33,28 @@ PreemptOption = Annotated[
 ]
 
 
+@contextmanager
+def bad_input_explained() -> Iterator[None]:
+    """A refusal is printed, and exits with BAD_INPUT."""
+    from schedweb.domain.errors import Refused
+
+    try:
+        yield
+    except Refused as refusal:
+        typer.echo(str(refusal), err=True)
+        raise typer.Exit(BAD_INPUT) from None
+
+
 def load_cluster(
     path: str, strategy: str | None = None, preempt: list[str] | None = None
 ) -> "Snapshot":
     """Exits with BAD_INPUT, saying why, if it cannot be read."""
     from schedweb.cli.rehearsal import with_settings
-    from schedweb.domain.errors import Refused
     from schedweb.formats.sources import load_snapshot
 
-    try:
+    with bad_input_explained():
         loaded = load_snapshot(path)
         snapshot = with_settings(loaded.snapshot, strategy, preempt or [])
-    except Refused as refusal:
-        typer.echo(str(refusal), err=True)
-        raise typer.Exit(BAD_INPUT) from None
     for note in loaded.notes:
         typer.echo(note, err=True)
     return snapshot

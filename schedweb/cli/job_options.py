@@ -63,6 +63,10 @@ def print_diagnostics(path: Path, text: str, diagnostics: Iterable["Diagnostic"]
             typer.echo(f"      | {typer.style(underline, colour)}", err=True)
 
 
+def diagnostic_documents(diagnostics: Iterable["Diagnostic"]) -> list[dict[str, object]]:
+    return [{"line": d.line, "column": d.column, "message": d.text} for d in diagnostics]
+
+
 def _read(path: Path) -> bytes:
     from schedweb.hcl import MAX_SOURCE_BYTES, Diagnostic
     from schedweb.jobspec import JobRefused

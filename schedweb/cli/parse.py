@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from schedweb.cli.job_options import VarFileOption, VarOption, load_source, print_diagnostics
+from schedweb.cli.job_options import (
+    VarFileOption,
+    VarOption,
+    diagnostic_documents,
+    load_source,
+    print_diagnostics,
+)
 
 if TYPE_CHECKING:
     from schedweb.jobspec import ParsedJob
@@ -53,10 +59,7 @@ def _print_json(file: str, parsed: "ParsedJob") -> None:
         answer["job"] = parsed.document
     for key, diagnostics in (("errors", parsed.errors), ("warnings", parsed.warnings)):
         if diagnostics:
-            answer[key] = [
-                {"line": found.line, "column": found.column, "message": found.text}
-                for found in diagnostics
-            ]
+            answer[key] = diagnostic_documents(diagnostics)
     sys.stdout.write(json.dumps(answer) + "\n")
 
 

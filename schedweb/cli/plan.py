@@ -15,7 +15,13 @@ from schedweb.cli.cluster_options import (
     StrategyOption,
     load_cluster,
 )
-from schedweb.cli.job_options import VarFileOption, VarOption, load_source, print_diagnostics
+from schedweb.cli.job_options import (
+    VarFileOption,
+    VarOption,
+    diagnostic_documents,
+    load_source,
+    print_diagnostics,
+)
 
 if TYPE_CHECKING:
     from schedweb.cli.rehearsal import Rehearsal
@@ -71,10 +77,7 @@ def _read(
     except JobRefused as refusal:
         print_diagnostics(path, text, refusal.diagnostics)
         if as_json:
-            errors = [
-                {"line": e.line, "column": e.column, "message": e.message} for e in refusal.errors
-            ]
-            _print_json({"file": file, "errors": errors})
+            _print_json({"file": file, "errors": diagnostic_documents(refusal.errors)})
         return None
     print_diagnostics(path, text, reading.warnings)
     return reading.job

@@ -1,4 +1,4 @@
-"""What the commands for resilience, capacity and moves share."""
+"""What the commands for what-ifs, resilience, capacity and moves share."""
 
 import sys
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from schedweb.cli.cluster_options import BAD_INPUT, at_rest, load_cluster
+from schedweb.cli.cluster_options import at_rest, bad_input_explained, load_cluster
 
 if TYPE_CHECKING:
     from schedweb.advice.fork import Fork
@@ -25,16 +25,12 @@ RunningOption = Annotated[
 def asking(cluster: str, running: list[Path] | None) -> Iterator["Fork"]:
     """The cluster at rest, with those jobs. A refusal is printed, and exits with BAD_INPUT."""
     from schedweb.cli.what_if_changes import read_submission
-    from schedweb.domain.errors import Refused
 
-    try:
+    with bad_input_explained():
         rest = at_rest(load_cluster(cluster))
         for file in running or ():
             rest.submit(read_submission(file, None, None).job())
         yield rest.branch()
-    except Refused as refusal:
-        typer.echo(str(refusal), err=True)
-        raise typer.Exit(BAD_INPUT) from None
 
 
 def finish(

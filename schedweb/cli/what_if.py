@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from schedweb.cli.cluster_options import BAD_INPUT, ClusterOption, at_rest, load_cluster
+from schedweb.cli.cluster_options import ClusterOption, bad_input_explained
 from schedweb.cli.job_options import VarFileOption, VarOption
+from schedweb.cli.questions import JsonOption, asking
 
 SAFE, LEAVES_SHORT = 0, 1
 
@@ -17,7 +18,7 @@ def what_if(
         list[str], typer.Argument(metavar="CHANGE...", help="Each in quotes, in order.")
     ],
     cluster: ClusterOption,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the whole answer.")] = False,
+    as_json: JsonOption = False,
     running: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="A job to place before the changes. May be repeated."),
@@ -39,19 +40,13 @@ def what_if(
     import msgspec
 
     from schedweb.advice.what_if import outcome
-    from schedweb.cli.what_if_changes import read_change, read_submission
+    from schedweb.cli.what_if_changes import read_change
     from schedweb.cli.what_if_output import print_what_if
-    from schedweb.domain.errors import Refused
 
-    try:
+    with bad_input_explained():
         steps = [read_change(text, var, var_file) for text in changes]
-        rest = at_rest(load_cluster(cluster))
-        for file in running or ():
-            rest.submit(read_submission(file, None, None).job())
+    with asking(cluster, running) as rest:
         answer = outcome.what_if(rest, steps)
-    except Refused as refusal:
-        typer.echo(str(refusal), err=True)
-        raise typer.Exit(BAD_INPUT) from None
     if as_json:
         sys.stdout.write(msgspec.json.encode(answer).decode() + "\n")
     else:

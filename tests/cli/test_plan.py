@@ -97,6 +97,11 @@ def test_a_bad_file_exits_2_with_its_place_and_the_rest_are_still_planned(tmp_pa
     assert "bad.hcl:2:3" in result.stderr
 
 
+def test_an_error_in_json_keeps_its_suggestion(tmp_path):
+    (tmp_path / "typo.hcl").write_text('job "a" {\n  priorty = 1\n}')
+    assert "Did you mean" in plan(str(tmp_path / "typo.hcl"), "--json", cluster=SMALL).stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "cluster", "said"),
     [
