@@ -90,6 +90,19 @@ def lists(api: httpx.Client, evaluations: list[str]) -> Iterator[Timing]:
             yield timed(api, path.format(cluster=CLUSTER, job=job, id=id))
 
 
+def nomad_lists(api: httpx.Client) -> Iterator[Timing]:
+    """Without `per_page`, these give every row."""
+    (first,) = api.get("/v1/allocations?per_page=1").json()
+    for route in (
+        *("nodes", "evaluations", "jobs", "deployments", "job/agent/allocations", "allocations"),
+        "allocations?per_page=100",
+        f"allocations?prefix={first['ID'][:8]}",
+        f'allocations?filter=JobID == "{first["JobID"]}"',
+        f"node/{first['NodeID']}/allocations",
+    ):
+        yield timed(api, f"/v1/{route}")
+
+
 def show(title: str, timings: list[Timing], rows: int) -> None:
     slowest = {timing.route: timing for timing in sorted(timings)}
     middle = statistics.median(timing.median for timing in slowest.values())
@@ -112,6 +125,8 @@ def main() -> None:
         show("kinds of page", list(pages(served.browser(), evaluations)), options.rows)
         show("lists of the REST API", list(lists(served.api, evaluations)), options.rows)
         print(f"\nThe server's peak memory was {served.peak_megabytes():.0f} MB.")
+        show("lists of Nomad's API", list(nomad_lists(served.api)), options.rows)
+        print(f"\nWith those it was {served.peak_megabytes():.0f} MB.")
 
 
 if __name__ == "__main__":

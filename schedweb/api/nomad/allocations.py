@@ -14,11 +14,26 @@ from schedweb.control.selectors.allocations import allocation_get, allocations_o
 from schedweb.control.selectors.evaluations import record_get
 from schedweb.control.selectors.jobs import deployment_get, job_version_get
 from schedweb.control.services.allocations import allocation_stop
+from schedweb.control.store.history import storable
 from schedweb.domain import allocation, job
 from schedweb.domain.errors import NotFound
 from schedweb.formats.nomad.allocation_documents import allocation_document, allocation_stub
+from schedweb.formats.nomad.filters import required_values
 from schedweb.formats.nomad.metrics import placement_metrics
 from schedweb.formats.nomad.wire import Document, nanoseconds
+
+_COLUMNS = {  # the fields of a stub that a filter's "==" can look up in the table
+    "ID": "allocation_id",
+    "Name": "name",
+    "Namespace": "namespace",
+    "JobID": "job_id",
+    "TaskGroup": "group",
+    "NodeID": "node_id",
+    "NodeName": "node_name",
+    "EvalID": "evaluation_id",
+    "DesiredStatus": "desired",
+    "ClientStatus": "status",
+}
 
 
 class _Evictions:
@@ -39,8 +54,9 @@ class _Evictions:
 
 
 def listed(call: Call) -> Page:
-    rows = with_prefix(in_namespace(call, Allocation), "allocation_id", call.text("prefix"))
-    return _stubs(call, rows)
+    prefix = call.text("prefix")
+    rows = in_namespace(call, Allocation, unindexed=not prefix)
+    return _stubs(call, with_prefix(rows, "allocation_id", prefix))
 
 
 def of_job(call: Call, job_id: str) -> Page:
@@ -100,6 +116,9 @@ def _stubs(call: Call, rows: QuerySet[Allocation]) -> Page:
             )
             yield row, stub | _stamps(row)
 
+    if expression := call.text("filter").strip():
+        required = required_values(expression).items()
+        rows = rows.filter(**{_COLUMNS[f]: storable(text) for f, text in required if f in _COLUMNS})
     return page_of(call, rows, write)
 
 

@@ -7,6 +7,7 @@ from schedweb.api.nomad.calls import Call, indexes
 from schedweb.api.nomad.pages import Page, in_namespace, page_of, with_prefix
 from schedweb.control import access, models
 from schedweb.control.access import Ability
+from schedweb.control.selectors.job_totals import allocation_counts, newest_version_indexes
 from schedweb.control.selectors.jobs import (
     job_get,
     job_summaries,
@@ -14,7 +15,6 @@ from schedweb.control.selectors.jobs import (
     job_version_get,
     job_versions,
 )
-from schedweb.control.store import sql
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.engine.status import job_status
@@ -27,17 +27,6 @@ from schedweb.formats.nomad.job_documents import (
 )
 from schedweb.formats.nomad.wire import Document
 from schedweb.jobspec import job_document
-
-_OF_JOB = "ON x.cluster_id = j.cluster_id AND x.job_id = j.job_id AND x.namespace = j.namespace"
-_ALLOCATIONS = f"""
-    SELECT j.id, x."group", x.status, COUNT(*)
-    FROM control_job j JOIN control_allocation x {_OF_JOB}
-    WHERE j.id IN ({{}}) AND x.create_index >= j.create_index GROUP BY j.id, x."group", x.status
-"""
-_VERSION_INDEXES = f"""
-    SELECT j.id, x.create_index FROM control_job j JOIN control_jobversion x {_OF_JOB}
-    WHERE j.id IN ({{}}) AND x.version = j.version
-"""
 
 
 def shown(call: Call, job: Job) -> Document:
@@ -140,10 +129,7 @@ def _version_documents(
 
 def _stubs(call: Call, rows: Sequence[models.Job]) -> Iterator[tuple[models.Job, Document]]:
     by_key, pks, with_meta = {r.key: r for r in rows}, [r.pk for r in rows], call.flag("meta")
-    version_indexes = dict(sql.fetch(_VERSION_INDEXES.format(sql.marks(pks)), *pks))
-    counts: dict[int, dict[tuple[str, str], int]] = defaultdict(dict)
-    for pk, group, status, count in sql.fetch(_ALLOCATIONS.format(sql.marks(pks)), *pks):
-        counts[pk][group, status] = count
+    indexes_of_versions, counts = newest_version_indexes(pks), allocation_counts(pks)
     children = _children(call, by_key)
     for found in job_summaries(call.cluster, by_key):
         job, row = found.job, by_key[found.job.key]
@@ -151,7 +137,7 @@ def _stubs(call: Call, rows: Sequence[models.Job]) -> Iterator[tuple[models.Job,
         standing = {
             "Status": found.status,
             "JobSummary": summed | indexes(row),
-            "JobModifyIndex": version_indexes.get(row.pk, 0),
+            "JobModifyIndex": indexes_of_versions.get(row.pk, 0),
             "Meta": shown(call, job)["Meta"] if with_meta else None,
         }
         yield row, job_stub(job) | indexes(row) | standing

@@ -1,12 +1,14 @@
 """Lists: `namespace`, `prefix`, `filter`, `reverse`, `per_page` and `next_token`."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 from urllib.parse import quote, unquote
 
 import msgspec
-from django.db.models import Q, QuerySet
+from django.db import connection
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Left
 from django.db.models.lookups import Exact
 
@@ -30,14 +32,20 @@ class Page(NamedTuple):
     next_token: str = ""
 
 
-def in_namespace(call: Call, model: type[J]) -> QuerySet[J]:
+def in_namespace(call: Call, model: type[J], *, unindexed: bool = False) -> QuerySet[J]:
+    """`unindexed` reads the table in its own order. By any index, each page would sort it all."""
     where = {} if call.namespace == "*" else {"namespace": call.namespace}
-    return model._default_manager.filter(cluster=call.cluster, **where)
+    cluster = F("cluster_id") + 0 if unindexed else F("cluster_id")
+    return model._default_manager.filter(Exact(cluster, call.cluster.pk), **where)
 
 
 def with_prefix(rows: QuerySet[R], field: str, prefix: str) -> QuerySet[R]:
     """SQLite's `startswith` would ignore case, which ids do not."""
-    return rows.filter(Exact(Left(field, len(prefix)), prefix)) if prefix else rows
+    if not prefix:
+        return rows
+    if connection.vendor == "sqlite":  # which sorts by code point, so a range can use the index
+        rows = rows.filter(**{f"{field}__range": (prefix, prefix + chr(sys.maxunicode) * 2)})
+    return rows.filter(Exact(Left(field, len(prefix)), prefix))
 
 
 def page_of(

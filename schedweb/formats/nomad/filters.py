@@ -21,14 +21,22 @@ _OPERAND = re.compile(r'["`].|[\w./:-]', re.DOTALL)
 
 def read_filter(text: str) -> Filter:
     """Raises Refused, as does the filter itself when it names a field that a document lacks."""
-    if len(text) > MAX_LENGTH:
-        raise Refused(f"The filter is longer than {MAX_LENGTH:,} characters.")
     return _Parser(text).whole()
+
+
+def required_values(text: str) -> dict[str, str]:
+    """Fields that have a known text in every document that passes, by which to narrow a search."""
+    parser = _Parser(text)
+    parser.whole()
+    return parser.required
 
 
 class _Parser:
     def __init__(self, text: str) -> None:
+        if len(text) > MAX_LENGTH:
+            raise Refused(f"The filter is longer than {MAX_LENGTH:,} characters.")
         self._left: list[str] = _TOKEN.findall(text)[::-1]
+        self.required: dict[str, str] = {}
 
     def whole(self) -> Filter:
         test = self._either(0)
@@ -40,6 +48,8 @@ class _Parser:
         tests = [self._both(depth)]
         while self._takes("or"):
             tests.append(self._both(depth))
+            if depth == 0:
+                self.required.clear()
         return lambda document: any(test(document) for test in tests)
 
     def _both(self, depth: int) -> Filter:
@@ -59,7 +69,7 @@ class _Parser:
         for word, quantifier in (("any", any), ("all", all)):
             if self._takes(word):
                 return self._over_items(quantifier, depth)
-        return self._comparison()
+        return self._comparison(depth)
 
     def _up_to(self, closer: str, depth: int) -> Filter:
         test = self._either(depth + 1)
@@ -81,7 +91,7 @@ class _Parser:
 
         return holds
 
-    def _comparison(self) -> Filter:
+    def _comparison(self, depth: int) -> Filter:
         first = self._operand()
         path = self._path(first)
         asks_state = self._takes("is")
@@ -97,6 +107,8 @@ class _Parser:
             if operator == "in":
                 path, second = self._path(second), first
             test = _TESTS[operator](_unquoted(second))
+            if operator == "==" and depth == 0 and len(path) == 1:
+                self.required[path[0]] = _unquoted(second)
         return lambda document: test(_look_up(document, path)) != negated
 
     def _path(self, first: str) -> list[str]:

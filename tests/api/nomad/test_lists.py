@@ -1,5 +1,7 @@
 """Prefixes, namespaces, filters and pages."""
 
+from urllib.parse import quote
+
 import pytest
 
 from schedweb.control.services.reservations import reservation_create
@@ -32,6 +34,7 @@ def jobs(api, work):
 def test_a_prefix_is_exact_and_the_shortest_match_comes_first(api, jobs):
     assert ids(api.get("jobs?prefix=we")) == ["web", "web-2"]
     assert api.get("jobs?prefix=w_b") == []
+    assert ids(api.get("jobs?prefix=caf")) == ["café&co"]
     assert ids(api.get("nodes?prefix=bb")) == [NODE_IDS["b"]]
 
 
@@ -55,6 +58,16 @@ def test_a_filter_applies_before_paging(api):
     route = 'nodes?per_page=1&filter=Meta.tier == "web" and Name != "x"'
 
     assert pages(api, route) == [[NODE_IDS["a"]], [NODE_IDS["b"]]]
+
+
+def test_a_filter_finds_the_same_allocations_with_and_without_the_tables_help(api, jobs):
+    route = "allocations?namespace=*&filter="
+    for field, value in api.get("allocations?namespace=*")[0].items():
+        if isinstance(value, str):
+            test = quote(f'{field} == "{value}"')
+            assert api.get(f"{route}{test}") == api.get(f"{route}({test})") != []
+    assert len(api.get(f'{route}JobID == "Web" or JobID == "web-2"')) == 2
+    assert api.get(f'{route}JobID == "\\u0000"') == []
 
 
 def test_a_filter_on_jobs_sees_the_whole_job(api):

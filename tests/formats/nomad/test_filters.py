@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from schedweb.domain.errors import Refused
-from schedweb.formats.nomad.filters import read_filter
+from schedweb.formats.nomad.filters import read_filter, required_values
 
 JOB = {
     "ID": "web-1",
@@ -78,3 +78,16 @@ def test_any_run_of_words_is_answered_or_refused(words):
     except Refused:
         return
     assert isinstance(answer, bool)
+
+
+@pytest.mark.parametrize(
+    ("expression", "required"),
+    [
+        ('A == "x" and B == 2 and C != "z" and Meta.k == v', {"A": "x", "B": "2"}),
+        ('A == "x" and (B == 1 or B == 2)', {"A": "x"}),
+        ('A == "x" and B == 1 or C == 2 and D == 3', {}),
+        ('not A == "x" and any L as i { i == 1 }', {}),
+    ],
+)
+def test_only_what_every_match_must_have_is_required(expression, required):
+    assert required_values(expression) == required
