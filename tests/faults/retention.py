@@ -105,9 +105,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=12)
     parser.add_argument("--keep-all", action="store_true", help="for comparison; it then fails")
+    parser.add_argument("--form", choices=FORMS, help="only this kind of installation")
     given = parser.parse_args()
     kept = 86400 if given.keep_all else KEPT_SECONDS
-    return report([problem for form in FORMS for problem in run(form, given.rounds, kept)])
+    forms = [given.form] if given.form else FORMS
+    return report([problem for form in forms for problem in run(form, given.rounds, kept)])
 
 
 if __name__ == "__main__":
