@@ -14,7 +14,7 @@ MOST_FROM_AN_ADDRESS = 50
 MOST_FOR_A_USERNAME = 50
 
 
-class Handler(AxesDatabaseHandler):  # type: ignore[misc]
+class Handler(AxesDatabaseHandler):
     """django-axes counts for the pair. The two wider limits are ours.
 
     A stranger can reach those on purpose, so they spare links, and any address from which the user
