@@ -30,6 +30,7 @@ class Prompt:
     effects: Sequence[str] = ()  # what going ahead will do, a sentence each
     danger: bool = False
     template: str = "components/prompt.html"
+    preview: str = ""  # the URL of what it would come to, which is sent the form's values
 
 
 def act(request: HttpRequest, back: str, action: Callable[[], Done]) -> HttpResponseBase:

@@ -25,6 +25,7 @@ class FieldChange(NamedTuple):
     path: str
     before: str
     after: str
+    effect: str = ""  # said in place of the two values
 
 
 def diff_lines(before: str, after: str) -> list[DiffLine]:
@@ -49,7 +50,9 @@ def field_changes(before: Job, after: Job) -> list[FieldChange]:
     for group in after.groups:
         earlier = before.group(group.name)
         if earlier and earlier.fingerprint != group.fingerprint:
-            changes.append(FieldChange(f"group {group.name} / allocations", "", "are replaced"))
+            changes.append(
+                FieldChange(f"group {group.name}", "", "", "Its allocations are replaced.")
+            )
     return changes
 
 

@@ -48,12 +48,22 @@ SECTIONS = {
 
 
 def cluster_links(cluster: Cluster, path: str) -> list[Link]:
-    """The current entry is the one whose URL is the longest start of `path`."""
     entries = [
-        (section, entry, reverse(entry.route, args=[cluster.name]))
+        (section, _as_in(cluster, entry), reverse(entry.route, args=[cluster.name]))
         for section, own in SECTIONS.items()
         for entry in own
         if cluster.is_mirror or entry.route != "mirror"
     ]
-    current = max((url for *_, url in entries if path.startswith(url)), key=len, default="")
-    return [Link(section, entry, url, url == current) for section, entry, url in entries]
+    return [
+        Link(section, entry, url, _leads_to(entry, url, path)) for section, entry, url in entries
+    ]
+
+
+def _as_in(cluster: Cluster, entry: Entry) -> Entry:
+    only_plans = cluster.is_mirror and entry.route == "job-new"
+    return entry._replace(label="Plan a job") if only_plans else entry
+
+
+def _leads_to(entry: Entry, url: str, path: str) -> bool:
+    """Every path of a cluster starts with its overview's."""
+    return path == url if entry.route == "overview" else path.startswith(url)

@@ -28,6 +28,7 @@ from schedweb.web.views import (
     tokens,
     why_not,
 )
+from schedweb.web.what_if import previews
 from schedweb.web.what_if import views as what_if
 
 register_converter(NameConverter, "name")
@@ -46,7 +47,9 @@ _job_routes: Routes = [
     path("source/", job_versions.source, name="job-source"),
     path("versions/", job_versions.versions, name="job-versions"),
     path("versions/<int:version>/revert/", job_versions.revert, name="job-revert"),
+    path("versions/<int:version>/revert/preview/", previews.revert, name="job-revert-preview"),
     path("scale/<name:group>/", job_actions.scale, name="job-scale"),
+    path("scale/<name:group>/preview/", previews.scale, name="job-scale-preview"),
     path("stop/", job_actions.stop, name="job-stop"),
     path("start/", job_actions.start, name="job-start"),
     path("purge/", job_actions.purge, name="job-purge"),
@@ -62,10 +65,11 @@ _node_routes: Routes = [
     path("", nodes.node_page, name="node"),
     path("why-not/", why_not.of_named_job, name="node-why-not"),
     path("drain/", node_actions.drain, name="node-drain"),
-    path("drain/preview/", what_if.drain_preview, name="node-drain-preview"),
+    path("drain/preview/", previews.drain, name="node-drain-preview"),
     path("cancel-drain/", node_actions.cancel_drain, name="node-cancel-drain"),
     path("eligibility/", node_actions.eligibility, name="node-eligibility"),
     path("down/", node_actions.mark_down, name="node-down"),
+    path("down/preview/", previews.loss, name="node-loss-preview"),
     path("ready/", node_actions.mark_ready, name="node-ready"),
     path("remove/", node_actions.remove, name="node-remove"),
 ]

@@ -1,5 +1,14 @@
 const root = document.getElementById("reference");
 
+// Swagger UI has dark colours of its own, under a class.
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+const followTheme = () => {
+  const { classList, dataset } = document.documentElement;
+  classList.toggle("dark-mode", dataset.theme ? dataset.theme === "dark" : prefersDark.matches);
+};
+prefersDark.addEventListener("change", followTheme);
+followTheme();
+
 SwaggerUIBundle({
   domNode: root,
   url: root.dataset.schema,

@@ -136,5 +136,6 @@
     }
   };
   showCurrent();
+  matchMedia("(max-width: 760px)").addEventListener("change", showCurrent);
   on("htmx:afterSwap", (event) => event.target.id === "page" && showCurrent());
 })();

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from schedweb.advice.what_if.changes import SubmitJob
+from schedweb.advice.what_if.changes import LoseNodes, SubmitJob
 from schedweb.control.models import WhatIf
 from schedweb.control.selectors.evaluations import evaluation_latest
 from schedweb.control.selectors.what_ifs import what_if_steps
@@ -12,6 +12,7 @@ from schedweb.jobspec import job_source
 from tests.api.calling import job_file
 from tests.builders import key
 from tests.web.browsing import assert_accessible
+from tests.web.reading import rows_of, text_of
 
 WHAT_IF = "/c/demo/what-if/"
 
@@ -78,6 +79,19 @@ def test_every_kind_of_change_survives_being_edited(demo, operator, client_of):
     shown = {f.html_name: f.value() for form in forms for f in form if f.value() is not None}
     assert client.post(WHAT_IF, shown | asking).status_code == 302
     assert what_if_steps(WhatIf.objects.latest("pk")) == what_if_steps(first)
+
+
+def test_a_what_if_is_exported_and_deleted_only_after_asking(demo, operator, client):
+    asked = what_if_ask(cluster=demo, user=operator, steps=[LoseNodes(rack="w6")])
+    url = f"{WHAT_IF}{asked.what_if_id}/"
+    worst = rows_of(client.get(url, {"groups-export": "groups"}))[0]
+    assert (worst["job"], worst["before"], worst["after"]) == ("inference", "6", "0")
+    nodes = rows_of(client.get(url, {"nodes-export": "nodes"}))
+    assert [row["state"] for row in nodes] == ["down"] * 4
+    assert "Links to its answer stop working." in text_of(client.get(f"{url}delete/"))
+    assert WhatIf.objects.exists()
+    client.post(f"{url}delete/")
+    assert not WhatIf.objects.exists()
 
 
 def test_mistakes_show_beside_what_was_typed(cluster, viewer, client_of):

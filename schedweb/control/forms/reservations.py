@@ -80,7 +80,7 @@ class ReservationForm(SectionedForm):
     owners = lines_field(
         owner,
         example="postgres* namespace=prod meta.team=db",
-        help_text="The jobs that may use it, one pattern per line. None keeps the room free.",
+        help_text="The jobs that may use it, one pattern per line. Blank keeps the room free.",
     )
     allocate_once = forms.BooleanField(
         label="Use each piece once",

@@ -55,9 +55,13 @@ def what_if_repeat(*, cluster: Cluster, user: Actor, earlier: WhatIf) -> WhatIf:
     return what_if_ask(cluster=cluster, user=user, steps=what_if_steps(earlier), borrowed=borrowed)
 
 
-def what_if_delete(*, cluster: Cluster, user: Actor, row: WhatIf) -> None:
+def require_may_delete(*, cluster: Cluster, user: Actor, row: WhatIf) -> None:
     """Anyone may delete their own, and an operator anyone's."""
     access.require(user, Ability.READ if row.user == user else Ability.OPERATE, cluster)
+
+
+def what_if_delete(*, cluster: Cluster, user: Actor, row: WhatIf) -> None:
+    require_may_delete(cluster=cluster, user=user, row=row)
     with transaction.atomic():
         row.delete()
         audit(user, "what-if.delete", row.what_if_id, row.title, cluster.name)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping, Sized
 
 from django import template
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.html import escape, format_html, format_html_join
+from django.utils.safestring import SafeString, mark_safe
 
+from schedweb.advice.what_if.entries import Affected
 from schedweb.control import clock
 from schedweb.domain.allocation import Allocation, Resources
 from schedweb.engine import usage
@@ -25,10 +26,12 @@ register.filter("count", words.count)
 
 _NUMBER = r"[0-9]{1,3}(?:,[0-9]{3}){0,5}"
 _AMOUNT = re.compile(  # but not a value in a constraint, which follows an operator or a quote
-    rf"(?<!\S)(?<![=<>] )(?P<had>{_NUMBER}) (?P<unit>MB|MHz)\b"
+    rf"(?<![^\s(])(?<![=<>] )(?P<had>{_NUMBER}) (?P<unit>MB|MHz)\b"
     rf"(?: free, (?P<wanted>{_NUMBER}) wanted)?"
 )
+_WITH_UNIT = re.compile(r"(?<![\w.,])[0-9][0-9,.]{0,24} (?:[MGT]iB|[MG]Hz)\b")
 _JUST_NOW = 5
+_MINUTE = 60
 _PERIODS = ((86_400, "d"), (3_600, "h"), (60, "m"), (1, "s"))
 _TRIGGERS = {
     "alloc-failure": "an allocation failed",
@@ -44,7 +47,7 @@ _TRIGGERS = {
     "alloc-move": "an allocation was moved",
     "node-update": "a node changed",
     "preemption": "it was evicted",
-    "queued-allocs": "it waits for room",
+    "queued-allocs": "it fell short before",
     "reservation-register": "it was made",
 }
 
@@ -67,7 +70,6 @@ def amount(value: object, rule: str) -> str:
     return "not set" if value is None else str(value)
 
 
-@register.filter
 def units(text: str) -> str:
     """An explanation's MB and MHz, which are the job file's, in the units of the pages."""
 
@@ -77,6 +79,25 @@ def units(text: str) -> str:
         return written(had) + (f" free, {written(wanted)} wanted" if found["wanted"] else "")
 
     return _AMOUNT.sub(convert, text)
+
+
+@register.filter("units")
+def unbroken_units(text: str) -> SafeString:
+    """As `units`, and no line ends between a number and its unit."""
+    return mark_safe(_WITH_UNIT.sub(r'<span class="nowrap">\g<0></span>', escape(units(text))))
+
+
+@register.filter
+def breakable(text: str) -> SafeString:
+    """A dotted name or a list without spaces, which may break after each dot or comma."""
+    return mark_safe(re.sub("(?<=[.,])", "<wbr>", escape(text)))
+
+
+@register.filter
+def fate(entry: Affected) -> dict[str, str]:
+    """What befalls an allocation in a what-if, apart from the sentence on its group's shortage."""
+    lead, name, rest = entry.explanation.partition(f"{words.group_name(entry.key, entry.group)}: ")
+    return {"lead": lead.strip(), "shortage": name + rest}
 
 
 @register.filter
@@ -128,17 +149,20 @@ def continued(sentence: str) -> str:
 
 @register.filter
 def elapsed(seconds: float) -> str:
+    if seconds >= _MINUTE:
+        return words.duration(seconds)
     return f"{max(seconds * 1000, 1):.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
 
 @register.filter
-def amounts(by_rule: dict[str, int]) -> str:
+def amounts(by_rule: dict[str, int]) -> SafeString:
     """`500 MHz · 4 GiB · 1 device`. Disk is named, to tell it from memory."""
-    return " · ".join(
-        words.rounded(rule, value) + (" disk" if rule == "disk" else "")
+    parts = (
+        (words.rounded(rule, value), " disk" if rule == "disk" else "")
         for rule, value in by_rule.items()
         if value
     )
+    return format_html_join(" · ", '<span class="nowrap">{}{}</span>', parts)
 
 
 @register.filter

@@ -67,6 +67,13 @@ def score_scale(scored: Iterable[Candidate | Placement]) -> Scale:
     return Scale(low, max(high, 1))
 
 
+@register.filter
+def idle_terms(scored: Iterable[Candidate | Placement]) -> set[str]:
+    """The parts that are zero for all of them, which a narrow table leaves out."""
+    parts = [part for each in scored for part in each.parts]
+    return {part.name for part in parts} - {part.name for part in parts if part.value}
+
+
 @register.simple_tag
 def score_bar(parts: Sequence[Part], scale: Scale) -> SafeString:
     """Each part's share of a score, stacked: gains to the right of zero, penalties to the left."""

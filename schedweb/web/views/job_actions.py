@@ -36,7 +36,8 @@ def scale(request: Request, cluster: Cluster, key: JobKey, group: str) -> HttpRe
     if scaled.scaling:
         effects.append("Its scaling block allows from {:,} to {:,}.".format(*scaled.scaling))
     form = ScaleForm(posted(request), initial={"count": scaled.count})
-    return ask(request, Prompt(f"Scale {name}", "Scale", back, effects), form, go)
+    preview = reverse("job-scale-preview", args=[cluster.name, key, group])
+    return ask(request, Prompt(f"Scale {name}", "Scale", back, effects, preview=preview), form, go)
 
 
 @cluster_page(Ability.OPERATE)

@@ -18,6 +18,7 @@ from schedweb.explain.words import job_name
 from schedweb.web.actions import Done, Prompt, ask, posted
 from schedweb.web.diffs import document_text, field_changes, source_diff
 from schedweb.web.export import iso_time
+from schedweb.web.highlighting import highlighted
 from schedweb.web.pages import Request, cluster_page, whole_number
 from schedweb.web.tables import Column, Table
 from schedweb.web.views.job_actions import outcome_url
@@ -71,7 +72,8 @@ def source(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
         response["Content-Disposition"] = content_disposition_header(True, name) or ""
         return response
     lines = text.removesuffix("\n").split("\n")
-    context = {"shown": shown, "lines": lines[:MOST_LINES], "cut": len(lines[MOST_LINES:])}
+    coloured = highlighted(lines[:MOST_LINES])
+    context = {"shown": shown, "lines": coloured, "cut": len(lines[MOST_LINES:])}
     return show_job(request, "jobs/source.html", standing, context)
 
 
@@ -92,6 +94,7 @@ def revert(request: Request, cluster: Cluster, key: JobKey, version: int) -> Htt
         reverse("job-versions", args=[cluster.name, key]),
         [f"It is submitted as a new version, and takes the place of version {current.version}."],
         template="jobs/revert.html",
+        preview=reverse("job-revert-preview", args=[cluster.name, key, version]),
     )
     form = RevertForm(posted(request), initial={"expected_version": current.version})
     return ask(request, prompt, form, go, _comparison(request, current, old))

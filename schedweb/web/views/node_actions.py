@@ -27,8 +27,9 @@ def drain(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         "It takes no new work. Services move a few at a time, as their migrate blocks allow;"
         " batch work may finish until the deadline; system jobs stop last.",
     ]
-    prompt = Prompt(f"Drain {node.name}?", "Drain", back, effects, True, "nodes/drain.html")
-    return ask(request, prompt, DrainForm(posted(request)), go, {"node": node})
+    preview = reverse("node-drain-preview", args=[cluster.name, id])
+    prompt = Prompt(f"Drain {node.name}?", "Drain", back, effects, True, preview=preview)
+    return ask(request, prompt, DrainForm(posted(request)), go)
 
 
 @cluster_page(Ability.OPERATE)
@@ -77,23 +78,30 @@ def mark_down(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         nodes.node_set_status(cluster=cluster, user=request.user, node_id=id, status="down")
         return Done(f"{node.name} is down.", back)
 
-    effects = [_residents(cluster, node), _LOST]
-    return confirm(request, Prompt(f"Mark {node.name} down?", "Mark down", back, effects, True), go)
+    return confirm(request, _losing(cluster, node, f"Mark {node.name} down?", "Mark down"), go)
 
 
 @cluster_page(Ability.OPERATE)
 def remove(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
-    node, back = _find(cluster, id)
+    node = snapshot_of(cluster).node(id)
 
     def go() -> Done:
         nodes.node_remove(cluster=cluster, user=request.user, node_id=id)
         return Done(f"Removed {node.name}.", reverse("nodes", args=[cluster.name]))
 
-    effects = [_residents(cluster, node), f"The node leaves the cluster. {_LOST}"]
-    return confirm(request, Prompt(f"Remove {node.name}?", "Remove", back, effects, True), go)
+    title = f"Remove {node.name} from the cluster?"
+    return confirm(request, _losing(cluster, node, title, "Remove"), go)
 
 
-_LOST = "Whatever runs there is lost at once, and is replaced elsewhere if there is room."
+def _losing(cluster: Cluster, node: Node, title: str, button: str) -> Prompt:
+    back, preview = (
+        reverse(to, args=[cluster.name, node.id]) for to in ("node", "node-loss-preview")
+    )
+    effects = [
+        _residents(cluster, node),
+        "Whatever runs there is lost at once, and is replaced elsewhere if there is room.",
+    ]
+    return Prompt(title, button, back, effects, True, preview=preview)
 
 
 def _find(cluster: Cluster, id: str) -> tuple[Node, str]:

@@ -80,10 +80,8 @@ def create(request: Request, cluster: Cluster) -> HttpResponseBase:
         page = reverse("reservation", args=[cluster.name, wanted.name])
         return Done(f"Made the reservation {wanted.name}.", page)
 
-    effects = ["It holds room for work that is not here yet. Other jobs see that room as taken."]
-    prompt = Prompt(
-        "New reservation", "Reserve", reverse("reservations", args=[cluster.name]), effects
-    )
+    back = reverse("reservations", args=[cluster.name])
+    prompt = Prompt("New reservation", "Reserve", back, template="reservations/new.html")
     return ask(request, prompt, ReservationForm(posted(request)), go)
 
 

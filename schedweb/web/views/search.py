@@ -13,4 +13,4 @@ def search(request: Request, cluster: Cluster) -> HttpResponseBase:
     text = search_text(request, "q")
     found = find_anything(cluster, text) if text else None
     template = "clusters/suggestions.html" if request.htmx else "clusters/search.html"
-    return show(request, template, {"text": text, "found": found, "limit": LIMIT})
+    return show(request, template, {"searched": text, "found": found, "limit": LIMIT})

@@ -73,7 +73,7 @@ class _NodesForm(ChangeForm):
     )
     rack = _name("racks", required=False)
     datacenter = _name("datacenters", required=False)
-    where = _pairs("Other attributes", "One a line, such as class = gpu or attr.os.name = ubuntu.")
+    where = _pairs("Other attributes", "One per line, such as class = gpu or meta.disk = ssd.")
 
     @classmethod
     def written(cls, step: changes.Step) -> Values:
@@ -115,8 +115,8 @@ class AddNodesForm(ChangeForm):
     datacenter = _name("datacenters", required=False)
     pool = _name("pools", required=False)
     node_class = _name("classes", label="Class", required=False)
-    meta = _pairs("Meta", "One a line, such as rack = r9.")
-    attributes = _pairs("Attributes", "One a line, such as kernel.name = linux.")
+    meta = _pairs("Meta", "One per line, such as rack = r9.")
+    attributes = _pairs("Attributes", "One per line, such as kernel.name = linux.")
 
 
 class ReleaseForm(ChangeForm):
@@ -130,7 +130,7 @@ class SubmitForm(ChangeForm):
     text = forms.CharField(
         label="Job file", strip=False, widget=forms.Textarea({"rows": 10, "spellcheck": "false"})
     )
-    variables = _pairs("Variables", "One a line, as name = value.")
+    variables = _pairs("Variables", "One per line, as name = value.")
 
     @classmethod
     def written(cls, step: changes.Step) -> Values:

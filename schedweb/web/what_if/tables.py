@@ -28,6 +28,10 @@ GROUPS = Table[GroupShift](
     "groups",
     "advice/what_if/group_row.html",
     [Column("Group", "job"), Column("Running", style="num"), Column("Stranded", "stranded", "num")],
+    csv={
+        name: attrgetter(name)
+        for name in ("job", "namespace", "group", "before", "after", "stranded")
+    },
     sort="-stranded",
     size=10,
     prefix="groups-",
@@ -39,9 +43,19 @@ NODES = Table[NodeShift](
         Column("Node", "node"),
         Column("State"),
         Column("Allocations", style="num"),
-        Column("CPU", style="num"),
-        Column("Memory", style="num"),
+        Column("CPU", style="num wide-only"),
+        Column("Memory", style="num wide-only"),
     ],
+    csv={
+        "node": attrgetter("node"),
+        "state": attrgetter("after.state"),
+        "allocations before": lambda row: row.before and row.before.allocations,
+        "allocations after": attrgetter("after.allocations"),
+        "cpu before (MHz)": lambda row: row.before and row.before.cpu_used,
+        "cpu after (MHz)": attrgetter("after.cpu_used"),
+        "memory before (MB)": lambda row: row.before and row.before.memory_used,
+        "memory after (MB)": attrgetter("after.memory_used"),
+    },
     size=10,
     prefix="nodes-",
 )

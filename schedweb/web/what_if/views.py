@@ -1,12 +1,11 @@
-"""Composing a what-if, reading its answer, and the preview of a drain."""
+"""Composing a what-if, and reading its answer."""
 
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from schedweb.advice.what_if.changes import DrainNodes, Step
+from schedweb.advice.what_if.changes import Step
 from schedweb.control.access import Forbidden
-from schedweb.control.forms.nodes import DrainForm
 from schedweb.control.models import Cluster, WhatIf
 from schedweb.control.selectors.what_ifs import (
     what_if_get,
@@ -18,11 +17,11 @@ from schedweb.control.selectors.what_ifs import (
 from schedweb.control.services import what_ifs
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
-from schedweb.web.actions import Done, act
+from schedweb.web.actions import Done, Prompt, act, confirm
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.what_if import composer, tables
 from schedweb.web.what_if.forms import FORMS, ChangeForm
-from schedweb.web.what_if.links import steps_in_url, what_if_url
+from schedweb.web.what_if.links import steps_in_url
 
 
 @cluster_page()
@@ -80,32 +79,15 @@ def repeat(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
 @cluster_page()
 def delete(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     row = what_if_get(cluster, id)
+    what_ifs.require_may_delete(cluster=cluster, user=request.user, row=row)
 
     def go() -> Done:
         what_ifs.what_if_delete(cluster=cluster, user=request.user, row=row)
         return Done("Deleted the what-if.", reverse("what-if", args=[cluster.name]))
 
-    return act(request, _url_of(cluster, row), go)
-
-
-@cluster_page()
-def drain_preview(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
-    """A part of the drain's confirmation, for the deadline that is typed there."""
-    form, template = DrainForm(request.GET), "advice/what_if/drain_preview.html"
-    snapshot = snapshot_of(cluster)
-    node = snapshot.node(id)
-    if not form.is_valid():
-        return show(request, template, {"problem": "The deadline cannot be read."})
-    is_unique = sum(other.name == node.name for other in snapshot.nodes) == 1
-    steps = [DrainNodes(nodes=(node.name if is_unique else id,), **form.cleaned_data)]
-    try:
-        outcome = what_ifs.what_if_preview(cluster=cluster, user=request.user, steps=steps)
-    except Refused as refusal:
-        return show(request, template, {"problem": str(refusal)})
-    evicted = [entry for entry in outcome.evicted if entry not in outcome.stranded]
-    entries = list(dict.fromkeys([*outcome.stranded, *evicted, *outcome.moved]))
-    context = {"outcome": outcome, "entries": entries, "url": what_if_url(cluster, steps)}
-    return show(request, template, context)
+    effects = [row.title, "Links to its answer stop working. The cluster is not affected."]
+    prompt = Prompt("Delete this what-if?", "Delete", _url_of(cluster, row), effects, True)
+    return confirm(request, prompt, go)
 
 
 def _starting_steps(request: Request, cluster: Cluster) -> list[Step]:
