@@ -11,23 +11,18 @@ from rest_framework.exceptions import APIException, NotAuthenticated, Validation
 from rest_framework.response import Response
 from rest_framework.settings import api_settings
 
-from schedweb.control.limits import OverBudget, TooLarge, TooSlow
+from schedweb.control.limits import OverBudget
 from schedweb.control.outages import outage_message
+from schedweb.control.refusals import STATUSES
 from schedweb.control.store.history import storable
-from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.formats.problems import MAX_PROBLEMS, Unreadable
 from schedweb.jobspec import Diagnostic, JobRefused
 
 logger = logging.getLogger(__name__)
 
 _STATUSES: dict[type[Exception], int] = {  # the first that matches
-    NotFound: 404,
-    Conflict: 409,
-    TooLarge: 413,
+    **STATUSES,
     RequestDataTooBig: 413,
-    TooSlow: 422,
-    OverBudget: 429,
-    Refused: 400,
     JobRefused: 400,
     Http404: 404,
     PermissionDenied: 403,

@@ -9,8 +9,9 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponseNotAllowed, HttpResponseRedirect
 from django.http.response import HttpResponseBase
 
+from schedweb.control.refusals import status_of
 from schedweb.domain.errors import Refused
-from schedweb.web.pages import show, status_of
+from schedweb.web.pages import show
 
 F = TypeVar("F", bound=forms.BaseForm)
 

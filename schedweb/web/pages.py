@@ -15,9 +15,10 @@ from django_htmx.middleware import HtmxDetails
 from schedweb.control import access, clock
 from schedweb.control.access import Ability
 from schedweb.control.models import Cluster, User
+from schedweb.control.refusals import status_of
 from schedweb.control.selectors.clusters import cluster_get
 from schedweb.control.selectors.health import scheduling_delay
-from schedweb.domain.errors import Conflict, NotFound, Refused
+from schedweb.domain.errors import Refused
 from schedweb.web.navigation import Link, cluster_links
 from schedweb.web.tables import TablePage
 
@@ -126,10 +127,6 @@ def show(
 
 def problem(request: HttpRequest, status: int, message: str) -> HttpResponseBase:
     return show(request, "errors/problem.html", {"status": status, "message": message}, status)
-
-
-def status_of(refusal: Refused) -> int:
-    return 404 if isinstance(refusal, NotFound) else 409 if isinstance(refusal, Conflict) else 400
 
 
 def whole_number(request: HttpRequest, name: str) -> int | None:

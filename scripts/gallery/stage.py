@@ -28,7 +28,7 @@ LARGE_CAST = {
     "group": "app",
     "evictor": "risk-model",
     "node": "node-00042",
-    "roomy": "node-00042",
+    "roomy": "node-00021",
     "datacenter": "dc1",
 }
 

@@ -25,6 +25,15 @@ def test_planning_time_runs_out_for_one_user_and_comes_back(
     spent.post("plan/", body)
 
 
+def test_a_page_of_advice_is_refused_as_the_api_would(
+    viewer, client_of, cluster, monkeypatch, settings
+):
+    monkeypatch.setattr(limits, "budget", limits.Budget())
+    limits.budget.charge(viewer.pk, settings.PLANNING_BUDGET_SECONDS * 1.1)
+    page = client_of(viewer).get("/c/main/capacity/growth/")
+    assert (page.status_code, "used up your time" in page.text) == (429, True)
+
+
 def test_a_plan_that_takes_too_long_is_given_up(api_of, operator, cluster, settings):
     api = Api(api_of(operator))
     api.add_nodes()

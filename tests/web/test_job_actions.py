@@ -120,6 +120,17 @@ def test_a_rollout_is_paused_resumed_and_promoted(main, client, rollout):
     assert [each.version for each in main.live("web")] == [1, 1]
 
 
+def test_one_groups_canaries_are_promoted_by_themselves(main, client):
+    groups = [group(name, update=UpdatePolicy(canary=1)) for name in ("front", "back")]
+    main.run(job("web", *groups))
+    main.run(job("web", *(replace(each, fingerprint="new") for each in groups)))
+    assert 'name="group" value="back">Promote back<' in client.get(f"{WEB}/").text
+    id = main.snapshot.deployments[key("web")].id
+    client.post(f"{WEB}/deployments/{id}/promote/", {"group": "back"})
+    parts = main.snapshot.deployments[key("web")].groups
+    assert (parts["front"].promoted, parts["back"].promoted) == (False, True)
+
+
 def test_failing_a_rollout_warns_of_the_revert(main, client, rollout):
     assert "goes back to version 0" in text_of(client.get(f"{rollout}/fail/"))
     client.post(f"{rollout}/fail/")

@@ -11,6 +11,7 @@ from schedweb.advice.fixes.fix import Fixes
 from schedweb.control import access, limits
 from schedweb.control.access import Ability
 from schedweb.control.models import Cluster
+from schedweb.control.refusals import status_of
 from schedweb.control.services.fixes import job_fixes
 from schedweb.control.services.jobs import job_submit
 from schedweb.control.snapshots import snapshot_of
@@ -22,7 +23,7 @@ from schedweb.web.editor.draft import Draft
 from schedweb.web.editor.review import Review, read_draft, review_draft
 from schedweb.web.editor.starters import starter_text
 from schedweb.web.editor.uploads import take_uploads
-from schedweb.web.pages import Request, cluster_page, status_of
+from schedweb.web.pages import Request, cluster_page
 from schedweb.web.views.job_actions import outcome_url
 
 FIXES_SECONDS = 4  # the author is waiting, and may search again at every pause

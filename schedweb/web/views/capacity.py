@@ -11,12 +11,13 @@ from schedweb.advice.selection import Selection
 from schedweb.advice.shapes import Shape
 from schedweb.advice.what_if.changes import AddNodes, LoseNodes
 from schedweb.control.models import Cluster
+from schedweb.control.refusals import status_of
 from schedweb.control.services import capacity
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.explain.words import group_name
-from schedweb.web.pages import Request, cluster_page, show, status_of
+from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.patience import takes_a_while
 from schedweb.web.what_if.composer import suggestions
 from schedweb.web.what_if.forms import AddNodesForm, LoseNodesForm

@@ -72,6 +72,7 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
     family = (job.namespace, job.id)
     children = [k for k, child in snapshot.jobs.items() if (k.namespace, child.parent_id) == family]
     deployment = summary.deployment
+    progress = list(deployment.groups.items()) if deployment else []
     context = {
         "cause": causes(cluster, [standing])[0][1] if standing.is_troubled else "",
         "groups": [
@@ -83,8 +84,8 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
         "coverages": _coverages(snapshot, job),
         "latest": evaluation_latest(cluster, key),
         "deployment": deployment,
-        "progress": list(deployment.groups.items()) if deployment else [],
-        "promotable": deployment and any(p.awaits_promotion for p in deployment.groups.values()),
+        "progress": progress,
+        "promotable": sum(part.awaits_promotion for _, part in progress),
         "children": _job_table(request, standings(cluster, children)) if job.is_template else None,
         "failures": sum(counts.failed for counts in summary.groups.values()),
         "events": events_of(cluster, key=key)[:5],

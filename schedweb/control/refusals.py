@@ -1,0 +1,17 @@
+"""The HTTP status of each kind of refusal, which the pages and both APIs share."""
+
+from schedweb.control.limits import OverBudget, TooLarge, TooSlow
+from schedweb.domain.errors import Conflict, NotFound, Refused
+
+STATUSES: dict[type[Exception], int] = {  # the first that matches
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+    TooSlow: 422,
+    OverBudget: 429,
+    Refused: 400,
+}
+
+
+def status_of(refusal: Refused) -> int:
+    return next(status for kind, status in STATUSES.items() if isinstance(refusal, kind))
