@@ -89,10 +89,16 @@ def lead(winner: Candidate, loser: Candidate) -> str:
     differing = [(ours, theirs) for ours, theirs in pairs if ours.value != theirs.value]
     if not differing:
         return scores
-    ours, theirs = max(differing, key=lambda pair: pair[0].share - pair[1].share)
+    ours, theirs = max(differing, key=lambda pair: _score_with(loser, pair[0]))
     values = _apart(ours.value, theirs.value)
     how = "on" if len(differing) == 1 else "mostly on"
     return f"{scores}, {how} {ours.name}" + (f" ({values})" if values != scores else "")
+
+
+def _score_with(candidate: Candidate, part: Part) -> float:
+    """Had it another's value for that part. Shares would mislead: each mean has its own divisor."""
+    values = {own.name: own.value for own in candidate.parts} | {part.name: part.value}
+    return sum(contributions(list(values), list(values.values())))
 
 
 def load_tiebreak(record: Record) -> str:

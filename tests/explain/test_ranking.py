@@ -3,7 +3,8 @@ import pytest
 from schedweb.domain.errors import NotFound
 from schedweb.domain.job import Affinity
 from schedweb.engine.decide import survey
-from schedweb.explain.ranking import candidates, why_here
+from schedweb.engine.scores import contributions
+from schedweb.explain.ranking import Candidate, Part, candidates, lead, why_here
 from schedweb.explain.why_not import why_not
 from tests.builders import NOW, cluster, group, job, node
 from tests.explain.scenes import api, decided, mixed_cluster
@@ -106,3 +107,22 @@ def test_an_evaluation_that_needed_no_node_judged_none():
 def test_a_node_that_the_record_did_not_see_is_not_found():
     with pytest.raises(NotFound, match="no node 'later'"):
         why_not(*decided(three_nodes(), job()), "later")
+
+
+def scored(*values):
+    terms = ("binpack", "job-anti-affinity", "allocation-spread")
+    shares = contributions(terms, values)
+    parts = [Part(*each, "") for each in zip(terms, values, shares, strict=True)]
+    return Candidate("n", "n", None, sum(shares), parts)
+
+
+@pytest.mark.parametrize(
+    ("winner", "loser", "cause"),
+    [
+        ((0.99, 0, 0.3), (0.8, -0.002, -0.2), "mostly on allocation-spread (0.30 to -0.20)"),
+        ((0.99, 0, 0), (0.9, -0.01, 0), "mostly on job-anti-affinity (0.00 to -0.01)"),
+        ((0.99, -0.1, 0), (0.5, -0.2, 0), "mostly on binpack (0.99 to 0.50)"),
+    ],
+)
+def test_a_lead_is_put_down_to_the_part_that_would_most_help_the_loser(winner, loser, cause):
+    assert lead(scored(*winner), scored(*loser)).endswith(cause)
