@@ -12,7 +12,7 @@ class View(NamedTuple):
 
 def _scale_up(page):
     page.locator("#id_count").fill("9000")
-    page.wait_for_selector(".notice.bad")
+    page.wait_for_selector('a[href*="9000"]')  # the link to the same as a what-if
 
 
 def _submit_form(page):

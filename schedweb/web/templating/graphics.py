@@ -14,6 +14,7 @@ from schedweb.explain.ranking import Candidate, Part, Placement
 register = template.Library()
 
 TERM_COLOURS = 6
+SLIVER = 1.0  # percent of a bar, so that a few of thousands do not look like none
 _TONES = {
     "good": "ready running complete available succeeded successful placed healthy active"
     " chosen fits on stable passes spared Normal",
@@ -53,7 +54,8 @@ def badge(word: str, tone: str = "") -> SafeString:
 def bar(total: float, value: float, second: float = 0, tone: str = "") -> SafeString:
     """`value` of `total`, and after it `second`, hatched. Put the figures in text beside it."""
     first_width, second_width = (
-        min(100 * part / total, 100) if total else 0 for part in (value, second)
+        min(max(100 * part / total, SLIVER), 100) if total and part > 0 else 0
+        for part in (value, second)
     )
     pieces = [("fill", 0, first_width), ("held", first_width, second_width)]
     return format_html('<svg class="bar {}" aria-hidden="true">{}</svg>', tone, _rectangles(pieces))

@@ -85,7 +85,7 @@ def delete(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         what_ifs.what_if_delete(cluster=cluster, user=request.user, row=row)
         return Done("Deleted the what-if.", reverse("what-if", args=[cluster.name]))
 
-    effects = [row.title, "Links to its answer stop working. The cluster is not affected."]
+    effects = [f"{row.title}.", "Links to its answer stop working. The cluster is not affected."]
     prompt = Prompt("Delete this what-if?", "Delete", _url_of(cluster, row), effects, True)
     return confirm(request, prompt, go)
 
