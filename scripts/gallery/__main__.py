@@ -60,6 +60,7 @@ def sign_in_link(site):
 
 
 def show(page, view, cast):
+    page.unroute_all()
     page.set_default_timeout(PATIENCE * 1000)
     page.set_viewport_size({"width": 1280, "height": HEIGHT})
     page.goto(view.path.format(**cast), wait_until="networkidle")

@@ -27,7 +27,7 @@ def _submit_stale_form(page):
 
 def _ask_without_answer(page):
     """A large cluster shows a notice until the answer comes, which here it never does."""
-    page.route("**/*wait=1", lambda route: route.fulfill(status=204), times=1)
+    page.route("**/*wait=1", lambda route: route.fulfill(status=204))
     page.goto(C + "capacity/growth/", wait_until="commit")
     page.wait_for_selector("main")
 
@@ -37,9 +37,20 @@ def _paste_inventory(page):
     page.wait_for_selector("#preview .button")
 
 
+def _type_mistake(page):
+    page.get_by_role("textbox", name="Job file").fill('job "web" {\n  prioriti = 70\n}')
+    page.wait_for_selector(".problems")
+    page.wait_for_timeout(2000)  # until the draft is kept, so that it can be dropped
+    page.evaluate("localStorage.clear()")
+
+
 def _make_token(page):
     page.locator("#id_name").fill("deploys")
     page.get_by_role("button", name="Create token").click()
+
+
+def _press_drain(page):
+    page.locator(".row-actions .button").first.click()
 
 
 def _search(page):
@@ -65,6 +76,7 @@ VIEWS = {
     "job-short": View(SHORT),
     "job-system": View(C + "jobs/default/node-exporter/"),
     "job-canary": View(CANARY),
+    "job-menu": View(CANARY, lambda page: page.locator("main summary").first.click()),
     "job-gang": View(C + "jobs/default/training/"),
     "job-periodic": View(C + "jobs/default/nightly-backup/"),
     "job-evicted": View(C + "jobs/default/spark-etl/"),
@@ -85,6 +97,7 @@ VIEWS = {
     "editor-empty": View(C + "editor/"),
     "editor-short": View(SHORT + "edit/"),
     "editor-slip": View(C + "jobs/default/log-archiver/edit/"),
+    "editor-refused": View(C + "editor/", _type_mistake),
     "editor-variables": View(C + "editor/?start=variables"),
     "evaluations": View(C + "evaluations/"),
     "evaluation-short": View(C + "evaluations/{short_evaluation}/"),
@@ -150,5 +163,6 @@ VIEWS = {
     "admin-node": View("/admin/control/node/1/change/"),
     "admin-jobs": View("/admin/control/job/"),
     "admin-job": View("/admin/control/job/1/change/"),
+    "admin-action": View("/admin/control/node/1/change/", _press_drain),
     "admin-user": View("/admin/control/user/1/change/"),
 }

@@ -27,7 +27,9 @@ def test_an_amount_is_kept_on_one_line_and_the_rest_is_text():
     assert marked == '&lt;b&gt; lacks <span class="nowrap">512 MiB</span>'
 
 
-@pytest.mark.parametrize(("age", "words"), [(2, "just now"), (3599, "59m ago"), (-90_000, "in 1d")])
+@pytest.mark.parametrize(
+    ("age", "words"), [(2, "just now"), (3599, "59m ago"), (-90_000, "in 1d"), (-7199, "in 2h")]
+)
 def test_a_time_is_relative_with_the_exact_one_on_hover(clock, age, words):
     clock.advance(age)
     assert f'title="2027-01-15 08:00:00 UTC">{words}<' in filters.ago(clock.now - age)

@@ -1,7 +1,7 @@
 """Numbers, sizes and times as pages write them."""
 
 import re
-from collections.abc import Mapping, Sized
+from collections.abc import Callable, Mapping, Sized
 
 from django import template
 from django.utils.html import escape, format_html, format_html_join
@@ -183,7 +183,7 @@ def ago(epoch: float | None) -> SafeString | str:
     seconds = clock.now() - epoch
     if 0 <= seconds < _JUST_NOW:
         return _time(epoch, "just now")
-    return _time(epoch, f"{_span(seconds)} ago" if seconds > 0 else f"in {_span(-seconds)}")
+    return _time(epoch, f"{_span(seconds)} ago" if seconds > 0 else f"in {_span(-seconds, round)}")
 
 
 @register.filter
@@ -192,9 +192,9 @@ def since(epoch: float) -> SafeString:
     return _time(epoch, _span(max(clock.now() - epoch, 0)))
 
 
-def _span(seconds: float) -> str:
+def _span(seconds: float, whole: Callable[[float], int] = int) -> str:
     length, unit = next((period for period in _PERIODS if seconds >= period[0]), _PERIODS[-1])
-    return f"{seconds // length:,.0f}{unit}"
+    return f"{whole(seconds / length):,}{unit}"
 
 
 def _time(epoch: float, text: str) -> SafeString:
