@@ -18,6 +18,7 @@ from schedweb.engine.arrays import Labels
 from schedweb.engine.record import Record
 
 FORMAT_VERSION = 1
+_USUAL_WINDOW = 1 << 19  # how far back Zstandard looks for a repeat at level 1
 
 # Its kind, its shape, a number to add to and one to multiply every entry by, and its bytes.
 _Array = tuple[str, Sequence[int], int, int, bytes]
@@ -77,7 +78,12 @@ def digests(data: bytes) -> set[str]:
 
 
 def _seal(content: object) -> bytes:
-    return bytes([FORMAT_VERSION]) + zstandard.compress(msgspec.msgpack.encode(content), 1)
+    plain = msgspec.msgpack.encode(content)
+    # A group's failure repeats most of its first checks, which in a large cluster lie far back.
+    far_sighted = len(plain) > _USUAL_WINDOW
+    effort = zstandard.ZstdCompressionParameters(compression_level=1, enable_ldm=far_sighted)
+    compressed = zstandard.ZstdCompressor(compression_params=effort).compress(plain)
+    return bytes([FORMAT_VERSION]) + compressed
 
 
 def _open(data: bytes) -> bytes:

@@ -1,7 +1,8 @@
 """A cluster's nodes as columns."""
 
 import copy
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from operator import attrgetter
 from typing import TypeVar, cast
 
 import numpy as np
@@ -21,19 +22,14 @@ _MEMO_SIZE = 512  # an editor's live plans try a new constraint with every pause
 class NodeTable:
     """Immutable. Rows are in order of name, so the first of equals is the one a tie goes to."""
 
-    def __init__(self, nodes: Iterable[Node] = ()) -> None:
-        self._nodes = sorted(nodes, key=lambda node: (node.name, node.id))
-        self.row = {node.id: row for row, node in enumerate(self._nodes)}
-        self.width = DEVICES + max((len(node.devices) for node in self._nodes), default=0)
-        self.capacity = self.matrix([_capacity(node, self.width) for node in self._nodes])
-        self._memo: dict[Hashable, object] = {}
-        self._set_states(np.array([_STATES.index(node.state) for node in self._nodes], np.int32))
+    def __init__(self) -> None:
+        self._lay_out([])
+        self.capacity = self.matrix([])
 
     def changed(self, nodes: Collection[Node], removed: Collection[str]) -> "NodeTable":
         """A table with those changes. It shares this one's columns if only states differ."""
         if removed or not all((old := self.get(n.id)) and old.is_same_machine(n) for n in nodes):
-            kept = {node.id: node for node in self._nodes if node.id not in removed}
-            return NodeTable((kept | {node.id: node for node in nodes}).values())
+            return self._rebuilt(nodes, removed)
         table = copy.copy(self)
         table._nodes = self._nodes.copy()
         codes = self.states.codes.copy()
@@ -42,6 +38,22 @@ class NodeTable:
             codes[self.row[node.id]] = _STATES.index(node.state)
         table._set_states(codes)
         return table
+
+    def _rebuilt(self, nodes: Collection[Node], removed: Collection[str]) -> "NodeTable":
+        gone = {*removed, *(node.id for node in nodes)}
+        table = NodeTable()
+        table._lay_out([*(node for node in self._nodes if node.id not in gone), *nodes])
+        table.capacity = table.carried_over(self.capacity, self)
+        measured = table.matrix([_capacity(node, table.width) for node in nodes])
+        table.capacity[:, [table.row[node.id] for node in nodes]] = measured
+        return table
+
+    def _lay_out(self, nodes: list[Node]) -> None:
+        self._nodes = sorted(nodes, key=attrgetter("name", "id"))
+        self.row = {node.id: row for row, node in enumerate(self._nodes)}
+        self.width = DEVICES + max((len(node.devices) for node in self._nodes), default=0)
+        self._memo: dict[Hashable, object] = {}
+        self._set_states(np.array([_STATES.index(node.state) for node in self._nodes], np.int32))
 
     def _set_states(self, codes: Codes) -> None:
         self.states = Labels(list(_STATES), codes)
@@ -54,6 +66,14 @@ class NodeTable:
     def matrix(self, vectors: list[list[int]]) -> Ints:
         """Turn a vector for each of some nodes into an array indexed by dimension, then node."""
         return np.array(vectors, np.int64).reshape(-1, self.width).T.copy()
+
+    def carried_over(self, matrix: Ints, earlier: "NodeTable") -> Ints:
+        """A matrix over an earlier table's nodes as one over these. A new node has zeros."""
+        rows = rows_in(self.row, earlier.row)
+        width, kept = min(self.width, earlier.width), rows >= 0
+        carried = np.zeros((self.width, len(self)), np.int64)
+        carried[:width, rows[kept]] = matrix[:width, kept]
+        return carried
 
     def remember(self, key: Hashable, make: Callable[[], T]) -> T:
         """Keep something worked out from the machines alone, and not from their states."""
@@ -93,6 +113,11 @@ class NodeTable:
 
     def __len__(self) -> int:
         return len(self._nodes)
+
+
+def rows_in(row_of: Mapping[str, int], node_ids: Iterable[str]) -> Ints:
+    """The row of each, or -1 for one that is not there."""
+    return np.array([row_of.get(id, -1) for id in node_ids], np.int64)
 
 
 def _capacity(node: Node, width: int) -> list[int]:

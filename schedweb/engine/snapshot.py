@@ -100,7 +100,7 @@ class Snapshot:
         if change.reservations:
             touched |= after._put_reservations(change.reservations.values())
         if after.nodes.row is not self.nodes.row:
-            after._follow_rows(self.nodes)
+            after.used = after.nodes.carried_over(self.used, self.nodes)
             touched |= change.nodes.keys()
         after._recount(touched)
         return after
@@ -164,15 +164,6 @@ class Snapshot:
                 sites[hold.node_id] = Site(allocations, (*holds, Held(name, hold)))
         self._sites = self._sites.changed(sites)
         return set(sites)
-
-    def _follow_rows(self, before: NodeTable) -> None:
-        """Move each node's usage to its row in a new table."""
-        kept = [(row, before.row[id]) for id, row in self.nodes.row.items() if id in before.row]
-        new_rows, old_rows = np.array(kept, np.int64).reshape(-1, 2).T
-        width = min(before.width, self.nodes.width)
-        used = np.zeros_like(self.nodes.capacity)
-        used[:width, new_rows] = self.used[:width, old_rows]
-        self.used = used
 
     def _recount(self, node_ids: set[str]) -> None:
         if not node_ids:

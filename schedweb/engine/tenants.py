@@ -8,6 +8,7 @@ import numpy as np
 
 from schedweb.domain.allocation import VICTIM_CLASSES, Allocation, Resources
 from schedweb.engine.arrays import Ints
+from schedweb.engine.nodes import rows_in
 from schedweb.engine.sites import Sites
 
 # The rows of `Tenants.allocations`. From AMOUNTS on: cpu, memory, disk, 1, cores and devices.
@@ -78,7 +79,7 @@ class LatestTenants:
         tenants, earlier_sites, earlier_rows = self._latest
         stale = set(sites.differences(earlier_sites))
         if row_of is not earlier_rows:
-            tenants = tenants.moved(np.array([row_of.get(id, -1) for id in earlier_rows], np.int64))
+            tenants = tenants.moved(rows_in(row_of, earlier_rows))
             stale |= row_of.keys() - earlier_rows.keys()
         if stale:
             tenants = tenants.refreshed(stale, sites, row_of)

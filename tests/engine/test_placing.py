@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -7,6 +8,7 @@ from schedweb.engine import archive
 from schedweb.engine.change import Change
 from schedweb.engine.decide import decide, plan, survey
 from schedweb.engine.occasion import OutOfTime
+from schedweb.engine.record import Check
 from schedweb.engine.rules import rule_of
 from schedweb.engine.rules.base import shortfall
 from schedweb.engine.scores import contributions
@@ -220,6 +222,19 @@ def test_a_record_stays_true_after_the_cluster_has_moved_on():
     (record,) = archive.unpack(packed.data, packed.blobs.__getitem__).groups
     assert [check.labels[0] for check in record.failure if check.failed[0]] == ["db"]
     assert archive.digests(packed.data) == set(packed.blobs)
+
+
+def test_a_failure_that_repeats_the_first_checks_is_stored_once_however_many_nodes():
+    record = cluster(node("only")).submit(job("web"))[0].record
+    amounts = np.random.default_rng(0).integers(0, 1 << 32, 200_000)
+    (group,) = record.groups
+    group.checks = [Check("cpu", amounts < 0, amounts=amounts)]
+    once = len(archive.pack(record).data)
+    group.failure = group.checks
+    packed = archive.pack(record)
+    assert len(packed.data) < 1.05 * once
+    (stored,) = archive.unpack(packed.data, packed.blobs.__getitem__).groups
+    assert (stored.failure[0].amounts == amounts).all()
 
 
 def test_a_decision_gives_up_at_its_deadline():

@@ -74,6 +74,8 @@ def load_since(cluster: Cluster, index: int) -> Change:
 def _values(cluster: Cluster, entity: type[E], condition: str = "TRUE", *values: int) -> list[E]:
     """In the order of their making, which is the order in which a writer's snapshot met them."""
     statement = f"SELECT id, data FROM {_TABLES[entity]} WHERE cluster_id = %s AND {condition}"
+    # Nearly the order on disk. Left to itself, SQLite goes node by node, and jumps all over it.
+    statement += " ORDER BY modify_index"
     decode = msgspec.json.Decoder(entity).decode
     by_id = {id: decode(data) for id, data in sql.stream(statement, cluster.pk, *values)}
     return [by_id[id] for id in sorted(by_id)]
