@@ -43,11 +43,11 @@ def find_fixes(
     trials, complete = gather(_alone(bench))
     if complete and not trials:
         trials, complete = gather(_in_pairs(bench))
-        trials = sorted(trials, key=lambda trial: trial.weight)[:MOST_PAIRS]
+        trials = sorted(trials, key=lambda trial: trial.harm)[:MOST_PAIRS]
     if not trials:
         return Fixes([], note=_NO_FIX) if complete else OUT_OF_TIME
     distinct = [t for at, t in enumerate(trials) if not any(map(t.is_same_fix, trials[:at]))]
-    ranked = sorted(distinct, key=lambda trial: trial.weight)
+    ranked = sorted(distinct, key=lambda trial: trial.harm)
     for trial in ranked:
         trial.fork.deadline = None  # what was found in time is told, however late it is now
     fixes = [worded(rest.snapshot, subject, trial, with_source=with_source) for trial in ranked]

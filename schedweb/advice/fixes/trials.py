@@ -37,6 +37,12 @@ class Trial:
         return sum(alteration.weight for alteration in self.alterations) + evicts / 2
 
     @property
+    def harm(self) -> tuple[bool, float]:
+        """What fixes are ranked by. To leave other work with no place is worse than any change."""
+        victims = (a for a in self.fork.history.values() if a.desired == "evict")
+        return any(not victim.next_id for victim in victims), self.weight
+
+    @property
     def may_evict(self) -> bool:
         return self.record.job_type in self.fork.snapshot.policy.preempt
 

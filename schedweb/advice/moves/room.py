@@ -73,9 +73,10 @@ def _plan(ground: Ground, key: JobKey, steps: Steps, outcome: Fork) -> RoomPlan:
         if misplaced(after, job) > misplaced(before, job)
     ]
     placed = f"{waiting - left:,}" if left else "it" if waiting == 1 else "them all"
+    moves = count(len(steps), "move")
     return RoomPlan(
         summary=sentences(
-            f"{job_name(key)} lacks {waiting:,}. {count(len(steps), 'move')} would place {placed}.",
+            f"{job_name(key)} lacks {waiting:,}, and {moves} would place {placed}.",
             "That is the fewest." if fewest else "",
             f"It then evicts {count(evicts, 'allocation')}." if evicts else "",
             f"Some of the room goes to {listing(others, limit=3)}." if others else "",

@@ -130,6 +130,13 @@ def test_the_lowest_priority_names_its_victims_and_their_fate():
     assert fix.cost == "Up from 50. Evicts 1 of low.app; 1 would find no other place."
 
 
+def test_a_fix_that_leaves_other_work_without_a_place_comes_last():
+    simulation = cluster(node("a"), preempt=("service",))
+    simulation.submit(job("low", group(memory=8000), priority=45))
+    kinds = [fix.kind for fix in search(simulation, job_file()).fixes]
+    assert (kinds[-1], "add_nodes" in kinds) == ("priority", True)
+
+
 def test_no_priority_helps_a_type_that_may_not_evict():
     simulation = cluster(node("a"))
     simulation.submit(job("low", group(memory=8000), priority=10))

@@ -43,12 +43,13 @@ class Amount(NamedTuple):
         def lowered(part: Part) -> Part:
             return replace(part, **{self.field: getattr(part, self.field) - less})
 
+        asked = amount(self.kind, self.asked)
         return Edit(
             kind=self.kind,
             words=f"{self.label[0]} = {value}{self.label[1]}",
             cost=f"{less:,} fewer than the {self.asked:,} asked for."
             if is_count
-            else f"Each gets {amount(self.kind, less)} less than the {self.asked:,} asked for.",
+            else f"Each gets {amount(self.kind, less)} less than the {asked} asked for.",
             weight=less / self.asked + _FEWER_IS_WORSE * is_count,
             place=self.place,
             line=self.line,
