@@ -17,7 +17,7 @@ PATIENCE_MS = 300_000
 PICTURES = {  # the path, the colour scheme, and what must have appeared
     "evaluation": ("/c/demo/jobs/default/api/why/", "light", "text=places all"),
     "overview": ("/c/demo/", "dark", "#attention"),
-    "editor": ("/c/demo/jobs/default/api/edit/", "light", ".funnel"),
+    "editor": ("/c/demo/jobs/default/api/edit/", "light", "text=places all"),
 }
 
 
