@@ -164,6 +164,7 @@ if PUBLIC_URL.startswith("https:"):
             "with https, set SCHEDWEB_TRUSTED_PROXY to the address of the proxy that ends TLS",
         )
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = PUBLIC_URL.removeprefix("https://")  # our own port speaks no TLS
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 

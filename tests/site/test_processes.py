@@ -147,8 +147,11 @@ def test_behind_a_proxy_that_ends_tls(tmp_path):
             proxy.headers["Host"] = "sched.example.com"
             plain = proxy.get("/api/v1/clusters/")
             secure = proxy.get("/api/v1/clusters/", headers={"X-Forwarded-Proto": "https"})
-            assert proxy.get("/", headers={"Host": "other.example.com"}).status_code == 400
+            other = {"Host": "other.example.com", "X-Forwarded-Proto": "https"}
+            assert proxy.get("/", headers=other).status_code == 400
         assert plain.headers["Location"] == "https://sched.example.com/api/v1/clusters/"
+        direct = httpx.get(f"{web.url}/clusters/", trust_env=False)
+        assert direct.headers["Location"] == "https://sched.example.com/clusters/"
         assert secure.status_code == 401
         assert "max-age" in secure.headers["Strict-Transport-Security"]
         assert "https://sched.example.com/sign-in/" in web.output
