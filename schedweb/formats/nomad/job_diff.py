@@ -151,7 +151,7 @@ def _objects(old: Document, new: Document) -> Iterator[Document]:
     for name in dict.fromkeys((*old, *new)):
         before, after = old.get(name), new.get(name)
         sample = before or after
-        if name in _MAPS or not isinstance(sample, dict | list):
+        if name in _MAPS or sample == [] or not isinstance(sample, dict | list):
             continue
         if name in ("Config", "Policy", "Header"):  # their keys are the author's own
             yield _object(name, _flat(before), _flat(after))

@@ -1,3 +1,5 @@
+import pytest
+
 from schedweb.engine.decide import plan
 from schedweb.formats.nomad.job_diff import annotate, job_diff
 from schedweb.jobspec import job_document, job_source, read_job
@@ -32,6 +34,8 @@ EDITS = [
     ('meta { a = "1" }', 'meta { a = "1" }\n datacenters = ["*", "east"]'),
     ('value = "web"', 'value = "db"'),
     ('"a", "b"', '"a", "c"'),
+    ('"a", "b"', ""),
+    ('provider = "nomad"', 'provider = "nomad"\n canary_tags = []'),
     ("to = 80", "to = 81"),
     ("hello", "goodbye"),
     ('source = "data"', 'source = "other"'),
@@ -90,6 +94,13 @@ def test_a_changed_block_shows_its_other_fields_too():
     kinds = {field["Name"]: field["Type"] for field in resources["Fields"]}
     assert (kinds["MemoryMB"], kinds["CPU"]) == ("Edited", "None")
     assert group["Fields"] == []
+
+
+@pytest.mark.parametrize("empty", [[], {}, None])
+@pytest.mark.parametrize("other", [[], {}, None])
+def test_nothing_is_nothing_however_it_is_written(empty, other):
+    diff = job_diff({"ID": "web", "Tags": empty}, {"ID": "web", "Tags": other})
+    assert changes(diff) == set()
 
 
 def test_a_renamed_group_is_destroyed_and_created():
