@@ -77,7 +77,7 @@ def test_a_shape_starts_in_the_commonest_datacenter(main, client):
     assert 'value="west"' in client.get(SHAPE).text
 
 
-@pytest.mark.parametrize("name", ["web", 'a+(%d "b"'])
+@pytest.mark.parametrize("name", ["web", 'a+(%d "b"', "%{a}$"])
 def test_numbering_spares_a_node_that_was_renamed(main, client, name):
     client.post(SHAPE, USUAL | {"name": name})
     main.add(replace(main.snapshot.node(node_id(f"{name}-02")), name="db"))
@@ -86,7 +86,13 @@ def test_numbering_spares_a_node_that_was_renamed(main, client, name):
 
 
 @pytest.mark.parametrize(
-    ("wrong", "said"), [({"memory": "lots"}, '"lots"'), ({"meta": "a=b\nrack"}, "Line 2:")]
+    ("wrong", "said"),
+    [
+        ({"memory": "lots"}, '"lots"'),
+        ({"meta": "a=b\nrack"}, "Line 2:"),
+        ({"name": "a${b}"}, 'cannot hold "${"'),
+        ({"meta": "rack = ${count.index}"}, 'cannot hold "${"'),
+    ],
 )
 def test_a_wrong_shape_adds_nothing(main, client, wrong, said):
     assert said in text_of(client.post(SHAPE, USUAL | wrong), 400)

@@ -65,6 +65,11 @@ class ShapeForm(forms.Form):
     )
     meta = lines_field(key_and_value, example="rack = r1", help_text="One key and value per line.")
 
+    def clean(self) -> None:
+        for name, value in list(self.cleaned_data.items()):
+            if "${" in json.dumps(value):
+                self.add_error(name, 'This is plain text, so it cannot hold "${".')
+
     def inventory(self, first: int) -> Inventory:
         """By way of an inventory's text, so that both ways of adding nodes share defaults."""
         given = self.cleaned_data
@@ -97,4 +102,4 @@ class DrainForm(forms.Form):
 
 def _literal(value: object) -> str:
     """JSON is HCL too, once its strings cannot start a template."""
-    return json.dumps(value, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")
+    return json.dumps(value, ensure_ascii=False).replace("%{", "%%{")
