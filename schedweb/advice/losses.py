@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from schedweb.advice.fork import Fork
+from schedweb.advice.what_if.changes import loss
 from schedweb.advice.what_if.effects import shortfalls
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.engine.change import Change
-from schedweb.engine.lifecycle.nodes import set_status
 from schedweb.engine.reserving import GROUP
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.summary import group_summary, summary
@@ -50,10 +49,8 @@ class Shortage(Told, frozen=True):
 
 def losing(rest: Fork, nodes: Iterable[Node]) -> Fork:
     """The cluster once those nodes have gone down together, and the scheduler has done its best."""
-    fork, change = rest.branch(), Change()
-    for node in nodes:
-        change.absorb(set_status(fork.snapshot, node.id, "down", fork.now))
-    fork.apply(change)
+    fork = rest.branch()
+    fork.apply(loss(fork, nodes))
     fork.run()
     return fork
 

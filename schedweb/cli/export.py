@@ -22,10 +22,10 @@ def export(
     It holds the jobs' sources, and so any secrets in them.
     """
     start_django()
+    from schedweb.cli.census import census
     from schedweb.control.selectors.clusters import cluster_for_region, cluster_get
     from schedweb.control.services.transfer import cluster_export
     from schedweb.formats.folder import write_folder
-    from schedweb.formats.totals import census
 
     with refusals_explained():
         source = cluster_get(None, cluster) if cluster else cluster_for_region(None, "")

@@ -63,11 +63,11 @@ def import_(
 def _import_nomad(
     name: str, address: str | None, region: str | None, interval: int | None, dry_run: bool
 ) -> None:
+    from schedweb.cli.census import census
     from schedweb.cli.progress import reading_progress
     from schedweb.formats.nomad.client import NomadClient
     from schedweb.formats.nomad.connection import Connection
     from schedweb.formats.nomad.live import read_cluster
-    from schedweb.formats.totals import census
 
     connection = Connection.from_environment(os.environ, address=address, region=region)
     if dry_run:
@@ -89,8 +89,8 @@ def _import_nomad(
 
 
 def _import_folder(name: str, path: Path, dry_run: bool) -> None:
+    from schedweb.cli.census import census
     from schedweb.formats.folder import read_folder
-    from schedweb.formats.totals import census
 
     contents = read_folder(path)
     _note(contents.notes)
@@ -139,10 +139,10 @@ def _print_preview(found: "Preview") -> None:
 
 
 def _report(cluster: "Cluster") -> None:
+    from schedweb.cli.census import census
     from schedweb.control.selectors.evaluations import evaluation_get
     from schedweb.control.snapshots import snapshot_of
     from schedweb.engine.change import Change
-    from schedweb.formats.totals import census
 
     cluster.refresh_from_db()
     snapshot = snapshot_of(cluster)

@@ -24,6 +24,11 @@ class DeviceGroup(Value, frozen=True):
     def name(self) -> str:
         return f"{self.vendor}/{self.type}/{self.model}"
 
+    @property
+    def names(self) -> tuple[str, str, str]:
+        """The three ways that a job may ask for it."""
+        return self.type, f"{self.vendor}/{self.type}", self.name
+
 
 class Address(Value, frozen=True):
     ip: str

@@ -1,5 +1,6 @@
 """What one step does to a cluster."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from schedweb.domain.allocation import Allocation
@@ -32,6 +33,13 @@ class Change:
     def of(cls, *entities: Entity) -> "Change":
         change = cls()
         change.put(*entities)
+        return change
+
+    @classmethod
+    def combined(cls, changes: Iterable["Change"]) -> "Change":
+        change = cls()
+        for later in changes:
+            change.absorb(later)
         return change
 
     def put(self, *entities: Entity) -> None:

@@ -8,9 +8,7 @@ from schedweb.engine.lifecycle.waking import could_help, wake
 from schedweb.engine.snapshot import Snapshot
 
 
-def rebase(
-    decision: Decision, decided_on: Snapshot, current: Snapshot, now: float
-) -> Change | None:
+def rebase(decision: Decision, decided_on: Snapshot, current: Snapshot) -> Change | None:
     """The change to commit on `current`, or None if the decision must be made again."""
     if current is decided_on:
         return decision.change

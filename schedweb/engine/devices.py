@@ -56,8 +56,7 @@ class Pick(NamedTuple):
 
 def wish(nodes: NodeTable, task: str, request: DeviceRequest) -> Wish:
     def fits(group: DeviceGroup) -> bool:
-        names = (group.type, f"{group.vendor}/{group.type}", group.name)
-        return request.name in names and all(_meets(group, c) for c in request.constraints)
+        return request.name in group.names and all(_meets(group, c) for c in request.constraints)
 
     def liking(group: DeviceGroup) -> int:
         return sum(affinity.weight for affinity in request.affinities if _meets(group, affinity))

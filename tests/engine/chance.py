@@ -110,7 +110,7 @@ class Chance(random.Random):
             *[lambda: nodes.register(s, [self.node(name)] if not s.nodes.get(name) else [], now)]
             * 2,
             lambda: jobs.scale(s, key, "app", self.randint(0, 6), now),
-            lambda: self.choice([jobs.stop, jobs.purge])(s, key, now),
+            lambda: self.choice([jobs.stop(s, key, now), jobs.purge(s, key)]),
             lambda: nodes.set_status(s, name, self.choice(["down", "ready", "ready"]), now),
             lambda: nodes.set_eligibility(s, name, self.random() < 0.7),
             lambda: nodes.drain(s, name, now, self.choice([0, 60])),

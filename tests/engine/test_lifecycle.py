@@ -4,7 +4,13 @@ import pytest
 from msgspec.structs import replace
 
 from schedweb.domain.errors import Conflict, Refused
-from schedweb.domain.job import Parameterized, Periodic, ReschedulePolicy, UpdatePolicy
+from schedweb.domain.job import (
+    MAX_ALLOCATIONS,
+    Parameterized,
+    Periodic,
+    ReschedulePolicy,
+    UpdatePolicy,
+)
 from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import allocations, deployments, jobs, launches, nodes
 from schedweb.engine.status import group_counts, job_status
@@ -59,6 +65,13 @@ def test_scaling_keeps_the_lowest_indexes_where_they_are():
     first = live(simulation, "web")[0].id
     do(simulation, jobs.scale, WEB, "app", 1, simulation.now)
     assert [(a.id, a.version) for a in live(simulation, "web")] == [(first, 1)]
+
+
+def test_a_refused_count_names_the_limit_that_holds():
+    job = web()
+    simulation = running(replace(job, groups=(replace(job.groups[0], scaling=(1, 10**9)),)))
+    with pytest.raises(Refused, match=f"from 1 to {MAX_ALLOCATIONS:,}, not"):
+        jobs.scale(simulation.snapshot, WEB, "app", MAX_ALLOCATIONS + 1, simulation.now)
 
 
 def test_a_job_that_only_waits_for_room_can_be_scaled_and_never_times_out():
@@ -219,7 +232,7 @@ def test_a_system_job_follows_the_nodes():
 
 def test_a_purged_job_is_forgotten_but_keeps_its_room_until_it_has_ended():
     simulation = running(web())
-    do(simulation, jobs.purge, WEB, simulation.now)
+    do(simulation, jobs.purge, WEB)
     assert (simulation.snapshot.jobs, bool(simulation.snapshot.used.any())) == ({}, True)
     act_as_machines(simulation)
     assert (simulation.snapshot.allocations, bool(simulation.snapshot.used.any())) == ({}, False)

@@ -61,7 +61,7 @@ def test_room_that_appears_during_an_attempt_is_not_lost():
     (resident,) = live(simulation, "resident")
     decision, decided_on = undecided(simulation, job("hungry"))
     simulation.apply(allocations.report(decided_on, resident.job, resident.id, "failed", NOW))
-    change = rebase(decision, decided_on, simulation.snapshot, NOW)
+    change = rebase(decision, decided_on, simulation.snapshot)
     assert [(t.job.id, t.reason) for t in change.triggers] == [("hungry", WOKEN)]
 
 
@@ -71,7 +71,7 @@ def test_a_decision_outlives_an_unrelated_change_but_not_one_to_its_node_or_job(
     rival = evaluate(before.apply(Change.of(job("rival"))), key("rival"), NOW, "e2").change
 
     def stands(change):
-        return rebase(decision, before, before.apply(change), NOW) is not None
+        return rebase(decision, before, before.apply(change)) is not None
 
     assert stands(nodes.set_status(before, "b", "down", NOW))
     assert not stands(nodes.set_status(before, "a", "down", NOW))

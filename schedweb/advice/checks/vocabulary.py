@@ -56,12 +56,7 @@ def host_networks(nodes: NodeTable) -> Counts:
 
 
 def devices(nodes: NodeTable) -> Counts:
-    """In each of the three ways that a job may name one."""
-    return _counted(nodes, "devices", _device_names)
-
-
-def _device_names(node: Node) -> set[str]:
-    return {name for d in node.devices for name in (d.type, f"{d.vendor}/{d.type}", d.name)}
+    return _counted(nodes, "devices", lambda node: {n for d in node.devices for n in d.names})
 
 
 def _counted(nodes: NodeTable, kind: str, names_of: Callable[[Node], Iterable[str]]) -> Counts:

@@ -1,5 +1,6 @@
 """The changes that a what-if is made of. As JSON they are the API's form, and the stored one."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from msgspec import Meta
@@ -9,6 +10,7 @@ from schedweb.advice.fork import Fork
 from schedweb.advice.selection import Selection, select_nodes
 from schedweb.advice.shapes import MAX_ADDED, Shape, copies, prototype
 from schedweb.domain.job import Job, JobKey, JobType, Source
+from schedweb.domain.node import Node
 from schedweb.domain.policy import Strategy
 from schedweb.domain.queue import Trigger
 from schedweb.domain.value import Value
@@ -25,23 +27,22 @@ class DrainNodes(Selection, frozen=True, kw_only=True, tag_field="kind", tag="dr
     ignore_system_jobs: bool = False
 
     def change(self, fork: Fork) -> Change:
-        change, snapshot = Change(), fork.snapshot
-        for node in select_nodes(snapshot, self):
-            change.absorb(
-                nodes.drain(snapshot, node.id, fork.now, self.deadline, self.ignore_system_jobs)
-            )
-        return change
+        return Change.combined(
+            nodes.drain(fork.snapshot, node.id, fork.now, self.deadline, self.ignore_system_jobs)
+            for node in select_nodes(fork.snapshot, self)
+        )
 
     def __str__(self) -> str:
         return f"Drain {self.which()}"
 
 
+def loss(fork: Fork, lost: Iterable[Node]) -> Change:
+    return Change.combined(nodes.set_status(fork.snapshot, n.id, "down", fork.now) for n in lost)
+
+
 class LoseNodes(Selection, frozen=True, kw_only=True, tag_field="kind", tag="lose"):
     def change(self, fork: Fork) -> Change:
-        change = Change()
-        for node in select_nodes(fork.snapshot, self):
-            change.absorb(nodes.set_status(fork.snapshot, node.id, "down", fork.now))
-        return change
+        return loss(fork, select_nodes(fork.snapshot, self))
 
     def __str__(self) -> str:
         return f"Lose {self.which()}"
@@ -60,10 +61,10 @@ class AddNodes(Shape, frozen=True, kw_only=True, tag_field="kind", tag="add"):
 
 class MakeEligible(Selection, frozen=True, kw_only=True, tag_field="kind", tag="eligible"):
     def change(self, fork: Fork) -> Change:
-        change = Change()
-        for node in select_nodes(fork.snapshot, self):
-            change.absorb(nodes.set_eligibility(fork.snapshot, node.id, True))
-        return change
+        return Change.combined(
+            nodes.set_eligibility(fork.snapshot, node.id, True)
+            for node in select_nodes(fork.snapshot, self)
+        )
 
     def __str__(self) -> str:
         return f"Make {self.which()} eligible"

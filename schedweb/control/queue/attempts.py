@@ -126,7 +126,7 @@ def _conclude(write: Write, evaluation: Evaluation, attempt: Decided) -> bool:
     decision, before = attempt.account.decision, write.snapshot
     if before is attempt.decided_on:
         write.accept(attempt.settled, decision)
-    elif (change := rebase(decision, attempt.decided_on, before, write.now)) is not None:
+    elif (change := rebase(decision, attempt.decided_on, before)) is not None:
         write.apply(change, decision)
     else:
         return False

@@ -64,7 +64,7 @@ def job_stop(*, cluster: Cluster, user: Actor, key: JobKey) -> Outcome:
 
 
 def job_purge(*, cluster: Cluster, user: Actor, key: JobKey) -> Outcome:
-    return perform(cluster, user, lambda s, now: jobs.purge(s, key, now), "job.purge", key)
+    return perform(cluster, user, lambda s, _: jobs.purge(s, key), "job.purge", key)
 
 
 def job_revert(

@@ -68,7 +68,7 @@ def _purge_finished_launches(cluster: Cluster, cutoff: float) -> None:
         with cluster_write(cluster, None) as write:
             for summary in job_summaries(write.cluster, some):
                 if summary.status == "dead":
-                    write.apply(jobs.purge(write.snapshot, summary.job.key, write.now))
+                    write.apply(jobs.purge(write.snapshot, summary.job.key))
 
 
 def _prunable(cluster: Cluster, cutoff: float) -> Iterator[QuerySet[Any]]:

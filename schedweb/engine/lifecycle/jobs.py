@@ -42,10 +42,11 @@ def scale(
         names = ", ".join(each.name for each in job.groups)
         raise NotFound(f'Job "{job.id}" has no group "{group}". It has: {names}.')
     others = sum(each.count for each in job.groups) - scaled.count
-    least, most = scaled.scaling or (0, MAX_ALLOCATIONS - others)
+    least, most = scaled.scaling or (0, MAX_ALLOCATIONS)
+    most = min(most, MAX_ALLOCATIONS - others)
     if job.is_system and count not in (0, 1):
         raise Refused(f"A {job.type} job's count is 0 or 1, not {count}.")
-    if not least <= count <= min(most, MAX_ALLOCATIONS - others):
+    if not least <= count <= most:
         raise Refused(
             f'The count of group "{group}" must be from {least} to {most:,}, not {count}.'
         )
@@ -63,7 +64,7 @@ def stop(snapshot: Snapshot, key: JobKey, now: float) -> Change:
     return _register(job, "job-deregister")
 
 
-def purge(snapshot: Snapshot, key: JobKey, now: float) -> Change:
+def purge(snapshot: Snapshot, key: JobKey) -> Change:
     """Forget a job and its versions. Its allocations keep their room until they have ended."""
     job = snapshot.job(key)
     change = gangs.released(snapshot, key, "released")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
 
-from schedweb.domain.node import NODE_TARGETS
+from schedweb.advice.checks import vocabulary
 from schedweb.engine.nodes import NodeTable
 
 _MOST_COMPARED = 2000
@@ -23,7 +23,7 @@ def near(name: str, known: Iterable[str | None]) -> list[str]:
 def attributes_like(target: str, nodes: NodeTable) -> list[str]:
     """For `${meta.teir}`, `${attr.tier}` or a plain `meta.tier`: `${meta.tier}`."""
     name = target.removeprefix("${").removesuffix("}")
-    known = nodes.remember("attribute names", lambda: _attribute_names(nodes))
+    known = sorted(vocabulary.targets(nodes))
     key = _key(name)
     found = [name] if name in known else [other for other in known if _key(other) == key]
     if not found:
@@ -34,9 +34,3 @@ def attributes_like(target: str, nodes: NodeTable) -> list[str]:
 
 def _key(name: str) -> str:
     return name.removeprefix("node.").removeprefix("attr.").removeprefix("meta.")
-
-
-def _attribute_names(nodes: NodeTable) -> list[str]:
-    attributes = set[str]().union(*(node.attributes for node in nodes))
-    meta = set[str]().union(*(node.meta for node in nodes))
-    return sorted([*NODE_TARGETS, *(f"attr.{k}" for k in attributes), *(f"meta.{k}" for k in meta)])

@@ -1,17 +1,10 @@
-"""What a cluster holds, in a phrase and node by node."""
+"""totals.csv: what a cluster holds, node by node."""
 
 import csv
 import io
 from collections import defaultdict
 
 from schedweb.engine.change import Change
-from schedweb.explain.words import count
-
-
-def census(change: Change) -> str:
-    present = sum(not allocation.ended for allocation in change.allocations.values())
-    nodes, jobs = count(len(change.nodes), "node"), count(len({k for k, _ in change.jobs}), "job")
-    return f"{nodes}, {jobs} and {count(present, 'active allocation')}"
 
 
 def totals(change: Change) -> str:

@@ -1,0 +1,97 @@
+"""Writing a folder that reads back as the same cluster."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.errors import Refused
+from schedweb.domain.policy import Policy
+from schedweb.domain.value import Value
+from schedweb.engine.change import Change
+from schedweb.formats.folder.contents import FORMAT, OURS, Contents, Ours, Reader, V, digest_of
+from schedweb.formats.folder.totals import totals
+from schedweb.formats.nomad.allocation_documents import allocation_stub
+from schedweb.formats.nomad.allocations import read_allocations
+from schedweb.formats.nomad.deployments import deployment_document, read_deployments
+from schedweb.formats.nomad.jobs import read_jobs
+from schedweb.formats.nomad.node_documents import node_document
+from schedweb.formats.nomad.nodes import nodes_from
+from schedweb.formats.nomad.scheduler import scheduler_config
+from schedweb.formats.nomad.wire import Document
+from schedweb.jobspec import job_document
+
+
+def write_folder(path: Path, contents: Contents, *, overwrite: bool = False) -> None:
+    """Jobs may hold secrets, so only the owner can read the files."""
+    try:
+        if not overwrite and path.exists() and any(path.iterdir()):
+            raise Refused(f"{path} is not empty. Name a new folder, or overwrite this one.")
+        files = _files(contents)
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path) as draft:  # a full disk spoils no older export
+            for name, data in files.items():
+                Path(draft, name).touch(mode=0o600)
+                Path(draft, name).write_bytes(data)
+            for name in files:
+                Path(draft, name).replace(path / name)
+    except OSError as error:
+        raise Refused(f"Cannot write to {path}: {(error.strerror or '').lower()}.") from None
+
+
+def _files(contents: Contents) -> dict[str, bytes]:
+    change = contents.change
+    policy = change.policy or Policy()
+    waiting = [entry for entry in change.waiting.values() if entry]
+    ours = Ours(FORMAT, policy, contents.settings, list(change.reservations.values()), waiting)
+    files: dict[str, bytes] = {}
+
+    def add(
+        name: str, values: Sequence[V], write: Callable[[V], Document], read: Reader[V]
+    ) -> None:
+        encoded = [msgspec.json.encode(write(value)) for value in values]
+        files[name] = b"[\n" + b",\n".join(encoded) + b"\n]\n"
+        reread = read([msgspec.Raw(document) for document in encoded])
+        for value, again, document in zip(values, reread, encoded, strict=True):
+            if value != again:
+                ours.additions[digest_of(msgspec.json.decode(document))] = _lost(value, again)
+
+    jobs = [job for _, job in sorted(change.jobs.items())]
+    newest = {job.key: job for job in jobs}
+    deployments = sorted(change.deployments.values(), key=lambda one: one.created_at)
+    add("nodes.json", list(change.nodes.values()), node_document, nodes_from)
+    add("jobs.json", list(newest.values()), job_document, read_jobs)
+    add("job-versions.json", [j for j in jobs if j is not newest[j.key]], job_document, read_jobs)
+    add("deployments.json", deployments, deployment_document, read_deployments)
+    add(
+        "allocations.json",
+        list(change.allocations.values()),
+        _stub_writer(change),
+        lambda documents: [a for a, _ in read_allocations(documents, jobs, deployments)],
+    )
+    config = {"SchedulerConfig": scheduler_config(policy)}
+    return files | {
+        "scheduler-config.json": msgspec.json.encode(config) + b"\n",
+        "totals.csv": totals(change).encode(),
+        OURS: msgspec.json.encode(ours) + b"\n",
+    }
+
+
+def _stub_writer(change: Change) -> Callable[[Allocation], Document]:
+    evicted = defaultdict(list)
+    for allocation in change.allocations.values():
+        evicted[allocation.evicted_by].append(allocation.id)
+
+    def write(allocation: Allocation) -> Document:
+        name = node.name if (node := change.nodes.get(allocation.node_id)) else ""
+        return allocation_stub(allocation, name, task_states=False, evicted=evicted[allocation.id])
+
+    return write
+
+
+def _lost(value: Value, again: Value) -> Document:
+    fields = msgspec.structs.asdict(value)
+    return {name: field for name, field in fields.items() if field != getattr(again, name)}
