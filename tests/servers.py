@@ -107,15 +107,16 @@ class Redis(Process):
 class Postgres(Process):
     stop_signal = signal.SIGINT  # a fast shutdown, which does not wait for clients
 
-    def __init__(self, folder, durable=False, copy_of=None):
+    def __init__(self, folder, durable=False, copy_of=None, within=None):
         """Unless `durable`, it would survive its own crash but not the machine's.
 
-        `copy_of` is the `data` of one that has stopped.
+        `copy_of` is the `data` of one that has stopped. Its own goes in the folder `within`, by
+        default a temporary one that its owner can reach.
         """
         programs = Path(need_program("initdb", *_POSTGRES_FOLDERS)).resolve().parent
         port, owner = free_port(), _unprivileged()
         self.url = f"postgres://schedweb@127.0.0.1:{port}/postgres"
-        self.data = tempfile.mkdtemp(prefix="schedweb-postgres-")  # where its owner can reach it
+        self.data = tempfile.mkdtemp(prefix="schedweb-postgres-", dir=within)
         if owner:
             os.chown(self.data, owner["user"], owner["group"])
         initdb = [programs / "initdb", "-U", "schedweb", "-A", "trust", "-E", "UTF8", "--no-sync"]
