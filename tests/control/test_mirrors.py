@@ -142,6 +142,19 @@ def test_a_short_job_is_still_explained_once_its_deployment_has_failed(refresh):
         assert shortfalls(cluster, [key("big")]) == {key("big"): why}
 
 
+def test_a_gang_is_explained_as_the_ordinary_job_that_nomad_takes_it_for(refresh):
+    gang = job("big", 3, 3000).replace("group", 'meta { schedweb_gang = "hard" }\n group')
+    with nomad_server() as nomad:
+        nomad.register(*NODES[:2])
+        nomad.run(gang)
+        nomad.settle()
+        mirrors.mirror_create(user=None, name="prod", connection=Connection(nomad.address))
+        cluster, _ = refresh()
+    assert evaluation_latest(cluster, key("big")).summary == (
+        "big.app: 2 of 3 placed. 0/2 nodes are available: 2 short of memory."
+    )
+
+
 def token_with(nomad, rules):
     nomad.call("PUT", "acl/policy/mirror", {"Name": "mirror", "Rules": rules})
     return nomad.call("PUT", "acl/token", {"Type": "client", "Policies": ["mirror"]})["SecretID"]

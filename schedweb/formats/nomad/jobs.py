@@ -28,9 +28,11 @@ def _job(document: Document) -> Job:
     if not (document.get("ID") or document.get("Job")):
         raise ValueError("It has no ID.")
     try:
-        return read_document(document, lenient=True).job
+        job = read_document(document, lenient=True).job
     except JobRefused as refusal:
         raise ValueError(str(refusal)) from None
+    # Nomad has no gangs, and has already started whatever fitted.
+    return replace(job, gang_state="started") if job.gang else job
 
 
 def with_submission(job: Job, data: bytes) -> Job:
