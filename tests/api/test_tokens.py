@@ -29,6 +29,14 @@ def test_a_token_expires(api, clock):
     holding(token).get(ME, 401)
 
 
+def test_a_token_makes_none_that_expires_later(api):
+    token = api.post(TOKENS, {"ttl": "1h"}, 201)
+    maker = holding(token)
+    assert maker.post(TOKENS, {}, 201, format="json")["expires_at"] == token["expires_at"]
+    assert maker.post(TOKENS, {"ttl": "1m"}, 201, format="json")["expires_at"] < token["expires_at"]
+    assert "would outlive" in str(maker.post(TOKENS, {"ttl": "2h"}, 400, format="json"))
+
+
 def test_nobody_makes_a_token_above_their_own(api, as_viewer):
     as_viewer.post(TOKENS, {"role": "admin"}, 400)
     lesser = holding(api.post(TOKENS, {"role": "viewer"}, 201))

@@ -42,6 +42,7 @@ class User(AbstractBaseUser):
 
     objects: ClassVar[UserManager] = UserManager()
     token_role = ""  # set for a request that came with a token, which may allow less than `role`
+    token_expires_at: float | None = None
 
     USERNAME_FIELD = "username"
 

@@ -18,7 +18,7 @@ PREFIX = "sw_"  # lets secret scanners know one
 MAX_NAME_LENGTH = 100
 _USER_FIELDS = ("id", "username", "role", "is_active", "is_limited")
 _LOOK_UP = f"""
-    SELECT t.id, t.role, t.last_used_at, {", ".join(f"u.{name}" for name in _USER_FIELDS)}
+    SELECT t.id, t.role, t.expires_at, t.last_used_at, {", ".join(f"u.{name}" for name in _USER_FIELDS)}
     FROM control_token t JOIN control_user u ON u.id = t.user_id
     WHERE t.digest = %s AND t.revoked_at IS NULL AND (t.expires_at IS NULL OR t.expires_at > %s)
         AND u.is_active
@@ -51,8 +51,7 @@ def token_create(
         raise Refused(f"The role must be one of {', '.join(Role.values)}.")
     if not (access.role_covers(account.role, role) and access.role_covers(most, role)):
         raise Refused(f"A token with the role {role} would allow more than its maker may do.")
-    if expires_at is not None and not expires_at > clock.now():
-        raise Refused("The token would already have expired.")
+    expires_at = _expiry(expires_at, user.token_expires_at if user else None)
     if len(name) > MAX_NAME_LENGTH:
         raise Refused(f"A token's name has at most {MAX_NAME_LENGTH} characters.")
     secret = PREFIX + new_secret()
@@ -83,13 +82,24 @@ def token_authenticate(secret: str) -> User | None:
     found = sql.fetch(_LOOK_UP, digest_of(secret), now)
     if not found:
         return None
-    token_id, role, last_used_at, *fields = found[0]
+    token_id, role, expires_at, last_used_at, *fields = found[0]
     if last_used_at is None or now - last_used_at > 60:
         with suppress(OperationalError):  # a full disk must not keep people from reading
             Token.objects.filter(pk=token_id).update(last_used_at=now)
     user = User.from_db("default", _USER_FIELDS, fields)
-    user.token_role = role
+    user.token_role, user.token_expires_at = role, expires_at
     return user
+
+
+def _expiry(asked: float | None, makers: float | None) -> float | None:
+    """A token that could make a longer-lived one would never really expire."""
+    if asked is None:
+        return makers
+    if not asked > clock.now():
+        raise Refused("The token would already have expired.")
+    if makers is not None and asked > makers:
+        raise Refused("The new token would outlive the one that makes it.")
+    return asked
 
 
 def _require_own(user: Actor, account: User) -> None:
