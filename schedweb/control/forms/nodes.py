@@ -67,7 +67,7 @@ class ShapeForm(forms.Form):
 
     def clean(self) -> None:
         for name, value in list(self.cleaned_data.items()):
-            if "${" in json.dumps(value):
+            if "${" in str(value):
                 self.add_error(name, 'This is plain text, so it cannot hold "${".')
 
     def inventory(self, first: int) -> Inventory:
