@@ -43,9 +43,7 @@ def decide_gang(snapshot: Snapshot, job: Job, occasion: Occasion) -> Decision:
     own_room_freed = snapshot.apply(released(snapshot, job.key, "used"))
     decision = Attempt(own_room_freed, job, occasion).run()
     if decision.record.fits:
-        decision.change.absorb(released(snapshot, job.key, "used"))
-        decision.change.put(replace(job, gang_state="started"))
-        return decision
+        return _started(snapshot, job, decision)
 
     could_fit = Attempt(snapshot.emptied(), job, occasion, evict=False).run().record.fits
     earlier, held = snapshot.waiting.get(job.key), placeholders_of(snapshot, job.key)
@@ -53,8 +51,17 @@ def decide_gang(snapshot: Snapshot, job: Job, occasion: Occasion) -> Decision:
     deadline = (earlier and earlier.gang_deadline) or occasion.now + job.gang.timeout
     change, holds = released(snapshot, job.key, "released"), 0
     if could_fit and not ahead:
+        # Whoever holds placeholders was first in line until this one came.
+        others = (other.gang for other in own_room_freed.reservations.values() if other.gang)
+        change = Change.combined(released(snapshot, other, "released") for other in others)
+        cleared = own_room_freed.apply(change)
+        if change:
+            decision = Attempt(cleared, job, occasion).run()
+        if decision.record.fits:
+            decision.change.absorb(change)
+            return _started(snapshot, job, decision)
         deadline = deadline if held else occasion.now + job.gang.timeout
-        change = _hold_what_fits(own_room_freed, job, occasion, held, deadline)
+        change.put(_hold_what_fits(cleared, job, occasion, held, deadline))
         holds = len(change.reservations[_name(job.key)].holds)
 
     record = decision.record
@@ -71,17 +78,19 @@ def decide_gang(snapshot: Snapshot, job: Job, occasion: Occasion) -> Decision:
     return Decision(job.key, change, record, occasion.evaluation_id, [])
 
 
+def _started(snapshot: Snapshot, job: Job, decision: Decision) -> Decision:
+    decision.change.absorb(released(snapshot, job.key, "used"))
+    decision.change.put(replace(job, gang_state="started"))
+    return decision
+
+
 def _hold_what_fits(
     snapshot: Snapshot, job: Job, occasion: Occasion, held: Reservation | None, deadline: float
-) -> Change:
-    change = Change()
-    for other in snapshot.reservations.values():
-        if other.gang:  # it was first in line until this one came
-            change.absorb(released(snapshot, other.gang, "released"))
-    fitting = Attempt(snapshot.apply(change), job, occasion, evict=False).run().placements
+) -> Reservation:
+    fitting = Attempt(snapshot, job, occasion, evict=False).run().placements
     holds = tuple(Hold(a.id, a.node_id, a.resources) for a in fitting if not a.hold_id)
     largest = max(job.groups, key=lambda group: group.count)
-    placeholders = Reservation(
+    return Reservation(
         _name(job.key),
         cpu=sum(task.cpu for task in largest.tasks),
         memory=sum(task.memory for task in largest.tasks),
@@ -94,8 +103,6 @@ def _hold_what_fits(
         created_at=held.created_at if held else occasion.now,
         holds=holds,
     )
-    change.put(placeholders)
-    return change
 
 
 def _first_in_line(snapshot: Snapshot, job: Job, since: float) -> JobKey | None:
