@@ -41,7 +41,7 @@ def settle(snapshot: Snapshot, change: Change, now: float) -> Settled:
     take(first)
 
     if change.nodes or change.removed_nodes:
-        take(reservations.leave_lost_nodes(after))
+        take(reservations.leave_lost_nodes(after, change.nodes))
     keys = {a.job for a in whole.allocations.values()} | {d.job for d in whole.deployments.values()}
     for key in sorted(keys):
         while take(deployments.advance(after, key, now)):
@@ -54,6 +54,7 @@ def settle(snapshot: Snapshot, change: Change, now: float) -> Settled:
             handed.put(*_as_machines_report(handed.allocations.values(), now))
         take(handed)
     whole.triggers += waking.system_jobs_concerned(snapshot, after, whole)
+    whole.triggers += waking.system_jobs_relieved(snapshot, after, whole)
     whole.triggers += waking.woken(snapshot, after, whole)
     return Settled(after, whole, timers.first_timer(whole))
 

@@ -7,7 +7,7 @@ from schedweb.engine.change import Change
 from schedweb.engine.gangs import placeholders_of
 from schedweb.engine.lifecycle import jobs, nodes, reservations
 from schedweb.engine.usage import MEMORY
-from tests.builders import NOW, cluster, gpus, group, job, key, live, node, placed_on
+from tests.builders import NOW, cluster, constraint, gpus, group, job, key, live, node, placed_on
 
 
 def reserve(simulation, memory=1000, **fields):
@@ -89,6 +89,31 @@ def test_every_problem_of_a_reservation_is_named():
         reserve(cluster(), memory=-1, count=0, expires_at=NOW)
 
 
+@pytest.mark.parametrize(
+    ("now_has", "held_on"),
+    [
+        ({"datacenter": "dc2"}, "b"),
+        ({"pool": "gpu"}, "b"),
+        ({"meta": {"tier": "db"}}, "b"),
+        ({"memory": 999}, "b"),
+        ({"memory": 1000, "meta": {"tier": "web"}}, "a"),
+    ],
+)
+def test_a_hold_leaves_a_node_that_is_changed_so_that_it_would_not_go_there(now_has, held_on):
+    simulation = cluster(node("a"), node("b"))
+    reserve(simulation, datacenters=("dc1",), constraints=(constraint("meta.tier", "!=", "db"),))
+    simulation.apply(nodes.register(simulation.snapshot, [node("a", **now_has)], NOW))
+    simulation.run()
+    assert [hold.node_id for hold in held(simulation).holds] == [held_on]
+
+
+def test_a_hold_stays_on_a_node_that_is_only_ineligible():
+    simulation = cluster(node("a"), node("b"))
+    reserve(simulation)
+    simulation.apply(nodes.set_eligibility(simulation.snapshot, "a", False))
+    assert [hold.node_id for hold in held(simulation).holds] == ["a"]
+
+
 def gang(id="gang", count=3, style="hard", **fields):
     return job(id, group(count=count, memory=1000), gang=Gang(style, 100), **fields)
 
@@ -154,3 +179,12 @@ def test_at_its_timeout_a_hard_gang_fails_and_a_soft_one_takes_what_fits(style, 
     simulation.advance(100)
     assert (len(live(simulation, "gang")), placeholders(simulation)) == (placed, 0)
     assert (key("gang") in simulation.snapshot.waiting) == (style == "soft")
+
+
+def test_a_gang_that_comes_first_in_line_starts_at_once_in_the_room_that_another_held():
+    simulation = one_slot_taken()
+    simulation.submit(gang("older", count=4))
+    simulation.advance(1)
+    simulation.submit(gang("younger"))
+    simulation.submit(gang("older", count=1))
+    assert (len(live(simulation, "older")), placeholders(simulation, "younger")) == (1, 1)

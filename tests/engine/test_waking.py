@@ -1,3 +1,5 @@
+import pytest
+
 from schedweb.domain.queue import WOKEN
 from schedweb.engine.change import Change
 from schedweb.engine.commit import rebase
@@ -77,3 +79,21 @@ def test_a_decision_outlives_an_unrelated_change_but_not_one_to_its_node_or_job(
     assert not stands(nodes.set_status(before, "a", "down", NOW))
     assert not stands(jobs.stop(before, key("web"), NOW))
     assert not stands(rival)
+
+
+@pytest.mark.parametrize(
+    "leave",
+    [
+        lambda snapshot: nodes.remove(snapshot, "tiny", NOW),
+        lambda snapshot: nodes.drain(snapshot, "tiny", NOW, None),
+        lambda snapshot: nodes.set_status(snapshot, "tiny", "down", NOW),
+        lambda snapshot: nodes.register(snapshot, [node("tiny", memory=100, pool="gpu")], NOW),
+    ],
+)
+def test_a_system_job_waits_no_longer_once_the_node_that_it_lacked_has_left(leave):
+    simulation = cluster(node("a"), node("tiny", memory=100))
+    simulation.submit(job("agent", type="system"))
+    assert key("agent") in simulation.snapshot.waiting
+    simulation.apply(leave(simulation.snapshot))
+    simulation.run()
+    assert not simulation.snapshot.waiting

@@ -1,8 +1,9 @@
 """Creating and ending reservations, and following their nodes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
+import numpy as np
 from msgspec.structs import replace
 
 from schedweb.domain.errors import Conflict, NotFound, Refused
@@ -11,7 +12,10 @@ from schedweb.domain.operators import DISTINCT_HOSTS, OPERATORS, operand_problem
 from schedweb.domain.queue import Trigger
 from schedweb.domain.reservation import Reservation
 from schedweb.engine.change import Change
+from schedweb.engine.fit import suiting
+from schedweb.engine.reserving import seeker_for
 from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.usage import CORES, Site, usage
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")
 
@@ -42,8 +46,8 @@ def end(snapshot: Snapshot, reservation: Reservation, reason: str) -> Change:
     return change
 
 
-def leave_lost_nodes(snapshot: Snapshot) -> Change:
-    """Drop the holds on nodes that are down, draining or gone, to be placed again."""
+def leave_lost_nodes(snapshot: Snapshot, changed: Collection[str]) -> Change:
+    """Drop the holds on nodes that are down, draining, gone or unfit, to be placed again."""
 
     def usable(node_id: str) -> bool:
         node = snapshot.nodes.get(node_id)
@@ -51,13 +55,33 @@ def leave_lost_nodes(snapshot: Snapshot) -> Change:
 
     change = Change()
     for reservation in snapshot.reservations.values():
-        kept = tuple(hold for hold in reservation.holds if usable(hold.node_id))
+        unfit = _unfit(snapshot, reservation, changed)
+        kept = tuple(h for h in reservation.holds if usable(h.node_id) and h.node_id not in unfit)
         if len(kept) < len(reservation.holds):
             trigger = Trigger(
                 reservation.gang or reservation.key, "node-update", reservation.priority
             )
             change.put(reservation.holding(kept), trigger)
     return change
+
+
+def _unfit(snapshot: Snapshot, reservation: Reservation, changed: Collection[str]) -> set[str]:
+    """Of its nodes that have changed, those that no longer suit it or have become too small."""
+    nodes = snapshot.nodes
+    ids = {hold.node_id for hold in reservation.holds if hold.node_id in changed}
+    if not ids:
+        return set()
+    rows = np.array([nodes.row[id] for id in ids], np.int64)
+    unsuited = nodes.ready[rows] & ~suiting(seeker_for(snapshot, reservation), rows)
+    overfull = {id for id in ids if _is_overfull(snapshot, id)}
+    return overfull | {nodes[row].id for row in rows[unsuited].tolist()}
+
+
+def _is_overfull(snapshot: Snapshot, node_id: str) -> bool:
+    """What is only stopping does not count, since its room has been given out already."""
+    nodes, (allocations, holds) = snapshot.nodes, snapshot.site(node_id)
+    row, staying = nodes.row[node_id], Site(tuple(a for a in allocations if a.live), holds)
+    return bool((nodes.capacity[:, row] < usage(nodes[row], staying, nodes.width))[:CORES].any())
 
 
 def _problems(reservation: Reservation, now: float) -> Iterator[str]:

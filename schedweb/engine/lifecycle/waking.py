@@ -106,6 +106,17 @@ def system_jobs_concerned(before: Snapshot, after: Snapshot, change: Change) -> 
             yield Trigger(job.key, "node-update", job.priority)
 
 
+def system_jobs_relieved(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger]:
+    """The waiting system jobs that lacked a node which has changed or gone, and may need none."""
+    if not after.waiting or not (change.nodes or change.removed_nodes):
+        return
+    rows = _ready_rows(before, [*change.nodes, *change.removed_nodes])
+    for key, entry in after.waiting.items() if len(rows) else ():
+        job = before.jobs.get(key)
+        if job and job.type == "system" and _is_lacking(before, job, rows):
+            yield wake(entry)
+
+
 def _changed_and_ready(before: Snapshot, change: Change) -> list[str]:
     nodes = change.nodes.items()
     return [id for id, node in nodes if node.state == "ready" and node != before.nodes.get(id)]
