@@ -1,6 +1,7 @@
 from schedweb.control import models
 from schedweb.control.invariants import cluster_faults
 from schedweb.control.selectors.evaluations import record_get
+from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.services import allocations, jobs, nodes, retention
 from schedweb.control.services.retention import DAY, prune_everything
 from schedweb.domain.job import Parameterized
@@ -27,6 +28,17 @@ def test_storage_levels_off_while_a_live_allocation_keeps_its_explanation(clock,
     assert sizes[-1] == sizes[-2]
     assert record_get(main.row, main.live("old")[0].evaluation_id).groups[0].placed == 1
     assert cluster_faults(main.row) == []
+
+
+def test_a_victim_that_still_waits_keeps_the_account_of_its_eviction(clock, main):
+    main.add(node("a"))
+    main.run(job("low", group(memory=8000), priority=10))
+    for image in "12":
+        main.run(job("agent", group(image=image), type="system"))
+    clock.advance(8 * DAY)
+    prune_everything()
+    victim = models.Allocation.objects.get(job_id="low")
+    assert lineage_of(main.row, victim).eviction
 
 
 def test_nothing_recent_is_pruned(clock, main):

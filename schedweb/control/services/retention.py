@@ -17,7 +17,7 @@ from schedweb.control.models import Cluster
 from schedweb.control.models.clusters import StampedRow
 from schedweb.control.outages import is_outage
 from schedweb.control.selectors.jobs import job_summaries
-from schedweb.control.store import sql
+from schedweb.control.store import history, sql
 from schedweb.control.write import cluster_lock, cluster_write
 from schedweb.domain.job import JobKey
 from schedweb.engine.lifecycle import jobs
@@ -92,6 +92,8 @@ def _prunable(cluster: Cluster, cutoff: float) -> Iterator[QuerySet[Any]]:
     for model in (models.Allocation, models.Waiting, models.Reservation):
         explained = model.objects.filter(cluster=cluster).values("evaluation_id").distinct()
         ended = ended.exclude(evaluation_id__in=explained)
+    if evicting := set(ended.filter(evictions__gt=0).values_list("evaluation_id", flat=True)):
+        ended = ended.exclude(evaluation_id__in=evicting & history.evicting_evaluations(cluster.pk))
     # A job keeps its last decision, which may be all that says why it has no allocation.
     later = models.Evaluation.objects.filter(
         same_job, decided_at__isnull=False, modify_index__gt=OuterRef("modify_index")

@@ -7,7 +7,7 @@ from typing import Any
 
 from schedweb.control import clock
 from schedweb.control.access import Actor
-from schedweb.control.models import AuditEntry, Blob, DecisionRecord
+from schedweb.control.models import Allocation, AuditEntry, Blob, DecisionRecord
 from schedweb.control.models.history import MAX_MESSAGE_BYTES
 from schedweb.control.store import sql
 from schedweb.engine import archive
@@ -69,6 +69,12 @@ def load_records(cluster_id: int, evaluation_ids: Sequence[str]) -> Iterator[tup
     opened: dict[str, Labels] = {}
     for evaluation_id, _, data in found:
         yield evaluation_id, archive.unpack(data, blobs.__getitem__, opened)
+
+
+def evicting_evaluations(cluster_id: int) -> set[str]:
+    """The ids of those whose records say why the allocations that are kept were evicted."""
+    victims = Allocation.objects.filter(cluster_id=cluster_id, desired="evict").only("data")
+    return {row.value.evicted_in for row in victims.iterator()}
 
 
 def _find_blobs(columns: str, cluster_id: int, digests: Iterable[str]) -> list[Any]:
