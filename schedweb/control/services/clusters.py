@@ -25,6 +25,7 @@ from schedweb.domain.policy import Policy
 from schedweb.engine.change import Change
 from schedweb.engine.lifecycle.timers import next_due
 from schedweb.engine.lifecycle.waking import wake
+from schedweb.engine.takeover import take_over
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
 POLICY_SETTINGS = Policy.__struct_fields__
@@ -95,8 +96,9 @@ def cluster_fork(*, cluster: Cluster, user: Actor, name: str = "") -> Cluster:
         with cluster_write(fork, user, allow_mirror=True) as write:
             write.cluster.mode = "simulated"
             write.apply(Change(policy=replace(source.policy, mode="simulated")))
-            waiting = write.snapshot.waiting.values() if source.is_mirror else ()
-            write.apply(Change.of(*map(wake, waiting)))
+            if source.is_mirror:
+                write.apply(Change.of(*map(wake, write.snapshot.waiting.values())))
+                write.apply(take_over(write.snapshot, write.now, rerun_batch=False))
             write.set_timer(next_due(write.snapshot))
             write.audit("cluster.fork", name, f"from {source.name}")
     return write.cluster

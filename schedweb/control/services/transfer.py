@@ -1,6 +1,5 @@
 """A whole cluster out to a folder's contents, and back in as a new cluster."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import msgspec
@@ -16,12 +15,10 @@ from schedweb.control.store import sql
 from schedweb.control.store.load import load_with_history
 from schedweb.control.write import Write, cluster_write
 from schedweb.domain.policy import Policy
-from schedweb.domain.queue import Trigger
 from schedweb.engine.change import Change
-from schedweb.engine.decide import evaluate
 from schedweb.engine.lifecycle.timers import next_due
 from schedweb.engine.settle import Settled
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.takeover import take_over
 from schedweb.formats.folder import Contents
 
 
@@ -52,21 +49,8 @@ def cluster_import(*, user: Actor, name: str, contents: Contents) -> Cluster:
 def _restore(write: Write, change: Change) -> None:
     # These nodes and allocations are not news, so they are taken in with no consequences.
     snapshot = write.snapshot.apply(change)
-    write.accept(Settled(snapshot, change, next_due(snapshot, write.now)))
+    write.accept(Settled(snapshot, change, next_due(snapshot)))
     in_motion = (a for a in change.allocations.values() if a.status == "pending" or not a.live)
     write.apply(Change.of(*(allocation for allocation in in_motion if not allocation.ended)))
-    write.apply(Change.of(*_unfinished_business(write.snapshot, write.now)))
+    write.apply(take_over(write.snapshot, write.now))
     store_explanations(write, explain(write.cluster, write.snapshot), "import")
-
-
-def _unfinished_business(snapshot: Snapshot, now: float) -> Iterator[Trigger]:
-    """The queue is not exported, so ask again for the evaluations that would do something."""
-    for key, job in snapshot.jobs.items():
-        if evaluate(snapshot, key, now).change.allocations:
-            yield Trigger(key, "import", job.priority)
-        for failed in snapshot.allocations_of(key).values():
-            if failed.reschedule_at is not None:
-                yield Trigger(key, "alloc-reschedule", job.priority, failed.reschedule_at)
-    for reservation in snapshot.reservations.values():
-        if reservation.missing and not reservation.gang and reservation.key not in snapshot.waiting:
-            yield Trigger(reservation.key, "import", reservation.priority)

@@ -1,29 +1,44 @@
 """Copying one cluster's rows into another, inside the database."""
 
-from schedweb.control import models
-from schedweb.control.store import sql
+from django.db.models import Model
 
+from schedweb.control import models
+from schedweb.control.store import history, sql
+
+# A job's last decision, or last failure, may be all that says why it has no allocation.
 _EXPLAINS_THE_COPY = """evaluation_id IN (
-    SELECT evaluation_id FROM control_allocation WHERE cluster_id = {0:d}
-    UNION SELECT evaluation_id FROM control_waiting WHERE cluster_id = {0:d}
-    UNION SELECT evaluation_id FROM control_reservation WHERE cluster_id = {0:d}
+    SELECT evaluation_id FROM control_allocation WHERE cluster_id = {fork:d}
+    UNION SELECT evaluation_id FROM control_waiting WHERE cluster_id = {fork:d}
+    UNION SELECT evaluation_id FROM control_reservation WHERE cluster_id = {fork:d}
+    UNION SELECT evaluation_id FROM (
+        SELECT evaluation_id, ROW_NUMBER() OVER (
+            PARTITION BY namespace, job_id, decided_at IS NULL
+            ORDER BY decided_at DESC, e.modify_index DESC, e.id DESC
+        ) AS place
+        FROM control_evaluation e JOIN control_job USING (cluster_id, namespace, job_id)
+        WHERE cluster_id = {source:d} AND (decided_at IS NOT NULL OR status = 'failed')
+    ) AS ranked WHERE place = 1
+)"""
+_IS_COPIED = """evaluation_id IN (
+    SELECT evaluation_id FROM control_evaluation WHERE cluster_id = {fork:d}
 )"""
 
 
 def copy_rows(source: models.Cluster, fork: models.Cluster) -> None:
     """Take the present state and the evaluations that explain it, but no other history."""
-    explains = _EXPLAINS_THE_COPY.format(fork.pk)
-    for model, condition in (
-        (models.Node, "TRUE"),
-        (models.Job, "TRUE"),
-        (models.JobVersion, "TRUE"),
-        (models.Deployment, "TRUE"),
-        (models.Allocation, "NOT is_history"),
-        (models.Reservation, "phase IN ('pending', 'available')"),
-        (models.Waiting, "TRUE"),
-        (models.Evaluation, f"(status IN ('pending', 'blocked') OR {explains})"),
-        (models.DecisionRecord, explains),
-        (models.Blob, "TRUE"),
-    ):
-        sql.copy(model, f"cluster_id = %s AND {condition}", source.pk, cluster_id=fork.pk)
+    explains = _EXPLAINS_THE_COPY.format(source=source.pk, fork=fork.pk)
+    copied = _IS_COPIED.format(fork=fork.pk)
+
+    def copy(model: type[Model], condition: str = "TRUE", *values: str) -> None:
+        sql.copy(model, f"cluster_id = %s AND {condition}", source.pk, *values, cluster_id=fork.pk)
+
+    for model in (models.Node, models.Job, models.JobVersion, models.Deployment, models.Waiting):
+        copy(model)
+    copy(models.Allocation, "NOT is_history")
+    copy(models.Reservation, "phase IN ('pending', 'available')")
+    copy(models.Evaluation, f"(status IN ('pending', 'blocked') OR {explains})")
+    for ids in sql.chunks(history.evicting_evaluations(fork.pk)):
+        copy(models.Evaluation, f"evaluation_id IN ({sql.marks(ids)}) AND NOT {copied}", *ids)
+    copy(models.DecisionRecord, copied)
+    copy(models.Blob)
     models.Node.objects.filter(cluster=fork).update(heartbeat_at=None, heartbeat_due=None)
