@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 from django.contrib.staticfiles import finders
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 
 from schedweb.control.models import Cluster, Evaluation, Mirror
 from schedweb.control.services.clusters import cluster_update
-from schedweb.control.services.jobs import job_purge, job_scale, job_stop, job_submit
+from schedweb.control.services.jobs import job_launch, job_purge, job_scale, job_stop, job_submit
 from schedweb.control.services.nodes import nodes_register
 from schedweb.jobspec import job_document, job_source, read_document, read_job
 from schedweb.web.editor.starters import STARTERS
@@ -293,6 +294,18 @@ def test_an_edit_handed_over_keeps_the_stored_variables_and_files(client, cluste
     edited = WITH_VARIABLES.replace("1024", "512")
     form = fields(client.post(EDIT, {"start": "stored", "text": edited, "action": "plan"}))
     assert (form["var.replicas"], form["kept"]) == (["3"], ["YQ==:a.txt"])
+
+
+@pytest.mark.parametrize(("memory", "status"), [("1024", 302), ("2048", 409)])
+def test_a_fix_for_a_launched_job_does_not_undo_a_newer_parent(client, cluster, memory, status):
+    text = JOB.replace("\n", '\ntype = "batch"\nperiodic { crons = ["@yearly"] }\n', 1)
+    submit(cluster, text)
+    child = job_launch(cluster=cluster, user=None, key=key("web")).job
+    submit(cluster, text.replace("1024", memory))
+    page = reverse("job-edit", args=["main", child.key])
+    fix = {"start": "stored", "text": text.replace("count = 2", "count = 1"), "action": "plan"}
+    form = fields(client.post(page, fix))
+    assert client.post(page, form | {"action": "run"}).status_code == status
 
 
 def test_a_job_of_many_groups_gets_a_total_and_its_short_groups_first(client):

@@ -12,6 +12,7 @@ from schedweb.control import access, limits
 from schedweb.control.access import Ability
 from schedweb.control.models import Cluster
 from schedweb.control.refusals import status_of
+from schedweb.control.selectors.jobs import job_versions
 from schedweb.control.services.fixes import job_fixes
 from schedweb.control.services.jobs import job_submit
 from schedweb.control.snapshots import snapshot_of
@@ -43,11 +44,23 @@ def new(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page(Ability.READ_SOURCES)
 def edit(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     if request.method != "POST":
-        return _plan(request, cluster, Draft.of_job(snapshot_of(cluster).job(key)))
+        return _plan(request, cluster, _stored(cluster, key))
     draft = Draft.of_form(request.POST)
     if request.POST.get("start") == "stored":  # another page hands over an edit of the stored job
-        draft = Draft.of_job(snapshot_of(cluster).job(key)).with_changes_of(draft)
+        draft = _stored(cluster, key).with_changes_of(draft)
     return _posted(request, cluster, draft)
+
+
+def _stored(cluster: Cluster, key: JobKey) -> Draft:
+    """A launched job's file is its parent's as it was then, and running it replaces the parent."""
+    job = snapshot_of(cluster).job(key)
+    draft = Draft.of_job(job)
+    if job.parent_id and job.source:
+        parent = JobKey(job.namespace, job.parent_id)
+        versions = job_versions(cluster, parent).iterator()
+        seen = next((row.version for row in versions if row.value.source == job.source), -1)
+        draft.seen = {parent: seen} | draft.seen
+    return draft
 
 
 def _posted(request: Request, cluster: Cluster, draft: Draft) -> HttpResponseBase:
