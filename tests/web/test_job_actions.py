@@ -176,3 +176,94 @@ def test_real_machines_report_for_themselves(metal, client):
     metal.call(allocation_report, allocation_id=own.id, status="failed")
     metal.work()
     assert "1 allocation failed, and will not be rescheduled." in text_of(client.get("/c/metal/"))
+
+
+@pytest.mark.parametrize(
+    ("type", "action", "said", "live_after"),
+    [
+        ("system", "stop", "places another on the same node", 2),
+        ("sysbatch", "stop", "places another on the same node", 2),
+        ("system", "fail", "only when its job is next evaluated", 1),
+        ("system", "complete", "only when its job is next evaluated", 1),
+        ("sysbatch", "fail", "one run on this node", 1),
+    ],
+)
+def test_ending_a_system_allocation_says_what_follows(main, client, type, action, said, live_after):
+    main.run(job(type=type))
+    page = f"/c/main/allocations/{main.live('web')[0].id}/{action}/"
+    assert said in text_of(client.get(page))
+    client.post(page)
+    main.work()
+    assert len(main.live("web")) == live_after
+
+
+def test_nothing_is_promised_of_an_allocation_that_has_ended(main, client):
+    main.run(job())
+    page = f"/c/main/allocations/{main.live('web')[0].id}"
+    client.post(f"{page}/complete/")
+    assert "is not running any more" in text_of(client.get(f"{page}/stop/"), 400)
+    assert "has already ended" in text_of(client.get(f"{page}/fail/"), 400)
+
+
+def test_nothing_is_promised_of_a_rollout_that_has_ended(main, client, rollout):
+    main.run(job("web", group(count=2, update=UpdatePolicy(canary=1), fingerprint="newer")))
+    assert "That deployment has ended." in text_of(client.get(f"{rollout}/fail/"), 409)
+
+
+def test_no_revert_is_promised_to_a_version_that_says_the_same(metal, client):
+    metal.add(node("a"))
+    metal.run(job("web", group(update=UpdatePolicy(auto_revert=True))))
+    metal.call(allocation_report, allocation_id=metal.live("web")[0].id, status="running")
+    page = "/c/metal/jobs/default/web"
+    for action in ("stop", "start"):
+        metal.work()
+        client.post(f"{page}/{action}/")
+    metal.work()
+    fail = f"{page}/deployments/{metal.snapshot.deployments[key('web')].id}/fail/"
+    assert metal.snapshot.stable_jobs[key("web")].version == 0
+    assert "goes back" not in text_of(client.get(fail))
+    client.post(fail)
+    assert web(metal).version == 2
+
+
+def test_reverting_to_a_stopped_version_says_that_it_starts_the_job(main, client):
+    main.run(job())
+    for action in ("stop", "start", "stop"):
+        client.post(f"{WEB}/{action}/")
+    assert "stopped true false" in text_of(client.get(f"{WEB}/versions/1/revert/"))
+    client.post(f"{WEB}/versions/1/revert/", {"expected_version": 3})
+    assert not web(main).stopped
+
+
+def test_scaling_a_template_threatens_no_allocation(main, client):
+    main.submit(job(type="batch", periodic=Periodic(("@yearly",))))
+    assert "for later launches only" in text_of(client.get(f"{WEB}/scale/app/"))
+
+
+@pytest.mark.parametrize(
+    ("type", "policy", "helps"),
+    [
+        ("batch", ReschedulePolicy(delay=90), True),
+        ("batch", None, False),
+        ("system", None, True),
+        ("sysbatch", None, False),
+    ],
+)
+def test_a_failure_is_shown_and_rescheduling_offered_if_it_helps(main, client, type, policy, helps):
+    main.run(job("web", group(reschedule=policy), type=type))
+    whole = len(main.live("web"))
+    client.post(f"/c/main/allocations/{main.live('web')[0].id}/fail/")
+    main.work()
+    assert client.get(f"{WEB}/why/").url == f"{WEB}/allocations/?status=failed"
+    assert ("Reschedule now" in text_of(client.get(f"{WEB}/"))) == helps
+    client.post(f"{WEB}/evaluate/", {"reschedule": "1"})
+    main.work()
+    assert (len(main.live("web")) == whole) == helps
+
+
+def test_why_leads_to_a_failed_rollout(main, client):
+    for fingerprint in ("old", "new"):
+        main.run(job("web", group(update=UpdatePolicy(canary=1), fingerprint=fingerprint)))
+    client.post(f"{WEB}/deployments/{main.snapshot.deployments[key('web')].id}/fail/")
+    main.work()
+    assert client.get(f"{WEB}/why/").url == f"{WEB}/#deployment"

@@ -14,6 +14,7 @@ from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.services.allocations import allocation_report, allocation_stop
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
+from schedweb.engine.lifecycle.allocations import live_allocation
 from schedweb.web.actions import Done, Prompt, confirm
 from schedweb.web.export import iso_time
 from schedweb.web.pages import Request, cluster_page, show
@@ -83,12 +84,14 @@ def allocation_page(request: Request, cluster: Cluster, id: str) -> HttpResponse
 @cluster_page(Ability.OPERATE)
 def stop(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     row, back = allocation_get(cluster, id), reverse("allocation", args=[cluster.name, id])
+    job_type = live_allocation(snapshot_of(cluster), row.key, id).job_type
 
     def go() -> Done:
         allocation_stop(cluster=cluster, user=request.user, allocation_id=id)
         return Done(f"Stopped {row.name}.", back)
 
-    effects = [f"It stops on {row.node_name}, and its job places another wherever it fits best."]
+    where = "on the same node" if job_type in ("system", "sysbatch") else "wherever it fits best"
+    effects = [f"It stops on {row.node_name}, and its job places another {where}."]
     return confirm(request, Prompt(f"Stop {row.name}?", "Stop allocation", back, effects, True), go)
 
 
@@ -100,18 +103,15 @@ def end(
     row, back = allocation_get(cluster, id), reverse("allocation", args=[cluster.name, id])
     if cluster.mode != "simulated":
         raise Refused("Only in a simulated cluster can an allocation be ended by hand.")
+    if row.value.ended:
+        raise Refused(f"{row.name} has already ended.")
 
     def go() -> Done:
-        if row.value.ended:
-            raise Refused(f"{row.name} has already ended.")
         allocation_report(cluster=cluster, user=request.user, allocation_id=id, status=status)
         return Done(f"Marked {row.name} {status}.", back)
 
-    follows = {
-        "failed": "Its job's reschedule policy says whether it is replaced, and when.",
-        "complete": "Batch work is then done; a service is placed again.",
-    }
-    effects = [f"It ends on {row.node_name}, which frees its room. {follows[status]}"]
+    follows = _aftermath(row.value.job_type, status)
+    effects = [f"It ends on {row.node_name}, which frees its room. {follows}"]
     return confirm(
         request, Prompt(f"Mark {row.name} {status}?", f"Mark {status}", back, effects, True), go
     )
@@ -121,3 +121,13 @@ def allocation_table(request: Request, rows: QuerySet[Allocation]) -> TablePage[
     state = Filter.of(request, "status", "Status", {"": "Status: any"} | {s: s for s in _STATES})
     rows = rows.filter(_STATES[state.value]) if state.value else rows
     return ALLOCATIONS.of_query(request, rows, ["name", "node_name", "allocation_id"], [state])
+
+
+def _aftermath(job_type: str, status: str) -> str:
+    if job_type == "system":
+        return "It is replaced only when its job is next evaluated."
+    if job_type == "sysbatch":
+        return "That counts as its job's one run on this node."
+    if status == "failed":
+        return "Its job's reschedule policy says whether it is replaced, and when."
+    return "Its work is then done." if job_type == "batch" else "A service is placed again."

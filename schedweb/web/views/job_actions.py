@@ -4,14 +4,16 @@ from django.http.response import HttpResponseBase
 from django.urls import reverse
 from msgspec.structs import replace
 
+from schedweb.control import clock
 from schedweb.control.access import Ability
 from schedweb.control.forms.jobs import DispatchForm, ScaleForm
 from schedweb.control.models import Cluster
 from schedweb.control.services import deployments, jobs
 from schedweb.control.snapshots import snapshot_of
 from schedweb.control.write import Outcome
-from schedweb.domain.errors import NotFound, Refused
+from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.domain.job import Job, JobKey
+from schedweb.engine.lifecycle import deployments as rollouts
 from schedweb.explain.words import count, group_name, job_name
 from schedweb.web.actions import Done, Prompt, act, ask, confirm, posted
 from schedweb.web.pages import Request, cluster_page
@@ -30,9 +32,12 @@ def scale(request: Request, cluster: Cluster, key: JobKey, group: str) -> HttpRe
         )
         return Done(f"Scaled {name} to {wanted:,}.", outcome_url(cluster, outcome))
 
-    effects = [
-        f"Its count is {scaled.count:,}. A lower one stops allocations. The source is not changed."
-    ]
+    effect = (
+        "A new one is for later launches only."
+        if job.is_template
+        else "A lower one stops allocations."
+    )
+    effects = [f"Its count is {scaled.count:,}. {effect} The source is not changed."]
     if scaled.scaling:
         effects.append("Its scaling block allows from {:,} to {:,}.".format(*scaled.scaling))
     form = ScaleForm(posted(request), initial={"count": scaled.count})
@@ -151,16 +156,21 @@ def pause(request: Request, cluster: Cluster, key: JobKey, id: str) -> HttpRespo
 
 @cluster_page(Ability.OPERATE)
 def fail(request: Request, cluster: Cluster, key: JobKey, id: str) -> HttpResponseBase:
-    job, back = _find(cluster, key)
+    snapshot, back = snapshot_of(cluster), _page(cluster, key)
+    deployment = snapshot.deployments.get(snapshot.job(key).key)
+    if deployment is None or deployment.id != id or not deployment.active:
+        raise Conflict("That deployment has ended.")
 
     def go() -> Done:
         deployments.deployment_fail(cluster=cluster, user=request.user, key=key, deployment_id=id)
         return Done("Failed the deployment.", back)
 
-    effects = [f"The rollout of version {job.version} ends, and no more allocations are replaced."]
-    stable = snapshot_of(cluster).stable_jobs.get(key)
-    if stable and any(group.update and group.update.auto_revert for group in job.groups):
+    effects = [f"The rollout of version {deployment.version} ends."]
+    stable = snapshot.stable_jobs.get(key)
+    if stable and rollouts.fail(snapshot, key, clock.now()).jobs:
         effects.append(f"auto_revert is on, so the job goes back to version {stable.version}.")
+    else:
+        effects.append("No more allocations are replaced.")
     title = f"Fail the deployment of {job_name(key)}?"
     return confirm(request, Prompt(title, "Fail deployment", back, effects, True), go)
 

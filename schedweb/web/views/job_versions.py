@@ -5,6 +5,7 @@ from django.http.response import HttpResponseBase
 from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
+from msgspec.structs import replace
 
 from schedweb.control.access import Ability
 from schedweb.control.forms.jobs import RevertForm
@@ -79,7 +80,8 @@ def source(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
 
 @cluster_page(Ability.OPERATE)
 def revert(request: Request, cluster: Cluster, key: JobKey, version: int) -> HttpResponseBase:
-    current, old = snapshot_of(cluster).job(key), job_version_get(cluster, key, version).value
+    current = snapshot_of(cluster).job(key)
+    old = replace(job_version_get(cluster, key, version).value, stopped=False)  # a revert runs it
 
     def go(form: RevertForm) -> Done:
         outcome = job_revert(

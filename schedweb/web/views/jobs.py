@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
+from django.urls import reverse
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster
@@ -87,7 +88,7 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
         "progress": progress,
         "promotable": sum(part.awaits_promotion for _, part in progress),
         "children": _job_table(request, standings(cluster, children)) if job.is_template else None,
-        "failures": sum(counts.failed for counts in summary.groups.values()),
+        "failures": _replaceable_failures(standing),
         "events": events_of(cluster, key=key)[:5],
     }
     return show_job(request, "jobs/job.html", standing, context)
@@ -113,8 +114,11 @@ def job_events(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseB
 
 @cluster_page()
 def job_why(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
-    """A lasting link to whichever evaluation says how the job stands."""
-    if latest := evaluation_latest(cluster, key):
+    """A lasting link to whatever says how the job stands, which is most often an evaluation."""
+    latest = evaluation_latest(cluster, key)
+    if (latest is None or latest.fits) and (url := _other_trouble(cluster, key)):
+        return redirect(url)
+    if latest:
         return redirect("evaluation", cluster.name, latest.evaluation_id)
     return redirect("job-why-not", cluster.name, key)
 
@@ -125,6 +129,27 @@ def show_job(
     """Render one of the tabs under a job's heading."""
     heading = {"standing": standing, "job": standing.job, "key": standing.job.key}
     return show(request, template, heading | context)
+
+
+def _other_trouble(cluster: Cluster, key: JobKey) -> str:
+    """Where to read of trouble that is not one of placing, which no evaluation explains."""
+    if key not in snapshot_of(cluster).jobs:
+        return ""
+    standing = standing_of(cluster, key)
+    deployment = standing.summary.deployment
+    if not standing.is_troubled:
+        return ""
+    if any(counts.failed for counts in standing.summary.groups.values()):
+        return f"{reverse('job-allocations', args=[cluster.name, key])}?status=failed"
+    if deployment and deployment.version == standing.job.version and deployment.status == "failed":
+        return f"{reverse('job', args=[cluster.name, key])}#deployment"
+    return ""
+
+
+def _replaceable_failures(standing: Standing) -> int:
+    """The failed allocations that "Reschedule now" would replace."""
+    job, counts = standing.job, standing.summary.groups
+    return sum(counts[g.name].failed for g in job.groups if g.reschedule or job.type == "system")
 
 
 def _tab(request: Request, standing: Standing, listing: object) -> HttpResponseBase:
