@@ -5,6 +5,7 @@ from urllib.parse import parse_qs, urldefrag, urljoin, urlsplit
 
 import pytest
 from django.urls import resolve
+from msgspec.structs import replace
 
 from schedweb.control.services.clusters import cluster_update
 from schedweb.control.services.jobs import job_purge
@@ -86,3 +87,20 @@ def test_a_waiting_gang_is_explained_and_offers_no_allocation(main, client):
     why = client.get("/c/main/jobs/default/train/why/", follow=True)
     assert "The rest is held by tenant.app." in text_of(why)
     assert not [link for link in links_of(why) if "/placements/" in link]
+
+
+def test_an_old_answer_links_to_today_though_its_group_has_gone(main, client):
+    main.add(node("a"))
+    evaluation = main.run(job("web", group("old"))).evaluation_id
+    main.run(job("web", group("new")))
+    then = client.get(f"/c/main/evaluations/{evaluation}/why-not/?group=old&node=a")
+    assert "web.new" in text_of(client.get(then.context["today_url"]))
+
+
+def test_asking_again_keeps_to_the_same_of_two_nodes_with_one_name(main, client):
+    main.add(*(replace(node(id), name="twin") for id in "ab"))
+    main.run(job())
+    page = "/c/main/jobs/default/web/nodes/"
+    for id in "ab":
+        asked = client.get(page, {"node": id}).context["asked"]
+        assert client.get(page, {"node": asked}).context["node_id"] == id

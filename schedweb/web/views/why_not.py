@@ -18,6 +18,7 @@ from schedweb.domain.job import JobKey
 from schedweb.engine.decide import survey
 from schedweb.engine.record import GroupRecord, Record
 from schedweb.explain.misses import misses
+from schedweb.explain.reading import find_row
 from schedweb.explain.report import explain, find_group
 from schedweb.explain.why_not import why_not
 from schedweb.explain.words import job_name
@@ -52,14 +53,17 @@ def back_then(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     evaluation = evaluation_get(cluster, id)
     record = record_of(evaluation)
     job = snapshot_of(cluster).jobs.get(evaluation.key)
+    group = find_group(record, request.GET.get("group"))
     today_page = job and reverse("job-why-not", args=[cluster.name, job.key])
+    question = request.GET.copy()
+    question.setlist("group", [group.name] if job and job.group(group.name) else [])
     context = {
         "evaluation": evaluation,
         "outdated": cluster.index > evaluation.modify_index,
         "decided_at": record.decided_at,
         "job": job,
-        "today_url": f"{today_page}?{request.GET.urlencode()}",
-        **_answer(request, record, find_group(record, request.GET.get("group"))),
+        "today_url": f"{today_page}?{question.urlencode()}",
+        **_answer(request, record, group),
     }
     return show(request, "why_not/back_then.html", context)
 
@@ -92,9 +96,10 @@ def _answer(request: Request, record: Record, group: GroupRecord) -> dict[str, o
         return context | {"unknown": True, "similar": _similar(record, node)}
     node_id = answer.verdict.node_id
     rivals = [answer.best] if answer.best and answer.best.node_id != node_id else []
+    is_namesake = find_row(record, answer.verdict.node) != find_row(record, node_id)
     return context | {
         "answer": answer,
-        "asked": answer.verdict.node,
+        "asked": node_id if is_namesake else answer.verdict.node,  # the form sends it again
         "node_id": node_id,
         "fitting": len(group.ranking.rows) if group.ranking else 0,
         "compared": [*rivals, answer.candidate] if answer.candidate else [],
