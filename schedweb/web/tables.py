@@ -3,6 +3,7 @@
 All of a table's state is in the URL: `q`, `sort` (a leading "-" reverses it), `page` and `export`.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -55,7 +56,7 @@ class Filter(NamedTuple):
         Plain values get "any" before them, and the URL's own after: if the last node that was down
         has come back, a list of those that are down must be empty, and not show them all.
         """
-        value = search_text(request, name)
+        value = storable(request.GET.get(name, ""))
         if not isinstance(options, Mapping):
             options = {"": f"{label}: any"} | {each: each for each in (*options, value) if each}
         return cls(name, label, list(options.items()), value if value in options else "")
@@ -118,7 +119,11 @@ class Table(Generic[R]):
         def find(search: str, sort: str) -> Sequence[R]:
             found = rows
             if search:
-                tests = (Q(**{f"{name}__icontains": search}) for name in fields)
+                # SQLite's LIKE knows the cases of ASCII letters only.
+                lookup, text = (
+                    ("icontains", search) if search.isascii() else ("iregex", re.escape(search))
+                )
+                tests = (Q(**{f"{name}__{lookup}": text}) for name in fields)
                 found = found.filter(Q(*tests, _connector=Q.OR))
             if sort:
                 found = found.order_by(sort, "-pk" if sort.startswith("-") else "pk")

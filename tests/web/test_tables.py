@@ -98,3 +98,27 @@ def test_a_live_page_is_sent_again_only_once_the_cluster_has_changed(main, clien
     again = client.get(NODES, headers=polling)
     assert names_in(again) == ["a"]
     assert "<html" not in again.text
+
+
+def test_a_search_of_stored_rows_ignores_case_in_any_alphabet(main, client):
+    main.add(node("Ünï (1)"))
+    main.run(job())
+    assert names_in(client.get("/c/main/allocations/", {"q": "ünÏ (1"})) == ["web.app[0]"]
+    assert names_in(client.get("/c/main/allocations/", {"q": "ü.ï"})) == []
+
+
+def test_a_choice_of_any_length_can_be_made(main, client):
+    main.add(node("a"))
+    main.run(job("j" * 120, group("g" * 120)))
+    drawn = client.get("/c/main/map/", {"colour": f"job:{'j' * 120}.{'g' * 120}"})
+    assert "a: running it" in drawn.text
+
+
+def test_exported_evaluations_name_the_namespace_and_count_only_what_was_decided(main, client):
+    main.add(node("a"))
+    main.run(job("web", group(memory=9000), namespace="team"))
+    rows = rows_of(client.get("/c/main/evaluations/?export=evaluations"))
+    assert {(row["of"], row["status"], row["placed"], row["wanted"]) for row in rows} == {
+        ("team/web", "complete", "0", "1"),
+        ("team/web", "blocked", "", ""),
+    }

@@ -15,6 +15,7 @@ from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
 from schedweb.engine.record import Record
 from schedweb.explain.report import find_group
+from schedweb.explain.words import job_name
 from schedweb.web.export import iso_time
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table, TablePage
@@ -32,12 +33,12 @@ EVALUATIONS = Table[Evaluation](
     ],
     csv={
         "id": lambda row: row.evaluation_id,
-        "of": lambda row: row.job_id,
+        "of": lambda row: job_name(row.key),
         "type": lambda row: row.job_type,
         "trigger": lambda row: row.trigger,
         "status": lambda row: row.status,
-        "placed": lambda row: row.placed,
-        "wanted": lambda row: row.wanted,
+        "placed": lambda row: row.placed if row.decided_at else None,
+        "wanted": lambda row: row.wanted if row.decided_at else None,
         "summary": lambda row: row.cause or row.summary,
         "created": lambda row: iso_time(row.created_at),
         "decided": lambda row: iso_time(row.decided_at),
