@@ -31,6 +31,7 @@ def decide(
         return gangs.decide_gang(snapshot, job, occasion)
     gave_up = job.gang is not None and job.gang_state == "failed"
     decision = Attempt(snapshot, replace(job, stopped=True) if gave_up else job, occasion).run()
+    decision.record.gave_up = gave_up
     decision.change.absorb(gangs.released(snapshot, job.key, "released"))
     return decision
 

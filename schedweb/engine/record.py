@@ -193,6 +193,7 @@ class Record(Entry):
     groups: list[GroupRecord]
     stopped: bool = False
     gang: GangRecord | None = None
+    gave_up: bool = False  # a hard gang that has timed out, and is decided as if stopped
 
     @property
     def fits(self) -> bool:

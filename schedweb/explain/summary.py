@@ -13,7 +13,7 @@ def summary(record: Record) -> str:
     """Every group's sentence, those that fell short first."""
     name = job_name(record.job)
     if record.stopped:
-        return _stopped(name, sum(group.updates.stop for group in record.groups))
+        return _stopped(record, name, sum(group.updates.stop for group in record.groups))
     if record.gang:
         short = [group for group in record.groups if group.failure is not None]
         return sentences(
@@ -28,7 +28,7 @@ def summary(record: Record) -> str:
 def group_summary(record: Record, group: GroupRecord) -> str:
     name = group_name(record.job, group.name)
     if record.stopped:
-        return _stopped(name, group.updates.stop)
+        return _stopped(record, name, group.updates.stop)
     if record.job.is_reservation:
         return sentences(_held(record, group), _shortage(record, group))
     if not group.wanted and group.checks is None:
@@ -48,7 +48,9 @@ def gang_summary(record: Record, gang: GangRecord) -> str:
     return sentences(_gang_fit(gang), *holders, _gang_wait(gang))
 
 
-def _stopped(name: str, stops: int) -> str:
+def _stopped(record: Record, name: str, stops: int) -> str:
+    if record.gave_up:
+        return f"{name}: its gang timed out, so nothing is placed until it is submitted again."
     ended = f"ending {count(stops, 'allocation')}" if stops else "with nothing left running"
     return f"{name}: stopped, {ended}."
 

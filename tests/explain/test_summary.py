@@ -126,6 +126,17 @@ def test_a_gang_says_how_many_fit_who_holds_the_rest_and_what_it_holds():
     assert group_summary(record, worker).startswith("train.worker: 0 of 8 placed. Of the gang, 7")
 
 
+def test_a_gang_that_has_timed_out_is_not_called_stopped_until_it_is():
+    simulation = nearly_free_cluster()
+    simulation.submit(gang())
+    simulation.advance(3600)
+    assert summary(evaluate(simulation.snapshot, key("train"), simulation.now).record) == (
+        "train: its gang timed out, so nothing is placed until it is submitted again."
+    )
+    simulation.apply(jobs.stop(simulation.snapshot, key("train"), simulation.now))
+    assert summary(simulation.run()[0].record) == "train: stopped, with nothing left running."
+
+
 def test_others_are_told_of_the_gang_that_is_in_their_way():
     simulation = nearly_free_cluster()
     simulation.submit(gang())
