@@ -297,14 +297,13 @@ def test_an_edit_handed_over_keeps_the_stored_variables_and_files(client, cluste
 
 
 @pytest.mark.parametrize(("memory", "status"), [("1024", 302), ("2048", 409)])
-def test_a_fix_for_a_launched_job_does_not_undo_a_newer_parent(client, cluster, memory, status):
+def test_editing_a_launched_job_does_not_undo_a_newer_parent(client, cluster, memory, status):
     text = JOB.replace("\n", '\ntype = "batch"\nperiodic { crons = ["@yearly"] }\n', 1)
     submit(cluster, text)
     child = job_launch(cluster=cluster, user=None, key=key("web")).job
     submit(cluster, text.replace("1024", memory))
     page = reverse("job-edit", args=["main", child.key])
-    fix = {"start": "stored", "text": text.replace("count = 2", "count = 1"), "action": "plan"}
-    form = fields(client.post(page, fix))
+    form = fields(client.get(page))
     assert client.post(page, form | {"action": "run"}).status_code == status
 
 
