@@ -4,8 +4,10 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django_filters import CharFilter, FilterSet
+
+from schedweb.control.selectors.rows import containing
 
 
 class Exact(CharFilter):  # type: ignore[misc]
@@ -19,7 +21,7 @@ class Search(CharFilter):  # type: ignore[misc]
         self.columns = columns
 
     def filter(self, rows: QuerySet[Any], text: str) -> QuerySet[Any]:
-        anywhere = reduce(or_, (Q(**{f"{column}__icontains": text}) for column in self.columns))
+        anywhere = reduce(or_, (containing(column, text) for column in self.columns))
         return rows.filter(anywhere) if text else rows
 
 

@@ -46,6 +46,6 @@ def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
         if job.stopped or job.is_template:
             wanted = 0
         elif job.is_system:
-            wanted = running + starting + complete + failed + queued.get(name, 0)
+            wanted = running + starting + states[name, "complete"] + failed + queued.get(name, 0)
         counts[name] = Counts(wanted, running, starting, complete, failed, queued.get(name, 0))
     return counts

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from schedweb.engine.record import GroupRecord, Record
+from schedweb.engine.record import GangRecord, GroupRecord, Record
 from schedweb.engine.rules import rule_of
 from schedweb.explain.funnel import Step, funnel
 from schedweb.explain.misses import keeper_name
@@ -20,9 +20,7 @@ def headline(record: Record) -> str:
     text = group_headline(record, short[0])
     if len(record.groups) > 1:
         text = f"For {short[0].name}, {text[:1].lower()}{text[1:]}"
-    gang = (
-        f"Only {record.gang.fit:,} of its gang of {record.gang.total:,} fit." if record.gang else ""
-    )
+    gang = _gang_fit(record.gang) if record.gang else ""
     others = f"{count(len(short) - 1, 'more group')} fell short." if short[1:] else ""
     return sentences(gang, text, others)
 
@@ -44,6 +42,11 @@ def group_headline(record: Record, group: GroupRecord) -> str:
     check, number = group.failure[last.index], last.dropped
     nodes = _nodes(record, number, "the last node left", f"the last {number:,} nodes left")
     return sentence(f"{nodes} {_predicate(rule_of(check).failing(check), number)}{_hint(last)}")
+
+
+def _gang_fit(gang: GangRecord) -> str:
+    some = f"Only {gang.fit:,}" if gang.fit else "None"
+    return f"{some} of its gang of {gang.total:,} {'fit' if gang.fit > 1 else 'fits'}."
 
 
 def _shortage(record: Record, group: GroupRecord, steps: list[Step]) -> str:

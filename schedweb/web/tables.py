@@ -3,7 +3,6 @@
 All of a table's state is in the URL: `q`, `sort` (a leading "-" reverses it), `page` and `export`.
 """
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +13,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
+from schedweb.control.selectors.rows import containing
 from schedweb.control.store.history import storable
 from schedweb.web.export import csv_response
 
@@ -119,11 +119,7 @@ class Table(Generic[R]):
         def find(search: str, sort: str) -> Sequence[R]:
             found = rows
             if search:
-                # SQLite's LIKE knows the cases of ASCII letters only.
-                lookup, text = (
-                    ("icontains", search) if search.isascii() else ("iregex", re.escape(search))
-                )
-                tests = (Q(**{f"{name}__{lookup}": text}) for name in fields)
+                tests = (containing(name, search) for name in fields)
                 found = found.filter(Q(*tests, _connector=Q.OR))
             if sort:
                 found = found.order_by(sort, "-pk" if sort.startswith("-") else "pk")

@@ -42,6 +42,16 @@ def test_an_inventory_file_is_previewed_as_soon_as_it_is_chosen(main, page):
     expect(names_in(page, "#nodes")).to_have_count(6)
 
 
+def test_after_going_back_a_choice_says_what_is_drawn(main, page):
+    main.add(node("a", meta={"rack": "r1"}))
+    page.goto("/c/main/map/")
+    grouping = page.locator("#filter-by")
+    grouping.select_option("meta.rack")
+    page.wait_for_url("**by=meta.rack**")
+    page.go_back()
+    assert grouping.input_value() == ""
+
+
 def test_a_new_user_signs_in_by_link_makes_a_token_and_keeps_a_theme(watcher, viewer):
     page = watcher.context.new_page()
     page.goto(sign_in_link_create(user=None, account=viewer))

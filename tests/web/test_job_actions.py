@@ -197,6 +197,24 @@ def test_ending_a_system_allocation_says_what_follows(main, client, type, action
     assert len(main.live("web")) == live_after
 
 
+def test_a_system_job_is_degraded_while_a_node_is_left_uncovered(main, client):
+    main.run(job(type="system"))
+    client.post(f"/c/main/allocations/{main.live('web')[0].id}/complete/")
+    assert "on 1 of 2 suitable nodes" in text_of(client.get(f"{WEB}/"))
+    assert "1 allocation exited." in text_of(client.get("/c/main/"))
+    client.post(f"{WEB}/evaluate/")
+    main.work()
+    assert "degraded" not in text_of(client.get(f"{WEB}/"))
+
+
+def test_a_failed_rollout_awaits_nothing(main, client):
+    first = group(update=UpdatePolicy(canary=1))
+    main.run(job("web", first))
+    main.run(job("web", replace(first, fingerprint="new")))
+    client.post(f"{WEB}/deployments/{main.snapshot.deployments[key('web')].id}/fail/")
+    assert "1 canary, never promoted" in text_of(client.get(f"{WEB}/"))
+
+
 def test_nothing_is_promised_of_an_allocation_that_has_ended(main, client):
     main.run(job())
     page = f"/c/main/allocations/{main.live('web')[0].id}"

@@ -83,7 +83,7 @@ def test_a_waiting_gang_is_explained_and_offers_no_allocation(main, client):
     main.add(node("a"), node("b"))
     main.run(job("tenant", group(memory=5000)))
     main.run(job("train", group(count=2, memory=5000), gang=Gang("hard")))
-    assert "Only 1 of its gang of 2 fit" in text_of(client.get("/c/main/"))
+    assert "Only 1 of its gang of 2 fits" in text_of(client.get("/c/main/"))
     why = client.get("/c/main/jobs/default/train/why/", follow=True)
     assert "The rest is held by tenant.app." in text_of(why)
     assert not [link for link in links_of(why) if "/placements/" in link]

@@ -105,6 +105,9 @@ def test_a_search_of_stored_rows_ignores_case_in_any_alphabet(main, client):
     main.run(job())
     assert names_in(client.get("/c/main/allocations/", {"q": "ünÏ (1"})) == ["web.app[0]"]
     assert names_in(client.get("/c/main/allocations/", {"q": "ü.ï"})) == []
+    main.run(job("Äpp"))
+    assert "Äpp.app[0]" in text_of(client.get("/c/main/search/", {"q": "äpp.app"}))
+    assert client.get("/api/v1/clusters/main/jobs/", {"search": "äPP"}).json()["count"] == 1
 
 
 def test_a_choice_of_any_length_can_be_made(main, client):

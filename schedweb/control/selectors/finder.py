@@ -8,7 +8,7 @@ import numpy as np
 from schedweb.control.models import Allocation, Cluster, Evaluation, Reservation
 from schedweb.control.selectors.conditions import Standing, standings
 from schedweb.control.selectors.room import nodes_matching
-from schedweb.control.selectors.rows import R
+from schedweb.control.selectors.rows import R, containing
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.node import Node
 from schedweb.engine.snapshot import Snapshot
@@ -60,7 +60,7 @@ def _allocations_named(cluster: Cluster, snapshot: Snapshot, text: str) -> list[
         if any(head in f"{job.id}.{group.name}".lower() for group in job.groups)
     }
     own = Allocation.objects.filter(cluster=cluster, job_id__in=sorted(named, key=len)[:LIMIT])
-    return list(own.filter(name__icontains=text).order_by("is_history", "-pk")[:LIMIT])
+    return list(own.filter(containing("name", text)).order_by("is_history", "-pk")[:LIMIT])
 
 
 def _starting(model: type[R], field: str, cluster: Cluster, start: str) -> list[R]:

@@ -1,6 +1,9 @@
-"""Finding one row of a cluster by the name that people and scripts know it by."""
+"""Finding a cluster's rows by the names that people and scripts know them by."""
 
+import re
 from typing import TypeVar
+
+from django.db.models import Q
 
 from schedweb.control.models.clusters import Cluster, ClusterRow
 from schedweb.control.store import sql
@@ -18,3 +21,9 @@ def row_get(model: type[R], cluster: Cluster, missing: str, **columns: str | int
         row.cluster = cluster
         return row
     raise NotFound(missing)
+
+
+def containing(field: str, text: str) -> Q:
+    """In any case. SQLite's LIKE knows the cases of ASCII letters only."""
+    lookup, value = ("icontains", text) if text.isascii() else ("iregex", re.escape(text))
+    return Q(**{f"{field}__{lookup}": value})

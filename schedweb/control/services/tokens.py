@@ -18,7 +18,8 @@ PREFIX = "sw_"  # lets secret scanners know one
 MAX_NAME_LENGTH = 100
 _USER_FIELDS = ("id", "username", "role", "is_active", "is_limited")
 _LOOK_UP = f"""
-    SELECT t.id, t.role, t.expires_at, t.last_used_at, {", ".join(f"u.{name}" for name in _USER_FIELDS)}
+    SELECT t.id, t.role, t.expires_at, t.last_used_at,
+        {", ".join(f"u.{name}" for name in _USER_FIELDS)}
     FROM control_token t JOIN control_user u ON u.id = t.user_id
     WHERE t.digest = %s AND t.revoked_at IS NULL AND (t.expires_at IS NULL OR t.expires_at > %s)
         AND u.is_active
