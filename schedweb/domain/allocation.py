@@ -123,6 +123,11 @@ class Allocation(Value, frozen=True):
         return self.desired == "run" and self.status not in ENDED
 
     @property
+    def has_exited(self) -> bool:
+        """Whether it is a system job's, which should run for ever, and ended by itself."""
+        return (self.job_type, self.desired, self.status) == ("system", "run", "complete")
+
+    @property
     def is_history(self) -> bool:
         """Whether it can no longer bear on any decision, so that snapshots leave it out."""
         return self.status in ENDED and (self.retired or bool(self.next_id))

@@ -197,11 +197,15 @@ def test_ending_a_system_allocation_says_what_follows(main, client, type, action
     assert len(main.live("web")) == live_after
 
 
-def test_a_system_job_is_degraded_while_a_node_is_left_uncovered(main, client):
+def test_a_system_job_is_degraded_while_a_node_is_left_uncovered(main, client, clock):
     main.run(job(type="system"))
+    clock.advance(3600)
     client.post(f"/c/main/allocations/{main.live('web')[0].id}/complete/")
-    assert "on 1 of 2 suitable nodes" in text_of(client.get(f"{WEB}/"))
-    assert "1 allocation exited." in text_of(client.get("/c/main/"))
+    clock.advance(120)
+    page = text_of(client.get(f"{WEB}/"))
+    assert "on 1 of 2 suitable nodes" in page
+    assert "Degraded for 2m. 1 allocation exited." in page
+    assert client.get(f"{WEB}/why/").url.endswith("/allocations/?status=complete")
     client.post(f"{WEB}/evaluate/")
     main.work()
     assert "degraded" not in text_of(client.get(f"{WEB}/"))

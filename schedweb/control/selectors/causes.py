@@ -71,8 +71,7 @@ def _setbacks(snapshot: Snapshot, standing: Standing) -> Iterator[str]:
         yield f"{_were(evicted)} evicted by work of higher priority."
     if lost := sum(a.status == "lost" for a in owed):
         yield f"{_were(lost)} lost with {'its node' if lost == 1 else 'their nodes'}."
-    exited = sum(a.status == "complete" and a.desired == "run" for a in owed)
-    if exited and job.type == "system":
+    if exited := sum(a.has_exited for a in owed):
         yield f"{count(exited, 'allocation')} exited. Evaluate the job to cover every node again."
     if failed := [a for a in owed if a.status == "failed" and a.desired == "run"]:
         yield f"{count(len(failed), 'allocation')} failed{_next_try(failed, standing)}."

@@ -60,7 +60,8 @@ def _standing(snapshot: Snapshot, summary: JobSummary) -> Standing:
     owed = [a for a in snapshot.allocations_of(job.key).values() if not a.live and not a.next_id]
     if condition != "failed" and any(a.desired == "evict" and not a.retired for a in owed):
         condition = "evicted"
-    ends = (a.ended_at for a in owed if a.ended_at is not None and a.status != "complete")
+    lacking = (a for a in owed if a.status != "complete" or a.has_exited)
+    ends = (a.ended_at for a in lacking if a.ended_at is not None)
     since = summary.waiting.since if summary.waiting else min(ends, default=job.submitted_at)
     return Standing(job, summary, condition, since)
 

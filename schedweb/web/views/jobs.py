@@ -139,8 +139,11 @@ def _other_trouble(cluster: Cluster, key: JobKey) -> str:
     deployment = standing.summary.deployment
     if not standing.is_troubled:
         return ""
+    allocations = reverse("job-allocations", args=[cluster.name, key])
     if any(counts.failed for counts in standing.summary.groups.values()):
-        return f"{reverse('job-allocations', args=[cluster.name, key])}?status=failed"
+        return f"{allocations}?status=failed"
+    if any(a.has_exited for a in snapshot_of(cluster).allocations_of(key).values()):
+        return f"{allocations}?status=complete"
     if deployment and deployment.version == standing.job.version and deployment.status == "failed":
         return f"{reverse('job', args=[cluster.name, key])}#deployment"
     return ""
