@@ -141,8 +141,9 @@ def clock(monkeypatch):
 
 @pytest.fixture(scope="session")
 def browser_type_launch_args(browser_type_launch_args, browser_type):
-    """Use the system's Chromium, or else the one that Playwright has downloaded."""
-    candidates = ("chromium", "chromium-browser", "google-chrome", browser_type.executable_path)
+    """Use the system's Chromium, whose headless shell is the quickest, or else Playwright's."""
+    installed = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    candidates = (*installed, browser_type.executable_path)
     program = next(filter(None, map(shutil.which, candidates)), None)
     if program is None:
         missing("Chromium is not installed")
