@@ -21,11 +21,14 @@ def _broker_loaded():
 
 
 @pytest.fixture
-def db(django_db_setup, django_db_blocker, _broker_loaded):
+def db(django_db_setup, django_db_blocker, _broker_loaded, monkeypatch):
     """A database whose transactions really commit, since the cache and the doorbell rely on that.
 
     It takes the place of pytest-django's, which either never commits or is slow to clean up.
     """
+    from schedweb.control import limits
+
+    monkeypatch.setattr(limits, "budget", limits.Budget())  # it is kept by ids, in the process
     with django_db_blocker.unblock():
         yield
         kept = ("auth.Permission", "contenttypes.ContentType")

@@ -12,9 +12,8 @@ FORM = "application/x-www-form-urlencoded"
 
 
 def test_planning_time_runs_out_for_one_user_and_comes_back(
-    api_of, viewer, operator, cluster, clock, monkeypatch, settings
+    api_of, viewer, operator, cluster, clock, settings
 ):
-    monkeypatch.setattr(limits, "budget", limits.Budget())
     limits.budget.charge(viewer.pk, settings.PLANNING_BUDGET_SECONDS * 1.1)
     spent, body = Api(api_of(viewer)), {"hcl": job_file()}
     refusal = spent.client.post(f"{spent.root}plan/", body)
@@ -25,10 +24,7 @@ def test_planning_time_runs_out_for_one_user_and_comes_back(
     spent.post("plan/", body)
 
 
-def test_a_page_of_advice_is_refused_as_the_api_would(
-    viewer, client_of, cluster, monkeypatch, settings
-):
-    monkeypatch.setattr(limits, "budget", limits.Budget())
+def test_a_page_of_advice_is_refused_as_the_api_would(viewer, client_of, cluster, settings):
     limits.budget.charge(viewer.pk, settings.PLANNING_BUDGET_SECONDS * 1.1)
     page = client_of(viewer).get("/c/main/capacity/growth/")
     assert (page.status_code, "used up your time" in page.text) == (429, True)

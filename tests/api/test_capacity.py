@@ -158,8 +158,7 @@ def test_bad_questions_are_refused_by_name(scattered, path, body, status, words)
     assert words in scattered.refusal(path, body, status)["message"]
 
 
-def test_every_question_is_held_to_the_users_time(scattered, admin, settings, monkeypatch):
-    monkeypatch.setattr(limits, "budget", limits.Budget())
+def test_every_question_is_held_to_the_users_time(scattered, admin, settings):
     settings.ADVICE_SECONDS = -1
     scattered.post("capacity/growth/", {}, 422)
     limits.budget.charge(admin.pk, 2 * settings.PLANNING_BUDGET_SECONDS)

@@ -67,9 +67,8 @@ def test_a_body_over_the_limit_is_refused_unread(api):
     assert api.send("PUT", "jobs", b" " * (limits.JOB_BODY + 1)).status_code == 413
 
 
-def test_a_spent_budget_says_when_to_come_back(api, operator, monkeypatch):
+def test_a_spent_budget_says_when_to_come_back(api, operator):
     job = api.parse(job_file())
-    monkeypatch.setattr(limits, "budget", limits.Budget())
     limits.budget.charge(operator.pk, 10_000)
 
     for route in ("jobs/parse", "validate/job", "job/web/plan"):
