@@ -53,6 +53,7 @@ def settle(snapshot: Snapshot, change: Change, now: float) -> Settled:
         if mode == "simulated":
             handed.put(*_as_machines_report(handed.allocations.values(), now))
         take(handed)
+    whole.triggers += deployments.next_steps(snapshot, after, whole)
     whole.triggers += waking.system_jobs_concerned(snapshot, after, whole)
     whole.triggers += waking.system_jobs_relieved(snapshot, after, whole)
     whole.triggers += waking.woken(snapshot, after, whole)

@@ -12,6 +12,7 @@ from schedweb.domain.job import (
     UpdatePolicy,
 )
 from schedweb.engine.change import Change
+from schedweb.engine.decide import evaluate
 from schedweb.engine.lifecycle import allocations, deployments, jobs, launches, nodes
 from schedweb.engine.status import group_counts, job_status
 from tests.builders import cluster, constraint, group, job, key, live, node, placed_on
@@ -93,6 +94,16 @@ def test_a_rollout_keeps_max_parallel_unhealthy_at_most():
     act_as_machines(simulation)
     assert versions(simulation) == {1: 5}
     assert simulation.snapshot.jobs[WEB].stable
+
+
+def test_a_rollout_goes_on_when_a_drain_takes_the_turn_of_its_next_step():
+    simulation = cluster(node("a"), node("b"), node("c"), strategy="spread")
+    simulation.submit(web())
+    simulation.apply(jobs.submit(simulation.snapshot, web("2"), simulation.now))
+    simulation.apply(evaluate(simulation.snapshot, WEB, simulation.now, "first step").change)
+    do(simulation, nodes.drain, newest(simulation).node_id, simulation.now, 0)
+    assert versions(simulation) == {1: 3}
+    assert simulation.snapshot.deployments[WEB].status == "successful"
 
 
 def test_canaries_run_beside_the_old_version_until_promoted():

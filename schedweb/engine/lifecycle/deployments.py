@@ -1,6 +1,6 @@
 """Following a deployment's health to its end, and an operator's say in it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
@@ -40,13 +40,26 @@ def advance(snapshot: Snapshot, key: JobKey, now: float) -> Change:
     if on_trial and all(ready):
         return _promote(snapshot, deployment, on_trial)
     if not on_trial and all(progress.healthy >= progress.desired for progress in groups.values()):
-        change = Change.of(replace(deployment, status="successful"), replace(job, stable=True))
-    else:
-        change = Change.of(deployment) if deployment != before else Change()
-    healthier = any(p.healthy > before.groups[name].healthy for name, p in groups.items())
-    if healthier and lagging:
-        change.put(_watcher(job))
-    return change
+        return Change.of(replace(deployment, status="successful"), replace(job, stable=True))
+    return Change.of(deployment) if deployment != before else Change()
+
+
+def next_steps(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger]:
+    """The rollouts that may go on, because one of their allocations has become healthy.
+
+    The healthy count cannot tell: it stays level when a drain swaps one allocation for another.
+    """
+    proven = {
+        allocation.job
+        for id, allocation in change.allocations.items()
+        if allocation.deployment_id and allocation.healthy
+        if not (old := before.allocations_of(allocation.job).get(id))
+        or (old.deployment_id, old.healthy) != (allocation.deployment_id, True)
+    }
+    for key in sorted(proven):
+        job, own = after.jobs.get(key), after.allocations_of(key).values()
+        if job and any(a.live and a.version != job.version for a in own):
+            yield _watcher(job)
 
 
 def promote(snapshot: Snapshot, key: JobKey, groups: Collection[str] | None = None) -> Change:
