@@ -57,6 +57,8 @@ def park(
         lasting = [check for check in checks if "room" not in rule_of(check).cures]
         if group.unplaced and (not lasting or passing(lasting).any()):
             cures.add("room")  # some node fails only by what runs on it
+    if any(group.fallback for group in short):
+        cures.add("room")  # the record may be about canaries, which have other needs
     earlier = snapshot.waiting.get(record.job)
     return Waiting(
         record.job,

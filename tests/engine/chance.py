@@ -100,7 +100,11 @@ class Chance(random.Random):
         )
 
     def event(self, simulation):
-        """Do one thing that an operator, a machine or the clock might do."""
+        self.request(simulation)
+        simulation.advance(self.choice([1, 1, 1, 70]))
+
+    def request(self, simulation):
+        """Do one thing that an operator or a machine might do."""
         s, now = simulation.snapshot, simulation.now
         name, key = f"n{self.randrange(8)}", job(self.choice(list(TYPES))).key
         present = sorted(a.id for a in s.allocations_of(key).values() if not a.ended)
@@ -123,7 +127,6 @@ class Chance(random.Random):
         ]
         with suppress(Refused):
             simulation.apply(self.choice(events)())
-        simulation.advance(self.choice([1, 1, 1, 70]))
 
 
 def act_as_machines(simulation):

@@ -1,6 +1,7 @@
 """What must hold whatever happens, on seeded random clusters and histories."""
 
 from collections import Counter
+from functools import partial
 
 import msgspec
 import pytest
@@ -30,6 +31,20 @@ class Watched(Simulation):
         for allocation in whole.allocations.values():
             if allocation.live and allocation.id not in before.allocations_of(allocation.job):
                 assert_is_allowed(before, self.snapshot, allocation)
+        return whole
+
+
+class Busy(Watched):
+    """Requests also come in between evaluations, so that triggers pile up and coalesce."""
+
+    def __init__(self, snapshot, now, chance):
+        super().__init__(snapshot, now)
+        self.chance = chance
+
+    def apply(self, change):
+        whole = super().apply(change)
+        if self.decisions and change is self.decisions[-1].change and self.chance.random() < 0.2:
+            self.chance.request(self)
         return whole
 
 
@@ -69,7 +84,7 @@ def assert_is_allowed(before, after, allocation):
     assert len(held.devices) == sum(request.count for request in task.devices)
 
 
-def history(seed, events=40):
+def history(seed, events=40, busy=False):
     chance = Chance(seed)
     policy = {
         "mode": chance.choice(["simulated", "reported"]),
@@ -77,7 +92,7 @@ def history(seed, events=40):
         "preempt": chance.choice([("system",), EVERY_TYPE]),
     }
     start = cluster(*(chance.node(f"n{i}") for i in range(5)), **policy)
-    simulation = Watched(start.snapshot, start.now)
+    simulation = (partial(Busy, chance=chance) if busy else Watched)(start.snapshot, start.now)
     for _ in range(events):
         chance.event(simulation)
         if chance.random() < 0.7:
@@ -115,6 +130,15 @@ def test_relatives_share_tenant_columns_yet_each_sees_its_own(lived):
 
 
 def test_deciding_again_changes_nothing(lived):
+    assert_is_at_rest(lived)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_nothing_is_forgotten_when_requests_overtake_the_queue(seed):
+    assert_is_at_rest(history(seed, busy=True))
+
+
+def assert_is_at_rest(lived):
     """So no wake-up was missed, either."""
     for key in [*lived.snapshot.jobs, *lived.snapshot.waiting]:
         again = evaluate(lived.snapshot, key, lived.now)

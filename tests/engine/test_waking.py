@@ -1,10 +1,12 @@
 import pytest
 
+from schedweb.domain.job import UpdatePolicy
 from schedweb.domain.queue import WOKEN
+from schedweb.domain.reservation import Owner, Reservation
 from schedweb.engine.change import Change
 from schedweb.engine.commit import rebase
 from schedweb.engine.decide import evaluate
-from schedweb.engine.lifecycle import allocations, jobs, nodes
+from schedweb.engine.lifecycle import allocations, jobs, nodes, reservations
 from tests.builders import NOW, cluster, constraint, group, job, key, live, node
 
 UNMATCHED = (constraint("meta.tier", "=", "web"),)
@@ -41,6 +43,45 @@ def test_higher_priority_gets_freed_room_first_and_then_the_older():
         simulation.advance(1)
     assert free_the_room(simulation) == ["old", "young", "low"]
     assert len(live(simulation, "old")) == 1
+
+
+def test_lowering_a_priority_wakes_work_that_may_now_evict():
+    simulation = full(preempt=("service",))
+    simulation.submit(job("urgent", priority=55))
+    simulation.submit(job("resident", group(memory=1000), priority=10))
+    assert len(live(simulation, "urgent")) == 1
+
+
+def test_the_end_of_a_hold_wakes_work_that_may_now_evict_its_tenant():
+    simulation = cluster(node("n", memory=1000), preempt=("service",))
+    held = Reservation("launch", 100, 1000, owners=(Owner("resident"),), allocate_once=False)
+    simulation.apply(reservations.create(simulation.snapshot, held, NOW))
+    simulation.run()
+    simulation.submit(job("resident", group(memory=1000, disk=0)))
+    simulation.submit(job("urgent", priority=90))
+    assert not live(simulation, "urgent")
+    simulation.apply(reservations.release(simulation.snapshot, "launch"))
+    simulation.run()
+    assert len(live(simulation, "urgent")) == 1
+
+
+def test_a_group_gets_the_room_that_the_update_of_a_later_group_frees():
+    simulation = cluster(node("n", memory=1000))
+    simulation.submit(job("web", group("cache", memory=1000)))
+    simulation.submit(job("web", group("app", memory=500), group("cache", memory=500)))
+    assert sorted(a.group for a in live(simulation, "web")) == ["app", "cache"]
+
+
+def test_the_stable_version_is_woken_by_room_though_its_canary_fits_nowhere():
+    simulation = full()
+    simulation.apply(Change.of(node("other", memory=1000)))
+    update = UpdatePolicy(canary=1)
+    simulation.submit(job("web", group(update=update)))
+    simulation.submit(job("web", group(image="2", update=update, constraints=UNMATCHED)))
+    simulation.apply(nodes.set_status(simulation.snapshot, "other", "down", NOW))
+    simulation.run()
+    free_the_room(simulation)
+    assert [(a.version, a.node_id) for a in live(simulation, "web")] == [(0, "n")]
 
 
 def test_recording_a_failure_asks_for_no_retry():

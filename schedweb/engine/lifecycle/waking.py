@@ -3,18 +3,20 @@
 from collections.abc import Collection, Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
-from schedweb.domain.job import Job, JobKey
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.job import Job
 from schedweb.domain.queue import WOKEN, Trigger, Waiting
 from schedweb.engine.arrays import Ints
 from schedweb.engine.change import Change
 from schedweb.engine.fit import passing, suiting
 from schedweb.engine.ledger import Ledger
+from schedweb.engine.lifecycle import openings
 from schedweb.engine.reserving import seeker_for
 from schedweb.engine.rules import judge
 from schedweb.engine.seeker import Request, Seeker
 from schedweb.engine.snapshot import Snapshot
-from schedweb.engine.usage import DEVICES
 
 
 def wake(entry: Waiting) -> Trigger:
@@ -22,12 +24,14 @@ def wake(entry: Waiting) -> Trigger:
 
 
 def woken(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger]:
-    """Work that the change itself has just parked is never among them."""
+    """Work that the change has just parked is among them only for room that it freed itself."""
     if not after.waiting:
         return
-    changed = set(_changed_and_ready(before, change))
-    ended = [a for a in change.allocations.values() if a.ended and _took_room(before, a.job, a.id)]
-    freed = {allocation.node_id for allocation in ended} | _holds_given_up(before, after, change)
+    changed = set(openings.changed_and_ready(before, change))
+    ended = openings.just_ended(before, change)
+    freed = {allocation.node_id for allocation in ended}
+    freed |= openings.holds_given_up(before, after, change)
+    freed |= openings.opened_to_eviction(before, after, change)
     own_ended = {allocation.job for allocation in ended}
     old, new = before.policy, after.policy
     may_evict_more = (old.preempt, old.priority_gap) != (new.preempt, new.priority_gap)
@@ -43,10 +47,13 @@ def woken(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger
             return changed
         if entry.job in own_ended:  # under distinct_property, that can open any node
             return after.nodes.row
-        return changed | freed | _newly_held_for(after, entry, change)
+        return changed | freed | openings.newly_held_for(after, entry.job, change)
 
     for key, entry in after.waiting.items():
-        if key not in change.waiting and (
+        if key in change.waiting:
+            if key in own_ended and _made_room_too_late(before, after, entry, ended):
+                yield wake(entry)
+        elif (
             (may_evict_more and "room" in entry.cures)
             or (line_moved and _is_in_line(entry))
             or could_help(after, entry, nodes_of_interest(entry), before)
@@ -87,7 +94,7 @@ def could_help(
 
 def system_jobs_concerned(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger]:
     """The system jobs that a changed node lacks, or has while it has left their scope."""
-    rows = _ready_rows(after, _changed_and_ready(before, change))
+    rows = _ready_rows(after, openings.changed_and_ready(before, change))
     moved = {
         allocation.job
         for id, new in change.nodes.items()
@@ -115,11 +122,6 @@ def system_jobs_relieved(before: Snapshot, after: Snapshot, change: Change) -> I
         job = before.jobs.get(key)
         if job and job.type == "system" and _is_lacking(before, job, rows):
             yield wake(entry)
-
-
-def _changed_and_ready(before: Snapshot, change: Change) -> list[str]:
-    nodes = change.nodes.items()
-    return [id for id, node in nodes if node.state == "ready" and node != before.nodes.get(id)]
 
 
 def _is_in_line(entry: Waiting | None) -> bool:
@@ -157,25 +159,12 @@ def _ready_rows(snapshot: Snapshot, node_ids: Collection[str]) -> Ints:
     return rows[snapshot.nodes.ready[rows]]
 
 
-def _took_room(snapshot: Snapshot, key: JobKey, allocation_id: str) -> bool:
-    allocation = snapshot.allocations_of(key).get(allocation_id)
-    return allocation is not None and not allocation.ended
-
-
-def _holds_given_up(before: Snapshot, after: Snapshot, change: Change) -> set[str]:
-    """The nodes with more room because a reservation changed."""
-    old = (before.reservations[name] for name in change.reservations if name in before.reservations)
-    return {
-        id
-        for id in {hold.node_id for reservation in old for hold in reservation.holds}
-        if id in before.nodes.row and id in after.nodes.row
-        if (
-            after.used[:DEVICES, after.nodes.row[id]] < before.used[:DEVICES, before.nodes.row[id]]
-        ).any()
-    }
-
-
-def _newly_held_for(snapshot: Snapshot, entry: Waiting, change: Change) -> set[str]:
-    job = snapshot.jobs.get(entry.job)
-    owned = (r for r in change.reservations.values() if job and r.is_owned_by(job))
-    return {hold.node_id for reservation in owned for hold in reservation.holds}
+def _made_room_too_late(
+    before: Snapshot, after: Snapshot, entry: Waiting, ended: list[Allocation]
+) -> bool:
+    """Groups are placed in order, so one may fall short before another's update frees room."""
+    for waiting in entry.groups:
+        others = {a.node_id for a in ended if a.job == entry.job and a.group != waiting.name}
+        if could_help(after, replace(entry, groups=(waiting,)), others, before):
+            return True
+    return False

@@ -1,0 +1,62 @@
+"""Where a change may have made a place for work that had none."""
+
+from collections.abc import Iterator
+
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.job import JobKey
+from schedweb.domain.reservation import Hold
+from schedweb.engine.change import Change
+from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.usage import DEVICES
+
+
+def changed_and_ready(before: Snapshot, change: Change) -> list[str]:
+    nodes = change.nodes.items()
+    return [id for id, node in nodes if node.state == "ready" and node != before.nodes.get(id)]
+
+
+def just_ended(before: Snapshot, change: Change) -> list[Allocation]:
+    return [new for old, new in _rewritten(before, change) if new.ended and not old.ended]
+
+
+def holds_given_up(before: Snapshot, after: Snapshot, change: Change) -> set[str]:
+    """The nodes with more room because a reservation changed."""
+    return {
+        id
+        for id in {hold.node_id for hold in _earlier_holds(before, change)}
+        if id in before.nodes.row and id in after.nodes.row
+        if (
+            after.used[:DEVICES, after.nodes.row[id]] < before.used[:DEVICES, before.nodes.row[id]]
+        ).any()
+    }
+
+
+def opened_to_eviction(before: Snapshot, after: Snapshot, change: Change) -> set[str]:
+    """The nodes where an allocation's priority fell, or a hold stopped shielding it."""
+    demoted = {
+        new.node_id for old, new in _rewritten(before, change) if new.priority < old.priority
+    }
+    kept = {hold.id for reservation in change.reservations.values() for hold in reservation.holds}
+    return demoted | {
+        hold.node_id
+        for hold in _earlier_holds(before, change)
+        if hold.id not in kept
+        and any(a.hold_id == hold.id for a in after.site(hold.node_id).allocations)
+    }
+
+
+def newly_held_for(snapshot: Snapshot, key: JobKey, change: Change) -> set[str]:
+    job = snapshot.jobs.get(key)
+    owned = (r for r in change.reservations.values() if job and r.is_owned_by(job))
+    return {hold.node_id for reservation in owned for hold in reservation.holds}
+
+
+def _rewritten(before: Snapshot, change: Change) -> Iterator[tuple[Allocation, Allocation]]:
+    for id, new in change.allocations.items():
+        if old := before.allocations_of(new.job).get(id):
+            yield old, new
+
+
+def _earlier_holds(before: Snapshot, change: Change) -> Iterator[Hold]:
+    for name in change.reservations.keys() & before.reservations.keys():
+        yield from before.reservations[name].holds
