@@ -119,6 +119,16 @@ def test_canaries_run_beside_the_old_version_until_promoted():
     assert [(a.index, a.version) for a in live(simulation, "web")] == [(0, 1), (1, 1), (2, 1)]
 
 
+def test_a_rollout_ends_in_the_new_version_though_its_canary_is_lost_as_it_is_promoted():
+    simulation = cluster(node("a"), node("b"), strategy="spread")
+    simulation.submit(web(count=1, canary=1))
+    simulation.submit(web("2", count=1, canary=1))
+    simulation.apply(deployments.promote(simulation.snapshot, WEB))
+    do(simulation, nodes.set_status, newest(simulation).node_id, "down", simulation.now)
+    assert versions(simulation) == {1: 1}
+    assert simulation.snapshot.deployments[WEB].status == "successful"
+
+
 def test_while_canaries_are_on_trial_a_lost_allocation_returns_in_the_stable_version():
     simulation = running(web(canary=1))
     simulation.submit(web("2", canary=1))

@@ -39,7 +39,9 @@ def advance(snapshot: Snapshot, key: JobKey, now: float) -> Change:
     )
     if on_trial and all(ready):
         return _promote(snapshot, deployment, on_trial)
-    if not on_trial and all(progress.healthy >= progress.desired for progress in groups.values()):
+    # Until what the canaries double has stopped, losing one would leave the old version for good.
+    doubled = any(p.promoted and name in lagging for name, p in groups.items())
+    if not on_trial and not doubled and all(p.healthy >= p.desired for p in groups.values()):
         return Change.of(replace(deployment, status="successful"), replace(job, stable=True))
     return Change.of(deployment) if deployment != before else Change()
 
