@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import Job
-from schedweb.domain.queue import WaitingGroup
+from schedweb.domain.queue import Trigger, WaitingGroup
 from schedweb.engine.decision import Decision, new_record, park
 from schedweb.engine.ledger import Ledger
 from schedweb.engine.occasion import Occasion
@@ -110,6 +110,9 @@ class Attempt:
             work.progress = replace(work.progress, desired=work.record.placed)
         if work.record.unplaced:
             self.short.append(WaitingGroup(work.group.name, work.record.unplaced))
+        elif work.record.updates.destructive and not work.record.choices:
+            # A distinct_property shut their nodes out, so no new health will ask for the next step.
+            self.ledger.change.put(Trigger(self.job.key, "deployment-watcher", self.job.priority))
 
     def _place(self, work: Work, holders: list[Allocation], deployment_id: str) -> None:
         record, group = work.record, work.group

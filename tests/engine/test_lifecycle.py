@@ -129,6 +129,29 @@ def test_a_rollout_ends_in_the_new_version_though_its_canary_is_lost_as_it_is_pr
     assert simulation.snapshot.deployments[WEB].status == "successful"
 
 
+def test_a_promotion_takes_in_what_ran_the_new_version_for_want_of_a_stable_one():
+    simulation = cluster(node("a"), node("b"), mode="reported", strategy="spread")
+    simulation.submit(web(count=2, canary=1))
+    simulation.submit(web("2", count=2, canary=1))
+    second = live(simulation, "web")[-1]
+    do(simulation, allocations.stop, WEB, second.id)
+    act_as_machines(simulation)
+    do(simulation, deployments.promote, WEB)
+    act_as_machines(simulation)
+    assert versions(simulation) == {1: 2}
+    assert simulation.snapshot.deployments[WEB].status == "successful"
+
+
+def test_a_system_rollout_goes_on_past_nodes_that_a_distinct_property_now_shuts_out():
+    simulation = cluster(*(node(name, meta={"rack": "r1"}) for name in "abc"))
+    one_a_rack = (constraint("meta.rack", "distinct_property", "1"),)
+    for image, rules in (("1", ()), ("2", one_a_rack)):
+        agent = group(image=image, update=UpdatePolicy(), constraints=rules)
+        simulation.submit(job("web", agent, type="system"))
+    assert versions(simulation) == {1: 1}
+    assert simulation.snapshot.deployments[WEB].status == "successful"
+
+
 def test_while_canaries_are_on_trial_a_lost_allocation_returns_in_the_stable_version():
     simulation = running(web(canary=1))
     simulation.submit(web("2", canary=1))

@@ -147,12 +147,11 @@ def _promote(snapshot: Snapshot, deployment: Deployment, chosen: dict[str, Progr
     promoted = {name: replace(progress, promoted=True) for name, progress in chosen.items()}
     change = Change.of(replace(deployment, groups=deployment.groups | promoted))
     for allocation in snapshot.allocations_of(deployment.job).values():
-        if (
-            allocation.canary
-            and allocation.deployment_id == deployment.id
-            and allocation.group in chosen
-        ):
-            change.put(replace(allocation, canary=False))
+        if allocation.group not in chosen or allocation.version != deployment.version:
+            continue
+        # With no stable version to fall back on, replacements ran this one outside the trial.
+        if allocation.canary or (allocation.live and not allocation.deployment_id):
+            change.put(replace(allocation, canary=False, deployment_id=deployment.id))
     change.put(_watcher(snapshot.job(deployment.job)))
     return change
 
