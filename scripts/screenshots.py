@@ -2,7 +2,6 @@
 
 import io
 import re
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from tests.servers import Site
-from tests.support import eventually
+from tests.support import eventually, need_chromium
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 PATIENCE_MS = 300_000
@@ -27,7 +26,7 @@ def main():
         web = site.serve("--demo")
         (link,) = eventually(lambda: re.findall(r"http://\S+/sign-in/\S+", web.output))
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            browser = playwright.chromium.launch(executable_path=need_chromium(playwright.chromium))
             page = browser.new_page(base_url=web.url, viewport={"width": 1360, "height": 860})
             page.set_default_timeout(PATIENCE_MS)
             page.goto(link)

@@ -1,7 +1,6 @@
 """Fixtures for every test. Imports wait until they are needed, so pure tests load little."""
 
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -9,7 +8,7 @@ from django.apps import apps
 from django.db import connection, transaction
 
 from schedweb.control import clock as control_clock
-from tests.support import PASSWORD, missing
+from tests.support import PASSWORD, need_chromium
 
 
 @pytest.fixture(scope="session")
@@ -144,11 +143,6 @@ def clock(monkeypatch):
 
 @pytest.fixture(scope="session")
 def browser_type_launch_args(browser_type_launch_args, browser_type):
-    """Use the system's Chromium, whose headless shell is the quickest, or else Playwright's."""
-    installed = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-    candidates = (*installed, browser_type.executable_path)
-    program = next(filter(None, map(shutil.which, candidates)), None)
-    if program is None:
-        missing("Chromium is not installed")
+    program = need_chromium(browser_type)
     as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
     return browser_type_launch_args | {"executable_path": Path(program), "args": as_root}

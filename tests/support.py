@@ -16,6 +16,13 @@ def need_program(name, *folders):
     return shutil.which(name, path=search) or missing(f"{name} is not installed")
 
 
+def need_chromium(browser_type):
+    """The system's Chromium, whose headless shell is the quickest, or else Playwright's."""
+    installed = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    found = filter(None, map(shutil.which, (*installed, browser_type.executable_path)))
+    return next(found, None) or missing("Chromium is not installed")
+
+
 def missing(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 

@@ -4,7 +4,6 @@ import argparse
 import fnmatch
 import json
 import re
-import shutil
 from pathlib import Path
 
 import httpx
@@ -13,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from scripts.gallery.stage import LARGE, stage
 from scripts.gallery.views import VIEWS
 from tests.servers import Site
+from tests.support import need_chromium
 
 PATIENCE = 600  # seconds
 FORMS = {"light": (1280, "light"), "dark": (1280, "dark"), "phone": (390, "light")}
@@ -34,7 +34,7 @@ def main():
     with Site(options.folder.resolve()) as site, sync_playwright() as playwright:
         web = site.serve("--demo")
         cast = staged(site, web, options.large)
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=need_chromium(playwright.chromium))
         stranger, admin = (browser.new_page(base_url=web.url) for _ in range(2))
         admin.goto(sign_in_link(site))
         admin.get_by_role("button", name="Sign in").click()
