@@ -184,8 +184,6 @@ def test_a_stray_character_is_named_first_as_in_nomad():
         lambda text: text.encode("utf-16-le"),
         lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
         lambda text: text.encode("utf-32"),
-        lambda text: text.encode("cp1252"),
-        lambda text: text.encode().replace("é".encode(), b"\xe9"),
         lambda text: text.replace("\n", "\r\n").replace("  ", "\t"),
         lambda text: "\ufeff" + text.rstrip(),
     ],

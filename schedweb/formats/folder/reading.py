@@ -16,7 +16,7 @@ from schedweb.formats.nomad.nodes import nodes_from
 from schedweb.formats.nomad.scheduler import read_scheduler_config, scheduler_config
 from schedweb.formats.nomad.wire import Document, in_words, split
 from schedweb.formats.problems import Unreadable
-from schedweb.formats.text import decode, read_bytes
+from schedweb.formats.text import read_bytes, read_text
 
 MAX_FILE_BYTES = 1_000_000_000
 
@@ -96,7 +96,7 @@ class _Reading:
 
 
 def _read_ours(data: bytes) -> Ours:
-    document = msgspec.json.decode(decode(data), type=Document)
+    document = msgspec.json.decode(read_text(data).text, type=Document)
     if (found := document.get("format")) != FORMAT:
         raise Unreadable(f"It is in format {found}, and this schedweb reads format {FORMAT}.")
     return msgspec.convert(document, Ours)

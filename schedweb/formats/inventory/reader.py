@@ -7,7 +7,7 @@ from schedweb.formats.inventory.shapes import read_shapes
 from schedweb.formats.inventory.table import read_table
 from schedweb.formats.nomad.nodes import read_nodes
 from schedweb.formats.problems import Unreadable
-from schedweb.formats.text import decode
+from schedweb.formats.text import read_text
 
 MAX_BYTES = 200_000_000
 MAX_CSV_CHARACTERS = 20_000_000
@@ -21,7 +21,7 @@ def read_inventory(data: bytes, name: str = "") -> Inventory:
     """Read a file whole, or raise Unreadable with every problem in it."""
     if len(data) > MAX_BYTES:
         raise Unreadable(f"An inventory may be {MAX_BYTES // 10**6} MB at most. Split it.")
-    inventory = _read(decode(data), name.lower())
+    inventory = _read(read_text(data).text, name.lower())
     if not inventory.nodes:
         raise Unreadable("This inventory has no nodes in it.")
     return inventory

@@ -11,7 +11,7 @@ import msgspec
 from schedweb.domain.job import MAX_AMOUNT
 from schedweb.domain.node import PortRange
 from schedweb.formats.problems import Problem, Unreadable
-from schedweb.formats.text import decode
+from schedweb.formats.text import read_text
 from schedweb.hcl.diagnostics import quote
 from schedweb.hcl.json_text import fault
 
@@ -49,7 +49,7 @@ def split(data: bytes | str) -> list[msgspec.Raw]:
         return msgspec.json.decode(data, type=list[msgspec.Raw])
     except (ValueError, RecursionError):
         pass  # the slower reader takes any encoding, and says where a fault is
-    values = _values(decode(data) if isinstance(data, bytes) else data)
+    values = _values(read_text(data).text if isinstance(data, bytes) else data)
     documents = [one for value in values for one in (value if isinstance(value, list) else [value])]
     return [msgspec.Raw(json.dumps(document)) for document in documents]
 

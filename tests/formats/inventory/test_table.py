@@ -93,7 +93,7 @@ def test_every_wrong_cell_is_named_by_row_and_column():
         ("name,cpu,memory,pool\na,4000,4096,all\n", 'the pool "all"'),
         ("name,cpu,memory\n", "no nodes"),
         ("Dear operator,\nhello\n", "no kind of inventory"),
-        (b"PK\x03\x04\x14\x00", "Save it as CSV"),
+        (b"\x1f\x8b\x08\x00\x00", "not a text file"),
         (" \n", "nothing in this file"),
     ],
 )
