@@ -80,3 +80,10 @@ def require(user: Visitor | None, ability: Ability, cluster: Cluster | None = No
         raise NoSuchCluster(cluster.name)
     if not can(user, ability):
         raise Forbidden(f"You may not {ability.value}.")
+
+
+def require_node(user: Actor, cluster: Cluster, node_id: str) -> None:
+    """Raise `Forbidden` if the request came with a token that is bound to other nodes."""
+    bound = user.token_nodes if user else None
+    if bound is not None and not any(each.is_node(cluster, node_id) for each in bound):
+        raise Forbidden(f'This token is not bound to the node "{node_id}" of "{cluster.name}".')

@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+import msgspec
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
@@ -15,6 +16,26 @@ class Role(models.TextChoices):
     OPERATOR = "operator"
     ADMIN = "admin"
     MACHINE = "machine"
+
+
+class BoundNode(msgspec.Struct, frozen=True):
+    """A node that a machine token may act for. `name` is its name when the token was made."""
+
+    cluster: str
+    id: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.cluster}/{self.name}"
+
+    def is_node(self, cluster: Cluster, node_id: str) -> bool:
+        """An id comes from a name, so nodes of different clusters may share it."""
+        return (self.cluster, self.id) == (cluster.name, node_id)
+
+
+def bound_nodes(stored: str) -> list[BoundNode] | None:
+    """Read `Token.node_data`. None stands for all nodes."""
+    return msgspec.json.decode(stored, type=list[BoundNode]) if stored else None
 
 
 class UserManager(BaseUserManager["User"]):
@@ -39,10 +60,17 @@ class User(AbstractBaseUser):
         "limited", default=False, help_text="Sees only the clusters named here."
     )
     clusters = models.ManyToManyField(Cluster, blank=True, related_name="users")
+    session_generation = models.PositiveIntegerField(
+        default=0, help_text="Raised to end all of the user's sessions."
+    )
 
     objects: ClassVar[UserManager] = UserManager()
-    token_role = ""  # set for a request that came with a token, which may allow less than `role`
+
+    # Set for a request that came with a token, which may allow less than the user may do.
+    token_id: int | None = None
+    token_role = ""
     token_expires_at: float | None = None
+    token_nodes: list[BoundNode] | None = None
 
     USERNAME_FIELD = "username"
 
@@ -58,6 +86,10 @@ class User(AbstractBaseUser):
     @property
     def is_superuser(self) -> bool:
         return self.is_staff
+
+    def get_session_auth_hash(self) -> str:
+        """Django ends any session that was started under another value of this."""
+        return super().get_session_auth_hash() + str(self.session_generation or "")
 
     def has_perm(self, perm: str, obj: object = None) -> bool:
         return self.is_staff
@@ -76,12 +108,32 @@ class Token(models.Model):
     expires_at = models.FloatField(null=True, blank=True)
     revoked_at = models.FloatField(null=True, blank=True)
     last_used_at = models.FloatField(null=True, blank=True, help_text="To the nearest minute.")
+    made_by = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="made",
+        help_text="The token that made it. Revoking that revokes this.",
+    )
+    node_data = models.TextField("nodes", blank=True, default="", help_text="Blank for all.")
 
     class Meta:
         verbose_name = "API token"
 
     def __str__(self) -> str:
         return self.name or f"{self.prefix}…"
+
+    @property
+    def nodes(self) -> list[BoundNode] | None:
+        return bound_nodes(self.node_data)
+
+    @property
+    def reach(self) -> str:
+        """The nodes of a machine token, in words. Other tokens have none."""
+        if self.role != Role.MACHINE:
+            return ""
+        return ", ".join(map(str, self.nodes)) if self.nodes else "all nodes"
 
     @property
     def state(self) -> str:
