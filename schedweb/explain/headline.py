@@ -1,4 +1,4 @@
-"""The one thing to know about work that fell short: what stopped the nodes that came closest."""
+"""What to say first of a decision: what it does to running work, and why it fell short."""
 
 import re
 
@@ -9,7 +9,38 @@ from schedweb.engine.rules import rule_of
 from schedweb.explain.funnel import Step, funnel
 from schedweb.explain.misses import keeper_name
 from schedweb.explain.reading import first_failures, in_question, telling_checks
-from schedweb.explain.words import count, listing, sentence, sentences
+from schedweb.explain.words import Told, count, listing, sentence, sentences
+
+
+class Impact(Told, frozen=True):
+    """What a decision does to running allocations. `text` is empty if it leaves them all alone."""
+
+    stops: int = 0
+    replaces: int = 0  # by the end of the rollout
+    evicts: int = 0
+    text: str = ""
+
+    @property
+    def brief(self) -> str:
+        """`stops 5 · evicts 2`."""
+        numbers = {"stops": self.stops, "replaces": self.replaces, "evicts": self.evicts}
+        return " · ".join(f"{verb} {number:,}" for verb, number in numbers.items() if number)
+
+
+def impact(record: Record) -> Impact:
+    groups = record.groups
+    stops = sum(group.updates.stop for group in groups)
+    replaces = sum(group.updates.destructive for group in groups)
+    evicts = sum(len(eviction.victims) for group in groups for eviction in group.evictions)
+    stopping = [group.name for group in groups if group.updates.stop]
+    whose = f" of {listing(stopping, limit=3)}" if len(groups) > 1 else ""
+    clauses = {
+        f"stops {count(stops, 'running allocation')}{whose}": stops,
+        f"replaces {count(replaces, 'running allocation')}": replaces,
+        f"evicts {count(evicts, 'allocation')} of lower priority": evicts,
+    }
+    said = listing([clause for clause, number in clauses.items() if number])
+    return Impact(stops, replaces, evicts, f"It {said}." if said else "")
 
 
 def headline(record: Record) -> str:
