@@ -199,11 +199,15 @@ class Job(Value, frozen=True):
     # Set by the scheduler, not the author.
     version: int = 0
     submitted_at: float = 0
+    # When its first version was submitted, which tells it from a purged job of the same name.
+    # It is 0 if that is not known, as for a job read from Nomad.
+    created_at: float = 0
     stopped: bool = False
     stable: bool = False  # a deployment of this version succeeded
     parent_id: str = ""
     dispatched: bool = False
     payload: bytes = b""
+    idempotency_token: str = ""  # of the request that dispatched or launched this child
     next_launch: float | None = None
     gang_state: Literal["gathering", "started", "failed"] = "gathering"
 

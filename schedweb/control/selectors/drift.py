@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from schedweb.control.models import Cluster, JobVersion
+from schedweb.control.revisions import Revision, Value, fingerprint
 from schedweb.control.selectors.jobs import job_versions
-from schedweb.domain.job import Group, Job
+from schedweb.domain.job import Group, Job, JobKey
 from schedweb.jobspec import JobRefused, read_job
 
 
@@ -18,6 +19,23 @@ class Scaled(NamedTuple):
     group: Group  # as edited
     written: int
     running: int
+
+
+def job_revision(key: JobKey, job: Job | None) -> Revision:
+    """What an author reads of a job, or that there is none of that name.
+
+    It leaves out what the scheduler changes within a version, such as `stable`.
+    """
+    subject = f'The job "{key.id}"'
+    if job is None:
+        return Revision(subject, "", {})
+    values: dict[str, Value] = {
+        "Version": str(job.version),
+        "Stopped": job.stopped,
+        "Counts": [f"{group.name}: {group.count}" for group in job.groups],
+        "Content": fingerprint(job.fingerprint, job.source),
+    }
+    return Revision(subject, fingerprint(key, float(job.created_at)), values)
 
 
 def overtaken(cluster: Cluster, current: Job, seen_version: int) -> Overtaken | None:

@@ -3,9 +3,10 @@
 import uuid
 from dataclasses import dataclass
 
-from schedweb.control import access, clock, limits
+from schedweb.control import access, clock, limits, revisions
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
+from schedweb.control.selectors.drift import job_revision
 from schedweb.control.selectors.jobs import job_version_get
 from schedweb.control.snapshots import indexed_snapshot
 from schedweb.control.write import Outcome, cluster_write, perform
@@ -36,11 +37,20 @@ def job_plan(*, cluster: Cluster, user: Actor, job: Job) -> DryRun:
 
 
 def job_submit(
-    *, cluster: Cluster, user: Actor, job: Job, expected_version: int | None = None
+    *,
+    cluster: Cluster,
+    user: Actor,
+    job: Job,
+    expected_version: int | None = None,
+    revision: str | None = None,
 ) -> Outcome:
-    """`expected_version` is the version that this must follow, or -1 if the job must be new."""
+    """`expected_version` is the version that this must follow, or -1 if the job must be new.
+
+    `revision` is the token of the `job_revision` that the caller read.
+    """
     with cluster_write(cluster, user) as write:
         before = write.snapshot.jobs.get(job.key)
+        _require_revision(job.key, before, revision)
         write.apply(jobs.submit(write.snapshot, job, write.now, expected_version))
         version = write.snapshot.job(job.key).version
         unchanged = ", unchanged" if before and before.version == version else ""
@@ -68,10 +78,17 @@ def job_purge(*, cluster: Cluster, user: Actor, key: JobKey) -> Outcome:
 
 
 def job_revert(
-    *, cluster: Cluster, user: Actor, key: JobKey, version: int, expected_version: int | None = None
+    *,
+    cluster: Cluster,
+    user: Actor,
+    key: JobKey,
+    version: int,
+    expected_version: int | None = None,
+    revision: str | None = None,
 ) -> Outcome:
     def revert(snapshot: Snapshot, now: float) -> Change:
         newest = snapshot.job(key).version
+        _require_revision(key, snapshot.job(key), revision)
         if expected_version not in (None, newest):
             raise Conflict(f'Job "{key.id}" is at version {newest}, not {expected_version}.')
         return jobs.revert(snapshot, job_version_get(cluster, key, version).value, now)
@@ -103,3 +120,14 @@ def job_dispatch(
 def job_launch(*, cluster: Cluster, user: Actor, key: JobKey) -> Outcome:
     """Launch a periodic job now. The outcome's job is the child."""
     return perform(cluster, user, lambda s, now: launches.launch(s, key, now), "job.launch", key)
+
+
+def _require_revision(key: JobKey, current: Job | None, token: str | None) -> None:
+    absent = job_revision(key, None).token
+    if token is None or (current is None and token == absent):
+        return
+    if current is None:
+        raise Conflict(f'Job "{key.id}" does not exist any more.')
+    if token == absent:
+        raise Conflict(f'A job named "{key.id}" has been made meanwhile.')
+    revisions.require(token, job_revision(key, current))

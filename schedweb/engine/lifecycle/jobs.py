@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from schedweb.domain.errors import Conflict, NotFound, Refused
-from schedweb.domain.job import ALL_POOLS, MAX_ALLOCATIONS, Job, JobKey
+from schedweb.domain.job import ALL_POOLS, MAX_ALLOCATIONS, Job, JobKey, Source
 from schedweb.domain.queue import Trigger
 from schedweb.domain.schedule import next_launch
 from schedweb.engine import gangs
@@ -11,11 +11,14 @@ from schedweb.engine.change import Change
 from schedweb.engine.reconcile.steps import NOT_NEEDED
 from schedweb.engine.snapshot import Snapshot
 
-_STATE = ("version", "submitted_at", "stable", "next_launch", "gang_state")
+_STATE = (
+    *("version", "submitted_at", "created_at", "stable"),
+    *("next_launch", "gang_state", "idempotency_token"),
+)
 
 
 def submit(snapshot: Snapshot, job: Job, now: float, expected_version: int | None = None) -> Change:
-    """Store a job as its next version. An unchanged job keeps its version and takes the new text.
+    """Store a job as its next version. An unchanged job in the same text keeps its version.
 
     `expected_version` is the version that the caller last saw, or -1 for none.
     """
@@ -24,12 +27,7 @@ def submit(snapshot: Snapshot, job: Job, now: float, expected_version: int | Non
         found = f"is now at version {current.version}" if current else "does not exist any more"
         raise Conflict(f'Job "{job.id}" {found}.')
     _check_submission(snapshot, job, current)
-    if current is None or not is_unchanged(job, current):
-        return _register(_next_version(snapshot, job, now), "job-register")
-    kept = _in_state_of(current, job) if job.source else current
-    if kept.gang_state == "failed":
-        kept = replace(kept, gang_state="gathering")
-    return _register(kept, "job-register")
+    return _store(snapshot, job, now)
 
 
 def scale(
@@ -53,6 +51,9 @@ def scale(
     deployment = snapshot.deployments.get(key)
     if deployment and deployment.active and (strict or key not in snapshot.waiting):
         raise Refused(f'Job "{job.id}" cannot be scaled while its deployment is under way.')
+    if job.is_batch and count == scaled.count:
+        # Nomad makes a version here too, and so runs finished work again. Only its number is kept.
+        return _renumber(snapshot, _gathering_again(job), now, "job-scaling")
     groups = tuple(replace(g, count=count) if g is scaled else g for g in job.groups)
     return _register(_next_version(snapshot, replace(job, groups=groups), now), "job-scaling")
 
@@ -79,12 +80,10 @@ def purge(snapshot: Snapshot, key: JobKey) -> Change:
 
 
 def revert(snapshot: Snapshot, old_version: Job, now: float) -> Change:
-    """Submit an earlier version again, as a new one."""
+    """Submit an earlier version again, as if its author had."""
     if snapshot.job(old_version.key).version == old_version.version:
         raise Refused(f'Version {old_version.version} of "{old_version.id}" is the current one.')
-    return _register(
-        _next_version(snapshot, replace(old_version, stopped=False), now), "job-register"
-    )
+    return _store(snapshot, replace(old_version, stopped=False), now)
 
 
 def reevaluate(snapshot: Snapshot, key: JobKey, force_reschedule: bool = False) -> Change:
@@ -123,6 +122,47 @@ def upcoming_launch(job: Job, after: float) -> float | None:
     return next_launch(periodic, after) if periodic and launches else None
 
 
+def _store(snapshot: Snapshot, job: Job, now: float) -> Change:
+    """A version's text is never replaced, so a new text of the same job is a version too."""
+    current = snapshot.jobs.get(job.key)
+    if current is None or not is_unchanged(job, current):
+        return _register(_next_version(snapshot, job, now), "job-register")
+    current = _gathering_again(current)
+    if job.source is None or (current.source and _is_same_text(job.source, current.source)):
+        return _register(current, "job-register")
+    rewritten = _in_state_of(current, job)
+    if current.source is None:
+        return _register(rewritten, "job-register")
+    return _renumber(snapshot, rewritten, now, "job-register")
+
+
+def _renumber(snapshot: Snapshot, job: Job, now: float, reason: str) -> Change:
+    """Make the next version of a job that says what the current one does.
+
+    It takes over that version's allocations and deployment as they stand, so that the reconciler
+    finds nothing to update, roll out or run again.
+    """
+    version = job.version + 1
+    change = _register(replace(job, version=version, submitted_at=now), reason)
+    for each in (*snapshot.allocations_of(job.key).values(), snapshot.deployments.get(job.key)):
+        if each and each.version == job.version:
+            change.put(replace(each, version=version))
+    return change
+
+
+def _is_same_text(one: Source, other: Source) -> bool:
+    """Line endings do not count, since a browser changes them."""
+
+    def content(of: Source) -> tuple[object, ...]:
+        return of.text.splitlines(), of.var_file.splitlines(), of.variables, of.files
+
+    return content(one) == content(other)
+
+
+def _gathering_again(job: Job) -> Job:
+    return replace(job, gang_state="gathering") if job.gang_state == "failed" else job
+
+
 def _in_state_of(current: Job, job: Job) -> Job:
     return replace(job, **{name: getattr(current, name) for name in _STATE})
 
@@ -151,6 +191,8 @@ def _next_version(snapshot: Snapshot, job: Job, now: float) -> Job:
         job,
         version=current.version + 1 if current else 0,
         submitted_at=now,
+        created_at=current.created_at if current else now,
+        idempotency_token=(current or job).idempotency_token,
         stable=False,
         next_launch=upcoming_launch(job, now),
         gang_state="started" if job.gang and running else "gathering",
