@@ -50,7 +50,10 @@ class Coverage(Told, frozen=True):
 
 
 def funnel(record: Record, group: GroupRecord, *, every: bool = False) -> list[Step]:
-    """The checks that turn a node down, in order; or with `every`, all of them."""
+    """The checks that turn a node down, in order; or with `every`, all of them.
+
+    The nodes that have a system group already are never turned down, so they remain to the end.
+    """
     checks, among = telling_checks(group), in_question(record, group)
     remaining, steps = len(among), []
     for index, dropped in enumerate(first_failures(checks, among)):

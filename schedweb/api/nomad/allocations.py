@@ -9,9 +9,10 @@ from django.db.models import QuerySet
 from schedweb.api.nomad import evaluations, jobs
 from schedweb.api.nomad.calls import Call, indexes, receipt
 from schedweb.api.nomad.pages import Page, in_namespace, page_of, with_prefix
-from schedweb.control.models import Allocation, Cluster, Job
+from schedweb.control.models import Allocation, Cluster
 from schedweb.control.selectors.allocations import allocation_get, allocations_of, node_get
 from schedweb.control.selectors.evaluations import record_get
+from schedweb.control.selectors.incarnations import current_allocations
 from schedweb.control.selectors.jobs import deployment_get, job_version_get
 from schedweb.control.services.allocations import allocation_stop
 from schedweb.control.store.history import storable
@@ -61,12 +62,8 @@ def listed(call: Call) -> Page:
 
 def of_job(call: Call, job_id: str) -> Page:
     """Those of an earlier job of the same name, since purged, are listed only with `all`."""
-    key = call.key(job_id)
-    rows = allocations_of(call.cluster, key)
-    current = Job.objects.filter(cluster=call.cluster, namespace=key.namespace, job_id=key.id)
-    if not call.flag("all") and (born := current.values_list("create_index", flat=True).first()):
-        rows = rows.filter(create_index__gte=born)
-    return _stubs(call, rows)
+    rows = allocations_of(call.cluster, call.key(job_id))
+    return _stubs(call, rows if call.flag("all") else current_allocations(rows))
 
 
 def of_evaluation(call: Call, evaluation_id: str) -> Page:

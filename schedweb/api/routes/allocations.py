@@ -20,6 +20,7 @@ from schedweb.api.views import ClusterView
 from schedweb.control import access, models
 from schedweb.control.access import Ability
 from schedweb.control.selectors.allocations import allocation_get, node_get
+from schedweb.control.selectors.incarnations import current_allocations
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.services import allocations
@@ -119,6 +120,8 @@ class AllocationList(ClusterView):
     def get(self, request: Request) -> Response:
         """List allocations, ended ones too, oldest first."""
         rows = self.filter_queryset(self.rows(models.Allocation))
+        if request.query_params.get("job"):
+            rows = current_allocations(rows)
         if not any(map(request.query_params.get, ("job", "node_id"))):
             # Always true. It has SQLite use the one index that visits the rows in their order.
             rows = rows.filter(modify_index__gte=0)

@@ -17,6 +17,7 @@ from schedweb.control import limits, models
 from schedweb.control.access import Ability
 from schedweb.control.models.evaluations import EvaluationStatus
 from schedweb.control.selectors import evaluations
+from schedweb.control.selectors.incarnations import current_evaluations
 from schedweb.control.services import jobs
 from schedweb.explain.fates import foresee
 from schedweb.explain.preemption import Preemption, Resident
@@ -148,7 +149,10 @@ class EvaluationList(ClusterView):
     @documented("evaluation_list", list[Evaluation])
     def get(self, request: Request) -> Response:
         """List evaluations, newest first."""
-        return self.page(evaluations.evaluations_of(self.cluster), Evaluation.of)
+        rows = evaluations.evaluations_of(self.cluster)
+        if request.query_params.get("job"):
+            rows = current_evaluations(rows)
+        return self.page(rows, Evaluation.of)
 
 
 class EvaluationDetail(ClusterView):

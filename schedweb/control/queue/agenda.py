@@ -58,6 +58,8 @@ class Agenda:
                 # Whoever asked must not take the last retry's outcome for their answer.
                 evaluation.trigger = trigger.reason
                 evaluation.decided_at = evaluation.fits = None
+            elif (evaluation.trigger, trigger.reason) == ("job-deregister", "job-register"):
+                evaluation.trigger = trigger.reason  # the job is back, or another has its name
             if trigger.backoff_until is None:
                 evaluation.backoff_until = None
         else:

@@ -1,5 +1,6 @@
 """Deciding a run of evaluations, each on the result of the last, and committing them together."""
 
+import dataclasses
 import logging
 import time
 from collections.abc import Sequence
@@ -15,15 +16,17 @@ from schedweb.control.models import Evaluation
 from schedweb.control.queue import tally
 from schedweb.control.queue.due import Due
 from schedweb.control.snapshots import Indexed
-from schedweb.control.store.history import storable
+from schedweb.control.store.history import event_evaluation, storable
 from schedweb.control.write import Account, Write
 from schedweb.domain.queue import WOKEN
 from schedweb.engine.change import Change
 from schedweb.engine.commit import rebase
 from schedweb.engine.decide import evaluate
+from schedweb.engine.decision import Decision
 from schedweb.engine.occasion import OutOfTime
 from schedweb.engine.settle import Settled, settle
 from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.events.decisions import failed_scheduling
 
 BATCH_SECONDS = 0.05  # how long a finished decision may wait for others to share its commit
 MAX_STARTS = 3
@@ -124,17 +127,26 @@ def _commit(write: Write, attempt: Attempt) -> bool:
 
 def _conclude(write: Write, evaluation: Evaluation, attempt: Decided) -> bool:
     decision, before = attempt.account.decision, write.snapshot
+    repeated = _repeated_evaluation(write, evaluation, decision)
+    # A blocked evaluation's record is replaced at its next retry, so no event may link to it.
+    for_events = dataclasses.replace(decision, evaluation_id=repeated) if repeated else decision
     if before is attempt.decided_on:
-        write.accept(attempt.settled, decision)
+        write.accept(attempt.settled, for_events)
     elif (change := rebase(decision, attempt.decided_on, before)) is not None:
-        write.apply(change, decision)
+        write.apply(change, for_events)
     else:
         return False
     write.conclude(evaluation, attempt.account)
-    still_waits = decision.job in write.snapshot.waiting
-    if evaluation.trigger == WOKEN and still_waits and not _took_room(before, decision.change):
-        evaluation.status = "blocked"  # so that retries, however many, add no rows
+    if repeated and decision.job in write.snapshot.waiting:
+        evaluation.status = "blocked"  # so that retries with no news, however many, add no rows
     return True
+
+
+def _repeated_evaluation(write: Write, evaluation: Evaluation, decision: Decision) -> str:
+    """For a retry that placed nothing, the id of an earlier evaluation that said the same."""
+    if evaluation.trigger != WOKEN or _took_room(write.snapshot, decision.change):
+        return ""
+    return event_evaluation(write.cluster.pk, failed_scheduling(decision))
 
 
 def _took_room(before: Snapshot, change: Change) -> bool:

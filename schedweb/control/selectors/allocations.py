@@ -20,7 +20,7 @@ def allocations_in(cluster: Cluster) -> QuerySet[Allocation]:
 
 
 def allocations_of(cluster: Cluster, key: JobKey) -> QuerySet[Allocation]:
-    """Ended ones too, newest first."""
+    """Ended ones too, and those of earlier jobs of this name. Newest first."""
     own = Allocation.objects.filter(cluster=cluster, namespace=key.namespace, job_id=key.id)
     return own.order_by("-pk")
 

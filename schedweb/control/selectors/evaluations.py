@@ -3,6 +3,7 @@
 from django.db.models import F, QuerySet
 
 from schedweb.control.models import Allocation, Cluster, Evaluation
+from schedweb.control.selectors.incarnations import current_evaluations
 from schedweb.control.selectors.rows import row_get
 from schedweb.control.snapshots import snapshot_of
 from schedweb.control.store import sql
@@ -23,7 +24,8 @@ def evaluations_of(cluster: Cluster, key: JobKey | None = None) -> QuerySet[Eval
     if key is None:
         return found
     newest_first = (F("create_index") + 0).desc()  # or SQLite walks them all to spare a sort
-    return found.filter(namespace=key.namespace, job_id=key.id).order_by(newest_first, "-pk")
+    own = current_evaluations(found.filter(namespace=key.namespace, job_id=key.id))
+    return own.order_by(newest_first, "-pk")
 
 
 def evaluation_latest(cluster: Cluster, key: JobKey) -> Evaluation | None:
@@ -68,7 +70,8 @@ def victim_fates(cluster: Cluster, ids: list[str]) -> dict[str, Fate]:
 
 def evaluation_is_outdated(cluster: Cluster, evaluation: Evaluation) -> bool:
     """Whether the cluster has been written to since the evaluation was."""
-    return evaluation.decided_at is not None and cluster.index > evaluation.modify_index
+    has_record = evaluation.decided_at is not None or evaluation.status == "blocked"
+    return has_record and cluster.index > evaluation.modify_index
 
 
 def _allocations(cluster: Cluster, ids: list[str]) -> dict[str, Allocation]:

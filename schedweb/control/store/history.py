@@ -5,14 +5,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from schedweb.control import clock
+from django.db.models import Q, TextField, Value
+from django.db.models.functions import Cast, Concat
+
+from schedweb.control import clock, models
 from schedweb.control.access import Actor
 from schedweb.control.models import Allocation, AuditEntry, Blob, DecisionRecord
 from schedweb.control.models.history import MAX_MESSAGE_BYTES
 from schedweb.control.store import sql
 from schedweb.engine import archive
 from schedweb.engine.arrays import Labels
+from schedweb.engine.change import Change
 from schedweb.engine.record import Record
+from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.events import Event
 
 _FOLD_EVENT = """
@@ -94,6 +99,34 @@ def save_events(cluster_id: int, events: Sequence[Event], now: float) -> None:
         for fingerprint, event in dict(zip(fingerprints, events, strict=True)).items()
     ]
     sql.execute_many(_FOLD_EVENT, rows)
+
+
+def event_evaluation(cluster_id: int, event: Event) -> str:
+    """The completed evaluation that an earlier event in these very words links to, or ""."""
+    same = models.Event.objects.filter(cluster_id=cluster_id, fingerprint=_fingerprint(event))
+    linked = models.Evaluation.objects.filter(
+        cluster_id=cluster_id, status="complete", evaluation_id__in=same.values("evaluation_id")
+    )
+    return linked.values_list("evaluation_id", flat=True).first() or ""
+
+
+def detach_events(cluster_id: int, before: Snapshot, change: Change) -> None:
+    """Keep a new job or reservation from inheriting the events of an earlier one of its name.
+
+    They stay in the cluster's timeline, but no longer link to the name or fold with its repeats.
+    """
+    jobs = {key for key, _ in change.jobs if key not in before.jobs}
+    names = [name for name in change.reservations if name not in before.reservations]
+    earlier = [Q(reservation__in=some) for some in sql.chunks(names)] + [
+        Q(namespace=namespace, job_id__in=some)
+        for namespace in {key.namespace for key in jobs}
+        for some in sql.chunks(key.id for key in jobs if key.namespace == namespace)
+    ]
+    unique = Concat(Value("detached-"), Cast("pk", TextField()), output_field=TextField())
+    for condition in earlier:
+        models.Event.objects.filter(condition, cluster_id=cluster_id).update(
+            namespace="", job_id=None, reservation=None, fingerprint=unique
+        )
 
 
 def _fingerprint(event: Event) -> str:

@@ -15,11 +15,16 @@ from schedweb.explain.words import count, job_name
 def events(before: Snapshot, decision: Decision) -> Iterator[Event]:
     record, id = decision.record, decision.evaluation_id
     if not record.fits:
-        yield about(record.job, "Warning", "FailedScheduling", summary(record), evaluation_id=id)
+        yield failed_scheduling(decision)
     elif any(group.choices for group in record.groups):
         yield about(record.job, "Normal", "Scheduled", summary(record), evaluation_id=id)
     yield from _evictions(decision)
     yield from _reservations_used(before, decision)
+
+
+def failed_scheduling(decision: Decision) -> Event:
+    message, id = summary(decision.record), decision.evaluation_id
+    return about(decision.job, "Warning", "FailedScheduling", message, evaluation_id=id)
 
 
 def _evictions(decision: Decision) -> Iterator[Event]:

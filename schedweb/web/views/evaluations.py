@@ -55,9 +55,12 @@ def evaluation_list(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page()
 def evaluation_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     evaluation = evaluations.evaluation_get(cluster, id)
-    latest = evaluations.evaluation_latest(cluster, evaluation.key)
+    is_current = (
+        evaluations.evaluations_of(cluster, evaluation.key).filter(pk=evaluation.pk).exists()
+    )
+    latest = evaluations.evaluation_latest(cluster, evaluation.key) if is_current else None
     is_over = evaluation.status not in ("pending", "blocked")
-    job = snapshot_of(cluster).jobs.get(evaluation.key)
+    job = snapshot_of(cluster).jobs.get(evaluation.key) if is_current else None
     context = {
         "newer": latest if is_over and latest != evaluation else None,
         "job": job,

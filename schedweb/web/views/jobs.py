@@ -19,6 +19,7 @@ from schedweb.control.selectors.conditions import (
 )
 from schedweb.control.selectors.evaluations import evaluation_latest, evaluations_of
 from schedweb.control.selectors.events import events_of
+from schedweb.control.selectors.incarnations import current_allocations
 from schedweb.control.selectors.placement_rules import needs, placement_rules
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.job import Job, JobKey
@@ -96,7 +97,7 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
 
 @cluster_page()
 def job_allocations(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
-    listing = allocation_table(request, allocations_of(cluster, key))
+    listing = allocation_table(request, current_allocations(allocations_of(cluster, key)))
     return _tab(request, standing_of(cluster, key), listing)
 
 

@@ -25,8 +25,8 @@ def verdict_table(
     shown = Filter.of(request, "show", "Nodes", _SHOWN)
     rules = Filter.of(request, "rules", "Rules", _RULES)
     step = next((each for each in steps if each.index == whole_number(request, "step")), None)
-    judged = len(record.node_names) - (0 if group.covered is None else int(group.covered.sum()))
-    telling = [s for s in steps if rules.value or s.passing < judged or s.rule in _ALWAYS_MATTER]
+    total = len(record.node_names)
+    telling = [s for s in steps if rules.value or s.passing < total or s.rule in _ALWAYS_MATTER]
     # The rule that was clicked, and then the funnel from its end, stay in sight beside the names.
     telling.sort(key=lambda each: (each != step, not each.dropped, -each.index))
     is_ranked = group.ranking is not None and len(group.ranking.rows) > 0 and group.covered is None
