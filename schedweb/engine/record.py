@@ -128,7 +128,7 @@ class NearMiss(Entry):
 
 
 class KeptOut(Entry):
-    """A reservation without which the group would have fitted."""
+    """A reservation without which the group would have fitted on those nodes."""
 
     reservation: str
     rows: list[int]
@@ -153,6 +153,7 @@ class GroupRecord(Entry):
     wanted: int = 0  # the group's count; for a system job, the nodes that suit it
     placed: int = 0  # how many of those have a place once this decision is applied
     unplaced: int = 0  # how many found no node, and now wait
+    outdated: int = 0  # running allocations that this version replaces, now or in later steps
     updates: Updates = msgspec.field(default_factory=Updates)
     line: int | None = None
     demand: dict[str, int] = {}  # one allocation's, keyed like `Tenant.holds`
@@ -160,6 +161,7 @@ class GroupRecord(Entry):
     # At the first placement. A group that needed no node has neither.
     checks: list[Check] | None = None
     ranking: Ranking | None = None
+    reserved: list[KeptOut] = []  # the nodes that would have been ranked but for a reservation
     choices: list[Choice] = []
     evictions: list[Eviction] = []
     # At the first failure. A system group that suits no node has one, but nothing unplaced.

@@ -7,7 +7,7 @@ from schedweb.engine.record import GangRecord, GroupRecord, Record
 from schedweb.explain import ranking
 from schedweb.explain.fates import Fates
 from schedweb.explain.funnel import Coverage, Reason, Step, coverage, funnel, reasons
-from schedweb.explain.headline import group_headline
+from schedweb.explain.headline import Impact, group_headline, impact
 from schedweb.explain.misses import KeptOutBy, Miss, kept_out, misses
 from schedweb.explain.preemption import Preemption, account, no_eviction
 from schedweb.explain.ranking import Candidate, Placement, why_here
@@ -62,6 +62,7 @@ class Explanation(Told, frozen=True):
     nodes: int
     gang: GangReport | None
     groups: list[GroupReport]
+    impact: Impact = Impact()
 
 
 def explain(
@@ -85,6 +86,7 @@ def explain(
         nodes=len(record.node_names),
         gang=_gang(record, record.gang) if record.gang else None,
         groups=[_group(record, group, fates, candidates, placements) for group in record.groups],
+        impact=impact(record),
     )
 
 
