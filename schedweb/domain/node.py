@@ -9,6 +9,8 @@ from schedweb.domain.value import Value
 NodeStatus = Literal["ready", "down", "initializing", "disconnected"]
 PortRange = tuple[int, int]  # both ends included
 
+MAX_CORES = 1024
+
 
 class DeviceGroup(Value, frozen=True):
     """A node's devices of one model."""
@@ -79,6 +81,43 @@ class Node(Value, frozen=True):
         if self.drain:
             return "draining"
         return "ready" if self.eligible else "ineligible"
+
+    @property
+    def offered(self) -> dict[str, int]:
+        """The cpu, memory and disk that jobs may take."""
+        return {
+            "cpu": max(self.cpu - self.reserved_cpu, 0),
+            "memory": max(self.memory - self.reserved_memory, 0),
+            "disk": max(self.disk - self.reserved_disk, 0),
+        }
+
+    @property
+    def core_count(self) -> int:
+        """Its cores, with those that it keeps for itself."""
+        by_speed = round(self.cpu / self.core_mhz) if self.core_mhz else 0
+        return max(by_speed, max(self.cores, default=-1) + 1)
+
+    def resized(self, cpu: int, memory: int, core_count: int | None = None) -> "Node":
+        """With its cores, and the attributes that repeat its size, in step.
+
+        Unless `core_count` is given, the cores keep about their speed and their number follows.
+        """
+        node, facts = replace(self, cpu=cpu, memory=memory), {}
+        if memory != self.memory:
+            facts["memory.totalbytes"] = memory * 2**20
+        if cpu != self.cpu:
+            facts |= {"cpu.totalcompute": cpu, "cpu.usablecompute": node.offered["cpu"]}
+            if core_count is None and self.core_mhz:
+                core_count = min(max(round(cpu / self.core_mhz), 1), MAX_CORES)
+        had = self.core_count
+        if core_count and (cpu, core_count) != (self.cpu, had):
+            usable = set(self.cores)
+            cores = tuple(core for core in range(core_count) if core in usable or core >= had)
+            node = replace(node, cores=cores, core_mhz=cpu // core_count)
+            facts |= {"cpu.numcores": core_count, "cpu.reservablecores": len(cores)}
+            facts["cpu.frequency"] = node.core_mhz
+        repeated = {key: str(value) for key, value in facts.items() if key in self.attributes}
+        return replace(node, attributes=self.attributes | repeated)
 
     def is_same_machine(self, other: "Node") -> bool:
         """Whether the two differ in nothing but their state."""

@@ -4,22 +4,31 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.node import Drain, Node, NodeStatus
 from schedweb.domain.queue import Trigger
 from schedweb.engine.change import Change
+from schedweb.engine.lifecycle.shrinking import NO_LONGER_FITS, misfits
 from schedweb.engine.reconcile.steps import lost
 from schedweb.engine.snapshot import Snapshot
 
 
 def register(snapshot: Snapshot, nodes: Iterable[Node], now: float) -> Change:
-    """Add nodes, or update known ones, which keep their drain and eligibility."""
+    """Add nodes, or update known ones, which keep their drain and eligibility.
+
+    What no longer fits on a node is stopped, and its job replaces it.
+    """
     change = Change()
     for node in nodes:
         known = snapshot.nodes.get(node.id)
         updated = replace(node, eligible=known.eligible, drain=known.drain) if known else node
         if updated != known:
             _put_node(change, snapshot, updated, now)
+            if known and updated.status != "down":
+                leaving = misfits(known, updated, snapshot.site(node.id).allocations)
+                change.put(*(replace(a, desired="stop", reason=NO_LONGER_FITS) for a in leaving))
+                _ask_for_replacements(change, snapshot, leaving)
     return change
 
 
@@ -73,6 +82,12 @@ def _put_node(change: Change, snapshot: Snapshot, node: Node, now: float) -> Non
 def _lose_allocations(change: Change, snapshot: Snapshot, node_id: str, now: float) -> None:
     allocations = snapshot.site(node_id).allocations
     change.put(*(lost(allocation, now) for allocation in allocations))
+    _ask_for_replacements(change, snapshot, allocations)
+
+
+def _ask_for_replacements(
+    change: Change, snapshot: Snapshot, allocations: Iterable[Allocation]
+) -> None:
     for key in sorted({allocation.job for allocation in allocations if allocation.live}):
         job = snapshot.jobs.get(key)
         if job and job.type != "sysbatch":  # which would then start on every later node

@@ -7,6 +7,7 @@ from django.http.response import HttpResponseBase
 from schedweb.control.models import Allocation, Cluster
 from schedweb.control.selectors.allocations import node_get
 from schedweb.control.selectors.events import events_of
+from schedweb.control.selectors.overcommitment import excess_on
 from schedweb.control.selectors.room import Capacity, NodeRoom, node_values
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain import allocation
@@ -120,6 +121,7 @@ def node_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         "events": events_of(cluster, node_id=id)[:10],
         "waiting": [key for key in jobs[:5] if key in snapshot.waiting],
         "job_names": [job_name(key) for key in jobs[:SUGGESTED_JOBS]],
+        "excess": excess_on(snapshot, node),
         "kept": units(words.amounts(kept)),
         "attributes": _attributes(node),
         "reserved_ports": port_text(node.reserved_ports),
