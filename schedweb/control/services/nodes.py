@@ -66,6 +66,8 @@ def nodes_register(*, cluster: Cluster, user: Actor, machines: Sequence[Node]) -
 
 
 def node_set_status(*, cluster: Cluster, user: Actor, node_id: str, status: NodeStatus) -> Outcome:
+    access.require_node(user, cluster, node_id)
+
     def set_status(snapshot: Snapshot, now: float) -> Change:
         return nodes.set_status(snapshot, node_id, status, now)
 
