@@ -64,6 +64,13 @@ def _reserver(reservation: Reservation, site: Site) -> Holder:
     return Holder(reservation.key, "", len(holds), reservation.priority, held)
 
 
+def reserved(seeker: Seeker, checks: list[Check]) -> list[KeptOut]:
+    """As `kept_out`, for verdicts in which other nodes may have room."""
+    if not seeker.ledger.snapshot.reservations:
+        return []
+    return kept_out(seeker, passing(checks, shortages=False) & ~passing(checks))
+
+
 def kept_out(seeker: Seeker, suitable: Mask) -> list[KeptOut]:
     """The reservations on the nodes that would fit if nothing were held there."""
     ledger = seeker.ledger

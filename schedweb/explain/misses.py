@@ -2,7 +2,7 @@
 
 from schedweb.domain.job import JobKey
 from schedweb.engine.record import GroupRecord, Holder, KeptOut, NearMiss, Record
-from schedweb.explain.reading import node_id, node_name
+from schedweb.explain.reading import keeper_name, node_id, node_name
 from schedweb.explain.verdicts import Verdict, verdict_on
 from schedweb.explain.words import (
     Told,
@@ -66,12 +66,6 @@ def kept_out(record: Record, group: GroupRecord) -> list[KeptOutBy]:
 
 def holder_name(key: JobKey, group: str) -> str:
     return f"reservation {key.id}" if key.is_reservation else group_name(key, group)
-
-
-def keeper_name(kept: KeptOut) -> str:
-    if kept.gang:
-        return f"the waiting gang {job_name(kept.gang)}"
-    return f"reservation {kept.reservation}"
 
 
 def holders_in_the_way(group: GroupRecord, near: NearMiss) -> list[Holder]:

@@ -5,7 +5,8 @@ from collections import Counter
 import numpy as np
 
 from schedweb.engine.arrays import Floats, Ints, Labels, Mask
-from schedweb.engine.record import Check, GroupRecord, Record
+from schedweb.engine.record import Check, GroupRecord, KeptOut, Record
+from schedweb.explain.words import job_name
 
 
 def node_name(record: Record, row: int) -> str:
@@ -29,6 +30,21 @@ def find_row(record: Record, node: str) -> int | None:
 def telling_checks(group: GroupRecord) -> list[Check]:
     """The verdicts at the first failure if there was one, else at the first placement."""
     return group.failure if group.failure is not None else group.checks or []
+
+
+def keepers_by_row(group: GroupRecord) -> dict[int, list[KeptOut]]:
+    """For the `telling_checks`: the reservations without which each node would have had room."""
+    by_row: dict[int, list[KeptOut]] = {}
+    for kept in group.kept_out if group.failure is not None else group.reserved:
+        for row in kept.rows:
+            by_row.setdefault(row, []).append(kept)
+    return by_row
+
+
+def keeper_name(kept: KeptOut) -> str:
+    if kept.gang:
+        return f"the waiting gang {job_name(kept.gang)}"
+    return f"reservation {kept.reservation}"
 
 
 def in_question(record: Record, group: GroupRecord) -> Mask:

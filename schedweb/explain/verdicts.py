@@ -14,13 +14,15 @@ from schedweb.explain.reading import (
     find_row,
     first_failures,
     in_question,
+    keeper_name,
+    keepers_by_row,
     lacking,
     node_id,
     node_name,
     placed_by_row,
     telling_checks,
 )
-from schedweb.explain.words import Told
+from schedweb.explain.words import Told, listing
 
 Show = Literal["all", "fitting", "failing", "placed"]
 
@@ -45,6 +47,7 @@ class Verdict(Told, frozen=True):
     shortfall: int | None
     message: str  # empty if it passed
     line: int | None
+    held_by: str = ""  # for a shortage: the reservations without which the node would have room
 
     @property
     def clause(self) -> str:
@@ -69,10 +72,13 @@ class NodeVerdict(Told, frozen=True):
     placed: int
     verdicts: list[Verdict]
     failures: list[Verdict]
+    covered: bool = False  # it has this system group already, and so passes every rule
+    reservations: list[str] = []  # without which it would have room
 
 
-def verdict_on(check: Check, row: int, *, excused: bool = False) -> Verdict:
+def verdict_on(check: Check, row: int, *, excused: bool = False, held_by: str = "") -> Verdict:
     rule, failed = rule_of(check), bool(check.failed[row]) and not excused
+    message = rule.message(check, row) if failed else ""
     return Verdict(
         rule=check.rule,
         label=rule.passing(check),
@@ -81,8 +87,9 @@ def verdict_on(check: Check, row: int, *, excused: bool = False) -> Verdict:
         actual=rule.actual(check, row),
         unit=rule.unit,
         shortfall=shortfall(check, row) if failed else None,
-        message=rule.message(check, row) if failed else "",
+        message=f"{message}; room is held by {held_by}" if failed and held_by else message,
         line=check.line,
+        held_by=held_by if failed else "",
     )
 
 
@@ -107,6 +114,7 @@ class NodeVerdicts(Sequence[NodeVerdict]):
         self._checks = telling_checks(group)
         self._judged = in_question(record, group)
         self._placed = placed_by_row(group)
+        self._keepers = keepers_by_row(group)
         self._size = len(self._judged)
         self._positions = np.full(self._size, self._size)  # in the ranking; the size if unranked
         if group.ranking is not None:
@@ -145,7 +153,10 @@ class NodeVerdicts(Sequence[NodeVerdict]):
         if ranking is not None and at < self._size:
             rank, score = at + 1, float(ranking.scores[at])
             scores = dict(zip(self._group.terms, ranking.parts[:, at].tolist(), strict=False))
-        verdicts = [verdict_on(c, row, excused=not self._judged[row]) for c in self._checks]
+        covered = not self._judged[row]
+        keepers = [] if covered else self._keepers.get(row, [])
+        held_by = listing([keeper_name(kept) for kept in keepers], limit=3)
+        verdicts = [verdict_on(c, row, excused=covered, held_by=held_by) for c in self._checks]
         return NodeVerdict(
             node=node_name(self._record, row),
             node_id=node_id(self._record, row),
@@ -155,6 +166,8 @@ class NodeVerdicts(Sequence[NodeVerdict]):
             placed=self._placed[row],
             verdicts=verdicts,
             failures=[verdict for verdict in verdicts if not verdict.passed],
+            covered=covered,
+            reservations=[kept.reservation for kept in keepers],
         )
 
     def _matching(self, search: str) -> Mask:

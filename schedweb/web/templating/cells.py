@@ -39,4 +39,6 @@ def _cell(verdict: Verdict) -> SafeString:
         return format_html(_PASSED, icon("check"), actual)
     short = verdict.shortfall and verdict.unit and amount(verdict.shortfall, verdict.rule)
     gap = format_html(" <small>({} short)</small>", short) if short else ""
+    if verdict.held_by:
+        gap = format_html("{}<br><small>held by {}</small>", gap, verdict.held_by)
     return format_html(_FAILED, verdict.message, icon("cross"), actual, gap)
