@@ -6,8 +6,8 @@ from cryptography.fernet import Fernet, InvalidToken
 from django.utils.crypto import salted_hmac
 
 
-def seal(secret: str) -> str:
-    return Fernet(sealing_key()).encrypt(secret.encode()).decode() if secret else ""
+def seal(secret: str, key: str = "") -> str:
+    return Fernet(key or sealing_key()).encrypt(secret.encode()).decode() if secret else ""
 
 
 def unseal(sealed: str, key: str = "") -> str | None:
@@ -24,7 +24,7 @@ def reseal(sealed: str, old_key: str) -> str:
     return sealed if secret is None else seal(secret)
 
 
-def sealing_key() -> str:
-    """It follows from SECRET_KEY, and does not give that away."""
-    key = salted_hmac("schedweb.sealing", "key", algorithm="sha256").digest()
+def sealing_key(purpose: str = "key") -> str:
+    """It follows from SECRET_KEY and the purpose, and gives neither away."""
+    key = salted_hmac("schedweb.sealing", purpose, algorithm="sha256").digest()
     return base64.urlsafe_b64encode(key).decode()

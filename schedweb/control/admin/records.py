@@ -82,6 +82,12 @@ class TombstoneAdmin(RowAdmin[models.Tombstone]):
     search_fields = ["name"]
 
 
+@admin.register(models.Submission)
+class SubmissionAdmin(RowAdmin[models.Submission]):
+    list_display = ["__str__", "created_at"]
+    secrets = ("sealed_answer",)
+
+
 @admin.register(models.Pulse)
 class PulseAdmin(RowAdmin[models.Pulse]):
     list_display = ["__str__", "at"]

@@ -10,6 +10,7 @@ from schedweb.control.models.history import AuditEntry, Event
 from schedweb.control.models.jobs import Allocation, Deployment, Job, JobVersion
 from schedweb.control.models.mirrors import Mirror
 from schedweb.control.models.nodes import Node, Reservation
+from schedweb.control.models.submissions import Submission
 from schedweb.control.models.sweeps import Sweep
 from schedweb.control.models.users import Role, SignInLink, Token, User
 from schedweb.control.models.what_ifs import WhatIf
@@ -31,6 +32,7 @@ __all__ = [
     "Reservation",
     "Role",
     "SignInLink",
+    "Submission",
     "Sweep",
     "Token",
     "Tombstone",
