@@ -137,6 +137,7 @@ class Write:
         )
         self._enqueue()
         history.save_records(cluster.pk, self._records)
+        history.detach_events(cluster.pk, self._before, change)
         # Events come last, and are no part of a Change: recording a failure can wake nothing.
         history.save_events(cluster.pk, self._events, self.now)
         self._store_cluster()
