@@ -38,6 +38,10 @@ def plan(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print an evaluation document for each file, one a line.")
     ] = False,
+    diff: Annotated[
+        bool,
+        typer.Option("--diff", help="Show every change to a job, also where it may hold a secret."),
+    ] = False,
     strategy: StrategyOption = None,
     preempt: PreemptOption = None,
     fix_seconds: Annotated[
@@ -60,7 +64,7 @@ def plan(
     outcomes = []
     for file in files:
         job = _read(file, var, var_file, as_json)
-        outcomes.append(_plan(rehearsal, file, job, as_json) if job else BAD_INPUT)
+        outcomes.append(_plan(rehearsal, file, job, as_json, diff) if job else BAD_INPUT)
     raise typer.Exit(max(outcomes))
 
 
@@ -83,7 +87,7 @@ def _read(
     return reading.job
 
 
-def _plan(rehearsal: "Rehearsal", file: str, job: "Job", as_json: bool) -> int:
+def _plan(rehearsal: "Rehearsal", file: str, job: "Job", as_json: bool, diff: bool) -> int:
     from schedweb.domain.errors import Refused
 
     try:
@@ -95,11 +99,11 @@ def _plan(rehearsal: "Rehearsal", file: str, job: "Job", as_json: bool) -> int:
             _print_json({"file": file, "errors": [error]})
         return BAD_INPUT
     if as_json:
-        _print_json({"file": file} | outcome.document())
+        _print_json({"file": file} | outcome.document(with_secrets=diff))
     else:
         from schedweb.cli.plan_output import print_outcome
 
-        print_outcome(outcome)
+        print_outcome(outcome, with_secrets=diff)
     return FITS if outcome.fits else FALLS_SHORT
 
 

@@ -9,9 +9,11 @@ from rich.table import Column, Table
 from schedweb.advice.fixes.fix import Fixes
 from schedweb.cli.rehearsal import Outcome
 from schedweb.cli.terminal import indented, listed, plain, print_blocks
+from schedweb.explain.headline import impact
 from schedweb.explain.preemption import Preemption, Resident
 from schedweb.explain.report import Explanation, GroupReport, explain
 from schedweb.explain.words import count, listing, sentences
+from schedweb.formats.job_changes import JobChanges, unified_diff
 
 CANDIDATES = 5
 MISSES = 3
@@ -20,16 +22,41 @@ SPARED = 3
 TARGETS = 8
 
 
-def print_outcome(outcome: Outcome) -> None:
+def print_outcome(outcome: Outcome, *, with_secrets: bool) -> None:
     blocks = list(_blocks(explain(outcome.record, fates=outcome.fates, candidates=CANDIDATES)))
+    blocks[:0] = _impact(outcome)
     if outcome.is_launch:
         blocks.insert(0, plain(f"{outcome.record.job.id} only launches jobs. This is one launch."))
     if outcome.stalled:
         blocks.append(plain("The rollout starts, but stalls at a later step:", "bold red"))
         blocks += _blocks(explain(outcome.stalled, candidates=CANDIDATES))
+    if outcome.current and (changes := outcome.changes(with_secrets=with_secrets)):
+        blocks += _changes(changes, f"version {outcome.current.version}")
     if outcome.fixes:
         blocks += _fixes(outcome.fixes)
     print_blocks(blocks)
+
+
+def _impact(outcome: Outcome) -> Iterator[RenderableType]:
+    victims = count(outcome.evicts_later, "allocation")
+    later = f"Later steps of its rollout evict {victims}." if outcome.evicts_later else ""
+    if text := sentences(impact(outcome.record).text, later):
+        yield plain(text, "bold yellow")
+
+
+def _changes(changes: JobChanges, version: str) -> Iterator[RenderableType]:
+    lines = [
+        f"{each.field}: {each.kind}"
+        if each.before == each.after
+        else f"{each.field}: {each.before or '(none)'} -> {each.after or '(none)'}"
+        for each in changes.fields
+    ]
+    if changes.hidden:
+        lines.append("Fields that may hold secrets have changed; --diff shows them.")
+    if lines:
+        yield listed(f"Changes since {version}:", lines)
+    if changes.texts:
+        yield plain(unified_diff(changes.texts, version, "planned").rstrip("\n"))
 
 
 def _fixes(found: Fixes) -> Iterator[RenderableType]:

@@ -22,6 +22,7 @@ from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.fates import Fates, fates_in
 from schedweb.explain.words import listing
 from schedweb.formats.evaluation import Document, evaluation_document
+from schedweb.formats.job_changes import JobChanges, job_changes
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,21 @@ class Outcome:
     is_launch: bool  # of a periodic or parameterized job
     stalled: Record | None  # a later step of the rollout that fell short, though the first fits
     fixes: Fixes | None  # None if they were not looked for
+    current: Job | None  # the version that the cluster had
+    job: Job
+    evicts_later: int  # in the steps of the rollout after the first
 
     @property
     def fits(self) -> bool:
         return self.record.fits and self.stalled is None
 
-    def document(self) -> Document:
+    def changes(self, *, with_secrets: bool) -> JobChanges | None:
+        return self.current and job_changes(self.current, self.job, sees_sources=with_secrets)
+
+    def document(self, *, with_secrets: bool) -> Document:
         document = evaluation_document(self.record, fates=self.fates)
+        if changes := self.changes(with_secrets=with_secrets):
+            document["changes"] = msgspec.to_builtins(changes.fields)
         if self.stalled:
             document |= {"fits": False, "stalled": evaluation_document(self.stalled)}
         if self.fixes:
@@ -55,13 +64,23 @@ class Rehearsal:
         simulation, before, fixes = self._simulation, self._simulation.snapshot, None
         first = decide.plan(before, job, simulation.now)
         simulation.apply(first.change)
-        records = [later.record for later in simulation.run() if later.job == job.key]
+        later = [decision for decision in simulation.run() if decision.job == job.key]
+        records = [decision.record for decision in later]
         stalls = first.record.fits and records and job.key in simulation.snapshot.waiting
         fates = fates_in(simulation, first)
         if self._fix_seconds and (stalls or not first.record.fits):
             rest = Fork(before, simulation.now, time.monotonic() + self._fix_seconds)
             fixes = find_fixes(rest, job, folder=folder)
-        return Outcome(first.record, fates, job.is_template, records[-1] if stalls else None, fixes)
+        return Outcome(
+            first.record,
+            fates,
+            is_launch=job.is_template,
+            stalled=records[-1] if stalls else None,
+            fixes=fixes,
+            current=before.jobs.get(job.key),
+            job=job,
+            evicts_later=sum(len(decision.victims) for decision in later),
+        )
 
 
 def with_settings(snapshot: Snapshot, strategy: str | None, preempt: list[str]) -> Snapshot:

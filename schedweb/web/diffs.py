@@ -1,59 +1,49 @@
-"""What differs between two versions of a job."""
+"""What differs between two versions of a job, as the pages show it."""
 
-import difflib
 import json
-from collections.abc import Iterator
 from typing import NamedTuple
 
-import msgspec
-
-from schedweb.domain.job import Constraint, Job
+from schedweb.domain.job import Job
+from schedweb.explain.words import count
+from schedweb.formats.job_changes import FieldChange, TextChange, job_changes
 from schedweb.jobspec import job_document
 from schedweb.jobspec.schema.jobs import SERVER_FIELDS
 
-# Bookkeeping, and whatever may hold a secret.
-_UNTOLD = {"source", "document", "payload", "meta", "line", "lines", "fingerprint", "name"}
-_UNTOLD |= {"version", "submitted_at", "stable", "next_launch", "gang_state"}
+MOST_FIELDS = 500
+MOST_LINES = 2_000  # of each text
 
 
 class DiffLine(NamedTuple):
-    sign: str  # "+", "-", " ", or "@" for the start of a hunk
+    sign: str  # "+", "-", " ", "@" for a remark such as the start of a hunk, or "name" for a text's
     text: str
 
 
-class FieldChange(NamedTuple):
+class ChangeRow(NamedTuple):
     path: str
-    before: str
-    after: str
+    before: str = ""
+    after: str = ""
     effect: str = ""  # said in place of the two values
 
 
-def diff_lines(before: str, after: str) -> list[DiffLine]:
-    lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm=""))
-    return [DiffLine(line[0], line) for line in lines[2:]]
+def comparison(before: Job, after: Job, *, sees_sources: bool) -> dict[str, object]:
+    """The context for "jobs/diff.html"."""
+    found = job_changes(before, after, sees_sources=sees_sources)
+    rows = list(map(_row, found.fields[:MOST_FIELDS]))
+    if more := len(found.fields[MOST_FIELDS:]):
+        rows.append(ChangeRow(count(more, "more field"), effect="The API lists every one."))
+    if found.hidden:
+        rows.append(ChangeRow("other fields", effect="Changed, but your role may not read them."))
+    replaced = "Its allocations are replaced."
+    rows += [ChangeRow(f'group "{name}"', effect=replaced) for name in found.replaced]
+    return {"changes": rows, "lines": [line for text in found.texts for line in _lines(text)]}
 
 
-def source_diff(before: Job, after: Job) -> list[DiffLine]:
-    """Of the files as written, or of Nomad's JSON if either has none. It may show secrets."""
-    as_written = bool(before.source and after.source)
-    return diff_lines(_text(before, as_written), _text(after, as_written))
+def source_diff(before: Job, after: Job) -> object:
+    return comparison(before, after, sees_sources=True)["lines"]
 
 
-def field_changes(before: Job, after: Job) -> list[FieldChange]:
-    """What changed for the scheduler. Anyone may see it."""
-    old, new = dict(_facts("", before)), dict(_facts("", after))
-    changes = [
-        FieldChange(path, old.get(path, ""), new.get(path, ""))
-        for path in new | old
-        if old.get(path, "") != new.get(path, "")
-    ]
-    for group in after.groups:
-        earlier = before.group(group.name)
-        if earlier and earlier.fingerprint != group.fingerprint:
-            changes.append(
-                FieldChange(f"group {group.name}", "", "", "Its allocations are replaced.")
-            )
-    return changes
+def field_changes(before: Job, after: Job) -> object:
+    return comparison(before, after, sees_sources=False)["changes"]
 
 
 def document_text(job: Job) -> str:
@@ -67,27 +57,14 @@ def authored_text(job: Job) -> str:
     return json.dumps(authored, indent=2, ensure_ascii=False)
 
 
-def _text(job: Job, as_written: bool) -> str:
-    if not (as_written and job.source):
-        return authored_text(job)
-    variables = (f"# variable {name} = {value}" for name, value in job.source.variables.items())
-    return "\n".join([job.source.text, job.source.var_file, *variables])
+def _row(change: FieldChange) -> ChangeRow:
+    if change.before == change.after:  # a whole block, or a long text that kept its length
+        return ChangeRow(change.field, effect=f"{change.kind.capitalize()}.")
+    return ChangeRow(change.field, change.before, change.after)
 
 
-def _facts(path: str, value: object) -> Iterator[tuple[str, str]]:
-    if isinstance(value, msgspec.Struct) and not isinstance(value, Constraint):
-        for name, part in msgspec.structs.asdict(value).items():
-            if name not in _UNTOLD:
-                yield from _facts(f"{path} / {name}" if path else name, part)
-    elif isinstance(value, tuple) and any(isinstance(item, msgspec.Struct) for item in value):
-        for number, item in enumerate(value, 1):
-            label = getattr(item, "name", None) or getattr(item, "label", number)
-            yield from _facts(f"{_singular(path)} {label}", item)
-    elif isinstance(value, tuple):
-        yield path, ", ".join(map(str, value))
-    elif value is not None:
-        yield path, str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _singular(plural: str) -> str:
-    return plural[:-3] + "y" if plural.endswith("ies") else plural.removesuffix("s")
+def _lines(text: TextChange) -> list[DiffLine]:
+    lines = [DiffLine(line[0], line) for line in text.lines[:MOST_LINES]]
+    if more := len(text.lines[MOST_LINES:]):
+        lines.append(DiffLine("@", f"And {count(more, 'more line')}, which the API gives."))
+    return [DiffLine("name", text.name), *lines]

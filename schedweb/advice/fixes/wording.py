@@ -2,9 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from difflib import SequenceMatcher
-from itertools import takewhile
-from operator import eq
 
 import msgspec
 
@@ -17,6 +14,7 @@ from schedweb.advice.what_if.entries import Affected, Narrator
 from schedweb.domain.job import Source
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.words import count, group_name, listing, sentences
+from schedweb.formats.text_diff import line_edits
 
 
 def worded(before: Snapshot, subject: Subject, trial: Trial, *, with_source: bool) -> Fix:
@@ -106,11 +104,6 @@ def _evictions(evicts: list[Affected]) -> str:
 
 def _diff(old: str, new: str) -> Iterator[DiffLine]:
     was, becomes = ([line.rstrip("\r") for line in text.split("\n")] for text in (old, new))
-    same = sum(1 for _ in takewhile(bool, map(eq, was, becomes)))
-    was, becomes = was[same:], becomes[same:]
-    while was and becomes and was[-1] == becomes[-1]:
-        del was[-1], becomes[-1]
-    for tag, start, end, new_start, new_end in SequenceMatcher(None, was, becomes).get_opcodes():
-        if tag != "equal":
-            yield from (DiffLine("-", same + n + 1, was[n]) for n in range(start, end))
-            yield from (DiffLine("+", same + n + 1, becomes[n]) for n in range(new_start, new_end))
+    for edit in line_edits(was, becomes):
+        yield from (DiffLine("-", at + 1, was[at]) for at in edit.old)
+        yield from (DiffLine("+", at + 1, becomes[at]) for at in edit.new)

@@ -1,25 +1,15 @@
-"""The difference between two jobs, in the form that `nomad job plan` and `job history` print.
+"""A comparison of two jobs, in the form that `nomad job plan` and `job history` print.
 
-It walks the jobs' documents and knows only a few names of their schema, so that no field is missed.
 A changed block shows its unchanged fields too; a job, group or task does not.
 """
 
-from collections import Counter
 from collections.abc import Iterator
-from typing import Any
-
-import msgspec
 
 from schedweb.domain.job import Job
 from schedweb.engine.record import Record, Updates
+from schedweb.formats.job_diff import IDENTIFIERS, BlockDiff, ValueDiff, compare_jobs, plain_text
 from schedweb.formats.nomad.wire import Document
 
-# Set by the server, or counted through the groups, which inherit them.
-_NOT_COMPARED = frozenset(
-    ("ID", "Status", "StatusDescription", "Stable", "Version", "SubmitTime", "VersionTag")
-) | {"CreateIndex", "ModifyIndex", "JobModifyIndex", "Update", "Reschedule", "Migrate"}
-_MAPS = ("Meta", "Env", "CanaryMeta", "TaggedAddresses", "GetterOptions", "GetterHeaders")
-_IDENTIFIERS = ("Name", "DestPath", "GetterSource", "Attribute", "DestinationName")
 _TITLES = {
     "Affinities": "Affinity",
     "Identities": "Identity",
@@ -27,14 +17,16 @@ _TITLES = {
     "DynamicPorts": "Dynamic Port",
     "ReservedPorts": "Static Port",
 }
-
-_Pair = tuple[Document | None, Document | None]
+_PARTS = ("TaskGroups", "Tasks")
 
 
 def job_diff(old: Document | None, new: Document) -> Document:
-    groups = [_group(*pair) for pair in _by_name(old, new, "TaskGroups")]
-    own = _part(old, new, _NOT_COMPARED | {"TaskGroups"}, groups)
-    return own | {"ID": new["ID"], "TaskGroups": groups}
+    return _part(compare_jobs(old, new), "TaskGroups") | {"ID": new["ID"]}
+
+
+def block_title(diff: BlockDiff) -> str:
+    key = diff.field.key
+    return _TITLES.get(key, key.removesuffix("s")) if diff.field.kind.endswith("blocks") else key
 
 
 def annotate(diff: Document, record: Record, old: Job | None, new: Job) -> Document:
@@ -73,140 +65,66 @@ def _updates(updates: Updates) -> dict[str, int]:
     return {word: count for word, count in counts.items() if count}
 
 
-def _group(old: Document | None, new: Document | None) -> Document:
-    tasks = [
-        _part(*pair, frozenset(("Name", "RestartPolicy")) - _restarts(pair, old, new), [])
-        | {"Name": _name(pair)}
-        for pair in _by_name(old, new, "Tasks")
-    ]
-    own = _part(old, new, frozenset(("Name", "Tasks")), tasks)
-    return own | {"Name": _name((old, new)), "Tasks": tasks}
+def _part(diff: BlockDiff, children: str = "") -> Document:
+    """A job, group or task. `children` is the key of its groups or tasks."""
+    is_named = diff.field.key in _PARTS
+    fields = [f for f in _fields(diff) if f["Type"] != "None"]
+    part: Document = {
+        "Type": _kind(diff),
+        "Fields": [f for f in fields if not (is_named and f["Name"] == "Name")],
+        "Objects": list(_objects(diff)),
+    }
+    if children:
+        own = sorted((b for b in diff.blocks if b.field.key == children), key=lambda b: b.label)
+        part[children] = [_part(b, "" if is_named else "Tasks") | {"Name": b.label} for b in own]
+    return part
 
 
-def _restarts(tasks: _Pair, *groups: Document | None) -> set[str]:
-    """A task's restart policy is worth showing only where it is not its group's."""
-    pairs = zip(tasks, groups, strict=True)
-    own = any(t and g and t.get("RestartPolicy") != g.get("RestartPolicy") for t, g in pairs)
-    return {"RestartPolicy"} if own else set()
+def _objects(diff: BlockDiff) -> Iterator[Document]:
+    yield from (_words(value) for value in diff.values if value.changed and _is_list(value))
+    for block in diff.blocks:
+        if block.changed and block.field.key not in _PARTS:
+            for each in _as_nomad_pairs(block):
+                parts = {"Fields": _fields(each), "Objects": list(_objects(each))}
+                yield {"Type": _kind(each), "Name": block_title(each), **parts}
 
 
-def _by_name(old: Document | None, new: Document | None, key: str) -> list[_Pair]:
-    olds, news = ({p["Name"]: p for p in (side or {}).get(key) or ()} for side in (old, new))
-    return [(olds.get(name), news.get(name)) for name in sorted(olds.keys() | news.keys())]
+def _as_nomad_pairs(diff: BlockDiff) -> list[BlockDiff]:
+    """Nomad shows a change to a repeatable block with no name as an addition and a deletion."""
+    if diff.old and diff.new and diff.field.kind == "blocks":
+        is_named = any(diff.new.get(key) for key in IDENTIFIERS)
+        if not is_named:
+            return [BlockDiff(diff.field, None, diff.new), BlockDiff(diff.field, diff.old, None)]
+    return [diff]
 
 
-def _name(pair: _Pair) -> str:
-    return str((pair[0] or pair[1] or {})["Name"])
+def _kind(diff: BlockDiff | ValueDiff) -> str:
+    if not diff.changed:
+        return "None"
+    return "Added" if diff.old is None else "Deleted" if diff.new is None else "Edited"
 
 
-def _part(
-    old: Document | None, new: Document | None, skipped: frozenset[str], children: list[Document]
-) -> Document:
-    """A job, group or task, with only the fields that changed."""
-    sides = [{k: v for k, v in (side or {}).items() if k not in skipped} for side in (old, new)]
-    fields, objects = _changed(_fields(*sides)), _changed(_objects(*sides))
-    kind = _kind(old, new, bool(fields or objects or _changed(children)))
-    return {"Type": kind, "Fields": fields, "Objects": objects}
+def _is_list(value: ValueDiff) -> bool:
+    return isinstance(value.old or value.new, list)
 
 
-def _object(name: str, old: Document | None, new: Document | None) -> Document:
-    fields, objects = _fields(old or {}, new or {}), _changed(_objects(old or {}, new or {}))
-    kind = _kind(old, new, bool(_changed(fields) or objects))
-    return {"Type": kind, "Name": name, "Fields": fields, "Objects": objects}
+def _fields(diff: BlockDiff) -> list[Document]:
+    plain = (value for value in diff.values if not _is_list(value))
+    return [_field(value) for value in sorted(plain, key=lambda value: value.key)]
 
 
-def _kind(old: object, new: object, differs: bool) -> str:
-    if (old is None) != (new is None):
-        return "Added" if old is None else "Deleted"
-    return "Edited" if differs else "None"
+def _field(value: ValueDiff) -> Document:
+    old, new = ("" if side is None else plain_text(side) for side in (value.old, value.new))
+    return {"Type": _kind(value), "Name": value.key, "Old": old, "New": new, "Annotations": None}
 
 
-def _changed(diffs: Iterator[Document] | list[Document]) -> list[Document]:
-    return [diff for diff in diffs if diff["Type"] != "None"]
-
-
-def _fields(old: Document, new: Document) -> list[Document]:
-    olds, news = _plain_values(old), _plain_values(new)
-    names = sorted(olds.keys() | news.keys())
-    return [_field(name, olds.get(name), news.get(name)) for name in names]
-
-
-def _field(name: str, old: str | None, new: str | None) -> Document:
-    kind = _kind(old, new, old != new)
-    return {"Type": kind, "Name": name, "Old": old or "", "New": new or "", "Annotations": None}
-
-
-def _plain_values(section: Document) -> dict[str, str | None]:
-    """An empty text counts as no value, except in a map, where the key alone says something."""
-    values: dict[str, str | None] = {}
-    for name, value in section.items():
-        if name in _MAPS and isinstance(value, dict):
-            values |= {f"{name}[{key}]": _text(item) for key, item in value.items()}
-        elif isinstance(value, str | int | float):
-            values[name] = _text(value) or None
-    return values
-
-
-def _objects(old: Document, new: Document) -> Iterator[Document]:
-    for name in dict.fromkeys((*old, *new)):
-        before, after = old.get(name), new.get(name)
-        sample = before or after
-        if name in _MAPS or sample == [] or not isinstance(sample, dict | list):
-            continue
-        if name in ("Config", "Policy", "Header"):  # their keys are the author's own
-            yield _object(name, _flat(before), _flat(after))
-        elif name == "Volumes":
-            yield from _blocks("Volume", *(list((side or {}).values()) for side in (before, after)))
-        elif isinstance(sample, dict):
-            yield _object(name, before, after)
-        elif isinstance(sample[0], dict):
-            yield from _blocks(_TITLES.get(name, name.removesuffix("s")), before or [], after or [])
-        else:
-            yield _words(name, before or [], after or [])
-
-
-def _blocks(title: str, olds: list[Document], news: list[Document]) -> Iterator[Document]:
-    """Blocks with the same name are compared. Any other is the same, or is added or deleted."""
-    before, after = _identified(olds), _identified(news)
-    for identity in dict.fromkeys((*after, *before)):
-        yield _object(title, before.get(identity), after.get(identity))
-
-
-def _identified(blocks: list[Document]) -> dict[tuple[bytes, int], Document]:
-    seen: Counter[bytes] = Counter()
-    identified = {}
-    for block in blocks:
-        name = next((block[key] for key in _IDENTIFIERS if block.get(key)), block)
-        identity = msgspec.json.encode(name, order="sorted")
-        seen[identity] += 1
-        identified[identity, seen[identity]] = block
-    return identified
-
-
-def _words(name: str, olds: list[Any], news: list[Any]) -> Document:
-    """A list of plain values, which is compared as a set."""
-    before, after = set(map(_text, olds)), set(map(_text, news))
+def _words(value: ValueDiff) -> Document:
+    """A list of plain values is shown as a set, unless only its order has changed."""
+    before, after = (set(map(plain_text, side or ())) for side in (value.old, value.new))
     fields = [
-        _field(name, word if word in before else None, word if word in after else None)
-        for word in sorted(after - before) + sorted(before)
+        _field(value._replace(old=w if w in before else None, new=w if w in after else None))
+        for w in sorted(after - before) + sorted(before)
     ]
     kind = "Added" if before < after else "Deleted" if after < before else "Edited"
-    kind = "None" if before == after else kind
-    return {"Type": kind, "Name": name, "Fields": fields, "Objects": []}
-
-
-def _flat(tree: Document | None) -> Document | None:
-    """`{"args": ["a"]}` as `{"args[0]": "a"}`."""
-
-    def leaves(name: str, value: object) -> Iterator[tuple[str, str]]:
-        if isinstance(value, dict | list):
-            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-                yield from leaves(f"{name}[{key}]", item)
-        else:
-            yield name, _text(value)
-
-    return dict(leaf for item in tree.items() for leaf in leaves(*item)) if tree else None
-
-
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    shown = [_field(value)] if before == after else fields
+    return {"Type": kind, "Name": value.key, "Fields": shown, "Objects": []}
