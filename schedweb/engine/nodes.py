@@ -1,6 +1,7 @@
 """A cluster's nodes as columns."""
 
 import copy
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from operator import attrgetter
 from typing import TypeVar, cast
@@ -100,6 +101,23 @@ class NodeTable:
     @property
     def pools(self) -> set[str]:
         return {pool for pool in self.column("${node.pool}").values if pool}
+
+    @property
+    def shared_names(self) -> set[str]:
+        """Nomad lets nodes share a name, as a rebuilt machine does with its old self."""
+
+        def find() -> set[str]:
+            return {name for name, uses in Counter(n.name for n in self).items() if uses > 1}
+
+        return self.remember("shared names", find)
+
+    def label(self, node: Node) -> str:
+        """What selects this node alone: its name, or its id if the name is shared."""
+        return node.id if node.name in self.shared_names else node.name
+
+    def title(self, node: Node) -> str:
+        """Its name, with the start of its id if the name is shared."""
+        return f"{node.name} ({node.id[:8]})" if node.name in self.shared_names else node.name
 
     def get(self, node_id: str) -> Node | None:
         row = self.row.get(node_id)

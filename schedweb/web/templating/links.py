@@ -37,8 +37,10 @@ def job_link(context: Context, key: JobKey, text: str = "") -> str:
 @register.simple_tag(takes_context=True)
 def node_link(context: Context, node_id: str, name: str) -> str:
     cluster, name = context["cluster"], name or node_id[:8]
-    if node_id in snapshot_of(cluster).nodes.row:
-        return _link(reverse("node", args=[cluster.name, node_id]), name)
+    nodes = snapshot_of(cluster).nodes
+    if node := nodes.get(node_id):
+        text = nodes.title(node) if name == node.name else name
+        return _link(reverse("node", args=[cluster.name, node_id]), text)
     return escape(name)
 
 

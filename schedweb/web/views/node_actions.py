@@ -28,7 +28,7 @@ def drain(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         " batch work may finish until the deadline; system jobs stop last.",
     ]
     preview = reverse("node-drain-preview", args=[cluster.name, id])
-    prompt = Prompt(f"Drain {node.name}?", "Drain", back, effects, True, preview=preview)
+    prompt = Prompt(f"Drain {_title(cluster, node)}?", "Drain", back, effects, True, preview=preview)
     return ask(request, prompt, DrainForm(posted(request)), go)
 
 
@@ -78,7 +78,8 @@ def mark_down(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         nodes.node_set_status(cluster=cluster, user=request.user, node_id=id, status="down")
         return Done(f"{node.name} is down.", back)
 
-    return confirm(request, _losing(cluster, node, f"Mark {node.name} down?", "Mark down"), go)
+    title = f"Mark {_title(cluster, node)} down?"
+    return confirm(request, _losing(cluster, node, title, "Mark down"), go)
 
 
 @cluster_page(Ability.OPERATE)
@@ -89,7 +90,7 @@ def remove(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         nodes.node_remove(cluster=cluster, user=request.user, node_id=id)
         return Done(f"Removed {node.name}.", reverse("nodes", args=[cluster.name]))
 
-    title = f"Remove {node.name} from the cluster?"
+    title = f"Remove {_title(cluster, node)} from the cluster?"
     return confirm(request, _losing(cluster, node, title, "Remove"), go)
 
 
@@ -102,6 +103,10 @@ def _losing(cluster: Cluster, node: Node, title: str, button: str) -> Prompt:
         "Whatever runs there is lost at once, and is replaced elsewhere if there is room.",
     ]
     return Prompt(title, button, back, effects, True, preview=preview)
+
+
+def _title(cluster: Cluster, node: Node) -> str:
+    return snapshot_of(cluster).nodes.title(node)
 
 
 def _find(cluster: Cluster, id: str) -> tuple[Node, str]:

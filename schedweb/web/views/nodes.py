@@ -111,6 +111,7 @@ def node_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     kept = {"cpu": node.reserved_cpu, "memory": node.reserved_memory, "disk": node.reserved_disk}
     context = {
         "node": node,
+        "node_title": snapshot.nodes.title(node),
         "heartbeat_at": row.heartbeat_at,
         "rooms": Capacity(snapshot).of_node(snapshot.nodes.row[id]).rooms,
         "tenants": TENANTS.of_list(

@@ -51,10 +51,8 @@ def revert(request: Request, cluster: Cluster, key: JobKey, version: int) -> Htt
 
 
 def _selection(cluster: Cluster, id: str) -> tuple[str]:
-    """A node's name, or its id if another has that name too."""
     snapshot = snapshot_of(cluster)
-    name = snapshot.node(id).name
-    return (name if sum(other.name == name for other in snapshot.nodes) == 1 else id,)
+    return (snapshot.nodes.label(snapshot.node(id)),)
 
 
 def _tried(request: Request, cluster: Cluster, step: Step, linked: bool = True) -> HttpResponseBase:
