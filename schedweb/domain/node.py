@@ -119,6 +119,19 @@ class Node(Value, frozen=True):
         repeated = {key: str(value) for key, value in facts.items() if key in self.attributes}
         return replace(node, attributes=self.attributes | repeated)
 
+    def named(self, name: str) -> "Node":
+        """With its host name in step, if that was its name."""
+        is_host = self.attributes.get("unique.hostname") == self.name
+        attributes = self.attributes | ({"unique.hostname": name} if is_host else {})
+        return replace(self, name=name, attributes=attributes)
+
+    def with_drivers(self, drivers: dict[str, bool]) -> "Node":
+        """With the attributes that announce them in step, or a removed one would still be found."""
+        gone = {f"driver.{name}" for name in self.drivers if name not in drivers}
+        new = {f"driver.{name}": "1" for name in drivers if name not in self.drivers}
+        kept = {key: value for key, value in self.attributes.items() if key not in gone}
+        return replace(self, drivers=drivers, attributes=kept | new)
+
     def is_same_machine(self, other: "Node") -> bool:
         """Whether the two differ in nothing but their state."""
         return (

@@ -61,7 +61,7 @@ class Decoded(NamedTuple):
 def decode(data: bytes, encoding: str = "") -> Decoded:
     """The text, less any byte-order mark. The encoding is detected unless it is given."""
     name = checked_encoding(encoding) or chardet.detect(
-        data, max_bytes=len(data) or 1, exclude_encodings=_ESCAPES, prefer_superset=True
+        data, max_bytes=len(data) or 1, exclude_encodings=_ESCAPES, prefer_superset=False
     ).get("encoding")
     if not name:
         raise Refused("This is not a text file. If it is one, set its encoding.")

@@ -32,3 +32,10 @@ def checked(node: Node) -> Node:
     if node.dynamic_ports[0] > node.dynamic_ports[1]:
         raise ValueError("The lowest dynamic port is above the highest.")
     return node
+
+
+def check_reserve(node: Node) -> None:
+    """For nodes that people describe. Nomad's are taken as it reports them."""
+    for what in ("cpu", "memory", "disk"):
+        if getattr(node, f"reserved_{what}") > getattr(node, what) > 0:
+            raise ValueError(f"This node reserves more {what} than it has.")

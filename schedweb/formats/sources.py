@@ -25,7 +25,10 @@ class Loaded(NamedTuple):
 
 
 def load_snapshot(
-    where: str | Path, progress: Progress | None = None, environment: Mapping[str, str] = os.environ
+    where: str | Path,
+    progress: Progress | None = None,
+    environment: Mapping[str, str] = os.environ,
+    encoding: str = "",
 ) -> Loaded:
     """A simulated copy of the cluster, to plan against. Raises Refused."""
     if "://" in str(where):
@@ -35,16 +38,16 @@ def load_snapshot(
     elif Path(where).is_dir():
         contents = read_folder(Path(where))
     else:
-        inventory = load_inventory(Path(where))
+        inventory = load_inventory(Path(where), encoding)
         contents = Contents(Change.of(*inventory.nodes), notes=inventory.notes)
     change = contents.change
     change.policy = replace(change.policy or Policy(), mode="simulated")
     return Loaded(Snapshot().apply(change), contents.notes)
 
 
-def load_inventory(file: Path) -> Inventory:
+def load_inventory(file: Path, encoding: str = "") -> Inventory:
     data = read_bytes(file, MAX_BYTES)
     try:
-        return read_inventory(data, file.name)
+        return read_inventory(data, file.name, encoding)
     except Unreadable as error:
         raise error.within(str(file)) from None

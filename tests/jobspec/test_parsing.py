@@ -79,7 +79,6 @@ def test_dynamic_blocks_keep_their_order():
         ("task", "lifecycle {}", "lifecycle", '"hook"'),
         ("task", 'resources {memory = "2GB"}', "memory", "write 2048"),
         ("task", 'kill_timeout = "2d"', "kill", 'write "48h"'),
-        ("task", "leader = null", "leader", "null"),
         ("job", 'datacenters = "dc1"', "datacenters", 'write ["dc1"]'),
         ("group", "count = 1.5", "count", "whole number"),
         ("group", 'constraint {distinct_hosts = "maybe"}', "distinct", "distinct_hosts"),

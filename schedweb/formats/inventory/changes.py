@@ -1,15 +1,21 @@
 """What importing an inventory would add to a cluster, and what it would change."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from schedweb.domain.node import Node
-from schedweb.formats.inventory.machine import Inventory
+from schedweb.explain.words import listing
+from schedweb.formats.inventory.machine import Inventory, node_id
+from schedweb.formats.inventory.stated import updated
+from schedweb.formats.node_checks import check_reserve
 from schedweb.formats.nomad.wire import port_text
+from schedweb.formats.problems import Problem, Unreadable
+from schedweb.hcl import quote
 
 
 class Difference(NamedTuple):
@@ -19,16 +25,23 @@ class Difference(NamedTuple):
     before: str
     after: str
 
+    def __str__(self) -> str:
+        return f"{self.field} {self.before or '(none)'} -> {self.after or '(none)'}"
+
 
 class NodeChange(NamedTuple):
     node: Node
-    differences: tuple[Difference, ...]
+    differences: tuple[Difference, ...]  # removals first
+
+    @property
+    def removes(self) -> bool:
+        return any(not difference.after for difference in self.differences)
 
 
 @dataclass(frozen=True, slots=True)
 class Preview:
     added: tuple[Node, ...]
-    changed: tuple[NodeChange, ...]
+    changed: tuple[NodeChange, ...]  # those that lose something come first
     unchanged: int
     notes: tuple[str, ...]
 
@@ -38,39 +51,130 @@ class Preview:
         return [*self.added, *(change.node for change in self.changed)]
 
     @property
+    def changed_alike(self) -> list[tuple[tuple[Difference, ...], list[Node]]]:
+        """Each list of differences once, with the nodes that have it."""
+        groups = defaultdict(list)
+        for node, found in self.changed:
+            groups[found].append(node)
+        return list(groups.items())
+
+    @property
+    def added_alike(self) -> list[list[Node]]:
+        """The new nodes, by their size and place."""
+        groups = defaultdict(list)
+        for node in self.added:
+            groups[node.cpu, node.memory, node.disk, node.datacenter, node.pool].append(node)
+        return list(groups.values())
+
+    @property
     def summary(self) -> str:
         added, changed = len(self.added), len(self.changed)
         return f"{added:,} added, {changed:,} changed, {self.unchanged:,} unchanged"
 
 
 def preview(inventory: Inventory, current: Iterable[Node]) -> Preview:
-    """An import never removes a node, and a known one keeps its drain and eligibility."""
+    """A known node changes only in what the file states. Raises Unreadable.
+
+    An import never removes a node, ends a drain, changes eligibility or revives a down node.
+    """
     by_id = {node.id: node for node in current}
-    uses = Counter(node.name for node in by_id.values())
-    by_name = {node.name: node for node in by_id.values() if uses[node.name] == 1}
-    added, changed = [], []
+    matches = _matches(inventory, by_id)
+    new = [node for node in inventory.nodes if node.id not in matches]
+    changed, staying_down, problems = [], [], []
+    for read in inventory.nodes:
+        if known := matches.get(read.id):
+            try:
+                node = _updated(known, read, inventory)
+            except ValueError as error:
+                problems.append(Problem(str(error), place=f"node {read.name}"))
+                continue
+            if node.status == "down" != read.status:
+                staying_down.append(node.name)
+            if node != known:
+                changed.append(NodeChange(node, differences(known, node)))
+    if problems:
+        raise Unreadable(problems)
+    changed.sort(key=lambda change: not change.removes)
+    added = tuple(_with_free_id(node, by_id) for node in new)
+    notes = (*inventory.notes_on_adding(new), *_notes(staying_down, added, by_id.values()))
+    return Preview(added, tuple(changed), len(matches) - len(changed), notes)
+
+
+def differences(known: Node, node: Node) -> tuple[Difference, ...]:
+    """Removals come first."""
+    before, after = _facts(known), _facts(node)
+    pairs = (Difference(name, before.get(name, ""), after.get(name, "")) for name in after | before)
+    found = [pair for pair in pairs if pair.before != pair.after] or list(_finer(known, node))
+    return tuple(sorted(found, key=lambda difference: bool(difference.after)))
+
+
+def _matches(inventory: Inventory, by_id: dict[str, Node]) -> dict[str, Node]:
+    """The known node for each of the inventory's that has one, by the inventory's id."""
+    stated = inventory.stated
+    with_ids = (n for n in inventory.nodes if n.id not in stated or stated[n.id].has("id"))
+    matches = {node.id: by_id[node.id] for node in with_ids if node.id in by_id}
+    if inventory.kind == "json":
+        return matches
+    by_name = defaultdict(list)
+    for node in by_id.values():
+        if node.id not in matches:
+            by_name[node.name].append(node)
     for node in inventory.nodes:
-        known = by_id.get(node.id)
-        if not known and inventory.kind != "json":  # only JSON gives ids of its own
-            known = by_name.get(node.name)
-        if not known:
-            added.append(node)
-            continue
-        status = known.status if inventory.kind == "csv" else node.status
-        updated = replace(
-            node, id=known.id, status=status, eligible=known.eligible, drain=known.drain
+        if node.id not in matches and (namesakes := by_name.pop(node.name, None)):
+            matches[node.id] = _one_of(namesakes, node)
+    # A node that was renamed still has the id that came from its first name.
+    taken = {known.id for known in matches.values()}
+    renamed = (n.id for n in inventory.nodes if n.id in by_id and n.id not in taken)
+    return {id: by_id[id] for id in renamed} | matches
+
+
+def _one_of(namesakes: list[Node], node: Node) -> Node:
+    own = namesakes if len(namesakes) == 1 else [one for one in namesakes if one.id == node.id]
+    if not own:
+        raise Unreadable(
+            f"{len(namesakes)} nodes are named {quote(node.name)}, so this could be any of them. "
+            "Rename or remove the others, or edit the Nodes page's CSV export, which has their ids."
         )
-        if updated != known:
-            changed.append(NodeChange(updated, tuple(_differences(known, updated))))
-    unchanged = len(inventory.nodes) - len(added) - len(changed)
-    return Preview(tuple(added), tuple(changed), unchanged, inventory.notes)
+    return own[0]
 
 
-def _differences(known: Node, updated: Node) -> Iterator[Difference]:
-    before, after = _facts(known), _facts(updated)
-    for field in after | before:
-        if before.get(field) != after.get(field):
-            yield Difference(field, before.get(field, ""), after.get(field, ""))
+def _updated(known: Node, read: Node, inventory: Inventory) -> Node:
+    node = read
+    if stated := inventory.stated.get(read.id):
+        node = updated(known, read, stated)
+        if node.offered != known.offered:
+            check_reserve(node)
+    status = "down" if known.status == "down" else node.status
+    return replace(node, id=known.id, status=status, eligible=known.eligible, drain=known.drain)
+
+
+def _with_free_id(node: Node, by_id: dict[str, Node]) -> Node:
+    while node.id in by_id:
+        node = replace(node, id=node_id(node.id))
+    return node
+
+
+def _notes(
+    staying_down: list[str], added: Sequence[Node], present: Iterable[Node]
+) -> Iterator[str]:
+    if staying_down:
+        names = listing(staying_down, limit=5)
+        yield f"An import does not revive a node. Down until marked ready: {names}."
+    if shared := sorted({node.name for node in added} & {node.name for node in present}):
+        names = listing(shared, limit=5)
+        yield f"Added beside a node with the same name and another id: {names}."
+
+
+def _finer(known: Node, node: Node) -> Iterator[Difference]:
+    """For nodes whose facts read the same, such as two with other device ids."""
+    for name in node.__struct_fields__:
+        before, after = (msgspec.json.encode(getattr(one, name)).decode() for one in (known, node))
+        if getattr(known, name) != getattr(node, name):
+            yield Difference(name, before, after)
+
+
+def _amount(number: int, unit: str) -> str:
+    return f"{number:,} {unit}" if number else ""
 
 
 def _facts(node: Node) -> dict[str, str]:
@@ -84,17 +188,19 @@ def _facts(node: Node) -> dict[str, str]:
         "cores": f"{len(node.cores)} of {node.core_mhz:,} MHz",
         "memory": f"{node.memory:,} MB",
         "disk": f"{node.disk:,} MB",
-        "reserved cpu": f"{node.reserved_cpu:,} MHz",
-        "reserved memory": f"{node.reserved_memory:,} MB",
-        "reserved disk": f"{node.reserved_disk:,} MB",
+        "reserved cpu": _amount(node.reserved_cpu, "MHz"),
+        "reserved memory": _amount(node.reserved_memory, "MB"),
+        "reserved disk": _amount(node.reserved_disk, "MB"),
         "reserved ports": port_text(node.reserved_ports),
         "dynamic ports": port_text([node.dynamic_ports]),
         "max_allocs": str(node.max_allocs or ""),
         "network modes": ", ".join(node.network_modes),
-        "host networks": ", ".join(
-            f"{one.network} {one.ip} {port_text(one.reserved_ports)}".strip()
+        **{
+            f"host network {one.network} {one.ip}": (
+                f"reserves {port_text(one.reserved_ports) or 'no ports'}"
+            )
             for one in node.addresses
-        ),
+        },
         **{f"driver {name}": "healthy" if ok else "unhealthy" for name, ok in node.drivers.items()},
         **{
             f"volume {name}": "read-only" if ro else "writable" for name, ro in node.volumes.items()
@@ -108,6 +214,6 @@ def _facts(node: Node) -> dict[str, str]:
             for group in node.devices
             for key, value in group.attributes.items()
         },
-        **{f"meta.{key}": value for key, value in node.meta.items()},
-        **{f"attr.{key}": value for key, value in node.attributes.items()},
+        **{f"meta.{key}": value or '""' for key, value in node.meta.items()},
+        **{f"attr.{key}": value or '""' for key, value in node.attributes.items()},
     }

@@ -26,7 +26,7 @@ _WORD = re.compile(r"[^\W_]+")
 
 class Column(NamedTuple):
     heading: str
-    field: str = ""  # one of FIELDS, "meta" or "attr"; empty if the heading is unknown
+    field: str = ""  # one of FIELDS, "meta", "attr", "id" or "state"; empty if it is unknown
     key: str = ""
     unit: str = ""
 
@@ -40,7 +40,7 @@ def column(heading: str) -> Column:
         # Keys are case-sensitive, but META.RACK or Meta.Rack is only a heading's style.
         key = keyed[2] if keyed[1].islower() else keyed[2].lower()
         return Column(heading, keyed[1].lower()[:4], key.strip())
-    words = _WORD.findall(heading.lower())
+    words = [word for word in _WORD.findall(heading.lower()) if word != "total"]
     if field := _FIELD_OF.get("".join(words)):
         return Column(heading, field)
     field = _FIELD_OF.get("".join(word for word in words[:-1] if word != "in"), "")
@@ -49,13 +49,35 @@ def column(heading: str) -> Column:
     return Column(heading)
 
 
+def is_export(cells: list[str]) -> bool:
+    """Whether this is the header of the CSV file that the Nodes page gives."""
+    return any(cell.lower().startswith(("cpu total", "memory total")) for cell in cells) and any(
+        cell.lower() == "id" for cell in cells
+    )
+
+
+def _exported(heading: str) -> Column:
+    words = _WORD.findall(heading.lower())
+    if words in (["id"], ["state"]):
+        return Column(heading, words[0])
+    return column(heading)
+
+
 def headings(cells: list[str]) -> list[Column]:
-    """The columns of a header row. Beside "name" itself, "host" is some other fact."""
-    columns = [column(cell) for cell in cells]
+    """The columns of a header row. Beside "name" itself, "host" is some other fact, and so is
+    "total memory" beside "memory".
+    """
+    columns = list(map(_exported if is_export(cells) else column, cells))
     exact = {one.field for one in columns if one.heading.lower() == one.field}
+    plain = {one.field for one in columns if not _is_total(one)}
     return [
         Column(one.heading)
-        if one.field in exact and one.heading.lower() in _OTHER_NAMES.get(one.field, ())
+        if (one.field in exact and one.heading.lower() in _OTHER_NAMES.get(one.field, ()))
+        or (one.field in plain and _is_total(one))
         else one
         for one in columns
     ]
+
+
+def _is_total(column: Column) -> bool:
+    return not column.key and "total" in _WORD.findall(column.heading.lower())

@@ -6,14 +6,14 @@ The defaults block nothing: a job that asks only for what Nomad commonly offers 
 import unicodedata
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from schedweb.domain.node import Node
+from schedweb.domain.node import MAX_CORES, Node
+from schedweb.formats.inventory.stated import Stated
 from schedweb.hcl import quote
 
-MAX_CORES = 1024
 CORE_MHZ = 2000
 DISK = 1024 * 1024
 DRIVERS = ("docker", "exec", "exec2", "java", "podman", "qemu", "raw_exec")
@@ -45,16 +45,28 @@ _DEFAULTS_IN_WORDS = {
     "drivers": ", ".join(DRIVERS),
 }
 _ASSUMED = (
-    "Unless it says otherwise, a node is Linux on amd64 with Nomad 1.11.3, Consul, Vault, "
+    "Unless it says otherwise, a new node is Linux on amd64 with Nomad 1.11.3, Consul, Vault, "
     "the CNI plugins and bridge networking."
 )
 
 
 @dataclass(frozen=True, slots=True)
 class Inventory:
-    kind: Literal["hcl", "csv", "json"]
+    """The nodes of a file, each whole, as it would be added to a cluster."""
+
+    kind: Literal["hcl", "csv", "json"]  # a workbook is "csv" too
     nodes: tuple[Node, ...]
-    notes: tuple[str, ...] = ()  # what was assumed or passed over
+    remarks: tuple[str, ...] = ()  # how the file was read, and what was passed over
+    stated: Mapping[str, Stated] = field(default_factory=dict)  # by id; JSON states everything
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.notes_on_adding(self.nodes)
+
+    def notes_on_adding(self, added: Sequence[Node]) -> tuple[str, ...]:
+        """The remarks, and the defaults that complete those of its nodes."""
+        described = [self.stated[node.id] for node in added if node.id in self.stated]
+        return (*self.remarks, *_defaults_taken(described))
 
 
 @dataclass(slots=True)
@@ -104,6 +116,17 @@ class Machine:
             network_modes=("host", "bridge"),
         )
 
+    def stated(self) -> Stated:
+        optional = ("disk", "cores", "datacenter", "pool", "node_class", "drivers")
+        paths: set[tuple[str, ...]] = {(n,) for n in optional if getattr(self, n) is not None}
+        paths |= {("meta", key) for key in self.meta}
+        paths |= {("attributes", key) for key in self.attributes}
+        paths |= {("drivers", name) for name in self.unhealthy_drivers}
+        paths |= {("drivers", name) for name in DRIVERS if f"driver.{name}" in self.attributes}
+        if self.attributes.get("cpu.arch") in _KERNEL_ARCHES:
+            paths.add(("attributes", "kernel.arch"))
+        return Stated(paths)
+
     def _drivers(self) -> dict[str, bool]:
         # A reported driver overrules its attribute, so one that has an attribute gets no default.
         assumed = [name for name in DRIVERS if f"driver.{name}" not in self.attributes]
@@ -116,22 +139,20 @@ def node_id(name: str) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_DNS, name))
 
 
-def notes_on(machines: Sequence[Machine]) -> Iterator[str]:
-    yield from _near_twins(machines)
-    lacking = Counter(
-        name for one in machines for name in _DEFAULTS_IN_WORDS if getattr(one, name) is None
-    )
+def _defaults_taken(described: Sequence[Stated]) -> Iterator[str]:
+    lacking = Counter(name for one in described for name in _DEFAULTS_IN_WORDS if not one.has(name))
     for name, default in _DEFAULTS_IN_WORDS.items():
         if count := lacking[name]:
             yield f"Default {name} for {count:,} node{'s' * (count > 1)}: {default}."
-    yield _ASSUMED
+    if described:
+        yield _ASSUMED
 
 
-def _near_twins(machines: Sequence[Machine]) -> Iterator[str]:
+def near_twins(nodes: Sequence[Node]) -> Iterator[str]:
     """Jobs match these names exactly, so "East" beside "east" is likely a slip."""
     for what, usual in (("datacenter", "dc1"), ("pool", "default"), ("node_class", "")):
         spellings = defaultdict(list)
-        for name in sorted({usual, *(getattr(one, what) or usual for one in machines)}):
+        for name in sorted({usual, *(getattr(one, what) for one in nodes)}):
             spellings[unicodedata.normalize("NFKC", name).lower().strip(" .")].append(name)
         for names in spellings.values():
             if len(names) > 1:

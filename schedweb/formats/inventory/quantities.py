@@ -5,9 +5,14 @@ import unicodedata
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
+from typing import Literal
 
 from schedweb.domain.job import MAX_AMOUNT
 from schedweb.hcl.diagnostics import quote
+
+# What 1.500 means. "points": one and a half, where a fraction makes sense. "either": the text may
+# come from where it is fifteen hundred. "exact": it was a number and never text.
+Marks = Literal["points", "either", "exact"]
 
 _LEAST_WITHOUT_UNIT = 100
 _QUANTITY = re.compile(
@@ -44,10 +49,9 @@ SPEED = Scale("MHz", "GHz", {"mhz": Fraction(1), "ghz": Fraction(1000)})
 
 
 @lru_cache(maxsize=4096)
-def amount(text: str, scale: Scale, *, unit: str = "", decimal_commas: bool = False) -> int:
+def amount(text: str, scale: Scale, *, unit: str = "", marks: Marks = "points") -> int:
     """The amount in the scale's base unit. `unit` is for text that names none.
 
-    `decimal_commas` says that the text may come from where 1.500 is fifteen hundred.
     Raises ValueError.
     """
     match = _QUANTITY.fullmatch(unicodedata.normalize("NFKC", text).strip().lower())
@@ -59,10 +63,10 @@ def amount(text: str, scale: Scale, *, unit: str = "", decimal_commas: bool = Fa
         )
     factor = scale.units.get(unit, Fraction(1))
     digits = match["number"].strip()
-    if _SCIENTIFIC.fullmatch(digits):
+    if marks == "exact" or _SCIENTIFIC.fullmatch(digits):
         number = Fraction(digits.replace(",", "."))
     else:
-        number = _number(digits, factor <= 1, decimal_commas)
+        number = _number(digits, factor <= 1, decimal_commas=marks == "either")
     value = number * factor * int(match["times"] or 1)
     if factor == 1 and value.denominator != 1:
         raise ValueError(f"{quote(text)} is not a whole number of {scale.base}. Add its unit.")
@@ -71,9 +75,9 @@ def amount(text: str, scale: Scale, *, unit: str = "", decimal_commas: bool = Fa
     return round(value)
 
 
-def capacity(text: str, scale: Scale, *, unit: str = "", decimal_commas: bool = False) -> int:
+def capacity(text: str, scale: Scale, *, unit: str = "", marks: Marks = "points") -> int:
     """A node's cpu or memory, where a small bare number is surely cores or gigabytes."""
-    value = amount(text, scale, unit=unit, decimal_commas=decimal_commas)
+    value = amount(text, scale, unit=unit, marks=marks)
     if not value:
         raise ValueError("It must be more than 0.")
     if value < _LEAST_WITHOUT_UNIT and not text.strip()[-1].isalpha():

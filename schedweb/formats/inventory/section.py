@@ -54,7 +54,7 @@ class Section:
 
     def __init__(self, span: Span, diagnostics: list[Diagnostic]) -> None:
         self.span, self.diagnostics = span, diagnostics
-        self._settings: dict[str, _Setting] = {}
+        self._settings: dict[str, list[_Setting]] = {}  # the last one written comes first
         self._maps: list[tuple[str, _Setting, str]] = []  # with its key, if it is one entry
         self._blocks: dict[tuple[str, str], Section] = {}
 
@@ -64,7 +64,7 @@ class Section:
             if name in schema.maps:
                 self._maps.append((name, _Setting(attribute, scope), ""))
             elif name in schema.attributes:
-                self._settings[name] = _Setting(attribute, scope)
+                self._settings.setdefault(name, []).insert(0, _Setting(attribute, scope))
             else:
                 self._unknown(name, attribute.name_span, schema)
         for written in block.body.blocks:
@@ -104,8 +104,9 @@ class Section:
         return self.whole(name, index, lambda value: _read_present(_cycled(value, index), read))
 
     def whole(self, name: str, index: int, read: Callable[[Value], T]) -> T | None:
-        setting = self._settings.get(name)
-        return self._read(setting, index, read) if setting else None
+        """A null is as if it were not written, so the defaults block shows through it."""
+        values = (self._read(setting, index, read) for setting in self._settings.get(name, ()))
+        return next((value for value in values if value is not None), None)
 
     def texts(self, name: str, index: int) -> dict[str, str | None]:
         """A map's entries for the node at `index`. Each cycles by itself."""

@@ -8,11 +8,12 @@ import msgspec
 from msgspec.structs import replace
 
 from schedweb import hcl
-from schedweb.domain.node import Address, DeviceGroup, Node, NodeStatus, PortRange
-from schedweb.formats.inventory.machine import MAX_CORES, Inventory, Machine, notes_on
+from schedweb.domain.node import MAX_CORES, Address, DeviceGroup, Node, NodeStatus, PortRange
+from schedweb.formats.inventory.machine import Inventory, Machine, near_twins
 from schedweb.formats.inventory.quantities import SIZE, SPEED, Scale, amount, capacity
 from schedweb.formats.inventory.section import Schema, Section, text
-from schedweb.formats.node_checks import MAX_NODES, checked
+from schedweb.formats.inventory.stated import Stated, withholding
+from schedweb.formats.node_checks import MAX_NODES, check_reserve, checked
 from schedweb.formats.nomad.wire import port_ranges
 from schedweb.formats.problems import Problem, Unreadable
 from schedweb.hcl import Diagnostic, HclError, InvalidValue, Value, quote
@@ -49,8 +50,9 @@ def read_shapes(source: str) -> Inventory:
     found = sorted(expansion.diagnostics, key=lambda one: (one.line or 0, one.column or 0))
     if errors := [_problem(one) for one in found if one.severity == "error"]:
         raise Unreadable(errors)
-    notes = (*(_problem(one).text for one in found), *notes_on(expansion.machines))
-    return Inventory("hcl", tuple(expansion.nodes.values()), notes)
+    nodes = tuple(expansion.nodes.values())
+    remarks = (*(_problem(one).text for one in found), *near_twins(nodes))
+    return Inventory("hcl", nodes, remarks, expansion.stated)
 
 
 def _problem(diagnostic: Diagnostic) -> Problem:
@@ -86,7 +88,7 @@ class _Expansion:
 
     def __init__(self) -> None:
         self.diagnostics: list[Diagnostic] = []
-        self.machines: list[Machine] = []
+        self.stated: dict[str, Stated] = {}
         self.nodes: dict[str, Node] = {}
         self._bytes = 0
 
@@ -106,7 +108,9 @@ class _Expansion:
     def _add(self, name: str, section: Section, index: int) -> None:
         known = len(self.diagnostics)
         machine = _machine(name, section, index)
-        node = _equipped(_with_reserve(machine.node(), section, index), section, index)
+        stated = machine.stated()
+        node = _with_reserve(machine.node(), stated, section, index)
+        node = _equipped(node, stated, section, index)
         if len(self.diagnostics) > known:
             return
         if not node.cpu or not node.memory:
@@ -120,7 +124,7 @@ class _Expansion:
             limit = f"{MAX_EXPANDED_BYTES // 10**6} MB"
             raise hcl.error(f"These nodes come to more than {limit}, the limit.", section.span)
         self.nodes[node.name] = checked(node)
-        self.machines.append(machine)
+        self.stated[node.id] = stated
 
 
 def _machine(name: str, section: Section, index: int) -> Machine:
@@ -140,61 +144,85 @@ def _machine(name: str, section: Section, index: int) -> Machine:
     )
 
 
-def _with_reserve(node: Node, section: Section, index: int) -> Node:
+def _with(node: Node, stated: Stated, **values: object) -> Node:
+    """The node with those of the values that were given, which are noted in `stated`."""
+    given = {name: value for name, value in values.items() if value is not None}
+    stated.paths.update((name,) for name in given)
+    return replace(node, **given)
+
+
+def _with_reserve(node: Node, stated: Stated, section: Section, index: int) -> Node:
     for _, reserved in section.blocks("reserved"):
-        withheld = reserved.whole("cores", index, _ranges) or ()
-        cores = tuple(c for c in node.cores if not any(low <= c <= high for low, high in withheld))
-        withheld_mhz = (len(node.cores) - len(cores)) * node.core_mhz
-        node = replace(
+        node = _with(
             node,
-            cores=cores,
-            reserved_cpu=reserved.one("cpu", index, partial(_amount, SPEED)) or withheld_mhz,
-            reserved_memory=reserved.one("memory", index, partial(_amount, SIZE)) or 0,
-            reserved_disk=reserved.one("disk", index, partial(_amount, SIZE)) or 0,
-            reserved_ports=reserved.whole("ports", index, _ranges) or (),
+            stated,
+            reserved_cpu=reserved.one("cpu", index, partial(_amount, SPEED)),
+            reserved_memory=reserved.one("memory", index, partial(_amount, SIZE)),
+            reserved_disk=reserved.one("disk", index, partial(_amount, SIZE)),
+            reserved_ports=reserved.whole("ports", index, _ranges),
         )
-    for what in ("cpu", "memory", "disk"):
-        if getattr(node, f"reserved_{what}") > getattr(node, what) > 0:
-            raise ValueError(f"This node reserves more {what} than it has.")
+        stated.withheld_cores = reserved.whole("cores", index, _ranges)
+        if stated.withheld_cores:
+            node = withholding(node, stated.withheld_cores, keeps_cpu=bool(node.reserved_cpu))
+    check_reserve(node)
     return node
 
 
-def _equipped(node: Node, section: Section, index: int) -> Node:
+def _equipped(node: Node, stated: Stated, section: Section, index: int) -> Node:
     modes = section.whole("network_modes", index, _names)
-    volumes, devices = section.blocks("host_volume"), section.blocks("device")
-    groups = [_devices(node.name, name, device, index) for name, device in devices]
+    node = _with(
+        node,
+        stated,
+        max_allocs=section.one("max_allocs", index, _between(0, 1_000_000)),
+        status=section.one("status", index, _status),
+        eligible=section.one("eligible", index, hcl.to_bool),
+        network_modes=None if modes is None else tuple(dict.fromkeys(["host", *modes])),
+        dynamic_ports=section.whole("dynamic_ports", index, _range),
+    )
+    groups = [_devices(node.name, stated, *named, index) for named in section.blocks("device")]
     return replace(
         node,
-        max_allocs=section.one("max_allocs", index, _between(0, 1_000_000)) or 0,
-        status=section.one("status", index, _status) or "ready",
-        eligible=section.one("eligible", index, hcl.to_bool) is not False,
-        network_modes=node.network_modes
-        if modes is None
-        else tuple(dict.fromkeys(["host", *modes])),
-        dynamic_ports=section.whole("dynamic_ports", index, _range) or node.dynamic_ports,
-        addresses=_addresses(section, index),
-        volumes={name: bool(one.one("read_only", index, hcl.to_bool)) for name, one in volumes},
+        addresses=_addresses(stated, section, index),
+        volumes=_volumes(stated, section, index),
         devices=tuple(group for group in groups if group.ids or group.unhealthy_ids),
     )
 
 
-def _addresses(section: Section, index: int) -> tuple[Address, ...]:
+def _volumes(stated: Stated, section: Section, index: int) -> dict[str, bool]:
+    volumes = {}
+    for name, volume in section.blocks("host_volume"):
+        read_only = volume.one("read_only", index, hcl.to_bool)
+        stated.add("volumes", name)
+        stated.add_given(("read_only_volumes",), **{name: read_only})
+        volumes[name] = bool(read_only)
+    return volumes
+
+
+def _addresses(stated: Stated, section: Section, index: int) -> tuple[Address, ...]:
     addresses = {"default": Address("0.0.0.0")}
     for number, (name, network) in enumerate(section.blocks("host_network"), 1):
+        ip, ports = network.one("ip", index, text), network.whole("reserved_ports", index, _ranges)
+        stated.add("addresses", name)
+        stated.add_given(("addresses", name), ip=ip or None, reserved_ports=ports)
         # Ports are exclusive for each address, so each network needs a stand-in of its own.
-        ip = network.one("ip", index, text) or f"0.0.0.{0 if name == 'default' else number}"
-        addresses[name] = Address(ip, name, network.whole("reserved_ports", index, _ranges) or ())
+        stand_in = f"0.0.0.{0 if name == 'default' else number}"
+        addresses[name] = Address(ip or stand_in, name, ports or ())
     return tuple(addresses.values())
 
 
-def _devices(node_name: str, name: str, device: Section, index: int) -> DeviceGroup:
+def _devices(node_name: str, stated: Stated, name: str, device: Section, index: int) -> DeviceGroup:
     parts = name.split("/", 2)
     if len(parts) != 3 or not all(parts):
         raise ValueError(f'Name the device {quote(name)} as vendor/type/model: "nvidia/gpu/T4".')
     count = device.one("count", index, _between(0, MAX_DEVICES))
     ids = tuple(f"{node_name}-{parts[2]}-{n}" for n in range(1 if count is None else count))
-    healthy = len(ids) - (device.one("unhealthy", index, _between(0, len(ids))) or 0)
-    attributes = {k: v for k, v in device.texts("attributes", index).items() if v is not None}
+    unhealthy = device.one("unhealthy", index, _between(0, len(ids)))
+    given = device.texts("attributes", index)
+    stated.add("devices", name)
+    stated.add_given(("devices", name), count=count, unhealthy=unhealthy)
+    stated.paths.update(("devices", name, "attributes", key) for key in given)
+    healthy = len(ids) - (unhealthy or 0)
+    attributes = {key: value for key, value in given.items() if value is not None}
     return DeviceGroup(parts[0], parts[1], parts[2], ids[:healthy], ids[healthy:], attributes)
 
 

@@ -157,7 +157,7 @@ class BodyDecoder:
         for node in body.blocks:
             message = f'A {field.name} block holds only attributes, such as {node.type} = "...".'
             self.report.error(node.type_span, message)
-        return entries
+        return {name: value for name, value in entries.items() if value is not None}
 
     def _nested(self, field: Field, body: nodes.Body, scope: Scope) -> dict[str, Any]:
         """Blocks in free form become lists of objects, with one more level for each label."""

@@ -26,7 +26,7 @@ _DAYS = re.compile(r"([0-9]{1,4})d")
 
 def attribute_value(field: Field, value: Value) -> object:
     """Raises InvalidValue. None leaves the field unset."""
-    if value is None and field.nullable and field.kind != "duration":
+    if value is None and not field.mandatory:
         return None
     return _CONVERTERS[field.kind](field, value)
 
@@ -35,9 +35,9 @@ def entry_value(field: Field, value: Value) -> object:
     """The value of one attribute in a block whose names are the author's own."""
     if field.kind == "map(any)":
         return to_plain(value)
-    if field.kind == "map(list(string))":
-        return None if value is None else _strings(field, value)
-    return to_string(value)
+    if value is None:
+        return None
+    return _strings(field, value) if field.kind == "map(list(string))" else to_string(value)
 
 
 def _number(field: Field, value: Value) -> int:
@@ -84,7 +84,7 @@ def _strings(_: Field, value: Value) -> list[str]:
 def _string_map(_: Field, value: Value) -> dict[str, str]:
     if not isinstance(value, dict):
         raise InvalidValue(f"a map is needed, not {describe(value)}")
-    return {name: to_string(item) for name, item in value.items()}
+    return {name: to_string(item) for name, item in value.items() if item is not None}
 
 
 _CONVERTERS: dict[Kind, Callable[[Field, Value], object]] = {

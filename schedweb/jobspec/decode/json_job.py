@@ -168,7 +168,7 @@ _CONVERTERS: dict[Kind, Callable[[Field, object], object]] = {
     "list(string)": _texts,
     "list(number)": lambda field, value: [_number(field, item) for item in _list(value)],
     "map(string)": lambda _, value: {
-        _text(name): "" if item is None else _text(item) for name, item in _object(value).items()
+        _text(name): _text(item) for name, item in _object(value).items() if item is not None
     },
     "map(list(string))": lambda field, value: {
         _text(name): item and _texts(field, item) for name, item in _object(value).items()

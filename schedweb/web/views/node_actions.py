@@ -28,7 +28,9 @@ def drain(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         " batch work may finish until the deadline; system jobs stop last.",
     ]
     preview = reverse("node-drain-preview", args=[cluster.name, id])
-    prompt = Prompt(f"Drain {_title(cluster, node)}?", "Drain", back, effects, True, preview=preview)
+    prompt = Prompt(
+        f"Drain {_title(cluster, node)}?", "Drain", back, effects, True, preview=preview
+    )
     return ask(request, prompt, DrainForm(posted(request)), go)
 
 
