@@ -3,8 +3,9 @@ PYTHON ?= python3
 BIND ?= 127.0.0.1:8000
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 RUN := $(UV) run --locked
+NOMAD := $(or $(shell command -v nomad),$(wildcard $(HOME)/.cache/nomad/bin/nomad))
 
-.PHONY: run test lint check format install check-install
+.PHONY: run test lint check conformance race format install check-install
 
 run: $(UV)
 	$(UV) run --frozen --no-dev schedweb serve --demo --bind $(BIND)
@@ -20,6 +21,24 @@ lint: $(UV)
 	$(RUN) python manage.py makemigrations --check --dry-run --settings tests.settings
 
 check: lint test
+
+# JOB_FILES and TRACE name folders of other people's files: see conformance/README.md.
+conformance: $(UV)
+	$(RUN) python -m conformance.job_files
+ifdef JOB_FILES
+	$(RUN) python -m conformance.job_files --folder "$(JOB_FILES)"
+else
+	@echo "Public job files: skipped, as JOB_FILES names no folder"
+endif
+	$(RUN) python -m conformance.replay
+ifneq ($(NOMAD),)
+	$(RUN) python -m conformance.differ
+else
+	@echo "Random cases: skipped, as nomad is not on the PATH"
+endif
+
+race: $(UV)
+	$(RUN) python -m conformance.race $(if $(TRACE),--trace "$(TRACE)")
 
 format: $(UV)
 	$(RUN) ruff check --fix-only

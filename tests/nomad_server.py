@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import tempfile
+import threading
 import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -31,6 +32,7 @@ def _configuration(home, ports, acl):
         "disable_update_check": True,
         "log_level": "error",
         "acl": {"enabled": acl},
+        "limits": {"http_max_conns_per_client": 0, "rpc_max_conns_per_client": 0},
         "consul": {
             "address": f"unix://{home}/absent.sock",
             **dict.fromkeys(("auto_advertise", "server_auto_join", "client_auto_join"), False),
@@ -46,10 +48,12 @@ def _configuration(home, ports, acl):
 
 
 class NomadServer:
-    def __init__(self, process, ports):
+    def __init__(self, process, ports, log):
         self.address = f"http://127.0.0.1:{ports['http']}"
         self.token = ""  # with ACLs, the management token
-        self._process, self._rpc_port = process, ports["rpc"]
+        self.pid, self._process, self._rpc_port = process.pid, process, ports["rpc"]
+        self._log = log
+        self._connections = {}  # for RPC, one for each thread
         self.http = httpx.Client(base_url=self.address, trust_env=False)
 
     def call(self, method, route, body=None):
@@ -74,41 +78,57 @@ class NomadServer:
 
     def register(self, *nodes):
         for node in nodes:
-            document = node_document(node) | {"SecretID": _secret(node.id)}
+            document = node_document(node)
             del document["NodeResources"]["Processors"]  # Nomad works it out from Cpu
-            self._rpc("Node.Register", {"Node": document})
+            self.register_document(document)
         self.settle()
 
+    def register_document(self, document):
+        self._rpc("Node.Register", {"Node": document | {"SecretID": _secret(document["ID"])}})
+
     def set_node_status(self, node_id, status):
-        arguments = {"NodeID": node_id, "Status": status, "AuthToken": _secret(node_id)}
-        self._rpc("Node.UpdateStatus", arguments)
+        self.call_as_node(node_id, "Node.UpdateStatus", {"NodeID": node_id, "Status": status})
         self.settle()
+
+    def call_as_node(self, node_id, method, arguments):
+        self._rpc(method, arguments | {"AuthToken": _secret(node_id)})
 
     def stop(self):
         self._process.kill()
         self._process.wait()
+        for connection in self._connections.values():
+            connection.close()
 
     def is_ready(self):
         """Nodes can register only once the server has made its signing key."""
-        assert self._process.poll() is None, "nomad exited while starting"
+        assert self._process.poll() is None, f"nomad exited:\n{self._log.read_text()}"
         with suppress(httpx.TransportError):
             response = self.http.get("/.well-known/jwks.json")
             return response.status_code == 200 and response.json()["keys"]
         return False
 
     def _rpc(self, method, arguments):
-        """Nodes have no HTTP route. They send a type byte, a header and a body in MessagePack."""
+        """Nodes have no HTTP route. They send a header and a body in MessagePack."""
         parts = ({"ServiceMethod": method, "Seq": 0}, {"Region": "global"} | arguments)
-        with socket.create_connection(("127.0.0.1", self._rpc_port), timeout=30) as connection:
-            connection.sendall(b"\x01" + b"".join(map(msgspec.msgpack.encode, parts)))
-            received = b"\x92"  # so that the reply's two parts decode as a pair, once both are in
-            while chunk := connection.recv(65_536):
-                received += chunk
-                with suppress(msgspec.DecodeError):
-                    header, _ = msgspec.msgpack.decode(received, type=tuple[dict, msgspec.Raw])
-                    assert not header["Error"], header["Error"]
-                    return
+        connection = self._connection()
+        connection.sendall(b"".join(map(msgspec.msgpack.encode, parts)))
+        received = b"\x92"  # so that the reply's two parts decode as a pair, once both are in
+        while chunk := connection.recv(65_536):
+            received += chunk
+            with suppress(msgspec.DecodeError):
+                header, _ = msgspec.msgpack.decode(received, type=tuple[dict, msgspec.Raw])
+                assert not header["Error"], header["Error"]
+                return
         raise ConnectionError(f"Nomad did not answer {method}")
+
+    def _connection(self):
+        thread = threading.get_ident()
+        if thread not in self._connections:
+            connection = socket.create_connection(("127.0.0.1", self._rpc_port), timeout=300)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            connection.sendall(b"\x01")  # selects plain RPC
+            self._connections[thread] = connection
+        return self._connections[thread]
 
 
 def _secret(node_id):
@@ -122,12 +142,15 @@ def nomad_server(*, acl=False):
     with tempfile.TemporaryDirectory() as home:
         file = Path(home, "server.json")
         file.write_bytes(msgspec.json.encode(_configuration(home, ports, acl)))
-        process = subprocess.Popen(
-            [program, "agent", f"-config={file}"],
-            env=os.environ | ENVIRONMENT,
-            stdout=subprocess.DEVNULL,
-        )
-        server = NomadServer(process, ports)
+        log = Path(home, "errors.log")
+        with log.open("w") as errors:
+            process = subprocess.Popen(
+                [program, "agent", f"-config={file}"],
+                env=os.environ | ENVIRONMENT,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+            )
+        server = NomadServer(process, ports, log)
         try:
             eventually(server.is_ready)
             if acl:

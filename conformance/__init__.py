@@ -1,0 +1,1 @@
+"""Compares schedweb with real Nomad. README.md lists the commands."""

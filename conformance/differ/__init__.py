@@ -1,0 +1,1 @@
+"""Compares where random jobs fit on random nodes."""

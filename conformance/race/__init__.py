@@ -1,0 +1,1 @@
+"""Times Nomad and schedweb on the same work."""

@@ -1,0 +1,1 @@
+"""Plays scenario files on a real server, and checks the facts that they expect."""
