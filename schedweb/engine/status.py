@@ -14,6 +14,9 @@ class Counts(NamedTuple):
     complete: int  # batch allocations that have finished
     failed: int  # and have not been replaced
     queued: int
+    placed: int  # of those wanted. A canary beside the old ones is not among them
+    canaries: int  # that run or are starting, and await promotion
+    evicted: int  # and have not been replaced
 
 
 def job_status(
@@ -30,22 +33,33 @@ def job_status(
 
 
 def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
-    own = snapshot.allocations_of(job.key).values()
-    states = Counter((a.group, a.status) for a in own if a.desired == "run" and not a.retired)
+    own = [a for a in snapshot.allocations_of(job.key).values() if not a.retired]
+    states = Counter((a.group, a.status) for a in own if a.desired == "run")
+    canaries = Counter(a.group for a in own if a.canary and a.live)
+    evicted = Counter(a.group for a in own if a.desired == "evict" and not a.next_id)
     waiting = snapshot.waiting.get(job.key)
-    queued = {group.name: group.count for group in waiting.groups} if waiting else {}
+    queued = Counter({group.name: group.count for group in waiting.groups} if waiting else {})
     counts = {}
     for group in job.groups:
         name = group.name
-        running, starting = (
-            states[name, "running"] + states[name, "unknown"],
-            states[name, "pending"],
-        )
-        complete, failed = states[name, "complete"] * job.is_batch, states[name, "failed"]
+        running = states[name, "running"] + states[name, "unknown"]
+        starting, failed = states[name, "pending"], states[name, "failed"]
+        complete = states[name, "complete"] * job.is_batch
         wanted = group.count
         if job.stopped or job.is_template:
             wanted = 0
         elif job.is_system:
-            wanted = running + starting + states[name, "complete"] + failed + queued.get(name, 0)
-        counts[name] = Counts(wanted, running, starting, complete, failed, queued.get(name, 0))
+            wanted = running + starting + states[name, "complete"] + failed + queued[name]
+        extra = 0 if job.is_system else canaries[name]  # a system canary takes the old one's place
+        counts[name] = Counts(
+            wanted=wanted,
+            running=running,
+            starting=starting,
+            complete=complete,
+            failed=failed,
+            queued=queued[name],
+            placed=min(running + starting + complete - extra, wanted),
+            canaries=canaries[name],
+            evicted=evicted[name],
+        )
     return counts

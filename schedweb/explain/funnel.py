@@ -10,6 +10,7 @@ from schedweb.explain.reading import (
     first_failures,
     in_question,
     lacking,
+    node_id,
     node_name,
     tally,
     telling_checks,
@@ -41,6 +42,11 @@ class Reason(Told, frozen=True):
     count: int
     text: str
     nodes: list[str]  # the first few
+    node_ids: list[str] = []  # of those
+
+    @property
+    def ids_and_names(self) -> list[tuple[str, str]]:
+        return list(zip(self.node_ids, self.nodes, strict=False))
 
 
 class Coverage(Told, frozen=True):
@@ -98,7 +104,7 @@ def coverage(record: Record, group: GroupRecord, *, named: int = NAMED_NODES) ->
         suitable &= ~check.failed
     if number := int(np.count_nonzero(suitable)):
         text = f"{number:,} suitable but without it for now"
-        missing.append(Reason(None, "", number, text, _names(record, suitable, named)))
+        missing.append(Reason(None, "", number, text, *_first_nodes(record, suitable, named)))
     return Coverage(int(np.count_nonzero(group.covered)), len(group.covered), missing)
 
 
@@ -109,11 +115,14 @@ def _reason(record: Record, index: int, check: Check, dropped: Mask, named: int)
     if check.implied_by:  # the author never wrote it, and would not know it
         where = f" on line {check.line}" if check.line else ""
         phrase += f" (implied by {check.implied_by}{where})"
-    return Reason(index, check.rule, number, f"{number:,} {phrase}", _names(record, dropped, named))
+    names, ids = _first_nodes(record, dropped, named)
+    return Reason(index, check.rule, number, f"{number:,} {phrase}", names, ids)
 
 
-def _names(record: Record, among: Mask, limit: int) -> list[str]:
-    return [node_name(record, row) for row in np.flatnonzero(among)[:limit]] if limit else []
+def _first_nodes(record: Record, among: Mask, limit: int) -> tuple[list[str], list[str]]:
+    """Their names, and their ids."""
+    rows = np.flatnonzero(among)[:limit].tolist()
+    return [node_name(record, row) for row in rows], [node_id(record, row) for row in rows]
 
 
 def _note(record: Record, checks: list[Check], dropped: Mask, remaining: int) -> str:

@@ -17,14 +17,18 @@ def node_id(record: Record, row: int) -> str:
     return record.node_ids[row] or ""
 
 
-def find_row(record: Record, node: str) -> int | None:
-    """The row of the node with this id, or else with this name."""
+def find_rows(record: Record, node: str) -> list[int]:
+    """The row of the node with this id, or else those of all the nodes with this name."""
     for labels in (record.node_ids, record.node_names):
         if node in labels.values:
-            rows = np.flatnonzero(labels.codes == labels.values.index(node))
-            if rows.size:
-                return int(rows[0])
-    return None
+            rows: list[int] = np.flatnonzero(labels.codes == labels.values.index(node)).tolist()
+            if rows:
+                return rows
+    return []
+
+
+def find_row(record: Record, node: str) -> int | None:
+    return next(iter(find_rows(record, node)), None)
 
 
 def telling_checks(group: GroupRecord) -> list[Check]:

@@ -38,6 +38,11 @@ class GroupReport(Told, frozen=True):
     no_eviction: str
     coverage: Coverage | None
 
+    @property
+    def deferred(self) -> int:
+        """Those wanted for which no node was sought, as before a canary's promotion."""
+        return max(self.wanted - self.placed - self.unplaced, 0)
+
 
 class GangReport(Told, frozen=True):
     fit: int

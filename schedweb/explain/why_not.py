@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from schedweb.domain.errors import NotFound
+from schedweb.domain.errors import NotFound, Refused
 from schedweb.engine.record import GroupRecord, Record
 from schedweb.explain.ranking import Candidate, candidate_at, candidates, lead, load_tiebreak
-from schedweb.explain.reading import find_row
+from schedweb.explain.reading import find_rows, node_id
 from schedweb.explain.verdicts import NodeVerdict, NodeVerdicts
-from schedweb.explain.words import Told, count, group_name, sentence, sentences
+from schedweb.explain.words import Told, count, group_name, listing, sentence, sentences
 
 NAMED_FAILURES = 3
 
@@ -24,12 +24,15 @@ class WhyNot(Told, frozen=True):
 
 def why_not(record: Record, group: GroupRecord, node: str) -> WhyNot:
     """Answer for the node with this id or name."""
-    row, verdict = find_row(record, node), NodeVerdicts(record, group).find(node)
-    if row is None or verdict is None:
+    rows, verdict = find_rows(record, node), NodeVerdicts(record, group).find(node)
+    if verdict is None:
         raise NotFound(f"The cluster had no node {node!r} when this was decided.")
+    if len(rows) > 1:
+        ids = listing([node_id(record, row) for row in rows], limit=5, joint="or")
+        raise Refused(f'{len(rows):,} nodes are named "{node}". Give the id of one: {ids}.')
     best = next(iter(candidates(record, group, 1)), None)
     own = candidate_at(record, group, verdict.rank - 1, verdict.placed) if verdict.rank else None
-    outcome, text = _answer(record, group, row, verdict)
+    outcome, text = _answer(record, group, rows[0], verdict)
     if outcome == "outranked" and own and best and group.ranking is not None:
         outcome, text = _ranked(record, own, best, len(group.ranking.rows))
     return WhyNot(verdict, outcome, own, best, text)

@@ -4,8 +4,8 @@ import pytest
 
 from schedweb.control import models
 from schedweb.control.access import Forbidden
-from schedweb.control.selectors.causes import shortfalls
 from schedweb.control.selectors.evaluations import evaluation_latest, evaluation_record
+from schedweb.control.selectors.shortfalls import shortfalls
 from schedweb.control.services import mirrors
 from schedweb.control.services.clusters import cluster_fork
 from schedweb.control.services.jobs import job_stop
@@ -139,7 +139,7 @@ def test_a_short_job_is_still_explained_once_its_deployment_has_failed(refresh):
         why = evaluation_latest(cluster, key("big")).summary
         assert why.startswith("Not placed yet, though there is room: 1 allocation.")
         assert "deployment has failed" in why
-        assert shortfalls(cluster, [key("big")]) == {key("big"): why}
+        assert shortfalls(cluster, [key("big")])[key("big")].headline == why
 
 
 def test_a_gang_is_explained_as_the_ordinary_job_that_nomad_takes_it_for(refresh):

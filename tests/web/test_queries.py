@@ -4,6 +4,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from schedweb.control.models import Allocation
+from schedweb.control.selectors import shortfalls
 from schedweb.control.services.clusters import cluster_create, cluster_update
 from schedweb.control.services.reservations import reservation_create
 from schedweb.domain.reservation import Reservation
@@ -13,15 +14,15 @@ QUERIES = {
     "/clusters/": 5,
     "/tokens/": 4,
     "/audit/": 5,
-    "": 13,
+    "": 7,
     "map/": 5,
     "map/?colour=job:low.app": 5,
-    "queue/": 8,
+    "queue/": 6,
     "events/": 7,
     "settings/": 5,
     "search/?q=n": 8,
     "jobs/": 6,
-    "jobs/default/low/": 11,
+    "jobs/default/low/": 8,
     "jobs/default/low/allocations/": 8,
     "jobs/default/low/evaluations/": 8,
     "jobs/default/low/events/": 8,
@@ -32,7 +33,7 @@ QUERIES = {
     "nodes/": 5,
     "nodes/n0/": 8,
     "evaluations/": 7,
-    "evaluations/{evicting}/": 10,
+    "evaluations/{evicting}/": 11,
     "evaluations/{evicting}/why-not/?node=n0": 8,
     "allocations/": 7,
     "allocations/{victim}/": 13,
@@ -67,7 +68,11 @@ def counts(client, name, ids):
     return counted
 
 
-def test_each_page_takes_so_many_queries_whatever_the_size(main, drive, client_of, admin):
+def test_each_page_takes_so_many_queries_whatever_the_size(
+    main, drive, client_of, admin, monkeypatch
+):
+    for limit in ("PROCESSOR_SECONDS", "WALL_SECONDS"):  # past them a page reads stored records
+        monkeypatch.setattr(shortfalls, limit, 60)
     client = client_of(admin)
     assert counts(client, "main", fill(main, 1)) == QUERIES
     large = drive(cluster_create(user=None, name="large"))

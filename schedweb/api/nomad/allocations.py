@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from schedweb.api.nomad import evaluations, jobs
 from schedweb.api.nomad.calls import Call, indexes, receipt
 from schedweb.api.nomad.pages import Page, in_namespace, page_of, with_prefix
+from schedweb.control import access
 from schedweb.control.models import Allocation, Cluster
 from schedweb.control.selectors.allocations import allocation_get, allocations_of, node_get
 from schedweb.control.selectors.evaluations import record_get
@@ -78,6 +79,7 @@ def of_deployment(call: Call, deployment_id: str) -> Page:
 
 def of_node(call: Call, node_id: str) -> Page:
     """Whole documents, but without the metrics, which would take a record for each."""
+    access.require_node(call.user, call.cluster, node_id)
     node = node_get(call.cluster, node_id)
     rows = Allocation.objects.filter(cluster=call.cluster, node_id=node.node_id)
     evictions, job_at = _Evictions(call.cluster), cache(partial(_job_at, call))

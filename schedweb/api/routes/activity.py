@@ -16,12 +16,17 @@ from schedweb.control import models
 from schedweb.control.access import Ability
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.queue import QueueEntry, State, queue_entries
+from schedweb.control.selectors.shortfalls import records_of_today
+from schedweb.engine.record import Record
+from schedweb.explain.summary import summary
 
 Kind = Literal["job", "gang", "reservation"]
 
 
 class Waiter(Struct):
-    """`until` ends a delay or a back-off. `last_attempt` is the evaluation that says why."""
+    """`until` ends a delay or a back-off. `why` is what it lacked at the time `as_of`: now, or
+    else at the evaluation `last_attempt`.
+    """
 
     name: str
     namespace: str
@@ -32,17 +37,20 @@ class Waiter(Struct):
     until: float | None
     attempts: int
     why: str
+    as_of: float | None
     wakes_on: str
     evaluation: str
     last_attempt: str | None
 
     @classmethod
-    def of(cls, entry: QueueEntry) -> "Waiter":
+    def of(cls, entry: QueueEntry, today: Record | None) -> "Waiter":
         return filled(
             cls,
             entry,
             name=entry.key.id,
             namespace="" if entry.key.is_reservation else entry.key.namespace,
+            why=summary(today) if today else entry.why,
+            as_of=today.decided_at if today else entry.as_of,
             evaluation=entry.evaluation.evaluation_id,
             last_attempt=entry.waiting.evaluation_id if entry.waiting else None,
         )
@@ -125,7 +133,11 @@ class Queue(ClusterView):
         wanted = WhichWaiters.read(request.query_params).items()
         entries = queue_entries(self.cluster)
         chosen = [e for e in entries if all(getattr(e, key) == word for key, word in wanted)]
-        return self.page(chosen, Waiter.of)
+        return self.page_at_once(chosen, self._waiters)
+
+    def _waiters(self, entries: list[QueueEntry]) -> list[Waiter]:
+        today = records_of_today(self.cluster, [entry.key for entry in entries if entry.waiting])
+        return [Waiter.of(entry, today.get(entry.key)) for entry in entries]
 
 
 class EventList(ClusterView):

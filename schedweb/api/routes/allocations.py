@@ -170,6 +170,7 @@ class NodeWork(ClusterView):
 
         Start those that are desired to run, stop the others, and report each one's status.
         """
+        access.require_node(self.user, self.cluster, id)
         on_node = self.rows(models.Allocation).filter(node_id=node_get(self.cluster, id).node_id)
         return self.page_at_once(on_node.exclude(status__in=ENDED).order_by("pk"), self._work)
 

@@ -20,6 +20,7 @@ from schedweb.control.selectors import evaluations
 from schedweb.control.selectors.incarnations import current_evaluations
 from schedweb.control.services import jobs
 from schedweb.explain.fates import foresee
+from schedweb.explain.headline import Impact
 from schedweb.explain.preemption import Preemption, Resident
 from schedweb.explain.report import GangReport, GroupReport
 from schedweb.formats.evaluation import evaluation_document, unrecorded_document
@@ -111,6 +112,7 @@ class Decided(Struct, kw_only=True):
     strategy: str = ""
     nodes: int = 0
     gang: GangReport | None = None
+    impact: Impact = Impact()
 
 
 class Plan(Decided, kw_only=True):

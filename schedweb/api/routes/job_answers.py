@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 
 from schedweb.api.answers import filled
 from schedweb.control.models import Evaluation
+from schedweb.control.selectors.conditions import condition_of
 from schedweb.control.selectors.jobs import JobSummary
 from schedweb.domain import job as domain
 from schedweb.domain.operators import distinct_hosts_setting, switches_on
@@ -15,7 +16,11 @@ from schedweb.jobspec import job_document
 
 
 class Job(Struct):
-    """`status` is pending, running or dead. `queued` allocations wait for room."""
+    """`status` is pending, running or dead, and `condition` is the word that the pages show.
+
+    `placed` counts those of `wanted` that have a place, which `canaries` beside them do not add
+    to. `queued` allocations wait for room.
+    """
 
     id: str
     namespace: str
@@ -24,11 +29,13 @@ class Job(Struct):
     priority: int
     version: int
     status: str
+    condition: str
     stopped: bool
     parent: str | None
     submitted_at: float
     wanted: int
     placed: int
+    canaries: int
     queued: int
 
     @classmethod
@@ -42,11 +49,13 @@ class Job(Struct):
             priority=job.priority,
             version=job.version,
             status=summary.status,
+            condition=condition_of(summary),
             stopped=job.stopped,
             parent=job.parent_id or None,
             submitted_at=job.submitted_at,
             wanted=summary.wanted,
             placed=summary.placed,
+            canaries=summary.canaries,
             queued=summary.queued,
         )
 
@@ -79,16 +88,20 @@ class GroupCounts(Struct):
     complete: int
     failed: int
     queued: int
+    placed: int
+    canaries: int
+    evicted: int
 
 
 class WholeJob(Job):
-    """`evaluation` is the last that was decided, and `summary` is what it found.
+    """`evaluation` is the last that was decided, and `summary` is what it found at `decided_at`.
 
     `document` is the whole job in Nomad's JSON; for viewers, only what bears on scheduling.
     """
 
     evaluation: str | None
     summary: str
+    decided_at: float | None
     deployment: str | None
     counts: dict[str, GroupCounts]
     next_launch: float | None
@@ -114,6 +127,7 @@ def whole_job(summary: JobSummary, latest: Evaluation | None, *, sees_sources: b
         **asdict(Job.of(summary)),
         evaluation=latest.evaluation_id if latest else None,
         summary=latest.summary if latest else "",
+        decided_at=latest.decided_at if latest else None,
         deployment=summary.deployment.id if summary.deployment else None,
         counts={name: GroupCounts(*counts) for name, counts in summary.groups.items()},
         gang_state=job.gang_state if job.gang else None,

@@ -1,72 +1,124 @@
-"""Why a job is in trouble, in a sentence or two."""
+"""Why a job is in trouble, in a sentence or two, and since when."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from django.db.models import F, Window
-from django.db.models.functions import RowNumber
+from django.db.models import Exists, F, Min, OuterRef, Q
 
 from schedweb.control import clock
-from schedweb.control.models import Cluster, Evaluation
-from schedweb.control.selectors.conditions import Standing
+from schedweb.control.models import Cluster, Deployment, Evaluation
+from schedweb.control.selectors.conditions import Standing, standing_of
+from schedweb.control.selectors.incarnations import current_evaluations
+from schedweb.control.selectors.shortfalls import (
+    Shortfall,
+    record_after_promotion,
+    records_of_today,
+    shortfalls,
+)
 from schedweb.control.snapshots import snapshot_of
-from schedweb.control.store.history import load_records
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
-from schedweb.domain.queue import Waiting
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.headline import headline
-from schedweb.explain.waiting import wakes_on
 from schedweb.explain.words import count, duration, sentence, sentences
 
 
-class Wait(NamedTuple):
-    why: str
-    wakes_on: str
+class Trouble(NamedTuple):
+    standing: Standing
+    cause: str
+    since: float
+    as_of: float | None  # when the shortfall in `cause` was found, unless it is today's
 
 
-def causes(cluster: Cluster, troubled: Sequence[Standing]) -> list[tuple[Standing, str]]:
+def causes(cluster: Cluster, troubled: Sequence[Standing]) -> list[Trouble]:
     """Each job with its cause. More jobs cost no more queries."""
     snapshot = snapshot_of(cluster)
-    summaries = shortfalls(cluster, [each.job.key for each in troubled])
-    return [
-        (each, sentences(*_setbacks(snapshot, each), summaries.get(each.job.key, "")))
-        for each in troubled
-    ]
+    lacking = shortfalls(cluster, [each.job.key for each in troubled])
+    starts = _starts(cluster, snapshot, troubled)
+    troubles = []
+    for each in troubled:
+        shortfall = lacking.get(each.job.key, Shortfall())
+        cause = sentences(*_setbacks(snapshot, each), shortfall.headline, _stall(snapshot, each))
+        troubles.append(Trouble(each, cause, starts[each.job.key], shortfall.as_of))
+    return troubles
 
 
-def shortfalls(cluster: Cluster, keys: Collection[JobKey]) -> dict[JobKey, str]:
-    """The headline of each job's or reservation's last decision, if that fell short."""
-    newest_first = (F("decided_at").desc(), F("modify_index").desc(), F("pk").desc())
-    place = Window(RowNumber(), partition_by=["namespace", "job_id"], order_by=newest_first)
-    decided = Evaluation.objects.filter(
-        cluster=cluster, job_id__in=[key.id for key in keys], decided_at__isnull=False
+def promotion_warning(cluster: Cluster, standing: Standing) -> str:
+    """Why a rollout that is on course so far would not get past its promotion, or ""."""
+    if standing.condition != "deploying":
+        return ""
+    record = record_after_promotion(cluster, standing.job.key)
+    if record is None:
+        return ""
+    unplaced = count(sum(group.unplaced for group in record.groups), "allocation")
+    return f"After promotion, {unplaced} would find no node. {headline(record)}"
+
+
+def rollout_obstacle(cluster: Cluster, evaluation: Evaluation) -> str:
+    """What keeps the rollout that an evaluation was a step of from finishing today, or ""."""
+    deployment = snapshot_of(cluster).deployments.get(evaluation.key)
+    if not deployment or not deployment.active or deployment.id != evaluation.deployment_id:
+        return ""
+    standing = standing_of(cluster, evaluation.key)
+    if today := standing.summary.waiting and records_of_today(cluster, [evaluation.key]):
+        return sentences(headline(today[evaluation.key]), _stall(snapshot_of(cluster), standing))
+    return promotion_warning(cluster, standing)
+
+
+def _starts(
+    cluster: Cluster, snapshot: Snapshot, troubled: Sequence[Standing]
+) -> dict[JobKey, float]:
+    """When each one's trouble began: the earliest of the things that are still wrong with it."""
+    rollouts = (each.summary.rollout for each in troubled)
+    halted = [each.id for each in rollouts if each and each.status in ("failed", "paused")]
+    rows = Deployment.objects.filter(cluster=cluster, deployment_id__in=halted).defer("data")
+    halted_at = {row.key: row.modified_at for row in rows}
+    starts = {}
+    for each in troubled:
+        key, waiting = each.job.key, each.summary.waiting
+        gaps = (a.ended_at for a in _owed(snapshot, key) if not _has_finished(a))
+        times = [*gaps, halted_at.get(key), waiting.since if waiting else None]
+        if known := [time for time in times if time is not None]:
+            starts[key] = min(known)
+    undated = {each.job.key: each.job for each in troubled if each.job.key not in starts}
+    recorded = _first_short_decisions(cluster, list(undated))
+    return starts | {key: recorded.get(key, job.submitted_at) for key, job in undated.items()}
+
+
+def _first_short_decisions(cluster: Cluster, keys: Sequence[JobKey]) -> dict[JobKey, float]:
+    """The time of each job's first decision after the last that left it whole."""
+    decided = Evaluation.objects.filter(cluster=cluster, decided_at__isnull=False)
+    whole_later = decided.filter(
+        Q(namespace=OuterRef("namespace"), job_id=OuterRef("job_id")),
+        Q(modify_index__gte=OuterRef("modify_index"), fits=True, placed__gte=F("wanted")),
+        wanted__gt=0,
     )
-    latest = decided.annotate(place=place).filter(place=1)
-    # In a mirror, what would fit is still short until Nomad has placed it.
-    short = [r for r in latest if not r.fits or (cluster.is_mirror and r.placed < r.wanted)]
-    records = load_records(cluster.pk, [row.evaluation_id for row in short])
-    headlines = {id: headline(record) for id, record in records}
-    return {row.key: row.cause or headlines.get(row.evaluation_id) or row.summary for row in short}
+    own = current_evaluations(decided.filter(job_id__in=[key.id for key in keys]))
+    firsts = own.exclude(Exists(whole_later)).values_list("namespace", "job_id")
+    return {JobKey(*key): at for *key, at in firsts.annotate(at=Min("decided_at"))}
 
 
-def waits(cluster: Cluster, parked: Sequence[Waiting]) -> dict[JobKey, Wait]:
-    """What each one's last attempt lacked, and so what would wake it."""
-    attempts = {each.evaluation_id: each for each in parked}
-    return {
-        attempts[id].job: Wait(headline(record), wakes_on(attempts[id], record))
-        for id, record in load_records(cluster.pk, list(attempts))
-    }
+def _owed(snapshot: Snapshot, key: JobKey) -> list[Allocation]:
+    """Those that have left their place, and that nothing has replaced."""
+    own = snapshot.allocations_of(key).values()
+    return [a for a in own if not (a.live or a.next_id or a.retired)]
+
+
+def _has_finished(allocation: Allocation) -> bool:
+    is_batch = allocation.job_type in ("batch", "sysbatch")
+    return is_batch and (allocation.desired, allocation.status) == ("run", "complete")
 
 
 def _setbacks(snapshot: Snapshot, standing: Standing) -> Iterator[str]:
     """What befell it, which no decision of its own tells."""
-    job, deployment = standing.job, standing.summary.deployment
+    job, rollout = standing.job, standing.summary.rollout
     if job.gang_state == "failed":
         yield "Its gang timed out before all of it fitted."
-    if deployment and deployment.version == job.version and deployment.status == "failed":
-        yield sentence(f"its deployment failed: {deployment.reason or 'no reason was given'}")
-    owed = [a for a in snapshot.allocations_of(job.key).values() if not a.next_id and not a.retired]
+    if rollout and rollout.status == "failed":
+        yield sentence(f"its deployment failed: {rollout.reason or 'no reason was given'}")
+    if rollout and rollout.status == "paused":
+        yield "Its deployment is paused, and adds nothing until it is resumed."
+    owed = _owed(snapshot, job.key)
     if evicted := sum(a.desired == "evict" for a in owed):
         yield f"{_were(evicted)} evicted by work of higher priority."
     if lost := sum(a.status == "lost" for a in owed):
@@ -75,6 +127,27 @@ def _setbacks(snapshot: Snapshot, standing: Standing) -> Iterator[str]:
         yield f"{count(exited, 'allocation')} exited. Evaluate the job to cover every node again."
     if failed := [a for a in owed if a.status == "failed" and a.desired == "run"]:
         yield f"{count(len(failed), 'allocation')} failed{_next_try(failed, standing)}."
+
+
+def _stall(snapshot: Snapshot, standing: Standing) -> str:
+    """For a rollout with no step under way, which only a place for what waits can move on."""
+    summary, rollout = standing.summary, standing.summary.rollout
+    if not (rollout and rollout.status == "running" and summary.waiting) or summary.evaluating:
+        return ""
+    live = [a for a in snapshot.allocations_of(standing.job.key).values() if a.live]
+    older = sum(a.version != standing.job.version for a in live)
+    proving = any(a.deployment_id == rollout.id and a.healthy is None for a in live)
+    promotable = any(
+        part.awaits_promotion and part.healthy >= part.desired_canaries
+        for part in rollout.groups.values()
+    )
+    if not older or proving or promotable:
+        return ""
+    return (
+        f"The rollout cannot go on until {summary.queued:,} more "
+        f"{'has' if summary.queued == 1 else 'have'} a place, so {count(older, 'allocation')} "
+        f"still {'runs' if older == 1 else 'run'} an older version."
+    )
 
 
 def _were(number: int) -> str:

@@ -34,9 +34,18 @@ class JobSummary:
 
     @property
     def placed(self) -> int:
-        """Those that run or are starting and, for batch work, those that have finished."""
-        done = sum(counts.complete for counts in self.groups.values()) if self.job.is_batch else 0
-        return done + sum(counts.running + counts.starting for counts in self.groups.values())
+        """Of those wanted: the ones that run, are starting or, for batch work, have finished."""
+        return sum(counts.placed for counts in self.groups.values())
+
+    @property
+    def canaries(self) -> int:
+        return sum(counts.canaries for counts in self.groups.values())
+
+    @property
+    def rollout(self) -> Deployment | None:
+        """The deployment of the job's present version."""
+        deployment = self.deployment
+        return deployment if deployment and deployment.version == self.job.version else None
 
     @property
     def queued(self) -> int:

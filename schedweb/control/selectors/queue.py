@@ -33,6 +33,11 @@ class QueueEntry:
         return self.waiting.attempts if self.waiting else 0
 
     @property
+    def as_of(self) -> float | None:
+        """When `why` was found."""
+        return self.waiting.tried_at if self.waiting else None
+
+    @property
     def wakes_on(self) -> str:
         return wakes_on(self.waiting) if self.waiting else ""
 

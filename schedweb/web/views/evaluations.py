@@ -10,6 +10,7 @@ from django.urls import reverse
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.models.evaluations import EvaluationStatus
 from schedweb.control.selectors import evaluations
+from schedweb.control.selectors.causes import rollout_obstacle
 from schedweb.control.selectors.lineage import allocation_placed
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
@@ -64,6 +65,7 @@ def evaluation_page(request: Request, cluster: Cluster, id: str) -> HttpResponse
     context = {
         "newer": latest if is_over and latest != evaluation else None,
         "job": job,
+        "stall": job and evaluation.fits and rollout_obstacle(cluster, evaluation),
         "today_url": job and reverse("job-why-not", args=[cluster.name, job.key]),
     }
     return show(

@@ -6,14 +6,13 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from schedweb.control import clock
-from schedweb.control.models import Cluster
+from schedweb.control.limits import OverBudget
+from schedweb.control.models import Cluster, User
 from schedweb.control.selectors.allocations import allocations_of
-from schedweb.control.selectors.causes import causes
+from schedweb.control.selectors.causes import causes, promotion_warning
 from schedweb.control.selectors.conditions import (
     CONDITIONS,
     Standing,
-    placed_of,
     standing_of,
     standings,
 )
@@ -21,9 +20,9 @@ from schedweb.control.selectors.evaluations import evaluation_latest, evaluation
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.incarnations import current_allocations
 from schedweb.control.selectors.placement_rules import needs, placement_rules
+from schedweb.control.selectors.surveys import job_survey
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.job import Job, JobKey
-from schedweb.engine.decide import survey
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.funnel import Coverage, coverage
 from schedweb.explain.words import job_name
@@ -76,14 +75,15 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
     deployment = summary.deployment
     progress = list(deployment.groups.items()) if deployment else []
     context = {
-        "cause": causes(cluster, [standing])[0][1] if standing.is_troubled else "",
+        "trouble": causes(cluster, [standing])[0] if standing.is_troubled else None,
+        "promotion_warning": promotion_warning(cluster, standing),
         "groups": [
-            (g, counts, placed_of(counts), needs(g))
+            (g, counts, needs(g))
             for g, counts in zip(job.groups, summary.groups.values(), strict=True)
         ],
         "rules": placement_rules(snapshot.nodes, job),
         "node_count": len(snapshot.nodes),
-        "coverages": _coverages(snapshot, job),
+        "coverages": _coverages(request.user, snapshot, job),
         "latest": evaluation_latest(cluster, key),
         "deployment": deployment,
         "progress": progress,
@@ -91,6 +91,8 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
         "children": _job_table(request, standings(cluster, children)) if job.is_template else None,
         "failures": _replaceable_failures(standing),
         "events": events_of(cluster, key=key)[:5],
+        "job_meta": sorted(job.meta.items()),
+        "payload": job.payload.decode(errors="backslashreplace"),
     }
     return show_job(request, "jobs/job.html", standing, context)
 
@@ -137,7 +139,7 @@ def _other_trouble(cluster: Cluster, key: JobKey) -> str:
     if key not in snapshot_of(cluster).jobs:
         return ""
     standing = standing_of(cluster, key)
-    deployment = standing.summary.deployment
+    rollout = standing.summary.rollout
     if not standing.is_troubled:
         return ""
     allocations = reverse("job-allocations", args=[cluster.name, key])
@@ -145,7 +147,7 @@ def _other_trouble(cluster: Cluster, key: JobKey) -> str:
         return f"{allocations}?status=failed"
     if any(a.has_exited for a in snapshot_of(cluster).allocations_of(key).values()):
         return f"{allocations}?status=complete"
-    if deployment and deployment.version == standing.job.version and deployment.status == "failed":
+    if rollout and rollout.status in ("failed", "paused"):
         return f"{reverse('job', args=[cluster.name, key])}#deployment"
     return ""
 
@@ -181,8 +183,11 @@ def _job_table(request: Request, jobs: list[Standing]) -> TablePage[Standing]:
     )
 
 
-def _coverages(snapshot: Snapshot, job: Job) -> list[tuple[str, Coverage | None]]:
+def _coverages(user: User, snapshot: Snapshot, job: Job) -> list[tuple[str, Coverage | None]]:
     if not job.is_system or job.stopped or job.is_template:
         return []
-    record = survey(snapshot, job, clock.now())
+    try:
+        record = job_survey(user, snapshot, job)
+    except OverBudget:  # the job's page, with its Stop button, must still open
+        return []
     return [(group.name, coverage(record, group)) for group in record.groups]

@@ -3,10 +3,12 @@
 from django.http.response import HttpResponseBase
 
 from schedweb.control.models import Cluster
-from schedweb.control.selectors.causes import causes, shortfalls
+from schedweb.control.selectors.causes import causes
 from schedweb.control.selectors.conditions import standings
 from schedweb.control.selectors.events import events_of
+from schedweb.control.selectors.overcommitment import overcommitted_nodes
 from schedweb.control.selectors.room import Capacity, node_values
+from schedweb.control.selectors.shortfalls import Shortfall, shortfalls
 from schedweb.control.snapshots import snapshot_of
 from schedweb.web.pages import Request, cluster_page, show
 
@@ -25,7 +27,8 @@ def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
         "jobs": len(jobs),
         "troubled": len(troubled),
         "troubled_jobs": causes(cluster, troubled[:SHOWN]),
-        "unheld": [(each, why_unheld.get(each.key, "")) for each in unheld[:SHOWN]],
+        "unheld": [(each, why_unheld.get(each.key, Shortfall())) for each in unheld[:SHOWN]],
+        "overcommitted": overcommitted_nodes(snapshot),
         "waiting": len(snapshot.waiting),
         "nodes": len(nodes),
         "ready": states.pop("ready", 0),

@@ -3,8 +3,8 @@
 from django.http.response import HttpResponseBase
 
 from schedweb.control.models import Cluster
-from schedweb.control.selectors.causes import waits
 from schedweb.control.selectors.queue import STATES, QueueEntry, queue_entries
+from schedweb.control.selectors.shortfalls import shortfalls
 from schedweb.explain.words import job_name
 from schedweb.web.export import iso_time
 from schedweb.web.pages import Request, cluster_page, show
@@ -30,6 +30,7 @@ QUEUE = Table[QueueEntry](
         "attempts": lambda entry: entry.attempts,
         "why": lambda entry: entry.why,
         "wakes when": lambda entry: entry.wakes_on,
+        "why as of": lambda entry: iso_time(entry.as_of),
     },
     size=25,
 )
@@ -45,5 +46,5 @@ def queue(request: Request, cluster: Cluster) -> HttpResponseBase:
         if state.value in ("", entry.state) and kind.value in ("", entry.kind)
     )
     listing = QUEUE.of_list(request, entries, lambda e: f"{job_name(e.key)} {e.why}", [state, kind])
-    parked = [entry.waiting for entry in listing.page if entry.waiting]
-    return show(request, "queue/queue.html", {"entries": listing, "waits": waits(cluster, parked)})
+    waits = shortfalls(cluster, [entry.key for entry in listing.page if entry.waiting])
+    return show(request, "queue/queue.html", {"entries": listing, "waits": waits})

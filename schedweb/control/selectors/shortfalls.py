@@ -1,0 +1,99 @@
+"""What waiting work lacks: today if a dry run can tell, or else as of its last attempt."""
+
+import time
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from django.db.models import F, Window
+from django.db.models.functions import RowNumber
+
+from schedweb.control import clock
+from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.selectors.incarnations import current_evaluations
+from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.history import load_records
+from schedweb.domain.errors import Refused
+from schedweb.domain.job import JobKey
+from schedweb.engine.decide import evaluate
+from schedweb.engine.lifecycle import deployments
+from schedweb.engine.occasion import OutOfTime
+from schedweb.engine.record import Record
+from schedweb.explain.headline import headline
+from schedweb.explain.waiting import wakes_on
+
+# What one page's dry runs may take together. They are charged to no planning budget, so that the
+# overview and the queue always open.
+PROCESSOR_SECONDS = 0.2
+WALL_SECONDS = 1.0
+
+
+class Shortfall(NamedTuple):
+    headline: str = ""
+    wakes_on: str = ""
+    as_of: float | None = None  # None if it is today's
+
+
+def shortfalls(cluster: Cluster, keys: Collection[JobKey]) -> dict[JobKey, Shortfall]:
+    """For each of those jobs and reservations whose last decision fell short."""
+    waiting = snapshot_of(cluster).waiting
+
+    def wakes(key: JobKey, record: Record | None) -> str:
+        return wakes_on(waiting[key], record) if key in waiting else ""
+
+    found = {
+        key: Shortfall(headline(record), wakes(key, record))
+        for key, record in records_of_today(cluster, keys).items()
+    }
+    rows = _last_if_short(cluster, [key for key in keys if key not in found])
+    records = dict(load_records(cluster.pk, [row.evaluation_id for row in rows]))
+    for row in rows:
+        record = records.get(row.evaluation_id)
+        text = row.cause or (record and headline(record)) or row.summary
+        found[row.key] = Shortfall(text, wakes(row.key, record), row.decided_at)
+    return found
+
+
+def records_of_today(cluster: Cluster, keys: Iterable[JobKey]) -> dict[JobKey, Record]:
+    """Dry runs of those that are short and would still place nothing, for as long as time allows.
+
+    Waiting work is tried again only when that could help, so its last record may be minutes old.
+    """
+    snapshot, now, records = snapshot_of(cluster), clock.now(), {}
+    spent_at, deadline = time.thread_time() + PROCESSOR_SECONDS, time.monotonic() + WALL_SECONDS
+    with suppress(OutOfTime):
+        for key in keys:
+            if time.thread_time() >= spent_at:
+                break
+            job = snapshot.jobs.get(key)
+            if key in snapshot.waiting or (job and job.is_system):  # no node may suit it
+                record = evaluate(snapshot, key, now, deadline=deadline).record
+                if not record.fits and not any(group.choices for group in record.groups):
+                    records[key] = record
+    return records
+
+
+def record_after_promotion(cluster: Cluster, key: JobKey) -> Record | None:
+    """A dry run of the step after a job's healthy canaries, if that would fall short."""
+    snapshot = snapshot_of(cluster)
+    with suppress(Refused, OutOfTime):
+        promoted = snapshot.apply(deployments.promote(snapshot, key))
+        deadline = time.monotonic() + WALL_SECONDS
+        record = evaluate(promoted, key, clock.now(), deadline=deadline).record
+        return None if record.fits else record
+    return None
+
+
+def _last_if_short(cluster: Cluster, keys: Collection[JobKey]) -> list[Evaluation]:
+    newest_first = (F("decided_at").desc(), F("modify_index").desc(), F("pk").desc())
+    place = Window(RowNumber(), partition_by=["namespace", "job_id"], order_by=newest_first)
+    decided = Evaluation.objects.filter(
+        cluster=cluster, job_id__in=[key.id for key in keys], decided_at__isnull=False
+    )
+    latest = current_evaluations(decided).annotate(place=place).filter(place=1)
+    # In a mirror, what would fit is still short until Nomad has placed it.
+    return [
+        row
+        for row in latest
+        if row.key in keys and (not row.fits or (cluster.is_mirror and row.placed < row.wanted))
+    ]
