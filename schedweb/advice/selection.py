@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from schedweb.domain.errors import Refused
+from schedweb.domain.errors import NotFound, Refused
+from schedweb.domain.job import Job, JobKey
 from schedweb.domain.node import NODE_TARGETS, Node
 from schedweb.domain.value import Value
 from schedweb.engine.snapshot import Snapshot
@@ -60,7 +61,7 @@ def select_nodes(snapshot: Snapshot, selection: Selection) -> list[Node]:
     for attribute, value in selection.conditions:
         known = domains(snapshot, attribute)
         if value not in known:
-            raise Refused(f"No node has {attribute} {quote(value)}.{_hint(value, known)}")
+            raise Refused(f"No node has {attribute} {quote(value)}.{hint(value, known)}")
         matching = {node.id for node in known[value]}
         chosen = [node for node in chosen if node.id in matching]
     if not chosen:
@@ -76,7 +77,7 @@ def nodes_named(snapshot: Snapshot, names: Iterable[str]) -> list[Node]:
         by_id = snapshot.nodes.get(name)
         nodes = by_name.get(name) or ([by_id] if by_id else [])
         if not nodes:
-            raise Refused(f"There is no node named {quote(name)}.{_hint(name, by_name)}")
+            raise Refused(f"There is no node named {quote(name)}.{hint(name, by_name)}")
         found |= {node.id: node for node in nodes}
     return list(found.values())
 
@@ -88,10 +89,37 @@ def domains(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
         if (value := node.lookup(target)) is not None:
             groups[value].append(node)
     if not groups:
-        raise Refused(f"No node has the attribute {quote(target)}.")
+        meant = hint(_short_name(target), _attribute_names(snapshot))
+        raise Refused(f"No node has the attribute {quote(target)}.{meant}")
     return dict(groups)
 
 
-def _hint(name: str, known: Iterable[str]) -> str:
+def job_named(snapshot: Snapshot, key: JobKey) -> Job:
+    """Raises NotFound, with the name that was probably meant."""
+    try:
+        return snapshot.job(key)
+    except NotFound as missing:
+        ids = (other.id for other in snapshot.jobs if other.namespace == key.namespace)
+        raise NotFound(f"{missing}{hint(key.id, ids)}") from None
+
+
+def hint(name: str, known: Iterable[str]) -> str:
     suggestion = did_you_mean(name, list(known))
     return f" Did you mean {quote(suggestion)}?" if suggestion else ""
+
+
+def _short_name(target: str) -> str:
+    return target[2:-1].removeprefix("meta.")
+
+
+def _attribute_names(snapshot: Snapshot) -> list[str]:
+    """Each as it can be typed. The scheduler's own come first, since only so many are compared."""
+    own = (name for name in (*_SHORT_NAMES, *NODE_TARGETS) if _is_set(snapshot, target_of(name)))
+    meta = sorted({key for node in snapshot.nodes for key in node.meta})
+    attributes = sorted({key for node in snapshot.nodes for key in node.attributes})
+    typed = (f"meta.{key}" if target_of(key) != f"${{meta.{key}}}" else key for key in meta)
+    return [*own, *typed, *(f"attr.{key}" for key in attributes)]
+
+
+def _is_set(snapshot: Snapshot, target: str) -> bool:
+    return any(node.lookup(target) for node in snapshot.nodes)

@@ -3,6 +3,8 @@ from msgspec.structs import replace
 
 from schedweb.control.services.allocations import allocation_report
 from schedweb.domain.job import Parameterized, Periodic, ReschedulePolicy, UpdatePolicy
+from schedweb.jobspec import job_source, read_job
+from tests.api.calling import job_file
 from tests.builders import group, job, key, node
 from tests.web.reading import text_of
 
@@ -69,9 +71,9 @@ def test_a_button_does_nothing_on_a_get(main, client):
 
 
 def test_reverting_shows_the_difference_and_notices_a_newer_version(main, client):
-    main.run(job("web", group(memory=300)))
-    main.run(job("web", group(memory=400)))
-    assert "group app / task main / memory 400 300" in text_of(
+    for memory in (300, 400):
+        main.run(read_job(job_source(job_file(memory=memory))).job)
+    assert 'group "app" / task "main" / resources / memory 400 300' in text_of(
         client.get(f"{WEB}/versions/0/revert/")
     )
     late = client.post(f"{WEB}/versions/0/revert/", {"expected_version": 0})
@@ -252,7 +254,7 @@ def test_reverting_to_a_stopped_version_says_that_it_starts_the_job(main, client
     main.run(job())
     for action in ("stop", "start", "stop"):
         client.post(f"{WEB}/{action}/")
-    assert "stopped true false" in text_of(client.get(f"{WEB}/versions/1/revert/"))
+    assert "stop true false" in text_of(client.get(f"{WEB}/versions/1/revert/"))
     client.post(f"{WEB}/versions/1/revert/", {"expected_version": 3})
     assert not web(main).stopped
 

@@ -1,15 +1,17 @@
 """Rebalancing: moves that restore a job's spread."""
 
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
 
 import numpy as np
 
 from schedweb.advice.budget import check_time, gather
 from schedweb.advice.fork import Fork
 from schedweb.advice.moves.proposals import Proposal
-from schedweb.advice.moves.spreads import Balance, balances, members, misplaced
+from schedweb.advice.moves.spreads import Balance, balances, members, misplaced, misplaced_in
 from schedweb.advice.moves.steps import MAX_MOVES, Ground, Move, Step, destinations
+from schedweb.advice.selection import job_named
+from schedweb.domain.errors import Refused
 from schedweb.domain.job import Group, Job, JobKey
 from schedweb.engine.settle import settle
 from schedweb.engine.snapshot import Snapshot
@@ -45,18 +47,17 @@ class SpreadPlan(Told, frozen=True):
 
 def rebalance(actual: Snapshot, rest: Fork, key: JobKey, attribute: str = "") -> SpreadPlan:
     """`rest` is `actual` at rest. With an attribute, the aim is an even spread over that."""
-    actual.job(key)
+    job_named(actual, key)
     ground, before = Ground(actual, rest), rest.snapshot
     job = before.job(key)
     wrong = misplaced(before, job, attribute)
-    plans = islice(_longer_plans(ground, job, attribute), MAX_MOVES if wrong else 0)
-    found, complete = gather(plans, last=1)
+    found, complete = gather(_better_plans(ground, job, attribute), last=1)
     steps, after = found[0] if found else ([], before)
     left = misplaced(after, job, attribute)
     fewest = bool(steps) and not left and len(steps) == wrong
     return SpreadPlan(
         summary=sentences(
-            _summary(job_name(key), wrong, len(steps), left),
+            _summary(job_name(key), wrong, len(steps), left, complete),
             "That is the fewest." if fewest else "",
             "" if complete else "The search ran out of time.",
         ),
@@ -76,16 +77,46 @@ def rebalance(actual: Snapshot, rest: Fork, key: JobKey, attribute: str = "") ->
     )
 
 
-def _longer_plans(
+def _better_plans(
     ground: Ground, job: Job, attribute: str
 ) -> Iterator[tuple[list[Step], Snapshot]]:
-    snapshot, now = ground.start, ground.rest.now
+    """Plans that each leave fewer out of place than the one before, or as few with fewer moves."""
     steps: list[Step] = []
+    reached, now = ground.start, ground.rest.now
     for group in job.groups:
-        while step := _best_step(ground, snapshot, job, group, attribute):
-            snapshot = settle(snapshot, step.change(snapshot, now), now).snapshot
-            steps = [*steps, step]
-            yield steps, snapshot
+        start, earlier, snapshot, trying = reached, steps, reached, list[Step]()
+        least = misplaced_in(start, job, group, attribute)
+        while len(earlier) + len(trying) < MAX_MOVES and (
+            step := _best_step(ground, snapshot, job, group, attribute)
+        ):
+            snapshot, trying = _after(snapshot, [step], now), [*trying, step]
+            if (left := misplaced_in(snapshot, job, group, attribute)) < least:
+                steps, reached, least = earlier + trying, snapshot, left
+                yield steps, reached
+        # A step that evens out counts can still leave as many out of place as it found.
+        for step in steps[len(earlier) :][::-1]:
+            check_time(ground.rest.deadline)
+            if _left_without(reached, step, job, group, attribute) > least:
+                continue
+            fewer = [other for other in steps if other is not step]
+            with suppress(Refused):  # a later step needs the room that it frees
+                snapshot = _after(start, fewer[len(earlier) :], now)
+                if (left := misplaced_in(snapshot, job, group, attribute)) <= least:
+                    steps, reached, least = fewer, snapshot, left
+                    yield steps, reached
+
+
+def _after(snapshot: Snapshot, steps: list[Step], now: float) -> Snapshot:
+    for step in steps:
+        snapshot = settle(snapshot, step.change(snapshot, now), now).snapshot
+    return snapshot
+
+
+def _left_without(after: Snapshot, step: Step, job: Job, group: Group, attribute: str) -> int:
+    """How many would be out of place if that move were taken back."""
+    source, target = after.nodes.row[step.allocation.node_id], after.nodes.row[step.node_id]
+    aims = balances(after, job, group, attribute)
+    return max(aim.moved(target, source).misplaced for aim in aims)
 
 
 def _best_step(
@@ -122,10 +153,12 @@ def _shift(group: Group, before: Balance, after: Balance) -> SpreadShift:
     return SpreadShift(group.name, before.spread.attribute, shares[:LISTED_SHARES])
 
 
-def _summary(name: str, wrong: int, moves: int, left: int) -> str:
+def _summary(name: str, wrong: int, moves: int, left: int, complete: bool) -> str:
     if not wrong:
         return f"{name} is spread as well as it can be."
     has = f"{name} has {count(wrong, 'allocation')} out of place."
+    if not moves and not complete:
+        return has
     if not moves:
         return f"{has} No move would help: they may not move, or no better node takes them."
     result = f"leave {left:,}" if left else "restore its spread"

@@ -1,7 +1,7 @@
 """How far a group's allocations are from the spread that its job asks for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -37,6 +37,13 @@ class Balance:
         due = self.desired.round(6)
         over, under = self.counts - np.ceil(due), np.floor(due) - self.counts
         return int(max(over.clip(0).sum(), under.clip(0).sum()))
+
+    def moved(self, source: int, target: int) -> "Balance":
+        """Once an allocation has gone from one row to the other."""
+        counts = self.counts.copy()
+        counts[self.share_of[source]] -= 1
+        counts[self.share_of[target]] += 1
+        return replace(self, counts=counts)
 
     def unrest(self, change: int = 0) -> Floats:
         """By share, had each that many more. An even spread minds one large gap the most."""
@@ -86,9 +93,12 @@ def has_spread(job: Job) -> bool:
 
 
 def misplaced(snapshot: Snapshot, job: Job, attribute: str = "") -> int:
-    """One move can serve several spreads of a group, so each group counts by its worst."""
-    groups = (balances(snapshot, job, group, attribute) for group in job.groups)
-    return sum(max(balance.misplaced for balance in each) for each in groups)
+    return sum(misplaced_in(snapshot, job, group, attribute) for group in job.groups)
+
+
+def misplaced_in(snapshot: Snapshot, job: Job, group: Group, attribute: str = "") -> int:
+    """One move can serve several spreads of a group, so it counts by its worst."""
+    return max(balance.misplaced for balance in balances(snapshot, job, group, attribute))
 
 
 def _balance(snapshot: Snapshot, spread: Spread, own: Ints, usable: Mask) -> Balance:

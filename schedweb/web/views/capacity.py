@@ -1,6 +1,6 @@
 """The three capacity questions. Each is a form whose values stand in the URL."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -11,21 +11,18 @@ from schedweb.advice.selection import Selection
 from schedweb.advice.shapes import Shape
 from schedweb.advice.what_if.changes import AddNodes, LoseNodes
 from schedweb.control.models import Cluster
-from schedweb.control.refusals import status_of
 from schedweb.control.services import capacity
 from schedweb.control.snapshots import snapshot_of
-from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.explain.words import group_name
-from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.pages import Request, cluster_page
 from schedweb.web.patience import takes_a_while
+from schedweb.web.questions import Context, answered
 from schedweb.web.what_if.composer import suggestions
 from schedweb.web.what_if.forms import AddNodesForm, LoseNodesForm
 from schedweb.web.what_if.links import what_if_url
 
 LINKED_NODES = 100  # more would not fit in a URL
-
-Context = Mapping[str, object]
 
 
 class ShapeForm(AddNodesForm):
@@ -57,7 +54,7 @@ def headroom(request: Request, cluster: Cluster) -> HttpResponseBase:
         found = capacity.capacity_headroom(cluster=cluster, user=request.user, job=key, group=group)
         return {"answer": found, "key": key}
 
-    return _answered(request, "capacity/headroom.html", form, answer, {"has_groups": bool(groups)})
+    return answered(request, "capacity/headroom.html", form, answer, {"has_groups": bool(groups)})
 
 
 @cluster_page()
@@ -74,7 +71,7 @@ def growth(request: Request, cluster: Cluster) -> HttpResponseBase:
         found = capacity.capacity_growth(cluster=cluster, user=request.user, shape=shape)
         return {"answer": found, "options": list(map(linked, found.options)), "shape": shape}
 
-    return _answered(request, "capacity/growth.html", form, answer, _suggestions(cluster))
+    return answered(request, "capacity/growth.html", form, answer, _suggestions(cluster))
 
 
 @cluster_page()
@@ -92,26 +89,8 @@ def removable(request: Request, cluster: Cluster) -> HttpResponseBase:
             "what_if": what_if_url(cluster, [LoseNodes(nodes=names)]) if fits_in_url else "",
         }
 
-    return _answered(request, "capacity/removable.html", form, answer, _suggestions(cluster))
+    return answered(request, "capacity/removable.html", form, answer, _suggestions(cluster))
 
 
 def _suggestions(cluster: Cluster) -> Context:
     return {"suggestions": suggestions(snapshot_of(cluster))}
-
-
-def _answered(
-    request: Request,
-    template: str,
-    form: forms.Form,
-    answer: Callable[[], Context],
-    context: Context,
-) -> HttpResponseBase:
-    """A refusal shows on the form, with all that was typed."""
-    status, found = 400 if form.errors else 200, {}
-    if form.is_valid():
-        try:
-            found = dict(answer())
-        except Refused as refusal:
-            form.add_error(None, str(refusal))
-            status = status_of(refusal)
-    return show(request, template, {"form": form, **context, **found}, status)

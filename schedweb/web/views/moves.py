@@ -1,6 +1,7 @@
 """Where moves might help, a plan of them, and applying it."""
 
 import msgspec
+from django import forms
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 
@@ -18,8 +19,12 @@ from schedweb.explain.words import count
 from schedweb.web.actions import Done, act
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.patience import takes_a_while
-from schedweb.web.tables import search_text
+from schedweb.web.questions import Context, answered
 from schedweb.web.templating.links import subject_url
+
+
+class RebalanceForm(forms.Form):
+    attribute = forms.CharField(max_length=200, required=False)
 
 
 @cluster_page()
@@ -39,9 +44,15 @@ def make_room(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBa
 @cluster_page()
 @takes_a_while("Rebalance")
 def rebalance(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
-    attribute = search_text(request, "attribute")
-    plan = moves.moves_rebalance(cluster=cluster, user=request.user, key=key, attribute=attribute)
-    return show(request, "moves/rebalance.html", _of_plan(key, plan) | {"attribute": attribute})
+    job, form = snapshot_of(cluster).job(key), RebalanceForm(request.GET)
+
+    def answer() -> Context:
+        asked = form.cleaned_data
+        return _of_plan(
+            key, moves.moves_rebalance(cluster=cluster, user=request.user, key=key, **asked)
+        )
+
+    return answered(request, "moves/rebalance.html", form, answer, {"key": job.key})
 
 
 @cluster_page(Ability.OPERATE)
