@@ -55,6 +55,15 @@ def losing(rest: Fork, nodes: Iterable[Node]) -> Fork:
     return fork
 
 
+def losing_in_order(rest: Fork, nodes: Iterable[Node]) -> Fork:
+    """Likewise, but the scheduler deals with each loss before the next."""
+    fork = rest.branch()
+    for node in nodes:
+        fork.apply(loss(fork, [node]))
+        fork.run()
+    return fork
+
+
 def shortages(before: Snapshot, fork: Fork) -> list[Shortage]:
     """What is lacking that was not before, the most first."""
     if not fork.snapshot.waiting:

@@ -14,6 +14,7 @@ from schedweb.domain.value import Value
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.words import listing, size, speed
 from schedweb.formats.inventory.machine import Machine, node_id
+from schedweb.hcl import quote
 
 MAX_ADDED = 10_000
 MAX_GPUS = 64
@@ -53,7 +54,11 @@ def prototype(snapshot: Snapshot, shape: Shape) -> Node:
     ):
         raise Refused(f"A node's cpu, memory and disk are from 0 to {MAX_AMOUNT:,}.")
     if shape.like:
-        node = nodes_named(snapshot, [shape.like])[0]
+        node, *namesakes = nodes_named(snapshot, [shape.like])
+        if namesakes:
+            ids = listing([each.id for each in (node, *namesakes)], limit=5, joint="or")
+            raise Refused(f"Several nodes are named {quote(shape.like)}. Give the id: {ids}.")
+        node = node.resized(shape.cpu or node.cpu, shape.memory or node.memory)
     elif shape.cpu and shape.memory:
         node = Machine("node", shape.cpu, shape.memory).node()
     else:

@@ -36,6 +36,9 @@ def resilience(
         f"Losing {loss.domain} strands {loss.stranded:,}:": [s.explanation for s in loss.short]
         for loss in found.losses
     }
+    lists["In another order:"] = [
+        f"{each.domain}: {each.order.text}" for each in found.order_dependent
+    ]
     lists[f"Wholly in one {found.noun}:"] = [
         f"{each.name}: {each.allocations:,} in {each.domain}" for each in found.concentrated
     ]

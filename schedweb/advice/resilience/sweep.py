@@ -6,18 +6,20 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from schedweb.advice.fork import Fork
-from schedweb.advice.losses import Shortage, losing, shortages
+from schedweb.advice.losses import Shortage, losing, losing_in_order, shortages
+from schedweb.advice.orders import SECONDS, OtherOrder, try_orders
 from schedweb.advice.resilience.ample import AmpleRoom
 from schedweb.advice.selection import domains, target_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.engine.snapshot import Snapshot
-from schedweb.explain.words import Told, group_name, job_name, sentences
+from schedweb.explain.words import Told, group_name, job_name, listing, sentences
 
 MOST_LOSSES = 200
 MOST_SHORTAGES = 20  # of one loss
 MOST_CONCENTRATED = 500
+ORDER_SECONDS = 600.0  # for other orders, over a whole sweep
 
 
 class Loss(Told, frozen=True):
@@ -28,6 +30,13 @@ class Loss(Told, frozen=True):
     evicted: int
     groups_short: int
     short: list[Shortage]  # the worst first
+
+
+class OrderedLoss(Told, frozen=True):
+    """A domain whose nodes strand other work if they fail one after another."""
+
+    domain: str
+    order: OtherOrder
 
 
 class Concentration(Told, frozen=True):
@@ -62,6 +71,10 @@ class Resilience(Told, frozen=True):
     concentrated_count: int = 0
     concentrated: list[Concentration] = []
     nodes_without: int = 0  # that lack the attribute, and so are never lost
+    at_once: bool = False  # some domain that was tried has several nodes, lost in one instant
+    order_dependent_count: int = 0
+    order_dependent: list[OrderedLoss] = []
+    orders_cut_short: int = 0  # losses whose other orders ran out of time
 
     @property
     def noun(self) -> str:
@@ -99,9 +112,9 @@ def sweep(rest: Fork, findings: Resilience, *, play_all: bool = False) -> Iterat
         plays = play_all or not room.absorbs(found[domain])
         tried, played = findings.tried + 1, findings.played + plays
         findings = replace(findings, tried=tried, played=played, last=domain)
-        if plays and (loss := _lose(rest, domain, found[domain])):
-            losses = sorted([*findings.losses, loss], key=_worst_first)[:MOST_LOSSES]
-            findings = replace(findings, harmful=findings.harmful + 1, losses=losses)
+        findings = replace(findings, at_once=findings.at_once or len(found[domain]) > 1)
+        if plays:
+            findings = _played(rest, findings, domain, found[domain])
         yield (findings := _summarised(findings))
 
 
@@ -113,8 +126,23 @@ def _standing(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
     }
 
 
-def _lose(rest: Fork, domain: str, nodes: Sequence[Node]) -> Loss | None:
-    before, fork = rest.snapshot, losing(rest, nodes)
+def _played(rest: Fork, findings: Resilience, domain: str, nodes: Sequence[Node]) -> Resilience:
+    f, fork = findings, losing(rest, nodes)
+    if loss := _loss(rest.snapshot, fork, domain, nodes):
+        losses = sorted([*f.losses, loss], key=_worst_first)[:MOST_LOSSES]
+        f = replace(f, harmful=f.harmful + 1, losses=losses)
+    if len(nodes) == 1:
+        return f
+    seconds = min(SECONDS, ORDER_SECONDS / f.total)
+    orders = try_orders(rest, fork, [nodes], lambda s, each: losing_in_order(s, each[0]), seconds)
+    if orders.other:
+        found = [*f.order_dependent, OrderedLoss(domain, orders.other)]
+        worst = sorted(found, key=lambda each: (-each.order.stranded, each.domain))[:MOST_LOSSES]
+        f = replace(f, order_dependent_count=f.order_dependent_count + 1, order_dependent=worst)
+    return replace(f, orders_cut_short=f.orders_cut_short + (not orders.complete))
+
+
+def _loss(before: Snapshot, fork: Fork, domain: str, nodes: Sequence[Node]) -> Loss | None:
     short = shortages(before, fork)
     if not short:
         return None
@@ -161,6 +189,18 @@ def _summarised(findings: Resilience) -> Resilience:
         summary=sentences(
             f"Losing each {noun} in turn: {tried}.",
             verdict if f.tried else "",
+            _about_orders(f) if f.at_once else "",
             f"Jobs or groups wholly in one {noun}: {confined:,}." if confined else "",
         ),
+    )
+
+
+def _about_orders(f: Resilience) -> str:
+    domains_found = listing([each.domain for each in f.order_dependent], limit=3)
+    return sentences(
+        f"The nodes of each {f.noun} are lost in one instant.",
+        f"Lost one after another, those of {domains_found} can strand other work."
+        if f.order_dependent
+        else "",
+        f"Time ran out for other orders of {f.orders_cut_short:,}." if f.orders_cut_short else "",
     )

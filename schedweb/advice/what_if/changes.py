@@ -7,8 +7,9 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from schedweb.advice.fork import Fork
-from schedweb.advice.selection import Selection, select_nodes
+from schedweb.advice.selection import Selection, hint, job_named, select_nodes
 from schedweb.advice.shapes import MAX_ADDED, Shape, copies, prototype
+from schedweb.domain.errors import NotFound
 from schedweb.domain.job import Job, JobKey, JobType, Source
 from schedweb.domain.node import Node
 from schedweb.domain.policy import Strategy
@@ -74,7 +75,11 @@ class ReleaseReservation(Value, frozen=True, kw_only=True, tag_field="kind", tag
     reservation: str
 
     def change(self, fork: Fork) -> Change:
-        return reservations.release(fork.snapshot, self.reservation)
+        try:
+            return reservations.release(fork.snapshot, self.reservation)
+        except NotFound as missing:
+            suggestion = hint(self.reservation, fork.snapshot.reservations)
+            raise NotFound(f"{missing}{suggestion}") from None
 
     def __str__(self) -> str:
         return f"Release reservation {self.reservation}"
@@ -110,7 +115,7 @@ class ScaleJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="scale"):
     namespace: str = "default"
 
     def change(self, fork: Fork) -> Change:
-        job = fork.snapshot.job(JobKey(self.namespace, self.job))
+        job = job_named(fork.snapshot, JobKey(self.namespace, self.job))
         group = self.group or (job.groups[0].name if len(job.groups) == 1 else "")
         return jobs.scale(fork.snapshot, job.key, group, self.count, fork.now)
 
@@ -124,7 +129,8 @@ class StopJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="stop"):
     namespace: str = "default"
 
     def change(self, fork: Fork) -> Change:
-        return jobs.stop(fork.snapshot, JobKey(self.namespace, self.job), fork.now)
+        job = job_named(fork.snapshot, JobKey(self.namespace, self.job))
+        return jobs.stop(fork.snapshot, job.key, fork.now)
 
     def __str__(self) -> str:
         return f"Stop {words.job_name(JobKey(self.namespace, self.job))}"
@@ -148,6 +154,18 @@ class ChangeSettings(Value, frozen=True, kw_only=True, tag_field="kind", tag="se
         if self.priority_gap:
             parts.append(f"the priority gap to {self.priority_gap}")
         return f"Set {words.listing(parts) or 'nothing'}"
+
+
+class UpdateNodes(Value, frozen=True, kw_only=True):
+    """An import or edit of nodes. It is only previewed, so it is no `Step`."""
+
+    updated: tuple[Node, ...]
+
+    def change(self, fork: Fork) -> Change:
+        return nodes.register(fork.snapshot, self.updated, fork.now)
+
+    def __str__(self) -> str:
+        return f"Update {words.count(len(self.updated), 'node')}"
 
 
 Relief = AddNodes | MakeEligible | ReleaseReservation  # the changes that a fix can ask for

@@ -9,6 +9,7 @@ from schedweb.advice.what_if.effects import GroupEffects
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
 from schedweb.engine.decide import evaluate, survey
+from schedweb.engine.lifecycle.shrinking import NO_LONGER_FITS
 from schedweb.engine.record import GroupRecord, Record
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.misses import misses
@@ -17,7 +18,7 @@ from schedweb.explain.why_not import why_not
 from schedweb.explain.words import Told, allocation_name, sentences
 
 # What befell it: "new" is one that the changes ask for, and "stalled" one that cannot be replaced.
-Cause = Literal["drained", "lost", "evicted", "updated", "stopped", "new", "stalled"]
+Cause = Literal["drained", "lost", "evicted", "resized", "updated", "stopped", "new", "stalled"]
 
 
 class Affected(Told, frozen=True):
@@ -107,6 +108,8 @@ class Narrator:
             return "evicted"
         if old.status == "lost":
             return "lost"
+        if old.reason == NO_LONGER_FITS:
+            return "resized"
         if old.migrate:
             return "drained"
         job = self._after.jobs.get(old.job)
@@ -125,6 +128,7 @@ class Narrator:
         return {
             "lost": f"Lost with {node}.",
             "drained": f"Drained from {node}.",
+            "resized": f"It no longer fits on {node}.",
             "updated": "Replaced by its job's new version.",
         }.get(cause, "Its job no longer wants it as it is.")
 

@@ -4,19 +4,23 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from schedweb.advice.fork import Fork
+from schedweb.advice.orders import Order, Orders, OtherOrder, orders_note, try_orders
+from schedweb.advice.selection import select_nodes
 from schedweb.advice.what_if import totals
-from schedweb.advice.what_if.changes import Step, SubmitJob
+from schedweb.advice.what_if.changes import LoseNodes, Step, SubmitJob, UpdateNodes
 from schedweb.advice.what_if.effects import GroupEffects, group_effects
 from schedweb.advice.what_if.entries import Affected, Narrator
 from schedweb.advice.what_if.play import play
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
+from schedweb.domain.node import Node
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.report import Explanation, explain
-from schedweb.explain.words import Told, count, listing, sentence
+from schedweb.explain.words import Told, count, listing, sentence, sentences
 
 EXPLAINED = 10  # jobs
+_OTHER_ORDER = "If the nodes fail one after another, other work can be stranded."
 
 
 class WhatIfOutcome(Told, frozen=True):
@@ -38,9 +42,10 @@ class WhatIfOutcome(Told, frozen=True):
     nodes: list[totals.NodeShift]
     reservations: list[totals.ReservationShift]
     explanations: list[Explanation]  # in full, for the jobs with the most stranded
+    other_order: OtherOrder | None = None  # of nodes that were lost in one instant
 
 
-def what_if(rest: Fork, steps: Sequence[Step]) -> WhatIfOutcome:
+def what_if(rest: Fork, steps: Sequence[Step | UpdateNodes]) -> WhatIfOutcome:
     """Raises Refused for a change that cannot be made, and OutOfTime past the fork's deadline."""
     if not steps:
         raise Refused("A what-if needs at least one change.")
@@ -70,19 +75,57 @@ def what_if(rest: Fork, steps: Sequence[Step]) -> WhatIfOutcome:
     homeless = [key for key in submitted if _suits_no_node(fork, key)]
     worst = [key for key, _ in Counter(entry.key for entry in stranded).most_common(EXPLAINED)]
     records = (narrator.record_of(key) for key in dict.fromkeys(worst + homeless))
+    explanations = [explain(r, candidates=0, placements=0) for r in records if not r.fits]
+    notes = list(_notes(before, fork, staying))
+    other_order = None
+    if together := dict(_lost_together(before, fork.snapshot, steps)):
+        orders = _other_orders(rest, fork, steps, together)
+        notes.insert(0, sentences(_one_instant(together.values()), orders_note(orders)))
+        other_order = orders.other
+    summary = _summary({name: len(entries) for name, entries in lists.items()}, losing, homeless)
     return WhatIfOutcome(
-        summary=_summary({name: len(entries) for name, entries in lists.items()}, losing, homeless),
+        summary=sentences(summary, _OTHER_ORDER if other_order else ""),
         safe=not (stranded or losing or homeless),
         changes=list(map(str, steps)),
-        notes=list(_notes(before, fork, staying)),
+        notes=notes,
         **lists,
         before=totals.cluster_load(before),
         after=totals.cluster_load(fork.snapshot),
         groups=list(totals.group_shifts(before, effects)),
         nodes=list(totals.node_shifts(before, fork.snapshot)),
         reservations=reservations,
-        explanations=[explain(r, candidates=0, placements=0) for r in records if not r.fits],
+        explanations=explanations,
+        other_order=other_order,
     )
+
+
+def _lost_together(
+    before: Snapshot, after: Snapshot, steps: Sequence[Step | UpdateNodes]
+) -> Iterator[tuple[int, list[Node]]]:
+    """By its number, each change that loses several nodes that were up."""
+    down = {node.id for node in before.nodes if node.status == "down"}
+    for number, step in enumerate(steps, 1):
+        if isinstance(step, LoseNodes):
+            named = select_nodes(after, step)  # which may include nodes that were added later
+            lost = [node for node in named if node.status == "down" and node.id not in down]
+            down.update(node.id for node in lost)
+            if lost[1:]:
+                yield number, lost
+
+
+def _other_orders(
+    rest: Fork, fork: Fork, steps: Sequence[Step | UpdateNodes], together: dict[int, list[Node]]
+) -> Orders:
+    def in_order(start: Fork, orders: list[Order]) -> Fork:
+        return play(start, steps, dict(zip(together, orders, strict=True)))
+
+    return try_orders(rest, fork, list(together.values()), in_order)
+
+
+def _one_instant(losses: Collection[list[Node]]) -> str:
+    first, *others = losses
+    which = "The nodes of each loss" if others else f"The {len(first):,} nodes"
+    return f"{which} are lost in one instant."
 
 
 def _stranded(narrator: Narrator, effects: GroupEffects) -> Iterator[Affected]:

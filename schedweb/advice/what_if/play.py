@@ -1,19 +1,25 @@
 """Making a what-if's changes on a fork."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from schedweb.advice.fork import Fork
-from schedweb.advice.what_if.changes import Step
+from schedweb.advice.what_if.changes import Step, UpdateNodes, loss
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
+from schedweb.domain.node import Node
 from schedweb.jobspec import JobRefused
 
 MAX_CHANGES = 50
 
 
-def play(rest: Fork, steps: Sequence[Step]) -> Fork:
+def play(
+    rest: Fork,
+    steps: Sequence[Step | UpdateNodes],
+    orders: Mapping[int, Sequence[Node]] | None = None,
+) -> Fork:
     """Make each change once the scheduler has dealt with the one before. Deadlines come last.
 
+    `orders` has, by the number of a loss, its nodes to lose one after another and not at once.
     Raises Refused, saying which change it is about.
     """
     if len(steps) > MAX_CHANGES:
@@ -22,6 +28,9 @@ def play(rest: Fork, steps: Sequence[Step]) -> Fork:
     jobs: list[JobKey] = []
     drains: set[str] = set()
     for number, step in enumerate(steps, 1):
+        for node in (orders or {}).get(number, ())[:-1]:  # the step itself loses the last
+            fork.apply(loss(fork, [node]))
+            fork.finish(promote=jobs)
         try:
             change = step.change(fork)
         except (Refused, JobRefused) as refusal:

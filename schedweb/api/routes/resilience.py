@@ -5,7 +5,8 @@ from msgspec.structs import asdict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from schedweb.advice.resilience.sweep import Concentration, Loss
+from schedweb.advice.resilience.sweep import Concentration, Loss, OrderedLoss
+from schedweb.api.answers import filled
 from schedweb.api.fields import Body, Text
 from schedweb.api.openapi import documented
 from schedweb.api.views import ClusterView
@@ -46,22 +47,22 @@ class Sweep(Struct):
 
 
 class SweepFindings(Sweep):
-    """The losses come worst first."""
+    """The losses come worst first. Each loses its nodes in one instant.
+
+    `order_dependent` has the domains that strand other work if their nodes fail one after another.
+    """
 
     losses: list[Loss]
     concentrated_count: int
     concentrated: list[Concentration]
     nodes_without: int
+    order_dependent_count: int
+    order_dependent: list[OrderedLoss]
+    orders_cut_short: int
 
     @classmethod
     def of(cls, row: models.Sweep) -> "SweepFindings":
-        return cls(
-            **asdict(Sweep.of(row)),
-            losses=row.findings.losses,
-            concentrated_count=row.findings.concentrated_count,
-            concentrated=row.findings.concentrated,
-            nodes_without=row.findings.nodes_without,
-        )
+        return filled(cls, row.findings, **asdict(Sweep.of(row)))
 
 
 class SweepList(ClusterView):
