@@ -1,4 +1,4 @@
-// Writes editor.js and NOTICES.txt to static/editor/, or to the folder that is given.
+// Writes editor.js, sign-out.js and NOTICES.txt to static/editor/, or to the folder that is given.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -8,15 +8,19 @@ import { notices } from "./notices.js";
 
 const folder = process.argv[2] ?? "../static/editor";
 
-const { metafile } = await build({
-  entryPoints: ["src/main.js"],
-  outfile: join(folder, "editor.js"),
+const common = {
   bundle: true,
   minify: true,
-  format: "esm",
   target: "es2022",
   legalComments: "none",
   banner: { js: "// Built from editor/src by editor/build.js. Licences: NOTICES.txt" },
+};
+const { metafile } = await build({
+  ...common,
+  entryPoints: ["src/main.js"],
+  outfile: join(folder, "editor.js"),
+  format: "esm",
   metafile: true,
 });
+await build({ ...common, entryPoints: ["src/sign-out.js"], outfile: join(folder, "sign-out.js") });
 writeFileSync(join(folder, "NOTICES.txt"), notices(Object.keys(metafile.inputs)));

@@ -5,6 +5,7 @@ import { download } from "./page/download.js";
 import { Drafts } from "./page/drafts.js";
 import { watchDrops } from "./page/drops.js";
 import { Fixes } from "./page/fixes.js";
+import { Follower } from "./page/follower.js";
 import { JobForm } from "./page/form.js";
 import { Outlook } from "./page/outlook.js";
 import { Planner } from "./page/planner.js";
@@ -29,12 +30,14 @@ const uploads = new Uploads(form, editor);
 const drafts = new Drafts(form, uploads, { isUnsaved: isAhead || "posted" in element.dataset });
 const planner = new Planner(form, {
   onAnswer(answer) {
+    follower.index = answer.index;
     outlook.show(answer);
     fixes.seek();
     drafts.refresh();
   },
   onRun: () => drafts.forget(),
 });
+const follower = new Follower(form, planner, start.answer.index);
 
 const actions = {
   plan: () => planner.planNow(),
@@ -47,6 +50,7 @@ element.addEventListener("submit", (event) => {
   event.preventDefault();
   const button = event.submitter;
   if (button.name === "remove") uploads.remove(button.closest("li"));
+  else if (button.value === "merge") uploads.merge();
   else if (button.value.startsWith("run")) planner.run(button.value).then(() => outlook.reveal());
   else planner.planNow();
 });
@@ -56,11 +60,9 @@ element.addEventListener("click", (event) => {
   event.preventDefault();
   event.stopPropagation(); // or the page's own script would keep the menu open
   link.closest("details")?.removeAttribute("open");
-  editor.open(start.starters[link.dataset.starter]);
+  uploads.take("file", [new File([start.starters[link.dataset.starter]], link.textContent)]);
 });
 byId("download").addEventListener("click", actions.download);
-// The cluster, or the sign-in, may have changed while the author was elsewhere.
-document.addEventListener("visibilitychange", () => document.hidden || planner.planNow());
 watchShortcuts(actions);
 watchDrops(byId("drop-zone"), (files) => uploads.take("dropped", files));
 

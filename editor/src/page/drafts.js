@@ -4,16 +4,18 @@ import { Shelf } from "./shelf.js";
 
 const PAUSE_MS = 150;
 
-const content = (entries) => JSON.stringify(entries.filter(([name]) => name !== "seen").sort());
+const isAuthored = ([name]) => name !== "seen" && name !== "shown";
+const content = (entries) => JSON.stringify(entries.filter(isAuthored).sort());
 
 export class Drafts {
   #timer = null;
   #isEdited = false;
+  #restored = null; // the content of the saved draft, until the form differs from it
 
   /** `isUnsaved` says that the form opened with work that is stored nowhere else. */
   constructor(form, uploads, { isUnsaved }) {
     Object.assign(this, { form, uploads, isUnsaved });
-    this.shelf = new Shelf(`${form.element.dataset.user} ${location.pathname}${location.search}`);
+    this.shelf = new Shelf(form.element.dataset.user, location.pathname + location.search);
     this.opened = form.entries();
     form.onChange(() => {
       this.#isEdited = true;
@@ -27,17 +29,16 @@ export class Drafts {
   /** Opens the saved draft; or, over unsaved work, only offers to. */
   offer() {
     const draft = this.shelf.read();
-    if (!draft || content(draft.entries) === content(this.opened)) return;
-    if (!this.isUnsaved) {
-      this.shelf.write(draft.entries); // from now on it is this tab's
-      this.#load(draft.entries);
-    }
+    if (!draft) return;
+    if (content(draft.entries) === content(this.opened)) return this.shelf.takeOver(draft);
+    if (!this.isUnsaved) this.#restore(draft);
     const notice = byId(this.isUnsaved ? "restorable" : "restored");
     const style = { dateStyle: "medium", timeStyle: "short" };
     notice.querySelector("time").textContent = new Date(draft.at).toLocaleString("en", style);
     notice.querySelector("button").addEventListener("click", () => {
       notice.hidden = true;
-      this.#load(this.isUnsaved ? draft.entries : this.opened);
+      if (this.isUnsaved) this.#restore(draft);
+      else this.#load(this.opened);
     });
     notice.hidden = false;
   }
@@ -53,6 +54,12 @@ export class Drafts {
     this.#isEdited = false;
   }
 
+  #restore(draft) {
+    this.shelf.takeOver(draft);
+    this.#restored = content(draft.entries);
+    this.#load(draft.entries);
+  }
+
   #load(entries) {
     this.form.restore(entries);
     this.uploads.restore(entries.filter(([name]) => name === "kept").map(([, value]) => value));
@@ -65,6 +72,9 @@ export class Drafts {
   }
 
   #write(entries) {
+    // Merely opening another tab's draft makes no copy, which would outlive that tab's Run.
+    if (content(entries) === this.#restored) return "Draft saved";
+    this.#restored = null;
     if (!this.isUnsaved && content(entries) === content(this.opened)) {
       this.shelf.clear();
       return "";

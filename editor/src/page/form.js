@@ -2,11 +2,14 @@
 import { byId, hiddenInput, parsed } from "./dom.js";
 
 const VALUE_PREFIX = "var.";
+const NOT_GIVEN = ["csrfmiddlewaretoken", "encoding"];
 const isText = (field) => field.name && field.type !== "file" && field.type !== "submit";
 
 export class JobForm {
   /** Rises with every edit. An answer about an earlier revision is of no use. */
   revision = 0;
+  /** How long the last post of each action took. */
+  tookMs = {};
   #listeners = [];
 
   constructor(element, editor) {
@@ -32,7 +35,7 @@ export class JobForm {
   /** All that the author has given, as [name, value] pairs. */
   entries() {
     const fields = [...this.element.elements].filter(
-      (field) => isText(field) && field.name !== "csrfmiddlewaretoken" && !field.closest("#editor"),
+      (field) => isText(field) && !NOT_GIVEN.includes(field.name) && !field.closest("#editor"),
     );
     const given = fields.filter((field) => field.value).map(({ name, value }) => [name, value]);
     return [["text", this.editor.text], ...given];
@@ -59,6 +62,12 @@ export class JobForm {
     this.set(VALUE_PREFIX + name, value);
   }
 
+  /** Sets these, and empties the rest. */
+  setVariables(values) {
+    for (const field of this.#variableFields()) field.value = "";
+    for (const [name, value] of Object.entries(values)) this.setVariable(name, value);
+  }
+
   /** The fields are swapped only if the declarations differ, so typing in one is not cut short. */
   showVariables(html) {
     const [present, fresh] = [byId("variables").firstElementChild, parsed(html)];
@@ -74,12 +83,14 @@ export class JobForm {
       body.append(name, value);
     }
     const headers = { Accept: "application/json", "X-CSRFToken": this.#csrfToken() };
+    const started = performance.now();
     const response = await fetch(location.href, {
       method: "POST",
       body,
       headers,
       redirect: "manual",
     }).catch(() => null);
+    this.tookMs[action] = performance.now() - started;
     const isSignedOut = response?.type === "opaqueredirect" || response?.status === 403;
     const answer = response?.ok ? await response.json().catch(() => null) : null;
     byId("signed-out").hidden = !isSignedOut;

@@ -31,7 +31,7 @@ export class Outlook {
   show(answer) {
     fill(byId("status"), answer.status);
     fill(byId("findings"), answer.findings);
-    this.form.set("seen", answer.seen);
+    for (const name of ["seen", "shown"]) this.form.set(name, answer[name]);
     if (answer.variables !== undefined) this.form.showVariables(answer.variables);
     this.#showPlan(answer.plan);
     this.draw(answer);

@@ -16,6 +16,12 @@ export class Planner {
     if (!this.#isRunning) await this.#ask("plan");
   }
 
+  /** Plans again unasked, unless a plan is on its way. */
+  async follow() {
+    const isBusy = this.#isRunning || this.form.element.classList.contains("planning");
+    if (!isBusy) await this.#ask("follow");
+  }
+
   async run(action) {
     if (this.#isRunning) return;
     this.#isRunning = true;
@@ -39,7 +45,7 @@ export class Planner {
   /** An answer is shown only if it is to the last question, and nothing has been edited since. */
   async #ask(action) {
     clearTimeout(this.#timer);
-    this.form.element.classList.add("planning");
+    if (action !== "follow") this.form.element.classList.add("planning");
     const [question, revision] = [++this.#asked, this.form.revision];
     const answer = await this.form.post(action);
     if (question === this.#asked && revision === this.form.revision && !answer?.next) {

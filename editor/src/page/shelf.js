@@ -1,6 +1,8 @@
-// Where a draft is kept: in the tab, so that two tabs never swap drafts, and in the browser.
+// Where drafts are kept. A tab has its own in sessionStorage, so that two tabs never swap drafts.
+// localStorage has a copy of each under a key of its own, which outlives the tab.
 
 const PREFIX = "schedweb-draft ";
+const SIGNED_OUT = "schedweb-signed-out "; // and a user's name; its value is the time
 const KEPT_MS = 7 * 24 * 3600 * 1000;
 const STORES = ["sessionStorage", "localStorage"];
 
@@ -13,40 +15,101 @@ function attempt(name, use) {
   }
 }
 
-export class Shelf {
-  constructor(name) {
-    this.key = PREFIX + name;
-    for (const store of STORES) attempt(store, dropExpired);
-  }
+/** The drafts in a store, as `{ key, user, at, entries }`. `name` is a user, and perhaps more. */
+function draftsIn(storeName, name = "") {
+  const isWanted = (key) => `${key} `.startsWith(name ? `${PREFIX}${name} ` : PREFIX);
+  const read = (store) =>
+    Object.keys(store)
+      .filter(isWanted)
+      .map((key) => ({ ...JSON.parse(store[key]), key, user: key.split(" ")[1] }));
+  return attempt(storeName, read) ?? [];
+}
 
-  /** `{ at, entries }`, or undefined. */
-  read() {
-    return STORES.map((name) => attempt(name, (store) => JSON.parse(store[this.key]))).find(
-      Boolean,
-    );
-  }
+const remove = (storeName, key) => attempt(storeName, (store) => store.removeItem(key));
+const signedOutAt = (user) => Number(attempt("localStorage", (store) => store[SIGNED_OUT + user]));
 
-  /** Returns whether it could be kept. */
-  write(entries) {
-    const text = JSON.stringify({ at: Date.now(), entries });
-    const put = (store) => {
-      store.setItem(this.key, text);
-      return true;
-    };
-    return STORES.map((name) => attempt(name, put)).every(Boolean);
-  }
+export const isSignOut = (key) => key?.startsWith(SIGNED_OUT);
 
-  /** The browser's copy is left alone if another tab has written it since. */
-  clear() {
-    const own = attempt("sessionStorage", (store) => store.getItem(this.key));
-    for (const name of STORES) {
-      attempt(name, (store) => store.getItem(this.key) === own && store.removeItem(this.key));
+export function countDrafts(user) {
+  return new Set(STORES.flatMap((name) => draftsIn(name, user)).map(({ key }) => key)).size;
+}
+
+/** Other tabs drop their own copies when they see the time that this leaves. */
+export function dropDrafts(user) {
+  const leaveTime = () =>
+    attempt("localStorage", (store) => (store[SIGNED_OUT + user] = Date.now()));
+  leaveTime(); // first, or an open editor would put its draft back
+  for (const name of STORES) for (const { key } of draftsIn(name, user)) remove(name, key);
+  leaveTime(); // again, since a full store has room only now
+}
+
+/** Drops the drafts that are too old, or that were written before their user signed out. */
+export function dropExpired() {
+  for (const name of STORES) {
+    for (const { key, user, at } of draftsIn(name)) {
+      if (Date.now() - at > KEPT_MS || at <= signedOutAt(user)) remove(name, key);
     }
   }
 }
 
-function dropExpired(store) {
-  for (const key of Object.keys(store).filter((each) => each.startsWith(PREFIX))) {
-    if (Date.now() - JSON.parse(store[key]).at > KEPT_MS) store.removeItem(key);
+export class Shelf {
+  #held = null; // the key of the draft that this page last took over or wrote
+  #openedAt = Date.now();
+
+  constructor(user, address) {
+    this.user = user;
+    this.name = `${user} ${address}`;
+    dropExpired();
+    this.#putBack();
+    addEventListener("storage", ({ key, newValue }) => {
+      if (key?.startsWith(PREFIX) && newValue === null) this.#putBack();
+    });
+  }
+
+  /** This tab's draft, or else the browser's newest for the address: `{ at, entries }`. */
+  read() {
+    const newestFirst = (name) => draftsIn(name, this.name).sort((a, b) => b.at - a.at);
+    const [draft] = STORES.flatMap(newestFirst);
+    return draft;
+  }
+
+  /** From now on, writing replaces that draft and clearing drops it. */
+  takeOver({ key }) {
+    this.#held = key;
+  }
+
+  /** Returns whether it could be kept. */
+  write(entries) {
+    if (this.#isSignedOut()) return false;
+    this.clear();
+    this.#held = `${PREFIX}${this.name} ${Math.random().toString(36).slice(2)}`;
+    return STORES.map((name) => this.#put(name, this.#held, { at: Date.now(), entries })).every(
+      Boolean,
+    );
+  }
+
+  clear() {
+    if (this.#held) for (const name of STORES) remove(name, this.#held);
+    this.#held = null;
+  }
+
+  /** A tab that takes over or discards a draft cannot tell whether its first tab is still open. */
+  #putBack() {
+    if (this.#isSignedOut()) return;
+    const kept = new Set(draftsIn("localStorage", this.name).map(({ key }) => key));
+    for (const { key, at, entries } of draftsIn("sessionStorage", this.name)) {
+      if (!kept.has(key)) this.#put("localStorage", key, { at, entries });
+    }
+  }
+
+  #put(storeName, key, draft) {
+    return attempt(storeName, (store) => {
+      store.setItem(key, JSON.stringify(draft));
+      return true;
+    });
+  }
+
+  #isSignedOut() {
+    return signedOutAt(this.user) >= this.#openedAt;
   }
 }

@@ -6,6 +6,7 @@ const MAX_FILES = 100;
 
 export class Uploads {
   #queue = Promise.resolve();
+  #last = []; // kept, to be read again in another encoding
 
   constructor(form, editor) {
     Object.assign(this, { form, editor });
@@ -15,14 +16,22 @@ export class Uploads {
         input.value = ""; // so that the same file can be chosen again
       });
     }
+    byId("refusals").addEventListener("change", ({ target }) =>
+      this.#enqueue("take", [...this.#last, ["encoding", target.value]]),
+    );
   }
 
-  /** One after another, since each answer lists all the files. */
   take(name, files) {
     const isTooMuch = files.length > MAX_FILES || sum(files.map(({ size }) => size)) > MAX_BYTES;
     byId("too-much").hidden = !isTooMuch;
     if (isTooMuch) return;
-    this.#queue = this.#queue.then(() => this.#send(files.map((file) => [name, file])));
+    this.#last = files.map((file) => [name, file]);
+    this.#enqueue("take", this.#last);
+  }
+
+  /** Takes in the changes of the newer version. */
+  merge() {
+    this.#enqueue("merge", []);
   }
 
   remove(item) {
@@ -37,17 +46,31 @@ export class Uploads {
     if (kept.length) this.take("files", []);
   }
 
-  async #send(uploads) {
+  /** One after another, since each answer lists all the files. */
+  #enqueue(action, fields) {
+    this.#queue = this.#queue.then(() => this.#send(action, fields));
+  }
+
+  async #send(action, fields) {
+    const revision = this.form.revision;
     const before = new Map(this.form.entries());
     const countBefore = byId("files").querySelectorAll("li").length;
-    const answer = await this.form.post("take", uploads);
+    const answer = await this.form.post(action, fields);
     if (!answer) return;
+    // The answer holds the whole draft, so taking it would undo what was typed meanwhile.
+    if (revision !== this.form.revision) return this.#send(action, fields);
     byId("refusals").innerHTML = answer.refusals;
     byId("files").innerHTML = answer.files;
     const hasNewValues = answer.varFile !== (before.get("var_file") ?? "");
     if (hasNewValues) this.form.set("var_file", answer.varFile);
     if (hasNewValues || byId("files").children.length > countBefore) byId("companions").open = true;
-    if (answer.text !== before.get("text")) this.editor.open(answer.text);
+    this.form.setVariables(answer.values);
+    if (action === "merge") {
+      this.form.set("seen", answer.seen);
+      this.editor.replace(answer.text, { reveal: true });
+    } else if (answer.text !== before.get("text")) {
+      this.editor.open(answer.text);
+    }
     this.form.changed();
   }
 }

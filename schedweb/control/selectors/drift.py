@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from schedweb.control.models import Cluster, JobVersion
+from schedweb.control.models import Cluster
 from schedweb.control.revisions import Revision, Value, fingerprint
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.domain.job import Group, Job, JobKey
@@ -13,6 +13,8 @@ class Overtaken(NamedTuple):
     newest: Job
     by: str  # empty if the scheduler made it
     seen: Job | None  # None if the job was new then, or that version is no longer kept
+    is_remade: bool  # the job that was read has been purged, and this is another of its name
+    token: str  # of the newest
 
 
 class Scaled(NamedTuple):
@@ -38,13 +40,20 @@ def job_revision(key: JobKey, job: Job | None) -> Revision:
     return Revision(subject, fingerprint(key, float(job.created_at)), values)
 
 
-def overtaken(cluster: Cluster, current: Job, seen_version: int) -> Overtaken | None:
-    if current.version == seen_version:
+def overtaken(cluster: Cluster, current: Job, token: str) -> Overtaken | None:
+    """None while the token is still that of the current job."""
+    now = job_revision(current.key, current)
+    read = Revision.of_token(token) or job_revision(current.key, None)
+    if read == now:
         return None
-    found = job_versions(cluster, current.key).filter(version__in=[current.version, seen_version])
-    rows: dict[int, JobVersion] = {row.version: row for row in found}
-    newest, seen = rows.get(current.version), rows.get(seen_version)
-    return Overtaken(current, newest.submitted_by if newest else "", seen.value if seen else None)
+    versions = job_versions(cluster, current.key)
+    by = versions.filter(version=current.version).values_list("submitted_by", flat=True).first()
+    seen = None
+    if read.incarnation == now.incarnation:
+        row = versions.filter(version=int(str(read.values["Version"]))).first()
+        seen = row.value if row and job_revision(current.key, row.value) == read else None
+    is_remade = read.incarnation not in ("", now.incarnation)
+    return Overtaken(current, by or "", seen, is_remade, now.token)
 
 
 def scaled_since_written(current: Job, edited: Job) -> list[Scaled]:

@@ -80,23 +80,30 @@ def _prunable(cluster: Cluster, cutoff: float) -> Iterator[QuerySet[Any]]:
     yield models.Sweep.objects.filter(cluster=cluster, attended_at__lt=cutoff)
     yield models.Event.objects.filter(cluster=cluster, last_at__lt=cutoff)
 
-    newer_deployment = models.Deployment.objects.filter(same_job, pk__gt=OuterRef("pk"))
+    # What is superseded ages from when its successor was made, however old it was by then.
+    newer_deployment = models.Deployment.objects.filter(
+        same_job, pk__gt=OuterRef("pk"), created_at__lt=cutoff
+    )
     yield models.Deployment.objects.filter(old, Exists(newer_deployment))
 
-    newer = models.JobVersion.objects.filter(same_job, version__gt=OuterRef("version"))
+    newer = models.JobVersion.objects.filter(
+        same_job, version__gt=OuterRef("version"), submitted_at__lt=cutoff
+    )
+    # A stable version is what a rollout falls back on, until a newer one has become stable.
+    newer_stable = newer.filter(stable=True, modified_at__lt=cutoff)
     in_use = models.Allocation.objects.filter(same_job, version=OuterRef("version"))
-    superseded = Exists(newer.filter(stable=True)) | (Q(stable=False) & Exists(newer))
+    superseded = Exists(newer_stable) | (Q(stable=False) & Exists(newer))
     yield models.JobVersion.objects.filter(old, superseded, ~Exists(in_use))
 
     ended = models.Evaluation.objects.filter(old, status__in=("complete", "failed", "canceled"))
-    for model in (models.Allocation, models.Waiting, models.Reservation):
+    for model in (models.Allocation, models.Waiting, models.Reservation, models.Event):
         explained = model.objects.filter(cluster=cluster).values("evaluation_id").distinct()
         ended = ended.exclude(evaluation_id__in=explained)
     if evicting := set(ended.filter(evictions__gt=0).values_list("evaluation_id", flat=True)):
         ended = ended.exclude(evaluation_id__in=evicting & history.evicting_evaluations(cluster.pk))
     # A job keeps its last decision, which may be all that says why it has no allocation.
     later = models.Evaluation.objects.filter(
-        same_job, decided_at__isnull=False, modify_index__gt=OuterRef("modify_index")
+        same_job, decided_at__lt=cutoff, modify_index__gt=OuterRef("modify_index")
     )
     job = models.Job.objects.filter(same_job)
     yield ended.filter(Q(decided_at=None) | Exists(later) | ~Exists(job))

@@ -1,17 +1,19 @@
 """A review as a whole page, or as the pieces that the editor puts in place."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from django.http import HttpRequest, JsonResponse
 from django.http.response import HttpResponseBase
 from django.template.loader import render_to_string
 
 from schedweb.advice.fixes.fix import Fixes
+from schedweb.control.models import Cluster
 from schedweb.web.editor import marks
 from schedweb.web.editor.draft import Draft
 from schedweb.web.editor.review import Review
 from schedweb.web.editor.starters import STARTERS, starter_text
+from schedweb.web.editor.uploads import Uploaded
 from schedweb.web.pages import Request, show
 
 
@@ -20,7 +22,7 @@ class Attempt:
     """What came of the button that was pressed."""
 
     status: int = 200
-    refused_uploads: Sequence[str] = ()
+    uploads: Uploaded = field(default_factory=Uploaded)
     failed_to_run: bool = False
     fixes: Fixes | None = None
 
@@ -29,7 +31,9 @@ def wants_json(request: HttpRequest) -> bool:
     return request.headers.get("Accept") == "application/json"
 
 
-def show_review(request: Request, review: Review, attempt: Attempt) -> HttpResponseBase:
+def show_review(
+    request: Request, cluster: Cluster, review: Review, attempt: Attempt
+) -> HttpResponseBase:
     underlines, count_edits = marks.underlines(review), marks.count_edits(review)
     context = {
         "review": review,
@@ -47,20 +51,23 @@ def show_review(request: Request, review: Review, attempt: Attempt) -> HttpRespo
         "tallies": marks.tallies(review),
         "countEdits": count_edits,
         "jobId": review.job.id if review.job else None,
+        "index": cluster.index,
     }
     if wants_json(request):
         # To the editor, a mistake in the text is an answer like any other, and no failure.
         pieces = _rendered(request, context, *_fresh_pieces(review))
-        return JsonResponse(answer | pieces | {"seen": review.draft.seen_field})
+        hidden = {"seen": review.draft.seen_field, "shown": review.draft.shown.field}
+        return JsonResponse(answer | pieces | hidden)
     texts = {name: starter_text(name) for name in STARTERS}
     context["start"] = {"answer": answer, "starters": texts}
     return show(request, "editor/page.html", context, attempt.status)
 
 
 def show_draft(request: Request, draft: Draft, attempt: Attempt) -> JsonResponse:
-    """The draft as it is once the uploads are taken in."""
+    """The draft as it is once uploads, or a colleague's changes, are taken in."""
     pieces = _rendered(request, {"draft": draft, "attempt": attempt}, "files", "refusals")
-    return JsonResponse(pieces | {"text": draft.text, "varFile": draft.var_file})
+    fields = {"text": draft.text, "varFile": draft.var_file, "values": draft.values}
+    return JsonResponse({**pieces, **fields, "seen": draft.seen_field})
 
 
 def show_fixes(request: Request, found: Fixes) -> JsonResponse:

@@ -8,16 +8,19 @@ from dataclasses import dataclass, field
 import msgspec
 from django.http import QueryDict
 
+from schedweb.control.selectors.drift import job_revision
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job, JobKey, Source
 from schedweb.jobspec import job_source
 from schedweb.web.diffs import authored_text
+from schedweb.web.editor.disruption import Disruption
 
 VALUE_PREFIX = "var."
 _EMPTY_TEXT = '""'  # since a field that is left empty asks for the default
 _MOST_SEEN = 20
 
-_Seen = list[tuple[JobKey, int]]
+# A draft that 0.1.0 left in a browser has version numbers, which match no token.
+_Seen = list[tuple[JobKey, str | int]]
 
 
 @dataclass
@@ -26,8 +29,9 @@ class Draft:
     values: dict[str, str] = field(default_factory=dict)  # as typed, by variable
     var_file: str = ""
     files: dict[str, bytes] = field(default_factory=dict)
-    # The version at which the author first met each job of this name; -1 if there was none.
-    seen: dict[JobKey, int] = field(default_factory=dict)
+    # For each job name that the text has had, the token of what the author first found under it.
+    seen: dict[JobKey, str] = field(default_factory=dict)
+    shown: Disruption = field(default_factory=Disruption)  # by the last plan that they asked for
 
     @classmethod
     def of_job(cls, job: Job) -> "Draft":
@@ -37,7 +41,7 @@ class Draft:
             {name: value or _EMPTY_TEXT for name, value in source.variables.items()},
             unix_lines(source.var_file),
             dict(source.files),
-            {job.key: job.version},
+            {job.key: job_revision(job.key, job).token},
         )
 
     @classmethod
@@ -57,11 +61,14 @@ class Draft:
             },
             typed.get("var_file", ""),
             {name: content for name, content in kept.items() if name != typed.get("remove")},
-            {key: version for key, version in seen if -1 <= version < 2**63},
+            {key: str(token) for key, token in seen},
+            Disruption.of_field(typed.get("shown", "")),
         )
 
     def with_changes_of(self, other: "Draft") -> "Draft":
-        values, seen = self.values | other.values, self.seen | other.seen
+        """A text that does not say what it was made from is taken to be out of date."""
+        unknown = dict.fromkeys(self.seen, "") if other.text else {}
+        values, seen = self.values | other.values, self.seen | unknown | other.seen
         text, var_file = other.text or self.text, other.var_file or self.var_file
         return Draft(text, values, var_file, self.files, seen)
 
@@ -74,12 +81,14 @@ class Draft:
         }
         return job_source(self.text, variables=values, var_files=[self.var_file], files=self.files)
 
-    def meet(self, key: JobKey, current: Job | None) -> int:
-        """The version of this job that the author has seen: today's, if it is new to them."""
-        version = self.seen.setdefault(key, current.version if current else -1)
+    def meet(self, key: JobKey, current: Job | None) -> str:
+        """The token of this job as the author has seen it: today's, if it is new to them."""
+        token = self.seen.get(key)
+        if token is None:
+            token = self.seen[key] = job_revision(key, current).token
         if len(self.seen) > _MOST_SEEN:  # typing a name meets many; the first is the one opened
             del self.seen[next(other for other in list(self.seen)[1:] if other != key)]
-        return version
+        return token
 
     @property
     def seen_field(self) -> str:

@@ -13,6 +13,7 @@ from schedweb.control.services.jobs import job_plan
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job
+from schedweb.engine.decision import Decision
 from schedweb.explain.report import Explanation, GroupReport, explain
 from schedweb.explain.words import count
 from schedweb.jobspec import (
@@ -24,7 +25,9 @@ from schedweb.jobspec import (
     read_job,
 )
 from schedweb.web.diffs import field_changes, source_diff
+from schedweb.web.editor.disruption import Disruption
 from schedweb.web.editor.draft import Draft
+from schedweb.web.editor.merging import merged
 from schedweb.web.editor.total import Total, total_of
 from schedweb.web.editor.variables import VariableField, signature, variable_fields
 
@@ -48,7 +51,9 @@ class Review:
     comparison: dict[str, object] | None = None
     overtaken: Overtaken | None = None
     missed: dict[str, object] | None = None  # what the newer version changed
+    merged: Draft | None = None  # with those changes, if they and the author's do not overlap
     scaled: Sequence[Scaled] = ()
+    disruption: Disruption | None = None  # None if there is no plan
 
     def refuse(self, refusal: Refused) -> None:
         if (error := Diagnostic(str(refusal))) not in self.problems:
@@ -57,6 +62,13 @@ class Review:
     @property
     def errors(self) -> int:
         return sum(problem.severity == "error" for problem in self.problems)
+
+    @property
+    def is_worse_than_shown(self) -> bool:
+        return self.disruption is not None and self.disruption.exceeds(self.draft.shown)
+
+    def mark_shown(self) -> None:
+        self.draft.shown = self.disruption or self.draft.shown
 
     @cached_property
     def variables(self) -> list[VariableField]:
@@ -92,13 +104,13 @@ class Review:
         """A tone and a few words."""
         if self.errors:
             return "bad", count(self.errors, "error")
-        if (total := self.total) is None:
+        if (total := self.total) is None or self.explanation is None:
             return "idle", ""
         parts = [
             f"{total.placed:,} of {total.wanted:,} placed" if total.wanted else "nothing placed"
         ]
-        if total.evicted:
-            parts.append(f"evicts {total.evicted:,}")
+        if brief := self.explanation.impact.brief:
+            parts.append(brief)
         if self.problems:
             parts.append(count(len(self.problems), "warning"))
         return total.tone, " · ".join(parts)
@@ -131,10 +143,16 @@ def review_draft(cluster: Cluster, user: User, draft: Draft) -> Review:
         review.refuse(refusal)
     else:
         review.total = total_of(decision)
+        review.disruption = disruption_of(review.job, decision)
         review.explanation = explain(
             decision.record, candidates=SHOWN_CANDIDATES, placements=SHOWN_PLACEMENTS
         )
     return review
+
+
+def disruption_of(job: Job, decision: Decision) -> Disruption:
+    """A template's plan is for one launch of it. Submitting the template disturbs nothing."""
+    return Disruption() if job.is_template else Disruption.of(decision)
 
 
 def _set_against_cluster(review: Review, cluster: Cluster, user: User, job: Job) -> None:
@@ -151,6 +169,8 @@ def _set_against_cluster(review: Review, cluster: Cluster, user: User, job: Job)
     newer = review.overtaken = overtaken(cluster, current, seen)
     if newer and newer.seen:
         review.missed = _comparison(user, newer.seen, current)
+        if access.can_see_sources(user) and newer.seen.source != current.source:
+            review.merged = merged(Draft.of_job(newer.seen), review.draft, Draft.of_job(current))
 
 
 def _comparison(user: User, before: Job, after: Job) -> dict[str, object]:

@@ -3,23 +3,26 @@
 from typing import NamedTuple
 
 from schedweb.engine.decision import Decision
+from schedweb.explain.headline import impact
 
 
 class Total(NamedTuple):
     placed: int
     wanted: int
+    groups: int  # less those that the job no longer has
     short: int  # groups
-    evicted: int
     tone: str
 
 
 def total_of(decision: Decision) -> Total:
     record = decision.record
     placed = sum(group.placed for group in record.groups)
+    effect = impact(record)
+    if_it_fits = "warn" if effect.stops or effect.evicts else "good"
     return Total(
         placed,
         wanted=sum(group.wanted for group in record.groups),
+        groups=sum(bool(group.wanted or group.failure) for group in record.groups),
         short=sum(group.failure is not None for group in record.groups),
-        evicted=len(decision.victims),
-        tone="good" if record.fits else "warn" if placed else "bad",
+        tone=if_it_fits if record.fits else "warn" if placed else "bad",
     )

@@ -12,16 +12,18 @@ from schedweb.control import access, limits
 from schedweb.control.access import Ability
 from schedweb.control.models import Cluster
 from schedweb.control.refusals import status_of
+from schedweb.control.selectors.drift import job_revision
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.control.services.fixes import job_fixes
-from schedweb.control.services.jobs import job_submit
+from schedweb.control.services.jobs import job_plan, job_submit
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.explain.words import job_name
 from schedweb.web.editor.answers import Attempt, show_draft, show_fixes, show_review, wants_json
+from schedweb.web.editor.disruption import Disruption
 from schedweb.web.editor.draft import Draft
-from schedweb.web.editor.review import Review, read_draft, review_draft
+from schedweb.web.editor.review import Review, disruption_of, read_draft, review_draft
 from schedweb.web.editor.starters import starter_text
 from schedweb.web.editor.uploads import take_uploads
 from schedweb.web.pages import Request, cluster_page
@@ -37,6 +39,8 @@ _form_methods = require_http_methods(["GET", "HEAD", "POST"])
 def new(request: Request, cluster: Cluster) -> HttpResponseBase:
     if request.method == "POST":
         return _posted(request, cluster, Draft.of_form(request.POST))
+    if wants_json(request):
+        return _index(cluster)
     return _plan(request, cluster, Draft(starter_text(request.GET.get("start", ""))))
 
 
@@ -44,11 +48,18 @@ def new(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page(Ability.READ_SOURCES)
 def edit(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     if request.method != "POST":
+        if wants_json(request):
+            return _index(cluster)
         return _plan(request, cluster, _stored(cluster, key))
     draft = Draft.of_form(request.POST)
     if request.POST.get("start") == "stored":  # another page hands over an edit of the stored job
         draft = _stored(cluster, key).with_changes_of(draft)
     return _posted(request, cluster, draft)
+
+
+def _index(cluster: Cluster) -> JsonResponse:
+    """The editor asks for this, and plans again when it has risen."""
+    return JsonResponse({"index": cluster.index})
 
 
 def _stored(cluster: Cluster, key: JobKey) -> Draft:
@@ -58,22 +69,36 @@ def _stored(cluster: Cluster, key: JobKey) -> Draft:
     if job.parent_id and job.source:
         parent = JobKey(job.namespace, job.parent_id)
         versions = job_versions(cluster, parent).iterator()
-        seen = next((row.version for row in versions if row.value.source == job.source), -1)
-        draft.seen = {parent: seen} | draft.seen
+        then = next((row.value for row in versions if row.value.source == job.source), None)
+        draft.seen = {parent: job_revision(parent, then).token} | draft.seen
     return draft
 
 
 def _posted(request: Request, cluster: Cluster, draft: Draft) -> HttpResponseBase:
-    refused = take_uploads(draft, request.FILES)
-    attempt = Attempt(400 if refused else 200, refused)
-    match request.POST.get("action", "").split():
+    uploads = take_uploads(draft, request.FILES, request.POST.get("encoding", ""))
+    attempt = Attempt(400 if uploads.refusals else 200, uploads)
+    may_run = not uploads.refusals and not uploads.dropped
+    match request.POST.get("action", "").split(maxsplit=2):
         case ["take"]:
             return show_draft(request, draft, attempt)
-        case ["run"] if not refused:
-            return _run(request, cluster, draft)
-        case ["run", "over", version] if not refused:
-            return _run(request, cluster, draft, over=version)
-        case ["fixes"] if not refused:
+        case ["follow"] if draft.text.strip():
+            # The author did not ask for this plan, so it does not count as shown.
+            review = review_draft(cluster, request.user, draft)
+            return show_review(request, cluster, review, attempt)
+        case ["merge"]:
+            draft = review_draft(cluster, request.user, draft).merged or draft
+            if wants_json(request):
+                return show_draft(request, draft, attempt)
+        case ["run"] if may_run:
+            return _run(request, cluster, draft, attempt)
+        case ["run", "over", accepted] if may_run:
+            token, _, disruption = accepted.partition(" ")
+            draft.shown = Disruption.of_field(disruption)
+            return _run(request, cluster, draft, attempt, over=token)
+        case ["run", "accepting", disruption] if may_run:
+            draft.shown = Disruption.of_field(disruption)
+            return _run(request, cluster, draft, attempt)
+        case ["fixes"] if not uploads.refusals:
             return _fixes(request, cluster, draft)
     return _plan(request, cluster, draft, attempt)
 
@@ -85,7 +110,8 @@ def _plan(
     review = review_draft(cluster, request.user, draft) if draft.text.strip() else Review(draft)
     if attempt and review.errors:
         attempt = replace(attempt, status=400)
-    return show_review(request, review, attempt or Attempt())
+    review.mark_shown()
+    return show_review(request, cluster, review, attempt or Attempt())
 
 
 def _fixes(request: Request, cluster: Cluster, draft: Draft) -> HttpResponseBase:
@@ -102,34 +128,52 @@ def _fixes(request: Request, cluster: Cluster, draft: Draft) -> HttpResponseBase
     return _plan(request, cluster, draft, Attempt(fixes=found))
 
 
-def _run(request: Request, cluster: Cluster, draft: Draft, over: str = "") -> HttpResponseBase:
-    """`over` is the newer version that the author was warned of, and chose to replace."""
+def _run(
+    request: Request, cluster: Cluster, draft: Draft, attempt: Attempt, over: str = ""
+) -> HttpResponseBase:
+    """`over` is the token of the newer job that the author was warned of, and chose to replace."""
     access.require(request.user, Ability.OPERATE)
     refusal = None
     try:
         if job := read_draft(draft).job:
             url = _submit(request, cluster, draft, job, over)
+            for note in attempt.uploads.notes:
+                messages.info(request, note)
             return JsonResponse({"next": url}) if wants_json(request) else HttpResponseRedirect(url)
     except Refused as error:
         refusal = error
     review = review_draft(cluster, request.user, draft)
-    if refusal and not (isinstance(refusal, Conflict) and review.overtaken):
+    has_own_notice = review.overtaken or review.is_worse_than_shown
+    if refusal and not (isinstance(refusal, Conflict) and has_own_notice):
         review.refuse(refusal)
     status = status_of(refusal) if refusal else 400
-    return show_review(request, review, Attempt(status, failed_to_run=True))
+    failed = replace(attempt, status=status, failed_to_run=True)
+    return show_review(request, cluster, review, failed)
 
 
 def _submit(request: Request, cluster: Cluster, draft: Draft, job: Job, over: str) -> str:
     """Returns where to watch what comes of it."""
     current = snapshot_of(cluster).jobs.get(job.key)
-    if current is None:
-        expected = -1
-    else:
-        expected = current.version if over == str(current.version) else draft.meet(job.key, current)
-    outcome = job_submit(cluster=cluster, user=request.user, job=job, expected_version=expected)
+    token = job_revision(job.key, current).token
+    if current is None or over == token:  # with no job there, there is nothing to overwrite
+        draft.seen[job.key] = token
+    _require_no_worse(cluster, job, draft.shown)
+    revision = draft.meet(job.key, current)
+    outcome = job_submit(cluster=cluster, user=request.user, job=job, revision=revision)
     name, version = job_name(job.key), outcome.job.version
-    if version == expected:
+    if current and version == current.version:
         messages.success(request, f"{name} is unchanged, and stays at version {version}.")
     else:
         messages.success(request, f"Submitted {name} as version {version}.")
     return outcome_url(cluster, outcome)
+
+
+def _require_no_worse(cluster: Cluster, job: Job, shown: Disruption) -> None:
+    """This plan is not charged to the author, who must be able to run a job with no time left."""
+    try:
+        decision = job_plan(cluster=cluster, user=None, job=job).decision
+    except limits.TooSlow:
+        return  # the author has been told that there is no plan, and runs it without one
+    disruption = disruption_of(job, decision)
+    if disruption.exceeds(shown):
+        raise Conflict(f"Running it would now {disruption.words}, which you have not been shown.")

@@ -7,14 +7,20 @@ from schedweb.control.limits import OverBudget
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.evaluations import evaluation_get
 from schedweb.control.services.fixes import evaluation_fixes
+from schedweb.control.snapshots import snapshot_of
+from schedweb.web.editor.draft import Draft
 from schedweb.web.pages import Request, cluster_page, show
 
 
 @cluster_page()
 def of_evaluation(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     evaluation = evaluation_get(cluster, id)
+    # Read before the search, so that the editor notices whatever is submitted from here on.
+    job = snapshot_of(cluster).jobs.get(evaluation.key)
+    seen = Draft.of_job(job).seen_field if job else ""
     try:
         found = evaluation_fixes(cluster=cluster, user=request.user, evaluation=evaluation)
     except OverBudget as refusal:
         found = Fixes([], complete=False, note=str(refusal))
-    return show(request, "advice/fixes.html", {"found": found, "evaluation": evaluation})
+    context = {"found": found, "evaluation": evaluation, "seen": seen}
+    return show(request, "advice/fixes.html", context)

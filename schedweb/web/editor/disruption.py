@@ -1,0 +1,46 @@
+"""What a plan takes out of service, so that Run can tell whether its author was shown that."""
+
+from collections import Counter
+
+import msgspec
+
+from schedweb.engine.decision import Decision
+from schedweb.explain.headline import impact
+from schedweb.explain.words import count, job_name, listing
+
+
+class Disruption(msgspec.Struct, frozen=True):
+    stops: int = 0  # of the job's own allocations
+    evicts: dict[str, int] = {}  # by the name of the victims' job
+
+    @classmethod
+    def of(cls, decision: Decision) -> "Disruption":
+        victims = Counter(job_name(victim.job) for victim in decision.victims)
+        return cls(impact(decision.record).stops, dict(victims))
+
+    @classmethod
+    def of_field(cls, text: str) -> "Disruption":
+        """One that cannot be read allows nothing, so Run asks."""
+        try:
+            return msgspec.json.decode(text, type=cls)
+        except (msgspec.DecodeError, RecursionError):
+            return cls()
+
+    def exceeds(self, shown: "Disruption") -> bool:
+        """Evicting as many, but of another job, is news too."""
+        return self.stops > shown.stops or any(
+            number > shown.evicts.get(name, 0) for name, number in self.evicts.items()
+        )
+
+    @property
+    def field(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+    @property
+    def words(self) -> str:
+        """Follows "would"."""
+        victims = [f"{count(n, 'allocation')} of {name}" for name, n in self.evicts.items()]
+        clauses = [f"evict {listing(victims, limit=5)}"] if victims else []
+        if self.stops:
+            clauses.append(f"stop {count(self.stops, 'running allocation')}")
+        return ", and ".join(clauses)
