@@ -83,7 +83,7 @@ TEMPLATES = [
             ],
             "builtins": [
                 f"schedweb.web.templating.{name}"
-                for name in ("cells", "filters", "graphics", "links")
+                for name in ("cells", "filters", "forms", "graphics", "links")
             ],
         },
     }
