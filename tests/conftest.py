@@ -98,7 +98,7 @@ def api_of(db):
     def make(user):
         client = APIClient()
         client.default_format = "json"
-        secret = token_create(user=None, account=user).secret
+        secret = token_create(user=None, account=user, all_nodes=True).secret
         client.credentials(HTTP_AUTHORIZATION=f"Bearer {secret}")
         return client
 

@@ -5,15 +5,15 @@ from functools import cache
 from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
-from django.conf import settings
 from drf_spectacular import openapi
 from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerExtension
 from drf_spectacular.plumbing import ResolvedComponent
-from drf_spectacular.utils import Direction, OpenApiResponse, extend_schema
+from drf_spectacular.utils import Direction, OpenApiExample, OpenApiResponse, extend_schema
 from rest_framework.serializers import Serializer
 
-from schedweb.api.authentication import BearerAuthentication, BrowserAuthentication
+from schedweb.api.authentication import BearerAuthentication
 from schedweb.api.errors import Refusal
+from schedweb.api.examples import BODIES
 from schedweb.api.fields import Body, Query
 
 Schema = dict[str, Any]
@@ -70,10 +70,15 @@ def documented(
             tags=[handler.__module__.rpartition(".")[2].replace("_", " ")],
             parameters=[query] if query else None,
             request=body,
+            examples=_examples(name),
             responses={status: _success(answer)} | dict(sorted(responses.items())),
         )(handler)
 
     return decorate
+
+
+def _examples(name: str) -> list[OpenApiExample]:
+    return [OpenApiExample("Example", BODIES[name], request_only=True)] if name in BODIES else []
 
 
 def _success(answer: Any) -> OpenApiResponse:
@@ -115,12 +120,4 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
     name = "token"
 
     def get_security_definition(self, auto_schema: openapi.AutoSchema) -> Schema:
-        return {"type": "http", "scheme": "bearer"}
-
-
-class BrowserScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class = BrowserAuthentication
-    name = "session"
-
-    def get_security_definition(self, auto_schema: openapi.AutoSchema) -> Schema:
-        return {"type": "apiKey", "in": "cookie", "name": settings.SESSION_COOKIE_NAME}
+        return {"type": "http", "scheme": "bearer", "description": "A token from /tokens/."}

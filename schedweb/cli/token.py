@@ -31,6 +31,17 @@ def token(
         list[str] | None,
         typer.Option("--cluster", help="Limit a new user to this cluster. May be repeated."),
     ] = None,
+    nodes: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--node",
+            metavar="[CLUSTER/]NODE",
+            help="Bind a machine token to this node, by name or id. May be repeated.",
+        ),
+    ] = None,
+    all_nodes: Annotated[
+        bool, typer.Option("--all-nodes", help="Let a machine token act for every node.")
+    ] = False,
 ) -> None:
     """Print a new API token, and nothing else."""
     start_django()
@@ -49,16 +60,26 @@ def token(
                 fail(f'There is no user "{username}". Give --role to make one.')
             limit = [cluster_get(None, cluster) for cluster in clusters] if clusters else None
             account = user_create(user=None, username=username, role=role.value, clusters=limit)
-        elif clusters:
+        elif clusters and not (
+            account.is_limited and set(clusters) == {each.name for each in account.clusters.all()}
+        ):
             fail(f'"{username}" already exists. Change their clusters in the admin.')
         elif not account.is_active:
             fail(f'"{username}" is not active, so a token would not work.')
         elif role and role != account.role and access.role_covers(role, account.role):
             account = user_update(user=None, account=account, role=role.value)
             typer.echo(f'"{username}" now has the role {role}.', err=True)
+        if (role or account.role) == RoleName.MACHINE and not (nodes or all_nodes):
+            fail("A machine token reads its nodes' secrets. Give --node NODE, or --all-nodes.")
         expires_at = clock.now() + days * 86_400 if days else None
         made = token_create(
-            user=None, account=account, role=str(role or ""), name=name, expires_at=expires_at
+            user=None,
+            account=account,
+            role=str(role or ""),
+            name=name,
+            expires_at=expires_at,
+            nodes=nodes or (),
+            all_nodes=all_nodes,
         )
     typer.echo(made.secret)
 

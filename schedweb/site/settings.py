@@ -118,6 +118,8 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_PATCH": False,
     "POSTPROCESSING_HOOKS": [],  # leaves each choice of words where it is used
     "COMPONENT_SPLIT_REQUEST": True,  # so that uploads are described as files
+    # A session would get a box of its own in the reference, and no page can set that cookie.
+    "AUTHENTICATION_WHITELIST": ["schedweb.api.authentication.BearerAuthentication"],
     "DESCRIPTION": "Times are seconds since 1970. Cpu is in MHz; memory and disk are in MB.",
 }
 

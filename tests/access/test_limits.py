@@ -67,3 +67,18 @@ def test_forking_tells_a_limited_user_of_no_other_cluster(api_of, cluster, repor
 @pytest.mark.parametrize("url", ["/sign-in/a%00/", "/c/main/jobs/~00/a/why/"])
 def test_a_nul_in_an_address_never_reaches_the_database(client_of, admin, cluster, url):
     assert client_of(admin).get(url).status_code == 400
+
+
+@pytest.mark.parametrize(
+    "path", ["jobs/default/web/nodes/?node=n0", "jobs/default/web/nodes/", "map/?colour=job:web"]
+)
+def test_a_page_that_judges_all_nodes_is_charged(
+    api_of, client_of, operator, viewer, cluster, clock, settings, path
+):
+    api = Api(api_of(operator))
+    api.add_nodes()
+    api.submit(job='type = "system"')
+    settings.PLANNING_BUDGET_SECONDS = limits.LEAST_CHARGE / 2
+    browser = client_of(viewer)
+    assert [browser.get(f"/c/main/{path}").status_code for _ in "12"] == [200, 429]
+    assert browser.get("/c/main/jobs/default/web/").status_code == 200

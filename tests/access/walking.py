@@ -124,7 +124,7 @@ class Caller:
         if name != "anonymous":
             user = _user(name, "admin" if name == "limited" else name)
             user.clusters.set(Cluster.objects.exclude(name="annex") if user.is_limited else [])
-            made = token_create(user=None, account=user)
+            made = token_create(user=None, account=user, all_nodes=True)
             self.bearer, token = {"Authorization": f"Bearer {made.secret}"}, made.token.pk
             self.client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
         self.client.cookies["csrftoken"] = _CSRF

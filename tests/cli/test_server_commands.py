@@ -10,9 +10,10 @@ from schedweb.cli.main import app
 from schedweb.cli.token import RoleName
 from schedweb.control import models
 from schedweb.control.services.jobs import job_submit
+from schedweb.control.services.nodes import nodes_register
 from schedweb.control.services.tokens import token_authenticate
 from schedweb.control.services.users import sign_in_link_use
-from tests.builders import job
+from tests.builders import job, node
 
 
 @pytest.fixture
@@ -43,6 +44,18 @@ def test_a_lesser_token_leaves_the_user_alone_and_a_greater_one_says_what_it_did
     greater = run("token", "operator", "--role", "admin")
     assert token_authenticate(greater.stdout.strip()).is_staff
     assert "now has the role admin" in greater.stderr
+
+
+def test_a_machine_token_needs_its_nodes_or_the_word_for_all(run, cluster):
+    nodes_register(cluster=cluster, user=None, machines=[node("a"), node("b")])
+    command = ("token", "agent", "--role", "machine", "--cluster", "main")
+    refused = run(*command)
+    assert (refused.exit_code, "--all-nodes" in refused.stderr) == (2, True)
+    assert not models.User.objects.exists()
+    for options in (("--node", "a"), ("--node", "a", "--node", "b"), ("--all-nodes",)):
+        assert run(*command, *options).exit_code == 0
+    made = models.Token.objects.order_by("pk")
+    assert [token.reach for token in made] == ["main/a", "main/a, main/b", "all nodes"]
 
 
 def test_link_prints_a_link_that_signs_in(run, admin):

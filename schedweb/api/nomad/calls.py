@@ -1,6 +1,7 @@
 """One request from a Nomad client: who asks, about which cluster, and what it sent."""
 
 import threading
+from collections.abc import Callable
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -29,8 +30,9 @@ W = TypeVar("W", bound=Wire)
 
 
 class Call:
-    def __init__(self, request: HttpRequest, user: User) -> None:
-        self.request, self.user = request, user
+    def __init__(self, request: HttpRequest, authenticate: Callable[[], User]) -> None:
+        self.request, self._authenticate = request, authenticate
+        self.user = authenticate()
         self.region = self.text("region")
         self._cluster: Cluster | None = None
 
@@ -62,10 +64,17 @@ class Call:
         """Hold on until the cluster is past `index`, if there is a place to wait. Say if it is."""
         if _waiting.acquire(blocking=False):
             try:
-                self._cluster = cluster_after(self.cluster, index, seconds)
+                self._cluster = cluster_after(self.cluster, index, seconds, self._check_again)
             finally:
                 _waiting.release()
+            self._check_again()
         return self.cluster.index > index
+
+    def _check_again(self) -> None:
+        """During a wait the token may be revoked, or its user lose a role or this cluster."""
+        self.user = self._authenticate()
+        if not access.can_see(self.user, self.cluster):
+            raise access.NoSuchCluster(self.cluster.name)
 
     def key(self, job_id: str) -> JobKey:
         return JobKey(self.namespace, storable(job_id))

@@ -41,7 +41,7 @@ def endpoint(
             allowed = ", ".join(handlers)
             return _plain(405, f"Invalid method: this route takes {allowed}.", {"Allow": allowed})
         try:
-            call = Call(request, _user(request, ability))
+            call = Call(request, lambda: _user(request, ability))
             if handler is get:
                 _block(call)
             return _answer(handler(call, **parts), call.index)

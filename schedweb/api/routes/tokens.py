@@ -6,16 +6,18 @@ from django.db.models import QuerySet
 from msgspec import Struct
 from msgspec.structs import asdict
 from rest_framework.exceptions import ValidationError
+from rest_framework.fields import ListField
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from schedweb.api.answers import filled
-from schedweb.api.fields import Expiring, Text, Word
+from schedweb.api.fields import Expiring, Flag, Text, Word
 from schedweb.api.filters import Exact, Filters
 from schedweb.api.openapi import documented
 from schedweb.api.views import ApiView
 from schedweb.control import access, models
 from schedweb.control.access import Ability
+from schedweb.control.models.users import BoundNode
 from schedweb.control.services import tokens
 from schedweb.domain.errors import NotFound
 
@@ -29,6 +31,8 @@ class Identity(Struct):
 
 
 class Token(Struct):
+    """`nodes` is null unless it is bound to some. `made_by` is the id of the token that made it."""
+
     id: int
     user: str
     name: str
@@ -39,10 +43,12 @@ class Token(Struct):
     expires_at: float | None
     revoked_at: float | None
     last_used_at: float | None
+    nodes: list[BoundNode] | None
+    made_by: int | None
 
     @classmethod
     def of(cls, row: models.Token) -> "Token":
-        return filled(Token, row, user=row.user.username)
+        return filled(Token, row, user=row.user.username, made_by=row.made_by_id)
 
 
 class IssuedToken(Token):
@@ -55,6 +61,12 @@ class NewToken(Expiring):
     name = Text(tokens.MAX_NAME_LENGTH, default="", allow_blank=True)
     role = Word(models.Role.values, required=False, help_text="Its user's, or a lesser one.")
     user = Text(required=False, help_text="Whose it is, if not yours. For admins only.")
+    nodes = ListField(
+        child=Text(),
+        required=False,
+        help_text="What a machine token may act for: names or ids, each perhaps after CLUSTER/.",
+    )
+    all_nodes = Flag(required=False, help_text="Or let a machine token act for every node.")
 
 
 class TokenFilters(Filters):
@@ -112,7 +124,10 @@ class TokenList(TokenView):
 class TokenDetail(TokenView):
     @documented("token_revoke", Token)
     def delete(self, request: Request, id: int) -> Response:
-        """Revoke a token."""
+        """Revoke a token, and every token that comes from it.
+
+        A token may revoke only one whose role allows no more than its own.
+        """
         token = self.tokens().filter(pk=id).first()
         if token is None:
             raise NotFound(f"You have no token with the id {id}.")

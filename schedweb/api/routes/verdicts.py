@@ -10,11 +10,10 @@ from schedweb.api.openapi import documented
 from schedweb.api.routes.evaluations import without
 from schedweb.api.routes.jobs import JobView, WhichJob
 from schedweb.api.views import ClusterView
-from schedweb.control import clock, limits
 from schedweb.control.selectors.evaluations import evaluation_get, evaluation_record
+from schedweb.control.selectors.surveys import job_survey
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
-from schedweb.engine.decide import survey
 from schedweb.engine.record import Record
 from schedweb.explain.report import find_group
 from schedweb.explain.verdicts import NodeVerdict, NodeVerdicts
@@ -87,8 +86,7 @@ def _recorded(view: ClusterView, evaluation_id: str) -> Record:
 
 def _surveyed(view: JobView) -> Record:
     snapshot = snapshot_of(view.cluster)
-    with limits.planning(view.user):
-        return survey(snapshot, snapshot.job(view.key), clock.now())
+    return job_survey(view.user, snapshot, snapshot.job(view.key))
 
 
 def _nodes(view: ClusterView, record: Record) -> Response:

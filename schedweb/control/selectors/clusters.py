@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 
 from schedweb.control import access, snapshots
 from schedweb.control.access import Visitor
@@ -12,6 +13,7 @@ from schedweb.domain.errors import NotFound
 
 # Between looks for what other processes have written. This process's own writes end a pause.
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.016, 0.05
+_CHECK_SECONDS = 1.0
 
 stopping = threading.Event()  # set as the server stops, so that no wait holds it up
 
@@ -32,12 +34,21 @@ def cluster_for_region(user: Visitor | None, region: str) -> Cluster:
     raise NotFound("There is no default cluster. Name a cluster as the region.")
 
 
-def cluster_after(cluster: Cluster, index: int, seconds: float) -> Cluster:
-    """Wait until the cluster's index is above `index` or the time is up, and give its row."""
+def cluster_after(
+    cluster: Cluster, index: int, seconds: float, check: Callable[[], None] = lambda: None
+) -> Cluster:
+    """Wait until the cluster's index is above `index` or the time is up, and give its row.
+
+    `check` is called every second, and may end the wait by raising.
+    """
     deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE
+    checked_at = time.monotonic()
     while cluster.index <= index and time.monotonic() < deadline and not stopping.is_set():
         snapshots.wait_past(cluster.pk, index, pause)
         cluster, pause = cluster_get(None, cluster.name), min(2 * pause, _LONGEST_PAUSE)
+        if time.monotonic() - checked_at >= _CHECK_SECONDS:
+            check()
+            checked_at = time.monotonic()
     return cluster
 
 

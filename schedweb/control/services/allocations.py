@@ -26,6 +26,7 @@ def allocation_report(
 ) -> Outcome:
     """A report about an allocation that has already ended changes nothing."""
     row = _find(cluster, user, Ability.REPORT, allocation_id)
+    access.require_node(user, cluster, row.node_id)
 
     def report(snapshot: Snapshot, now: float) -> Change:
         if allocation_id not in snapshot.allocations_of(row.key):

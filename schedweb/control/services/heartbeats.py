@@ -28,6 +28,7 @@ def node_heartbeat(*, cluster: Cluster, user: Actor, node_id: str) -> float | No
     A node is watched from its first heartbeat. Only one that was not ready raises the index.
     """
     access.require(user, Ability.REPORT, cluster)
+    access.require_node(user, cluster, node_id)
     refuse_mirror(cluster)
     with cluster_lock(cluster) as row:  # so that it cannot cross with the node's lapse
         ready = indexed_snapshot(row, locked=True).snapshot.node(node_id).status == "ready"

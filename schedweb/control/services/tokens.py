@@ -2,23 +2,28 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+import msgspec
 from django.db import OperationalError, transaction
+from django.db.models import Q, QuerySet
 
 from schedweb.control import access, clock
-from schedweb.control.access import Ability, Actor
-from schedweb.control.models import Role, Token, User
+from schedweb.control.access import Ability, Actor, Forbidden
+from schedweb.control.models import Node, Role, Token, User
+from schedweb.control.models.users import BoundNode, bound_nodes
 from schedweb.control.store import sql
 from schedweb.control.store.history import audit, storable
 from schedweb.domain.errors import Refused
 
 PREFIX = "sw_"  # lets secret scanners know one
 MAX_NAME_LENGTH = 100
+MAX_NODES = 100
 _USER_FIELDS = ("id", "username", "role", "is_active", "is_limited")
 _LOOK_UP = f"""
-    SELECT t.id, t.role, t.expires_at, t.last_used_at,
+    SELECT t.id, t.role, t.expires_at, t.last_used_at, t.node_data,
         {", ".join(f"u.{name}" for name in _USER_FIELDS)}
     FROM control_token t JOIN control_user u ON u.id = t.user_id
     WHERE t.digest = %s AND t.revoked_at IS NULL AND (t.expires_at IS NULL OR t.expires_at > %s)
@@ -42,9 +47,19 @@ def digest_of(secret: str) -> str:
 
 @transaction.atomic
 def token_create(
-    *, user: Actor, account: User, role: str = "", name: str = "", expires_at: float | None = None
+    *,
+    user: Actor,
+    account: User,
+    role: str = "",
+    name: str = "",
+    expires_at: float | None = None,
+    nodes: Sequence[str] = (),
+    all_nodes: bool = False,
 ) -> NewToken:
-    """A token has its account's role, or a lesser one. Only admins make tokens for others."""
+    """A token has its account's role, or a lesser one. Only admins make tokens for others.
+
+    A machine token needs `all_nodes`, or `nodes`: names or ids, each perhaps after "CLUSTER/".
+    """
     _require_own(user, account)
     most = (user.token_role if user else "") or account.role
     role = role or (most if access.role_covers(account.role, most) else account.role)
@@ -55,6 +70,7 @@ def token_create(
     expires_at = _expiry(expires_at, user.token_expires_at if user else None)
     if len(name) > MAX_NAME_LENGTH:
         raise Refused(f"A token's name has at most {MAX_NAME_LENGTH} characters.")
+    bound = _bind(account, role, nodes, all_nodes)
     secret = PREFIX + new_secret()
     token = account.tokens.create(
         name=storable(name),
@@ -63,18 +79,45 @@ def token_create(
         digest=digest_of(secret),
         created_at=clock.now(),
         expires_at=expires_at,
+        made_by=_lock_maker(user),
+        node_data=msgspec.json.encode(bound).decode() if bound else "",
     )
-    audit(user, "token.create", account.username, f"{token.prefix}, {role}")
+    detail = ", ".join(filter(None, (token.prefix, role, token.reach)))
+    audit(user, "token.create", account.username, detail)
     return NewToken(token, secret)
 
 
 @transaction.atomic
 def token_revoke(*, user: Actor, token: Token) -> None:
+    """Revoke a token, the tokens that it made, those that they made, and so on."""
     _require_own(user, token.user)
-    if token.revoked_at is None:
-        token.revoked_at = clock.now()
-        token.save(update_fields=["revoked_at"])
-        audit(user, "token.revoke", token.user.username, token.prefix)
+    if user and user.token_role and not access.role_covers(user.token_role, token.role):
+        raise Forbidden(
+            f"A token with the role {user.token_role} may not revoke one"
+            f" with the role {token.role}, which allows more."
+        )
+    tokens_revoke(user, Token.objects.filter(pk=token.pk))
+    token.refresh_from_db(fields=["revoked_at"])
+
+
+def tokens_revoke(user: Actor, tokens: QuerySet[Token]) -> None:
+    """Revoke these and all that come from them, inside a transaction that has checked the right."""
+    # Each is locked before its own are read, so one that it is making right now is found too.
+    while found := list(tokens.filter(revoked_at=None).select_for_update().order_by("pk")):
+        for token in found:
+            token.revoked_at = clock.now()
+            token.save(update_fields=["revoked_at"])
+            audit(user, "token.revoke", token.user.username, token.prefix)
+        tokens = Token.objects.filter(made_by__in=found)
+
+
+def tokens_made_by(token: Token) -> list[Token]:
+    """The active tokens that revoking this one would also revoke."""
+    found: list[Token] = []
+    makers = [token]
+    while makers := list(Token.objects.filter(made_by__in=makers).select_related("user")):
+        found += makers
+    return [each for each in found if each.state == "active"]
 
 
 def token_authenticate(secret: str) -> User | None:
@@ -83,13 +126,56 @@ def token_authenticate(secret: str) -> User | None:
     found = sql.fetch(_LOOK_UP, digest_of(secret), now)
     if not found:
         return None
-    token_id, role, expires_at, last_used_at, *fields = found[0]
+    token_id, role, expires_at, last_used_at, node_data, *fields = found[0]
     if last_used_at is None or now - last_used_at > 60:
         with suppress(OperationalError):  # a full disk must not keep people from reading
             Token.objects.filter(pk=token_id).update(last_used_at=now)
     user = User.from_db("default", _USER_FIELDS, fields)
-    user.token_role, user.token_expires_at = role, expires_at
+    user.token_id, user.token_role, user.token_expires_at = token_id, role, expires_at
+    user.token_nodes = bound_nodes(node_data)
     return user
+
+
+def _lock_maker(user: Actor) -> Token | None:
+    """The token that is making another. The lock keeps a revocation from missing the new one."""
+    if user is None or user.token_id is None:
+        return None
+    maker = Token.objects.select_for_update().filter(pk=user.token_id, revoked_at=None).first()
+    if maker is None:
+        raise Forbidden("This token was revoked.")
+    return maker
+
+
+def _bind(account: User, role: str, nodes: Sequence[str], all_nodes: bool) -> list[BoundNode]:
+    if nodes and role != Role.MACHINE:
+        raise Refused(f"Only a machine token is bound to nodes, and this one's role is {role}.")
+    if nodes and all_nodes:
+        raise Refused("Name the token's nodes or choose all nodes, not both.")
+    if role == Role.MACHINE and not (nodes or all_nodes):
+        raise Refused(
+            "A machine token reads its nodes' work, secrets included."
+            " Name its nodes, or choose all nodes."
+        )
+    if len(nodes) > MAX_NODES:
+        raise Refused(f"A token is bound to at most {MAX_NODES} nodes.")
+    return list(dict.fromkeys(_find_node(account, storable(name)) for name in nodes))
+
+
+def _find_node(account: User, text: str) -> BoundNode:
+    cluster, _, name = text.partition("/")
+    plain = Q(name=text) | Q(node_id=text)
+    in_cluster = Q(cluster__name=cluster) & (Q(name=name) | Q(node_id=name))
+    rows = Node.objects.filter(plain | in_cluster, cluster__in=access.visible_clusters(account))
+    columns = rows.order_by("pk").values_list("cluster__name", "node_id", "name")
+    found = [BoundNode(*each) for each in columns]
+    if not found:
+        raise Refused(f'There is no node "{text}" in the clusters of "{account.username}".')
+    if len(found) > 1:
+        choices = list(map(str, found))
+        if len(set(choices)) < len(choices):
+            choices = [f"{each.cluster}/{each.id}" for each in found]
+        raise Refused(f'Several nodes are called "{text}". Give one of: {", ".join(choices)}.')
+    return found[0]
 
 
 def _expiry(asked: float | None, makers: float | None) -> float | None:

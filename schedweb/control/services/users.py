@@ -9,7 +9,7 @@ from django.db import IntegrityError, transaction
 from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, Role, SignInLink, User
-from schedweb.control.services.tokens import digest_of, new_secret
+from schedweb.control.services.tokens import digest_of, new_secret, tokens_revoke
 from schedweb.control.store.history import audit
 from schedweb.domain.errors import Conflict, Refused
 
@@ -53,14 +53,19 @@ def user_update(
     """Change what is given, and return the account as it now is."""
     access.require(user, Ability.ADMINISTER)
     admins = _lock_admins()
-    account = User.objects.get(pk=account.pk)
+    account = User.objects.select_for_update().get(pk=account.pk)
+    could_sign_in = access.can(account, Ability.READ)
     account.role = account.role if role is None else role
     account.is_active = account.is_active if is_active is None else is_active
     account.is_limited = account.is_limited if is_limited is None else is_limited
     _check_fields(account)
     if not account.is_staff:
         _refuse_last_admin(account, admins)
-    account.save(update_fields=["role", "is_active", "is_limited"])
+    if access.can(account, Ability.READ) != could_sign_in:
+        # On the way back too, since an upgraded database may hold sessions of inactive users.
+        account.session_generation += 1
+        account.sign_in_links.all().delete()
+    account.save(update_fields=["role", "is_active", "is_limited", "session_generation"])
     if clusters is not None:
         account.clusters.set(clusters)
     audit(user, "user.update", account.username, _describe(account))
@@ -80,6 +85,7 @@ def user_set_password(*, user: Actor, account: User, password: str) -> None:
 def user_delete(*, user: Actor, account: User) -> None:
     access.require(user, Ability.ADMINISTER)
     _refuse_last_admin(account, _lock_admins())
+    tokens_revoke(user, account.tokens.all())  # and so those that they made for other users
     User.objects.filter(pk=account.pk).delete()
     audit(user, "user.delete", account.username)
 

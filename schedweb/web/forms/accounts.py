@@ -9,9 +9,8 @@ from django.contrib.auth.forms import AuthenticationForm
 
 from schedweb.control import access
 from schedweb.control.access import Ability
-from schedweb.control.forms.fields import ParsedField, seconds
+from schedweb.control.forms.tokens import TokenForm
 from schedweb.control.models import Role, User
-from schedweb.control.services.tokens import MAX_NAME_LENGTH
 from schedweb.web.actions import posted
 from schedweb.web.pages import Request
 
@@ -52,15 +51,10 @@ class PasswordForm(forms.Form):
             raise forms.ValidationError("The two are not the same.")
 
 
-class TokenForm(forms.Form):
-    name = forms.CharField(max_length=MAX_NAME_LENGTH, help_text="What will use it.")
-    lifetime = ParsedField(
-        seconds, label="Expires after", initial="90d", required=False, help_text="Blank for never."
-    )
-    field_order = ["name", "role"]
-
+class OwnTokenForm(TokenForm):
     def __init__(self, data: Mapping[str, object] | None, user: User) -> None:
         super().__init__(data)
         roles = [(role, role) for role in Role.values if access.role_covers(user.role, role)]
         self.fields["role"] = forms.ChoiceField(choices=roles, help_text="Yours, or a lesser one.")
-        self.order_fields(self.field_order)
+        if not access.role_covers(user.role, Role.MACHINE):
+            del self.fields["nodes"], self.fields["all_nodes"]

@@ -12,12 +12,12 @@ from django.http.response import HttpResponseBase
 from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 
-from schedweb.control import clock
+from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.room import GROUPINGS, RESOURCES, Capacity, Part, meta_keys
+from schedweb.control.selectors.surveys import job_survey
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.job import Job
-from schedweb.engine.decide import survey
 from schedweb.engine.rules import rule_of
 from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.reading import telling_checks
@@ -75,7 +75,7 @@ def capacity_map(request: Request, cluster: Cluster) -> HttpResponseBase:
     )
     resource = colour.value if colour.value in RESOURCES else "memory"
     if subject := subjects.get(colour.value.removeprefix("job:")) if ":" in colour.value else None:
-        painting = _by_verdict(cluster, snapshot, subject)
+        painting = _by_verdict(request.user, cluster, snapshot, subject)
     else:
         painting = _by_fullness(cluster, capacity, resource)
     parts, tally = capacity.parts(by.value or "datacenter", MOST_PARTS), Counter(painting.styles)
@@ -128,9 +128,9 @@ def _by_fullness(cluster: Cluster, capacity: Capacity, resource: str) -> Paintin
     return Painting(styles, notes, reverse("nodes", args=[cluster.name]), "/")
 
 
-def _by_verdict(cluster: Cluster, snapshot: Snapshot, subject: Subject) -> Painting:
+def _by_verdict(user: Actor, cluster: Cluster, snapshot: Snapshot, subject: Subject) -> Painting:
     job, size = subject.job, len(snapshot.nodes)
-    group = find_group(survey(snapshot, job, clock.now()), subject.group)
+    group = find_group(job_survey(user, snapshot, job), subject.group)
     styles, notes = np.full(size, "fits", object), np.full(size, VERDICTS["fits"], object)
     for check in reversed(telling_checks(group)):  # so that a node's first failure is what stays
         rule = rule_of(check)

@@ -3,13 +3,12 @@
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 
-from schedweb.control import clock
 from schedweb.control.models import Token
-from schedweb.control.services.tokens import token_create, token_revoke
+from schedweb.control.services.tokens import token_revoke, tokens_made_by
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.web.actions import Done, Prompt, confirm, posted
 from schedweb.web.export import iso_time
-from schedweb.web.forms.accounts import TokenForm
+from schedweb.web.forms.accounts import OwnTokenForm
 from schedweb.web.pages import Request, show, site_page
 from schedweb.web.tables import Column, Table
 
@@ -33,6 +32,7 @@ TOKENS = Table[Token](
         "made": lambda token: iso_time(token.created_at),
         "last used": lambda token: iso_time(token.last_used_at),
         "expires": lambda token: iso_time(token.expires_at),
+        "nodes": lambda token: token.reach,
     },
     sort="-created_at",
 )
@@ -41,10 +41,11 @@ TOKENS = Table[Token](
 @site_page()
 def token_list(request: Request) -> HttpResponseBase:
     """A new secret is in this one answer, and never in a session or a message."""
-    form, secret = TokenForm(posted(request), request.user), ""
+    form, secret = OwnTokenForm(posted(request), request.user), ""
     if form.is_valid():
         try:
-            form, secret = TokenForm(None, request.user), _create(request, form)
+            secret = form.create(request.user, request.user).secret
+            form = OwnTokenForm(None, request.user)
         except Refused as refusal:
             form.add_error(None, str(refusal))
     tokens = TOKENS.of_query(request, request.user.tokens.all(), ["name", "prefix"])
@@ -63,12 +64,8 @@ def revoke(request: Request, id: int) -> HttpResponseBase:
         return Done(f"Revoked {token}.", back)
 
     effects = ["Whatever uses this token is refused from now on. It cannot be undone."]
+    effects += [
+        f"{made} ({made.role}, of {made.user}) comes from it, and is revoked too."
+        for made in tokens_made_by(token)
+    ]
     return confirm(request, Prompt(f"Revoke {token}?", "Revoke", back, effects, danger=True), go)
-
-
-def _create(request: Request, form: TokenForm) -> str:
-    user, given = request.user, form.cleaned_data
-    expires_at = None if given["lifetime"] is None else clock.now() + given["lifetime"]
-    return token_create(
-        user=user, account=user, role=given["role"], name=given["name"], expires_at=expires_at
-    ).secret

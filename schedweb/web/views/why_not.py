@@ -8,14 +8,13 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from schedweb.control import clock
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.conditions import standing_of
 from schedweb.control.selectors.evaluations import evaluation_get
+from schedweb.control.selectors.surveys import job_survey
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
 from schedweb.domain.job import JobKey
-from schedweb.engine.decide import survey
 from schedweb.engine.record import GroupRecord, Record
 from schedweb.explain.misses import misses
 from schedweb.explain.reading import find_row
@@ -34,7 +33,7 @@ SUGGESTED_NODES = 300
 @cluster_page()
 def today(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     standing, snapshot = standing_of(cluster, key), snapshot_of(cluster)
-    record = survey(snapshot, standing.job, clock.now())
+    record = job_survey(request.user, snapshot, standing.job)
     group = find_group(record, request.GET.get("group"))
     context = _answer(request, record, group)
     if "answer" not in context:

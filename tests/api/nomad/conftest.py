@@ -12,7 +12,7 @@ class NomadApi:
     """Calls /v1 with a user's token. `get` and `put` insist on success and give the JSON."""
 
     def __init__(self, user):
-        self.token = token_create(user=None, account=user).secret
+        self.token = token_create(user=None, account=user, all_nodes=True).secret
         self.client = Client(enforce_csrf_checks=True, headers={"X-Nomad-Token": self.token})
 
     def send(self, method, route, body=None):

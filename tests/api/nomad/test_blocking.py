@@ -17,9 +17,9 @@ def waits(monkeypatch):
     """The seconds that each query was ready to wait."""
     noted, wait = [], calls.cluster_after
 
-    def noting(cluster, index, seconds):
+    def noting(cluster, index, seconds, check):
         noted.append(seconds)
-        return wait(cluster, index, seconds)
+        return wait(cluster, index, seconds, check)
 
     monkeypatch.setattr(calls, "cluster_after", noting)
     return noted

@@ -1,0 +1,72 @@
+"""The example bodies of the API reference, sent as they stand to the demo cluster."""
+
+import pytest
+from django.db import transaction
+
+from schedweb.api.reference import openapi_document
+from schedweb.control import models
+from schedweb.control.services.demo import demo_install
+from schedweb.control.services.mirrors import mirror_create
+from schedweb.formats.nomad.connection import Connection
+from tests.api.calling import Api, job_file
+from tests.support import free_port
+
+
+def operations_with_bodies():
+    for path, methods in openapi_document()["paths"].items():
+        for method, operation in methods.items():
+            if body := operation.get("requestBody"):
+                yield operation["operationId"], method, path, body["content"]["application/json"]
+
+
+@pytest.fixture
+def demo(api_of, admin, work, monkeypatch):
+    """With what the demo lacks: a second version, a job to dispatch and a mirror."""
+    monkeypatch.setattr("schedweb.control.doorbell.send", lambda *_: None)  # no mirror is read
+    demo_install()
+    api = Api(api_of(admin), "demo")
+    api.submit("report", job='type = "batch"\nparameterized {}')
+    for image in "12":
+        hcl = job_file("rolling", image=image, job="update { canary = 1 }")
+        api.post("jobs/", {"hcl": hcl}, 202)
+        work()
+    mirror_create(user=None, name="live", connection=Connection(f"http://127.0.0.1:{free_port()}"))
+    return api
+
+
+def test_every_example_body_is_accepted(demo):
+    allocation = models.Allocation.objects.filter(job_id="rolling", desired="run").first()
+    deployment = models.Deployment.objects.get(job_id="rolling", version=1)
+    ids = {
+        "nodes": allocation.node_id,
+        "allocations": allocation.allocation_id,
+        "deployments": deployment.deployment_id,
+    }
+    jobs = {"job_dispatch": "report", "version_revert": "rolling"}
+    refused = {}
+    for name, method, path, content in operations_with_bodies():
+        (example,) = content["examples"].values()
+        body = example["value"]
+        url = path.format(
+            cluster="live" if name == "mirror_configure" else "demo",
+            job=jobs.get(name, "storefront"),
+            id=next((id for kind, id in ids.items() if f"/{kind}/" in path), ""),
+        )
+        if name == "moves_apply":
+            body = _with_ids_of_a_proposal(demo, body)
+        with transaction.atomic():
+            answer = getattr(demo.client, method)(url, body)
+            transaction.set_rollback(True)
+        if answer.status_code >= 300:
+            refused[name] = answer.text
+    assert not refused
+
+
+def _with_ids_of_a_proposal(demo, body):
+    """No example can know the id of an allocation."""
+    proposal = demo.post("rebalance/", {"job": body["job"], "attribute": body["attribute"]})[
+        "proposal"
+    ]
+    (example,) = body["moves"]
+    moves = [{field: move[field] for field in example} for move in proposal["moves"]]
+    return body | {"moves": moves}

@@ -1,0 +1,29 @@
+"""The API reference and the tokens page, in a browser."""
+
+from playwright.sync_api import expect
+
+from schedweb.control.services.tokens import token_create
+
+
+def execute(page, operation):
+    """Try an operation of the reference as it stands, and give the server's answer."""
+    block = page.locator(f".opblock[id$='-{operation}']")
+    block.locator(".opblock-summary-control").click()
+    block.get_by_role("button", name="Try it out").click()
+    with page.expect_response("**/api/v1/**") as answer:
+        block.get_by_role("button", name="Execute").click()
+    return answer.value
+
+
+def test_the_reference_sends_its_example_and_uses_a_token_in_its_first_box(page_of, admin):
+    page = page_of(admin)
+    page.goto("/api/docs/")
+    assert execute(page, "cluster_create").status == 201
+
+    page.get_by_role("button", name="Authorize", exact=True).click()
+    boxes = page.locator(".modal-ux input")
+    expect(boxes).to_have_count(1)
+    boxes.fill(token_create(user=None, account=admin, role="viewer").secret)
+    page.get_by_role("button", name="Apply credentials").click()
+    page.get_by_role("button", name="Close").last.click()
+    assert execute(page, "identity_get").json()["role"] == "viewer"
