@@ -70,7 +70,8 @@ def test_a_nul_in_an_address_never_reaches_the_database(client_of, admin, cluste
 
 
 @pytest.mark.parametrize(
-    "path", ["jobs/default/web/nodes/?node=n0", "jobs/default/web/nodes/", "map/?colour=job:web"]
+    "path",
+    ["jobs/default/web/nodes/?node=n0", "jobs/default/web/nodes/", "map/?colour=job:web.app"],
 )
 def test_a_page_that_judges_all_nodes_is_charged(
     api_of, client_of, operator, viewer, cluster, clock, settings, path

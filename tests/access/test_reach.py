@@ -160,7 +160,7 @@ def test_binding_tells_nothing_of_nodes_in_hidden_clusters(api_of, cluster, on_n
 @pytest.mark.parametrize("url", ["/tokens/", "/admin/control/token/add/"])
 def test_the_forms_bind_a_machine_token(client_of, admin, on_node, url):
     browser, form = client_of(admin), {"account": admin.pk, "name": "agent", "role": "machine"}
-    assert "Name its nodes" in text_of(browser.post(url, form))
+    assert "Name its nodes" in text_of(browser.post(url, form), 400)
     browser.post(url, form | {"nodes": "a, metal/b"})
     browser.post(url, form | {"all_nodes": "on"})
     made = models.Token.objects.order_by("pk")

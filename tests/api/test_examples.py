@@ -64,9 +64,7 @@ def test_every_example_body_is_accepted(demo):
 
 def _with_ids_of_a_proposal(demo, body):
     """No example can know the id of an allocation."""
-    proposal = demo.post("rebalance/", {"job": body["job"], "attribute": body["attribute"]})[
-        "proposal"
-    ]
+    proposal = demo.post("make-room/", {"job": body["job"]})["proposal"]
     (example,) = body["moves"]
     moves = [{field: move[field] for field in example} for move in proposal["moves"]]
     return body | {"moves": moves}
