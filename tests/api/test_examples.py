@@ -26,6 +26,7 @@ def demo(api_of, admin, work, monkeypatch):
     demo_install()
     api = Api(api_of(admin), "demo")
     api.submit("report", job='type = "batch"\nparameterized {}')
+    api.submit("plain")
     for image in "12":
         hcl = job_file("rolling", image=image, job="update { canary = 1 }")
         api.post("jobs/", {"hcl": hcl}, 202)
@@ -35,7 +36,7 @@ def demo(api_of, admin, work, monkeypatch):
 
 
 def test_every_example_body_is_accepted(demo):
-    allocation = models.Allocation.objects.filter(job_id="rolling", desired="run").first()
+    allocation = models.Allocation.objects.filter(job_id="plain", desired="run").first()
     deployment = models.Deployment.objects.get(job_id="rolling", version=1)
     ids = {
         "nodes": allocation.node_id,

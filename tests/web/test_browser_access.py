@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from schedweb.control.services.tokens import token_create
+from tests.builders import node
 
 
 def execute(page, operation):
@@ -27,3 +28,16 @@ def test_the_reference_sends_its_example_and_uses_a_token_in_its_first_box(page_
     page.get_by_role("button", name="Apply credentials").click()
     page.get_by_role("button", name="Close").last.click()
     assert execute(page, "identity_get").json()["role"] == "viewer"
+
+
+def test_a_reload_after_making_a_token_makes_no_second(main, page, operator):
+    main.add(node("a"))
+    page.goto("/tokens/")
+    page.get_by_label("Name", exact=True).fill("agent")
+    page.get_by_label("Role", exact=True).select_option("machine")
+    page.get_by_label("A machine's nodes").fill("a")
+    page.get_by_role("button", name="Create token").click()
+    expect(page.locator("#tokens")).to_contain_text("machine for main/a")
+    page.reload()
+    expect(page.locator("body")).to_contain_text("acted on once")
+    assert operator.tokens.count() == 1

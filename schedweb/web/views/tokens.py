@@ -3,6 +3,7 @@
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 
+from schedweb.control.idempotency import Answer, once
 from schedweb.control.models import Token
 from schedweb.control.services.tokens import token_revoke, tokens_made_by
 from schedweb.domain.errors import NotFound, Refused
@@ -40,11 +41,15 @@ TOKENS = Table[Token](
 
 @site_page()
 def token_list(request: Request) -> HttpResponseBase:
-    """A new secret is in this one answer, and never in a session or a message."""
+    """A new secret is in the answer to the form, and never in a session or a message."""
     form, secret = OwnTokenForm(posted(request), request.user), ""
+
+    def create() -> Answer:
+        return Answer(secret=form.create(request.user, request.user).secret)
+
     if form.is_valid():
         try:
-            secret = form.create(request.user, request.user).secret
+            secret = once(request, create).secret
             form = OwnTokenForm(None, request.user)
         except Refused as refusal:
             form.add_error(None, str(refusal))
