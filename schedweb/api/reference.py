@@ -18,7 +18,18 @@ from schedweb.domain.errors import NotFound
 
 @cache
 def openapi_document() -> dict[str, Any]:
-    return dict(SchemaGenerator().get_schema(public=True))  # type: ignore[no-untyped-call]
+    document = dict(SchemaGenerator().get_schema(public=True))  # type: ignore[no-untyped-call]
+    for schema in document["components"]["schemas"].values():
+        _blank_upload_options(schema)
+    return document
+
+
+def _blank_upload_options(schema: dict[str, Any]) -> None:
+    """Swagger UI would fill each optional part of an upload with the word "string"."""
+    parts = schema.get("properties", {})
+    if parts.get("file", {}).get("format") == "binary":
+        for name in parts.keys() - schema["required"]:
+            parts[name]["example"] = [] if parts[name].get("type") == "array" else ""
 
 
 class OpenApiDocument(ApiView):

@@ -19,6 +19,10 @@ SwaggerUIBundle({
   showMutatedRequest: false, // keeps the CSRF token out of the curl commands that it shows
   requestInterceptor(request) {
     request.headers["X-CSRFToken"] = root.dataset.csrf;
+    if (request.body instanceof FormData) {
+      // A part that was left blank is not given at all.
+      for (const [name, value] of [...request.body]) if (value === "") request.body.delete(name);
+    }
     return request;
   },
 });

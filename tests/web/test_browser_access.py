@@ -6,12 +6,15 @@ from schedweb.control.services.tokens import token_create
 from tests.builders import node
 
 
-def execute(page, operation):
-    """Try an operation of the reference as it stands, and give the server's answer."""
+def opened(page, operation):
     block = page.locator(f".opblock[id$='-{operation}']")
     block.locator(".opblock-summary-control").click()
     block.get_by_role("button", name="Try it out").click()
-    with page.expect_response("**/api/v1/**") as answer:
+    return block
+
+
+def execute(block):
+    with block.page.expect_response("**/api/v1/**") as answer:
         block.get_by_role("button", name="Execute").click()
     return answer.value
 
@@ -19,7 +22,7 @@ def execute(page, operation):
 def test_the_reference_sends_its_example_and_uses_a_token_in_its_first_box(page_of, admin):
     page = page_of(admin)
     page.goto("/api/docs/")
-    assert execute(page, "cluster_create").status == 201
+    assert execute(opened(page, "cluster_create")).status == 201
 
     page.get_by_role("button", name="Authorize", exact=True).click()
     boxes = page.locator(".modal-ux input")
@@ -27,7 +30,7 @@ def test_the_reference_sends_its_example_and_uses_a_token_in_its_first_box(page_
     boxes.fill(token_create(user=None, account=admin, role="viewer").secret)
     page.get_by_role("button", name="Apply credentials").click()
     page.get_by_role("button", name="Close").last.click()
-    assert execute(page, "identity_get").json()["role"] == "viewer"
+    assert execute(opened(page, "identity_get")).json()["role"] == "viewer"
 
 
 def test_a_reload_after_making_a_token_makes_no_second(main, page, operator):
@@ -41,3 +44,13 @@ def test_a_reload_after_making_a_token_makes_no_second(main, page, operator):
     page.reload()
     expect(page.locator("body")).to_contain_text("acted on once")
     assert operator.tokens.count() == 1
+
+
+def test_the_reference_uploads_a_job_file_with_nothing_made_up(main, page, settings):
+    page.goto("/api/docs/")
+    block = opened(page, "job_submit")
+    block.get_by_placeholder("cluster").fill("main")
+    block.get_by_label("Request content type").select_option("multipart/form-data")
+    block.locator("input[type=file]").first.set_input_files(settings.EXAMPLES_DIR / "api.nomad.hcl")
+    answer = execute(block)
+    assert answer.status == 202, answer.text()

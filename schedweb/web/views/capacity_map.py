@@ -158,12 +158,12 @@ def _drawing(snapshot: Snapshot, painting: Painting) -> Callable[[Part], SafeStr
     ids = nodes.remember(("in URLs", painting.after), lambda: [in_url(node.id) for node in nodes])
 
     def cell(row: int) -> str:
-        title = escape(f"{nodes[row].name}: {painting.notes[row]}")
+        title = escape(f"{nodes.title(nodes[row])}: {painting.notes[row]}")
         link = f"{before}{ids[row]}{painting.after}"
         return f'<a class="{painting.styles[row]}" href="{link}" title="{title}" tabindex="-1"></a>'
 
     def tile(row: int) -> str:
-        name, note = escape(nodes[row].name), escape(painting.notes[row])
+        name, note = escape(nodes.title(nodes[row])), escape(painting.notes[row])
         return (
             f'<a href="{before}{ids[row]}{painting.after}" title="{name}: {note}">'
             f'<span class="cells"><i class="{painting.styles[row]}"></i></span>'

@@ -17,7 +17,7 @@ from schedweb.domain.errors import NotFound
 from schedweb.domain.job import JobKey
 from schedweb.engine.record import GroupRecord, Record
 from schedweb.explain.misses import misses
-from schedweb.explain.reading import find_row
+from schedweb.explain.reading import find_rows
 from schedweb.explain.report import explain, find_group
 from schedweb.explain.why_not import why_not
 from schedweb.explain.words import job_name
@@ -89,13 +89,15 @@ def _answer(request: Request, record: Record, group: GroupRecord) -> dict[str, o
     }
     if not node:
         return context
+    if len(rows := find_rows(record, node)) > 1:
+        return context | {"namesakes": [record.node_ids[row] for row in rows[:SUGGESTED_NODES]]}
     try:
         answer = why_not(record, group, node)
     except NotFound:
         return context | {"unknown": True, "similar": _similar(record, node)}
     node_id = answer.verdict.node_id
     rivals = [answer.best] if answer.best and answer.best.node_id != node_id else []
-    is_namesake = find_row(record, answer.verdict.node) != find_row(record, node_id)
+    is_namesake = len(find_rows(record, answer.verdict.node)) > 1
     return context | {
         "answer": answer,
         "asked": node_id if is_namesake else answer.verdict.node,  # the form sends it again
