@@ -93,6 +93,7 @@ class Allocation(Value, frozen=True):
     reservation: str = ""  # the reservation whose room it took
     hold_id: str = ""
     reschedules: tuple[Reschedule, ...] = ()
+    follows_exit: bool = False  # its predecessor should have run for ever, and ended by itself
 
     desired: Desired = "run"
     reason: str = ""  # why it is not wanted any more
@@ -108,6 +109,7 @@ class Allocation(Value, frozen=True):
     evicted_in: str = ""  # an evaluation's id
     next_id: str = ""  # the allocation that replaces it
     retired: bool = False  # no replacement is owed for it
+    keeps_volumes: bool = False  # though retired, it still ties its index to its sticky volumes
 
     @property
     def name(self) -> str:
@@ -128,6 +130,18 @@ class Allocation(Value, frozen=True):
         return (self.job_type, self.desired, self.status) == ("system", "run", "complete")
 
     @property
+    def is_current(self) -> bool:
+        """Whether it still counts for its job: it runs, has finished or is to be replaced."""
+        return not self.retired and not self.next_id
+
+    @property
+    def is_drained_batch(self) -> bool:
+        """Whether it is batch work that a drain stopped, which its version does not run again."""
+        return self.job_type in ("batch", "sysbatch") and self.migrate and self.desired == "stop"
+
+    @property
     def is_history(self) -> bool:
         """Whether it can no longer bear on any decision, so that snapshots leave it out."""
-        return self.status in ENDED and (self.retired or bool(self.next_id))
+        return self.status in ENDED and bool(
+            self.next_id or (self.retired and not self.keeps_volumes)
+        )

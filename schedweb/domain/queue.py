@@ -25,9 +25,11 @@ class Trigger(Value, frozen=True):
 class WaitingGroup(Value, frozen=True):
     name: str
     count: int
-    index: int = 0  # of the allocation that failed
-    replacing: bool = False  # its predecessor's room will count too
-    fallback: bool = False  # some of them are to run the last stable version
+    index: int = 0  # of the first allocation that failed
+    replacing: bool = False  # a predecessor's room will count too
+    fallback: bool = False  # some of them are to run an older version
+    other_indexes: tuple[int, ...] = ()  # the rest, if volumes tie each index to its own nodes
+    still_running: int = 0  # how many of them have a predecessor that runs meanwhile
 
 
 class Waiting(Value, frozen=True):

@@ -3,8 +3,9 @@
 import numpy as np
 from msgspec.structs import replace
 
-from schedweb.domain.job import Job, JobKey
+from schedweb.domain.job import Group, Job, JobKey
 from schedweb.engine import gangs
+from schedweb.engine.arrays import Mask
 from schedweb.engine.attempt import Attempt
 from schedweb.engine.decision import Decision, new_record
 from schedweb.engine.fit import passing
@@ -14,7 +15,7 @@ from schedweb.engine.occasion import Occasion
 from schedweb.engine.placer import Placer
 from schedweb.engine.record import GroupRecord, Record
 from schedweb.engine.reserving import decide_reservation
-from schedweb.engine.seeker import Seeker
+from schedweb.engine.seeker import Request, Seeker
 from schedweb.engine.snapshot import Snapshot
 
 
@@ -69,21 +70,43 @@ def plan(snapshot: Snapshot, job: Job, now: float, deadline: float | None = None
 
 def survey(snapshot: Snapshot, job: Job, now: float) -> Record:
     """Every node's verdict and rank for one more allocation of each group. Nothing is placed."""
-    ledger, groups = Ledger(snapshot, job), []
-    for group in job.groups:
-        record = GroupRecord(group.name, group.count, line=group.lines.get(""))
-        seeker = Seeker(ledger, group)
-        placer = Placer(seeker, record, Occasion(now, job.key))
-        checks, own = placer.look(), seeker.own()
-        record.placed = int(own.sum())
-        open_to_it = np.ones(len(own), np.bool_)
-        if job.is_system:
-            record.covered = own > 0
-            open_to_it = passing(checks, shortages=False) & ~record.covered
-            record.wanted = record.placed + int(open_to_it.sum())
-        settled = job.is_system and record.placed and not open_to_it.any()
-        if not settled and not (passing(checks) & open_to_it).any():
-            placer.record_failure(checks, among=open_to_it)
-        record.unplaced = max(record.wanted - record.placed, 0)
-        groups.append(record)
+    groups = [_survey_group(snapshot, job, group, now) for group in job.groups]
     return new_record(snapshot, job, groups, now)
+
+
+def _survey_group(snapshot: Snapshot, job: Job, group: Group, now: float) -> GroupRecord:
+    record = GroupRecord(group.name, group.count, line=group.lines.get(""))
+    seeker = Seeker(Ledger(snapshot, job), group)
+    waiting = snapshot.waiting.get(job.key)
+    for short in waiting.groups if waiting else ():
+        if short.name == group.name:
+            seeker.request = Request(short.index)
+    placer = Placer(seeker, record, Occasion(now, job.key))
+    checks, own = placer.look(), seeker.own()
+    record.placed = int(own.sum())
+    open_to_it = np.ones(len(own), np.bool_)
+    if job.is_system:
+        record.covered = (own > 0) | _has_finished(snapshot, job, group)
+        open_to_it = passing(checks, shortages=False) & ~record.covered
+        record.placed = int(record.covered.sum())
+        record.wanted = record.placed + int(open_to_it.sum()) if group.count else 0
+    fitting = passing(checks) & open_to_it
+    lacks_room = (open_to_it & ~fitting).any() if job.is_system else not fitting.any()
+    if lacks_room and seeker.ledger.lift_placeholders():  # as an evaluation would
+        record.checks = None
+        checks = placer.look()
+    settled = job.is_system and record.placed and not open_to_it.any()
+    if not settled and not (passing(checks) & open_to_it).any():
+        placer.record_failure(checks, among=open_to_it)
+    record.unplaced = max(record.wanted - record.placed, 0)
+    return record
+
+
+def _has_finished(snapshot: Snapshot, job: Job, group: Group) -> Mask:
+    """The nodes where a sysbatch group has had its run."""
+    finished = np.zeros(len(snapshot.nodes), np.bool_)
+    for a in snapshot.allocations_of(job.key).values() if job.is_batch else ():
+        ran = a.group == group.name and a.desired == "run" and a.status in ("complete", "failed")
+        if ran and not a.retired and a.node_id in snapshot.nodes.row:
+            finished[snapshot.nodes.row[a.node_id]] = True
+    return finished

@@ -40,6 +40,7 @@ class Placer:
         if self.record.checks is None:
             self.record.checks = checks
             self.record.ranking = self._ranker.ranking(self._fit.allowed())
+            self.record.reserved = misses.reserved(self.seeker, checks)
         return checks
 
     def place(self, request: Request, wanted: int = 1) -> Allocation | None:

@@ -48,6 +48,7 @@ class CountedGroup:
         outdated = self._update_in_place()
         replacements = self._fill_vacancies() + self._reschedule(outdated)
         self._start_canaries(outdated)
+        self.work.record.outdated = sum(allocation.live for allocation in outdated)
 
         halted = self.deployment is not None and self.deployment.status != "running"
         on_trial = self.progress is not None and self.progress.awaits_promotion

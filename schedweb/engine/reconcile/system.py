@@ -41,6 +41,7 @@ class SystemGroup:
         older = [a for a in running if a.version != self.job.version]
         outdated = self._update_in_place(older) if older else []
         outdated.sort(key=lambda allocation: self.ledger.nodes.row[allocation.node_id])
+        self.work.record.outdated = len(outdated)
         if self.group.update and not self.work.progress:
             self.work.progress = Progress(0)
         allowance, canary = self._pace(running, outdated)
