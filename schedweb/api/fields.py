@@ -11,13 +11,12 @@ from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
 from schedweb.control import clock
+from schedweb.formats import durations
 from schedweb.hcl.diagnostics import did_you_mean
-from schedweb.hcl.durations import parse_duration
 
 Values = dict[str, Any]
 
 LARGEST = 2**53 - 1  # every JSON reader holds it exactly
-LONGEST_SECONDS = 100 * 365 * 24 * 3600
 LATEST_MOMENT = 253_402_300_799  # the end of the year 9999
 
 
@@ -40,7 +39,12 @@ class Body(Query):
         unknown = [key for key in data if key not in self.fields] if isinstance(data, dict) else []
         if unknown:
             raise ValidationError({key[:100]: [self._no_such(key)] for key in unknown[:10]})
+        if type(data) is dict:  # null leaves an optional field unset, unless it has a meaning there
+            data = {key: v for key, v in data.items() if v is not None or self._takes_null(key)}
         return super().to_internal_value(data)
+
+    def _takes_null(self, key: str) -> bool:
+        return self.fields[key].required or self.fields[key].allow_null
 
     def _no_such(self, key: str) -> str:
         if meant := did_you_mean(key, self.fields):
@@ -105,16 +109,26 @@ class Duration(serializers.Field[float, object, float, None]):
         self.allow_zero = allow_zero
 
     def to_internal_value(self, data: object) -> float:
-        seconds = _number_or(data, _seconds_in)
+        try:
+            seconds = durations.seconds(data) if isinstance(data, str) else _finite(data)
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
         if seconds is None:
-            raise ValidationError('Give seconds, or a duration such as "15m" or "1h30m".')
-        if not 0 <= seconds <= LONGEST_SECONDS or not (seconds or self.allow_zero):
+            raise ValidationError('Give seconds, or a duration such as "15m", "1h30m" or "7d".')
+        if not 0 <= seconds <= durations.LONGEST_SECONDS or not (seconds or self.allow_zero):
             least = "zero or more" if self.allow_zero else "above zero"
             raise ValidationError(f"This must be {least}, and at most 100 years.")
         return seconds
 
     def to_representation(self, value: float) -> float:
         return value
+
+
+class WholeDuration(Duration):
+    def to_internal_value(self, data: object) -> int:
+        if not (seconds := super().to_internal_value(data)).is_integer():
+            raise ValidationError("This must be a whole number of seconds.")
+        return int(seconds)
 
 
 @extend_schema_field({"type": ["string", "number"], "examples": ["2030-01-31T12:00:00Z"]})
@@ -170,11 +184,6 @@ def _number_or(data: object, read_text: Callable[[str], float | None]) -> float 
         return _finite(float(data))
     except ValueError:
         return read_text(data) if len(data) <= 100 else None
-
-
-def _seconds_in(text: str) -> float | None:
-    nanoseconds = parse_duration(text)
-    return None if nanoseconds is None else nanoseconds / 1e9
 
 
 def _moment_in(text: str) -> float | None:

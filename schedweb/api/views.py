@@ -15,6 +15,8 @@ from schedweb.control import access, limits
 from schedweb.control.access import Ability
 from schedweb.control.models import Cluster, User
 from schedweb.control.selectors.clusters import cluster_get
+from schedweb.domain.errors import Refused
+from schedweb.formats.repeats import Repeated
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
@@ -49,6 +51,12 @@ class ApiView(GenericAPIView[Any]):
         self.user = request.user
         access.require(self.user, self.reading if request.method in SAFE_METHODS else self.writing)
         limits.check_body(request, self.body_limit)
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        for name, values in request.query_params.lists():
+            if len(set(values)) > 1:
+                raise Refused(f"In the URL, {Repeated(name)}")
 
     def page(
         self, items: Sequence[T] | QuerySet[Any, T], present: Callable[[T], object]

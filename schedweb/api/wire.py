@@ -11,6 +11,7 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from schedweb.formats.problems import Problem, Unreadable
+from schedweb.formats.repeats import Repeated, without_repeats
 
 MULTIPART = "multipart/form-data"
 
@@ -27,7 +28,9 @@ class JsonParser(BaseParser):
         parser_context: Mapping[str, Any] | None = None,
     ) -> Any:
         try:
-            return json.loads(stream.read() or "{}")
+            return json.loads(stream.read() or "{}", object_pairs_hook=without_repeats)
+        except Repeated as error:
+            problem = Problem(f"In the body, {error}")
         except json.JSONDecodeError as error:
             place = f"line {error.lineno}, column {error.colno}"
             problem = Problem(f"The body is not JSON: {error.msg.lower()} at {place}.")

@@ -12,8 +12,9 @@ from schedweb.advice.what_if.changes import Step, SubmitJob
 from schedweb.cli.job_options import load_source
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import listing
+from schedweb.formats.durations import seconds
 from schedweb.formats.inventory.quantities import SIZE, SPEED, amount
-from schedweb.hcl.durations import parse_duration
+from schedweb.formats.repeats import Repeated
 from schedweb.jobspec import JobRefused
 
 _KINDS = {str(step.__struct_config__.tag): step for step in get_args(Step)}
@@ -55,31 +56,43 @@ def _fields(kind: str, words: list[str]) -> dict[str, Any]:
     fields: dict[str, Any] = {"kind": kind}
     selects = issubclass(_KINDS[kind], Selection)
     if selects:
-        fields["nodes"] = [name for word in plain for name in word.split(",") if name]
+        fields["nodes"] = _names(",".join(plain))
     elif extra := plain[len(_PLAIN_WORDS.get(kind, ())) :]:
         raise ValueError(f'"{extra[0]}" should be written as name=value')
     else:
         fields |= zip(_PLAIN_WORDS.get(kind, ()), plain, strict=False)
     for name, _, value in (word.partition("=") for word in words if "=" in word):
         scope, _, key = name.partition(".")
-        if name in known:
-            fields[name] = _READERS.get(name, str)(value)
+        if name == "nodes" and selects:
+            fields[name] += _names(value)
+        elif name in known:
+            _set_once(fields, name, _READERS.get(name, str)(value))
         elif selects:
-            fields.setdefault("where", {})[name] = value
+            _set_once(fields.setdefault("where", {}), name, value)
         elif kind == "add" and scope in ("meta", "attr") and key:
-            fields.setdefault("meta" if scope == "meta" else "attributes", {})[key] = value
+            _set_once(
+                fields.setdefault("meta" if scope == "meta" else "attributes", {}), key, value
+            )
         else:
             raise ValueError(f'there is no "{name}" here, only {listing(known)}')
     return fields
 
 
+def _set_once(fields: dict[str, Any], name: str, value: object) -> None:
+    if name in fields:
+        raise Repeated(name)
+    fields[name] = value
+
+
 def _deadline(text: str) -> float | None:
-    if text == "none":
-        return None
-    nanoseconds = parse_duration(text)
-    if nanoseconds is None or nanoseconds < 0:
-        raise ValueError("a deadline is a duration such as 10m, or none")
-    return nanoseconds / 1e9
+    try:
+        return None if text == "none" else seconds(text)
+    except ValueError:
+        raise ValueError("a deadline is a duration such as 10m or 7d, or none") from None
+
+
+def _names(text: str) -> list[str]:
+    return [name for name in text.split(",") if name]
 
 
 _READERS: dict[str, Callable[[str], object]] = {
@@ -87,5 +100,5 @@ _READERS: dict[str, Callable[[str], object]] = {
     "memory": lambda text: amount(text, SIZE),
     "disk": lambda text: amount(text, SIZE),
     "deadline": _deadline,
-    "preempt": lambda text: [name for name in text.split(",") if name],
+    "preempt": _names,
 }

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from schedweb.api.answers import filled
-from schedweb.api.fields import Body, Flag, Text, Values, Whole
+from schedweb.api.fields import Body, Flag, Text, Values, WholeDuration
 from schedweb.api.openapi import documented
 from schedweb.api.views import ApiView, ClusterView
 from schedweb.control import models
@@ -50,11 +50,9 @@ class MirrorConnection(Body):
     client_key = _optional("As NOMAD_CLIENT_KEY.")
     tls_server_name = _optional("As NOMAD_TLS_SERVER_NAME.")
     skip_verify = Flag(required=False, help_text="As NOMAD_SKIP_VERIFY.")
-    interval = Whole(
-        mirrors.MIN_INTERVAL,
-        mirrors.MAX_INTERVAL,
+    interval = WholeDuration(
         default=mirrors.DEFAULT_INTERVAL,
-        help_text="Seconds between refreshes.",
+        help_text=f"Between refreshes: {mirrors.MIN_INTERVAL} to {mirrors.MAX_INTERVAL:,} seconds.",
     )
 
 
