@@ -9,6 +9,7 @@ from schedweb.control.services import (
     allocations,
     clusters,
     jobs,
+    launches,
     mirrors,
     moves,
     nodes,
@@ -59,7 +60,7 @@ def build_world():
     }.items():
         jobs.job_submit(**own, job=secretive_job(id, **parts))
     jobs.job_stop(**own, key=key("idle"))
-    jobs.job_dispatch(**own, key=key("param"), meta={}, payload=IN_SOURCES.encode())
+    launches.job_dispatch(**own, key=key("param"), meta={}, payload=IN_SOURCES.encode())
     reservations.reservation_create(**own, reservation=Reservation("room", 100, 100))
     nodes.node_remove(**own, node_id="n3")
 

@@ -2,7 +2,7 @@ from schedweb.control import models
 from schedweb.control.invariants import cluster_faults
 from schedweb.control.selectors.evaluations import record_get
 from schedweb.control.selectors.lineage import lineage_of
-from schedweb.control.services import allocations, jobs, nodes, retention
+from schedweb.control.services import allocations, launches, nodes, retention
 from schedweb.control.services.retention import DAY, prune_everything
 from schedweb.domain.job import Parameterized
 from tests.builders import group, job, key, node
@@ -54,7 +54,7 @@ def test_nothing_recent_is_pruned(clock, main):
 def test_finished_launches_go_but_running_ones_and_written_jobs_stay(clock, metal):
     metal.add(node("a"))
     metal.submit(job("encode", type="batch", parameterized=Parameterized()))
-    done, busy = (metal.call(jobs.job_dispatch, key=key("encode"), meta={}).job for _ in "12")
+    done, busy = (metal.call(launches.job_dispatch, key=key("encode"), meta={}).job for _ in "12")
     metal.work()
     report = {"allocation_id": metal.live(done.id)[0].id, "status": "complete"}
     metal.call(allocations.allocation_report, **report)

@@ -9,7 +9,15 @@ from schedweb.control.selectors.clusters import cluster_after, cluster_for_regio
 from schedweb.control.selectors.evaluations import evaluation_record, record_fates, record_get
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.jobs import job_summary, job_versions
-from schedweb.control.services import allocations, clusters, deployments, heartbeats, jobs, nodes
+from schedweb.control.services import (
+    allocations,
+    clusters,
+    deployments,
+    heartbeats,
+    jobs,
+    launches,
+    nodes,
+)
 from schedweb.control.store import sql
 from schedweb.control.write import cluster_write
 from schedweb.domain.errors import Conflict, NotFound, Refused
@@ -86,7 +94,7 @@ def test_a_dry_run_has_a_time_limit(main, settings):
 
 def test_a_dispatch_answers_with_its_child(main):
     main.submit(job("encode", type="batch", parameterized=Parameterized(meta_required=("film",))))
-    outcome = main.call(jobs.job_dispatch, key=key("encode"), meta={"film": "a"})
+    outcome = main.call(launches.job_dispatch, key=key("encode"), meta={"film": "a"})
     assert outcome.job.parent_id == "encode"
     assert main.evaluation(outcome.evaluation_id).job_id == outcome.job.id
 

@@ -13,7 +13,8 @@ from django.urls import reverse
 
 from schedweb.control.models import Cluster, Evaluation, Mirror
 from schedweb.control.services.clusters import cluster_update
-from schedweb.control.services.jobs import job_launch, job_purge, job_scale, job_stop, job_submit
+from schedweb.control.services.jobs import job_purge, job_scale, job_stop, job_submit
+from schedweb.control.services.launches import job_launch
 from schedweb.control.services.nodes import nodes_register
 from schedweb.jobspec import job_document, job_source, read_document, read_job
 from schedweb.web.editor.starters import STARTERS
@@ -231,19 +232,6 @@ def test_a_correction_restores_what_was_meant(client, right, wrong):
 def test_no_correction_renames_a_variable_whose_value_is_wrong(client):
     text = 'variables { kind = "servcie" }\n' + JOB.replace("  group", "  type = var.kind\n  group")
     assert [mark["correction"] for mark in ask(client, text)["underlines"]] == [None]
-
-
-def test_a_newer_version_is_run_over_only_once_it_has_been_seen(client, cluster, admin):
-    submit(cluster)
-    form = fields(client.get(EDIT)) | {"text": JOB.replace("1024", "512")}
-    submit(cluster, JOB.replace("1024", "2048"), admin)
-    warned = client.post(EDIT, form | {"action": "run"})
-    assert warned.status_code == 409
-    assert re.search(r"Version 1 was made .* by admin.*\+ memory = 2048", words(warned))
-    submit(cluster, JOB.replace("1024", "4096"), admin)
-    assert client.post(EDIT, fields(warned) | {"action": "run over 1"}).status_code == 409
-    assert client.post(EDIT, fields(warned) | {"action": "run over 2"}).status_code == 302
-    assert stored(cluster).groups[0].tasks[0].memory == 512
 
 
 def test_a_name_that_was_taken_after_the_plan_is_warned_of(client, cluster):

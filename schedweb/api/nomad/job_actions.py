@@ -4,7 +4,9 @@ from schedweb.api.nomad.calls import Call, Whole, read_part, receipt
 from schedweb.api.nomad.submissions import enforce_index
 from schedweb.control import access
 from schedweb.control.access import Ability
-from schedweb.control.services import jobs
+from schedweb.control.selectors.evaluations import evaluation_latest
+from schedweb.control.selectors.jobs import job_get
+from schedweb.control.services import jobs, launches
 from schedweb.control.snapshots import snapshot_of
 from schedweb.control.write import Outcome, cluster_lock
 from schedweb.domain.errors import NotFound, Refused
@@ -85,20 +87,36 @@ def evaluate(call: Call, job_id: str) -> Document:
 
 def dispatch(call: Call, job_id: str) -> Document:
     sent = call.body(_Dispatch)
-    if sent.IdPrefixTemplate or sent.Priority or call.text("idempotency_token"):
-        raise Refused("A dispatch here takes no id prefix, priority or idempotency token.")
-    outcome = jobs.job_dispatch(
+    if sent.IdPrefixTemplate or sent.Priority:
+        raise Refused("A dispatch here takes no id prefix or priority.")
+    outcome = launches.job_dispatch(
         cluster=call.cluster,
         user=call.user,
         key=call.key(job_id),
         meta=sent.Meta,
         payload=sent.Payload,
+        idempotency_token=call.text("idempotency_token"),
     )
-    return receipt(outcome) | {"DispatchedJobID": outcome.job.id, "JobCreateIndex": outcome.index}
+    child = outcome.job
+    made = outcome.index if outcome.change else job_get(call.cluster, child.key).create_index
+    return receipt(outcome) | {"DispatchedJobID": child.id, "JobCreateIndex": made}
 
 
 def launch(call: Call, job_id: str) -> Document:
-    return receipt(jobs.job_launch(cluster=call.cluster, user=call.user, key=call.key(job_id)))
+    outcome = launches.job_launch(
+        cluster=call.cluster,
+        user=call.user,
+        key=call.key(job_id),
+        idempotency_token=call.text("idempotency_token"),
+    )
+    if outcome.change:
+        return receipt(outcome)
+    # Clients learn of the child only through this evaluation, and `nomad` goes on to watch it.
+    evaluation = evaluation_latest(call.cluster, outcome.job.key)
+    return receipt(outcome) | {
+        "EvalID": evaluation.evaluation_id if evaluation else "",
+        "EvalCreateIndex": evaluation.create_index if evaluation else 0,
+    }
 
 
 def _changed(outcome: Outcome) -> Document:

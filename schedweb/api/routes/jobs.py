@@ -19,7 +19,7 @@ from schedweb.api.views import ClusterView
 from schedweb.control import access, models
 from schedweb.control.selectors.evaluations import evaluation_latest
 from schedweb.control.selectors.jobs import job_summaries, job_summary
-from schedweb.control.services import jobs
+from schedweb.control.services import jobs, launches
 from schedweb.control.write import Outcome
 from schedweb.domain.job import MAX_ALLOCATIONS, JobKey
 
@@ -77,7 +77,30 @@ class Reevaluation(Body):
     force_reschedule = Flag(default=False, help_text="Replace failed allocations at once.")
 
 
-class Dispatch(Body):
+class Launch(Body):
+    idempotency_token = Text(
+        launches.MAX_TOKEN_LENGTH,
+        required=False,
+        help_text="While a child has this token, a retry answers with that child and starts none.",
+    )
+
+
+class WhichParent(WhichJob):
+    idempotency_token = Text(
+        launches.MAX_TOKEN_LENGTH, required=False, help_text="In place of the body's field."
+    )
+
+
+def _idempotency_token(request: Request, body: Values) -> str:
+    tokens = {
+        each.get("idempotency_token", "") for each in (body, WhichParent.read(request.query_params))
+    } - {""}
+    if len(tokens) > 1:
+        raise ValidationError({"idempotency_token": "The URL and the body give different ones."})
+    return next(iter(tokens), "")
+
+
+class Dispatch(Launch):
     meta = Labels(child=Text(None, allow_blank=True), default=dict)
     payload = Text(None, required=False, allow_blank=True, help_text="As text.")
     payload_base64 = Text(None, required=False, allow_blank=True, help_text="Or as base64.")
@@ -91,7 +114,7 @@ class Dispatch(Body):
             payload = base64.b64decode(given["payload_base64"].encode(), validate=True)
         except binascii.Error:
             raise ValidationError({"payload_base64": "This is not base64."}) from None
-        return {"meta": given["meta"], "payload": payload}
+        return given | {"payload": payload}
 
 
 class JobList(SubmissionView):
@@ -156,22 +179,30 @@ class JobEvaluate(JobView):
 
 
 class JobDispatch(JobView):
-    @documented("job_dispatch", Accepted, status=202, body=Dispatch, query=WhichJob)
+    @documented("job_dispatch", Accepted, status=202, body=Dispatch, query=WhichParent)
     def post(self, request: Request) -> Response:
         """Dispatch a parameterized job.
 
-        The answer is about the child.
+        The answer is about the child. A retry with its idempotency token has no evaluation.
         """
-        return accepted(
-            jobs.job_dispatch(**self.caller, key=self.key, **Dispatch.read(request.data))
+        body = Dispatch.read(request.data)
+        outcome = launches.job_dispatch(
+            **self.caller,
+            key=self.key,
+            meta=body["meta"],
+            payload=body["payload"],
+            idempotency_token=_idempotency_token(request, body),
+            strict=True,
         )
+        return accepted(outcome)
 
 
 class JobLaunch(JobView):
-    @documented("job_launch", Accepted, status=202, query=WhichJob)
+    @documented("job_launch", Accepted, status=202, body=Launch, query=WhichParent)
     def post(self, request: Request) -> Response:
         """Launch a periodic job now.
 
-        The answer is about the child.
+        The answer is about the child. A retry with its idempotency token has no evaluation.
         """
-        return accepted(jobs.job_launch(**self.caller, key=self.key))
+        token = _idempotency_token(request, Launch.read(request.data))
+        return accepted(launches.job_launch(**self.caller, key=self.key, idempotency_token=token))

@@ -6,7 +6,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from schedweb.domain.errors import Refused
+from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.engine.change import Change
 from schedweb.engine.lifecycle.jobs import submit, upcoming_launch
@@ -17,19 +17,36 @@ MAX_PAYLOAD = 16 * 1024
 
 
 def dispatch(
-    snapshot: Snapshot, key: JobKey, meta: Mapping[str, str], payload: bytes, now: float, nonce: str
+    snapshot: Snapshot,
+    key: JobKey,
+    meta: Mapping[str, str],
+    payload: bytes,
+    now: float,
+    nonce: str,
+    token: str = "",
+    strict: bool = False,
 ) -> Change:
-    """`nonce` tells apart the dispatches of one second."""
+    """`nonce` tells apart the dispatches of one second. A `token` that a child has starts nothing.
+
+    With `strict`, that child must have been given the same meta and payload.
+    """
     job = snapshot.job(key)
     _check_dispatch(job, meta, payload)
+    if earlier := child_with_token(snapshot, key, token):
+        if strict and not _was_given(earlier, job, meta, payload):
+            raise Conflict(
+                f'That idempotency token dispatched "{earlier.id}", with other meta or another'
+                " payload. Nothing was dispatched."
+            )
+        return Change()
     suffix = hashlib.sha256(nonce.encode()).hexdigest()[:8]
-    child = _child(job, f"{job.id}/dispatch-{int(now)}-{suffix}")
+    child = _child(job, f"{job.id}/dispatch-{int(now)}-{suffix}", token)
     child = replace(child, parameterized=None, dispatched=True, meta=job.meta | dict(meta))
     return submit(snapshot, replace(child, payload=payload), now)
 
 
-def launch(snapshot: Snapshot, key: JobKey, now: float) -> Change:
-    """Launch a periodic job now, whatever its schedule says."""
+def launch(snapshot: Snapshot, key: JobKey, now: float, token: str = "") -> Change:
+    """Launch a periodic job now, whatever its schedule says, unless a child has that `token`."""
     job = snapshot.job(key)
     if job.periodic is None:
         raise Refused(f'Job "{job.id}" is not periodic.')
@@ -37,9 +54,11 @@ def launch(snapshot: Snapshot, key: JobKey, now: float) -> Change:
         raise Refused(f'Job "{job.id}" is parameterized: only its dispatches are periodic.')
     if job.stopped:
         raise Refused(f'Periodic job "{job.id}" is stopped.')
+    if child_with_token(snapshot, key, token):
+        return Change()
     ids = (f"{job.id}/periodic-{second}" for second in count(int(now)))
     child_id = next(id for id in ids if JobKey(job.namespace, id) not in snapshot.jobs)
-    return submit(snapshot, replace(_child(job, child_id), periodic=None), now)
+    return submit(snapshot, replace(_child(job, child_id, token), periodic=None), now)
 
 
 def launch_due(snapshot: Snapshot, job: Job, now: float) -> Change:
@@ -49,6 +68,25 @@ def launch_due(snapshot: Snapshot, job: Job, now: float) -> Change:
     if not overlaps:
         change.absorb(launch(snapshot, job.key, now))
     return change
+
+
+def child_with_token(snapshot: Snapshot, parent: JobKey, token: str) -> Job | None:
+    """The child that a request with this idempotency token started, until that is purged."""
+    if not token:
+        return None
+    wanted = (token, parent.namespace, parent.id)
+    jobs = snapshot.jobs.values()
+    return next(
+        (j for j in jobs if (j.idempotency_token, j.namespace, j.parent_id) == wanted), None
+    )
+
+
+def _was_given(child: Job, parent: Job, meta: Mapping[str, str], payload: bytes) -> bool:
+    """Only the keys that a dispatch may set count: the parent's own meta may have changed since."""
+    assert parent.parameterized is not None
+    declared = (*parent.parameterized.meta_required, *parent.parameterized.meta_optional)
+    given = parent.meta | dict(meta)
+    return child.payload == payload and all(child.meta.get(k) == given.get(k) for k in declared)
 
 
 def _has_running_child(snapshot: Snapshot, parent: Job) -> bool:
@@ -63,8 +101,8 @@ def _has_running_child(snapshot: Snapshot, parent: Job) -> bool:
     )
 
 
-def _child(parent: Job, child_id: str) -> Job:
-    return replace(parent, id=child_id, name=child_id, parent_id=parent.id)
+def _child(parent: Job, child_id: str, token: str) -> Job:
+    return replace(parent, id=child_id, name=child_id, parent_id=parent.id, idempotency_token=token)
 
 
 def _check_dispatch(job: Job, meta: Mapping[str, str], payload: bytes) -> None:
