@@ -1,4 +1,7 @@
-"""Changing things from a page: at the press of a button, or after a form that asks first."""
+"""Changing things from a page: at the press of a button, or after a form that asks first.
+
+Either way, a form that is sent twice is acted on once.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +12,12 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponseNotAllowed, HttpResponseRedirect
 from django.http.response import HttpResponseBase
 
+from schedweb.control.forms import conflicts
+from schedweb.control.forms.conflicts import FormConflict, Original
+from schedweb.control.idempotency import Answer, once
+from schedweb.control.models import Cluster
 from schedweb.control.refusals import status_of
+from schedweb.control.write import cluster_lock
 from schedweb.domain.errors import Refused
 from schedweb.web.pages import show
 
@@ -34,12 +42,20 @@ class Prompt:
     preview: str = ""  # the URL of what it would come to, which is sent the form's values
 
 
+@dataclass(frozen=True, slots=True)
+class Editing:
+    """What a form changes. If that changes while the form is open, the user is asked again."""
+
+    cluster: Cluster
+    read: Callable[[Cluster], Original]
+
+
 def act(request: HttpRequest, back: str, action: Callable[[], Done]) -> HttpResponseBase:
     """Do what a button asked. A refusal becomes a message on the page at `back`."""
     if request.method != "POST":
         return HttpResponseNotAllowed(["POST"])
     try:
-        return _finish(request, action())
+        return _finish(request, action)
     except Refused as refusal:
         messages.error(request, str(refusal))
         return HttpResponseRedirect(back)
@@ -51,22 +67,42 @@ def ask(
     form: F,
     action: Callable[[F], Done],
     context: Mapping[str, object] | None = None,
+    *,
+    editing: Editing | None = None,
 ) -> HttpResponseBase:
     """Show the form, and act once it is valid. A refusal shows on it, with all that was typed."""
+
+    def go() -> Done:
+        if editing is None:
+            return action(form)
+        with cluster_lock(editing.cluster) as locked:
+            conflicts.require_unchanged(form, editing.read(locked))
+            return action(form)
+
+    if editing:
+        conflicts.carry(form, editing.read(editing.cluster))
+    shown = {"prompt": prompt, "form": form, **(context or {})}
     status = 400 if form.is_bound else 200
     if form.is_valid():
         try:
-            return _finish(request, action(form))
+            return _finish(request, go)
         except Refused as refusal:
             form.add_error(None, forms.ValidationError(str(refusal).splitlines()))
             status = status_of(refusal)
-    shown = {"prompt": prompt, "form": form, **(context or {})}
+            if isinstance(refusal, FormConflict):
+                shown["conflict"] = refusal
     return show(request, prompt.template, shown, status)
 
 
-def confirm(request: HttpRequest, prompt: Prompt, action: Callable[[], Done]) -> HttpResponseBase:
+def confirm(
+    request: HttpRequest,
+    prompt: Prompt,
+    action: Callable[[], Done],
+    *,
+    editing: Editing | None = None,
+) -> HttpResponseBase:
     """`ask`, with nothing to fill in."""
-    return ask(request, prompt, forms.Form(posted(request)), lambda _: action())
+    return ask(request, prompt, forms.Form(posted(request)), lambda _: action(), editing=editing)
 
 
 def posted(request: HttpRequest) -> Mapping[str, object] | None:
@@ -74,6 +110,9 @@ def posted(request: HttpRequest) -> Mapping[str, object] | None:
     return request.POST if request.method == "POST" else None
 
 
-def _finish(request: HttpRequest, done: Done) -> HttpResponseBase:
-    messages.success(request, done.message)
-    return HttpResponseRedirect(done.url)
+def _finish(request: HttpRequest, action: Callable[[], Done]) -> HttpResponseBase:
+    def answer() -> Answer:
+        done = action()
+        return Answer(done.url, [(messages.SUCCESS, done.message)])
+
+    return HttpResponseRedirect(once(request, answer).url)

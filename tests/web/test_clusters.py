@@ -13,10 +13,10 @@ def client(client_of, admin):
     return client_of(admin)
 
 
-def settings_of(cluster, **changes):
+def settings_of(**changes):
     usual = {"mode": "simulated", "strategy": "binpack", "preempt": ["system"], "seed": 0}
     usual |= {"priority_gap": 10, "retention_days": 7, "is_default": "on"}
-    return usual | {"policy_index": cluster.policy_index} | changes
+    return usual | changes
 
 
 def test_a_first_visit_leads_from_nothing_to_nodes(client):
@@ -29,21 +29,18 @@ def test_a_first_visit_leads_from_nothing_to_nodes(client):
     assert "This cluster has no nodes yet" in text_of(client.get("/", follow=True))
 
 
-def test_settings_are_saved_unless_someone_was_quicker(main, client):
-    before = main.row
-    client.post(SETTINGS, settings_of(before, strategy="tight", preempt=["service", "batch"]))
+def test_settings_are_saved(main, client):
+    client.post(SETTINGS, settings_of(strategy="tight", preempt=["service", "batch"]))
     assert (main.row.policy.strategy, set(main.row.policy.preempt)) == (
         "tight",
         {"service", "batch"},
     )
-    assert client.post(SETTINGS, settings_of(before, strategy="spread")).status_code == 409
-    assert main.row.policy.strategy == "tight"
 
 
 def test_an_operator_reads_the_settings_only(main, client_of, operator):
     client = client_of(operator)
     assert "Only an admin can change these." in text_of(client.get(SETTINGS))
-    assert "You may not" in text_of(client.post(SETTINGS, settings_of(main.row, seed=5)), 403)
+    assert "You may not" in text_of(client.post(SETTINGS, settings_of(seed=5)), 403)
     assert main.row.policy.seed == 0
 
 

@@ -1,6 +1,7 @@
 """Adding, editing, deleting and acting on rows, each by way of a service."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -8,16 +9,22 @@ from django import forms
 from django.contrib import messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME, AdminForm
 from django.core.exceptions import BadRequest, PermissionDenied
+from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.decorators import method_decorator
 from django.views.decorators.debug import sensitive_post_parameters
 
+from schedweb.control import revisions
 from schedweb.control.admin.columns import list_url, row_url
 from schedweb.control.admin.rows import MAX_KEY_DIGITS, M, RowAdmin
+from schedweb.control.forms import conflicts
+from schedweb.control.forms.conflicts import FormConflict, Original
+from schedweb.control.idempotency import Answer, once
 from schedweb.control.models import Cluster, User
 from schedweb.control.models.clusters import StampedRow
-from schedweb.domain.errors import Refused
+from schedweb.control.write import cluster_lock
+from schedweb.domain.errors import NotFound, Refused
 from schedweb.jobspec import JobRefused
 
 MAX_SELECTED = 500
@@ -40,6 +47,7 @@ class Action:
     effect: str = ""
     form: type[forms.Form] = forms.Form
     suits: Callable[[Any], object] = lambda row: True  # whether a row's page offers it
+    original: Callable[[Any], Original] | None = None  # what must be as it was when it asked
 
 
 class InCluster(forms.Form):
@@ -61,8 +69,26 @@ class ServiceAdmin(RowAdmin[M]):
         """Start the edit form from the row."""
         raise NotImplementedError
 
+    def original(self, row: M, form: Any) -> Original:
+        """What the filled form has read. A save is refused if that has changed since."""
+        values = {name: value for name, value in form.initial.items() if name in form.fields}
+        return Original(f'The {self.opts.verbose_name} "{row}"', str(row.pk), values)
+
+    def prepare(self, user: User, row: M, form: Any) -> None:
+        """Do the slow part of an edit, before any lock is taken."""
+
     def edit(self, user: User, row: M, form: Any) -> Done:
         raise NotImplementedError
+
+    @contextmanager
+    def locked(self, row: M) -> Iterator[M]:
+        """The row as it is now, which nobody else changes meanwhile."""
+        cluster = row if isinstance(row, Cluster) else getattr(row, "cluster", None)
+        rows = self.model._default_manager.filter(pk=row.pk)
+        with cluster_lock(cluster) if cluster else transaction.atomic():
+            if (present := (rows if cluster else rows.select_for_update()).first()) is None:
+                raise NotFound(f'The {self.opts.verbose_name} "{row}" has been deleted.')
+            yield present
 
     def is_frozen(self, row: M) -> bool:
         """What a mirror has read from Nomad cannot be changed."""
@@ -97,8 +123,11 @@ class ServiceAdmin(RowAdmin[M]):
             raise PermissionDenied
         form = _bound(self.add_form, request, request.method == "POST")
         form.initial = request.GET.dict()
-        if done := _attempt(form, lambda: self.add(_user(request), form)):
-            return self._finish(request, "Added", done)
+        if form.is_valid():
+            try:
+                return self._finish(request, "Added", lambda: self.add(_user(request), form))
+            except (Refused, JobRefused) as refusal:
+                _refuse(form, refusal)
         title = f"Add {self.opts.verbose_name}"
         return self.page(request, "row", title, _status(form), **_shown(form))
 
@@ -120,20 +149,42 @@ class ServiceAdmin(RowAdmin[M]):
             return self.row_page(request, row, buttons=buttons)
         form = _bound(self.edit_form, request, request.method == "POST")
         self.fill(form, row)
-        if done := _attempt(form, lambda: self.edit(_user(request), row, form)):
-            return self._finish(request, "Saved", done)
-        return self.row_page(request, row, _status(form), buttons=buttons, **_shown(form))
+        conflicts.carry(form, self.original(row, form))
+        conflict = None
+        if form.is_valid():
+            try:
+                return self._finish(request, "Saved", lambda: self._save(_user(request), row, form))
+            except (Refused, JobRefused) as refusal:
+                _refuse(form, refusal)
+                conflict = refusal if isinstance(refusal, FormConflict) else None
+        status = 409 if conflict else _status(form)
+        return self.row_page(
+            request, row, status, buttons=buttons, conflict=conflict, **_shown(form)
+        )
 
-    def _finish(self, request: HttpRequest, verb: str, done: Done) -> HttpResponse:
-        what = f'the {self.opts.verbose_name} "{done.row}"' if done.row else "them"
-        messages.success(request, f"{verb} {what}.")
-        for warning in done.warnings:
-            messages.warning(request, warning)
-        if done.secret:
-            secret = done.secret
+    def _save(self, user: User, row: M, form: forms.Form) -> Done:
+        self.prepare(user, row, form)
+        with self.locked(row) as present:
+            fresh = type(form)()
+            self.fill(fresh, present)
+            conflicts.require_unchanged(form, self.original(present, fresh))
+            return self.edit(user, present, form)
+
+    def _finish(self, request: HttpRequest, verb: str, service: Callable[[], Done]) -> HttpResponse:
+        def go() -> Answer:
+            done = service()
+            what = f'the {self.opts.verbose_name} "{done.row}"' if done.row else "them"
+            said = [(messages.SUCCESS, f"{verb} {what}.")]
+            said += [(messages.WARNING, warning) for warning in done.warnings]
+            return Answer(
+                row_url(done.row) if done.row else list_url(self.model), said, done.secret
+            )
+
+        answer = once(request, go)
+        if secret := answer.secret:
             shown = request.build_absolute_uri(secret) if secret.startswith("/") else secret
-            return self.page(request, "secret", str(done.row), secret=shown)
-        return HttpResponseRedirect(row_url(done.row) if done.row else list_url(self.model))
+            return self.page(request, "secret", f"New {self.opts.verbose_name}", secret=shown)
+        return HttpResponseRedirect(answer.url)
 
     def _act(self, request: HttpRequest, action: Action, chosen: QuerySet[M]) -> HttpResponse:
         rows = list(chosen[: MAX_SELECTED + 1])
@@ -143,22 +194,37 @@ class ServiceAdmin(RowAdmin[M]):
         asks = bool(action.effect or action.form.base_fields)
         form = _bound(action.form, request, "post" in request.POST or not asks)
         if not form.is_valid():
-            asked = {"action": action, "rows": rows, **_shown(form)}
-            return self.page(request, "action", action.title, _status(form), **asked)
-        refusals = []
+            asked = {"action": action, "rows": rows, "revisions": _revisions(request, action, rows)}
+            return self.page(
+                request, "action", action.title, _status(form), **asked, **_shown(form)
+            )
+        try:
+            once(request, lambda: self._run(request, action, rows, form))
+        except Refused as refusal:
+            messages.error(request, str(refusal))
+        return self._back(request)
+
+    def _run(self, request: HttpRequest, action: Action, rows: list[M], form: forms.Form) -> Answer:
+        refusals, said = [], []
         for row in rows:  # each in a transaction of its own, so that one refusal undoes no other
             try:
-                action.run(_user(request), row, form)
+                if action.original and (token := request.POST.get(_revision_field(row))):
+                    with self.locked(row) as present:
+                        revisions.require(token, action.original(present).revision())
+                        action.run(_user(request), present, form)
+                else:
+                    action.run(_user(request), row, form)
             except Refused as refusal:
                 refusals.append(f'"{row}" was left as it is. {refusal}')
         if count := len(rows) - len(refusals):
             noun = self.opts.verbose_name if count == 1 else self.opts.verbose_name_plural
-            messages.success(request, f"{action.title}: done for {count} {noun}.")
-        for text in refusals[:_MOST_REFUSALS_SHOWN]:
-            messages.error(request, text)
+            said.append((messages.SUCCESS, f"{action.title}: done for {count} {noun}."))
+        said += [(messages.ERROR, text) for text in refusals[:_MOST_REFUSALS_SHOWN]]
         if unsaid := len(refusals[_MOST_REFUSALS_SHOWN:]):
-            messages.error(request, f"So were {unsaid} more.")
-        return self._back(request)
+            said.append((messages.ERROR, f"So were {unsaid} more."))
+        if not rows:
+            said.append((messages.ERROR, "What was chosen has been deleted. Nothing was changed."))
+        return Answer(messages=said)
 
     def _back(self, request: HttpRequest) -> HttpResponse:
         """To the list, with the filters that it had."""
@@ -176,13 +242,24 @@ def _bound(form: type[forms.Form], request: HttpRequest, sent: bool) -> forms.Fo
     return form(request.POST, request.FILES) if sent else form()
 
 
-def _attempt(form: forms.Form, service: Callable[[], Done]) -> Done | None:
+def _refuse(form: forms.Form, refusal: Exception) -> None:
     """A refusal shows on the form, which keeps what was typed."""
-    try:
-        return service() if form.is_valid() else None
-    except (Refused, JobRefused) as refusal:
-        form.add_error(None, forms.ValidationError(str(refusal).splitlines()))
-        return None
+    form.add_error(None, forms.ValidationError(str(refusal).splitlines()))
+
+
+def _revision_field(row: Model) -> str:
+    return f"{conflicts.FIELD}-{row.pk}"
+
+
+def _revisions(request: HttpRequest, action: Action, rows: Sequence[Model]) -> dict[str, str]:
+    """A token for each row. A form that is shown again for an error keeps those that it had."""
+    if action.original is None:
+        return {}
+    fields = {_revision_field(row): row for row in rows}
+    return {
+        name: request.POST.get(name) or action.original(row).revision().token
+        for name, row in fields.items()
+    }
 
 
 def _status(form: forms.Form) -> int:

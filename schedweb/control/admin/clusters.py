@@ -4,13 +4,14 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.forms.models import model_to_dict
 from django.urls import reverse
 
 from schedweb.control.admin.changes import Action, Done, ServiceAdmin
 from schedweb.control.admin.columns import list_url
 from schedweb.control.admin.rows import Links
+from schedweb.control.forms import originals
 from schedweb.control.forms.clusters import NameForm, NewClusterForm, SettingsForm
+from schedweb.control.forms.conflicts import Original
 from schedweb.control.forms.mirrors import EditMirrorForm, NewMirrorForm
 from schedweb.control.forms.nodes import InventoryForm
 from schedweb.control.models import AuditEntry, Cluster, Evaluation, Job, Mirror, Node, User
@@ -79,11 +80,7 @@ class ClusterAdmin(ServiceAdmin[Cluster]):
         form.fill(row, configure=True, administer=True)
 
     def edit(self, user: User, row: Cluster, form: SettingsForm) -> Done:
-        seen = form.cleaned_data["policy_index"]
-        changed = clusters.cluster_update(
-            cluster=row, user=user, settings=form.changes(), expected_policy_index=seen
-        )
-        return Done(changed)
+        return Done(clusters.cluster_update(cluster=row, user=user, settings=form.changes()))
 
 
 @admin.register(Mirror)
@@ -118,14 +115,17 @@ class MirrorAdmin(ServiceAdmin[Mirror]):
         return Done(mirrors.mirror_create(user=user, name=name, **_reading(form)))
 
     def fill(self, form: forms.Form, row: Mirror) -> None:
-        form.initial = model_to_dict(row, form.fields)
+        form.initial = dict(originals.of_mirror(row.cluster).values)
+
+    def original(self, row: Mirror, form: forms.Form) -> Original:
+        return originals.of_mirror(row.cluster)
 
     def edit(self, user: User, row: Mirror, form: EditMirrorForm) -> Done:
-        keep = not (form.cleaned_data["token"] or form.cleaned_data["forget_token"])
         changed = mirrors.mirror_configure(
-            cluster=row.cluster, user=user, keep_token=keep, **_reading(form)
+            cluster=row.cluster, user=user, keep_token=form.keeps_token, **_reading(form)
         )
-        return Done(changed)
+        forgotten = row.has_token and not changed.has_token
+        return Done(changed, warnings=["Its token is forgotten."] if forgotten else [])
 
 
 def _reading(form: NewMirrorForm | EditMirrorForm) -> dict[str, Any]:

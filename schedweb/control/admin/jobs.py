@@ -1,5 +1,6 @@
 """Jobs and their versions."""
 
+import dataclasses
 import json
 from collections.abc import Callable
 
@@ -12,9 +13,12 @@ from schedweb.control import limits
 from schedweb.control.admin.changes import Action, Done, InCluster, ServiceAdmin
 from schedweb.control.admin.fields import JsonObject
 from schedweb.control.admin.rows import Links, of_same_job
-from schedweb.control.models import Allocation, Cluster, Evaluation, Job, JobVersion, User
+from schedweb.control.forms import originals
+from schedweb.control.forms.conflicts import Original
+from schedweb.control.models import Allocation, Evaluation, Job, JobVersion, User
+from schedweb.control.selectors.drift import Scaled, scaled_since_written
 from schedweb.control.selectors.jobs import job_get, job_version_get
-from schedweb.control.services import jobs
+from schedweb.control.services import jobs, launches
 from schedweb.domain import job as domain
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Source
@@ -44,7 +48,14 @@ class NewJob(InCluster, JobText):
 
 
 class NextVersion(JobText):
-    seen = forms.IntegerField(widget=forms.HiddenInput)
+    reading: Reading  # of the text as sent
+    scaled: list[Scaled]  # the groups whose count in the text is untouched, and has been scaled
+
+    @property
+    def is_untouched(self) -> bool:
+        sent, shown = self.cleaned_data, self.initial
+        same_text = sent["text"].splitlines() == shown["text"].splitlines()
+        return bool(same_text and sent["variables"] == shown["variables"])
 
 
 class Scaling(forms.Form):
@@ -54,6 +65,10 @@ class Scaling(forms.Form):
 
 def _newest(row: Job) -> domain.Job:
     return job_version_get(row.cluster, row.key, row.version).value
+
+
+def _original(row: Job | JobVersion) -> Original:
+    return originals.of_job(row.cluster, row.key)
 
 
 def _on_job(service: Callable[..., object]) -> Callable[..., object]:
@@ -86,13 +101,18 @@ class JobAdmin(ServiceAdmin[Job]):
     add_form, edit_form = NewJob, NextVersion
     offered = [
         Action(
-            "scale", "Scale", _scale, form=Scaling, suits=lambda row: not _newest(row).is_system
+            "scale",
+            "Scale",
+            _scale,
+            form=Scaling,
+            original=_original,
+            suits=lambda row: not _newest(row).is_system,
         ),
         Action("evaluate", "Evaluate again", _on_job(jobs.job_evaluate)),
         Action(
             "launch",
             "Launch now, if periodic",
-            _on_job(jobs.job_launch),
+            _on_job(launches.job_launch),
             suits=lambda row: _newest(row).periodic,
         ),
         Action(
@@ -101,12 +121,14 @@ class JobAdmin(ServiceAdmin[Job]):
             _on_job(jobs.job_stop),
             "Its allocations are stopped. Its versions are kept.",
             suits=lambda row: not row.stopped,
+            original=_original,
         ),
         Action(
             "delete",
             "Purge",
             _on_job(jobs.job_purge),
             "It is stopped, and forgotten with all its versions. This cannot be undone.",
+            original=_original,
         ),
     ]
 
@@ -121,25 +143,49 @@ class JobAdmin(ServiceAdmin[Job]):
     def add(self, user: User, form: NewJob) -> Done:
         with limits.planning(user):
             reading = form.read()
-        return _submit(user, form.cleaned_data["cluster"], reading, expected_version=-1)
+        cluster = form.cleaned_data["cluster"]
+        jobs.job_submit(cluster=cluster, user=user, job=reading.job, expected_version=-1)
+        return Done(job_get(cluster, reading.job.key), warnings=_warnings(reading))
 
     def fill(self, form: NextVersion, row: Job) -> None:
         job = _newest(row)
         source = job.source or Source(json.dumps({"Job": job_document(job)}, indent=2))
-        form.initial = {"text": source.text, "variables": source.variables, "seen": row.version}
+        form.initial = {"text": source.text, "variables": source.variables}
+
+    def original(self, row: Job, form: NextVersion) -> Original:
+        job = _original(row)
+        return dataclasses.replace(job, values={**job.values, **form.initial})
+
+    def prepare(self, user: User, row: Job, form: NextVersion) -> None:
+        current = _newest(row)
+        with limits.planning(user):
+            form.reading = form.read(current.source)
+            scaled = scaled_since_written(current, form.reading.job)
+        form.scaled = [each for each in scaled if each.group.count == each.written]
 
     def edit(self, user: User, row: Job, form: NextVersion) -> Done:
-        with limits.planning(user):
-            reading = form.read(_newest(row).source)
-        if reading.job.key != row.key:
+        """What the text does not change stays: a scaled count, and that the job is stopped."""
+        job, warnings = form.reading.job, _warnings(form.reading)
+        if job.key != row.key:
             raise Refused("This file is for another job or namespace. Add it as a new job.")
-        return _submit(user, row.cluster, reading, form.cleaned_data["seen"])
+        if form.is_untouched:
+            return Done(row)
+        counts = {each.group.name: each.running for each in form.scaled}
+        groups = tuple(replace(g, count=counts.get(g.name, g.count)) for g in job.groups)
+        warnings += [
+            f'Group "{each.group.name}" keeps the count of {each.running:,} that it was scaled to.'
+            f" The file says {each.written:,}."
+            for each in form.scaled
+        ]
+        if row.stopped:
+            warnings.append("The job is still stopped. Start it from its page on the site.")
+        job = replace(job, groups=groups, stopped=job.stopped or row.stopped)
+        jobs.job_submit(cluster=row.cluster, user=user, job=job)
+        return Done(job_get(row.cluster, row.key), warnings=warnings)
 
 
-def _submit(user: User, cluster: Cluster, reading: Reading, expected_version: int) -> Done:
-    jobs.job_submit(cluster=cluster, user=user, job=reading.job, expected_version=expected_version)
-    warnings = [warning.text for warning in reading.warnings]
-    return Done(job_get(cluster, reading.job.key), warnings=warnings)
+def _warnings(reading: Reading) -> list[str]:
+    return [warning.text for warning in reading.warnings]
 
 
 @admin.register(JobVersion)
@@ -151,7 +197,13 @@ class JobVersionAdmin(ServiceAdmin[JobVersion]):
     list_filter = ["cluster", "stable", "stopped"]
     search_fields = ["job_id", "submitted_by"]
     offered = [
-        Action("revert", "Revert to it", _revert, "It is submitted again, as a new version.")
+        Action(
+            "revert",
+            "Revert to it",
+            _revert,
+            "It is submitted again, as a new version.",
+            original=_original,
+        )
     ]
 
     def links(self, row: JobVersion) -> Links:

@@ -1,12 +1,12 @@
 """Users, their tokens and links, and their attempts to sign in."""
 
+from dataclasses import replace
 from typing import Any
 
 from axes.models import AccessAttempt, AccessLog
 from django import forms
 from django.contrib import admin
 from django.contrib.auth.admin import Group  # type: ignore[attr-defined]  # which registers it
-from django.db import transaction
 from django.db.models import QuerySet
 from django.forms.models import model_to_dict
 from django.http import HttpRequest
@@ -15,7 +15,8 @@ from schedweb.control import clock
 from schedweb.control.admin.changes import Action, Done, ServiceAdmin
 from schedweb.control.admin.columns import list_url
 from schedweb.control.admin.rows import Links, RowAdmin
-from schedweb.control.forms.fields import ParsedField, seconds
+from schedweb.control.forms.conflicts import Original
+from schedweb.control.forms.fields import ParsedField, SecretField, seconds
 from schedweb.control.models import AuditEntry, Cluster, Role, SignInLink, Token, User
 from schedweb.control.services import sign_ins, tokens, users
 
@@ -24,11 +25,11 @@ admin.site.unregister(Group)  # what a user may do follows from the role alone
 
 class AccountForm(forms.Form):
     role = forms.ChoiceField(choices=Role.choices, initial=Role.VIEWER)
-    password = forms.CharField(
+    password = SecretField(
         label="New password",
         required=False,
         strip=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        autocomplete="new-password",
         help_text="Optional: people can also sign in by a one-time link, and machines use tokens.",
     )
     is_limited = forms.BooleanField(label="Limited to these clusters", required=False)
@@ -111,7 +112,9 @@ class UserAdmin(ServiceAdmin[User]):
     def fill(self, form: ChangedUser, row: User) -> None:
         form.initial = model_to_dict(row, form.fields, exclude=self.secrets)
 
-    @transaction.atomic
+    def original(self, row: User, form: ChangedUser) -> Original:
+        return replace(super().original(row, form), unshown={"Password": row.password})
+
     def edit(self, user: User, row: User, form: ChangedUser) -> Done:
         given = dict(form.cleaned_data)
         if password := given.pop("password"):

@@ -5,14 +5,15 @@ from typing import get_args
 from django import forms
 from msgspec.structs import asdict
 
+from schedweb.control.forms.fields import ParsedField
 from schedweb.control.forms.sections import SectionedForm
 from schedweb.control.models import Cluster
 from schedweb.control.services.clusters import (
-    MAX_HEARTBEAT_TTL,
     MAX_RETENTION_DAYS,
     OTHER_SETTINGS,
 )
 from schedweb.domain.job import JobType
+from schedweb.formats.durations import seconds, written
 
 MODES = {
     "simulated": "Simulated: what is placed runs at once. For planning and rehearsal",
@@ -65,10 +66,11 @@ class SettingsForm(SchedulingForm, SectionedForm):
     oversubscribe_memory = forms.BooleanField(
         required=False, help_text="Tasks may use up to their memory_max."
     )
-    heartbeat_ttl = forms.FloatField(
-        label="Heartbeat timeout (seconds)",
+    heartbeat_ttl = ParsedField(
+        seconds,
+        label="Heartbeat timeout",
         required=False,
-        max_value=MAX_HEARTBEAT_TTL,
+        example="30s",
         help_text="In a reported cluster, a node that is silent for this long is marked down.",
     )
     retention_days = forms.FloatField(
@@ -81,25 +83,28 @@ class SettingsForm(SchedulingForm, SectionedForm):
         required=False,
         help_text="Nomad's clients get this cluster when they name no region.",
     )
-    policy_index = forms.IntegerField(widget=forms.HiddenInput)
 
     def fill(self, cluster: Cluster, *, configure: bool, administer: bool) -> None:
         """Start from the cluster's settings, and lock those that this user cannot change."""
-        others = {name: getattr(cluster, name) for name in (*OTHER_SETTINGS, "policy_index")}
-        self.initial = asdict(cluster.policy) | others
-        self.initial["preempt"] = list(cluster.policy.preempt)
-        if float(cluster.retention_days).is_integer():
-            self.initial["retention_days"] = int(cluster.retention_days)
+        self.initial = settings_of(cluster)
         if cluster.is_mirror:
             del self.fields["mode"], self.fields["heartbeat_ttl"]
         for name, field in self.fields.items():
-            field.disabled = not configure or (cluster.is_mirror and name not in others)
+            field.disabled = not configure or (cluster.is_mirror and name not in OTHER_SETTINGS)
         self.fields["is_default"].disabled = not administer
 
     def changes(self) -> dict[str, object]:
-        return {
-            name: self.cleaned_data[name] for name in self.changed_data if name != "policy_index"
-        }
+        return {name: self.cleaned_data[name] for name in self.changed_data if name in self.initial}
+
+
+def settings_of(cluster: Cluster) -> dict[str, object]:
+    settings = asdict(cluster.policy) | {name: getattr(cluster, name) for name in OTHER_SETTINGS}
+    settings["preempt"] = list(cluster.policy.preempt)
+    if float(cluster.retention_days).is_integer():
+        settings["retention_days"] = int(cluster.retention_days)
+    if cluster.heartbeat_ttl is not None:
+        settings["heartbeat_ttl"] = written(cluster.heartbeat_ttl)
+    return settings
 
 
 class DeleteForm(forms.Form):

@@ -1,18 +1,15 @@
 """Fields for amounts, durations and lists, written as people write them."""
 
-import re
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from django import forms
 
+from schedweb.control.sealing import seal, sealing_key, unseal
+from schedweb.formats.durations import seconds as seconds
 from schedweb.formats.inventory.quantities import Scale, amount
-from schedweb.hcl.durations import parse_duration
 
 T = TypeVar("T")
-
-_DAYS = re.compile(r"([0-9]{1,5})d(.*)")
-_DAY = 86_400
 
 
 class ParsedField(forms.CharField, Generic[T]):
@@ -32,35 +29,63 @@ class ParsedField(forms.CharField, Generic[T]):
             raise forms.ValidationError(str(error)) from None
 
 
+class SecretField(forms.CharField):
+    """A token or password that survives an error in its form. The page has it only sealed."""
+
+    PREFIX = "sealed:"
+
+    def __init__(self, *, autocomplete: str = "off", **options: Any) -> None:
+        widget = forms.PasswordInput({"autocomplete": autocomplete}, render_value=True)
+        super().__init__(widget=widget, **options)
+
+    def prepare_value(self, value: str | None) -> str:
+        if not value or value.startswith(self.PREFIX):
+            return value or ""
+        return self.PREFIX + seal(value, sealing_key("form field"))
+
+    def to_python(self, value: object) -> str | None:
+        if isinstance(value, str) and self.PREFIX in value:
+            sealed = value.removeprefix(self.PREFIX)
+            value = unseal(sealed, sealing_key("form field")) if sealed.isascii() else None
+            if not value:
+                raise forms.ValidationError("Clear this field and type it again in full.")
+        return super().to_python(value)
+
+
 def amount_field(scale: Scale, **options: Any) -> ParsedField[int]:
     help_text = f"{scale.base}, or with a unit such as {scale.larger}."
     return ParsedField(lambda text: amount(text, scale), help_text=help_text, **options)
 
 
-def lines_field(parse: Callable[[str], T], **options: Any) -> ParsedField[tuple[T, ...]]:
-    """One value per line. An error names its line."""
+def lines_field(
+    parse: Callable[[str], T], *, key: Callable[[T], str] | None = None, **options: Any
+) -> ParsedField[tuple[T, ...]]:
+    """One value per line, of which no two have the same `key`. An error names its line."""
 
     def parse_all(text: str) -> tuple[T, ...]:
-        values = []
+        values, first_lines = [], dict[str, int]()
         for number, line in enumerate(text.splitlines(), 1):
+            if not line.strip():
+                continue
             try:
-                values += [parse(line.strip())] if line.strip() else []
+                value = parse(line.strip())
             except ValueError as error:
                 raise ValueError(f"Line {number}: {error}") from None
+            if key and (first := first_lines.setdefault(key(value), number)) != number:
+                raise ValueError(
+                    f'Line {number}: "{key(value)}" is on line {first} too, and can have only one'
+                    " value here."
+                )
+            values.append(value)
         return tuple(values)
 
     widget = forms.Textarea({"rows": 2, "spellcheck": "false"})
     return ParsedField(parse_all, widget=widget, required=False, **options)
 
 
-def seconds(text: str) -> float:
-    """A duration as in a job file, which may also start with days."""
-    compact = text.replace(" ", "").lower()
-    days, rest = match.groups() if (match := _DAYS.fullmatch(compact)) else ("0", compact)
-    nanoseconds = parse_duration(rest or "0")
-    if nanoseconds is None or nanoseconds < 0:
-        raise ValueError(f'"{text}" is not a duration. Write one such as 90s, 15m, 1h30m or 7d.')
-    return int(days) * _DAY + nanoseconds / 1e9
+def pairs_field(**options: Any) -> ParsedField[tuple[tuple[str, str], ...]]:
+    """One `key = value` per line, and each key once."""
+    return lines_field(key_and_value, key=lambda pair: pair[0], **options)
 
 
 def comma_separated(text: str) -> tuple[str, ...]:

@@ -4,7 +4,9 @@ from dataclasses import fields
 
 from django import forms
 
+from schedweb.control.forms.fields import ParsedField, SecretField
 from schedweb.control.services import mirrors
+from schedweb.formats.durations import whole_seconds
 from schedweb.formats.nomad.connection import DEFAULT_ADDRESS, Connection
 
 _TLS = ("ca_cert", "ca_path", "client_cert", "client_key", "tls_server_name", "skip_verify")
@@ -20,18 +22,17 @@ class ConnectionForm(forms.Form):
         max_length=1000,
         widget=forms.TextInput({"placeholder": DEFAULT_ADDRESS}),
     )
-    token = forms.CharField(
+    token = SecretField(
         required=False,
         max_length=4000,
-        widget=forms.PasswordInput({"autocomplete": "off"}),
         help_text="It needs to read nodes, the operator settings and every namespace.",
     )
     region = _optional("Region", "Blank for the region of the server at that address.")
-    interval = forms.IntegerField(
-        label="Seconds between refreshes",
+    interval = ParsedField(
+        whole_seconds,
+        label="Time between refreshes",
         initial=mirrors.DEFAULT_INTERVAL,
-        min_value=mirrors.MIN_INTERVAL,
-        max_value=mirrors.MAX_INTERVAL,
+        help_text="Seconds, or with a unit such as 5m.",
     )
     ca_cert = _optional("CA certificate", "As NOMAD_CACERT.")
     ca_path = _optional("CA folder", "As NOMAD_CAPATH.")
@@ -42,7 +43,7 @@ class ConnectionForm(forms.Form):
 
     @property
     def main_fields(self) -> list[forms.BoundField]:
-        return [field for field in self if field.name not in _TLS]
+        return [field for field in self.visible_fields() if field.name not in _TLS]
 
     @property
     def tls_fields(self) -> list[forms.BoundField]:
@@ -70,3 +71,12 @@ class EditMirrorForm(ConnectionForm):
         help_text="Otherwise a blank token keeps it, as long as the address stays the same.",
     )
     field_order = ["address", "token", "forget_token"]
+
+    def clean_forget_token(self) -> bool:
+        if self.cleaned_data["forget_token"] and self.cleaned_data.get("token"):
+            raise forms.ValidationError("Either give a new token or forget the stored one.")
+        return bool(self.cleaned_data["forget_token"])
+
+    @property
+    def keeps_token(self) -> bool:
+        return not (self.cleaned_data["token"] or self.cleaned_data["forget_token"])

@@ -1,6 +1,8 @@
 """The form for a new reservation."""
 
 import re
+import shlex
+from itertools import chain
 
 from django import forms
 
@@ -9,7 +11,6 @@ from schedweb.control.forms.fields import (
     amount_field,
     comma_separated,
     lines_field,
-    seconds,
     unquoted,
 )
 from schedweb.control.forms.sections import SectionedForm
@@ -17,6 +18,7 @@ from schedweb.domain.errors import Refused
 from schedweb.domain.job import Constraint, DeviceRequest
 from schedweb.domain.operators import OPERATORS
 from schedweb.domain.reservation import Owner, Reservation
+from schedweb.formats.durations import seconds
 from schedweb.formats.inventory.quantities import SIZE, SPEED
 
 _CONSTRAINT = re.compile(r"(?:\$\{([^\s}]+)\}|([^\s=!<>]+))\s*([=!<>]+|\w+)(.*)")
@@ -42,14 +44,25 @@ def device(text: str) -> DeviceRequest:
     return DeviceRequest(match[1], int(match[2] or 1), constraints)
 
 
-def owner(text: str) -> Owner:
-    """`postgres* namespace=prod meta.team=db`."""
-    pairs = (word.partition("=") for word in re.sub(r" ?= ?", "=", " ".join(text.split())).split())
-    parts = {key if equals else "job": value if equals else key for key, equals, value in pairs}
-    job, namespace = parts.pop("job", "*"), parts.pop("namespace", "*")
-    if unknown := [key for key in parts if not key.startswith("meta.")]:
-        raise ValueError(f'"{unknown[0]}" should be job, namespace or meta.KEY.')
-    return Owner(job, namespace, {key.removeprefix("meta."): value for key, value in parts.items()})
+def owners(text: str) -> tuple[Owner, ...]:
+    """`postgres*, pgbouncer namespace=prod meta.team=db`: an owner for each job that is named."""
+    jobs: list[str] = []
+    parts: dict[str, str] = {}
+    for word in shlex.split(re.sub(r" ?= ?", "=", " ".join(text.split()))):
+        key, equals, value = word.partition("=")
+        if not equals or key == "job":
+            jobs += comma_separated(value if equals else word)
+        elif key != "namespace" and not key.startswith("meta."):
+            raise ValueError(f'"{key}" should be job, namespace or meta.KEY.')
+        elif key in parts or value.endswith(",") or (key == "namespace" and "," in value):
+            raise ValueError(f'"{key}" takes one value. Give each owner a line of its own.')
+        else:
+            parts[key] = value
+    if not jobs and not parts:
+        raise ValueError("Name a job, or write * for any.")
+    namespace = parts.pop("namespace", "*")
+    meta = {key.removeprefix("meta."): value for key, value in parts.items()}
+    return tuple(Owner(job, namespace, meta) for job in dict.fromkeys(jobs or ["*"]))
 
 
 class ReservationForm(SectionedForm):
@@ -78,9 +91,9 @@ class ReservationForm(SectionedForm):
     constraints = lines_field(constraint, example="meta.tier = db", help_text="One per line.")
     distinct_hosts = forms.BooleanField(label="Each piece on a different node", required=False)
     owners = lines_field(
-        owner,
+        owners,
         example="postgres* namespace=prod meta.team=db",
-        help_text="The jobs that may use it, one pattern per line. Blank keeps the room free.",
+        help_text="Jobs that may use it, with commas or on several lines. Blank keeps it free.",
     )
     allocate_once = forms.BooleanField(
         label="Use each piece once",
@@ -96,6 +109,9 @@ class ReservationForm(SectionedForm):
         required=False,
         widget=forms.DateTimeInput({"type": "datetime-local"}),
     )
+
+    def clean_owners(self) -> tuple[Owner, ...]:
+        return tuple(chain.from_iterable(self.cleaned_data["owners"] or ()))
 
     def reservation(self, now: float) -> Reservation:
         given = {name: value for name, value in self.cleaned_data.items() if value is not None}

@@ -8,13 +8,14 @@ from django.urls import reverse
 
 from schedweb.control import access, models
 from schedweb.control.access import Ability
+from schedweb.control.forms import originals
 from schedweb.control.forms.clusters import DeleteForm, NameForm, NewClusterForm, SettingsForm
 from schedweb.control.models import Cluster
 from schedweb.control.services import clusters
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import count
-from schedweb.web.actions import Done, Prompt, ask, posted
+from schedweb.web.actions import Done, Editing, Prompt, ask, posted
 from schedweb.web.pages import Request, cluster_page, show, site_page
 from schedweb.web.tables import Column, Table
 
@@ -80,19 +81,13 @@ def settings(request: Request, cluster: Cluster) -> HttpResponseBase:
         access.require(request.user, Ability.CONFIGURE)
 
     def go(form: SettingsForm) -> Done:
-        clusters.cluster_update(
-            cluster=cluster,
-            user=request.user,
-            settings=form.changes(),
-            expected_policy_index=form.cleaned_data["policy_index"],
-        )
+        clusters.cluster_update(cluster=cluster, user=request.user, settings=form.changes())
         return Done("Saved the settings.", here)
 
     form = SettingsForm(posted(request))
     form.fill(cluster, configure=can["configure"], administer=can["administer"])
-    return ask(
-        request, Prompt("Settings", "Save", here, template="clusters/settings.html"), form, go
-    )
+    prompt = Prompt("Settings", "Save", here, template="clusters/settings.html")
+    return ask(request, prompt, form, go, editing=Editing(cluster, originals.of_settings))
 
 
 @cluster_page(Ability.OPERATE)
@@ -127,7 +122,8 @@ def delete(request: Request, cluster: Cluster) -> HttpResponseBase:
         effects.append("Only this copy goes. The Nomad cluster is not touched.")
     back = reverse("settings", args=[cluster.name])
     prompt = Prompt(f"Delete {cluster}?", "Delete cluster", back, effects, danger=True)
-    return ask(request, prompt, DeleteForm(posted(request)), go)
+    editing = Editing(cluster, originals.of_cluster)
+    return ask(request, prompt, DeleteForm(posted(request)), go, editing=editing)
 
 
 def _contents(cluster: Cluster) -> str:

@@ -6,16 +6,18 @@ from msgspec.structs import replace
 
 from schedweb.control import clock
 from schedweb.control.access import Ability
+from schedweb.control.forms import conflicts, originals
 from schedweb.control.forms.jobs import DispatchForm, ScaleForm
 from schedweb.control.models import Cluster
-from schedweb.control.services import deployments, jobs
+from schedweb.control.services import deployments, jobs, launches
 from schedweb.control.snapshots import snapshot_of
 from schedweb.control.write import Outcome
+from schedweb.domain.deployment import Deployment
 from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.engine.lifecycle import deployments as rollouts
-from schedweb.explain.words import count, group_name, job_name
-from schedweb.web.actions import Done, Prompt, act, ask, confirm, posted
+from schedweb.explain.words import count, group_name, job_name, listing
+from schedweb.web.actions import Done, Editing, Prompt, act, ask, confirm, posted
 from schedweb.web.pages import Request, cluster_page
 
 
@@ -42,7 +44,8 @@ def scale(request: Request, cluster: Cluster, key: JobKey, group: str) -> HttpRe
         effects.append("Its scaling block allows from {:,} to {:,}.".format(*scaled.scaling))
     form = ScaleForm(posted(request), initial={"count": scaled.count})
     preview = reverse("job-scale-preview", args=[cluster.name, key, group])
-    return ask(request, Prompt(f"Scale {name}", "Scale", back, effects, preview=preview), form, go)
+    prompt = Prompt(f"Scale {name}", "Scale", back, effects, preview=preview)
+    return ask(request, prompt, form, go, editing=_editing(cluster, key))
 
 
 @cluster_page(Ability.OPERATE)
@@ -57,7 +60,8 @@ def stop(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
         _ending(cluster, job),
         "The job and its versions are kept, so it can be started again.",
     ]
-    return confirm(request, Prompt(f"Stop {job_name(key)}?", "Stop job", back, effects, True), go)
+    prompt = Prompt(f"Stop {job_name(key)}?", "Stop job", back, effects, True)
+    return confirm(request, prompt, go, editing=_editing(cluster, key))
 
 
 @cluster_page(Ability.OPERATE)
@@ -70,6 +74,7 @@ def start(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
             user=request.user,
             job=replace(job, stopped=False),
             expected_version=job.version,
+            revision=request.POST.get(conflicts.FIELD),
         )
         return Done(f"Started {job_name(key)}.", outcome_url(cluster, outcome))
 
@@ -88,7 +93,8 @@ def purge(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
         _ending(cluster, job),
         "Its versions and its source are deleted. That cannot be undone.",
     ]
-    return confirm(request, Prompt(f"Purge {job_name(key)}?", "Purge job", back, effects, True), go)
+    prompt = Prompt(f"Purge {job_name(key)}?", "Purge job", back, effects, True)
+    return confirm(request, prompt, go, editing=_editing(cluster, key))
 
 
 @cluster_page(Ability.OPERATE)
@@ -108,7 +114,7 @@ def evaluate(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
 @cluster_page(Ability.OPERATE)
 def launch(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     def go() -> Done:
-        outcome = jobs.job_launch(cluster=cluster, user=request.user, key=key)
+        outcome = launches.job_launch(cluster=cluster, user=request.user, key=key)
         return Done(f"Launched {outcome.job.id}.", outcome_url(cluster, outcome))
 
     return act(request, _page(cluster, key), go)
@@ -121,23 +127,25 @@ def dispatch(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
         raise Refused(f'Job "{key.id}" is not parameterized.')
 
     def go(form: DispatchForm) -> Done:
-        outcome = jobs.job_dispatch(
+        outcome = launches.job_dispatch(
             cluster=cluster, user=request.user, key=key, meta=form.meta(), payload=form.payload()
         )
         return Done(f"Dispatched {outcome.job.id}.", outcome_url(cluster, outcome))
 
     prompt = Prompt(f"Dispatch {job_name(key)}", "Dispatch", back, ["This starts one child job."])
-    return ask(request, prompt, DispatchForm(posted(request), job.parameterized), go)
+    form = DispatchForm(posted(request), job.parameterized)
+    return ask(request, prompt, form, go, editing=_editing(cluster, key))
 
 
 @cluster_page(Ability.OPERATE)
 def promote(request: Request, cluster: Cluster, key: JobKey, id: str) -> HttpResponseBase:
     def go() -> Done:
         groups = request.POST.getlist("group") or None
-        deployments.deployment_promote(
+        outcome = deployments.deployment_promote(
             cluster=cluster, user=request.user, key=key, groups=groups, deployment_id=id
         )
-        return Done("Promoted the canaries. The rollout goes on.", _page(cluster, key))
+        next_step = _after_promotion(outcome.snapshot.deployments[key])
+        return Done(f"Promoted the canaries. {next_step}", _page(cluster, key))
 
     return act(request, _page(cluster, key), go)
 
@@ -188,6 +196,20 @@ def _page(cluster: Cluster, key: JobKey) -> str:
 
 def _find(cluster: Cluster, key: JobKey) -> tuple[Job, str]:
     return snapshot_of(cluster).job(key), _page(cluster, key)
+
+
+def _editing(cluster: Cluster, key: JobKey) -> Editing:
+    return Editing(cluster, lambda row: originals.of_job(row, key))
+
+
+def _after_promotion(deployment: Deployment) -> str:
+    if deployment.status == "paused":
+        return "The deployment is paused, so nothing more is replaced until you resume it."
+    if not deployment.active:
+        return "The deployment has ended."
+    if waiting := [name for name, group in deployment.groups.items() if group.awaits_promotion]:
+        return f"Those of {listing(waiting)} still wait for promotion."
+    return "The rollout goes on."
 
 
 def _ending(cluster: Cluster, job: Job) -> str:

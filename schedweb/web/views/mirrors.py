@@ -2,18 +2,18 @@
 
 import os
 
-from django.forms.models import model_to_dict
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 
 from schedweb.control.access import Ability
+from schedweb.control.forms import originals
 from schedweb.control.forms.mirrors import EditMirrorForm, NewMirrorForm
 from schedweb.control.models import Cluster, Evaluation, Mirror
 from schedweb.control.services import mirrors
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
-from schedweb.web.actions import Done, Prompt, act, ask, posted
+from schedweb.web.actions import Done, Editing, Prompt, act, ask, posted
 from schedweb.web.pages import Request, cluster_page, show, site_page
 
 _SHORT_JOBS_SHOWN = 50
@@ -48,20 +48,22 @@ def mirror_new(request: Request) -> HttpResponseBase:
 @cluster_page(Ability.ADMINISTER)
 def mirror_edit(request: Request, cluster: Cluster) -> HttpResponseBase:
     back, known = reverse("mirror", args=[cluster.name]), _mirror_of(cluster)
+    had_token = known is not None and known.has_token
 
     def save(form: EditMirrorForm) -> Done:
-        mirrors.mirror_configure(
+        saved = mirrors.mirror_configure(
             cluster=cluster,
             user=request.user,
             connection=form.connection(),
             interval=form.cleaned_data["interval"],
-            keep_token=not (form.cleaned_data["token"] or form.cleaned_data["forget_token"]),
+            keep_token=form.keeps_token,
         )
-        return Done("Saved. Nomad will be read afresh.", back)
+        forgotten = " Its token is forgotten." if had_token and not saved.has_token else ""
+        return Done(f"Saved. Nomad will be read afresh.{forgotten}", back)
 
-    initial = model_to_dict(known, EditMirrorForm.base_fields) if known else {}
+    form = EditMirrorForm(posted(request), initial=originals.of_mirror(cluster).values)
     prompt = Prompt("Connection to Nomad", "Save", back, template="mirrors/form.html")
-    return ask(request, prompt, EditMirrorForm(posted(request), initial=initial), save)
+    return ask(request, prompt, form, save, editing=Editing(cluster, originals.of_mirror))
 
 
 @cluster_page()

@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from schedweb.advice.what_if.changes import Step
 from schedweb.advice.what_if.play import MAX_CHANGES
+from schedweb.domain.errors import Refused
 from schedweb.engine.snapshot import Snapshot
 from schedweb.web.what_if.forms import FORMS, ChangeForm, Values
 
@@ -29,7 +30,8 @@ def forms_for(steps: Sequence[Step], snapshot: Snapshot) -> list[ChangeForm]:
 
 
 def posted_forms(data: QueryDict) -> list[ChangeForm]:
-    kinds = (kind for kind in data.getlist("kind")[:MAX_CHANGES] if kind in FORMS)
+    kinds = [kind for kind in data.getlist("kind") if kind in FORMS]
+    _check_length(kinds)
     return [FORMS[kind](data, prefix=_prefix(at)) for at, kind in enumerate(kinds)]
 
 
@@ -37,7 +39,7 @@ def rearranged(data: QueryDict, snapshot: Snapshot) -> list[ChangeForm]:
     """With the change added, removed or moved up that the pressed button names, and no errors."""
     typed = [(type(form), {f.name: f.value() for f in form}) for form in posted_forms(data)]
     positions = {str(at): at for at in range(len(typed))}
-    if data.get("add") in FORMS:
+    if data.get("add") in FORMS and len(typed) < MAX_CHANGES:
         typed.append((FORMS[str(data["add"])], {}))
     elif (at := positions.get(data.get("remove", ""))) is not None:
         del typed[at]
@@ -59,14 +61,20 @@ def suggestions(snapshot: Snapshot) -> dict[str, list[str]]:
 
 
 def _unbound(typed: list[tuple[type[ChangeForm], Values]], snapshot: Snapshot) -> list[ChangeForm]:
+    _check_length(typed)
     settings = asdict(snapshot.policy)
     return [
         form(
             prefix=_prefix(at),
             initial=settings | {k: v for k, v in values.items() if v is not None},
         )
-        for at, (form, values) in enumerate(typed[:MAX_CHANGES])
+        for at, (form, values) in enumerate(typed)
     ]
+
+
+def _check_length(changes: Sequence[object]) -> None:
+    if len(changes) > MAX_CHANGES:
+        raise Refused(f"A what-if has at most {MAX_CHANGES} changes, not {len(changes):,}.")
 
 
 def _prefix(position: int) -> str:

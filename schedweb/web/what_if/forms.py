@@ -2,8 +2,9 @@
 
 from typing import Any, ClassVar, get_args
 
+import msgspec
 from django import forms
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from schedweb.advice.shapes import MAX_ADDED, MAX_GPUS
 from schedweb.advice.what_if import changes
@@ -11,12 +12,13 @@ from schedweb.control.forms.fields import (
     ParsedField,
     amount_field,
     comma_separated,
-    key_and_value,
-    lines_field,
+    pairs_field,
+    unquoted,
 )
 from schedweb.control.forms.nodes import DrainForm
-from schedweb.domain.job import MAX_ALLOCATIONS, JobType
+from schedweb.domain.job import MAX_ALLOCATIONS, JobType, Source
 from schedweb.domain.policy import Strategy
+from schedweb.formats import durations
 from schedweb.formats.inventory.quantities import SIZE, SPEED
 from schedweb.jobspec import JobRefused, job_source
 
@@ -33,13 +35,20 @@ def _name(known: str, **options: Any) -> forms.CharField:
 
 
 def _pairs(label: str, help_text: str) -> ParsedField[tuple[tuple[str, str], ...]]:
-    field = lines_field(key_and_value, label=label, help_text=help_text)
+    field = pairs_field(label=label, help_text=help_text)
     field.widget.attrs["rows"] = 1
     return field
 
 
 def _lines(pairs: dict[str, str]) -> str:
-    return "\n".join(f"{key} = {value}" for key, value in pairs.items())
+    return "\n".join(
+        f"{key} = {value}" if unquoted(value) == value else f'{key} = "{value}"'
+        for key, value in pairs.items()
+    )
+
+
+def _fits_a_line(value: str) -> bool:
+    return value.splitlines() in ([], [value])
 
 
 class ChangeForm(forms.Form):
@@ -88,8 +97,7 @@ class DrainNodesForm(DrainForm, _NodesForm):
     def written(cls, step: changes.Step) -> Values:
         values = super().written(step)
         deadline = values["deadline"]
-        exact = "" if deadline is None else f"{deadline:.0f}s"
-        return values | {"deadline": "1h" if deadline == changes.DRAIN_DEADLINE else exact}
+        return values | {"deadline": "" if deadline is None else durations.written(deadline)}
 
     def given(self) -> Values:
         return super().given() | {"deadline": self.cleaned_data["deadline"]}
@@ -131,11 +139,18 @@ class SubmitForm(ChangeForm):
         label="Job file", strip=False, widget=forms.Textarea({"rows": 10, "spellcheck": "false"})
     )
     variables = _pairs("Variables", "One per line, as name = value.")
+    # What came with a job from the editor or the API, and has no field here.
+    attached = ParsedField(
+        msgspec.json.Decoder(Source).decode, required=False, widget=forms.HiddenInput
+    )
 
     @classmethod
     def written(cls, step: changes.Step) -> Values:
         source = asdict(step)["source"]
-        return {"text": source.text, "variables": _lines(source.variables)}
+        shown = {name: value for name, value in source.variables.items() if _fits_a_line(value)}
+        others = {name: value for name, value in source.variables.items() if name not in shown}
+        attached = msgspec.json.encode(replace(source, text="", variables=others)).decode()
+        return {"text": source.text, "variables": _lines(shown), "attached": attached}
 
     def clean(self) -> None:
         try:
@@ -146,7 +161,12 @@ class SubmitForm(ChangeForm):
 
     def step(self) -> changes.SubmitJob:
         given = self.given()
-        return changes.SubmitJob(source=job_source(given["text"], variables=given.get("variables")))
+        attached = given.get("attached", Source(""))
+        variables = attached.variables | given.get("variables", {})
+        source = job_source(given["text"], variables=variables)
+        return changes.SubmitJob(
+            source=replace(source, var_file=attached.var_file, files=attached.files)
+        )
 
 
 class StopForm(ChangeForm):

@@ -5,7 +5,9 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from schedweb.advice.what_if.changes import Step
+from schedweb.advice.what_if.play import MAX_CHANGES
 from schedweb.control.access import Forbidden
+from schedweb.control.idempotency import Answer, once
 from schedweb.control.models import Cluster, WhatIf
 from schedweb.control.selectors.what_ifs import (
     what_if_get,
@@ -34,12 +36,16 @@ def compose(request: Request, cluster: Cluster) -> HttpResponseBase:
     forms = composer.posted_forms(request.POST)
     if not all(form.is_valid() for form in forms):
         return _composer(request, cluster, forms, "Some of this cannot be read; see below.")
-    try:
+
+    def go() -> Answer:
         steps = [form.step() for form in forms]
         row = what_ifs.what_if_ask(cluster=cluster, user=request.user, steps=steps)
+        return Answer(_url_of(cluster, row))
+
+    try:
+        return redirect(once(request, go).url)
     except Refused as refusal:
         return _composer(request, cluster, forms, str(refusal))
-    return redirect(_url_of(cluster, row))
 
 
 @cluster_page()
@@ -105,6 +111,7 @@ def _composer(
     context = {
         "forms": forms,
         "kinds": {kind: form.title for kind, form in FORMS.items()},
+        "is_full": len(forms) == MAX_CHANGES,
         "problem": problem,
         "suggestions": composer.suggestions(snapshot_of(cluster)) if forms else {},
         "asked": tables.ASKED.of_query(request, what_ifs_of(cluster), ["title"]),

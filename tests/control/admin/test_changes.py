@@ -82,7 +82,6 @@ def test_a_removed_nodes_work_is_replaced(desk, job, work):
         ({"text": 'job "web" {\n  count = = 1\n}'}, "line 2, column"),
         ({"text": job_file("other")}, "another job"),
         ({"variables": "[1]"}, "Expected `object`"),
-        ({"seen": 7}, "version"),
     ],
 )
 def test_a_refused_job_keeps_its_text_and_stores_nothing(desk, job, typed, said):

@@ -1,0 +1,34 @@
+"""What the pages and the admin read of a job, cluster or mirror before they change it."""
+
+from django.forms.models import model_to_dict
+
+from schedweb.control.forms.clusters import settings_of
+from schedweb.control.forms.conflicts import Original
+from schedweb.control.forms.mirrors import EditMirrorForm
+from schedweb.control.models import Cluster, Mirror
+from schedweb.control.selectors.drift import job_revision
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.job import JobKey
+
+
+def of_job(cluster: Cluster, key: JobKey) -> Original:
+    read = job_revision(key, snapshot_of(cluster).job(key))
+    values = dict(read.values)
+    unshown = {"Content": values.pop("Content")}
+    return Original(read.subject, read.incarnation, values, unshown)
+
+
+def of_cluster(cluster: Cluster) -> Original:
+    """Only which cluster it is. What runs in it changes all the time."""
+    return Original(f'The cluster "{cluster}"', str(cluster.pk))
+
+
+def of_settings(cluster: Cluster) -> Original:
+    return Original(f'The cluster "{cluster}"', str(cluster.pk), settings_of(cluster))
+
+
+def of_mirror(cluster: Cluster) -> Original:
+    mirror = Mirror.objects.filter(cluster=cluster).first()
+    values = model_to_dict(mirror, EditMirrorForm.base_fields) if mirror else {}
+    unshown = {"Stored token": mirror.sealed_token if mirror else ""}
+    return Original(f'The mirror "{cluster}"', str(cluster.pk), values, unshown)
