@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from rest_framework.exceptions import ValidationError
@@ -9,17 +10,22 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.serializers import DictField, FileField, JSONField, ListField
 
+from schedweb import hcl
 from schedweb.api.errors import Finding
 from schedweb.api.fields import Body, Labels, Text, Values, Whole
 from schedweb.api.views import ClusterView
 from schedweb.api.wire import MULTIPART, JsonParser, is_upload
 from schedweb.control import limits
+from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job, Source
+from schedweb.domain.text import checked_encoding
 from schedweb.hcl import VarFile
-from schedweb.jobspec import job_source, read_job
+from schedweb.jobspec import JobRefused, job_source, read_job
 
 _VARIABLES = "Values for the job's variables, of any type. Text is read as after --var."
 _EXPECTED = "The version that this must follow, or -1 if the job must be new. Otherwise 409."
+_ENCODING = "Of the job file and the var files, such as Windows-1251. By default it is detected."
+REVISION = "The job's `revision` as you read it. If the job has changed since, the answer is 409."
 _NOMAD_KEYS = {"Job", "TaskGroups"}
 
 
@@ -31,6 +37,7 @@ class Submission(NamedTuple):
 
 class _JobBody(Body):
     expected_version = Whole(-1, required=False, allow_null=True, help_text=_EXPECTED)
+    revision = Text(None, required=False, allow_null=True, help_text=REVISION)
 
     def validate_variables(self, variables: object) -> Mapping[str, object]:
         if not isinstance(variables, dict | None):
@@ -71,11 +78,33 @@ class JobUpload(_JobBody):
     files = ListField(
         child=FileField(allow_empty_file=True), required=False, help_text="For file()."
     )
+    encoding = Text(required=False, allow_blank=True, help_text=_ENCODING)
+
+    def validate_encoding(self, name: str) -> str:
+        try:
+            return checked_encoding(name)
+        except Refused as refusal:
+            raise ValidationError(str(refusal)) from None
 
     def validate(self, given: Values) -> Values:
+        encoding = given.get("encoding", "")
+        try:
+            job = hcl.read_source(given["file"].read(), encoding=encoding)
+            var_files = [
+                hcl.read_source(file.read(), file.name, encoding)
+                for file in given.get("var_files", ())
+            ]
+        except hcl.HclError as error:
+            raise JobRefused(error.diagnostics) from None
+        notes = [
+            Finding(note, file=each.name or None)
+            for each in (job, *var_files)
+            for note in each.notes
+        ]
         return given | {
-            "text": given["file"].read(),
-            "var_files": [VarFile(file.name, file.read()) for file in given.get("var_files", ())],
+            "text": job.text,
+            "notes": notes,
+            "var_files": [VarFile(each.name, each.text) for each in var_files],
             "files": {file.name: file.read() for file in given.get("files", ())},
         }
 
@@ -87,13 +116,15 @@ class SubmissionView(ClusterView):
     parser_classes = [JsonParser, MultiPartParser]
     body_limit = limits.JOB_BODY
 
+    @cached_property
+    def given(self) -> Values:
+        return _given(self.request)
+
     def submission(self) -> Submission:
         """Raises JobRefused, with everything that is wrong."""
-        given = _given(self.request)
-        job, warnings = read_job(source_of(given))
-        return Submission(
-            job, [Finding.of(each) for each in warnings], given.get("expected_version")
-        )
+        job, warnings = read_job(source_of(self.given))
+        findings = [*self.given.get("notes", ()), *map(Finding.of, warnings)]
+        return Submission(job, findings, self.given.get("expected_version"))
 
 
 def source_of(given: Values) -> Source:

@@ -1,8 +1,6 @@
 """A job's history: its versions, their sources, what changed between them, and going back."""
 
 import base64
-import difflib
-from collections.abc import Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -10,17 +8,19 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from schedweb.api.answers import filled
-from schedweb.api.fields import Body, Whole
+from schedweb.api.fields import Body, Text, Whole
 from schedweb.api.openapi import documented
 from schedweb.api.routes.job_answers import shown_document
 from schedweb.api.routes.jobs import Accepted, JobView, WhichJob, accepted
+from schedweb.api.routes.submissions import REVISION
 from schedweb.control import access
 from schedweb.control.access import Ability
+from schedweb.control.selectors.drift import job_revision
 from schedweb.control.selectors.jobs import job_get, job_version_get, job_versions
 from schedweb.control.services import jobs
 from schedweb.domain.errors import NotFound
 from schedweb.domain.job import Job
-from schedweb.formats.nomad.job_diff import job_diff
+from schedweb.formats.job_changes import FieldChange, job_changes, unified_diff
 
 
 class Version(Struct):
@@ -38,9 +38,10 @@ class WholeVersion(Version):
 
 
 class Source(Struct):
-    """What was handed in. `files` are in base64."""
+    """What was handed in. `files` are in base64. Send `revision` back with an edit of it."""
 
     version: int
+    revision: str
     text: str
     format: Literal["hcl", "json"]
     variables: dict[str, str]
@@ -48,15 +49,11 @@ class Source(Struct):
     files: dict[str, str]
 
 
-class FieldChange(Struct):
-    path: list[str]
-    kind: Literal["added", "deleted", "edited"]
-    old: str
-    new: str
-
-
 class Diff(Struct):
-    """`text` is a unified diff of the sources. Viewers get none, and no change of a secret."""
+    """`text` is a unified diff of the sources, variables and companion files.
+
+    Viewers get none, and no change of a secret.
+    """
 
     old: int
     new: int
@@ -76,6 +73,7 @@ class WhichVersions(WhichJob):
 class Reversal(Body):
     version = Whole(help_text="The one to go back to.")
     expected_version = Whole(required=False, allow_null=True, help_text="The newest, or else 409.")
+    revision = Text(None, required=False, allow_null=True, help_text=REVISION)
 
 
 class HistoryView(JobView):
@@ -115,7 +113,10 @@ class JobSource(HistoryView):
         if job.source is None:
             raise NotFound(f'Version {job.version} of "{job.id}" came without its source.')
         files = {path: base64.b64encode(data).decode() for path, data in job.source.files.items()}
-        return Response(filled(Source, job.source, version=job.version, files=files))
+        revision = job_revision(job.key, job).token
+        return Response(
+            filled(Source, job.source, version=job.version, revision=revision, files=files)
+        )
 
 
 class JobDiff(HistoryView):
@@ -125,32 +126,16 @@ class JobDiff(HistoryView):
         which = WhichVersions.read(request.query_params)
         new = self.version(which.get("new"))
         old = self.version(which.get("old", max(new.version - 1, 0)))
-        changes = list(_changes(job_diff(self.document(old), self.document(new)), []))
-        text = _text_diff(old, new) if access.can_see_sources(self.user) else None
-        return Response(Diff(old.version, new.version, changes, text))
+        sees_sources = access.can_see_sources(self.user)
+        found = job_changes(old, new, sees_sources=sees_sources)
+        names = f"version {old.version}", f"version {new.version}"
+        has_text = sees_sources and (found.texts or (old.source and new.source))
+        text = unified_diff(found.texts, *names) if has_text else None
+        return Response(Diff(old.version, new.version, found.fields, text))
 
 
 class JobRevert(JobView):
     @documented("version_revert", Accepted, status=202, body=Reversal, query=WhichJob)
     def post(self, request: Request) -> Response:
-        """Submit an earlier version again, as a new one."""
+        """Submit an earlier version again. One that equals the current version makes no new one."""
         return accepted(jobs.job_revert(**self.caller, key=self.key, **Reversal.read(request.data)))
-
-
-def _changes(diff: dict[str, Any], path: list[str]) -> Iterator[FieldChange]:
-    for field in diff.get("Fields") or ():
-        if field["Type"] != "None":
-            yield FieldChange(
-                [*path, field["Name"]], field["Type"].lower(), field["Old"], field["New"]
-            )
-    for key, lead in (("Objects", ""), ("TaskGroups", "group "), ("Tasks", "task ")):
-        for part in diff.get(key) or ():
-            yield from _changes(part, [*path, lead + part["Name"]])
-
-
-def _text_diff(old: Job, new: Job) -> str | None:
-    if old.source is None or new.source is None:
-        return None
-    before, after = old.source.text.splitlines(), new.source.text.splitlines()
-    names = (f"version {old.version}", f"version {new.version}")
-    return "".join(f"{line}\n" for line in difflib.unified_diff(before, after, *names, lineterm=""))

@@ -60,6 +60,7 @@ class SubmitChange(_Change, JobText):
     """A job, as for a plan."""
 
     expected_version = None  # type: ignore[assignment]
+    revision = None  # type: ignore[assignment]
 
 
 class StopChange(_Change):

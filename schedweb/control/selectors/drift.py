@@ -6,6 +6,7 @@ from schedweb.control.models import Cluster
 from schedweb.control.revisions import Revision, Value, fingerprint
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.domain.job import Group, Job, JobKey
+from schedweb.engine.lifecycle.jobs import is_unchanged
 from schedweb.jobspec import JobRefused, read_job
 
 
@@ -54,6 +55,11 @@ def overtaken(cluster: Cluster, current: Job, token: str) -> Overtaken | None:
         seen = row.value if row and job_revision(current.key, row.value) == read else None
     is_remade = read.incarnation not in ("", now.incarnation)
     return Overtaken(current, by or "", seen, is_remade, now.token)
+
+
+def is_stored(job: Job, current: Job) -> bool:
+    """Whether submitting the job would leave the current one, and its text, as they are."""
+    return job.source == current.source and is_unchanged(job, current)
 
 
 def scaled_since_written(current: Job, edited: Job) -> list[Scaled]:

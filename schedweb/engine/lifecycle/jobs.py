@@ -33,7 +33,6 @@ def submit(snapshot: Snapshot, job: Job, now: float, expected_version: int | Non
 def scale(
     snapshot: Snapshot, key: JobKey, group: str, count: int, now: float, strict: bool = False
 ) -> Change:
-    """A deployment that only waits for room does not stand in the way, unless `strict`."""
     job = snapshot.job(key)
     scaled = job.group(group)
     if scaled is None:
@@ -48,14 +47,19 @@ def scale(
         raise Refused(
             f'The count of group "{group}" must be from {least} to {most:,}, not {count}.'
         )
-    deployment = snapshot.deployments.get(key)
-    if deployment and deployment.active and (strict or key not in snapshot.waiting):
+    if not can_scale(snapshot, key, strict):
         raise Refused(f'Job "{job.id}" cannot be scaled while its deployment is under way.')
     if job.is_batch and count == scaled.count:
         # Nomad makes a version here too, and so runs finished work again. Only its number is kept.
         return _renumber(snapshot, _gathering_again(job), now, "job-scaling")
     groups = tuple(replace(g, count=count) if g is scaled else g for g in job.groups)
     return _register(_next_version(snapshot, replace(job, groups=groups), now), "job-scaling")
+
+
+def can_scale(snapshot: Snapshot, key: JobKey, strict: bool = False) -> bool:
+    """A deployment that only waits for room does not stand in the way, unless `strict`."""
+    deployment = snapshot.deployments.get(key)
+    return not (deployment and deployment.active and (strict or key not in snapshot.waiting))
 
 
 def stop(snapshot: Snapshot, key: JobKey, now: float) -> Change:

@@ -24,7 +24,7 @@ from schedweb.jobspec import (
     job_source,
     read_job,
 )
-from schedweb.web.diffs import field_changes, source_diff
+from schedweb.web.diffs import comparison
 from schedweb.web.editor.disruption import Disruption
 from schedweb.web.editor.draft import Draft
 from schedweb.web.editor.merging import merged
@@ -174,5 +174,4 @@ def _set_against_cluster(review: Review, cluster: Cluster, user: User, job: Job)
 
 
 def _comparison(user: User, before: Job, after: Job) -> dict[str, object]:
-    lines = source_diff(before, after) if access.can_see_sources(user) else []
-    return {"changes": field_changes(before, after), "lines": lines}
+    return comparison(before, after, sees_sources=access.can_see_sources(user))

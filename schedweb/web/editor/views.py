@@ -12,7 +12,7 @@ from schedweb.control import access, limits
 from schedweb.control.access import Ability
 from schedweb.control.models import Cluster
 from schedweb.control.refusals import status_of
-from schedweb.control.selectors.drift import job_revision
+from schedweb.control.selectors.drift import is_stored, job_revision
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.control.services.fixes import job_fixes
 from schedweb.control.services.jobs import job_plan, job_submit
@@ -155,7 +155,8 @@ def _submit(request: Request, cluster: Cluster, draft: Draft, job: Job, over: st
     """Returns where to watch what comes of it."""
     current = snapshot_of(cluster).jobs.get(job.key)
     token = job_revision(job.key, current).token
-    if current is None or over == token:  # with no job there, there is nothing to overwrite
+    # Nothing is overwritten where there is no job, or where Run has merely been sent twice.
+    if current is None or is_stored(job, current) or over == token:
         draft.seen[job.key] = token
     _require_no_worse(cluster, job, draft.shown)
     revision = draft.meet(job.key, current)

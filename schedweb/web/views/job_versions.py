@@ -17,7 +17,7 @@ from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.job import Job, JobKey
 from schedweb.explain.words import job_name
 from schedweb.web.actions import Done, Prompt, ask, posted
-from schedweb.web.diffs import document_text, field_changes, source_diff
+from schedweb.web.diffs import comparison, document_text
 from schedweb.web.export import iso_time
 from schedweb.web.highlighting import highlighted
 from schedweb.web.pages import Request, cluster_page, whole_number
@@ -52,9 +52,14 @@ VERSIONS = Table[JobVersion](
 def versions(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     standing, every = standing_of(cluster, key), job_versions(cluster, key)
     shown = _asked_version(request, cluster, standing.job)
-    earlier = every.filter(version__lt=shown.version).first()
+    against = whole_number(request, "against")
+    if against is None:
+        earlier = every.filter(version__lt=shown.version).first()
+    else:
+        earlier = job_version_get(cluster, key, against)
     context = {
         "versions": VERSIONS.of_query(request, every.defer("data"), ["submitted_by"]),
+        "numbers": list(every.values_list("version", flat=True)),
         "shown": shown,
         "earlier": earlier,
         **(_comparison(request, earlier.value, shown) if earlier else {}),
@@ -108,5 +113,4 @@ def _asked_version(request: Request, cluster: Cluster, job: Job) -> Job:
 
 
 def _comparison(request: Request, before: Job, after: Job) -> dict[str, object]:
-    lines = source_diff(before, after) if request.frame.can["read_sources"] else []
-    return {"changes": field_changes(before, after), "lines": lines}
+    return comparison(before, after, sees_sources=request.frame.can["read_sources"])
