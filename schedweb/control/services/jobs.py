@@ -59,40 +59,22 @@ def job_submit(
 
 
 def job_scale(
-    *,
-    cluster: Cluster,
-    user: Actor,
-    key: JobKey,
-    group: str,
-    count: int,
-    strict: bool = False,
-    revision: str | None = None,
+    *, cluster: Cluster, user: Actor, key: JobKey, group: str, count: int, strict: bool = False
 ) -> Outcome:
     """With `strict`, refuse during a deployment, as Nomad does."""
 
     def scale(snapshot: Snapshot, now: float) -> Change:
-        _require_revision(key, snapshot.job(key), revision)
         return jobs.scale(snapshot, key, group, count, now, strict)
 
     return perform(cluster, user, scale, "job.scale", key, f"{group} to {count}")
 
 
-def job_stop(*, cluster: Cluster, user: Actor, key: JobKey, revision: str | None = None) -> Outcome:
-    def stop(snapshot: Snapshot, now: float) -> Change:
-        _require_revision(key, snapshot.job(key), revision)
-        return jobs.stop(snapshot, key, now)
-
-    return perform(cluster, user, stop, "job.stop", key)
+def job_stop(*, cluster: Cluster, user: Actor, key: JobKey) -> Outcome:
+    return perform(cluster, user, lambda s, now: jobs.stop(s, key, now), "job.stop", key)
 
 
-def job_purge(
-    *, cluster: Cluster, user: Actor, key: JobKey, revision: str | None = None
-) -> Outcome:
-    def purge(snapshot: Snapshot, now: float) -> Change:
-        _require_revision(key, snapshot.job(key), revision)
-        return jobs.purge(snapshot, key)
-
-    return perform(cluster, user, purge, "job.purge", key)
+def job_purge(*, cluster: Cluster, user: Actor, key: JobKey) -> Outcome:
+    return perform(cluster, user, lambda s, _: jobs.purge(s, key), "job.purge", key)
 
 
 def job_revert(
