@@ -58,7 +58,10 @@ def growth(rest: Fork, shape: Shape | None = None) -> Growth:
     if shape and model:
         options = [_option(rest, shape, model)]
     else:
-        tried = (_option(rest, Shape(like=node.name), node) for node in _promising(snapshot))
+        tried = (
+            _option(rest, Shape(like=snapshot.nodes.label(node)), node)
+            for node in _promising(snapshot)
+        )
         options, complete = gather(option for option in tried if option.places)
         options.sort(key=lambda o: (not o.clears, -o.places, o.nodes, o.cpu * o.memory))
     nothing = "No node like the present ones would place any of it." if complete else ""

@@ -22,6 +22,7 @@ Kind = Literal[
     "add_nodes",
     "eligible",
     "release",
+    "resubmit",
     "combined",
 ]
 

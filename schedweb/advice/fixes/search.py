@@ -10,48 +10,65 @@ from schedweb.advice.fixes.levers import Dial, Lever, set_at, tightest
 from schedweb.advice.fixes.remedies import REMEDIES, Remedy
 from schedweb.advice.fixes.subjects import JobSubject, ReservationSubject, Subject
 from schedweb.advice.fixes.trials import Bench, Trial
-from schedweb.advice.fixes.wording import worded
+from schedweb.advice.fixes.wording import resubmission, worded
 from schedweb.advice.fork import Fork
 from schedweb.domain.job import Job
 from schedweb.domain.reservation import Reservation
 from schedweb.engine.occasion import OutOfTime
+from schedweb.explain.words import sentences
 
 MOST_PAIRS = 4
 
 FITS = Fixes([], fits=True, note="It fits on the cluster as it is now, so there is nothing to fix.")
 OUT_OF_TIME = Fixes([], complete=False, note="The search ran out of time before it found a fix.")
 _MAY_BE_MORE = "The search ran out of time, so there may be other fixes."
+_TIMED_OUT = (
+    "Its gang has timed out, so more room places nothing until it is submitted again."
+    " Plan it in the editor to see which changes to the cluster would then help."
+)
 _NO_FIX = "None of the changes that were tried, alone or in pairs, makes it fit."
 
 
 def find_fixes(
-    rest: Fork, stuck: Job | Reservation, *, folder: Path | None = None, with_source: bool = True
+    rest: Fork,
+    stuck: Job | Reservation,
+    *,
+    folder: Path | None = None,
+    with_source: bool = True,
+    is_stored: bool = False,
 ) -> Fixes:
     """Search until the fork's deadline. Raises Refused if the cluster would refuse the job.
 
     Without `with_source`, the fixes are the same but show nothing of the job's text.
+    `is_stored` is for work that is in the cluster, and is submitted again only if it is edited.
     """
     subject: Subject = (
         JobSubject(stuck, folder) if isinstance(stuck, Job) else ReservationSubject(stuck)
     )
     try:
-        bench = Bench(rest, subject)
+        bench = Bench(rest, subject, is_stored=is_stored)
     except OutOfTime:
         return OUT_OF_TIME
+    timed_out = is_stored and subject.job.gang_state == "failed"
+    if bench.untouched.fits and timed_out:
+        bench.untouched.fork.deadline = None
+        again = resubmission(rest.snapshot, subject, bench.untouched, with_source=with_source)
+        return Fixes([again], note="It would fit now, but its gang has timed out.")
     if bench.untouched.fits:
         return FITS
     trials, complete = gather(_alone(bench))
     if complete and not trials:
         trials, complete = gather(_in_pairs(bench))
         trials = sorted(trials, key=lambda trial: trial.harm)[:MOST_PAIRS]
+    note = _TIMED_OUT if timed_out else ""
     if not trials:
-        return Fixes([], note=_NO_FIX) if complete else OUT_OF_TIME
+        return Fixes([], note=sentences(_NO_FIX, note)) if complete else OUT_OF_TIME
     distinct = [t for at, t in enumerate(trials) if not any(map(t.is_same_fix, trials[:at]))]
     ranked = sorted(distinct, key=lambda trial: trial.harm)
     for trial in ranked:
         trial.fork.deadline = None  # what was found in time is told, however late it is now
     fixes = [worded(rest.snapshot, subject, trial, with_source=with_source) for trial in ranked]
-    return Fixes(fixes, complete=complete, note="" if complete else _MAY_BE_MORE)
+    return Fixes(fixes, complete=complete, note=sentences(note, "" if complete else _MAY_BE_MORE))
 
 
 def _alone(bench: Bench) -> Iterator[Trial]:

@@ -21,10 +21,11 @@ class Trial:
     job: Job
     fork: Fork
     record: Record  # of its last decision
+    works: bool = True  # false if it would not come about in the cluster, or makes things worse
 
     @property
     def fits(self) -> bool:
-        return self.record.fits and self.job.key not in self.fork.snapshot.waiting
+        return self.works and self.record.fits and self.job.key not in self.fork.snapshot.waiting
 
     @property
     def places(self) -> int:
@@ -64,9 +65,12 @@ class Trial:
 class Bench:
     """Runs the trials of one subject, each at most once."""
 
-    def __init__(self, rest: Fork, subject: Subject) -> None:
-        """Raises Refused if the cluster would not take the job as it is."""
-        self._rest, self.subject = rest, subject
+    def __init__(self, rest: Fork, subject: Subject, *, is_stored: bool) -> None:
+        """Raises Refused if the cluster would not take the job as it is.
+
+        Nobody submits a stored subject again after a change to the cluster: it has to be woken.
+        """
+        self._rest, self.subject, self._is_stored = rest, subject, is_stored
         self.untouched = self._run([])
         self._trials: dict[frozenset[object], Trial | None] = {frozenset(): self.untouched}
 
@@ -90,16 +94,28 @@ class Bench:
         return True
 
     def _run(self, alterations: Sequence[Alteration]) -> Trial:
-        job = self.subject.edited([each for each in alterations if isinstance(each, Edit)])
-        fork = self._rest.branch()
+        edits = [each for each in alterations if isinstance(each, Edit)]
+        job, fork = self.subject.edited(edits), self._rest.branch()
         for alteration in alterations:
             if isinstance(alteration, ClusterChange):
                 fork.apply(alteration.step.change(fork))
                 fork.run()  # work that waits already has the first claim on new room
-        self.subject.start(fork, job)
+        is_submitted = bool(edits) or not self._is_stored
+        if not is_submitted:
+            fork.finish(promote=[job.key])
+        is_woken = fork.last_record(job.key) is not None and job.key not in fork.snapshot.waiting
+        if is_submitted or not is_woken:  # one that is not woken needs a record all the same
+            self.subject.start(fork, job)
         fork.finish(promote=[job.key])
         # Trials are kept, and a long rollout's records would fill the memory.
         fork.decisions = list({decision.job: decision for decision in fork.decisions}.values())
         record = fork.last_record(job.key)
         assert record is not None
-        return Trial(alterations, self.subject.job, job, fork, record)
+        works = not alterations or ((is_submitted or is_woken) and self._is_a_gain(record))
+        return Trial(alterations, self.subject.job, job, fork, record, works)
+
+    def _is_a_gain(self, record: Record) -> bool:
+        """A system job also fits once its nodes no longer suit it, and a halted rollout fits."""
+        placed = {group.name: group.placed for group in record.groups}
+        wanted = self.untouched.record.groups if self.subject.job.is_system else ()
+        return any(placed.values()) and all(placed.get(g.name, 0) >= g.wanted for g in wanted)

@@ -47,6 +47,26 @@ def worded(before: Snapshot, subject: Subject, trial: Trial, *, with_source: boo
     )
 
 
+def resubmission(before: Snapshot, subject: Subject, trial: Trial, *, with_source: bool) -> Fix:
+    """For a gang that has timed out, and would fit now."""
+    change, outcome, evicts = "submit it again", _outcome(trial), list(_evicted(before, trial))
+    return Fix(
+        kind="resubmit",
+        summary=f"{change}: {outcome}",
+        change=change,
+        outcome=outcome,
+        cost=sentences("The job needs no change.", _evictions(evicts)),
+        places=trial.places,
+        line=None,
+        diff=[],
+        variables={},
+        reservation={},
+        what_if=[],
+        evicts=evicts,
+        hcl=subject.source.text if subject.source and with_source else None,
+    )
+
+
 def _told(subject: Subject, alteration: Alteration, *, with_source: bool) -> tuple[str, int | None]:
     """`memory = 3584 (line 31)`, and that line."""
     if not isinstance(alteration, Edit):

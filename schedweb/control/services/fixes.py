@@ -14,6 +14,11 @@ from schedweb.control.models import Cluster, Evaluation
 from schedweb.domain.job import Job
 from schedweb.engine.occasion import OutOfTime
 
+_HALTED = {
+    "paused": "Its deployment is paused, so no fix would place more. Resume it first.",
+    "failed": "Its deployment has failed, so more room would place nothing. Submit a new version.",
+}
+
 
 def job_fixes(*, cluster: Cluster, user: Actor, job: Job, seconds: float = inf) -> Fixes:
     """For a job that the caller has handed in, and whose text they may therefore see.
@@ -46,12 +51,16 @@ def _for_evaluation(rest: Fork, evaluation: Evaluation, with_source: bool) -> Fi
         reservation = snapshot.reservations.get(key.id)
         if reservation is None or reservation.gang:
             return Fixes([], note="The reservation has ended since.")
-        return find_fixes(rest, reservation)
+        return find_fixes(rest, reservation, is_stored=True)
     job = snapshot.jobs.get(key)
     if job is None or job.stopped:
         return Fixes([], note="The job has been stopped since.")
     if evaluation.version not in (None, job.version):
         return Fixes([], note=f"The job has changed since, and is now at version {job.version}.")
+    rollout = snapshot.deployments.get(key)
+    is_halted = rollout and rollout.version == job.version and rollout.status in _HALTED
+    if rollout and is_halted and key not in snapshot.waiting:
+        return Fixes([], note=_HALTED[rollout.status])
     if not (key in snapshot.waiting or job.is_system or job.gang_state == "failed"):
         return FITS
-    return find_fixes(rest, job, with_source=with_source)
+    return find_fixes(rest, job, with_source=with_source, is_stored=True)

@@ -82,7 +82,9 @@ def removable(request: Request, cluster: Cluster) -> HttpResponseBase:
     def answer() -> Context:
         among = Selection(**form.given()) if form.given() else None
         found = capacity.capacity_removable(cluster=cluster, user=request.user, among=among)
-        names = tuple(each.node for each in found.nodes)
+        nodes = snapshot_of(cluster).nodes
+        present = (nodes.get(each.node_id) for each in found.nodes)
+        names = tuple(nodes.label(node) for node in present if node)
         fits_in_url = 0 < len(names) <= LINKED_NODES
         return {
             "answer": found,

@@ -34,7 +34,8 @@ def make_eligible(trial: Trial) -> Iterator[Lever]:
         seeker = seeker_in(snapshot, trial, group.name)
         takes = room(seeker, [check for check in judge(seeker) if check.rule != "ready"])
         rows = np.flatnonzero(nearest(trial, checks, rules("ready"), ineligible))
-        names = [snapshot.nodes[row].name for row in rows[np.argsort(-takes[rows], kind="stable")]]
+        best_first = rows[np.argsort(-takes[rows], kind="stable")]
+        names = [snapshot.nodes.label(snapshot.nodes[row]) for row in best_first]
         dials.append(Dial(0, len(names), partial(_eligible, names), 1))
     yield Lever(dials, rules("ready"))
 
@@ -56,7 +57,8 @@ def add_nodes(trial: Trial) -> Iterator[Lever]:
         for number, model in choices:
             needs[model.id] = max(number, needs.get(model.id, (0,))[0]), model
         limit = min(max(waiting, sum(group.count for group in trial.job.groups)), MAX_ADDED)
-        dials = [Dial(0, limit, partial(_added, model), n) for n, model in needs.values()]
+        label = trial.fork.snapshot.nodes.label
+        dials = [Dial(0, limit, partial(_added, m, label(m)), n) for n, m in needs.values()]
         yield Lever(dials, lambda _: True)
 
 
@@ -89,13 +91,13 @@ def _is_shortage(check: Check) -> bool:
     return rule_of(check).stage == "shortage"
 
 
-def _added(model: Node, number: int) -> ClusterChange:
+def _added(model: Node, label: str, number: int) -> ClusterChange:
     return ClusterChange(
         kind="add_nodes",
-        words=f"add {count(number, 'node')} like {model.name}",
+        words=f"add {count(number, 'node')} like {label}",
         cost=f"{speed(model.cpu * number)} and {size(model.memory * number)} of new machines.",
         weight=1 - 0.3 / number,
-        step=AddNodes(like=model.name, count=number),
+        step=AddNodes(like=label, count=number),
     )
 
 

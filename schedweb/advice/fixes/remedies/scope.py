@@ -31,7 +31,11 @@ def add_datacenters(trial: Trial) -> Iterator[Lever]:
 def change_pool(trial: Trial) -> Iterator[Lever]:
     others = _outside(trial, "pool")
     needs_several = others and (others[1:] or trial.places or trial.record.gang)
-    for name in others[:_MOST_ALONE] + ([ALL_POOLS] if needs_several else []):
+    # A system job is meant for the nodes that suit it, and another pool has none of them.
+    would_leave = trial.asked.is_system and any(group.wanted for group in trial.record.groups)
+    for name in ([] if would_leave else others[:_MOST_ALONE]) + (
+        [ALL_POOLS] if needs_several else []
+    ):
         yield Lever.of([_pool(trial.asked, name)], rules("pool"))
 
 
