@@ -53,7 +53,7 @@ def decide_reservation(
         holds.append(Hold(placed.id, placed.node_id, placed.resources))
 
     after = reservation.holding((*reservation.holds, *holds))
-    group.placed, group.unplaced = after.count - after.missing, after.missing
+    group.placed, group.unplaced = len(after.holds), after.missing
     group.updates.place = reservation.missing
     record = new_record(snapshot, seeker.job, [group], occasion.now)
     change = (

@@ -7,8 +7,7 @@ import numpy as np
 from schedweb.engine.record import GangRecord, GroupRecord, Record
 from schedweb.engine.rules import rule_of
 from schedweb.explain.funnel import Step, funnel
-from schedweb.explain.misses import keeper_name
-from schedweb.explain.reading import first_failures, in_question, telling_checks
+from schedweb.explain.reading import first_failures, in_question, keeper_name, telling_checks
 from schedweb.explain.words import Told, count, listing, sentence, sentences
 
 
@@ -30,13 +29,15 @@ class Impact(Told, frozen=True):
 def impact(record: Record) -> Impact:
     groups = record.groups
     stops = sum(group.updates.stop for group in groups)
-    replaces = sum(group.updates.destructive for group in groups)
+    at_first = sum(group.updates.destructive for group in groups)
+    replaces = sum(max(group.outdated, group.updates.destructive) for group in groups)
     evicts = sum(len(eviction.victims) for group in groups for eviction in group.evictions)
     stopping = [group.name for group in groups if group.updates.stop]
     whose = f" of {listing(stopping, limit=3)}" if len(groups) > 1 else ""
+    pace = " as it rolls out" if replaces > at_first else ""
     clauses = {
         f"stops {count(stops, 'running allocation')}{whose}": stops,
-        f"replaces {count(replaces, 'running allocation')}": replaces,
+        f"replaces {count(replaces, 'running allocation')}{pace}": replaces,
         f"evicts {count(evicts, 'allocation')} of lower priority": evicts,
     }
     said = listing([clause for clause, number in clauses.items() if number])

@@ -38,14 +38,6 @@ def comparison(before: Job, after: Job, *, sees_sources: bool) -> dict[str, obje
     return {"changes": rows, "lines": [line for text in found.texts for line in _lines(text)]}
 
 
-def source_diff(before: Job, after: Job) -> object:
-    return comparison(before, after, sees_sources=True)["lines"]
-
-
-def field_changes(before: Job, after: Job) -> object:
-    return comparison(before, after, sees_sources=False)["changes"]
-
-
 def document_text(job: Job) -> str:
     return json.dumps(job_document(job), indent=2, ensure_ascii=False)
 

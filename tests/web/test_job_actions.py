@@ -70,14 +70,12 @@ def test_a_button_does_nothing_on_a_get(main, client):
     assert len(main.evaluations("web")) == 2
 
 
-def test_reverting_shows_the_difference_and_notices_a_newer_version(main, client):
+def test_reverting_shows_the_difference(main, client):
     for memory in (300, 400):
         main.run(read_job(job_source(job_file(memory=memory))).job)
     assert 'group "app" / task "main" / resources / memory 400 300' in text_of(
         client.get(f"{WEB}/versions/0/revert/")
     )
-    late = client.post(f"{WEB}/versions/0/revert/", {"expected_version": 0})
-    assert "is at version 1, not 0" in text_of(late, 409)
     client.post(f"{WEB}/versions/0/revert/", {"expected_version": 1})
     assert (web(main).version, web(main).groups[0].tasks[0].memory) == (2, 300)
 

@@ -16,6 +16,7 @@ from schedweb.api.openapi import documented
 from schedweb.api.views import ClusterView
 from schedweb.control import models
 from schedweb.control.selectors.allocations import reservation_get
+from schedweb.control.selectors.reservations import reservation_message
 from schedweb.control.services import reservations
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain import reservation as domain
@@ -35,7 +36,7 @@ class Hold(Struct):
 
 
 class Reservation(Struct):
-    """`message` is the last attempt's, and `evaluation` explains it. `reason` says why it finished.
+    """`message` says how it stands, and `reason` why it finished. `evaluation` is the last attempt.
 
     `gang` is the job whose placeholders these are, if any.
     """
@@ -70,7 +71,7 @@ class Reservation(Struct):
         return filled(
             cls,
             value,
-            message=row.message,
+            message=reservation_message(row, snapshot),
             evaluation=row.evaluation_id or None,
             gang=value.gang.id if value.gang else None,
             holds=[filled(Hold, h, node=_name(snapshot, h.node_id)) for h in value.holds],

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.domain.job import MAX_ALLOCATIONS, MAX_AMOUNT, MAX_UNITS
+from schedweb.domain.node import Node
 from schedweb.domain.operators import DISTINCT_HOSTS, OPERATORS, operand_problem
 from schedweb.domain.queue import Trigger
-from schedweb.domain.reservation import Reservation
+from schedweb.domain.reservation import Hold, Reservation
 from schedweb.engine.change import Change
 from schedweb.engine.fit import suiting
 from schedweb.engine.reserving import seeker_for
@@ -74,7 +75,17 @@ def _unfit(snapshot: Snapshot, reservation: Reservation, changed: Collection[str
     rows = np.array([nodes.row[id] for id in ids], np.int64)
     unsuited = nodes.ready[rows] & ~suiting(seeker_for(snapshot, reservation), rows)
     overfull = {id for id in ids if _is_overfull(snapshot, id)}
-    return overfull | {nodes[row].id for row in rows[unsuited].tolist()}
+    lacking = {
+        h.node_id
+        for h in reservation.holds
+        if h.node_id in ids and _lacks_devices(nodes[nodes.row[h.node_id]], h)
+    }
+    return overfull | lacking | {nodes[row].id for row in rows[unsuited].tolist()}
+
+
+def _lacks_devices(node: Node, hold: Hold) -> bool:
+    present = {(group.name, id) for group in node.devices for id in group.ids}
+    return not present.issuperset(hold.resources.devices)
 
 
 def _is_overfull(snapshot: Snapshot, node_id: str) -> bool:

@@ -11,6 +11,7 @@ from schedweb.control.models import Allocation, Cluster
 from schedweb.control.selectors.allocations import allocation_get, allocations_in
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.lineage import lineage_of
+from schedweb.control.selectors.reservations import used_an_earlier_reservation
 from schedweb.control.services.allocations import allocation_report, allocation_stop
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
@@ -71,6 +72,7 @@ def allocation_page(request: Request, cluster: Cluster, id: str) -> HttpResponse
         "row": row,
         "allocation": row.value,
         "lineage": lineage,
+        "reservation_is_earlier": used_an_earlier_reservation(row),
         "compared": [
             each for each in (placement, placement and placement.runner_up) if each and each.parts
         ],

@@ -1,22 +1,24 @@
 """Reservations: the list, one with its explanation, making one and releasing it."""
 
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 
 from schedweb.control import clock
 from schedweb.control.access import Ability
+from schedweb.control.forms.conflicts import Original
 from schedweb.control.forms.reservations import ReservationForm
 from schedweb.control.models import Cluster, Reservation
 from schedweb.control.selectors.allocations import reservation_get
 from schedweb.control.selectors.evaluations import evaluation_latest
 from schedweb.control.selectors.events import events_of
+from schedweb.control.selectors.reservations import reservation_message
 from schedweb.control.services.reservations import reservation_create, reservation_release
 from schedweb.control.snapshots import snapshot_of
-from schedweb.domain.reservation import Phase
+from schedweb.domain import reservation as domain
 from schedweb.explain.words import amounts, count
-from schedweb.web.actions import Done, Prompt, ask, confirm, posted
+from schedweb.web.actions import Done, Editing, Prompt, ask, confirm, posted
 from schedweb.web.export import iso_time
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table
@@ -24,36 +26,48 @@ from schedweb.web.templating.filters import units
 from schedweb.web.views.decisions import explained
 
 SHOWN_HOLDS = 12
-RESERVATIONS = Table[Reservation](
+
+
+class Listed(NamedTuple):
+    reservation: domain.Reservation
+    message: str
+
+
+RESERVATIONS = Table[Listed](
     "reservations",
     "reservations/row.html",
     [
-        Column("Reservation", "name"),
-        Column("Phase", "phase"),
+        Column("Reservation", "reservation.name"),
+        Column("Phase", "reservation.phase"),
         Column("Held", style="num"),
         Column("Each", style="wide-only"),
         Column("Message"),
         Column("Expires", style="num wide-only"),
     ],
     csv={
-        "name": lambda row: row.name,
-        "phase": lambda row: row.phase,
-        "count": lambda row: row.value.count,
-        "held": lambda row: len(row.value.holds),
-        "cpu (MHz)": lambda row: row.value.cpu,
-        "memory (MB)": lambda row: row.value.memory,
+        "name": lambda row: row.reservation.name,
+        "phase": lambda row: row.reservation.phase,
+        "count": lambda row: row.reservation.count,
+        "held": lambda row: len(row.reservation.holds),
+        "cpu (MHz)": lambda row: row.reservation.cpu,
+        "memory (MB)": lambda row: row.reservation.memory,
         "message": lambda row: row.message,
-        "expires": lambda row: iso_time(row.value.expires_at),
+        "expires": lambda row: iso_time(row.reservation.expires_at),
+        "used": lambda row: row.reservation.used,
     },
 )
 
 
 @cluster_page()
 def reservation_list(request: Request, cluster: Cluster) -> HttpResponseBase:
-    phase = Filter.of(request, "phase", "Phase", get_args(Phase))
+    phase = Filter.of(request, "phase", "Phase", get_args(domain.Phase))
     rows = Reservation.objects.filter(cluster=cluster).order_by("-created_at", "name")
     rows = rows.filter(phase=phase.value) if phase.value else rows
-    listing = RESERVATIONS.of_query(request, rows, ["name", "message"], [phase])
+    snapshot = snapshot_of(cluster)
+    listed = [Listed(row.value, reservation_message(row, snapshot)) for row in rows]
+    listing = RESERVATIONS.of_list(
+        request, listed, lambda row: f"{row.reservation.name} {row.message}", [phase]
+    )
     return show(request, "reservations/list.html", {"reservations": listing})
 
 
@@ -62,12 +76,11 @@ def reservation_page(request: Request, cluster: Cluster, name: str) -> HttpRespo
     row, nodes = reservation_get(cluster, name), snapshot_of(cluster).nodes
     reservation = row.value
     latest = evaluation_latest(cluster, reservation.key)
-    is_its_own = latest is not None and (latest.decided_at or 0) >= reservation.created_at
     context = {
         "reservation": reservation,
         "held_on": [nodes.get(hold.node_id) for hold in reservation.holds[:SHOWN_HOLDS]],
         "events": events_of(cluster, key=reservation.key)[:5],
-        **(explained(request, cluster, latest) if latest and is_its_own else {}),
+        **(explained(request, cluster, latest) if latest else {}),
     }
     return show(request, "reservations/reservation.html", context)
 
@@ -104,4 +117,10 @@ def release(request: Request, cluster: Cluster, name: str) -> HttpResponseBase:
         else "It holds no room, and stops waiting for any.",
         "Allocations that have used it keep running.",
     ]
-    return confirm(request, Prompt(f"Release {name}?", "Release", back, effects, True), go)
+
+    def original(row: Cluster) -> Original:
+        made = reservation_get(row, name).value.created_at
+        return Original(f'The reservation "{name}"', str(made))
+
+    prompt = Prompt(f"Release {name}?", "Release", back, effects, True)
+    return confirm(request, prompt, go, editing=Editing(cluster, original))
