@@ -170,6 +170,10 @@ class GroupRecord(Entry):
     kept_out: list[KeptOut] = []
     no_eviction: NoEviction | None = None
     covered: Mask | None = None  # for a system job, the nodes that have it after this decision
+    kept: int = 0  # of a system group's unplaced, the nodes where an older version runs on
+    failed_index: int | None = None  # whose failure this is, if volumes tie each index to its nodes
+    older_version: int | None = None  # the version that found no node, if not the record's own
+    other_failures: "list[GroupRecord]" = []  # of further indexes or versions, each with its needs
 
 
 class GangRecord(Entry):

@@ -37,8 +37,9 @@ def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
     states = Counter((a.group, a.status) for a in own if a.desired == "run")
     canaries = Counter(a.group for a in own if a.canary and a.live)
     evicted = Counter(a.group for a in own if a.desired == "evict" and not a.next_id)
-    waiting = snapshot.waiting.get(job.key)
-    queued = Counter({group.name: group.count for group in waiting.groups} if waiting else {})
+    waiting = snapshot.waiting[job.key].groups if job.key in snapshot.waiting else ()
+    queued = Counter({group.name: group.count for group in waiting})
+    still_running = Counter({group.name: group.still_running for group in waiting})
     counts = {}
     for group in job.groups:
         name = group.name
@@ -49,7 +50,8 @@ def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
         if job.stopped or job.is_template:
             wanted = 0
         elif job.is_system:
-            wanted = running + starting + states[name, "complete"] + failed + queued[name]
+            bare_nodes = queued[name] - still_running[name]
+            wanted = running + starting + states[name, "complete"] + failed + bare_nodes
         extra = 0 if job.is_system else canaries[name]  # a system canary takes the old one's place
         counts[name] = Counts(
             wanted=wanted,

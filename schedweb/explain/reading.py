@@ -27,8 +27,11 @@ def find_rows(record: Record, node: str) -> list[int]:
     return []
 
 
-def find_row(record: Record, node: str) -> int | None:
-    return next(iter(find_rows(record, node)), None)
+def failure_subject(group: GroupRecord) -> str:
+    """Which part of a group its failure is about, such as `app[3]`. Empty if it is about all."""
+    index = "" if group.failed_index is None else f"{group.name}[{group.failed_index}]"
+    version = "" if group.older_version is None else f"version {group.older_version}"
+    return " at ".join(part for part in (index, version) if part)
 
 
 def telling_checks(group: GroupRecord) -> list[Check]:

@@ -11,6 +11,7 @@ from schedweb.explain.headline import Impact, group_headline, impact
 from schedweb.explain.misses import KeptOutBy, Miss, kept_out, misses
 from schedweb.explain.preemption import Preemption, account, no_eviction
 from schedweb.explain.ranking import Candidate, Placement, why_here
+from schedweb.explain.reading import failure_subject
 from schedweb.explain.summary import gang_summary, group_summary, summary
 from schedweb.explain.words import Told, job_name, listing
 
@@ -37,6 +38,7 @@ class GroupReport(Told, frozen=True):
     preemptions: list[Preemption]
     no_eviction: str
     coverage: Coverage | None
+    failure_of: str = ""  # the index or version that the funnel is about, if not the whole group
 
     @property
     def deferred(self) -> int:
@@ -133,6 +135,7 @@ def _group(
         preemptions=[account(record, group, each, fates) for each in group.evictions[:limit]],
         no_eviction=no_eviction(record, group),
         coverage=coverage(record, group),
+        failure_of=failure_subject(group),
     )
 
 

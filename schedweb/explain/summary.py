@@ -5,7 +5,7 @@ from collections import Counter
 from schedweb.engine.record import GangRecord, GroupRecord, Record
 from schedweb.explain.funnel import Reason, coverage, reasons
 from schedweb.explain.misses import holder_name, holders_in_the_way, kept_out
-from schedweb.explain.reading import node_name
+from schedweb.explain.reading import failure_subject, node_name
 from schedweb.explain.words import count, group_name, job_name, listing, moment, sentences
 
 
@@ -74,6 +74,10 @@ def _updates(group: GroupRecord) -> str:
 
 
 def _shortage(record: Record, group: GroupRecord) -> str:
+    return sentences(*(_failure(record, each) for each in (group, *group.other_failures)))
+
+
+def _failure(record: Record, group: GroupRecord) -> str:
     if group.failure is None:
         return ""
     total = len(record.node_names)
@@ -81,8 +85,10 @@ def _shortage(record: Record, group: GroupRecord) -> str:
         return "0/0 nodes are available: the cluster has no nodes."
     found = reasons(record, group, named=0)
     free = total - sum(reason.count for reason in found)
+    subject = failure_subject(group)
+    lead = f"For {subject}, " if subject else ""
     return sentences(
-        f"{free:,}/{total:,} nodes are available: {_joined(found)}.",
+        f"{lead}{free:,}/{total:,} nodes are available: {_joined(found)}.",
         *(kept.text for kept in kept_out(record, group)[:2]),
     )
 
@@ -116,6 +122,7 @@ def _covered(record: Record, group: GroupRecord) -> str:
     return sentences(
         f"on {cover.covered:,} of {count(cover.total, 'node')}{_updates(group)}.",
         f"Not on {cover.total - cover.covered:,}: {_joined(cover.missing)}.",
+        f"An older version keeps running on {group.kept:,} of those." if group.kept else "",
         *(kept.text for kept in kept_out(record, group)[:2]),
     )
 
@@ -125,7 +132,7 @@ def _gang_fit(gang: GangRecord) -> str:
 
 
 def _gang_shortage(record: Record, group: GroupRecord) -> str:
-    which = f"For {group.name}, " if len(record.groups) > 1 else ""
+    which = f"For {group.name}, " if len(record.groups) > 1 and not failure_subject(group) else ""
     return sentences(which + _shortage(record, group), _gang_holders(record, group))
 
 

@@ -11,7 +11,7 @@ from schedweb.engine.record import Check, GroupRecord, Record
 from schedweb.engine.rules import rule_of
 from schedweb.engine.rules.base import shortfall
 from schedweb.explain.reading import (
-    find_row,
+    find_rows,
     first_failures,
     in_question,
     keeper_name,
@@ -132,8 +132,7 @@ class NodeVerdicts(Sequence[NodeVerdict]):
 
     def find(self, node: str) -> NodeVerdict | None:
         """The node with this id or name, whatever the filters."""
-        row = find_row(self._record, node)
-        return None if row is None else self._verdict(row)
+        return next(map(self._verdict, find_rows(self._record, node)), None)
 
     def __len__(self) -> int:
         return len(self._rows)

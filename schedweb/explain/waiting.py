@@ -26,7 +26,8 @@ def wakes_on(waiting: Waiting, record: Record | None = None) -> str:
 def _room(record: Record) -> list[str]:
     rules = dict.fromkeys(
         reason.rule
-        for group in record.groups
+        for whole in record.groups
+        for group in (whole, *whole.other_failures)
         if group.failure is not None
         for reason in reasons(record, group, named=0)
         if reason.step is not None and "room" in rule_of(group.failure[reason.step]).cures

@@ -32,3 +32,9 @@ def rows_of(response):
     """A CSV download."""
     text = b"".join(response.streaming_content).decode("utf-8-sig")
     return list(csv.DictReader(io.StringIO(text)))
+
+
+def funnel_of(response):
+    """The numbers of the page's funnel, from the cluster's size down."""
+    funnel = re.search(r'<ol class="funnel">.*?</ol>', response.text, re.DOTALL)
+    return [int(number.replace(",", "")) for number in re.findall(r"<b>([\d,]+)</b>", funnel[0])]

@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from schedweb.api.answers import filled
 from schedweb.control.models import Evaluation
 from schedweb.control.selectors.conditions import condition_of
+from schedweb.control.selectors.drift import job_revision
 from schedweb.control.selectors.jobs import JobSummary
 from schedweb.domain import job as domain
 from schedweb.domain.operators import distinct_hosts_setting, switches_on
@@ -96,12 +97,14 @@ class GroupCounts(Struct):
 class WholeJob(Job):
     """`evaluation` is the last that was decided, and `summary` is what it found at `decided_at`.
 
+    Send `revision` back with a change, which is refused if the job has changed since.
     `document` is the whole job in Nomad's JSON; for viewers, only what bears on scheduling.
     """
 
     evaluation: str | None
     summary: str
     decided_at: float | None
+    revision: str
     deployment: str | None
     counts: dict[str, GroupCounts]
     next_launch: float | None
@@ -128,6 +131,7 @@ def whole_job(summary: JobSummary, latest: Evaluation | None, *, sees_sources: b
         evaluation=latest.evaluation_id if latest else None,
         summary=latest.summary if latest else "",
         decided_at=latest.decided_at if latest else None,
+        revision=job_revision(job.key, job).token,
         deployment=summary.deployment.id if summary.deployment else None,
         counts={name: GroupCounts(*counts) for name, counts in summary.groups.items()},
         gang_state=job.gang_state if job.gang else None,

@@ -101,7 +101,7 @@ def _first_short_decisions(cluster: Cluster, keys: Sequence[JobKey]) -> dict[Job
 def _owed(snapshot: Snapshot, key: JobKey) -> list[Allocation]:
     """Those that have left their place, and that nothing has replaced."""
     own = snapshot.allocations_of(key).values()
-    return [a for a in own if not (a.live or a.next_id or a.retired)]
+    return [a for a in own if a.is_current and not a.live]
 
 
 def _has_finished(allocation: Allocation) -> bool:
@@ -121,10 +121,12 @@ def _setbacks(snapshot: Snapshot, standing: Standing) -> Iterator[str]:
     owed = _owed(snapshot, job.key)
     if evicted := sum(a.desired == "evict" for a in owed):
         yield f"{_were(evicted)} evicted by work of higher priority."
-    if lost := sum(a.status == "lost" for a in owed):
+    if drained := sum(a.is_drained_batch for a in owed):
+        yield f"{_were(drained)} stopped by a drain, and will run again only in a new version."
+    if lost := sum(a.status == "lost" and not a.is_drained_batch for a in owed):
         yield f"{_were(lost)} lost with {'its node' if lost == 1 else 'their nodes'}."
-    if exited := sum(a.has_exited for a in owed):
-        yield f"{count(exited, 'allocation')} exited. Evaluate the job to cover every node again."
+    if exited := [a for a in owed if a.has_exited]:
+        yield f"{count(len(exited), 'allocation')} exited{_countdown(exited)}."
     if failed := [a for a in owed if a.status == "failed" and a.desired == "run"]:
         yield f"{count(len(failed), 'allocation')} failed{_next_try(failed, standing)}."
 
@@ -155,8 +157,11 @@ def _were(number: int) -> str:
 
 
 def _next_try(failed: list[Allocation], standing: Standing) -> str:
-    due = min((a.reschedule_at for a in failed if a.reschedule_at is not None), default=None)
-    if due is not None and due > clock.now():
-        return f"; the next try is in {duration(due - clock.now())}"
-    is_coming = due is not None or standing.summary.waiting or standing.summary.evaluating
-    return "" if is_coming else ", and will not be rescheduled"
+    is_due = any(a.reschedule_at is not None for a in failed)
+    is_coming = is_due or standing.summary.waiting or standing.summary.evaluating
+    return _countdown(failed) if is_coming else ", and will not be rescheduled"
+
+
+def _countdown(ended: list[Allocation]) -> str:
+    due = min((a.reschedule_at for a in ended if a.reschedule_at is not None), default=0)
+    return f"; the next try is in {duration(due - clock.now())}" if due > clock.now() else ""

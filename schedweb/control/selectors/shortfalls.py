@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from django.db.models import F, Window
-from django.db.models.functions import RowNumber
+from django.db.models import F, Q, Window
+from django.db.models.functions import Coalesce, RowNumber
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
@@ -50,7 +50,7 @@ def shortfalls(cluster: Cluster, keys: Collection[JobKey]) -> dict[JobKey, Short
     for row in rows:
         record = records.get(row.evaluation_id)
         text = row.cause or (record and headline(record)) or row.summary
-        found[row.key] = Shortfall(text, wakes(row.key, record), row.decided_at)
+        found[row.key] = Shortfall(text, wakes(row.key, record), row.decided_at or row.modified_at)
     return found
 
 
@@ -85,12 +85,16 @@ def record_after_promotion(cluster: Cluster, key: JobKey) -> Record | None:
 
 
 def _last_if_short(cluster: Cluster, keys: Collection[JobKey]) -> list[Evaluation]:
-    newest_first = (F("decided_at").desc(), F("modify_index").desc(), F("pk").desc())
-    place = Window(RowNumber(), partition_by=["namespace", "job_id"], order_by=newest_first)
-    decided = Evaluation.objects.filter(
-        cluster=cluster, job_id__in=[key.id for key in keys], decided_at__isnull=False
+    """Each one's last decision or failure, unless that left it whole."""
+    newest_first = (
+        Coalesce("decided_at", "modified_at").desc(),
+        F("modify_index").desc(),
+        F("pk").desc(),
     )
-    latest = current_evaluations(decided).annotate(place=place).filter(place=1)
+    place = Window(RowNumber(), partition_by=["namespace", "job_id"], order_by=newest_first)
+    own = Evaluation.objects.filter(cluster=cluster, job_id__in=[key.id for key in keys])
+    ended = current_evaluations(own.filter(Q(decided_at__isnull=False) | Q(status="failed")))
+    latest = ended.annotate(place=place).filter(place=1)
     # In a mirror, what would fit is still short until Nomad has placed it.
     return [
         row

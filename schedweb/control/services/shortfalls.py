@@ -76,7 +76,9 @@ def _unapplied(
     decision: Decision, snapshot: Snapshot, halt: Deployment | None, *, is_finished: bool
 ) -> Explanation:
     key, would_place = decision.job, len(decision.placements)
-    waiting = None if is_finished else decision.change.waiting.get(key)
+    # Nomad keeps a halted job's evaluation blocked. Our own scheduler does not even try it.
+    is_parked = not is_finished and (not halt or snapshot.policy.mode == "mirror")
+    waiting = decision.change.waiting.get(key) if is_parked else None
     change = Change(waiting={key: waiting})
     if key.is_reservation and key.id in snapshot.reservations:
         change.put(snapshot.reservations[key.id])  # as it is, for its row to take the message
