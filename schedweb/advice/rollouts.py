@@ -1,0 +1,33 @@
+"""What a plan's rollout does after its first step."""
+
+import time
+
+from msgspec.structs import replace
+
+from schedweb.advice.fork import Fork
+from schedweb.advice.what_if.changes import submission
+from schedweb.domain.job import Job
+from schedweb.engine.change import Change
+from schedweb.engine.decision import Decision
+from schedweb.engine.occasion import OutOfTime
+from schedweb.engine.snapshot import Snapshot
+
+SECONDS = 1.0  # the editor plans as one types
+
+
+def later_victims(snapshot: Snapshot, job: Job, first: Decision) -> int | None:
+    """How many allocations the job evicts after that dry run. None if time ran out."""
+    rolls = any(group.outdated > group.updates.destructive for group in first.record.groups)
+    highest = job.priority - snapshot.policy.priority_gap
+    may_evict = job.type in snapshot.policy.preempt
+    if not (rolls and may_evict and any(j.priority <= highest for j in snapshot.jobs.values())):
+        return 0
+    fork = Fork(snapshot, first.record.decided_at, time.monotonic() + SECONDS)
+    try:
+        fork.apply(Change(policy=replace(snapshot.policy, mode="simulated")))
+        fork.apply(submission(fork, job))
+        fork.finish(promote=[job.key])
+    except OutOfTime:
+        return None
+    victims = sum(len(each.victims) for each in fork.decisions if each.job == job.key)
+    return max(victims - len(first.victims), 0)
