@@ -135,9 +135,10 @@ class JobList(SubmissionView):
         A file that is refused gets every error with its line and column, and nothing is stored.
         """
         job, warnings, expected = self.submission()
-        return accepted(
-            jobs.job_submit(**self.caller, job=job, expected_version=expected), warnings
+        outcome = jobs.job_submit(
+            **self.caller, job=job, expected_version=expected, revision=self.given.get("revision")
         )
+        return accepted(outcome, warnings)
 
 
 class JobDetail(JobView):

@@ -18,6 +18,7 @@ from schedweb.control.forms.conflicts import Original
 from schedweb.control.models import Allocation, Evaluation, Job, JobVersion, User
 from schedweb.control.selectors.drift import Scaled, scaled_since_written
 from schedweb.control.selectors.jobs import job_get, job_version_get
+from schedweb.control.selectors.scaling import job_is_scalable
 from schedweb.control.services import jobs, launches
 from schedweb.domain import job as domain
 from schedweb.domain.errors import Refused
@@ -106,7 +107,7 @@ class JobAdmin(ServiceAdmin[Job]):
             _scale,
             form=Scaling,
             original=_original,
-            suits=lambda row: not _newest(row).is_system,
+            suits=lambda row: job_is_scalable(row.cluster, row.key),
         ),
         Action("evaluate", "Evaluate again", _on_job(jobs.job_evaluate)),
         Action(

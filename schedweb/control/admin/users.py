@@ -11,12 +11,12 @@ from django.db.models import QuerySet
 from django.forms.models import model_to_dict
 from django.http import HttpRequest
 
-from schedweb.control import clock
 from schedweb.control.admin.changes import Action, Done, ServiceAdmin
 from schedweb.control.admin.columns import list_url
 from schedweb.control.admin.rows import Links, RowAdmin
 from schedweb.control.forms.conflicts import Original
-from schedweb.control.forms.fields import ParsedField, SecretField, seconds
+from schedweb.control.forms.fields import SecretField
+from schedweb.control.forms.tokens import TokenForm
 from schedweb.control.models import AuditEntry, Cluster, Role, SignInLink, Token, User
 from schedweb.control.services import sign_ins, tokens, users
 
@@ -50,7 +50,9 @@ class NewUser(AccountForm):
 
 class ChangedUser(AccountForm):
     is_active = forms.BooleanField(
-        label="Active", required=False, help_text="Otherwise their sessions and tokens are refused."
+        label="Active",
+        required=False,
+        help_text="Otherwise their sessions end, and their tokens are refused.",
     )
     field_order = ["is_active"]
 
@@ -59,12 +61,8 @@ class ForUser(forms.Form):
     account = forms.ModelChoiceField(User.objects.filter(is_active=True), label="User")
 
 
-class NewToken(ForUser):
-    name = forms.CharField(max_length=tokens.MAX_NAME_LENGTH, help_text="What will use it.")
-    role = forms.ChoiceField(choices=[("", "The user's"), *Role.choices], required=False)
-    lifetime = ParsedField(
-        seconds, label="Expires after", initial="90d", required=False, help_text="Blank for never."
-    )
+class NewToken(TokenForm, ForUser):
+    field_order = ["account"]
 
 
 @admin.register(User)
@@ -80,7 +78,8 @@ class UserAdmin(ServiceAdmin[User]):
             "delete",
             "Delete",
             lambda user, row, _: users.user_delete(user=user, account=row),
-            "Their tokens go with them. The audit trail keeps their name.",
+            "Their tokens go with them, and any that those made are revoked."
+            " The audit trail keeps their name.",
         )
     ]
 
@@ -124,7 +123,16 @@ class UserAdmin(ServiceAdmin[User]):
 
 @admin.register(Token)
 class TokenAdmin(ServiceAdmin[Token]):
-    list_display = ["prefix", "name", "user", "role", "state", "last_used_at", "expires_at"]
+    list_display = [
+        "prefix",
+        "name",
+        "user",
+        "role",
+        "reach",
+        "state",
+        "last_used_at",
+        "expires_at",
+    ]
     list_filter = ["role"]
     search_fields = ["name", "^prefix", "user__username"]
     secrets = ("digest",)
@@ -134,16 +142,14 @@ class TokenAdmin(ServiceAdmin[Token]):
             "delete",
             "Revoke",
             lambda user, row, _: tokens.token_revoke(user=user, token=row),
-            "Whatever uses it is refused from now on. This cannot be undone.",
+            "Whatever uses it, or a token that it made, is refused from now on."
+            " This cannot be undone.",
             suits=lambda row: row.state == "active",
         )
     ]
 
     def add(self, user: User, form: NewToken) -> Done:
-        given = dict(form.cleaned_data)
-        lifetime = given.pop("lifetime")
-        expires_at = None if lifetime is None else clock.now() + lifetime
-        return Done(*tokens.token_create(user=user, expires_at=expires_at, **given))
+        return Done(*form.create(user, form.cleaned_data["account"]))
 
 
 @admin.register(SignInLink)

@@ -1,5 +1,7 @@
 """What the pages and the admin read of a job, cluster or mirror before they change it."""
 
+from dataclasses import replace
+
 from django.forms.models import model_to_dict
 
 from schedweb.control.forms.clusters import settings_of
@@ -16,6 +18,12 @@ def of_job(cluster: Cluster, key: JobKey) -> Original:
     values = dict(read.values)
     unshown = {"Content": values.pop("Content")}
     return Original(read.subject, read.incarnation, values, unshown)
+
+
+def of_count(cluster: Cluster, key: JobKey, group: str) -> Original:
+    job, scaled = of_job(cluster, key), snapshot_of(cluster).job(key).group(group)
+    values = {name: value for name, value in job.values.items() if name != "Counts"}
+    return replace(job, values=values | {"count": scaled.count if scaled else None})
 
 
 def of_cluster(cluster: Cluster) -> Original:

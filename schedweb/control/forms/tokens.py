@@ -4,9 +4,10 @@ from django import forms
 
 from schedweb.control import clock
 from schedweb.control.access import Actor
-from schedweb.control.forms.fields import ParsedField, comma_separated, seconds
+from schedweb.control.forms.fields import ParsedField, comma_separated
 from schedweb.control.models import Role, User
 from schedweb.control.services.tokens import MAX_NAME_LENGTH, NewToken, token_create
+from schedweb.formats.durations import seconds
 
 
 class TokenForm(forms.Form):

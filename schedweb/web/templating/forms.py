@@ -1,4 +1,4 @@
-"""The hidden fields that keep a form from acting twice, or on what has since changed."""
+"""What a form needs: whether it is offered, and the hidden fields that guard it."""
 
 import secrets
 
@@ -6,7 +6,9 @@ from django import template
 from django.utils.html import format_html
 
 from schedweb.control import idempotency
+from schedweb.control.models import Cluster
 from schedweb.control.selectors.drift import job_revision
+from schedweb.control.selectors.scaling import job_is_scalable
 from schedweb.domain.job import Job
 
 register = template.Library()
@@ -17,6 +19,11 @@ def submission_key() -> str:
     """Every form that acts has this beside its CSRF token."""
     key = secrets.token_urlsafe(18)
     return format_html('<input type="hidden" name="{}" value="{}">', idempotency.FIELD, key)
+
+
+@register.simple_tag
+def scalable(cluster: Cluster, job: Job) -> bool:
+    return job_is_scalable(cluster, job.key)
 
 
 @register.simple_tag

@@ -16,6 +16,7 @@ from schedweb.domain.deployment import Deployment
 from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.engine.lifecycle import deployments as rollouts
+from schedweb.engine.lifecycle.jobs import can_scale
 from schedweb.explain.words import count, group_name, job_name, listing
 from schedweb.web.actions import Done, Editing, Prompt, act, ask, confirm, posted
 from schedweb.web.pages import Request, cluster_page
@@ -26,6 +27,11 @@ def scale(request: Request, cluster: Cluster, key: JobKey, group: str) -> HttpRe
     (job, back), name = _find(cluster, key), group_name(key, group)
     if (scaled := job.group(group)) is None:
         raise NotFound(f'Job "{key.id}" has no group "{group}".')
+    if request.method != "POST" and not can_scale(snapshot_of(cluster), key):
+        raise Conflict(
+            f"{name} cannot be scaled while its deployment is under way. Let that finish, or fail"
+            " it, or change the count in the job file."
+        )
 
     def go(form: ScaleForm) -> Done:
         wanted = form.cleaned_data["count"]
@@ -45,7 +51,8 @@ def scale(request: Request, cluster: Cluster, key: JobKey, group: str) -> HttpRe
     form = ScaleForm(posted(request), initial={"count": scaled.count})
     preview = reverse("job-scale-preview", args=[cluster.name, key, group])
     prompt = Prompt(f"Scale {name}", "Scale", back, effects, preview=preview)
-    return ask(request, prompt, form, go, editing=_editing(cluster, key))
+    editing = Editing(cluster, lambda row: originals.of_count(row, key, group))
+    return ask(request, prompt, form, go, editing=editing)
 
 
 @cluster_page(Ability.OPERATE)
