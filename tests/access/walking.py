@@ -78,6 +78,7 @@ def table(world, token):
         "link": sign_in_link_create(user=None, account=_user("guest", "viewer")).split("/")[2],
         "password": PASSWORD,
         "hcl": json.dumps(job_file()),
+        "new_hcl": json.dumps(job_file("new")),  # it stops nothing, so Run does not ask first
         "nomad_job": json.dumps(job_document(read_job(job_source(job_file())).job)),
         "nomad_node": json.dumps(node_document(node("new"))),
     }
