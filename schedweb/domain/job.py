@@ -204,6 +204,7 @@ class Job(Value, frozen=True):
     created_at: float = 0
     stopped: bool = False
     stable: bool = False  # a deployment of this version succeeded
+    finished: bool = False  # Nomad called this batch version dead; its allocations may be collected
     parent_id: str = ""
     dispatched: bool = False
     payload: bytes = b""

@@ -75,7 +75,7 @@ def test_an_editor_on_a_purged_job_does_not_replace_its_namesake(client, cluster
 
 def test_a_draft_that_holds_only_a_version_number_is_warned_of(client, cluster):
     submit(cluster)
-    form = {"text": JOB, "seen": '[[["default", "web"], 0]]', "action": "run"}
+    form = {"text": f"# mine\n{JOB}", "seen": '[[["default", "web"], 0]]', "action": "run"}
     assert client.post(EDIT, form).status_code == 409
 
 

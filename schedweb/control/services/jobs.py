@@ -1,6 +1,5 @@
 """Jobs: submitting, trying, scaling, stopping and launching them."""
 
-import uuid
 from dataclasses import dataclass
 
 from schedweb.control import access, clock, limits, revisions
@@ -15,7 +14,7 @@ from schedweb.domain.job import Job, JobKey
 from schedweb.engine.change import Change
 from schedweb.engine.decide import plan
 from schedweb.engine.decision import Decision
-from schedweb.engine.lifecycle import jobs, launches
+from schedweb.engine.lifecycle import jobs
 from schedweb.engine.snapshot import Snapshot
 
 
@@ -104,22 +103,6 @@ def job_evaluate(
 
     detail = "rescheduling at once" if force_reschedule else ""
     return perform(cluster, user, reevaluate, "job.evaluate", key, detail)
-
-
-def job_dispatch(
-    *, cluster: Cluster, user: Actor, key: JobKey, meta: dict[str, str], payload: bytes = b""
-) -> Outcome:
-    """The outcome's job is the child."""
-
-    def dispatch(snapshot: Snapshot, now: float) -> Change:
-        return launches.dispatch(snapshot, key, meta, payload, now, uuid.uuid4().hex)
-
-    return perform(cluster, user, dispatch, "job.dispatch", key)
-
-
-def job_launch(*, cluster: Cluster, user: Actor, key: JobKey) -> Outcome:
-    """Launch a periodic job now. The outcome's job is the child."""
-    return perform(cluster, user, lambda s, now: launches.launch(s, key, now), "job.launch", key)
 
 
 def _require_revision(key: JobKey, current: Job | None, token: str | None) -> None:

@@ -12,7 +12,7 @@ from schedweb.engine.reconcile.steps import NOT_NEEDED
 from schedweb.engine.snapshot import Snapshot
 
 _STATE = (
-    *("version", "submitted_at", "created_at", "stable"),
+    *("version", "submitted_at", "created_at", "stable", "finished"),
     *("next_launch", "gang_state", "idempotency_token"),
 )
 
@@ -78,7 +78,8 @@ def purge(snapshot: Snapshot, key: JobKey) -> Change:
         change.waiting[key] = None
     for allocation in snapshot.allocations_of(key).values():
         stopped = replace(allocation, desired="stop", reason=NOT_NEEDED)
-        change.put(replace(stopped if allocation.live else allocation, retired=True))
+        ended = stopped if allocation.live else allocation
+        change.put(replace(ended, retired=True, keeps_volumes=False))
     change.put(Trigger(key, "job-deregister", job.priority))
     return change
 
@@ -198,6 +199,7 @@ def _next_version(snapshot: Snapshot, job: Job, now: float) -> Job:
         created_at=current.created_at if current else now,
         idempotency_token=(current or job).idempotency_token,
         stable=False,
+        finished=False,
         next_launch=upcoming_launch(job, now),
         gang_state="started" if job.gang and running else "gathering",
     )

@@ -1,5 +1,6 @@
 """A job's versions, what each changed, and its source."""
 
+from django import forms
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.urls import reverse
@@ -8,15 +9,16 @@ from django.utils.text import slugify
 from msgspec.structs import replace
 
 from schedweb.control.access import Ability
-from schedweb.control.forms.jobs import RevertForm
+from schedweb.control.forms import originals
 from schedweb.control.models import Cluster, JobVersion
 from schedweb.control.selectors.conditions import standing_of
+from schedweb.control.selectors.drift import is_stored
 from schedweb.control.selectors.jobs import job_version_get, job_versions
 from schedweb.control.services.jobs import job_revert
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.job import Job, JobKey
 from schedweb.explain.words import job_name
-from schedweb.web.actions import Done, Prompt, ask, posted
+from schedweb.web.actions import Done, Editing, Prompt, ask, posted
 from schedweb.web.diffs import comparison, document_text
 from schedweb.web.export import iso_time
 from schedweb.web.highlighting import highlighted
@@ -88,23 +90,28 @@ def revert(request: Request, cluster: Cluster, key: JobKey, version: int) -> Htt
     current = snapshot_of(cluster).job(key)
     old = replace(job_version_get(cluster, key, version).value, stopped=False)  # a revert runs it
 
-    def go(form: RevertForm) -> Done:
-        outcome = job_revert(
-            cluster=cluster, user=request.user, key=key, version=version, **form.cleaned_data
-        )
-        message = f"Version {version} is submitted again, as version {outcome.job.version}."
+    def go(_: forms.Form) -> Done:
+        outcome = job_revert(cluster=cluster, user=request.user, key=key, version=version)
+        newest = outcome.job.version
+        message = f"Version {version} is submitted again, as version {newest}."
+        if newest == current.version:
+            message = f"Version {newest} already says the same as version {version}, and stays."
         return Done(message, outcome_url(cluster, outcome))
 
+    effect = f"It is submitted as a new version, and takes the place of version {current.version}."
+    if is_stored(old, current):
+        effect = f"Version {current.version} already says the same, so nothing changes."
     prompt = Prompt(
         f"Revert {job_name(key)} to version {version}?",
         "Revert",
         reverse("job-versions", args=[cluster.name, key]),
-        [f"It is submitted as a new version, and takes the place of version {current.version}."],
+        [effect],
         template="jobs/revert.html",
         preview=reverse("job-revert-preview", args=[cluster.name, key, version]),
     )
-    form = RevertForm(posted(request), initial={"expected_version": current.version})
-    return ask(request, prompt, form, go, _comparison(request, current, old))
+    form, shown = forms.Form(posted(request)), _comparison(request, current, old)
+    editing = Editing(cluster, lambda locked: originals.of_job(locked, key))
+    return ask(request, prompt, form, go, shown, editing=editing)
 
 
 def _asked_version(request: Request, cluster: Cluster, job: Job) -> Job:
