@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from schedweb.cli.cluster_options import ClusterOption
+from schedweb.cli.encodings import EncodingOption
 from schedweb.cli.questions import JsonOption, NamespaceOption, RunningOption, asking, finish
 
 capacity = typer.Typer(
@@ -22,13 +23,14 @@ def headroom(
     at_least: AtLeastOption = 1,
     namespace: NamespaceOption = "default",
     running: RunningOption = None,
+    encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Count how many more allocations of a group fit, with nobody evicted."""
     from schedweb.advice.capacity import headroom
     from schedweb.domain.job import JobKey
 
-    with asking(cluster, running) as rest:
+    with asking(cluster, running, encoding) as rest:
         found = headroom.headroom(rest, rest.snapshot.job(JobKey(namespace, job)), group)
     lists = {"Where:": [f"{share.more:,} on {share.node}" for share in found.nodes]}
     finish(found, as_json, found.summary, lists, passes=found.more >= at_least)
@@ -45,6 +47,7 @@ def growth(
         ),
     ] = "",
     running: RunningOption = None,
+    encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find how many nodes of a shape clear the waiting queue. Exits 1 if no number does."""
@@ -52,7 +55,7 @@ def growth(
     from schedweb.advice.shapes import Shape
     from schedweb.cli.what_if_changes import read_change
 
-    with asking(cluster, running) as rest:
+    with asking(cluster, running, encoding) as rest:
         wanted = read_change(f"add 1 {shape}", None, None) if shape else None
         assert isinstance(wanted, Shape | None)
         found = growth.growth(rest, wanted)
@@ -73,6 +76,7 @@ def removable(
     ] = "",
     at_least: AtLeastOption = 1,
     running: RunningOption = None,
+    encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find nodes that could all go together, with everything still placed."""
@@ -81,7 +85,7 @@ def removable(
     from schedweb.cli.what_if_changes import read_change
     from schedweb.explain.words import count
 
-    with asking(cluster, running) as rest:
+    with asking(cluster, running, encoding) as rest:
         chosen = read_change(f"lose {among}", None, None) if among else None
         assert isinstance(chosen, Selection | None)
         found = removable.removable(rest, chosen)

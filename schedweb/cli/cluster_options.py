@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from schedweb.cli.encodings import encoding_of
+
 if TYPE_CHECKING:
     from schedweb.advice.fork import Fork
     from schedweb.engine.snapshot import Snapshot
@@ -46,14 +48,17 @@ def bad_input_explained() -> Iterator[None]:
 
 
 def load_cluster(
-    path: str, strategy: str | None = None, preempt: list[str] | None = None
+    path: str,
+    strategy: str | None = None,
+    preempt: list[str] | None = None,
+    encoding: list[str] | None = None,
 ) -> "Snapshot":
     """Exits with BAD_INPUT, saying why, if it cannot be read."""
     from schedweb.cli.rehearsal import with_settings
     from schedweb.formats.sources import load_snapshot
 
     with bad_input_explained():
-        loaded = load_snapshot(path)
+        loaded = load_snapshot(path, encoding=encoding_of(path, encoding))
         snapshot = with_settings(loaded.snapshot, strategy, preempt or [])
     for note in loaded.notes:
         typer.echo(note, err=True)

@@ -7,14 +7,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from schedweb.cli.encodings import EncodingOption, encoding_of
 from schedweb.cli.startup import fail, refusals_explained, start_django
 
 if TYPE_CHECKING:
     from schedweb.control.models import Cluster
     from schedweb.formats.inventory import Preview
 
-_LISTED = 20  # of the nodes to add, and of those to change
 _NOMAD = "For nomad"
+
+
+def _seconds(text: str) -> int:
+    from schedweb.formats.durations import whole_seconds
+
+    try:
+        return whole_seconds(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 def import_(
@@ -22,13 +31,15 @@ def import_(
         str,
         typer.Argument(
             metavar="nomad|FILE|FOLDER",
-            help="The word nomad, an inventory (HCL, CSV or node JSON), or an exported folder.",
+            help="The word nomad, an inventory "
+            "(HCL, CSV, .xlsx, .xls, .ods or node JSON), or an exported folder.",
         ),
     ],
     cluster: Annotated[str, typer.Option(metavar="NAME", help="Made if there is none.")],
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what would be imported, and change nothing.")
     ] = False,
+    encoding: EncodingOption = None,
     address: Annotated[
         str | None, typer.Option(metavar="URL", help="Default: NOMAD_ADDR.", rich_help_panel=_NOMAD)
     ] = None,
@@ -37,7 +48,12 @@ def import_(
     ] = None,
     interval: Annotated[
         int | None,
-        typer.Option(help="Seconds between refreshes. Default: 30.", rich_help_panel=_NOMAD),
+        typer.Option(
+            metavar="DURATION",
+            parser=_seconds,
+            help="Between refreshes, such as 45 or 5m. Default: 30s.",
+            rich_help_panel=_NOMAD,
+        ),
     ] = None,
 ) -> None:
     """Mirror a live Nomad, or import an inventory of nodes or an exported cluster.
@@ -49,13 +65,15 @@ def import_(
         fail("To mirror an address, run: schedweb import nomad --address URL --cluster NAME")
     if source != "nomad" and (address or region or interval is not None):
         fail("--address, --region and --interval are only for `schedweb import nomad`.")
+    if encoding and (source == "nomad" or Path(source).is_dir()):
+        fail("--encoding is only for an inventory.")
     with refusals_explained():
         if source == "nomad":
             _import_nomad(cluster, address, region, interval, dry_run)
         elif Path(source).is_dir():
             _import_folder(cluster, Path(source), dry_run)
         else:
-            _import_inventory(cluster, Path(source), dry_run)
+            _import_inventory(cluster, Path(source), encoding_of(source, encoding), dry_run)
     if dry_run:
         typer.echo("This was a dry run, so nothing was imported.")
 
@@ -103,14 +121,15 @@ def _import_folder(name: str, path: Path, dry_run: bool) -> None:
     _report(cluster_import(user=None, name=name, contents=contents))
 
 
-def _import_inventory(name: str, path: Path, dry_run: bool) -> None:
+def _import_inventory(name: str, path: Path, encoding: str, dry_run: bool) -> None:
     from schedweb.formats.sources import load_inventory
 
-    inventory = load_inventory(path)
+    inventory = load_inventory(path, encoding)
     start_django()
     from django.db import transaction
 
     from schedweb.control.models import Cluster
+    from schedweb.control.selectors.node_plans import rehearsal_of, stopping_text
     from schedweb.control.services.clusters import cluster_create
     from schedweb.control.services.nodes import nodes_import, nodes_preview
 
@@ -121,21 +140,22 @@ def _import_inventory(name: str, path: Path, dry_run: bool) -> None:
         found = service(cluster=cluster, user=None, inventory=inventory)
         transaction.set_rollback(dry_run)
     _print_preview(found)
+    if found.stopping:
+        typer.echo(
+            _plain(f"{'This stops' if dry_run else 'Stopped'} {stopping_text(found.stopping)}.")
+        )
+    if known and dry_run and (rehearsal := rehearsal_of(known, None, found.nodes)):
+        typer.echo(_plain("\n  ".join(rehearsal.lines)))
     _note(found.notes)
     typer.echo(f'{"Cluster" if known else "New cluster"} "{name}": {found.summary}.')
 
 
 def _print_preview(found: "Preview") -> None:
-    for node in found.added[:_LISTED]:
+    for node, differences in found.changed:
+        typer.echo(_plain(f"~ {node.name}: {'; '.join(map(str, differences))}"))
+    for node in found.added:
         size = f"{node.cpu:,} MHz, {node.memory:,} MB"
         typer.echo(f"+ {node.name}: {size}, in {node.datacenter}, pool {node.pool}")
-    if len(found.added) > _LISTED:
-        typer.echo(f"+ and {len(found.added) - _LISTED:,} more")
-    for node, differences in found.changed[:_LISTED]:
-        told = (f"{d.field} {d.before or '(none)'} -> {d.after or '(none)'}" for d in differences)
-        typer.echo(_plain(f"~ {node.name}: {'; '.join(told)}"))
-    if len(found.changed) > _LISTED:
-        typer.echo(f"~ and {len(found.changed) - _LISTED:,} more")
 
 
 def _report(cluster: "Cluster") -> None:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from schedweb.cli.encodings import encoding_of
+
 if TYPE_CHECKING:
     from schedweb.domain.job import Source
     from schedweb.hcl import Diagnostic, Span
@@ -20,6 +22,13 @@ def _checked_assignments(assignments: list[str] | None) -> list[str] | None:
     for assignment in assignments or ():
         if not assignment.partition("=")[0] or "=" not in assignment:
             raise typer.BadParameter(f"write NAME=VALUE, not {assignment!r}.")
+    if assignments:
+        from schedweb.formats.repeats import Repeated, without_repeats
+
+        try:
+            without_repeats(assignment.partition("=")[::2] for assignment in assignments)
+        except Repeated as repeated:
+            raise typer.BadParameter(str(repeated)) from None
     return assignments
 
 
@@ -38,15 +47,20 @@ VarFileOption = Annotated[
 ]
 
 
-def load_source(path: Path, var: list[str] | None, var_file: list[Path] | None) -> "Source":
+def load_source(
+    path: Path,
+    var: list[str] | None,
+    var_file: list[Path] | None,
+    encoding: list[str] | None = None,
+) -> "Source":
     """Gather a job file, or standard input for "-", with its variables. Raises JobRefused."""
     from schedweb.hcl import VarFile
     from schedweb.jobspec import job_source
 
     return job_source(
-        _read(path),
+        _text(path, encoding),
         variables=dict(assignment.split("=", 1) for assignment in var or ()),
-        var_files=[VarFile(str(file), _read(file)) for file in var_file or ()],
+        var_files=[VarFile(str(file), _text(file, encoding)) for file in var_file or ()],
         environment=os.environ,
     )
 
@@ -65,6 +79,19 @@ def print_diagnostics(path: Path, text: str, diagnostics: Iterable["Diagnostic"]
 
 def diagnostic_documents(diagnostics: Iterable["Diagnostic"]) -> list[dict[str, object]]:
     return [{"line": d.line, "column": d.column, "message": d.text} for d in diagnostics]
+
+
+def _text(path: Path, encoding: list[str] | None) -> str:
+    from schedweb.hcl import HclError, read_source
+    from schedweb.jobspec import JobRefused
+
+    try:
+        source = read_source(_read(path), str(path), encoding_of(path, encoding))
+    except HclError as error:
+        raise JobRefused(error.diagnostics) from None
+    for note in source.notes:
+        typer.echo(f"{path}: {note}", err=True)
+    return source.text
 
 
 def _read(path: Path) -> bytes:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from schedweb.cli.cluster_options import ClusterOption
+from schedweb.cli.encodings import EncodingOption
 from schedweb.cli.questions import JsonOption, NamespaceOption, RunningOption, asking, finish
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ def make_room(
     cluster: ClusterOption,
     namespace: NamespaceOption = "default",
     running: RunningOption = None,
+    encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Plan moves that open holes for a job that waits. Changes nothing.
@@ -29,7 +31,7 @@ def make_room(
     from schedweb.advice.moves import room
     from schedweb.domain.job import JobKey
 
-    with asking(cluster, running) as rest:
+    with asking(cluster, running, encoding) as rest:
         plan = room.make_room(rest.snapshot, rest, JobKey(namespace, job))
     finish(plan, as_json, plan.summary, _listed(plan.moves), passes=plan.places == plan.waiting)
 
@@ -42,6 +44,7 @@ def rebalance(
     ] = "",
     namespace: NamespaceOption = "default",
     running: RunningOption = None,
+    encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Plan moves that restore a job's spread. Changes nothing.
@@ -51,7 +54,7 @@ def rebalance(
     from schedweb.advice.moves import rebalance
     from schedweb.domain.job import JobKey
 
-    with asking(cluster, running) as rest:
+    with asking(cluster, running, encoding) as rest:
         plan = rebalance.rebalance(rest.snapshot, rest, JobKey(namespace, job), by)
     finish(plan, as_json, plan.summary, _listed(plan.moves), passes=not plan.misplaced)
 

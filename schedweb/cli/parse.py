@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from schedweb.cli.encodings import EncodingOption
 from schedweb.cli.job_options import (
     VarFileOption,
     VarOption,
@@ -31,6 +32,7 @@ def parse(
     ] = False,
     var: VarOption = None,
     var_file: VarFileOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Read job files and say what is wrong with them. Exits 1 if any is refused."""
     from schedweb.jobspec import JobRefused, parse_job
@@ -39,7 +41,7 @@ def parse(
     for file in files:
         path, text = Path(file), ""
         try:
-            source = load_source(path, var, var_file)
+            source = load_source(path, var, var_file, encoding)
             text = source.text
             parsed = parse_job(source, folder=path.parent, validate=validate)
         except JobRefused as refusal:

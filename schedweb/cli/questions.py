@@ -22,12 +22,14 @@ RunningOption = Annotated[
 
 
 @contextmanager
-def asking(cluster: str, running: list[Path] | None) -> Iterator["Fork"]:
+def asking(
+    cluster: str, running: list[Path] | None, encoding: list[str] | None = None
+) -> Iterator["Fork"]:
     """The cluster at rest, with those jobs. A refusal is printed, and exits with BAD_INPUT."""
     from schedweb.cli.what_if_changes import read_submission
 
     with bad_input_explained():
-        rest = at_rest(load_cluster(cluster))
+        rest = at_rest(load_cluster(cluster, encoding=encoding))
         for file in running or ():
             rest.submit(read_submission(file, None, None).job())
         yield rest.branch()

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from schedweb.cli.cluster_options import ClusterOption, bad_input_explained
+from schedweb.cli.encodings import EncodingOption
 from schedweb.cli.job_options import VarFileOption, VarOption
 from schedweb.cli.questions import JsonOption, asking
 
@@ -25,6 +26,7 @@ def what_if(
     ] = None,
     var: VarOption = None,
     var_file: VarFileOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Show what changes would move, evict and strand. Changes nothing.
 
@@ -45,7 +47,7 @@ def what_if(
 
     with bad_input_explained():
         steps = [read_change(text, var, var_file) for text in changes]
-    with asking(cluster, running) as rest:
+    with asking(cluster, running, encoding) as rest:
         answer = outcome.what_if(rest, steps)
     if as_json:
         sys.stdout.write(msgspec.json.encode(answer).decode() + "\n")

@@ -106,7 +106,7 @@ class Node(Value, frozen=True):
         if memory != self.memory:
             facts["memory.totalbytes"] = memory * 2**20
         if cpu != self.cpu:
-            facts |= {"cpu.totalcompute": cpu, "cpu.usablecompute": node.offered["cpu"]}
+            facts["cpu.totalcompute"] = cpu
             if core_count is None and self.core_mhz:
                 core_count = min(max(round(cpu / self.core_mhz), 1), MAX_CORES)
         had = self.core_count
@@ -114,8 +114,13 @@ class Node(Value, frozen=True):
             usable = set(self.cores)
             cores = tuple(core for core in range(core_count) if core in usable or core >= had)
             node = replace(node, cores=cores, core_mhz=cpu // core_count)
+            withheld = had - len(self.cores)
+            if withheld and self.reserved_cpu == withheld * self.core_mhz:  # it is those cores
+                node = replace(node, reserved_cpu=(core_count - len(cores)) * node.core_mhz)
             facts |= {"cpu.numcores": core_count, "cpu.reservablecores": len(cores)}
             facts["cpu.frequency"] = node.core_mhz
+        if node.offered["cpu"] != self.offered["cpu"]:
+            facts["cpu.usablecompute"] = node.offered["cpu"]
         repeated = {key: str(value) for key, value in facts.items() if key in self.attributes}
         return replace(node, attributes=self.attributes | repeated)
 

@@ -18,7 +18,7 @@ from schedweb.hcl.limits import MAX_DEPTH, MAX_SOURCE_BYTES
 from schedweb.hcl.module import Module, load
 from schedweb.hcl.nodes import Attribute, Block, Body, Expression, as_reference, references, walk
 from schedweb.hcl.scope import Scope
-from schedweb.hcl.source import Source, decode, read_source
+from schedweb.hcl.source import Source, read_source
 from schedweb.hcl.syntax.parser import parse, parse_expression
 from schedweb.hcl.types import (
     ANY,
@@ -70,7 +70,6 @@ __all__ = [
     "Variable",
     "as_reference",
     "convert",
-    "decode",
     "describe",
     "did_you_mean",
     "error",

@@ -5,8 +5,8 @@ import unicodedata
 from array import array
 from bisect import bisect_right
 
-from schedweb.domain import text as texts
 from schedweb.domain.errors import Refused
+from schedweb.domain.text import decode
 from schedweb.hcl.diagnostics import Span, error
 from schedweb.hcl.limits import MAX_SOURCE_BYTES, exceeded
 
@@ -42,16 +42,12 @@ class Source:
         return self.text[start:] if end < 0 else self.text[start:end]
 
 
-def decode(data: bytes) -> str:
-    return read_source(data).text
-
-
 def read_source(content: str | bytes, name: str = "", encoding: str = "") -> Source:
     """A Source for text of an allowed size that can be stored as UTF-8."""
     _check_size(len(content), name)
     if isinstance(content, bytes):
         try:
-            decoded = texts.decode(content, encoding)
+            decoded = decode(content, encoding)
         except Refused as refusal:
             raise error(str(refusal), _top(name)) from None
         return Source(decoded.text, name, decoded.notes)

@@ -39,6 +39,7 @@ def job_document(job: Job) -> Document:
         "SubmitTime": round(job.submitted_at * 1_000_000) * 1000,
         "ParentID": job.parent_id,
         "Dispatched": job.dispatched,
+        "DispatchIdempotencyToken": job.idempotency_token or None,
         "Payload": base64.b64encode(job.payload).decode() or None,
     }
 

@@ -111,6 +111,21 @@
     const { file, text } = inventory.elements;
     file.addEventListener("input", () => (text.value = ""));
     text.addEventListener("input", () => (file.value = ""));
+    // A browser will not send a file that has changed on disk, and reports that as a network error.
+    inventory.addEventListener("htmx:confirm", (event) => {
+      const [chosen] = file.files;
+      if (!chosen) return;
+      event.preventDefault();
+      chosen.arrayBuffer().then(
+        () => event.detail.issueRequest(true),
+        () => {
+          file.value = ""; // or choosing the same file again would count as no change
+          one("#preview").replaceChildren(one("#file-changed").content.cloneNode(true));
+        },
+      );
+    });
+    // Choosing the same file again fires this, and not "change".
+    file.addEventListener("cancel", () => file.files.length && file.dispatchEvent(new Event("change")));
     on("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
     on("drop", (event) => {
       if (!event.dataTransfer.files.length) return;

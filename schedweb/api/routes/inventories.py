@@ -6,14 +6,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import FileField
 
-from schedweb.api.fields import Body
+from schedweb.advice.what_if.outcome import WhatIfOutcome
+from schedweb.api.fields import Body, Query, Text
 from schedweb.api.openapi import documented
 from schedweb.api.views import ClusterView
 from schedweb.api.wire import MULTIPART, JsonParser, is_upload
 from schedweb.control import limits
 from schedweb.control.access import Ability
+from schedweb.control.selectors.node_plans import ImportPlan, rehearsal_of
 from schedweb.control.services import nodes
-from schedweb.formats.inventory import Inventory, Preview, read_inventory
+from schedweb.formats.inventory import Inventory, read_inventory
 
 
 class Difference(Struct):
@@ -28,25 +30,48 @@ class ImportedNode(Struct):
     differences: list[Difference]
 
 
+class StoppedAllocation(Struct):
+    id: str
+    name: str
+    node_id: str
+
+
 class Import(Struct):
+    """`stopped` no longer fit on their nodes. A preview's `rehearsal` says what comes of that."""
+
     summary: str
     added: list[ImportedNode]
     changed: list[ImportedNode]
     unchanged: int
     notes: list[str]
+    stopped: list[StoppedAllocation]
+    rehearsal: WhatIfOutcome | None = None
 
     @classmethod
-    def of(cls, preview: Preview) -> "Import":
+    def of(cls, preview: ImportPlan) -> "Import":
         added = [ImportedNode(node.id, node.name, []) for node in preview.added]
         changed = [
             ImportedNode(node.id, node.name, [Difference(*each) for each in differences])
             for node, differences in preview.changed
         ]
-        return cls(preview.summary, added, changed, preview.unchanged, list(preview.notes))
+        stopped = [StoppedAllocation(a.id, a.name, a.node_id) for a in preview.stopping]
+        notes = list(preview.notes)
+        return cls(preview.summary, added, changed, preview.unchanged, notes, stopped)
+
+
+_ENCODING = "That of a text file, such as Windows-1251. By default it is detected."
+
+
+class InventoryOptions(Query):
+    encoding = Text(default="", allow_blank=True, help_text=_ENCODING)
 
 
 class InventoryUpload(Body):
-    file = FileField(allow_empty_file=True, help_text="Node shapes in HCL, CSV, or Nomad's JSON.")
+    file = FileField(
+        allow_empty_file=True,
+        help_text="Node shapes in HCL, CSV, a workbook (.xlsx, .xls, .ods), or Nomad's JSON.",
+    )
+    encoding = Text(default="", allow_blank=True, help_text=_ENCODING)
 
 
 _INVENTORY = {
@@ -63,18 +88,22 @@ class InventoryView(ClusterView):
     body_limit = limits.INVENTORY_BODY
 
     def inventory(self) -> Inventory:
+        encoding = InventoryOptions.read(self.request.query_params)["encoding"]
         if not is_upload(self.request):
-            return read_inventory(self.request.body)
-        file = InventoryUpload.read(self.request.data)["file"]
-        return read_inventory(file.read(), file.name)
+            return read_inventory(self.request.body, encoding=encoding)
+        given = InventoryUpload.read(self.request.data)
+        return read_inventory(
+            given["file"].read(), given["file"].name, given["encoding"] or encoding
+        )
 
 
 class NodeImport(InventoryView):
-    @documented("nodes_import", Import, body=_INVENTORY)
+    @documented("nodes_import", Import, body=_INVENTORY, query=InventoryOptions)
     def post(self, request: Request) -> Response:
         """Add or update nodes.
 
-        A known node keeps its drain and eligibility. If any part is refused, nothing is imported.
+        A known node changes only in what the file states, and what no longer fits on it is
+        replaced. If any part is refused, nothing is imported.
         """
         done = nodes.nodes_import(**self.caller, inventory=self.inventory())
         return Response(Import.of(done))
@@ -83,10 +112,16 @@ class NodeImport(InventoryView):
 class NodeImportPreview(InventoryView):
     writing = Ability.READ
 
-    @documented("nodes_import_preview", Import, body=_INVENTORY, budgeted=True)
+    @documented(
+        "nodes_import_preview", Import, body=_INVENTORY, query=InventoryOptions, budgeted=True
+    )
     def post(self, request: Request) -> Response:
-        """Say what an import would add and change."""
+        """Say what an import would add, change and stop."""
         with limits.planning(self.user):
             inventory = self.inventory()
             found = nodes.nodes_preview(**self.caller, inventory=inventory)
-        return Response(Import.of(found))
+        answer = Import.of(found)
+        if rehearsal := rehearsal_of(self.cluster, self.user, found.nodes):
+            answer.rehearsal = rehearsal.outcome
+            answer.notes += rehearsal.lines if rehearsal.problem else []
+        return Response(answer)

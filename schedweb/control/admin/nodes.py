@@ -1,12 +1,13 @@
 """Nodes, and the room that is reserved on them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 from django.urls import reverse
 from msgspec.structs import asdict, replace
 
@@ -16,15 +17,19 @@ from schedweb.control.admin.columns import list_url
 from schedweb.control.admin.fields import JsonObject
 from schedweb.control.admin.rows import Links
 from schedweb.control.forms.fields import amount_field
-from schedweb.control.forms.nodes import DrainForm, ShapeForm
+from schedweb.control.forms.nodes import DrainForm, ShapeForm, capacity_field, node_original
 from schedweb.control.forms.reservations import ReservationForm
 from schedweb.control.models import Allocation, Event, Node, Reservation, User
+from schedweb.control.revisions import fingerprint
 from schedweb.control.selectors.allocations import node_get, reservation_get
+from schedweb.control.selectors.node_plans import Rehearsal, rehearsal_of, stopped_by, stopping_text
 from schedweb.control.services import nodes, reservations
-from schedweb.domain.errors import Conflict, Refused
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain import node
+from schedweb.domain.errors import Refused
 from schedweb.explain.words import size, speed
 from schedweb.formats.inventory.quantities import SIZE, SPEED
-from schedweb.formats.node_checks import checked
+from schedweb.formats.node_checks import check_reserve, checked
 
 _LOSS = "Its allocations are lost, and their jobs replace them."
 
@@ -38,13 +43,31 @@ class NodeForm(forms.Form):
     datacenter = forms.CharField()
     pool = forms.CharField()
     node_class = forms.CharField(label="Class", required=False)
-    cpu = amount_field(SPEED, label="CPU")
-    memory = amount_field(SIZE)
+    cpu = capacity_field(SPEED, label="CPU")
+    memory = capacity_field(SIZE)
     disk = amount_field(SIZE)
     meta = JsonObject()
     attributes = JsonObject()
     drivers = JsonObject(bool, help_text="Whether each is healthy.")
-    seen = forms.IntegerField(widget=forms.HiddenInput)
+    accepted = forms.CharField(widget=forms.HiddenInput, required=False)  # of what a save stops
+
+    rehearsal: Rehearsal | None = None
+
+    def edited(self, known: node.Node) -> node.Node:
+        """Attributes follow the other fields, except those that were edited too."""
+        given = self.cleaned_data
+        plain = {name: given[name] for name in ("datacenter", "pool", "node_class", "disk", "meta")}
+        machine = replace(known, **plain).resized(given["cpu"], given["memory"])
+        machine = machine.named(given["name"]).with_drivers(given["drivers"])
+        typed = given["attributes"]
+        removed = known.attributes.keys() - typed.keys()
+        attributes = {key: value for key, value in machine.attributes.items() if key not in removed}
+        attributes |= dict(typed.items() - known.attributes.items())
+        try:
+            check_reserve(machine)
+            return checked(replace(machine, attributes=attributes))
+        except ValueError as error:
+            raise Refused(str(error)) from None
 
 
 def _on_node(service: Callable[..., object], **fixed: object) -> Callable[..., object]:
@@ -68,6 +91,7 @@ class NodeAdmin(ServiceAdmin[Node]):
             "It takes no new work, and its allocations move elsewhere.",
             DrainForm,
             suits=lambda row: row.state in ("ready", "ineligible"),
+            original=node_original,
         ),
         Action(
             "cancel_drain",
@@ -99,8 +123,9 @@ class NodeAdmin(ServiceAdmin[Node]):
             _on_node(nodes.node_set_status, status="down"),
             _LOSS,
             suits=lambda row: row.status != "down",
+            original=node_original,
         ),
-        Action("delete", "Remove", _on_node(nodes.node_remove), _LOSS),
+        Action("delete", "Remove", _on_node(nodes.node_remove), _LOSS, original=node_original),
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Node]:
@@ -128,16 +153,26 @@ class NodeAdmin(ServiceAdmin[Node]):
         return Done(node_get(cluster, added[0].id) if len(added) == 1 else None)
 
     def fill(self, form: NodeForm, row: Node) -> None:
-        form.initial = asdict(row.value) | {"seen": row.modify_index}
+        known = row.value
+        form.initial = asdict(known) | {"cpu": f"{known.cpu} MHz", "memory": f"{known.memory} MB"}
+
+    def prepare(self, user: User, row: Node, form: NodeForm) -> None:
+        with suppress(Refused):  # `edit` refuses it too, once any conflict has been shown
+            form.rehearsal = rehearsal_of(row.cluster, user, [form.edited(row.value)])
 
     def edit(self, user: User, row: Node, form: NodeForm) -> Done:
-        given = dict(form.cleaned_data)
-        if given.pop("seen") != row.modify_index:
-            raise Conflict("The node has changed in the meantime. Open its page again.")
-        try:
-            machine = checked(replace(row.value, **given))
-        except ValueError as error:
-            raise Refused(str(error)) from None
+        machine, snapshot = form.edited(row.value), snapshot_of(row.cluster)
+        if machine.name != row.name and any(other.name == machine.name for other in snapshot.nodes):
+            raise Refused(f'There is already a node named "{machine.name}".')
+        stopping = stopped_by(snapshot, [machine])
+        effect = fingerprint(machine, [allocation.id for allocation in stopping])
+        if (stopping or form.rehearsal) and form.cleaned_data["accepted"] != effect:
+            assert isinstance(form.data, QueryDict)
+            form.data = data = form.data.copy()
+            data["accepted"] = effect
+            lines = [f"This stops {stopping_text(stopping)}."] if stopping else []
+            lines += form.rehearsal.lines if form.rehearsal else []
+            raise Refused("\n".join([*lines, "Save again to go ahead."]))
         nodes.nodes_register(cluster=row.cluster, user=user, machines=[machine])
         return Done(node_get(row.cluster, row.node_id))
 

@@ -1,19 +1,22 @@
 """Adding and draining nodes."""
 
 import json
+from typing import Any
 
 from django import forms
 
+from schedweb.control.forms.conflicts import Original
 from schedweb.control.forms.fields import (
     ParsedField,
     amount_field,
     comma_separated,
-    key_and_value,
-    lines_field,
-    seconds,
+    pairs_field,
 )
+from schedweb.control.models import Node
+from schedweb.domain.text import ENCODING_CHOICES
+from schedweb.formats.durations import seconds
 from schedweb.formats.inventory import MAX_BYTES, MAX_NODES, Inventory, read_inventory
-from schedweb.formats.inventory.quantities import SIZE, SPEED
+from schedweb.formats.inventory.quantities import SIZE, SPEED, Scale, capacity
 from schedweb.formats.problems import Problem, Unreadable
 
 _EXAMPLE = """\
@@ -26,8 +29,24 @@ node "web" {
 }"""
 
 
+def node_original(row: Node) -> Original:
+    """What a drain, a loss or a removal is asked about."""
+    values = {"Name": row.name, "State": row.state}
+    return Original(f'The node "{row}"', str(row.pk), values, {"Drain": row.value.drain})
+
+
+def capacity_field(scale: Scale, **options: Any) -> ParsedField[int]:
+    """A node's cpu or memory, read as an inventory's is: a bare 16 is surely cores or gigabytes."""
+    field = amount_field(scale, **options)
+    field.parse = lambda text: capacity(text, scale)
+    return field
+
+
 class InventoryForm(forms.Form):
     file = forms.FileField(label="Choose or drop a file", required=False, allow_empty_file=True)
+    encoding = forms.ChoiceField(
+        choices=ENCODING_CHOICES, required=False, help_text="Of a text file, such as a CSV."
+    )
     text = forms.CharField(
         label="Or paste it",
         required=False,
@@ -40,8 +59,10 @@ class InventoryForm(forms.Form):
         if bool(file) == bool(text.strip()):
             raise Unreadable("Either choose a file or paste an inventory.")
         if file:
-            return read_inventory(file.read(MAX_BYTES + 1), file.name)
-        return read_inventory(text.encode())
+            file.seek(0)  # it may have been read before
+            encoding = self.cleaned_data["encoding"]
+            return read_inventory(file.read(MAX_BYTES + 1), file.name, encoding)
+        return read_inventory(text.encode(), encoding="utf-8")
 
 
 class ShapeForm(forms.Form):
@@ -52,8 +73,8 @@ class ShapeForm(forms.Form):
     datacenter = ParsedField(
         comma_separated, label="Datacenters", initial="dc1", help_text="Several take turns."
     )
-    cpu = amount_field(SPEED, label="CPU", initial="8 GHz")
-    memory = amount_field(SIZE, initial="16 GiB")
+    cpu = capacity_field(SPEED, label="CPU", initial="8 GHz")
+    memory = capacity_field(SIZE, initial="16 GiB")
     disk = amount_field(SIZE, initial="200 GiB")
     pool = forms.CharField(initial="default")
     node_class = forms.CharField(label="Class", required=False)
@@ -63,7 +84,7 @@ class ShapeForm(forms.Form):
         example="docker, exec",
         help_text="Blank for the usual ones.",
     )
-    meta = lines_field(key_and_value, example="rack = r1", help_text="One key and value per line.")
+    meta = pairs_field(example="rack = r1", help_text="One key and value per line.")
 
     def clean(self) -> None:
         for name, value in list(self.cleaned_data.items()):
@@ -85,7 +106,7 @@ class ShapeForm(forms.Form):
         name = f'name = format("%s-%02d", {_literal(given["name"])}, {first} + count.index)'
         text = "\n".join(['node "shape" {', name, *lines, "}"])
         try:
-            return read_inventory(text.encode(), "shape.hcl")
+            return read_inventory(text.encode(), "shape.hcl", "utf-8")
         except Unreadable as refusal:  # nobody has seen that text, so its lines would mislead
             raise Unreadable(Problem(each.message) for each in refusal.problems) from None
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 
-from schedweb.control import access
+from schedweb.control import access, revisions
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
+from schedweb.control.selectors.node_plans import ImportPlan, import_plan
 from schedweb.control.snapshots import snapshot_of
 from schedweb.control.write import (
     Operation,
@@ -13,27 +14,42 @@ from schedweb.control.write import (
     Write,
     cluster_write,
 )
-from schedweb.domain.errors import Conflict
+from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.node import Node, NodeStatus
 from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import nodes
 from schedweb.engine.snapshot import Snapshot
-from schedweb.explain.words import count, duration
-from schedweb.formats.inventory import Inventory, Preview, preview
+from schedweb.explain.words import count, duration, listing
+from schedweb.formats.inventory import Inventory, differences
+
+MOST_AUDITED = 1000  # names in one entry
 
 
-def nodes_preview(*, cluster: Cluster, user: Actor, inventory: Inventory) -> Preview:
-    """What importing would add and change."""
+def nodes_preview(*, cluster: Cluster, user: Actor, inventory: Inventory) -> ImportPlan:
+    """What importing would add, change and stop."""
     access.require(user, Ability.READ, cluster)
-    return preview(inventory, snapshot_of(cluster).nodes)
+    return import_plan(snapshot_of(cluster), inventory)
 
 
-def nodes_import(*, cluster: Cluster, user: Actor, inventory: Inventory) -> Preview:
-    """Add or update the inventory's nodes, and say which was which."""
+def nodes_import(
+    *, cluster: Cluster, user: Actor, inventory: Inventory, seen: str = "", may_stop: bool = True
+) -> ImportPlan:
+    """Add or update the inventory's nodes, and say what that did.
+
+    `seen` is the token of a preview, which must still be true. A caller that shows no preview
+    passes `may_stop=False`.
+    """
     with cluster_write(cluster, user) as write:
-        found = preview(inventory, write.snapshot.nodes)
-        _import(write, found)
-    return found
+        plan = import_plan(write.snapshot, inventory)
+        if seen:
+            revisions.require(seen, plan.revision)
+        if plan.stopping and not may_stop:
+            raise Refused(
+                f"This would stop {count(len(plan.stopping), 'allocation')}."
+                " Import it on the cluster's Nodes page, which shows what becomes of them."
+            )
+        _import(write, plan)
+    return plan
 
 
 def nodes_add_numbered(
@@ -49,7 +65,7 @@ def nodes_add_numbered(
     while taken := [n for n, node in enumerate(inventory.nodes, first) if node.id in ids]:
         inventory = numbered_from(first := taken[-1] + 1)
     with cluster_write(cluster, user) as write:
-        found = preview(inventory, write.snapshot.nodes)
+        found = import_plan(write.snapshot, inventory)
         if len(found.added) < len(inventory.nodes):
             raise Conflict("Someone else has just added nodes by that name. Look, and try again.")
         _import(write, found)
@@ -59,9 +75,10 @@ def nodes_add_numbered(
 def nodes_register(*, cluster: Cluster, user: Actor, machines: Sequence[Node]) -> Outcome:
     """Add or update nodes by their ids. A known one keeps its drain and eligibility."""
     with cluster_write(cluster, user) as write:
+        known = write.snapshot.nodes.get(machines[0].id) if len(machines) == 1 else None
         write.apply(nodes.register(write.snapshot, machines, write.now))
-        target = machines[0].name if len(machines) == 1 else count(len(machines), "node")
-        write.audit("nodes.register", target)
+        detail = "; ".join(map(str, differences(known, machines[0]))) if known else ""
+        write.audit("nodes.register", _names(machines, 3), detail)
     return write.outcome()
 
 
@@ -114,10 +131,16 @@ def node_remove(*, cluster: Cluster, user: Actor, node_id: str) -> Outcome:
     )
 
 
-def _import(write: Write, found: Preview) -> None:
-    if found.nodes:
-        write.apply(nodes.register(write.snapshot, found.nodes, write.now))
-    write.audit("nodes.import", count(len(found.nodes), "node"), found.summary)
+def _import(write: Write, plan: ImportPlan) -> None:
+    if plan.nodes:
+        write.apply(nodes.register(write.snapshot, plan.nodes, write.now))
+    parts = {"Added": plan.added, "Changed": [change.node for change in plan.changed]}
+    named = [f"{verb}: {_names(those, MOST_AUDITED)}." for verb, those in parts.items() if those]
+    write.audit("nodes.import", _names(plan.nodes, 3), " ".join([f"{plan.summary}.", *named]))
+
+
+def _names(machines: Sequence[Node], limit: int) -> str:
+    return listing([node.name for node in machines], limit=limit) or "no nodes"
 
 
 def _change(

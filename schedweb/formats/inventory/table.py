@@ -175,10 +175,11 @@ class _Table:
             column = "name" if key == name else "id"
             self.problems.append(self._problem(row, f"{first} is {quote(key)} too.", column))
         else:
-            self._has_data = True
-            self._add(row, cells, facts)
             if any(row.cells[len(self.columns) :]):
                 self.notes.append("Cells to the right of the last heading were left out.")
+            if any(row.cells[: len(self.columns)]):
+                self._has_data = True
+                self._add(row, cells, facts)
 
     def _where(self, row: Row) -> str:
         return f"Row {row.number}" + (f" of sheet {self.sheet}" if self.sheet else "")

@@ -13,13 +13,6 @@ from schedweb.hcl.diagnostics import quote
 
 MAX_BYTES = 20_000_000
 MAX_SECONDS = 30
-_FAILURES = {
-    workbook_process.LOCKED: "This workbook has a password. Save a copy without one.",
-    workbook_process.UNREADABLE: (
-        "This file is not an .xlsx, .xls or .ods workbook, or is damaged. "
-        "If it is an archive, unpack it."
-    ),
-}
 _TOO_LARGE = (
     "This workbook is too large to read. Delete any cells far beyond its table, or save it as CSV."
 )
@@ -46,8 +39,16 @@ def _worksheets(data: bytes) -> list[_Worksheet]:
         ran = subprocess.run(command, input=data, capture_output=True, timeout=MAX_SECONDS)
     except subprocess.TimeoutExpired:
         raise Unreadable(_TOO_LARGE) from None
+    if ran.returncode == workbook_process.LOCKED:
+        raise Unreadable("This workbook has a password. Save a copy without one.")
+    if ran.returncode == workbook_process.UNREADABLE:
+        reason = msgspec.json.decode(ran.stdout, type=str)[:200]
+        raise Unreadable(
+            f"This file cannot be read as an .xlsx, .xls or .ods workbook: {reason}. "
+            "Save its table as CSV, or unpack it if it is an archive."
+        )
     if ran.returncode:
-        raise Unreadable(_FAILURES.get(ran.returncode, _TOO_LARGE))
+        raise Unreadable(_TOO_LARGE)
     return msgspec.json.decode(ran.stdout, type=list[_Worksheet])
 
 

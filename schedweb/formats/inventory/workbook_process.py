@@ -60,7 +60,8 @@ def main() -> int:
         return LOCKED
     except MemoryError:
         raise
-    except Exception:  # calamine has an error for each layer of each format
+    except Exception as error:  # calamine has an error for each layer of each format
+        print(json.dumps(str(error)))
         return UNREADABLE
     if len(text) > OUTPUT_CHARACTERS:
         raise MemoryError

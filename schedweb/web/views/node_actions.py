@@ -4,13 +4,14 @@ from django.http.response import HttpResponseBase
 from django.urls import reverse
 
 from schedweb.control.access import Ability
-from schedweb.control.forms.nodes import DrainForm
+from schedweb.control.forms.nodes import DrainForm, node_original
 from schedweb.control.models import Cluster
+from schedweb.control.selectors.allocations import node_get
 from schedweb.control.services import nodes
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain.node import Node
 from schedweb.explain.words import count, job_name, listing
-from schedweb.web.actions import Done, Prompt, act, ask, confirm, posted
+from schedweb.web.actions import Done, Editing, Prompt, act, ask, confirm, posted
 from schedweb.web.pages import Request, cluster_page
 
 
@@ -31,7 +32,7 @@ def drain(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     prompt = Prompt(
         f"Drain {_title(cluster, node)}?", "Drain", back, effects, True, preview=preview
     )
-    return ask(request, prompt, DrainForm(posted(request)), go)
+    return ask(request, prompt, DrainForm(posted(request)), go, editing=_editing(cluster, id))
 
 
 @cluster_page(Ability.OPERATE)
@@ -81,7 +82,9 @@ def mark_down(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         return Done(f"{node.name} is down.", back)
 
     title = f"Mark {_title(cluster, node)} down?"
-    return confirm(request, _losing(cluster, node, title, "Mark down"), go)
+    return confirm(
+        request, _losing(cluster, node, title, "Mark down"), go, editing=_editing(cluster, id)
+    )
 
 
 @cluster_page(Ability.OPERATE)
@@ -93,7 +96,9 @@ def remove(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         return Done(f"Removed {node.name}.", reverse("nodes", args=[cluster.name]))
 
     title = f"Remove {_title(cluster, node)} from the cluster?"
-    return confirm(request, _losing(cluster, node, title, "Remove"), go)
+    return confirm(
+        request, _losing(cluster, node, title, "Remove"), go, editing=_editing(cluster, id)
+    )
 
 
 def _losing(cluster: Cluster, node: Node, title: str, button: str) -> Prompt:
@@ -105,6 +110,10 @@ def _losing(cluster: Cluster, node: Node, title: str, button: str) -> Prompt:
         "Whatever runs there is lost at once, and is replaced elsewhere if there is room.",
     ]
     return Prompt(title, button, back, effects, True, preview=preview)
+
+
+def _editing(cluster: Cluster, id: str) -> Editing:
+    return Editing(cluster, lambda locked: node_original(node_get(locked, id)))
 
 
 def _title(cluster: Cluster, node: Node) -> str:

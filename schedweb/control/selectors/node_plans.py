@@ -1,0 +1,99 @@
+"""What importing or editing nodes would do to them, and to the work that they hold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from schedweb.advice.what_if.changes import UpdateNodes
+from schedweb.advice.what_if.entries import Affected
+from schedweb.advice.what_if.outcome import WhatIfOutcome, what_if
+from schedweb.control import clock
+from schedweb.control.access import Actor
+from schedweb.control.forks import asking
+from schedweb.control.models import Cluster
+from schedweb.control.revisions import Revision, fingerprint
+from schedweb.control.snapshots import snapshot_of
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.errors import Refused
+from schedweb.domain.node import Node
+from schedweb.engine.lifecycle import nodes
+from schedweb.engine.snapshot import Snapshot
+from schedweb.explain.words import count, listing
+from schedweb.formats.inventory import Inventory, Preview, preview
+
+_NAMED_IN_TOKEN = 200  # a conflict over more nodes than this does not name them
+
+
+@dataclass(frozen=True, slots=True)
+class ImportPlan(Preview):
+    stopping: tuple[Allocation, ...]
+
+    @property
+    def revision(self) -> Revision:
+        """Of what the preview shows, so that no other change to the cluster is a conflict."""
+        effects: dict[str, list[object]] = {node.name: [] for node in self.nodes}
+        for node in self.added:
+            effects[node.name].append(node)
+        names = {node.id: node.name for node in self.nodes}
+        for node, differences in self.changed:
+            effects[node.name].append((node.id, differences))
+        for allocation in self.stopping:
+            effects[names[allocation.node_id]].append(allocation.id)
+        by_name = effects if len(effects) <= _NAMED_IN_TOKEN else {"": [effects]}
+        values = {name: fingerprint(effect) for name, effect in by_name.items()}
+        return Revision("What this import would do", "", dict(values))
+
+
+class Rehearsal(NamedTuple):
+    """A change to nodes, tried on a copy of the cluster."""
+
+    outcome: WhatIfOutcome | None
+    problem: str = ""  # why there is no outcome
+
+    @property
+    def entries(self) -> list[Affected]:
+        """The worst first."""
+        if (outcome := self.outcome) is None:
+            return []
+        lists = outcome.stranded, outcome.evicted, outcome.moved, outcome.restarted, outcome.stopped
+        return list(dict.fromkeys(entry for entries in lists for entry in entries))
+
+    @property
+    def lines(self) -> list[str]:
+        if self.outcome is None:
+            return [f"It could not be tried on a copy of the cluster. {self.problem}"]
+        fates = [f"{entry.allocation}: {entry.explanation}" for entry in self.entries]
+        shifts = [shift.explanation for shift in self.outcome.reservations]
+        return [self.outcome.summary, *fates, *shifts]
+
+
+def import_plan(snapshot: Snapshot, inventory: Inventory) -> ImportPlan:
+    found = preview(inventory, snapshot.nodes)
+    stopping = stopped_by(snapshot, [change.node for change in found.changed])
+    return ImportPlan(found.added, found.changed, found.unchanged, found.notes, stopping)
+
+
+def stopped_by(snapshot: Snapshot, machines: Sequence[Node]) -> tuple[Allocation, ...]:
+    """The live allocations that would no longer fit, or whose node would be down."""
+    ended = nodes.register(snapshot, machines, clock.now()).allocations
+    running = (a for node in machines for a in snapshot.site(node.id).allocations if a.live)
+    return tuple(sorted((a for a in running if a.id in ended), key=lambda a: (a.name, a.id)))
+
+
+def stopping_text(stopping: Sequence[Allocation]) -> str:
+    names = listing([allocation.name for allocation in stopping], limit=10)
+    return f"{count(len(stopping), 'allocation')} ({names})"
+
+
+def rehearsal_of(cluster: Cluster, user: Actor, machines: Sequence[Node]) -> Rehearsal | None:
+    """None if no allocation or reservation would lose its place."""
+    snapshot = snapshot_of(cluster)
+    stops = stopped_by(snapshot, machines)
+    if not stops and not any(snapshot.site(node.id).holds for node in machines):
+        return None
+    try:
+        with asking(cluster, user) as rest:
+            outcome = what_if(rest, [UpdateNodes(updated=tuple(machines))])
+    except Refused as refusal:
+        return Rehearsal(None, str(refusal))
+    return Rehearsal(outcome) if stops or outcome.reservations else None
