@@ -200,6 +200,7 @@ class Record(Entry):
     stopped: bool = False
     gang: GangRecord | None = None
     gave_up: bool = False  # a hard gang that has timed out, and is decided as if stopped
+    later_victims: int | None = 0  # of a dry run's rollout after this step; None if not known
 
     @property
     def fits(self) -> bool:

@@ -28,7 +28,7 @@ QUERIES = {
     "jobs/default/low/events/": 8,
     "jobs/default/low/nodes/": 6,
     "jobs/default/low/nodes/?node=n0": 6,
-    "jobs/default/low/versions/": 9,
+    "jobs/default/low/versions/": 10,
     "jobs/default/agent/": 8,
     "nodes/": 5,
     "nodes/n0/": 8,
@@ -38,7 +38,7 @@ QUERIES = {
     "allocations/": 7,
     "allocations/{victim}/": 13,
     "allocations/{evictor}/": 11,
-    "reservations/": 7,
+    "reservations/": 6,
     "reservations/r0/": 10,
 }
 

@@ -59,13 +59,15 @@ def start_canary(driver, before, after, **fields):
 
 
 def test_a_system_jobs_funnel_counts_each_node_once_and_its_table_shows_what_fails(demo, client):
-    page = client.get(f"/c/{demo.name}/jobs/default/node-exporter/nodes/?show=failing")
+    page = client.get(f"/c/{demo.name}/jobs/default/node-exporter/nodes/")
     counts = funnel_of(page)
     assert counts == sorted(counts, reverse=True)
     assert counts[0] == 60
     rows = [row for row in page.text.split("<tr") if '<td class="name">' in row]
-    assert len(rows) == 60 - counts[-1] > 0
-    assert all('class="failed"' in row for row in rows)
+    lacking = 60 - counts[-1]
+    assert lacking > 0
+    assert all('class="failed"' in row for row in rows[:lacking])
+    assert all("has it" in row for row in rows[lacking:])
 
 
 def test_a_finished_sysbatch_job_covers_the_nodes_where_it_ran(main, read):
@@ -142,8 +144,9 @@ def test_a_growing_canary_rollout_is_deploying_with_the_same_counts_everywhere(m
     add_nodes(main, 3)
     first = start_canary(main, 3, 6)
     assert "deploying 3 of 6 placed, and 1 canary" in read("jobs/default/web/")
+    assert "Scale" not in read("jobs/default/web/")
     assert "deploying 3 of 6" in read("jobs/")
-    assert "all is well" in read()
+    assert "Every job has what it asked for or is on its way" in read()
     page = read(f"evaluations/{first.evaluation_id}/")
     assert "3 of 6 placed, starting 1 canary" in page
     assert "Nodes for the other 3 are sought after promotion." in page
@@ -158,7 +161,7 @@ def test_a_rollout_that_cannot_go_on_says_why_before_and_after_promotion(main, r
     add_nodes(main, 12)
     first = start_canary(main, 11, 14, constraints=(distinct_hosts(),))
     first_page = f"evaluations/{first.evaluation_id}/"
-    for path in ("jobs/default/web/", first_page):
+    for path in ("", "jobs/default/web/", first_page):
         assert re.search(r"After promotion, \d allocations would .*distinct_hosts", read(path))
     steer(main, deployments.deployment_promote)
     for path in ("", "jobs/default/web/", first_page):
@@ -183,6 +186,14 @@ def test_a_halted_rollout_is_degraded_from_when_it_halted(
     steer(main, service, **arguments)
     clock.advance(60)
     assert f"Degraded for 1m. {cause}" in read("jobs/default/web/")
+
+
+def test_a_canary_that_found_no_node_is_not_offered_for_promotion(main, read):
+    add_nodes(main, 2)
+    start_canary(main, 2, 2, constraints=(distinct_hosts(),))
+    page = read("jobs/default/web/")
+    assert "so 2 allocations still run an older version" in page
+    assert "Promote" not in page
 
 
 def test_a_whole_job_with_a_paused_rollout_is_not_called_deploying(main, read):
@@ -240,6 +251,18 @@ def test_a_job_under_a_purged_name_starts_with_no_history(clock, main, read, ask
     assert read("jobs/default/web/events/").count("Scheduled") == 1
     assert read("jobs/default/web/evaluations/").count("2 of 2 placed.") == 1
     assert "Go to the job" not in read(f"evaluations/{old.evaluation_id}/")
+
+
+def test_a_job_under_a_purged_name_has_launched_nothing(clock, main, read):
+    render = job("render", type="batch", parameterized=Parameterized())
+    main.submit(render)
+    clock.advance(1)
+    main.call(jobs.job_dispatch, key=key("render"), meta={}, payload=b"")
+    assert "render/dispatch-" in read("jobs/default/render/")
+    main.call(jobs.job_purge, key=key("render"))
+    clock.advance(1)
+    main.submit(render)
+    assert "It has launched nothing yet." in read("jobs/default/render/")
 
 
 def test_a_dispatched_job_shows_its_input_to_those_who_may_read_sources(

@@ -1,6 +1,6 @@
 """Why a job is in trouble, in a sentence or two, and since when."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from django.db.models import Exists, F, Min, OuterRef, Q
@@ -11,7 +11,7 @@ from schedweb.control.selectors.conditions import Standing, standing_of
 from schedweb.control.selectors.incarnations import current_evaluations
 from schedweb.control.selectors.shortfalls import (
     Shortfall,
-    record_after_promotion,
+    records_after_promotion,
     records_of_today,
     shortfalls,
 )
@@ -43,15 +43,14 @@ def causes(cluster: Cluster, troubled: Sequence[Standing]) -> list[Trouble]:
     return troubles
 
 
-def promotion_warning(cluster: Cluster, standing: Standing) -> str:
-    """Why a rollout that is on course so far would not get past its promotion, or ""."""
-    if standing.condition != "deploying":
-        return ""
-    record = record_after_promotion(cluster, standing.job.key)
-    if record is None:
-        return ""
-    unplaced = count(sum(group.unplaced for group in record.groups), "allocation")
-    return f"After promotion, {unplaced} would find no node. {headline(record)}"
+def promotion_warnings(cluster: Cluster, jobs: Iterable[Standing]) -> dict[JobKey, str]:
+    """For the rollouts that are on course so far, but would not get past their promotion: why."""
+    deploying = (each.job.key for each in jobs if each.condition == "deploying")
+    warnings = {}
+    for key, record in records_after_promotion(cluster, deploying).items():
+        unplaced = count(sum(group.unplaced for group in record.groups), "allocation")
+        warnings[key] = f"After promotion, {unplaced} would find no node. {headline(record)}"
+    return warnings
 
 
 def rollout_obstacle(cluster: Cluster, evaluation: Evaluation) -> str:
@@ -62,7 +61,7 @@ def rollout_obstacle(cluster: Cluster, evaluation: Evaluation) -> str:
     standing = standing_of(cluster, evaluation.key)
     if today := standing.summary.waiting and records_of_today(cluster, [evaluation.key]):
         return sentences(headline(today[evaluation.key]), _stall(snapshot_of(cluster), standing))
-    return promotion_warning(cluster, standing)
+    return promotion_warnings(cluster, [standing]).get(evaluation.key, "")
 
 
 def _starts(

@@ -1,7 +1,7 @@
 """What waiting work lacks: today if a dry run can tell, or else as of its last attempt."""
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from schedweb.engine.decide import evaluate
 from schedweb.engine.lifecycle import deployments
 from schedweb.engine.occasion import OutOfTime
 from schedweb.engine.record import Record
+from schedweb.engine.snapshot import Snapshot
 from schedweb.explain.headline import headline
 from schedweb.explain.waiting import wakes_on
 
@@ -59,29 +60,36 @@ def records_of_today(cluster: Cluster, keys: Iterable[JobKey]) -> dict[JobKey, R
 
     Waiting work is tried again only when that could help, so its last record may be minutes old.
     """
-    snapshot, now, records = snapshot_of(cluster), clock.now(), {}
-    spent_at, deadline = time.thread_time() + PROCESSOR_SECONDS, time.monotonic() + WALL_SECONDS
-    with suppress(OutOfTime):
-        for key in keys:
-            if time.thread_time() >= spent_at:
-                break
-            job = snapshot.jobs.get(key)
-            if key in snapshot.waiting or (job and job.is_system):  # no node may suit it
-                record = evaluate(snapshot, key, now, deadline=deadline).record
-                if not record.fits and not any(group.choices for group in record.groups):
-                    records[key] = record
+    snapshot, records = snapshot_of(cluster), {}
+    system = {key for key, job in snapshot.jobs.items() if job.is_system}  # no node may suit them
+    short = (key for key in keys if key in snapshot.waiting or key in system)
+    for record in _short_dry_runs((snapshot, key) for key in short):
+        if not any(group.choices for group in record.groups):
+            records[record.job] = record
     return records
 
 
-def record_after_promotion(cluster: Cluster, key: JobKey) -> Record | None:
-    """A dry run of the step after a job's healthy canaries, if that would fall short."""
+def records_after_promotion(cluster: Cluster, keys: Iterable[JobKey]) -> dict[JobKey, Record]:
+    """Dry runs of the step after each job's healthy canaries, where that would fall short."""
     snapshot = snapshot_of(cluster)
-    with suppress(Refused, OutOfTime):
-        promoted = snapshot.apply(deployments.promote(snapshot, key))
-        deadline = time.monotonic() + WALL_SECONDS
-        record = evaluate(promoted, key, clock.now(), deadline=deadline).record
-        return None if record.fits else record
-    return None
+
+    def promoted() -> Iterator[tuple[Snapshot, JobKey]]:
+        for key in keys:
+            with suppress(Refused):  # it has no canaries, or they are not healthy yet
+                yield snapshot.apply(deployments.promote(snapshot, key)), key
+
+    return {record.job: record for record in _short_dry_runs(promoted())}
+
+
+def _short_dry_runs(questions: Iterable[tuple[Snapshot, JobKey]]) -> Iterator[Record]:
+    spent_at, deadline = time.thread_time() + PROCESSOR_SECONDS, time.monotonic() + WALL_SECONDS
+    with suppress(OutOfTime):
+        for snapshot, key in questions:
+            if time.thread_time() >= spent_at:
+                return
+            record = evaluate(snapshot, key, clock.now(), deadline=deadline).record
+            if not record.fits:
+                yield record
 
 
 def _last_if_short(cluster: Cluster, keys: Collection[JobKey]) -> list[Evaluation]:

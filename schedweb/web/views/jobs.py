@@ -9,7 +9,7 @@ from django.urls import reverse
 from schedweb.control.limits import OverBudget
 from schedweb.control.models import Cluster, User
 from schedweb.control.selectors.allocations import allocations_of
-from schedweb.control.selectors.causes import causes, promotion_warning
+from schedweb.control.selectors.causes import causes, promotion_warnings
 from schedweb.control.selectors.conditions import (
     CONDITIONS,
     Standing,
@@ -70,13 +70,13 @@ def job_list(request: Request, cluster: Cluster) -> HttpResponseBase:
 def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     standing, snapshot = standing_of(cluster, key), snapshot_of(cluster)
     job, summary = standing.job, standing.summary
-    family = (job.namespace, job.id)
-    children = [k for k, child in snapshot.jobs.items() if (k.namespace, child.parent_id) == family]
+    children = [child.key for child in snapshot.jobs.values() if _is_child(child, job)]
     deployment = summary.deployment
     progress = list(deployment.groups.items()) if deployment else []
+    on_trial = {name: part for name, part in progress if part.awaits_promotion}
     context = {
         "trouble": causes(cluster, [standing])[0] if standing.is_troubled else None,
-        "promotion_warning": promotion_warning(cluster, standing),
+        "promotion_warning": promotion_warnings(cluster, [standing]).get(key),
         "groups": [
             (g, counts, needs(g))
             for g, counts in zip(job.groups, summary.groups.values(), strict=True)
@@ -87,7 +87,8 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
         "latest": evaluation_latest(cluster, key),
         "deployment": deployment,
         "progress": progress,
-        "promotable": sum(part.awaits_promotion for _, part in progress),
+        "on_trial": list(on_trial),
+        "promotable": [name for name, p in on_trial.items() if p.healthy >= p.desired_canaries],
         "children": _job_table(request, standings(cluster, children)) if job.is_template else None,
         "failures": _replaceable_failures(standing),
         "events": events_of(cluster, key=key)[:5],
@@ -132,6 +133,12 @@ def show_job(
     """Render one of the tabs under a job's heading."""
     heading = {"standing": standing, "job": standing.job, "key": standing.job.key}
     return show(request, template, heading | context)
+
+
+def _is_child(job: Job, parent: Job) -> bool:
+    """Not if an earlier job of the parent's name launched it."""
+    has_its_name = (job.namespace, job.parent_id) == parent.key
+    return has_its_name and job.created_at >= parent.created_at
 
 
 def _other_trouble(cluster: Cluster, key: JobKey) -> str:

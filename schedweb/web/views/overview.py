@@ -3,7 +3,7 @@
 from django.http.response import HttpResponseBase
 
 from schedweb.control.models import Cluster
-from schedweb.control.selectors.causes import causes
+from schedweb.control.selectors.causes import causes, promotion_warnings
 from schedweb.control.selectors.conditions import standings
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.overcommitment import overcommitted_nodes
@@ -27,6 +27,8 @@ def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
         "jobs": len(jobs),
         "troubled": len(troubled),
         "troubled_jobs": causes(cluster, troubled[:SHOWN]),
+        "promotions": list(promotion_warnings(cluster, jobs).items())[:SHOWN],
+        "is_whole": all(job.placed == job.summary.wanted for job in jobs),
         "unheld": [(each, why_unheld.get(each.key, Shortfall())) for each in unheld[:SHOWN]],
         "overcommitted": overcommitted_nodes(snapshot),
         "waiting": len(snapshot.waiting),

@@ -35,7 +35,9 @@ def verdict_table(
         at, show = step.index if step else None, shown.value or "all"
         return NodeVerdicts(record, group, search=search, step=at, show=show, sort=sort)
 
-    table, query = _table(steps, telling, is_ranked), f"?{urlencode({'group': group.name})}&"
+    # For a system group, the question is about the few nodes that lack it.
+    table = _table(steps, telling, is_ranked, "rank" if group.covered is None else "-failures")
+    query = f"?{urlencode({'group': group.name})}&"
     return {
         "verdicts": table.of(request, find, [shown, rules], narrowed=step is not None),
         "rule_indexes": [each.index for each in telling],
@@ -47,7 +49,9 @@ def verdict_table(
     }
 
 
-def _table(steps: list[Step], telling: list[Step], is_ranked: bool) -> Table[NodeVerdict]:
+def _table(
+    steps: list[Step], telling: list[Step], is_ranked: bool, sort: str
+) -> Table[NodeVerdict]:
     node = Column("Node", "node")
     ranked = [Column("Rank", "rank", "num narrow"), node, Column("Score", "score", "num wide-only")]
     return Table(
@@ -62,7 +66,7 @@ def _table(steps: list[Step], telling: list[Step], is_ranked: bool) -> Table[Nod
             "failures": lambda row: "; ".join(failure.message for failure in row.failures),
             **{each.label: _actual(each.index) for each in steps},
         },
-        sort="rank",
+        sort=sort,
         size=25,
     )
 
