@@ -4,7 +4,7 @@ from schedweb.api.nomad.calls import Call, Whole, read_part, receipt
 from schedweb.api.nomad.submissions import enforce_index
 from schedweb.control import access
 from schedweb.control.access import Ability
-from schedweb.control.selectors.evaluations import evaluation_latest
+from schedweb.control.selectors.evaluations import evaluations_of
 from schedweb.control.selectors.jobs import job_get
 from schedweb.control.services import jobs, launches
 from schedweb.control.snapshots import snapshot_of
@@ -112,7 +112,7 @@ def launch(call: Call, job_id: str) -> Document:
     if outcome.change:
         return receipt(outcome)
     # Clients learn of the child only through this evaluation, and `nomad` goes on to watch it.
-    evaluation = evaluation_latest(call.cluster, outcome.job.key)
+    evaluation = evaluations_of(call.cluster, outcome.job.key).last()
     return receipt(outcome) | {
         "EvalID": evaluation.evaluation_id if evaluation else "",
         "EvalCreateIndex": evaluation.create_index if evaluation else 0,
