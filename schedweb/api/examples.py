@@ -52,6 +52,7 @@ BODIES: dict[str, object] = {
     "evaluation_plan": _JOB,
     "job_dispatch": {"meta": {}},
     "job_evaluate": {"force_reschedule": False},
+    "job_launch": {},
     "job_scale": {"group": "web", "count": 3},
     "job_submit": _JOB,
     "mirror_configure": _NOMAD,

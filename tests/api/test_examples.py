@@ -43,9 +43,10 @@ def test_every_example_body_is_accepted(demo):
         "allocations": allocation.allocation_id,
         "deployments": deployment.deployment_id,
     }
-    jobs = {"job_dispatch": "report", "version_revert": "rolling"}
+    jobs = {"job_dispatch": "report", "job_launch": "nightly-backup", "version_revert": "rolling"}
     refused = {}
     for name, method, path, content in operations_with_bodies():
+        assert "examples" in content, f"{name} has no body in schedweb/api/examples.py"
         (example,) = content["examples"].values()
         body = example["value"]
         url = path.format(
