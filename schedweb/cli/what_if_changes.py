@@ -13,7 +13,7 @@ from schedweb.cli.job_options import load_source
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import listing
 from schedweb.formats.durations import seconds
-from schedweb.formats.inventory.quantities import SIZE, SPEED, amount
+from schedweb.formats.inventory.quantities import SIZE, SPEED, amount, capacity
 from schedweb.formats.repeats import Repeated
 from schedweb.jobspec import JobRefused
 
@@ -26,7 +26,9 @@ _PLAIN_WORDS = {
 }
 
 
-def read_change(text: str, var: list[str] | None, var_file: list[Path] | None) -> Step:
+def read_change(
+    text: str, var: list[str] | None, var_file: list[Path] | None, encoding: list[str] | None = None
+) -> Step:
     """Raises Refused."""
     try:
         kind, *words = shlex.split(text) or [""]
@@ -35,16 +37,21 @@ def read_change(text: str, var: list[str] | None, var_file: list[Path] | None) -
         if kind == "submit":
             if len(words) != 1:
                 raise ValueError("name one job file")
-            return read_submission(Path(words[0]), var, var_file)
+            return read_submission(Path(words[0]), var, var_file, encoding)
         step: Step = msgspec.convert(_fields(kind, words), Step, strict=False)
     except ValueError as problem:
         raise Refused(f'Cannot read the change "{text}": {str(problem).rstrip(".")}.') from None
     return step
 
 
-def read_submission(file: Path, var: list[str] | None, var_file: list[Path] | None) -> SubmitJob:
+def read_submission(
+    file: Path,
+    var: list[str] | None,
+    var_file: list[Path] | None,
+    encoding: list[str] | None = None,
+) -> SubmitJob:
     try:
-        step = SubmitJob(source=load_source(file, var, var_file))
+        step = SubmitJob(source=load_source(file, var, var_file, encoding))
         step.job()
     except JobRefused as refusal:
         raise Refused(f"{file}: {refusal}") from None
@@ -96,8 +103,8 @@ def _names(text: str) -> list[str]:
 
 
 _READERS: dict[str, Callable[[str], object]] = {
-    "cpu": lambda text: amount(text, SPEED),
-    "memory": lambda text: amount(text, SIZE),
+    "cpu": lambda text: capacity(text, SPEED),
+    "memory": lambda text: capacity(text, SIZE),
     "disk": lambda text: amount(text, SIZE),
     "deadline": _deadline,
     "preempt": _names,

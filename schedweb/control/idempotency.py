@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 import msgspec
 from django.contrib import messages
+from django.core.files.uploadedfile import UploadedFile
 from django.db import DatabaseError, IntegrityError, transaction
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
@@ -80,15 +81,17 @@ def _answer(request: HttpRequest, action: Callable[[], Answer]) -> Answer:
 def _contents(request: HttpRequest) -> str:
     """Who sent what to where. A form that is changed and sent again is a new request."""
     fields = {name: values for name, values in request.POST.lists() if not name.startswith("csrf")}
-    files = {}
-    for name, file in request.FILES.items():
-        digest = hashlib.sha256()
-        for chunk in file.chunks():
-            digest.update(chunk)
-        file.seek(0)
-        files[name] = digest.hexdigest()
+    files = {name: list(map(_file_digest, each)) for name, each in request.FILES.lists()}
     sent = (request.user.pk, request.get_full_path(), fields, files)
     return msgspec.json.encode(sent, order="sorted").decode()
+
+
+def _file_digest(file: "UploadedFile[bytes]") -> str:
+    digest = hashlib.sha256()
+    for chunk in file.chunks():
+        digest.update(chunk)
+    file.seek(0)
+    return digest.hexdigest()
 
 
 def _claim(digest: str) -> bool:

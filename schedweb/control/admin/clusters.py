@@ -21,9 +21,8 @@ _DELETION = "Its nodes, jobs, allocations and history go with it. This cannot be
 
 
 def _import(user: User, cluster: Cluster, form: InventoryForm) -> None:
-    if file := form.cleaned_data["file"]:
-        file.seek(0)  # it may have been read for another cluster
-    nodes.nodes_import(cluster=cluster, user=user, inventory=form.inventory())
+    # This action shows no preview, so it must not stop work.
+    nodes.nodes_import(cluster=cluster, user=user, inventory=form.inventory(), may_stop=False)
 
 
 @admin.register(Cluster)
@@ -38,7 +37,8 @@ class ClusterAdmin(ServiceAdmin[Cluster]):
             "import",
             "Import an inventory",
             _import,
-            "Known nodes are updated, and keep their drain and eligibility.",
+            "A known node changes only in what the file states."
+            " To see a preview, import on the Nodes page.",
             InventoryForm,
             suits=lambda row: not row.is_mirror,
         ),

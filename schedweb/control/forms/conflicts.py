@@ -1,6 +1,5 @@
 """The form's side of `revisions`: carrying the token, and resolving a conflict on the same page."""
 
-import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from django.http import QueryDict
 
 from schedweb.control import revisions
 from schedweb.control.revisions import Revision, Stale, Value
+from schedweb.formats.text_diff import unified_lines
 
 FIELD = "revision"
 
@@ -102,9 +102,12 @@ def _changed(bound: forms.BoundField, before: Value, now: Value, merged: Value) 
     old, new, own = (_text(bound.field, value) for value in (before, now, merged))
     if "\n" not in old + new:
         return Changed(label, old, new, "" if merged == now else own)
-    diff = list(difflib.unified_diff(old.splitlines(), new.splitlines(), n=1, lineterm=""))
-    lines = "\n".join(diff[2:])  # the first two would name the files
-    return Changed(label, typed="" if merged == now else "your text, without this", lines=lines)
+    lines = "\n".join(unified_lines(old, new))
+    return Changed(
+        label,
+        typed="" if merged == now else "Your own text. Saving it replaces this change",
+        lines=lines,
+    )
 
 
 def _plain(of: forms.Field | None, value: object) -> Value:

@@ -6,7 +6,6 @@ from typing import Any, Generic, TypeVar
 from django import forms
 
 from schedweb.control.sealing import seal, sealing_key, unseal
-from schedweb.formats.durations import seconds as seconds
 from schedweb.formats.inventory.quantities import Scale, amount
 
 T = TypeVar("T")

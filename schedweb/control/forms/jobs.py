@@ -11,10 +11,6 @@ class ScaleForm(forms.Form):
     count = forms.IntegerField(min_value=0, widget=forms.NumberInput({"autofocus": True}))
 
 
-class RevertForm(forms.Form):
-    expected_version = forms.IntegerField(widget=forms.HiddenInput)
-
-
 class DispatchForm(forms.Form):
     """A field for each thing that the job declares."""
 

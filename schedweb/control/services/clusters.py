@@ -98,7 +98,7 @@ def cluster_fork(*, cluster: Cluster, user: Actor, name: str = "") -> Cluster:
             write.apply(Change(policy=replace(source.policy, mode="simulated")))
             if source.is_mirror:
                 write.apply(Change.of(*map(wake, write.snapshot.waiting.values())))
-                write.apply(take_over(write.snapshot, write.now, rerun_batch=False))
+                write.apply(take_over(write.snapshot, write.now))
             write.set_timer(next_due(write.snapshot))
             write.audit("cluster.fork", name, f"from {source.name}")
     return write.cluster

@@ -61,7 +61,7 @@ def mirror_edit(request: Request, cluster: Cluster) -> HttpResponseBase:
         forgotten = " Its token is forgotten." if had_token and not saved.has_token else ""
         return Done(f"Saved. Nomad will be read afresh.{forgotten}", back)
 
-    form = EditMirrorForm(posted(request), initial=originals.of_mirror(cluster).values)
+    form = EditMirrorForm(posted(request), initial=dict(originals.of_mirror(cluster).values))
     prompt = Prompt("Connection to Nomad", "Save", back, template="mirrors/form.html")
     return ask(request, prompt, form, save, editing=Editing(cluster, originals.of_mirror))
 

@@ -15,7 +15,7 @@ from schedweb.control.forms.fields import (
     pairs_field,
     unquoted,
 )
-from schedweb.control.forms.nodes import DrainForm
+from schedweb.control.forms.nodes import DrainForm, capacity_field
 from schedweb.domain.job import MAX_ALLOCATIONS, JobType, Source
 from schedweb.domain.policy import Strategy
 from schedweb.formats import durations
@@ -116,8 +116,8 @@ class AddNodesForm(ChangeForm):
     about = "copies of a node, or of a size; what you fill in takes the place of that node's"
     count = forms.IntegerField(min_value=1, max_value=MAX_ADDED, initial=1)
     like = _name("nodes", label="Like the node", required=False)
-    cpu = amount_field(SPEED, label="CPU", required=False)
-    memory = amount_field(SIZE, required=False)
+    cpu = capacity_field(SPEED, label="CPU", required=False)
+    memory = capacity_field(SIZE, required=False)
     disk = amount_field(SIZE, required=False)
     gpus = forms.IntegerField(label="GPUs", min_value=0, max_value=MAX_GPUS, required=False)
     datacenter = _name("datacenters", required=False)

@@ -64,7 +64,8 @@ def test_growing_a_node_places_waiting_work(desk, job, work):
     work()
     assert "node-03" in running()
     grown = Node.objects.get(pk=node.pk).value
-    assert (grown.meta, grown.attributes) == ({"note": "a = b\n"}, node.value.attributes)
+    in_step = node.value.attributes | {"memory.totalbytes": str(64 * 2**30)}
+    assert (grown.meta, grown.attributes) == ({"note": "a = b\n"}, in_step)
 
 
 def test_a_removed_nodes_work_is_replaced(desk, job, work):
@@ -103,7 +104,6 @@ def test_editing_a_job_keeps_its_variables_and_files(desk, cluster):
 
 def test_adding_never_overwrites(desk, job, cluster):
     desk.add(Job, 400, cluster=cluster.pk, text=job_file(count=9))
-    desk.edit(Node.objects.first(), 400, seen=0)
     assert trail() == ["nodes.import", "job.submit"]
     desk.add(Node, cluster=cluster.pk, count=1, memory="1 GiB")
     assert [row.name for row in Node.objects.all() if row.value.memory == 1024] == ["node-04"]
