@@ -33,8 +33,9 @@ endif
 	$(RUN) python -m conformance.replay
 ifneq ($(NOMAD),)
 	$(RUN) python -m conformance.differ
+	$(RUN) python -m conformance.lockstep
 else
-	@echo "Random cases: skipped, as nomad is not on the PATH"
+	@echo "Random cases and histories: skipped, as nomad is not on the PATH"
 endif
 
 race: $(UV)

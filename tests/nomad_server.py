@@ -40,6 +40,7 @@ def _configuration(home, ports, acl):
         "server": {
             "enabled": True,
             "bootstrap_expect": 1,
+            "deploy_query_rate_limit": 1000,  # the default slows many deployments at once
             "heartbeat_grace": "24h",
             "failover_heartbeat_ttl": "24h",
             "client_introduction": {"enforcement": "none"},

@@ -162,14 +162,16 @@ class Cluster:
     def do_cancel_drain(self, name: str) -> None:
         for node_id in sorted(self.drained) if name == "*" else [self._node_id(name)]:
             self._post(f"node/{node_id}/drain", {"DrainSpec": None, "MarkEligible": True})
+        if name == "*":
+            self.drained.clear()
 
     def do_report(self, job: str, status: str, count: int = 0, **labels: Any) -> None:
         """Report `count` of the live allocations that match, or all of them."""
-        for allocation in self._matching(job, max(count, 1), labels)[: count or None]:
+        for allocation in self._matching(job, max(count, 1), **labels)[: count or None]:
             self.server.report(allocation, status)
 
-    def _matching(self, job: str, at_least: int, labels: Json) -> list[Json]:
-        """The live allocations of a job and its children that have those labels, by name."""
+    def _matching(self, job: str, at_least: int, skip: int = 0, **labels: Any) -> list[Json]:
+        """The live allocations of a job and its children that have those labels, less `skip`."""
         family = {j["ID"] for j in self.before.jobs if job in ("*", j["ID"], j["ParentID"])}
         found = [
             allocation
@@ -177,14 +179,14 @@ class Cluster:
             if allocation["JobID"] in family and is_live(allocation)
             if all(self.label(allocation, key) == str(value) for key, value in labels.items())
         ]
-        if len(found) < at_least:
+        if len(found) < skip + at_least:
             raise Broken(f"only {len(found)} live allocations of {job} match {labels}")
-        return sorted(found, key=lambda a: (a["Name"], self.label(a, "node")))
+        return sorted(found, key=lambda a: (a["Name"], self.label(a, "node")))[skip:]
 
     def _node_id(self, name: str, job: str = "", **labels: Any) -> str:
         """The node of that name, or else that of the job's first allocation with those labels."""
         if job:
-            return str(self._matching(job, 1, labels)[0]["NodeID"])
+            return str(self._matching(job, 1, **labels)[0]["NodeID"])
         node_id = machines.node_id(name, self.server.scope)
         if node_id not in self.nodes:
             raise Broken(f"there is no node named {name}")

@@ -1,0 +1,72 @@
+"""Plays a history on Nomad, as far as the first step after which it differs from schedweb."""
+
+import time
+
+from conformance.lockstep.divergence import Divergence
+from conformance.lockstep.histories import History, first_nodes, play
+from conformance.lockstep.outcome import JOB, Live, Outcome
+from conformance.replay.cluster import Cluster
+from conformance.replay.state import State, delay_left, is_live
+from conformance.servers import Nomad, NomadNamespace
+
+POLL = 0.4
+QUIET = 0.7  # seconds for which Nomad must agree with nothing moving
+DRAIN_QUIET = 1.9  # the same after a drain, which it advances once a second
+GIVE_UP = 4.0  # or differ
+SHORT_DELAY = 6.0  # a reschedule that is due within this is waited for
+TIMEOUT = 120.0
+
+
+def compare(nomad: Nomad, history: History, patience: float = 1) -> tuple[int, Divergence | None]:
+    """Return the number of steps that agreed, and the divergence that ended them.
+
+    `patience` multiplies the time for which Nomad must be still.
+    """
+    played, cluster, state = play(history), Cluster(NomadNamespace(nomad)), State()
+    cluster.do_add_nodes(first_nodes(history))
+    agreed = 0
+    try:
+        for number, (_, step, ours) in enumerate(played):
+            refused = cluster.act(step, state) is not None
+            if step.get("machines") is False:  # the next step asks for an evaluation
+                continue
+            state, theirs = _wait_for(cluster, ours, refused, "machines" not in step, patience)
+            if theirs != ours:
+                job = cluster.server.request("GET", f"/v1/job/{JOB}") if state.jobs else {}
+                steps, closed = played[: number + 1], cluster.down | cluster.drained
+                return agreed, Divergence(history, steps, theirs, job, state, closed)
+            agreed += 1
+        return agreed, None
+    finally:
+        if state.jobs:  # or it would be evaluated whenever another history frees a node
+            cluster.server.request("DELETE", f"/v1/job/{JOB}?purge=true")
+
+
+def _wait_for(
+    cluster: Cluster, ours: Outcome, refused: bool, start: bool, patience: float
+) -> tuple[State, Outcome]:
+    """Run the machines until nothing moves. Give Nomad longer if it differs."""
+    started = still_since = time.monotonic()
+    last = None
+    while (now := time.monotonic()) - started < TIMEOUT:
+        state = State.read(cluster.server)
+        awaited = any(0 < delay_left(e) <= SHORT_DELAY for e in state.evaluations)
+        moving = state.is_busy() or cluster.run_machines(state, start)
+        if moving or awaited or state.fingerprint() != last:
+            still_since, last = time.monotonic(), state.fingerprint()
+        elif now - still_since >= patience * (DRAIN_QUIET if cluster.drained else QUIET):
+            theirs = _outcome(cluster, state, refused)
+            if theirs == ours or now - still_since >= patience * GIVE_UP:
+                return state, theirs
+        time.sleep(POLL)
+    return state, Outcome(deployment="never settled")
+
+
+def _outcome(cluster: Cluster, state: State, refused: bool) -> Outcome:
+    live = filter(is_live, state.allocations)
+    return Outcome(
+        version=cluster.server.request("GET", f"/v1/job/{JOB}")["Version"] if state.jobs else -1,
+        deployment=state.deployment(JOB)["Status"],
+        live=tuple(sorted(Live(a["TaskGroup"], a["JobVersion"], a["ClientStatus"]) for a in live)),
+        refused=refused,
+    )
