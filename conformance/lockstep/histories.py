@@ -32,7 +32,7 @@ WEIGHTS = {
     "health": 5,
     "crash": 6,
     "exit": 3,
-    "reschedule": 6,
+    "reschedule": 10,
     "lose_node": 4,
     "drain": 4,
     "add_nodes": 3,
