@@ -62,6 +62,18 @@ element.addEventListener("click", (event) => {
   link.closest("details")?.removeAttribute("open");
   uploads.take("file", [new File([start.starters[link.dataset.starter]], link.textContent)]);
 });
+// Pasting over the whole text may be opening another job, which must not get this one's files.
+byId("editor").addEventListener(
+  "paste",
+  (event) => {
+    const text = event.clipboardData.getData("text/plain");
+    if (!text.trim() || !editor.isAllSelected || !form.hasInputs) return;
+    event.preventDefault();
+    event.stopPropagation();
+    uploads.take("file", [new File([text], "What you pasted")]);
+  },
+  { capture: true },
+);
 byId("download").addEventListener("click", actions.download);
 watchShortcuts(actions);
 watchDrops(byId("drop-zone"), (files) => uploads.take("dropped", files));

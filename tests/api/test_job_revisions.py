@@ -46,3 +46,10 @@ def test_an_upload_is_read_in_the_encoding_that_is_set_and_says_so(api):
     assert send("klingon", 400)["errors"][0]["field"] == "encoding"
     assert "Read as KOI8-R" in send("KOI8-R", 202)["warnings"][0]["message"]
     assert texts(api) == [commented("Москва")]
+
+
+def test_of_two_who_read_one_revision_the_second_is_refused(api):
+    api.submit()
+    revision = api.get("jobs/web/")["revision"]
+    api.post("jobs/", {"hcl": commented("first"), "revision": revision}, 202)
+    api.post("jobs/", {"hcl": commented("second"), "revision": revision}, 409)

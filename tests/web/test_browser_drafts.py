@@ -49,7 +49,6 @@ def test_two_people_each_add_a_comment_and_both_are_kept(page, colleague, cluste
     mine.press("Run")
     expect(mine.findings.locator("ins")).to_contain_text("# theirs")
     assert_accessible(page)
-    page.screenshot(path="/tmp/editor-1.png")
     mine.press("Merge into my text")
     expect(mine.findings).to_have_text("")
     mine.run()
@@ -57,10 +56,8 @@ def test_two_people_each_add_a_comment_and_both_are_kept(page, colleague, cluste
 
     page.goto(VERSIONS)
     page.get_by_label("From").select_option("0")
-    mine.press("Compare")
     expect(page.locator("#diff ins")).to_have_text(["+# theirs", "+# mine"])
     assert_accessible(page)
-    page.screenshot(path="/tmp/editor-2.png")
 
 
 def test_a_fix_is_merged_with_a_colleagues_new_image(worker, page, colleague, cluster):
@@ -88,7 +85,6 @@ def test_an_open_editor_notices_that_its_job_was_made_again(page, colleague, clu
     job_purge(cluster=cluster, user=None, key=key("web"))
     write_draft(colleague, JOB.replace("1024", "2048")).run()
     expect(mine.findings).to_contain_text("was purged, and this is another of its name")
-    page.screenshot(path="/tmp/editor-3.png")
     mine.run("Run over version 0")
     assert stored(cluster).source.text == JOB
 
@@ -103,7 +99,6 @@ def test_a_revert_shows_a_conflict_and_then_goes_ahead(page, colleague, cluster,
     mine.press("Revert")
     expect(page.get_by_role("alert")).to_contain_text("has changed")
     expect(page.locator("del")).to_contain_text("memory = 300")
-    page.screenshot(path="/tmp/editor-6.png")
     mine.run("Revert")
     assert stored(cluster).groups[0].tasks[0].memory == 100
 
@@ -116,7 +111,6 @@ def test_the_plan_follows_the_cluster_and_run_asks_before_it_evicts(page, cluste
     editor.press("Run")
     expect(editor.findings).to_contain_text("The job was not run")
     assert_accessible(page)
-    page.screenshot(path="/tmp/editor-4.png")
     editor.run("Run anyway")
 
 
@@ -163,7 +157,6 @@ def test_another_job_starts_without_the_files_and_is_read_again_in_a_chosen_enco
     expect(page.locator("#refusals")).to_contain_text("Read as Windows-1251")
     assert_accessible(page)
     editor.says("2 of 2 placed")
-    page.screenshot(path="/tmp/editor-5.png")
     page.get_by_label("Encoding").select_option("KOI8-R")
     expect(editor.text).not_to_contain_text("Москве")
     page.get_by_label("Encoding").select_option("Windows-1251")
@@ -171,3 +164,15 @@ def test_another_job_starts_without_the_files_and_is_read_again_in_a_chosen_enco
     editor.run()
     source = stored(cluster, "other").source
     assert (source.text, source.var_file, source.variables, source.files) == (text, "", {}, {})
+
+
+def test_a_job_that_is_pasted_over_another_does_not_get_its_files(page, cluster):
+    submit(cluster, files={"secret.txt": b"hunter2"})
+    editor = Editor(page, EDIT)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.evaluate("(text) => navigator.clipboard.writeText(text)", JOB.replace('"web"', '"other"'))
+    editor.text.press("ControlOrMeta+a")
+    editor.text.press("ControlOrMeta+v")
+    expect(page.locator("#refusals")).to_contain_text("starts without secret.txt")
+    editor.run()
+    assert stored(cluster, "other").source.files == {}

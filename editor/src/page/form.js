@@ -41,6 +41,13 @@ export class JobForm {
     return [["text", this.editor.text], ...given];
   }
 
+  /** Whether the text comes with variables, a variable file or companion files. */
+  get hasInputs() {
+    const isInput = ([name]) =>
+      ["kept", "var_file"].includes(name) || name.startsWith(VALUE_PREFIX);
+    return this.entries().some(isInput);
+  }
+
   /** The reverse of `entries`, but for companion files, which `Uploads` draws. */
   restore(entries) {
     const values = new Map(entries);

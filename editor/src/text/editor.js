@@ -45,6 +45,13 @@ export class TextEditor {
     return this.view.state.doc.toString();
   }
 
+  get isAllSelected() {
+    const { doc, selection } = this.view.state;
+    return (
+      this.view.hasFocus && doc.length > 0 && selection.main.to - selection.main.from === doc.length
+    );
+  }
+
   /** Shows another file from its top. Undo brings the old one back. */
   open(text) {
     this.view.dispatch({

@@ -12,11 +12,13 @@ from schedweb.explain.words import count, job_name, listing
 class Disruption(msgspec.Struct, frozen=True):
     stops: int = 0  # of the job's own allocations
     evicts: dict[str, int] = {}  # by the name of the victims' job
+    evicts_later: int = 0  # in the steps of the rollout after the first
 
     @classmethod
     def of(cls, decision: Decision) -> "Disruption":
         victims = Counter(job_name(victim.job) for victim in decision.victims)
-        return cls(impact(decision.record).stops, dict(victims))
+        record = decision.record
+        return cls(impact(record).stops, dict(victims), record.later_victims or 0)
 
     @classmethod
     def of_field(cls, text: str) -> "Disruption":
@@ -28,8 +30,10 @@ class Disruption(msgspec.Struct, frozen=True):
 
     def exceeds(self, shown: "Disruption") -> bool:
         """Evicting as many, but of another job, is news too."""
-        return self.stops > shown.stops or any(
-            number > shown.evicts.get(name, 0) for name, number in self.evicts.items()
+        return (
+            self.stops > shown.stops
+            or self.evicts_later > shown.evicts_later
+            or any(number > shown.evicts.get(name, 0) for name, number in self.evicts.items())
         )
 
     @property
@@ -41,6 +45,8 @@ class Disruption(msgspec.Struct, frozen=True):
         """Follows "would"."""
         victims = [f"{count(n, 'allocation')} of {name}" for name, n in self.evicts.items()]
         clauses = [f"evict {listing(victims, limit=5)}"] if victims else []
+        if self.evicts_later:
+            clauses.append(f"evict {count(self.evicts_later, 'allocation')} later in its rollout")
         if self.stops:
             clauses.append(f"stop {count(self.stops, 'running allocation')}")
         return ", and ".join(clauses)

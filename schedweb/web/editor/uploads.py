@@ -12,7 +12,7 @@ from django.utils.datastructures import MultiValueDict
 from schedweb import hcl
 from schedweb.domain.errors import Refused
 from schedweb.domain.text import ENCODING_CHOICES
-from schedweb.explain.words import count, listing
+from schedweb.explain.words import listing
 from schedweb.hcl.source import Source
 from schedweb.jobspec import JobRefused, job_source
 from schedweb.jobspec.source import var_files_of
@@ -138,7 +138,7 @@ def _job_named(text: str) -> tuple[str, str]:
 
 def _inputs_in_words(draft: Draft) -> str:
     inputs = {
-        f"the {count(len(draft.values), 'variable value')}": draft.values,
+        "the values of the variables": draft.values,
         "the variable file": draft.var_file.strip(),
         listing(sorted(draft.files), limit=5): draft.files,
     }
