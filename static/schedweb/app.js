@@ -7,8 +7,12 @@
   // Live pages
 
   const isPoll = (event) => (event.detail.requestConfig ?? event.detail).elt?.id === "page";
+  let isLeaving = false; // a refresh would give a form that was just sent a new key
+  on("submit", (event) => (isLeaving = event.target.method === "post" && !event.defaultPrevented));
+  addEventListener("pageshow", () => (isLeaving = false));
   // A refresh would lose a selection, an open menu, or what was typed and not yet sent.
   const isInUse = () =>
+    isLeaving ||
     (!getSelection().isCollapsed && one("#page").contains(getSelection().anchorNode)) ||
     one(`#page :is(.menu[open], ${openSelect}, :active, .htmx-request)`) !== null ||
     all("#page input").some((input) => input.value.trim() !== sentValue(input).trim());

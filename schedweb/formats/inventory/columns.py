@@ -51,9 +51,7 @@ def column(heading: str) -> Column:
 
 def is_export(cells: list[str]) -> bool:
     """Whether this is the header of the CSV file that the Nodes page gives."""
-    return any(cell.lower().startswith(("cpu total", "memory total")) for cell in cells) and any(
-        cell.lower() == "id" for cell in cells
-    )
+    return {"cpu total (mhz)", "memory total (mb)"} <= {cell.lower() for cell in cells}
 
 
 def _exported(heading: str) -> Column:

@@ -201,7 +201,7 @@ class _Table:
         node, stated = machine.node(), machine.stated()
         if self.is_export:
             node, stated.is_net = _as_exported(node, facts), True
-            stated.add_given((), id=facts["id"] or None)
+            stated.add_given((), id=facts.get("id") or None)
         try:
             self.nodes.append(checked(node))
             self.stated[node.id] = stated
@@ -265,7 +265,7 @@ def _as_exported(node: Node, facts: dict[str, str]) -> Node:
     state = facts.get("state")
     return replace(
         node,
-        id=facts["id"] or node.id,
+        id=facts.get("id") or node.id,
         status=state if state in get_args(NodeStatus) else "ready",
         eligible=state not in ("ineligible", "draining"),
     )

@@ -123,3 +123,8 @@ def test_the_old_name_of_a_renamed_node_can_be_used_again():
     found = previewed("name,cpu,memory\na,500,512\nb,8000,16384", KNOWN.named("b"))
     assert found.summary == "1 added, 0 changed, 1 unchanged"
     assert found.added[0].id != KNOWN.id
+
+
+def test_an_id_column_outside_an_export_is_some_other_fact():
+    found = previewed("ID,name,Total CPU,Memory total (GB)\n17,a,8000,16")
+    assert found.summary == "0 added, 0 changed, 1 unchanged"
