@@ -52,6 +52,8 @@ def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
         elif job.is_system:
             bare_nodes = queued[name] - still_running[name]
             wanted = running + starting + states[name, "complete"] + failed + bare_nodes
+        if job.finished:  # Nomad may have collected the allocations that ran
+            complete = max(complete, wanted - running - starting - failed)
         extra = 0 if job.is_system else canaries[name]  # a system canary takes the old one's place
         counts[name] = Counts(
             wanted=wanted,

@@ -12,13 +12,16 @@ from schedweb.control.services import (
     allocations,
     deployments,
     jobs,
+    launches,
     nodes,
     reservations,
     retention,
     transfer,
 )
+from schedweb.control.write import cluster_write
 from schedweb.domain.job import Parameterized, UpdatePolicy
 from schedweb.domain.reservation import Reservation
+from schedweb.engine.change import Change
 from tests.builders import constraint, distinct_hosts, group, job, key, node
 from tests.web.reading import funnel_of, rows_of, text_of
 
@@ -257,7 +260,7 @@ def test_a_job_under_a_purged_name_has_launched_nothing(clock, main, read):
     render = job("render", type="batch", parameterized=Parameterized())
     main.submit(render)
     clock.advance(1)
-    main.call(jobs.job_dispatch, key=key("render"), meta={}, payload=b"")
+    main.call(launches.job_dispatch, key=key("render"), meta={}, payload=b"")
     assert "render/dispatch-" in read("jobs/default/render/")
     main.call(jobs.job_purge, key=key("render"))
     clock.advance(1)
@@ -270,7 +273,10 @@ def test_a_dispatched_job_shows_its_input_to_those_who_may_read_sources(
 ):
     main.submit(job("render", type="batch", parameterized=Parameterized(meta_required=("file",))))
     child = main.call(
-        jobs.job_dispatch, key=key("render"), meta={"file": "<b>.mov"}, payload=b"caf\xc3\xa9 \xff"
+        launches.job_dispatch,
+        key=key("render"),
+        meta={"file": "<b>.mov"},
+        payload=b"caf\xc3\xa9 \xff",
     ).job
     url = reverse("job", args=["main", child.key])
     assert r"file <b>.mov Payload 7 bytes café \xff" in text_of(client.get(url))
@@ -300,3 +306,11 @@ def test_why_not_asks_which_of_two_nodes_of_one_name_is_meant(main, read, api_of
     assert "Choose one: id-1, id-2." in read("jobs/default/web/nodes/?node=twin")
     answer = api_of(operator).get("/api/v1/clusters/main/jobs/web/why-not/?node=twin")
     assert "id-1 or id-2" in answer.json()["errors"][0]["message"]
+
+
+@pytest.mark.parametrize("kind", ["batch", "sysbatch"])
+def test_a_finished_job_whose_allocations_were_collected_is_complete(main, read, kind):
+    add_nodes(main, 1)
+    with cluster_write(main.row, None) as write:
+        write.apply(Change.of(job("report", type=kind, finished=True)))
+    assert "report complete" in read("jobs/")

@@ -59,6 +59,8 @@ def condition_of(summary: JobSummary) -> str:
         return "parameterized" if job.parameterized else "periodic"
     if job.gang_state == "failed":
         return "failed"
+    if job.finished and not summary.wanted:
+        return "complete"
     has_no_node = job.is_system and not summary.wanted and any(g.count for g in job.groups)
     if summary.placed == summary.wanted and not (summary.queued or has_no_node):
         return _when_whole(summary)

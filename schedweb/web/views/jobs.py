@@ -74,7 +74,7 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
     deployment = summary.deployment
     progress = list(deployment.groups.items()) if deployment else []
     on_trial = {name: part for name, part in progress if part.awaits_promotion}
-    context = {
+    context: dict[str, object] = {
         "trouble": causes(cluster, [standing])[0] if standing.is_troubled else None,
         "promotion_warning": promotion_warnings(cluster, [standing]).get(key),
         "groups": [
