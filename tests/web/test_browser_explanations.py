@@ -88,7 +88,7 @@ def test_a_jobs_page_is_honest_about_it(page, demo, work):
     job_scale(cluster=demo, user=None, key=key("cache-distinct"), group="redis", count=3)
     work()
     page.get_by_role("navigation", name="Job").get_by_role("link", name="Versions").click()
-    expect(page.locator("#diff tbody tr")).to_have_text([re.compile(r"redis / count\s*5\s*3")])
+    expect(page.locator("#diff tbody tr")).to_have_text([re.compile(r'"redis" / count\s*5\s*3')])
 
     page.goto("/c/demo/jobs/default/node-exporter/")
     expect(page.locator(".coverage header")).to_contain_text("57 of 60")

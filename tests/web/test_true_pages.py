@@ -293,6 +293,7 @@ def test_a_job_whose_evaluation_failed_says_so(main, read, settings):
 def test_an_imported_job_whose_deployment_had_failed_does_not_wait(main, drive):
     main.add(node("a"))
     start_canary(main, 3, 6, memory=2000)
+    steer(main, deployments.deployment_promote)
     steer(main, deployments.deployment_fail)
     contents = transfer.cluster_export(cluster=main.row, user=None)
     copy = drive(transfer.cluster_import(user=None, name="copy", contents=contents))
