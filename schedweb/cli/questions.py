@@ -31,7 +31,7 @@ def asking(
     with bad_input_explained():
         rest = at_rest(load_cluster(cluster, encoding=encoding))
         for file in running or ():
-            rest.submit(read_submission(file, None, None).job())
+            rest.submit(read_submission(file, None, None, encoding).job())
         yield rest.branch()
 
 

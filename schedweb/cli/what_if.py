@@ -46,7 +46,7 @@ def what_if(
     from schedweb.cli.what_if_output import print_what_if
 
     with bad_input_explained():
-        steps = [read_change(text, var, var_file) for text in changes]
+        steps = [read_change(text, var, var_file, encoding) for text in changes]
     with asking(cluster, running, encoding) as rest:
         answer = outcome.what_if(rest, steps)
     if as_json:

@@ -226,3 +226,13 @@ def test_null_in_a_request_is_unset(main, api_of, operator):
     main.add(node("a"))
     Api(api_of(operator)).post("nodes/a/drain/", {"ignore_system_jobs": None})
     assert not main.snapshot.node("a").eligible
+
+
+def test_shrinking_the_whole_demo_leaves_it_sound(demo, drive, client):
+    cluster = drive(demo)
+    cluster.work()
+    rows = [f"{n.name},{n.cpu // 2},{n.memory // 3}" for n in cluster.snapshot.nodes]
+    sent = {"text": "\n".join(["name,cpu,memory", *rows])}
+    assert client.post(f"/c/{demo.name}/nodes/add/inventory/", sent).status_code == 302
+    cluster.work()
+    assert cluster_faults(cluster.row) == []

@@ -23,6 +23,7 @@ from schedweb.control.models import Allocation, Event, Node, Reservation, User
 from schedweb.control.revisions import fingerprint
 from schedweb.control.selectors.allocations import node_get, reservation_get
 from schedweb.control.selectors.node_plans import Rehearsal, rehearsal_of, stopped_by, stopping_text
+from schedweb.control.selectors.reservations import reservation_message
 from schedweb.control.services import nodes, reservations
 from schedweb.control.snapshots import snapshot_of
 from schedweb.domain import node
@@ -187,7 +188,7 @@ def _release(user: User, row: Reservation, form: Any) -> None:
 
 @admin.register(Reservation)
 class ReservationAdmin(ServiceAdmin[Reservation]):
-    list_display = ["name", "cluster", "phase", "is_placeholder", "created_at", "message"]
+    list_display = ["name", "cluster", "phase", "is_placeholder", "created_at", "state_in_words"]
     list_filter = ["cluster", "phase", "is_placeholder"]
     search_fields = ["name"]
     add_form = NewReservation
@@ -200,6 +201,13 @@ class ReservationAdmin(ServiceAdmin[Reservation]):
             suits=lambda row: row.phase in ("pending", "available") and not row.is_placeholder,
         )
     ]
+
+    @admin.display(description="message")
+    def state_in_words(self, row: Reservation) -> str:
+        return reservation_message(row, snapshot_of(row.cluster))
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Reservation]:
+        return super().get_queryset(request).defer(None)
 
     def links(self, row: Reservation) -> Links:
         return {
