@@ -15,14 +15,16 @@ from schedweb.engine.snapshot import Snapshot
 SECONDS = 1.0  # the editor plans as one types
 
 
-def later_victims(snapshot: Snapshot, job: Job, first: Decision) -> int | None:
+def later_victims(
+    snapshot: Snapshot, job: Job, first: Decision, seconds: float = SECONDS
+) -> int | None:
     """How many allocations the job evicts after that dry run. None if time ran out."""
     rolls = any(group.outdated > group.updates.destructive for group in first.record.groups)
     highest = job.priority - snapshot.policy.priority_gap
     may_evict = job.type in snapshot.policy.preempt
     if not (rolls and may_evict and any(j.priority <= highest for j in snapshot.jobs.values())):
         return 0
-    fork = Fork(snapshot, first.record.decided_at, time.monotonic() + SECONDS)
+    fork = Fork(snapshot, first.record.decided_at, time.monotonic() + seconds)
     try:
         fork.apply(Change(policy=replace(snapshot.policy, mode="simulated")))
         fork.apply(submission(fork, job))

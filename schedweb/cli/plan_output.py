@@ -24,7 +24,8 @@ TARGETS = 8
 
 def print_outcome(outcome: Outcome, *, with_secrets: bool) -> None:
     blocks = list(_blocks(explain(outcome.record, fates=outcome.fates, candidates=CANDIDATES)))
-    blocks[:0] = _impact(outcome)
+    if effect := impact(outcome.record).text:
+        blocks.insert(0, plain(effect, "bold yellow"))
     if outcome.is_launch:
         blocks.insert(0, plain(f"{outcome.record.job.id} only launches jobs. This is one launch."))
     if outcome.stalled:
@@ -35,13 +36,6 @@ def print_outcome(outcome: Outcome, *, with_secrets: bool) -> None:
     if outcome.fixes:
         blocks += _fixes(outcome.fixes)
     print_blocks(blocks)
-
-
-def _impact(outcome: Outcome) -> Iterator[RenderableType]:
-    victims = count(outcome.evicts_later, "allocation")
-    later = f"Later steps of its rollout evict {victims}." if outcome.evicts_later else ""
-    if text := sentences(impact(outcome.record).text, later):
-        yield plain(text, "bold yellow")
 
 
 def _changes(changes: JobChanges, version: str) -> Iterator[RenderableType]:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import get_args
 
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from schedweb.advice.fixes.fix import Fixes
 from schedweb.advice.fixes.search import find_fixes
 from schedweb.advice.fork import Fork
+from schedweb.advice.rollouts import later_victims
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job, JobType
 from schedweb.domain.policy import Strategy
@@ -34,7 +36,6 @@ class Outcome:
     fixes: Fixes | None  # None if they were not looked for
     current: Job | None  # the version that the cluster had
     job: Job
-    evicts_later: int  # in the steps of the rollout after the first
 
     @property
     def fits(self) -> bool:
@@ -64,8 +65,8 @@ class Rehearsal:
         simulation, before, fixes = self._simulation, self._simulation.snapshot, None
         first = decide.plan(before, job, simulation.now)
         simulation.apply(first.change)
-        later = [decision for decision in simulation.run() if decision.job == job.key]
-        records = [decision.record for decision in later]
+        records = [later.record for later in simulation.run() if later.job == job.key]
+        first.record.later_victims = later_victims(before, job, first, seconds=inf)
         stalls = first.record.fits and records and job.key in simulation.snapshot.waiting
         fates = fates_in(simulation, first)
         if self._fix_seconds and (stalls or not first.record.fits):
@@ -79,7 +80,6 @@ class Rehearsal:
             fixes=fixes,
             current=before.jobs.get(job.key),
             job=job,
-            evicts_later=sum(len(decision.victims) for decision in later),
         )
 
 

@@ -19,7 +19,8 @@ def print_what_if(outcome: WhatIfOutcome) -> None:
 
 def _blocks(outcome: WhatIfOutcome) -> Iterator[RenderableType]:
     yield listed("What if:", outcome.changes)
-    yield plain(outcome.summary, "bold green" if outcome.safe else "bold red")
+    if_safe = "bold yellow" if outcome.other_order else "bold green"
+    yield plain(outcome.summary, if_safe if outcome.safe else "bold red")
     table = Table("", Column("before"), Column("after"), box=None, header_style="dim")
     before, after = _figures(outcome.before), _figures(outcome.after)
     for name in before:

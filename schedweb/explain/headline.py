@@ -7,7 +7,13 @@ import numpy as np
 from schedweb.engine.record import GangRecord, GroupRecord, Record
 from schedweb.engine.rules import rule_of
 from schedweb.explain.funnel import Step, funnel
-from schedweb.explain.reading import first_failures, in_question, keeper_name, telling_checks
+from schedweb.explain.reading import (
+    failure_subject,
+    first_failures,
+    in_question,
+    keeper_name,
+    telling_checks,
+)
 from schedweb.explain.words import Told, count, listing, sentence, sentences
 
 
@@ -16,7 +22,7 @@ class Impact(Told, frozen=True):
 
     stops: int = 0
     replaces: int = 0  # by the end of the rollout
-    evicts: int = 0
+    evicts: int = 0  # likewise in a dry run; otherwise in this step
     text: str = ""
 
     @property
@@ -32,6 +38,7 @@ def impact(record: Record) -> Impact:
     at_first = sum(group.updates.destructive for group in groups)
     replaces = sum(max(group.outdated, group.updates.destructive) for group in groups)
     evicts = sum(len(eviction.victims) for group in groups for eviction in group.evictions)
+    evicts += record.later_victims or 0
     stopping = [group.name for group in groups if group.updates.stop]
     whose = f" of {listing(stopping, limit=3)}" if len(groups) > 1 else ""
     pace = " as it rolls out" if replaces > at_first else ""
@@ -41,7 +48,8 @@ def impact(record: Record) -> Impact:
         f"evicts {count(evicts, 'allocation')} of lower priority": evicts,
     }
     said = listing([clause for clause, number in clauses.items() if number])
-    return Impact(stops, replaces, evicts, f"It {said}." if said else "")
+    unknown = "Later steps may evict more." if record.later_victims is None else ""
+    return Impact(stops, replaces, evicts, sentences(f"It {said}." if said else "", unknown))
 
 
 def headline(record: Record) -> str:
@@ -50,8 +58,8 @@ def headline(record: Record) -> str:
     if not short:
         return ""
     text = group_headline(record, short[0])
-    if len(record.groups) > 1:
-        text = f"For {short[0].name}, {text[:1].lower()}{text[1:]}"
+    if subject := failure_subject(short[0]) or (short[0].name if record.groups[1:] else ""):
+        text = f"For {subject}, {text[:1].lower()}{text[1:]}"
     gang = _gang_fit(record.gang) if record.gang else ""
     others = f"{count(len(short) - 1, 'more group')} fell short." if short[1:] else ""
     return sentences(gang, text, others)

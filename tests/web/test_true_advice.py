@@ -1,13 +1,15 @@
 """What plans, fixes, reservations and advice forms say is so."""
 
 import pytest
+from msgspec.structs import replace
 
+from schedweb.control.services.clusters import cluster_update
 from schedweb.control.services.reservations import reservation_create, reservation_release
-from schedweb.domain.job import Gang
+from schedweb.domain.job import DeviceRequest, Gang
 from schedweb.domain.reservation import Owner, Reservation
 from schedweb.jobspec import job_source, read_job
 from tests.api.calling import Api, job_file
-from tests.builders import group, job, node
+from tests.builders import gpus, group, job, node
 from tests.web.reading import links_of, rows_of, text_of
 
 MAIN = "/c/main"
@@ -168,3 +170,36 @@ def test_a_mistyped_name_in_a_what_if_gets_a_hint(main, api, change, meant):
     main.run(job("shop"))
 
     assert f'Did you mean "{meant}"?' in api.refusal("what-if/", {"changes": [change]})["message"]
+
+
+@pytest.mark.parametrize("canary", [0, 1])
+def test_a_plan_counts_whom_the_later_steps_of_its_rollout_evict(main, api, canary):
+    apart = "constraint { distinct_hosts = true }" * (not canary)
+    parts = {"count": 3, "job": f"priority = 90\n{apart}\nupdate {{ canary = {canary} }}"}
+    main.call(cluster_update, settings={"preempt": ["service"], "strategy": "spread"})
+    run(main, job_file(**parts))
+    main.run(job("low", group(count=3, memory=7000), priority=10))
+    larger = job_file(**parts, memory=6000)
+
+    assert api.post("plan/", {"hcl": larger})["impact"]["evicts"] == 3
+    run(main, larger)
+    assert len(main.live("low")) == (2 if canary else 0)
+
+
+def test_a_hold_leaves_a_node_that_has_lost_its_device(main):
+    main.add(node("a", devices=(gpus(1),)))
+    wanted = Reservation("gpu", 100, 100, devices=(DeviceRequest("gpu"),))
+    main.call(reservation_create, reservation=wanted)
+    main.work()
+    main.add(node("a"), node("b", devices=(gpus(1),)))
+    main.work()
+
+    assert [hold.node_id for hold in main.snapshot.reservations["gpu"].holds] == ["b"]
+
+
+def test_a_fix_tells_nodes_of_one_name_apart(main, api):
+    main.add(*(replace(node(id, eligible=False, memory=20_000), name="twin") for id in "xy"))
+    evaluation = main.run(job("big", group(memory=15_000)))
+    found = api.get(f"evaluations/{evaluation.evaluation_id}/fixes/")["fixes"]
+
+    assert {"make x eligible", "add 1 node like x"} <= {fix["change"] for fix in found}

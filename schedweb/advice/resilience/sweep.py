@@ -196,11 +196,11 @@ def _summarised(findings: Resilience) -> Resilience:
 
 
 def _about_orders(f: Resilience) -> str:
-    domains_found = listing([each.domain for each in f.order_dependent], limit=3)
+    named = listing([each.domain for each in f.order_dependent], limit=3)
     return sentences(
         f"The nodes of each {f.noun} are lost in one instant.",
-        f"Lost one after another, those of {domains_found} can strand other work."
+        f"Lost one after another, those of {named} can strand other work."
         if f.order_dependent
-        else "",
+        else "No other order that was played strands other work.",
         f"Time ran out for other orders of {f.orders_cut_short:,}." if f.orders_cut_short else "",
     )
