@@ -15,6 +15,7 @@ from schedweb.cli.cluster_options import (
     StrategyOption,
     load_cluster,
 )
+from schedweb.cli.encodings import EncodingOption
 from schedweb.cli.job_options import (
     VarFileOption,
     VarOption,
@@ -52,6 +53,7 @@ def plan(
     ] = 10,
     var: VarOption = None,
     var_file: VarFileOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Show where jobs would go, why the rest would not, and what would help. Changes nothing.
 
@@ -60,22 +62,28 @@ def plan(
     """
     from schedweb.cli.rehearsal import Rehearsal
 
-    rehearsal = Rehearsal(load_cluster(cluster, strategy, preempt), time.time(), fix_seconds)
+    rehearsal = Rehearsal(
+        load_cluster(cluster, strategy, preempt, encoding), time.time(), fix_seconds
+    )
     outcomes = []
     for file in files:
-        job = _read(file, var, var_file, as_json)
+        job = _read(file, var, var_file, encoding, as_json)
         outcomes.append(_plan(rehearsal, file, job, as_json, diff) if job else BAD_INPUT)
     raise typer.Exit(max(outcomes))
 
 
 def _read(
-    file: str, var: list[str] | None, var_file: list[Path] | None, as_json: bool
+    file: str,
+    var: list[str] | None,
+    var_file: list[Path] | None,
+    encoding: str | None,
+    as_json: bool,
 ) -> "Job | None":
     from schedweb.jobspec import JobRefused, read_job
 
     path, text = Path(file), ""
     try:
-        source = load_source(path, var, var_file)
+        source = load_source(path, var, var_file, encoding)
         text = source.text
         reading = read_job(source, folder=path.parent)
     except JobRefused as refusal:

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from schedweb.cli.cluster_options import ClusterOption
+from schedweb.cli.encodings import EncodingOption
 from schedweb.cli.questions import JsonOption, RunningOption, asking, finish
 
 
@@ -15,6 +16,7 @@ def resilience(
     ] = "node",
     running: RunningOption = None,
     as_json: JsonOption = False,
+    encoding: EncodingOption = None,
 ) -> None:
     """List the losses that would leave work short, worst first. Changes nothing.
 
@@ -25,7 +27,7 @@ def resilience(
 
     from schedweb.advice.resilience.sweep import begin, sweep
 
-    with asking(cluster, running) as rest:
+    with asking(cluster, running, encoding) as rest:
         found, console = begin(rest.snapshot, by), Console(stderr=True)
         steps = sweep(rest, found)
         quiet = not console.is_terminal

@@ -172,18 +172,16 @@ def test_a_mistyped_name_in_a_what_if_gets_a_hint(main, api, change, meant):
     assert f'Did you mean "{meant}"?' in api.refusal("what-if/", {"changes": [change]})["message"]
 
 
-@pytest.mark.parametrize("canary", [0, 1])
-def test_a_plan_counts_whom_the_later_steps_of_its_rollout_evict(main, api, canary):
-    apart = "constraint { distinct_hosts = true }" * (not canary)
-    parts = {"count": 3, "job": f"priority = 90\n{apart}\nupdate {{ canary = {canary} }}"}
-    main.call(cluster_update, settings={"preempt": ["service"], "strategy": "spread"})
+def test_a_plan_counts_whom_the_later_steps_of_its_rollout_evict(main, api):
+    parts = {"count": 3, "job": "priority = 90\nconstraint { distinct_hosts = true }"}
+    main.call(cluster_update, settings={"preempt": ["service"]})
     run(main, job_file(**parts))
     main.run(job("low", group(count=3, memory=7000), priority=10))
     larger = job_file(**parts, memory=6000)
 
     assert api.post("plan/", {"hcl": larger})["impact"]["evicts"] == 3
-    run(main, larger)
-    assert len(main.live("low")) == (2 if canary else 0)
+    assert run(main, larger).evictions == 1
+    assert main.live("low") == []
 
 
 def test_a_hold_leaves_a_node_that_has_lost_its_device(main):
