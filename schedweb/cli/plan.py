@@ -76,7 +76,7 @@ def _read(
     file: str,
     var: list[str] | None,
     var_file: list[Path] | None,
-    encoding: str | None,
+    encoding: list[str] | None,
     as_json: bool,
 ) -> "Job | None":
     from schedweb.jobspec import JobRefused, read_job

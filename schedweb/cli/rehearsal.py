@@ -42,7 +42,9 @@ class Outcome:
         return self.record.fits and self.stalled is None
 
     def changes(self, *, with_secrets: bool) -> JobChanges | None:
-        return self.current and job_changes(self.current, self.job, sees_sources=with_secrets)
+        if self.current is None:
+            return None
+        return job_changes(self.current, self.job, sees_sources=with_secrets)
 
     def document(self, *, with_secrets: bool) -> Document:
         document = evaluation_document(self.record, fates=self.fates)

@@ -18,12 +18,13 @@ class Edit(NamedTuple):
 def line_edits(old: Sequence[str], new: Sequence[str]) -> list[Edit]:
     edits: list[Edit] = []
     # With a hint, the time grows with the size of the change and not with the square of the text.
-    for tag, start, end, new_start, new_end in Levenshtein.opcodes(old, new, score_hint=64):
-        if tag == "equal":
+    for step in Levenshtein.opcodes(old, new, score_hint=64):
+        if step.tag == "equal":
             continue
+        start, new_start = step.src_start, step.dest_start
         if edits and edits[-1].old.stop == start:  # so that removals come before additions
             start, new_start = (lines.start for lines in edits.pop())
-        edits.append(Edit(range(start, end), range(new_start, new_end)))
+        edits.append(Edit(range(start, step.src_end), range(new_start, step.dest_end)))
     return edits
 
 

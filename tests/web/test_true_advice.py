@@ -184,15 +184,16 @@ def test_a_plan_counts_whom_the_later_steps_of_its_rollout_evict(main, api):
     assert main.live("low") == []
 
 
-def test_a_hold_leaves_a_node_that_has_lost_its_device(main):
+def test_a_hold_is_placed_again_when_its_device_is_gone(main):
     main.add(node("a", devices=(gpus(1),)))
     wanted = Reservation("gpu", 100, 100, devices=(DeviceRequest("gpu"),))
     main.call(reservation_create, reservation=wanted)
     main.work()
-    main.add(node("a"), node("b", devices=(gpus(1),)))
+    main.add(node("a", devices=(gpus(1, "A100"),)))
     main.work()
 
-    assert [hold.node_id for hold in main.snapshot.reservations["gpu"].holds] == ["b"]
+    (hold,) = main.snapshot.reservations["gpu"].holds
+    assert hold.resources.devices == [("nvidia/gpu/A100", "A100-0")]
 
 
 def test_a_fix_tells_nodes_of_one_name_apart(main, api):
