@@ -126,8 +126,9 @@ class Allocation(Value, frozen=True):
 
     @property
     def has_exited(self) -> bool:
-        """Whether it is a system job's, which should run for ever, and ended by itself."""
-        return (self.job_type, self.desired, self.status) == ("system", "run", "complete")
+        """Whether it should run for ever, and ended by itself with no failure."""
+        is_wanted = self.desired == "run" and self.job_type in ("service", "system")
+        return is_wanted and self.status == "complete"
 
     @property
     def is_current(self) -> bool:

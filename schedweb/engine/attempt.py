@@ -1,11 +1,14 @@
 """One pass over a job: reconcile every group, then find nodes for what is missing."""
 
+from functools import partial
+from itertools import groupby
+
 from msgspec.structs import replace
 
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import Job
-from schedweb.domain.queue import Trigger, WaitingGroup
+from schedweb.domain.queue import WaitingGroup
 from schedweb.engine.decision import Decision, new_record, park
 from schedweb.engine.ledger import Ledger
 from schedweb.engine.occasion import Occasion
@@ -15,22 +18,27 @@ from schedweb.engine.reconcile.steps import (
     NOT_NEEDED,
     Work,
     current_allocations,
+    keep_sticky_volumes,
     stop,
     update_in_place,
 )
 from schedweb.engine.reconcile.system import SystemGroup
 from schedweb.engine.record import GroupRecord
+from schedweb.engine.rollout import Rollout, deployment_of
 from schedweb.engine.seeker import Request, Seeker
 from schedweb.engine.snapshot import Snapshot
 
 
 class Attempt:
+    """One pass over a job on one snapshot. `run` gives its decision."""
+
     def __init__(
         self, snapshot: Snapshot, job: Job, occasion: Occasion, *, evict: bool = True
     ) -> None:
         self.snapshot, self.job, self.occasion, self.evict = snapshot, job, occasion, evict
         self.ledger = Ledger(snapshot, job)
         self.short: list[WaitingGroup] = []
+        self._deployment: Deployment | None = None  # the active one, which placements join
 
     def run(self) -> Decision:
         job, ledger, now = self.job, self.ledger, self.occasion.now
@@ -41,25 +49,24 @@ class Attempt:
             self._remove(name, own) for name, own in allocations.items() if name not in wanted
         ]
 
-        deployment = self._current_deployment()
+        self._cancel_older_deployment()
+        rollouts = [Rollout(self.snapshot, job, group) for group in groups]
         reconcilers = [
-            SystemGroup(ledger, group, deployment)
-            if job.is_system
-            else CountedGroup(ledger, group, deployment, now)
-            for group in groups
+            SystemGroup(ledger, rollout) if job.is_system else CountedGroup(ledger, rollout, now)
+            for rollout in rollouts
         ]
         works = [each.reconcile(allocations.get(each.group.name, [])) for each in reconcilers]
-        rollout = deployment or self._new_deployment(works)
-        active = rollout if rollout and rollout.active else None
+        deployment = deployment_of(self.snapshot, job) or self._new_deployment(rollouts)
+        self._deployment = active = deployment if deployment and deployment.active else None
         for reconciler, work in zip(reconcilers, works, strict=True):
-            update_in_place(ledger, work.group, work.in_place, active)
-            deployment_id = active.id if active and work.progress else ""
+            update_in_place(ledger, reconciler.group, work.in_place, active)
             if isinstance(reconciler, SystemGroup):
-                self._cover(reconciler, deployment_id)
+                self._cover(reconciler)
             else:
-                self._place(work, reconciler.holders, deployment_id)
+                self._place(work, reconciler.holders)
         if active:
-            self._record_progress(active, works)
+            self._record_progress(active, rollouts)
+        keep_sticky_volumes(ledger)
         return self._decision([work.record for work in works] + removed)
 
     def _remove(self, name: str, allocations: list[Allocation]) -> GroupRecord:
@@ -69,98 +76,84 @@ class Attempt:
             stop(self.ledger, allocation, NOT_NEEDED)
         return record
 
-    def _current_deployment(self) -> Deployment | None:
-        """This version's deployment, unless it has succeeded. An older one is cancelled."""
+    def _cancel_older_deployment(self) -> None:
         latest = self.snapshot.deployments.get(self.job.key)
-        if latest and latest.version == self.job.version:
-            return None if latest.status == "successful" else latest
-        if latest and latest.active:
+        if latest and latest.active and latest.version != self.job.version:
             reason = "the job was stopped" if self.job.stopped else "a newer version replaced it"
             self.ledger.change.put(replace(latest, status="cancelled", reason=reason))
-        return None
 
-    def _new_deployment(self, works: list[Work]) -> Deployment | None:
+    def _new_deployment(self, rollouts: list[Rollout]) -> Deployment | None:
         """Each version gets one, when it first has something to roll out."""
-        job, latest = self.job, self.snapshot.deployments.get(self.job.key)
-        groups = {work.group.name: work.progress for work in works if work.progress}
-        if not groups or (latest and latest.version == job.version):
-            return None
+        job = self.job
+        groups = {rollout.group.name: rollout.progress for rollout in rollouts if rollout.progress}
         own = self.snapshot.allocations_of(job.key).values()
-        if {allocation.version for allocation in own if not allocation.retired} == {job.version}:
+        if not groups or {each.version for each in own if not each.retired} == {job.version}:
             return None
         return Deployment(self.occasion.new_id(), job.key, job.version, self.occasion.now, groups)
 
-    def _record_progress(self, deployment: Deployment, works: list[Work]) -> None:
-        groups = {work.group.name: work.progress for work in works if work.progress}
+    def _record_progress(self, deployment: Deployment, rollouts: list[Rollout]) -> None:
+        groups = {rollout.group.name: rollout.progress for rollout in rollouts if rollout.progress}
         updated = replace(deployment, groups=groups)
         known = self.snapshot.deployments.get(self.job.key)
         is_new = known is None or known.id != deployment.id
         if updated != known and (not is_new or any(part.desired for part in groups.values())):
             self.ledger.change.put(updated)
 
-    def _placer(self, seeker: Seeker, record: GroupRecord, deployment_id: str) -> Placer:
-        placer = Placer(seeker, record, self.occasion, deployment_id)
+    def _placer(self, work: Work, version: Job) -> Placer:
+        """The group's record ranks the nodes for one version. Any other only adds its failures."""
+        group, record = version.group(work.record.name), work.record
+        assert group is not None
+        is_newest = version.version == self.job.version
+        joins = self._deployment if is_newest and work.rollout.progress else None
+        own_record = record if record.checks is None else GroupRecord(record.name)
+        seeker = Seeker(self.ledger, group, version)
+        placer = Placer(seeker, own_record, self.occasion, joins.id if joins else "", record)
         placer.may_evict &= self.evict
         return placer
 
-    def _cover(self, system: SystemGroup, deployment_id: str) -> None:
-        work = system.work
-        system.cover(self._placer(system.seeker, work.record, deployment_id))
-        if work.progress:
-            work.progress = replace(work.progress, desired=work.record.placed)
-        if work.record.unplaced:
-            self.short.append(WaitingGroup(work.group.name, work.record.unplaced))
-        elif work.record.updates.destructive and not work.record.choices:
-            # A distinct_property shut their nodes out, so no new health will ask for the next step.
-            self.ledger.change.put(Trigger(self.job.key, "deployment-watcher", self.job.priority))
-
-    def _place(self, work: Work, holders: list[Allocation], deployment_id: str) -> None:
-        record, group = work.record, work.group
-        requests = work.requests + work.fallback_requests
-        occupied = {a.index for a in holders if a.status != "failed"}
-        occupied |= {request.index for request in requests if not request.canary}
-
-        unplaced = self._place_all(Seeker(self.ledger, group), record, work.requests, deployment_id)
-        if work.fallback_requests:
-            unplaced += self._fall_back(work)
-
-        occupied -= {request.index for request in unplaced if not request.canary}
-        record.placed = len(occupied)
-        record.unplaced = len(unplaced)
-        if unplaced:
-            first, fallback = unplaced[0], unplaced[-1] in work.fallback_requests
-            short = WaitingGroup(
-                group.name, len(unplaced), first.index, bool(first.replaces), fallback
+    def _cover(self, system: SystemGroup) -> None:
+        record = system.work.record
+        system.cover(partial(self._placer, system.work))
+        if record.unplaced:
+            self.short.append(
+                WaitingGroup(
+                    record.name,
+                    record.unplaced,
+                    replacing=record.kept > 0,
+                    fallback=_lacks_older_version(record),
+                    still_running=record.kept,
+                )
             )
-            self.short.append(short)
 
-    def _fall_back(self, work: Work) -> list[Request]:
-        """Place what must run meanwhile from the last stable version, not the one on trial."""
-        stable = self.snapshot.stable_jobs.get(self.job.key, self.job)
-        group = stable.group(work.group.name)
-        seeker = Seeker(self.ledger, group, stable) if group else Seeker(self.ledger, work.group)
-        if not work.requests:
-            return self._place_all(seeker, work.record, work.fallback_requests, "")
-        aside = GroupRecord(work.group.name)  # the group's record is about its canaries
-        before = set(self.ledger.change.allocations)
-        unplaced = self._place_all(seeker, aside, work.fallback_requests, "")
-        for id, allocation in list(self.ledger.change.allocations.items()):
-            if id not in before and allocation.live:
-                self.ledger.change.put(replace(allocation, choice=None))
-        work.record.failure = work.record.failure or aside.failure
-        return unplaced
+    def _place(self, work: Work, holders: list[Allocation]) -> None:
+        record = work.record
+        older = sorted(work.older_requests, key=lambda pair: -pair[0].version)
+        wanted = [(self.job, request) for request in work.requests] + older
+        unplaced: list[Request] = []
+        by_index = False
+        for _, pairs in groupby(wanted, lambda pair: pair[0].version):
+            versions, requests = zip(*pairs, strict=True)
+            placer = self._placer(work, versions[0])
+            unplaced += placer.place_all(requests)
+            by_index |= placer.by_index
 
-    def _place_all(
-        self, seeker: Seeker, record: GroupRecord, requests: list[Request], deployment_id: str
-    ) -> list[Request]:
-        """Return those left over: after a group's first failure the rest are only counted."""
-        if not requests:
-            return []
-        placer = self._placer(seeker, record, deployment_id)
-        for done, request in enumerate(requests):
-            if placer.place(request, len(requests) - done) is None:
-                return requests[done:]
-        return []
+        occupied = {a.index for a in holders if a.status != "failed" and a.desired == "run"}
+        occupied |= {request.index for _, request in wanted if not request.canary}
+        occupied -= {request.index for request in unplaced if not request.canary}
+        record.placed, record.unplaced = len(occupied), len(unplaced)
+        if unplaced:
+            first, rest = unplaced[0], unplaced[1:] if by_index else []
+            self.short.append(
+                WaitingGroup(
+                    record.name,
+                    len(unplaced),
+                    first.index,
+                    replacing=any(request.replaces for request in (first, *rest)),
+                    fallback=_lacks_older_version(record),
+                    other_indexes=tuple(request.index for request in rest),
+                    still_running=sum(request.replaces is not None for request in unplaced),
+                )
+            )
 
     def _decision(self, groups: list[GroupRecord]) -> Decision:
         snapshot, key = self.snapshot, self.job.key
@@ -175,3 +168,7 @@ class Attempt:
         elif key in snapshot.waiting:
             change.waiting[key] = None
         return Decision(key, change, record, self.occasion.evaluation_id, placements)
+
+
+def _lacks_older_version(record: GroupRecord) -> bool:
+    return any(each.older_version is not None for each in (record, *record.other_failures))

@@ -17,21 +17,28 @@ class Census:
         size, row_of = len(snapshot.nodes), snapshot.nodes.row.get
         self.present: dict[str, Ints] = defaultdict(lambda: np.zeros(size, np.int64))
         self.live: dict[str, Ints] = defaultdict(lambda: np.zeros(size, np.int64))
+        self.by_fingerprint: dict[tuple[str, str], Ints] = defaultdict(  # of the live
+            lambda: np.zeros(size, np.int64)
+        )
         self.has_failures = False
 
-        rows: dict[tuple[str, str], list[int]] = defaultdict(list)
+        rows: dict[tuple[str, str, str], list[int]] = defaultdict(list)
         for allocation in snapshot.allocations_of(key).values():
             if allocation.status in ENDED:
                 self.has_failures |= allocation.status == "failed"
             elif (row := row_of(allocation.node_id)) is not None:
-                rows[allocation.group, allocation.desired].append(row)
-        for (group, desired), listed in rows.items():
+                rows[allocation.group, allocation.fingerprint, allocation.desired].append(row)
+        for (group, fingerprint, desired), listed in rows.items():
             some = np.array(listed)
             np.add.at(self.present[group], some, 1)
             if desired == "run":
                 np.add.at(self.live[group], some, 1)
+                np.add.at(self.by_fingerprint[group, fingerprint], some, 1)
 
-    def count(self, group: str, row: int, *, live: bool = True, step: int = 1) -> None:
+    def count(
+        self, group: str, row: int, fingerprint: str = "", *, live: bool = True, step: int = 1
+    ) -> None:
         self.present[group][row] += step
         if live:
             self.live[group][row] += step
+            self.by_fingerprint[group, fingerprint][row] += step

@@ -13,6 +13,7 @@ from schedweb.engine.ledger import Ledger
 from schedweb.engine.lifecycle.jobs import submit
 from schedweb.engine.occasion import Occasion
 from schedweb.engine.placer import Placer
+from schedweb.engine.reconcile.system import has_had_its_run
 from schedweb.engine.record import GroupRecord, Record
 from schedweb.engine.reserving import decide_reservation
 from schedweb.engine.seeker import Request, Seeker
@@ -106,7 +107,7 @@ def _has_finished(snapshot: Snapshot, job: Job, group: Group) -> Mask:
     """The nodes where a sysbatch group has had its run."""
     finished = np.zeros(len(snapshot.nodes), np.bool_)
     for a in snapshot.allocations_of(job.key).values() if job.is_batch else ():
-        ran = a.group == group.name and a.desired == "run" and a.status in ("complete", "failed")
-        if ran and not a.retired and a.node_id in snapshot.nodes.row:
+        ran = a.group == group.name and a.is_current and has_had_its_run(a, group.fingerprint)
+        if ran and a.node_id in snapshot.nodes.row:
             finished[snapshot.nodes.row[a.node_id]] = True
     return finished

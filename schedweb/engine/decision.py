@@ -8,6 +8,7 @@ from schedweb.domain.queue import Cure, Waiting, WaitingGroup
 from schedweb.engine.change import Change
 from schedweb.engine.fit import passing
 from schedweb.engine.occasion import Occasion
+from schedweb.engine.placer import MOST_OTHER_FAILURES
 from schedweb.engine.record import GroupRecord, Record
 from schedweb.engine.rules import rule_of
 from schedweb.engine.snapshot import Snapshot
@@ -53,12 +54,12 @@ def park(
     """The queue entry for work that fell short. Parking never asks for another attempt."""
     cures: set[Cure] = {"node"}
     for group in record.groups:
-        checks = group.failure or []
-        lasting = [check for check in checks if "room" not in rule_of(check).cures]
-        if group.unplaced and (not lasting or passing(lasting).any()):
-            cures.add("room")  # some node fails only by what runs on it
-    if any(group.fallback for group in short):
-        cures.add("room")  # the record may be about canaries, which have other needs
+        for each in (group, *group.other_failures) if group.unplaced else ():
+            lasting = [check for check in each.failure or [] if "room" not in rule_of(check).cures]
+            if not lasting or passing(lasting).any():
+                cures.add("room")  # some node fails only by what runs on it
+    if any(len(group.other_indexes) > MOST_OTHER_FAILURES for group in short):
+        cures.add("room")  # the record does not say what the last of them lack
     earlier = snapshot.waiting.get(record.job)
     return Waiting(
         record.job,

@@ -6,7 +6,7 @@ from schedweb.engine.arrays import ALL, Mask, Rows
 from schedweb.engine.nodes import UNLIMITED
 from schedweb.engine.record import Check
 from schedweb.engine.rules import RULES, judge, rule_of
-from schedweb.engine.rules.base import RoomRule
+from schedweb.engine.rules.base import RoomRule, Rule
 from schedweb.engine.seeker import Seeker
 
 
@@ -39,7 +39,7 @@ class Fit:
         size = len(seeker.nodes)
         self._at_most = np.zeros(size, np.int64)
         self._at_least = np.zeros(size, np.int64)
-        self._wide_rules: set[RoomRule] = set()
+        self._wide_rules: set[Rule] = set()
 
     def judge(self, rows: Rows = ALL) -> list[Check]:
         """Put every rule to those nodes."""
@@ -48,7 +48,9 @@ class Fit:
         at_least = at_most.copy()
         for check in checks:
             rule = rule_of(check)
-            if not isinstance(rule, RoomRule):
+            if rule.depends_on_index(self._seeker):
+                self._wide_rules.add(rule)
+            elif not isinstance(rule, RoomRule):
                 at_most[check.failed] = 0
             elif not rule.local:
                 self._wide_rules.add(rule)
@@ -67,7 +69,7 @@ class Fit:
         return self._at_most > 0
 
     def allowed(self) -> Mask | None:
-        """The verdict of the rules that any placement can change everywhere, if there are any."""
+        """The verdict of the rules that may judge every node anew for each placement, if any."""
         if not self._wide_rules:
             return None
         return passing([c for rule in self._wide_rules for c in rule.judge(self._seeker, ALL)])

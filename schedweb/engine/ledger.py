@@ -50,6 +50,13 @@ class Ledger:
         """Taken on first use: most questions about waking a job never need it."""
         return Census(self.snapshot, self.job.key)
 
+    @cached_property
+    def last_at_index(self) -> dict[tuple[str, int], Allocation]:
+        """By group and index, the allocation that has it or had it last, before this decision."""
+        own = self.snapshot.allocations_of(self.job.key).values()
+        counted = (a for a in own if a.is_current or a.keeps_volumes)
+        return {(a.group, a.index): a for a in sorted(counted, key=lambda a: not a.canary)}
+
     def row_of(self, allocation: Allocation) -> int | None:
         return self.nodes.row.get(allocation.node_id)
 
@@ -67,7 +74,7 @@ class Ledger:
     def add(self, allocation: Allocation, row: int) -> None:
         """Give one of the job's allocations its room."""
         site, resources, used = self.site(row), allocation.resources, self._own_used()
-        self.census.count(allocation.group, row)
+        self.census.count(allocation.group, row, allocation.fingerprint)
         joined = Site((*site.allocations, allocation), site.holds)
         if site.holds or any(task.cores or task.devices for task in resources.tasks):
             self.set_site(row, joined)
@@ -93,7 +100,8 @@ class Ledger:
         staying = tuple(other for other in site.allocations if other.id != allocation.id)
         self.set_site(row, Site(staying, site.holds))
         if allocation.job == self.job.key:
-            self.census.count(allocation.group, row, live=allocation.live, step=-1)
+            group, fingerprint = allocation.group, allocation.fingerprint
+            self.census.count(group, row, fingerprint, live=allocation.live, step=-1)
         if self._owned:
             self._claim_best(row)
 

@@ -1,5 +1,7 @@
 """Finding nodes for one group's allocations, and recording how."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from schedweb.domain.allocation import Allocation, victim_class
@@ -13,22 +15,34 @@ from schedweb.engine.preemption.search import Search
 from schedweb.engine.preemption.victims import Removal, cheapest_removal
 from schedweb.engine.ranker import Ranker
 from schedweb.engine.record import Check, Choice, GroupRecord
+from schedweb.engine.rules import RULES
 from schedweb.engine.seeker import Request, Seeker
 
 UPDATED = "alloc is being updated due to job update"
 RESCHEDULED = "alloc was rescheduled because it failed"
+MOST_OTHER_FAILURES = 10  # each keeps a verdict on every node
 
 
 class Placer:
+    """Places one version of one group, an allocation at a time."""
+
     def __init__(
-        self, seeker: Seeker, record: GroupRecord, occasion: Occasion, deployment_id: str = ""
+        self,
+        seeker: Seeker,
+        record: GroupRecord,
+        occasion: Occasion,
+        deployment_id: str = "",
+        kept_record: GroupRecord | None = None,
     ) -> None:
+        """If `record` will be thrown away, failures go to `kept_record`."""
         self.seeker, self.ledger, self.record = seeker, seeker.ledger, record
         self.may_evict = seeker.may_evict
+        self._kept_record = kept_record or record
         self._occasion, self._deployment_id = occasion, deployment_id
         self._fit, self._ranker = Fit(seeker), Ranker(seeker)
         self._search: Search | None = None
-        self._by_index = any(volume.per_alloc for volume in seeker.group.volumes)
+        self._has_failed = False
+        self.by_index = any(rule.depends_on_index(seeker) for rule in RULES)
         self._instant = seeker.policy.mode == "simulated"
         record.terms, record.demand = self._ranker.terms, seeker.demand
 
@@ -43,6 +57,16 @@ class Placer:
             self.record.reserved = misses.reserved(self.seeker, checks)
         return checks
 
+    def place_all(self, requests: Sequence[Request]) -> list[Request]:
+        """Return those left over. If they are all alike, the first failure stands for the rest."""
+        unplaced = []
+        for done, request in enumerate(requests):
+            if self.place(request, len(requests) - done) is None:
+                if not self.by_index:
+                    return list(requests[done:])
+                unplaced.append(request)
+        return unplaced
+
     def place(self, request: Request, wanted: int = 1) -> Allocation | None:
         """Put an allocation on the best node, evicting only if it fits nowhere as things are.
 
@@ -54,7 +78,9 @@ class Placer:
         if old:
             self.ledger.release(old)
         checks = None
-        if self.record.checks is None or self._by_index:
+        if self.by_index:
+            self._search = None  # it was set up for another index's nodes
+        if self.record.checks is None:
             checks = self.look()
         elif old and (row := self.ledger.row_of(old)) is not None:
             self._rejudge(row)
@@ -68,9 +94,12 @@ class Placer:
             return self._allocate(request, choice)
         if self.may_evict and (allocation := self._place_by_evicting(request, wanted)):
             return allocation
-        self.record_failure(checks or self._fit.judge())
-        if old and (row := self.ledger.row_of(old)) is not None:
+        if not self._has_failed or len(self._kept_record.other_failures) < MOST_OTHER_FAILURES:
+            self.record_failure(checks or self._fit.judge())
+        self._has_failed = True
+        if old and not old.ended and (row := self.ledger.row_of(old)) is not None:
             self.ledger.add(old, row)
+            self._rejudge(row)
         return None
 
     def place_on(self, row: int, request: Request) -> Allocation | None:
@@ -87,12 +116,28 @@ class Placer:
             return self._evict_for(request, Choice(request.index, row, "system"), removal, None)
         return None
 
+    def replace_on(self, row: int, request: Request) -> Allocation | None:
+        """As `place_on`, where the predecessor's room has been released since the `look`."""
+        self._rejudge(row)
+        if not self._fit.has_room(row) and self.ledger.lift_placeholders():
+            self.look()
+        return self.place_on(row, request)
+
+    def suits(self, row: int) -> bool:
+        """Whether a node lacks nothing, or only room."""
+        return bool(passing(self._rejudge(row), shortages=False)[0])
+
     def record_failure(self, checks: list[Check], among: Mask | bool = True) -> None:
+        seeker, record = self.seeker, self._kept_record
+        if record.failure is not None:
+            record.other_failures.append(record := GroupRecord(record.name, demand=seeker.demand))
         suitable = passing(checks, shortages=False) & among
-        self.record.failure = checks
-        self.record.near_misses = misses.near_misses(self.seeker, checks, suitable)
-        self.record.kept_out = misses.kept_out(self.seeker, suitable)
-        self.record.no_eviction = account.no_eviction(self.seeker, suitable)
+        record.failure = checks
+        record.failed_index = seeker.request.index if self.by_index else None
+        record.older_version = seeker.job.version if seeker.is_older_version else None
+        record.near_misses = misses.near_misses(seeker, checks, suitable)
+        record.kept_out = misses.kept_out(seeker, suitable)
+        record.no_eviction = account.no_eviction(seeker, suitable)
 
     def _choose(self, request: Request) -> Choice | None:
         group, previous = self.seeker.group, request.previous
@@ -106,6 +151,9 @@ class Placer:
         return checks
 
     def _place_by_evicting(self, request: Request, wanted: int) -> Allocation | None:
+        if (allowed := self._fit.allowed()) is not None and not allowed.any():
+            return None
+        wanted = 1 if self.by_index else wanted
         if self._search is None:
             self._search = Search(self.seeker, self._fit.judge(), wanted)
         while options := self._search.best_two(self._fit.allowed(), wanted):
@@ -192,11 +240,12 @@ class Placer:
             victim_class=victim_class(job, group, request.index),
             created_at=occasion.now,
             evaluation_id=occasion.evaluation_id,
-            choice=len(self.record.choices),
+            choice=len(self.record.choices) if self.record is self._kept_record else None,
             previous_id=request.previous.id if request.previous else "",
             reservation=claim.reservation if claim else "",
             hold_id=claim.hold.id if claim else "",
             reschedules=request.reschedules,
+            follows_exit=request.previous is not None and request.previous.has_exited,
             deployment_id=self._deployment_id,
             canary=request.canary,
             status="running" if self._instant else "pending",

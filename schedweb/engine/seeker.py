@@ -73,6 +73,10 @@ class Seeker:
         return self.cpu + self.cores * self.nodes.numbers("core_mhz", lambda node: node.core_mhz)
 
     @property
+    def is_older_version(self) -> bool:
+        return self.job.version != self.ledger.job.version
+
+    @property
     def may_evict(self) -> bool:
         return self.job.type in self.policy.preempt and not self.job.key.is_reservation
 
@@ -82,6 +86,10 @@ class Seeker:
         counts = census.live if live else census.present
         own = counts[self.group.name]
         return sum(counts.values(), np.zeros_like(own)) if whole_job else own
+
+    def alike(self) -> Ints:
+        """How many of the group's live allocations on each node run what this version does."""
+        return self.ledger.census.by_fingerprint[self.group.name, self.group.fingerprint]
 
     def assign(self, row: int, port_offset: int) -> Resources:
         """The very ports, cores and devices for one allocation, on a node where it fits."""

@@ -33,6 +33,8 @@ class Snapshot:
         self.nodes = NodeTable()
         self.jobs: dict[JobKey, Job] = {}  # the newest version of each
         self.stable_jobs: dict[JobKey, Job] = {}  # the newest stable version
+        # For each job with allocations of older versions, those of the versions that are known.
+        self.older_versions: dict[JobKey, dict[int, Job]] = {}
         self.allocations: dict[JobKey, dict[str, Allocation]] = {}
         self.deployments: dict[JobKey, Deployment] = {}  # the newest
         self.reservations: dict[str, Reservation] = {}  # the unfinished
@@ -45,6 +47,13 @@ class Snapshot:
         if key not in self.jobs:
             raise NotFound(f'There is no job "{key.id}" in namespace "{key.namespace}".')
         return self.jobs[key]
+
+    def job_version(self, key: JobKey, version: int) -> Job | None:
+        """The newest version, or one that an allocation ran."""
+        newest = self.jobs.get(key)
+        if newest and newest.version == version:
+            return newest
+        return self.older_versions.get(key, {}).get(version)
 
     def node(self, node_id: str) -> Node:
         node = self.nodes.get(node_id)
@@ -97,6 +106,7 @@ class Snapshot:
         touched: set[str] = set()
         if change.allocations:
             touched |= after._put_allocations(change.allocations.values())
+        after._put_older_versions(self, change)
         if change.reservations:
             touched |= after._put_reservations(change.reservations.values())
         if after.nodes.row is not self.nodes.row:
@@ -146,6 +156,26 @@ class Snapshot:
         self._sites = self._sites.changed(sites)
         return set(sites)
 
+    def _put_older_versions(self, before: "Snapshot", change: Change) -> None:
+        keys = {key for key, _ in change.jobs} | change.purged_jobs
+        for key, version in {(a.job, a.version) for a in change.allocations.values()}:
+            job = self.jobs.get(key)
+            if key in self.older_versions or (job and job.version != version):
+                keys.add(key)
+        for key in keys:
+            job = self.jobs.get(key)
+            in_use = {a.version for a in self.allocations_of(key).values()} if job else set()
+            in_use -= {job.version} if job else set()
+            if not in_use and key not in self.older_versions:
+                continue
+            if self.older_versions is before.older_versions:
+                self.older_versions = self.older_versions.copy()
+            earlier = Snapshot() if key in change.purged_jobs else before
+            found = (change.jobs.get((key, n)) or earlier.job_version(key, n) for n in in_use)
+            self.older_versions[key] = {each.version: each for each in found if each}
+            if not in_use:
+                del self.older_versions[key]
+
     def _put_reservations(self, reservations: Collection[Reservation]) -> set[str]:
         sites: dict[str, Site] = {}
         self.reservations = self.reservations.copy()
@@ -175,7 +205,8 @@ class Snapshot:
         self.used[:, rows] = nodes.matrix(vectors)
 
     def _content(self) -> tuple[object, ...]:
-        work = (self.jobs, self.stable_jobs, self.allocations, self.deployments)
+        jobs = (self.jobs, self.stable_jobs, self.older_versions)
+        work = (*jobs, self.allocations, self.deployments)
         queue = (self.reservations, self.waiting)
         return self.policy, list(self.nodes), *work, *queue, self.used.tolist()
 

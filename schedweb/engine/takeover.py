@@ -15,19 +15,13 @@ from schedweb.engine.snapshot import Snapshot
 REASON = "import"
 
 
-def take_over(snapshot: Snapshot, now: float, *, rerun_batch: bool = True) -> Change:
-    """Ask for the evaluations that would do something, and set periodic jobs going.
-
-    Without `rerun_batch`, batch work with nothing running is left alone: Nomad may have collected
-    its finished allocations.
-    """
+def take_over(snapshot: Snapshot, now: float) -> Change:
+    """Ask for the evaluations that would do something, and set periodic jobs going."""
     change = Change()
     for job in snapshot.jobs.values():
         if job.next_launch is None and (launch := upcoming_launch(job, now)):
             change.put(replace(job, next_launch=launch))
-        own = snapshot.allocations_of(job.key).values()
-        if rerun_batch or not job.is_batch or any(allocation.live for allocation in own):
-            change.put(*_owed(snapshot, job, now))
+        change.put(*_owed(snapshot, job, now))
     for reservation in snapshot.reservations.values():
         if reservation.missing and not reservation.gang:
             outcome = evaluate(snapshot, reservation.key, now).change

@@ -68,8 +68,8 @@ def assert_nothing_is_shared(snapshot):
 
 
 def assert_is_allowed(before, after, allocation):
-    versions = (before.jobs[allocation.job], before.stable_jobs.get(allocation.job))
-    owner = next(version for version in versions if version.version == allocation.version)
+    owner = before.job_version(allocation.job, allocation.version)
+    owner = owner or before.stable_jobs[allocation.job]
     group, node = owner.group(allocation.group), after.node(allocation.node_id)
     others = [
         after.node(a.node_id)
@@ -108,7 +108,15 @@ def lived(request):
 
 def test_a_history_breaks_no_rule_and_its_snapshot_equals_one_loaded_afresh(lived):
     s = lived.snapshot
-    kinds = (s.stable_jobs, s.jobs, s.deployments, s.reservations, s.waiting, lived.history)
+    kinds = (
+        *s.older_versions.values(),
+        s.stable_jobs,
+        s.jobs,
+        s.deployments,
+        s.reservations,
+        s.waiting,
+        lived.history,
+    )
     stored = Change.of(*s.nodes, *(value for kind in kinds for value in kind.values()))
     stored.policy = s.policy
     assert Snapshot().apply(stored) == s

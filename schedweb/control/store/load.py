@@ -25,6 +25,10 @@ _TABLES: dict[type, str] = {
     Waiting: "control_waiting",
 }
 _NEWEST_OF_EACH_JOB = "SELECT MAX(id) FROM {} WHERE cluster_id = {:d} GROUP BY job_id, namespace{}"
+_IS_RUN = """(namespace, job_id, version) IN (
+    SELECT namespace, job_id, version FROM control_allocation
+    WHERE cluster_id = {:d} AND NOT is_history
+)"""
 
 
 def load_all(cluster: Cluster) -> Change:
@@ -34,7 +38,7 @@ def load_all(cluster: Cluster) -> Change:
     change = Change(policy=cluster.policy)
     change.put(
         *_values(cluster, Node),
-        *_values(cluster, Job, f"id IN ({versions})"),
+        *_values(cluster, Job, f"(id IN ({versions}) OR {_IS_RUN.format(cluster.pk)})"),
         *_values(cluster, Allocation, "NOT is_history"),
         *_values(cluster, Deployment, f"id IN ({deployments})"),
         *_values(cluster, Reservation, "phase IN ('pending', 'available')"),

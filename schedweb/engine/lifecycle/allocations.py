@@ -13,7 +13,7 @@ from schedweb.engine.snapshot import Snapshot
 
 Report = Literal["running", "failed", "complete"]
 
-_RESTART_DELAY = 30.0  # so that a service which exits as soon as it starts does not spin
+_RESTART_DELAY = 30.0  # so that work which exits as soon as it starts does not spin
 
 
 def report(
@@ -32,12 +32,24 @@ def report(
         after = replace(before, status=status, healthy=healthy is not False)
         return Change.of(after) if after != before else Change()
     health = False if status == "failed" else before.healthy
-    change = Change.of(replace(before, status=status, healthy=health, ended_at=now))
+    after = replace(before, status=status, healthy=health, ended_at=now)
     if before.live and status == "failed" and before.job_type in ("service", "batch"):
-        change.put(Trigger(key, "alloc-failure", before.priority))
-    elif before.live and before.job_type == "service":
-        change.put(Trigger(key, "alloc-stop", before.priority, due_at=now + _RESTART_DELAY))
-    return change
+        return Change.of(after, Trigger(key, "alloc-failure", before.priority))
+    if before.live and before.job_type in ("service", "system"):
+        return _restart(snapshot, after, now)
+    return Change.of(after)
+
+
+def _restart(snapshot: Snapshot, ended: Allocation, now: float) -> Change:
+    """Ask to replace one that should run for ever, and that no `reschedule` block covers.
+
+    A deployment does not wait for the first that exits in a row.
+    """
+    deployment = snapshot.deployments.get(ended.job)
+    is_urgent = deployment and deployment.active and ended.has_exited and not ended.follows_exit
+    due_at = None if is_urgent else now + _RESTART_DELAY
+    trigger = Trigger(ended.job, "alloc-stop", ended.priority, due_at)
+    return Change.of(replace(ended, reschedule_at=due_at), trigger)
 
 
 def stop(snapshot: Snapshot, key: JobKey, allocation_id: str) -> Change:

@@ -1,5 +1,6 @@
 """Following a deployment's health to its end, and an operator's say in it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
@@ -7,61 +8,55 @@ from msgspec.structs import replace
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.deployment import Deployment, Progress
 from schedweb.domain.errors import Refused
-from schedweb.domain.job import Job, JobKey, UpdatePolicy
+from schedweb.domain.job import Job, JobKey
 from schedweb.domain.queue import Trigger
 from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import jobs
+from schedweb.engine.rollout import Rollout, deployment_of
 from schedweb.engine.snapshot import Snapshot
 
 
 def advance(snapshot: Snapshot, key: JobKey, now: float) -> Change:
     """Count the deployment's allocations, and take the step that the counts call for."""
-    before, job = snapshot.deployments.get(key), snapshot.jobs.get(key)
-    if not before or not job or before.status != "running" or before.version != job.version:
+    job = snapshot.jobs.get(key)
+    before = deployment_of(snapshot, job) if job else None
+    if not job or not before or not before.active:
         return Change()
-    own = [a for a in snapshot.allocations_of(key).values() if not a.next_id and not a.retired]
-    members = [a for a in own if a.deployment_id == before.id]
-    lagging = {a.group for a in own if a.live and a.version != job.version}
-    groups = {}
-    for name, progress in before.groups.items():
-        counted = _counted(progress, [a for a in members if a.group == name])
-        deadline = _deadline(progress, counted, _policy(job, name), name in lagging, now)
-        groups[name] = replace(counted, deadline=deadline)
-    deployment = replace(before, groups=groups)
+    rollouts = [(r, own) for r, own in _rollouts(snapshot, job) if r.progress]
+    groups = {rollout.group.name: rollout.recount(own, now) for rollout, own in rollouts}
+    deployment = replace(before, groups=before.groups | groups)
 
-    for name, progress in groups.items():
-        if reason := _failure(progress, _policy(job, name), now):
-            return _fail(snapshot, deployment, f'group "{name}" {reason}', now)
-    on_trial = {name: p for name, p in groups.items() if p.awaits_promotion}
-    ready = (
-        _policy(job, n).auto_promote and p.healthy >= p.desired_canaries
-        for n, p in on_trial.items()
-    )
-    if on_trial and all(ready):
+    failed = [(r, reason) for r, own in rollouts if (reason := r.failure(own, now))]
+    if failed:
+        reason = f'group "{failed[0][0].group.name}" {failed[0][1]}'
+        reverts = any(rollout.policy.auto_revert for rollout, _ in failed)
+        return _fail(snapshot, deployment, reason, now, reverts=reverts)
+    on_trial = {name: progress for name, progress in groups.items() if progress.awaits_promotion}
+    by_itself = {r.group.name for r, _ in rollouts if r.policy.auto_promote and not r.is_halted}
+    if on_trial and all(
+        name in by_itself and progress.healthy >= progress.desired_canaries
+        for name, progress in on_trial.items()
+    ):
         return _promote(snapshot, deployment, on_trial)
-    # Until what the canaries double has stopped, losing one would leave the old version for good.
-    doubled = any(p.promoted and name in lagging for name, p in groups.items())
-    if not on_trial and not doubled and all(p.healthy >= p.desired for p in groups.values()):
+    # A system job that has lost all its nodes wants nothing, but has proved nothing either.
+    is_proven = any(progress.healthy for progress in groups.values())
+    if is_proven and all(rollout.is_done(own) for rollout, own in rollouts):
         return Change.of(replace(deployment, status="successful"), replace(job, stable=True))
     return Change.of(deployment) if deployment != before else Change()
 
 
 def next_steps(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger]:
-    """The rollouts that may go on, because one of their allocations has become healthy.
+    """The rollouts that a change lets go on, or has ended.
 
-    The healthy count cannot tell: it stays level when a drain swaps one allocation for another.
+    It asks how things stand and not what happened, so no order of events can hide a step. An
+    evaluation that changes no allocation asks for no other.
     """
-    proven = {
-        allocation.job
-        for id, allocation in change.allocations.items()
-        if allocation.deployment_id and allocation.healthy
-        if not (old := before.allocations_of(allocation.job).get(id))
-        or (old.deployment_id, old.healthy) != (allocation.deployment_id, True)
-    }
-    for key in sorted(proven):
-        job, own = after.jobs.get(key), after.allocations_of(key).values()
-        if job and any(a.live and a.version != job.version for a in own):
-            yield _watcher(job)
+    touched = {allocation.job for allocation in change.allocations.values()}
+    steered = {d.job for d in change.deployments.values() if _is_steered(before, d)}
+    for key in sorted(touched | steered):
+        job = after.jobs.get(key)
+        if job and (key in steered or _has_next_step(after, job)):
+            yield Trigger(key, "deployment-watcher", job.priority)
 
 
 def promote(snapshot: Snapshot, key: JobKey, groups: Collection[str] | None = None) -> Change:
@@ -82,55 +77,50 @@ def promote(snapshot: Snapshot, key: JobKey, groups: Collection[str] | None = No
 
 
 def fail(snapshot: Snapshot, key: JobKey, now: float) -> Change:
-    return _fail(snapshot, _active(snapshot, key), "an operator failed it", now)
+    deployment = _active(snapshot, key)
+    reverts = any(group.update and group.update.auto_revert for group in snapshot.job(key).groups)
+    return _fail(snapshot, deployment, "an operator failed it", now, reverts=reverts)
 
 
 def pause(snapshot: Snapshot, key: JobKey, paused: bool) -> Change:
-    deployment = _active(snapshot, key)
-    groups = {name: replace(p, deadline=None) for name, p in deployment.groups.items()}
-    change = Change.of(replace(deployment, groups=groups, status="paused" if paused else "running"))
-    if not paused:
-        change.put(_watcher(snapshot.job(key)))
-    return change
+    return Change.of(replace(_active(snapshot, key), status="paused" if paused else "running"))
 
 
-def _counted(progress: Progress, members: list[Allocation]) -> Progress:
-    return replace(
-        progress,
-        placed=sum(a.live or a.status == "failed" for a in members),
-        healthy=sum(a.live and a.healthy is True for a in members),
-        unhealthy=sum(a.healthy is False and (a.live or a.status == "failed") for a in members),
+def _rollouts(snapshot: Snapshot, job: Job) -> list[tuple[Rollout, list[Allocation]]]:
+    """Each group's rollout, with its current allocations."""
+    by_group: dict[str, list[Allocation]] = defaultdict(list)
+    for allocation in snapshot.allocations_of(job.key).values():
+        if allocation.is_current:
+            by_group[allocation.group].append(allocation)
+    return [(Rollout(snapshot, job, group), by_group[group.name]) for group in job.groups]
+
+
+def _has_next_step(snapshot: Snapshot, job: Job) -> bool:
+    if job.stopped or job.key not in snapshot.older_versions:
+        return False
+    return any(rollout.has_next_step(own) for rollout, own in _rollouts(snapshot, job))
+
+
+def _is_steered(before: Snapshot, deployment: Deployment) -> bool:
+    """Whether it was promoted, paused, resumed or failed, which changes what its job wants."""
+    earlier = before.deployments.get(deployment.job)
+    if deployment.status == "cancelled":
+        return False
+    if earlier is None or earlier.id != deployment.id:
+        earlier = replace(deployment, status="running", groups={})
+    if deployment.status not in (earlier.status, "successful"):
+        return True
+    return any(
+        progress.promoted and not earlier.groups.get(name, Progress(0)).promoted
+        for name, progress in deployment.groups.items()
     )
 
 
-def _deadline(
-    before: Progress, after: Progress, policy: UpdatePolicy, lagging: bool, now: float
-) -> float | None:
-    """The clock starts again with each success.
-
-    It stands still while a healthy group only waits for room, as failing would end the wait.
-    """
-    goal = after.desired_canaries if after.awaits_promotion else after.desired
-    only_waits = after.healthy == after.placed and not lagging
-    if after.healthy >= goal or only_waits or not policy.progress_deadline:
-        return None
-    if before.deadline is None or after.healthy > before.healthy:
-        return now + policy.progress_deadline
-    return before.deadline
-
-
-def _failure(progress: Progress, policy: UpdatePolicy, now: float) -> str | None:
-    if progress.unhealthy and not policy.progress_deadline:
-        return "has an unhealthy allocation"
-    if progress.deadline is not None and progress.deadline <= now:
-        return "made no progress before its deadline"
-    return None
-
-
-def _fail(snapshot: Snapshot, deployment: Deployment, reason: str, now: float) -> Change:
+def _fail(
+    snapshot: Snapshot, deployment: Deployment, reason: str, now: float, *, reverts: bool
+) -> Change:
     job, stable = snapshot.job(deployment.job), snapshot.stable_jobs.get(deployment.job)
-    reverts = any(_policy(job, name).auto_revert for name in deployment.groups)
-    change = Change.of(_watcher(job))
+    change = Change()
     if (
         reverts
         and stable
@@ -149,10 +139,9 @@ def _promote(snapshot: Snapshot, deployment: Deployment, chosen: dict[str, Progr
     for allocation in snapshot.allocations_of(deployment.job).values():
         if allocation.group not in chosen or allocation.version != deployment.version:
             continue
-        # With no stable version to fall back on, replacements ran this one outside the trial.
+        # Where the version that it ran was not known, a replacement ran this one outside the trial.
         if allocation.canary or (allocation.live and not allocation.deployment_id):
             change.put(replace(allocation, canary=False, deployment_id=deployment.id))
-    change.put(_watcher(snapshot.job(deployment.job)))
     return change
 
 
@@ -161,12 +150,3 @@ def _active(snapshot: Snapshot, key: JobKey) -> Deployment:
     if deployment is None or not deployment.active:
         raise Refused(f'Job "{key.id}" has no deployment under way.')
     return deployment
-
-
-def _policy(job: Job, name: str) -> UpdatePolicy:
-    group = job.group(name)
-    return (group and group.update) or UpdatePolicy()
-
-
-def _watcher(job: Job) -> Trigger:
-    return Trigger(job.key, "deployment-watcher", job.priority)

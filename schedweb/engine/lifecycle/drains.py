@@ -33,7 +33,9 @@ def advance(snapshot: Snapshot, now: float, only: Container[JobKey] | None = Non
     moving = {allocation.id for allocation in leaving}
     for (key, group), candidates in paced.items():
         candidates.sort(key=lambda allocation: (allocation.index, allocation.id))
-        leaving += candidates[: _allowance(snapshot, key, group, moving)]
+        serving = [allocation for allocation in candidates if not allocation.canary]
+        leaving += [allocation for allocation in candidates if allocation.canary]
+        leaving += serving[: _allowance(snapshot, key, group, moving)]
     priorities: dict[JobKey, int] = {}
     for allocation in leaving:
         if allocation.live and not allocation.migrate:
@@ -44,7 +46,10 @@ def advance(snapshot: Snapshot, now: float, only: Container[JobKey] | None = Non
 
 
 def _allowance(snapshot: Snapshot, key: JobKey, name: str, moving: set[str]) -> int:
-    """How many more may move while the group keeps `count - max_parallel` that have a health."""
+    """How many more may move while the group keeps `count - max_parallel` that have a health.
+
+    Canaries do not count, since their version is not yet trusted to serve.
+    """
     job = snapshot.jobs.get(key)
     group = job.group(name) if job else None
     if group is None:
@@ -55,7 +60,7 @@ def _allowance(snapshot: Snapshot, key: JobKey, name: str, moving: set[str]) -> 
         if a.group == name
         and a.live
         and a.healthy is not None
-        and not a.migrate
+        and not (a.migrate or a.canary)
         and a.id not in moving
     ]
     return max(len(staying) - (group.count - group.migrate_max_parallel), 0)

@@ -1,22 +1,26 @@
 """Whom a change concerns: the waiting work that it could cure, and the system jobs."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 from msgspec.structs import replace
 
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Job
-from schedweb.domain.queue import WOKEN, Trigger, Waiting
+from schedweb.domain.queue import WOKEN, Trigger, Waiting, WaitingGroup
 from schedweb.engine.arrays import Ints
 from schedweb.engine.change import Change
 from schedweb.engine.fit import passing, suiting
 from schedweb.engine.ledger import Ledger
 from schedweb.engine.lifecycle import openings
+from schedweb.engine.nodes import rows_in
+from schedweb.engine.reconcile.system import has_had_its_run
 from schedweb.engine.reserving import seeker_for
 from schedweb.engine.rules import judge
 from schedweb.engine.seeker import Request, Seeker
 from schedweb.engine.snapshot import Snapshot
+
+_MOST_INDEXES = 32
 
 
 def wake(entry: Waiting) -> Trigger:
@@ -73,14 +77,18 @@ def could_help(
     rows = _ready_rows(snapshot, node_ids)
     if not len(rows):
         return False
-    for waiting in entry.groups:
-        if waiting.fallback:
-            return True
-        seeker = seeker_of(snapshot, entry, waiting.name)
-        if seeker is None:
-            continue
-        seeker.request = Request(waiting.index)
-        candidates = _uncovered(seeker, rows[suiting(seeker, rows)])
+    return any(_could_take(snapshot, entry, waiting, rows) for waiting in entry.groups)
+
+
+def _could_take(snapshot: Snapshot, entry: Waiting, waiting: WaitingGroup, rows: Ints) -> bool:
+    if waiting.fallback or len(waiting.other_indexes) > _MOST_INDEXES:
+        return True  # finding out would cost as much as the attempt
+    seeker = seeker_of(snapshot, entry, waiting.name)
+    if seeker is None:
+        return False
+    for index in (waiting.index, *waiting.other_indexes):
+        seeker.request = Request(index)
+        candidates = _uncovered(seeker, rows[suiting(seeker, rows)], by_newest=waiting.replacing)
         if not len(candidates):
             continue
         # Only the attempt itself would find a predecessor's or a victim's room.
@@ -114,13 +122,13 @@ def system_jobs_concerned(before: Snapshot, after: Snapshot, change: Change) -> 
 
 
 def system_jobs_relieved(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger]:
-    """The waiting system jobs that lacked a node which has changed or gone, and may need none."""
+    """The waiting system and sysbatch jobs that lacked a node which has changed or gone."""
     if not after.waiting or not (change.nodes or change.removed_nodes):
         return
     rows = _ready_rows(before, [*change.nodes, *change.removed_nodes])
     for key, entry in after.waiting.items() if len(rows) else ():
         job = before.jobs.get(key)
-        if job and job.type == "system" and _is_lacking(before, job, rows):
+        if job and job.is_system and _is_lacking(before, job, rows, by_newest=True):
             yield wake(entry)
 
 
@@ -128,20 +136,29 @@ def _is_in_line(entry: Waiting | None) -> bool:
     return entry is not None and entry.gang_could_fit
 
 
-def _is_lacking(snapshot: Snapshot, job: Job, rows: Ints) -> bool:
+def _is_lacking(snapshot: Snapshot, job: Job, rows: Ints, *, by_newest: bool = False) -> bool:
     ledger = Ledger(snapshot, job)
     seekers = (Seeker(ledger, group) for group in job.groups if group.count)
-    return any(suiting(seeker, _uncovered(seeker, rows)).any() for seeker in seekers)
+    return any(suiting(s, _uncovered(s, rows, by_newest=by_newest)).any() for s in seekers)
 
 
-def _uncovered(seeker: Seeker, rows: Ints) -> Ints:
-    """Less those that have a system group already. They are few beside its allocations."""
-    if not seeker.job.is_system:
+def _uncovered(seeker: Seeker, rows: Ints, *, by_newest: bool) -> Ints:
+    """Less those that have a system group already, in any version or only in the newest."""
+    job, group = seeker.job, seeker.group
+    if not job.is_system:
         return rows
-    own = seeker.job.key, seeker.group.name
-    sites = map(seeker.ledger.site, rows.tolist())
-    covered = [any((a.job, a.group) == own and a.live for a in site.allocations) for site in sites]
-    return rows[~np.array(covered, np.bool_)]
+    if job.is_batch:  # its finished allocations are no longer among their nodes' own
+        present: Iterable[Allocation] = seeker.ledger.snapshot.allocations_of(job.key).values()
+    else:
+        present = (a for row in rows.tolist() for a in seeker.ledger.site(row).allocations)
+    covered = {
+        a.node_id
+        for a in present
+        if (a.job, a.group) == (job.key, group.name)
+        if (a.live and (a.version == job.version or not by_newest))
+        or (a.is_current and has_had_its_run(a, group.fingerprint))
+    }
+    return rows[~np.isin(rows, rows_in(seeker.nodes.row, covered))]
 
 
 def seeker_of(snapshot: Snapshot, entry: Waiting, group_name: str) -> Seeker | None:

@@ -6,14 +6,14 @@ from itertools import count, islice
 from msgspec.structs import replace
 
 from schedweb.domain.allocation import Allocation, Reschedule
-from schedweb.domain.deployment import Deployment, Progress
-from schedweb.domain.job import Group
+from schedweb.domain.deployment import Progress
 from schedweb.domain.queue import Trigger
 from schedweb.engine.fit import may_stay
 from schedweb.engine.ledger import Ledger
 from schedweb.engine.reconcile import rescheduling
-from schedweb.engine.reconcile.steps import MIGRATING, NOT_NEEDED, Work, stop, update_allowance
+from schedweb.engine.reconcile.steps import MIGRATING, NOT_NEEDED, Work, stop
 from schedweb.engine.record import GroupRecord
+from schedweb.engine.rollout import Rollout
 from schedweb.engine.seeker import Request, Seeker
 
 _SOON = 1.0  # a reschedule that is due within this goes now
@@ -25,22 +25,19 @@ class CountedGroup:
     now. A *vacancy* is an allocation that is gone and is owed a replacement.
     """
 
-    def __init__(
-        self, ledger: Ledger, group: Group, deployment: Deployment | None, now: float
-    ) -> None:
-        """`deployment` is that of the job's version, unless it has succeeded."""
-        self.ledger, self.job, self.group, self.now = ledger, ledger.job, group, now
-        self.deployment = deployment
-        self.progress = deployment.groups.get(group.name) if deployment else None
-        self.work = Work(group, GroupRecord(group.name, group.count, line=group.lines.get("")))
+    def __init__(self, ledger: Ledger, rollout: Rollout, now: float) -> None:
+        self.ledger, self.rollout, self.now = ledger, rollout, now
+        self.job, self.group = ledger.job, rollout.group
+        group = self.group
+        self.work = Work(rollout, GroupRecord(group.name, group.count, line=group.lines.get("")))
         self.updates = self.work.record.updates
         self.holders: list[Allocation] = []
         self.canaries: list[Allocation] = []
         self.vacancies: list[Allocation] = []
         self._gone = ("lost",) if self.job.is_batch else ("lost", "complete")
-        self.withheld = 0  # batch allocations that a drain has just stopped
 
     def reconcile(self, allocations: list[Allocation]) -> Work:
+        rollout = self.rollout
         for allocation in allocations:
             self._sort(allocation)
         self._stop_surplus()
@@ -50,74 +47,79 @@ class CountedGroup:
         self._start_canaries(outdated)
         self.work.record.outdated = sum(allocation.live for allocation in outdated)
 
-        halted = self.deployment is not None and self.deployment.status != "running"
-        on_trial = self.progress is not None and self.progress.awaits_promotion
-        missing = self.group.count - len(self.holders) - len(replacements) - self.withheld
+        missing = 0 if self.job.finished else self.group.count - len(self.holders + replacements)
         new = [
             Request(index) for index in islice(self._free_indexes(replacements), max(missing, 0))
         ]
-        if self.progress is None and self.group.update:
-            self.progress = Progress(0)
-        if self.progress and not self.progress.desired:
+        if rollout.progress is None and self.group.update:
+            rollout.progress = Progress(0)
+        if rollout.progress and not rollout.progress.desired:
             total = len(outdated) + len(self.work.in_place) + len(replacements) + len(new)
-            self.progress = replace(self.progress, desired=total)
-        self.work.progress = self.progress
+            rollout.progress = replace(rollout.progress, desired=total)
 
-        if on_trial:
-            self.work.fallback_requests = replacements
-        elif halted:
-            self.work.requests += replacements
+        if rollout.is_held:
+            self._replace_in_own_version(replacements)
         else:
             self._roll(outdated, starting=len(replacements + new))
             self.work.requests += replacements + new
             self.updates.place += len(new)
         self.updates.place += len(replacements) - self.updates.migrate
         touched = self.updates.destructive + self.updates.in_place
-        self.updates.ignore += len(self.holders) + len(self.canaries) - touched
+        present = sum(allocation.desired == "run" for allocation in self.holders + self.canaries)
+        self.updates.ignore += present - touched
         return self.work
 
     def _sort(self, allocation: Allocation) -> None:
-        if allocation.version < self.job.version and self.job.is_batch and allocation.ended:
+        is_over = allocation.ended or allocation.is_drained_batch
+        if allocation.version < self.job.version and self.job.is_batch and is_over:
             stop(self.ledger, allocation, NOT_NEEDED)  # a new version runs again
             self.updates.ignore += 1
-        elif allocation.canary and not self._is_on_trial(allocation):
+        elif allocation.canary and not self._may_be_promoted(allocation):
             failed = allocation.desired == "run" and allocation.status == "failed"
             self._stop(
                 replace(allocation, desired="stop", reason=NOT_NEEDED) if failed else allocation
             )
+        elif allocation.is_drained_batch:
+            self.holders.append(allocation)
         elif allocation.desired != "run" or allocation.status in self._gone:
             self.vacancies.append(allocation)
         else:
             (self.canaries if allocation.canary else self.holders).append(allocation)
 
-    def _is_on_trial(self, canary: Allocation) -> bool:
-        """Whether a canary can still be promoted. One that cannot is dropped, and made anew."""
-        deployment = self.deployment
-        if not deployment or not deployment.active or canary.deployment_id != deployment.id:
-            return False
-        return (canary.live and not canary.migrate) or canary.status == "failed"
+    def _may_be_promoted(self, canary: Allocation) -> bool:
+        """One that cannot be is dropped, and made anew."""
+        failed = canary.desired == "run" and canary.status == "failed"
+        return self.rollout.is_on_trial(canary) and (failed or (canary.live and not canary.migrate))
 
     def _stop(self, allocation: Allocation) -> None:
         self.updates.stop += allocation.live
         stop(self.ledger, allocation, NOT_NEEDED)
 
     def _stop_surplus(self) -> None:
-        """First go those that a promoted canary doubles, then the migrating, then the highest."""
-        newest = {allocation.index: allocation for allocation in self.holders}
-        surplus = len(self.holders) - min(self.group.count, len(newest))
+        """First go those that a promoted canary doubles, then the failed, the migrating and the
+        highest.
+        """
+        best = {a.index: a for a in sorted(self.holders, key=lambda allocation: allocation.live)}
+        surplus = len(self.holders) - min(self.group.count, len(best))
         if not surplus:
             return
-        self.holders.sort(key=lambda a: (newest[a.index] is a, not a.migrate, -a.index))
+        self.holders.sort(
+            key=lambda a: (best[a.index] is a, a.status != "failed", not a.migrate, -a.index)
+        )
         for allocation in self.holders[:surplus]:
             self._stop(allocation)
         self.holders = sorted(self.holders[surplus:], key=lambda a: a.index)
 
     def _migrate(self) -> None:
-        for allocation in [a for a in self.holders if a.migrate and a.live]:
-            self.holders.remove(allocation)
-            stopped = stop(self.ledger, allocation, MIGRATING, replace_later=not self.job.is_batch)
-            if self.job.is_batch:
-                self.withheld += 1
+        """A service's allocation moves. Batch work stops, and keeps its index as if finished."""
+        leaving = [a for a in self.holders if a.migrate and a.live]
+        if not leaving:
+            return
+        self.holders = [a for a in self.holders if not (a.migrate and a.live)]
+        for allocation in leaving:
+            stopped = stop(self.ledger, allocation, MIGRATING, replace_later=True)
+            if self.job.is_batch and allocation.version == self.job.version:
+                self.holders.append(stopped)
                 self.updates.stop += 1
             else:
                 self.vacancies.append(stopped)
@@ -125,9 +127,9 @@ class CountedGroup:
 
     def _update_in_place(self) -> list[Allocation]:
         """Update those that can stay, and return those that must be replaced."""
-        older = [a for a in self.holders if a.version != self.job.version]
+        older = list(filter(self.rollout.is_outdated, self.holders))
         outdated = [a for a in older if a.fingerprint != self.group.fingerprint]
-        unchanged = [a for a in older if a.fingerprint == self.group.fingerprint and a.live]
+        unchanged = [a for a in older if a.fingerprint == self.group.fingerprint]
         if unchanged:
             stays, rows = may_stay(Seeker(self.ledger, self.group)), self.ledger.nodes.row
             for allocation in unchanged:
@@ -138,7 +140,7 @@ class CountedGroup:
         return sorted(outdated, key=lambda allocation: allocation.index)
 
     def _fill_vacancies(self) -> list[Request]:
-        room = self.group.count - len(self.holders) - self.withheld
+        room = self.group.count - len(self.holders)
         taken = {allocation.index for allocation in self.holders}
         requests: list[Request] = []
         for gone in sorted(self.vacancies, key=lambda allocation: allocation.index):
@@ -154,7 +156,7 @@ class CountedGroup:
         """Replace the failed whose delay is over, and set an evaluation for the rest."""
         requests, later = [], []
         for failed in [a for a in self.holders + self.canaries if a.status == "failed"]:
-            due = self._due(failed)
+            due = None if failed.is_drained_batch else self._due(failed)
             if due is None:
                 continue
             if due.at > self.now + _SOON:
@@ -177,7 +179,7 @@ class CountedGroup:
     def _due(self, failed: Allocation) -> Reschedule | None:
         if failed.force_reschedule:
             return Reschedule(self.now, failed.node_id, 0)
-        deployment = self.deployment
+        deployment = self.rollout.deployment
         if deployment and deployment.status == "failed" and failed.deployment_id == deployment.id:
             return None
         return rescheduling.next_reschedule(failed, self.group.reschedule)
@@ -190,12 +192,11 @@ class CountedGroup:
             times = times[len(together) :]
 
     def _start_canaries(self, outdated: list[Allocation]) -> None:
-        wanted = self.group.update.canary if self.group.update else 0
-        on_trial = self.progress and self.progress.awaits_promotion
-        if not (outdated or on_trial) or not wanted or (self.progress and self.progress.promoted):
+        rollout, wanted = self.rollout, self.rollout.policy.canary
+        if not rollout.needs_canaries or not (outdated or rollout.awaits_promotion):
             return
-        self.progress = replace(self.progress or Progress(0), desired_canaries=wanted)
-        if self.deployment and self.deployment.status != "running":
+        rollout.progress = replace(rollout.progress or Progress(0), desired_canaries=wanted)
+        if rollout.is_halted:
             return
         named = {canary.index for canary in self.canaries}
         indexes = [allocation.index for allocation in outdated if allocation.index not in named]
@@ -204,10 +205,17 @@ class CountedGroup:
         self.work.requests += new
         self.updates.canary = len(new)
 
+    def _replace_in_own_version(self, replacements: list[Request]) -> None:
+        for request in replacements:
+            assert request.previous is not None
+            version = self.rollout.version_after(request.previous)
+            if version.version == self.job.version:
+                self.work.requests.append(request)
+            else:
+                self.work.older_requests.append((version, request))
+
     def _roll(self, outdated: list[Allocation], starting: int) -> None:
-        allowance = update_allowance(self.group, self.holders, self.deployment)
-        if self.group.update:
-            allowance = max(allowance - starting, 0)
+        allowance = self.rollout.allowance(self.holders, starting)
         self.work.requests += [Request(old.index, old) for old in outdated[:allowance]]
         self.updates.destructive = len(outdated[:allowance])
 

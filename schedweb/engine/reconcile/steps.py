@@ -7,10 +7,11 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from schedweb.domain.allocation import Allocation, victim_class
-from schedweb.domain.deployment import Deployment, Progress
-from schedweb.domain.job import Group
+from schedweb.domain.deployment import Deployment
+from schedweb.domain.job import Group, Job
 from schedweb.engine.ledger import Ledger
 from schedweb.engine.record import GroupRecord
+from schedweb.engine.rollout import Rollout
 from schedweb.engine.seeker import Request
 
 NOT_NEEDED = "alloc not needed due to job update"
@@ -22,13 +23,11 @@ LOST = "alloc is lost since its node is down"
 class Work:
     """One group's outcome, before any node is sought."""
 
-    group: Group
+    rollout: Rollout
     record: GroupRecord
-    requests: list[Request] = field(default_factory=list)
-    # Replacements made while canaries are on trial, which run the last stable version.
-    fallback_requests: list[Request] = field(default_factory=list)
+    requests: list[Request] = field(default_factory=list)  # for the newest version
+    older_requests: list[tuple[Job, Request]] = field(default_factory=list)  # while it is held
     in_place: list[Allocation] = field(default_factory=list)
-    progress: Progress | None = None  # its part in a deployment, if there is to be one
 
 
 def stop(
@@ -59,7 +58,7 @@ def current_allocations(ledger: Ledger, now: float) -> dict[str, list[Allocation
             ledger.release(allocation)
             allocation = lost(allocation, now)
             ledger.change.put(allocation)
-        if not allocation.retired and not allocation.next_id:
+        if allocation.is_current:
             groups.setdefault(allocation.group, []).append(allocation)
     return groups
 
@@ -81,13 +80,24 @@ def update_in_place(
         ledger.change.put(updated)
 
 
-def update_allowance(group: Group, running: list[Allocation], deployment: Deployment | None) -> int:
-    """How many allocations a rolling update may replace now."""
-    if group.update is None:
-        return len(running)
-    if deployment is None:
-        return group.update.max_parallel
-    health = [a.healthy for a in running if a.deployment_id == deployment.id]
-    if deployment.status != "running" or False in health:
-        return 0
-    return max(group.update.max_parallel - health.count(None), 0)
+def keep_sticky_volumes(ledger: Ledger) -> None:
+    """Let an index's last allocation keep its sticky volumes until the index is wanted again."""
+    job, before = ledger.job, ledger.snapshot.allocations_of(ledger.job.key)
+    sticky = {group.name for group in job.groups if any(v.sticky for v in group.volumes)}
+    changed = ledger.change.allocations
+    keepers = [
+        changed.get(id, old)
+        for id, old in before.items()
+        if old.keeps_volumes or (old.group in sticky and old.is_current and id in changed)
+    ]
+    if not keepers or job.is_system:
+        return
+    after = {**before, **changed}.values()
+    held = {(a.group, a.index) for a in after if a.job == job.key and a.is_current}
+    for allocation in keepers:
+        place = allocation.group, allocation.index
+        keeps = allocation.retired and allocation.group in sticky and place not in held
+        if keeps:
+            held.add(place)
+        if keeps != allocation.keeps_volumes:
+            ledger.change.put(replace(allocation, keeps_volumes=keeps))

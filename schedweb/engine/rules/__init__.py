@@ -14,6 +14,7 @@ from schedweb.engine.rules.networks import Networks
 from schedweb.engine.rules.pool import Pool
 from schedweb.engine.rules.ports import Ports
 from schedweb.engine.rules.readiness import Readiness
+from schedweb.engine.rules.sticky_volumes import StickyVolumes
 from schedweb.engine.rules.volumes import Volumes
 from schedweb.engine.seeker import Seeker
 
@@ -27,6 +28,7 @@ RULES: tuple[Rule, ...] = (
     DeviceModels(),
     Networks(),
     Volumes(),
+    StickyVolumes(),
     DistinctHosts(),
     DistinctProperty(),
     Ports(),

@@ -26,10 +26,15 @@ class Rule(ABC):
     def judge(self, seeker: Seeker, rows: Rows) -> Iterator[Check]:
         """Yield a check for each thing that the group asks of this rule, over those nodes."""
 
+    def depends_on_index(self, seeker: Seeker) -> bool:
+        """Whether the group's allocations may each get another verdict on the same node."""
+        return False
+
     def keeps(self, seeker: Seeker) -> Mask | bool:
         """The nodes where an allocation that is already running may be updated in place."""
         kept: Mask | bool = True
-        for check in self.judge(seeker, ALL):
+        # Where each index has nodes of its own, no one mask is true of all.
+        for check in () if self.depends_on_index(seeker) else self.judge(seeker, ALL):
             kept = kept & ~check.failed
         return kept
 

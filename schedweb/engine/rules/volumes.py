@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 from functools import partial
 
-from schedweb.domain.node import Node
-from schedweb.engine.arrays import Mask, Rows
+from schedweb.engine.arrays import Labels, Rows
+from schedweb.engine.nodes import NodeTable
 from schedweb.engine.record import Check
 from schedweb.engine.rules.base import Rule
 from schedweb.engine.seeker import Seeker
 
 
-def _access(source: str, node: Node) -> str:
-    if source not in node.volumes:
-        return "missing"
-    return "read-only" if node.volumes[source] else "writable"
+def _offers(nodes: NodeTable) -> dict[str, dict[int, str]]:
+    """By volume, then by row, the access that the node gives."""
+    offers: dict[str, dict[int, str]] = {}
+    for row, node in enumerate(nodes):
+        for source, read_only in node.volumes.items():
+            offers.setdefault(source, {})[row] = "read-only" if read_only else "writable"
+    return offers
 
 
 def _refuses(wanted: str, access: str | None) -> bool:
@@ -24,17 +27,19 @@ class Volumes(Rule):
     name = "volume"
 
     def judge(self, seeker: Seeker, rows: Rows) -> Iterator[Check]:
+        nodes = seeker.nodes
         for volume in seeker.group.volumes:
             source = volume.source + (f"[{seeker.request.index}]" if volume.per_alloc else "")
             wanted = "readable" if volume.read_only else "writable"
-            access = seeker.nodes.labels((self.name, source), partial(_access, source))
+            offers = nodes.remember(self.name, partial(_offers, nodes)).get(source, {})
+            column = partial(Labels.sparse, len(nodes), offers, "missing")
+            access = column() if volume.per_alloc else nodes.remember((self.name, source), column)
             failed = access.where(partial(_refuses, wanted))[rows]
             reason = "missing compatible host volumes"
             yield Check(self.name, failed, source, wanted, volume.line, access, nomad_reason=reason)
 
-    def keeps(self, seeker: Seeker) -> Mask | bool:
-        # Each allocation has a volume of its own under per_alloc, so no one mask is true of all.
-        return any(volume.per_alloc for volume in seeker.group.volumes) or super().keeps(seeker)
+    def depends_on_index(self, seeker: Seeker) -> bool:
+        return any(volume.per_alloc for volume in seeker.group.volumes)
 
     def passing(self, check: Check) -> str:
         return f"with {check.wanted} volume {check.subject}"

@@ -15,7 +15,10 @@ class JobAntiAffinity(Term):
         return not self.seeker.job.is_system and self.seeker.policy.strategy != "tight"
 
     def score(self, where: Where) -> Floats:
-        own = self.seeker.own(live=False)[where]
+        seeker = self.seeker
+        # Canaries run beside all of the old version, whose number would outweigh a spread block.
+        spreads = seeker.request.canary and (seeker.job.spreads or seeker.group.spreads)
+        own = (seeker.alike() if spreads else seeker.own(live=False))[where]
         penalty: Floats = (own + np.sign(own)) / -max(self.seeker.group.count, 1)  # 0, 2, 3, ...
         return penalty
 

@@ -29,13 +29,16 @@ class AllocationSpread(Term):
 
     def score(self, where: Where) -> Floats:
         seeker = self.seeker
-        own = seeker.own()
+        own, alike = seeker.own(), seeker.alike()
         (occupied,) = (own > 0).nonzero()
+        staying = alike[occupied]
+        leaving = own[occupied] - staying  # an update is replacing them
+        is_updating = leaving.any()
         weights = sum(spread.weight for spread, _, _ in self._spreads) or 1
         parts = []
         for spread, values, lacking in self._spreads:
-            tally = np.bincount(values.codes[occupied], own[occupied], len(values.values))
-            counts = tally.astype(np.float64)
+            codes, size = values.codes[occupied], len(values.values)
+            counts = np.bincount(codes, staying, size).astype(np.float64)
             counts[lacking] = 0
             if spread.targets:
                 terms = _targeted(
@@ -43,9 +46,22 @@ class AllocationSpread(Term):
                 )
             else:
                 terms = _even(counts)
+            if is_updating:
+                terms = _break_ties(terms, np.bincount(codes, leaving, size).astype(np.float64))
             terms[lacking] = -1
             parts.append(terms.take(values.codes, mode="clip"))  # quicker than checking bounds
         return reduce(np.add, parts)[where]
+
+
+def _break_ties(terms: Floats, leaving: Floats) -> Floats:
+    """Of values that the new version needs equally, favour those with less of the old one.
+
+    That keeps the group spread on the way, too. No value sinks as far as the next lower one.
+    """
+    levels = np.unique(terms)
+    gaps = np.diff(levels, prepend=levels[0] - 2)
+    lowered: Floats = terms - gaps[np.searchsorted(levels, terms)] / 2 * leaving / leaving.max()
+    return lowered
 
 
 def _even(counts: Floats) -> Floats:

@@ -82,9 +82,11 @@ class _Context:
             force_reschedule=bool(transition.ForceReschedule),
             evicted_by=document.PreemptedByAllocation or "",
             next_id=document.NextAllocation or "",
-            # Nomad owes these nothing: it fills a gap in the count, whatever left it.
-            retired=document.DesiredStatus != "run" or (status in ENDED and not group),
         )
+        # Nomad owes these nothing: it fills a gap in the count, whatever left it.
+        is_stopped = allocation.desired != "run" and not allocation.is_drained_batch
+        if is_stopped or (allocation.ended and not group):
+            allocation = msgspec.structs.replace(allocation, retired=True)
         return Listed(allocation, document.ModifyIndex)
 
     def _deployment_id(self, key: JobKey, version: int, document: wire.Allocation) -> str:

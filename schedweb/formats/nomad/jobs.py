@@ -31,8 +31,15 @@ def _job(document: Document) -> Job:
         job = read_document(document, lenient=True).job
     except JobRefused as refusal:
         raise ValueError(str(refusal)) from None
+    job = with_status(job, str(document.get("Status")))
     # Nomad has no gangs, and has already started whatever fitted.
     return replace(job, gang_state="started") if job.gang else job
+
+
+def with_status(job: Job, status: str) -> Job:
+    """Nomad collects a dead batch job's allocations, so only its status says that it has run."""
+    finished = status == "dead" and job.is_batch and not (job.stopped or job.is_template)
+    return job if finished == job.finished else replace(job, finished=finished)
 
 
 def with_submission(job: Job, data: bytes) -> Job:

@@ -20,7 +20,7 @@ from schedweb.formats.nomad.allocations import Listed, read_allocations
 from schedweb.formats.nomad.client import Forbidden, Missing, NomadClient
 from schedweb.formats.nomad.connection import NomadError
 from schedweb.formats.nomad.deployments import read_deployments
-from schedweb.formats.nomad.jobs import read_jobs, with_submission
+from schedweb.formats.nomad.jobs import read_jobs, with_status, with_submission
 from schedweb.formats.nomad.nodes import read_nodes
 from schedweb.formats.nomad.scheduler import read_scheduler_config
 from schedweb.formats.nomad.wire import Wire, read_each
@@ -140,6 +140,9 @@ class _Reader:
         held = self.state.jobs
         stale = [key for key in listed if seen[key] != now[key] or key not in held]
         jobs = [job for job in self._each("jobs", stale, self._job) if job != held.get(job.key)]
+        rest = listed.keys() & held.keys() - {job.key for job in jobs}
+        restated = (with_status(held[key], listed[key].Status) for key in sorted(rest))
+        jobs += [job for job in restated if job is not held[job.key]]
         rewound = {job.key for job in jobs if job.version < held.get(job.key, job).version}
         self._take(Change(purged_jobs=rewound, jobs={(job.key, job.version): job for job in jobs}))
         self.cursor.jobs = {"/".join(key): indexes for key, indexes in now.items()}
@@ -205,7 +208,8 @@ class _Reader:
     def _interpret(self, documents: list[msgspec.Raw]) -> list[Listed]:
         state = self.state
         with self._reading("allocations"):
-            jobs = [*state.stable_jobs.values(), *state.jobs.values()]
+            older = (job for own in state.older_versions.values() for job in own.values())
+            jobs = [*older, *state.stable_jobs.values(), *state.jobs.values()]
             return read_allocations(documents, jobs, state.deployments.values())
 
     def _is_ahead(self, allocation: Allocation) -> bool:
