@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from schedweb.control.services.clusters import cluster_update
 from schedweb.control.services.reservations import reservation_create, reservation_release
+from schedweb.control.services.sweep_work import sweeps_work
 from schedweb.domain.job import DeviceRequest, Gang
 from schedweb.domain.reservation import Owner, Reservation
 from schedweb.jobspec import job_source, read_job
@@ -202,3 +203,28 @@ def test_a_fix_tells_nodes_of_one_name_apart(main, api):
     found = api.get(f"evaluations/{evaluation.evaluation_id}/fixes/")["fixes"]
 
     assert {"make x eligible", "add 1 node like x"} <= {fix["change"] for fix in found}
+
+
+def test_a_job_whose_deployment_has_failed_is_not_told_that_it_fits(main, api):
+    evaluation = run(main, job_file(count=4, memory=6000))
+    api.post(f"deployments/{evaluation.deployment_id}/fail/", status=200)
+    main.work()
+    found = api.get(f"evaluations/{evaluation.evaluation_id}/fixes/")
+
+    assert not found["fits"]
+    assert not [fix for fix in found["fixes"] if fix["what_if"]]
+
+
+def test_pages_and_the_api_name_an_order_that_strands_other_work(main, client, api):
+    main.run(job("minor", group(memory=6000), priority=45))
+    main.run(job("important", group(memory=6000)))
+    main.add(node("c", meta={"rack": "r2"}))
+    said = "in the order a then b, they would strand 1 of important.app."
+
+    asked = api.post("what-if/", {"changes": [{"kind": "lose", "rack": "r1"}]})
+    assert said in asked["other_order"]["text"]
+    assert "The 2 nodes are lost in one instant." in text_of(client.get(asked["url"]))
+    sweep = api.post("resilience/", {"attribute": "rack"}, 202)["id"]
+    sweeps_work()
+    assert api.get(f"resilience/{sweep}/")["order_dependent"][0]["domain"] == "r1"
+    assert said in text_of(client.get(f"{MAIN}/resilience/{sweep}/"))
