@@ -51,6 +51,7 @@ def _wait_for(
     while (now := time.monotonic()) - started < TIMEOUT:
         state = State.read(cluster.server)
         awaited = any(0 < delay_left(e) <= SHORT_DELAY for e in state.evaluations)
+        awaited |= any(_is_being_forced(cluster, node_id) for node_id in cluster.drained)
         moving = state.is_busy() or cluster.run_machines(state, start)
         if moving or awaited or state.fingerprint() != last:
             still_since, last = time.monotonic(), state.fingerprint()
@@ -60,6 +61,12 @@ def _wait_for(
                 return state, theirs
         time.sleep(POLL)
     return state, Outcome(deployment="never settled")
+
+
+def _is_being_forced(cluster: Cluster, node_id: str) -> bool:
+    """Nomad gathers the deadlines of drains, so a forced one may take some seconds to act."""
+    drain = cluster.server.request("GET", f"/v1/node/{node_id}")["DrainStrategy"]
+    return bool(drain) and drain["Deadline"] < 0
 
 
 def _outcome(cluster: Cluster, state: State, refused: bool) -> Outcome:
