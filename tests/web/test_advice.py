@@ -26,7 +26,7 @@ def test_a_fix_leads_from_an_evaluation_to_a_what_if_or_to_the_editor(demo, page
     expect(page.locator("#allocations")).to_contain_text("api.web[4]")
     page.goto(f"/c/demo/evaluations/{evaluation_latest(demo, key('api')).evaluation_id}/")
     page.get_by_role("button", name="Open in the editor: memory").click()
-    expect(page.locator("#status")).to_have_text("5 of 5 placed")
+    expect(page.locator("#status")).to_have_text("5 of 5 placed · replaces 3")
     expect(page.get_by_role("textbox", name="Job file")).to_contain_text("memory = 3584")
 
 

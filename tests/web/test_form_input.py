@@ -158,6 +158,9 @@ def test_an_error_in_the_mirror_form_keeps_the_token_without_showing_it(client, 
     tab, address = Tab(client, url, button), f"http://127.0.0.1:{free_port()}"
     refused = tab.send(name="no good", address=address, token="nomad-secret")
     assert (refused.status_code, "nomad-secret" in refused.text) == (400, False)
+    (kept,) = tab.values["token"]
+    edited = client.post(url, tab.values | {"name": "live", "token": f"{kept}x"})
+    assert "type it again in full" in text_of(edited, 400)
     assert tab.send(name="live", interval="1").status_code == 400
     assert tab.send(interval="30").status_code == 302
     assert mirrors.stored_connection(models.Mirror.objects.get()).token == "nomad-secret"

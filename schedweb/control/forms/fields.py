@@ -1,5 +1,6 @@
 """Fields for amounts, durations and lists, written as people write them."""
 
+import re
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -31,23 +32,24 @@ class ParsedField(forms.CharField, Generic[T]):
 class SecretField(forms.CharField):
     """A token or password that survives an error in its form. The page has it only sealed."""
 
-    PREFIX = "sealed:"
+    # Typing at either end breaks the match, where base64 alone would ignore what was added.
+    _SEALED = re.compile(r"<sealed ([\w=-]+)>", re.ASCII)
+    _MARK = "<sealed "
 
     def __init__(self, *, autocomplete: str = "off", **options: Any) -> None:
         widget = forms.PasswordInput({"autocomplete": autocomplete}, render_value=True)
         super().__init__(widget=widget, **options)
 
     def prepare_value(self, value: str | None) -> str:
-        if not value or value.startswith(self.PREFIX):
+        if not value or self._SEALED.fullmatch(value):
             return value or ""
-        return self.PREFIX + seal(value, sealing_key("form field"))
+        return f"{self._MARK}{seal(value, sealing_key('form field'))}>"
 
     def to_python(self, value: object) -> str | None:
-        if isinstance(value, str) and self.PREFIX in value:
-            sealed = value.removeprefix(self.PREFIX)
-            value = unseal(sealed, sealing_key("form field")) if sealed.isascii() else None
-            if not value:
-                raise forms.ValidationError("Clear this field and type it again in full.")
+        if isinstance(value, str) and (match := self._SEALED.fullmatch(value)):
+            value = unseal(match[1], sealing_key("form field")) or self._MARK
+        if isinstance(value, str) and self._MARK in value:
+            raise forms.ValidationError("Clear this field and type it again in full.")
         return super().to_python(value)
 
 

@@ -115,6 +115,15 @@ def test_children_are_launched_and_listed(nomad):
     assert re.search(r"invoice/dispatch-\S+ running", nomad("job status invoice"))
 
 
+def test_a_dispatch_is_retried_with_its_token(nomad):
+    nomad("job run -", job_file("invoice", job=PARAMETERIZED))
+    dispatch = "job dispatch -idempotency-token k -meta customer=acme"
+
+    first, again = nomad(f"{dispatch} -detach invoice"), nomad(f"{dispatch} invoice")
+
+    assert again.splitlines() == first.splitlines()[:1]
+
+
 def test_canaries_are_promoted(nomad):
     nomad("job run -detach -", job_file(count=2, group=CANARY))
     nomad("job run -detach -", job_file(count=2, group=CANARY, image="app:2"))
