@@ -44,6 +44,8 @@ def _answer(
     node, name = verdict.node, group_name(record.job, group.name)
     failures = _failures(verdict)
     if group.covered is not None and group.covered[row]:
+        if record.job_type == "sysbatch" and not verdict.placed:
+            return "chosen", f"{node} has started {name}, which runs only once on a node."
         return "chosen", f"{node} has {name}."
     if verdict.placed:
         return "chosen", sentences(

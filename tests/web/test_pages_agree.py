@@ -53,7 +53,7 @@ def play(chance, stored):
 
 
 def check_funnel_and_table(client, api, page_url, nodes_url, group):
-    """Return the funnel's numbers, the page, and the API's rows."""
+    """Return the funnel's numbers and the API's rows."""
     which = {"group": group}
     rows = api.get(nodes_url, which).json()["results"]
     page = client.get(page_url, which)
@@ -72,18 +72,23 @@ def check_funnel_and_table(client, api, page_url, nodes_url, group):
     steps = re.findall(r'<a href="[^"]*step=(\d+)#nodes"', page.text)
     for step, before, after in zip(steps, counts, counts[1:], strict=False):
         assert len(api.get(nodes_url, which | {"step": step}).json()["results"]) == before - after
-    return counts, page, rows
+    return counts, rows
 
 
 def check_today(client, api, snapshot, each, shown):
     page_url = reverse("job-why-not", args=["main", each.key])
     nodes_url = f"/api/v1/clusters/main/jobs/{each.id}/nodes/"
     for group in each.groups:
-        counts, _, rows = check_funnel_and_table(client, api, page_url, nodes_url, group.name)
+        counts, rows = check_funnel_and_table(client, api, page_url, nodes_url, group.name)
         assert counts[0] == len(snapshot.nodes)
         if each.is_system and not each.stopped:
             own = shown["counts"][group.name]
-            ran = own["failed"] if each.is_batch else 0
+            drained = sum(
+                a.is_drained_batch and a.is_current and a.node_id in snapshot.nodes.row
+                for a in snapshot.allocations_of(each.key).values()
+                if a.group == group.name
+            )
+            ran = own["failed"] + drained if each.is_batch else 0
             assert sum(row["covered"] for row in rows) == own["placed"] + ran
 
 
@@ -93,9 +98,7 @@ def check_last_decision(client, api, evaluation):
     document = api.get(url).json()
     for group in document["groups"]:
         if group["funnel"]:
-            counts, *_ = check_funnel_and_table(
-                client, api, page_url, f"{url}nodes/", group["name"]
-            )
+            counts, _ = check_funnel_and_table(client, api, page_url, f"{url}nodes/", group["name"])
             assert counts == [document["nodes"], *(step["remaining"] for step in group["funnel"])]
             assert sum(reason["count"] for reason in group["reasons"]) == counts[0] - counts[-1]
 

@@ -19,7 +19,7 @@ from schedweb.control.services import (
     transfer,
 )
 from schedweb.control.write import cluster_write
-from schedweb.domain.job import Parameterized, UpdatePolicy
+from schedweb.domain.job import Parameterized, UpdatePolicy, Volume
 from schedweb.domain.reservation import Reservation
 from schedweb.engine.change import Change
 from tests.builders import constraint, distinct_hosts, group, job, key, node
@@ -80,6 +80,7 @@ def test_a_finished_sysbatch_job_covers_the_nodes_where_it_ran(main, read):
         main.call(allocations.allocation_report, allocation_id=each.id, status="complete")
     main.work()
     assert "It is on every node." in read("jobs/default/sweep/")
+    assert read("jobs/default/sweep/nodes/").count("runs or ran") == 2
 
 
 @pytest.fixture
@@ -315,3 +316,21 @@ def test_a_finished_job_whose_allocations_were_collected_is_complete(main, read,
     with cluster_write(main.row, None) as write:
         write.apply(Change.of(job("report", type=kind, finished=True)))
     assert "report complete" in read("jobs/")
+
+
+def test_each_index_that_lacks_its_volume_is_explained(main, read):
+    main.add(node("a", volumes={"data[1]": False}))
+    own_volume = Volume("data", "data", per_alloc=True)
+    evaluation = main.run(job("db", group(count=3, volumes=(own_volume,))))
+    page = read(f"evaluations/{evaluation.evaluation_id}/")
+    assert re.search(r"1 of 3 placed. For app\[0\], 0/1 .* For app\[2\], 0/1 ", page)
+    assert "How the nodes narrow down for app[0]" in page
+    assert "For app[0], " in read()
+
+
+def test_a_system_update_that_does_not_fit_counts_its_node_once(main, read):
+    main.add(node("small", memory=1000), node("large"))
+    main.run(job("agent", type="system"))
+    main.run(job("agent", group(memory=2000), type="system"))
+    assert "degraded on 2 of 2 suitable nodes" in read("jobs/default/agent/")
+    assert "An older version keeps running on 1 of those." in read("jobs/default/agent/events/")
