@@ -57,6 +57,12 @@ def overtaken(cluster: Cluster, current: Job, token: str) -> Overtaken | None:
     return Overtaken(current, by or "", seen, is_remade, now.token)
 
 
+def was_stored(token: str) -> bool:
+    """Whether the token is of a job, and not of the absence of one."""
+    read = Revision.of_token(token)
+    return bool(read and read.incarnation)
+
+
 def is_stored(job: Job, current: Job) -> bool:
     """Whether submitting the job would leave the current one, and its text, as they are."""
     return job.source == current.source and is_unchanged(job, current)

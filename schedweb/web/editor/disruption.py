@@ -4,6 +4,7 @@ from collections import Counter
 
 import msgspec
 
+from schedweb.domain.errors import Conflict
 from schedweb.engine.decision import Decision
 from schedweb.explain.headline import impact
 from schedweb.explain.words import count, job_name, listing
@@ -13,6 +14,7 @@ class Disruption(msgspec.Struct, frozen=True):
     stops: int = 0  # of the job's own allocations
     evicts: dict[str, int] = {}  # by the name of the victims' job
     evicts_later: int = 0  # in the steps of the rollout after the first
+    is_unknown: bool = False  # the plan took too long
 
     @classmethod
     def of(cls, decision: Decision) -> "Disruption":
@@ -31,7 +33,8 @@ class Disruption(msgspec.Struct, frozen=True):
     def exceeds(self, shown: "Disruption") -> bool:
         """Evicting as many, but of another job, is news too."""
         return (
-            self.stops > shown.stops
+            (self.is_unknown and not shown.is_unknown)
+            or self.stops > shown.stops
             or self.evicts_later > shown.evicts_later
             or any(number > shown.evicts.get(name, 0) for name, number in self.evicts.items())
         )
@@ -50,3 +53,11 @@ class Disruption(msgspec.Struct, frozen=True):
         if self.stops:
             clauses.append(f"stop {count(self.stops, 'running allocation')}")
         return ", and ".join(clauses)
+
+
+class NotShown(Conflict):
+    """Run may take more out of service than its author has accepted."""
+
+    def __init__(self, disruption: Disruption) -> None:
+        super().__init__("Running it may stop or evict more than you have been shown.")
+        self.disruption = disruption

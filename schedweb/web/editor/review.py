@@ -7,7 +7,14 @@ from functools import cached_property
 from schedweb.advice.checks import check_job
 from schedweb.control import access, limits
 from schedweb.control.models import Cluster, User
-from schedweb.control.selectors.drift import Overtaken, Scaled, overtaken, scaled_since_written
+from schedweb.control.selectors.drift import (
+    Overtaken,
+    Scaled,
+    job_revision,
+    overtaken,
+    scaled_since_written,
+    was_stored,
+)
 from schedweb.control.selectors.placement_rules import PlacementRule, placement_rules
 from schedweb.control.services.jobs import job_plan
 from schedweb.control.snapshots import snapshot_of
@@ -50,6 +57,7 @@ class Review:
     total: Total | None = None
     comparison: dict[str, object] | None = None
     overtaken: Overtaken | None = None
+    purged: str = ""  # the token of the job's absence, if the one that was opened is gone
     missed: dict[str, object] | None = None  # what the newer version changed
     merged: Draft | None = None  # with those changes, if they and the author's do not overlap
     scaled: Sequence[Scaled] = ()
@@ -68,7 +76,8 @@ class Review:
         return self.disruption is not None and self.disruption.exceeds(self.draft.shown)
 
     def mark_shown(self) -> None:
-        self.draft.shown = self.disruption or self.draft.shown
+        if self.disruption and not self.disruption.is_unknown:
+            self.draft.shown = self.disruption
 
     @cached_property
     def variables(self) -> list[VariableField]:
@@ -141,6 +150,8 @@ def review_draft(cluster: Cluster, user: User, draft: Draft) -> Review:
         decision = job_plan(cluster=cluster, user=user, job=review.job).decision
     except Refused as refusal:
         review.refuse(refusal)
+        if review.job and isinstance(refusal, limits.TooSlow):
+            review.disruption = disruption_of(review.job, None)
     else:
         review.total = total_of(decision)
         review.disruption = disruption_of(review.job, decision)
@@ -150,9 +161,11 @@ def review_draft(cluster: Cluster, user: User, draft: Draft) -> Review:
     return review
 
 
-def disruption_of(job: Job, decision: Decision) -> Disruption:
+def disruption_of(job: Job, decision: Decision | None) -> Disruption:
     """A template's plan is for one launch of it. Submitting the template disturbs nothing."""
-    return Disruption() if job.is_template else Disruption.of(decision)
+    if job.is_template:
+        return Disruption()
+    return Disruption.of(decision) if decision else Disruption(is_unknown=True)
 
 
 def _set_against_cluster(review: Review, cluster: Cluster, user: User, job: Job) -> None:
@@ -163,6 +176,7 @@ def _set_against_cluster(review: Review, cluster: Cluster, user: User, job: Job)
     current = review.current = snapshot.jobs.get(job.key)
     seen = review.draft.meet(job.key, current)
     if current is None:
+        review.purged = job_revision(job.key, None).token if was_stored(seen) else ""
         return
     review.comparison = _comparison(user, current, job)
     review.scaled = scaled_since_written(current, job)

@@ -12,7 +12,7 @@ from schedweb.control import access, limits
 from schedweb.control.access import Ability
 from schedweb.control.models import Cluster
 from schedweb.control.refusals import status_of
-from schedweb.control.selectors.drift import is_stored, job_revision
+from schedweb.control.selectors.drift import is_stored, job_revision, was_stored
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.control.services.fixes import job_fixes
 from schedweb.control.services.jobs import job_plan, job_submit
@@ -21,7 +21,7 @@ from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.explain.words import job_name
 from schedweb.web.editor.answers import Attempt, show_draft, show_fixes, show_review, wants_json
-from schedweb.web.editor.disruption import Disruption
+from schedweb.web.editor.disruption import Disruption, NotShown
 from schedweb.web.editor.draft import Draft
 from schedweb.web.editor.review import Review, disruption_of, read_draft, review_draft
 from schedweb.web.editor.starters import starter_text
@@ -131,7 +131,7 @@ def _fixes(request: Request, cluster: Cluster, draft: Draft) -> HttpResponseBase
 def _run(
     request: Request, cluster: Cluster, draft: Draft, attempt: Attempt, over: str = ""
 ) -> HttpResponseBase:
-    """`over` is the token of the newer job that the author was warned of, and chose to replace."""
+    """`over` is the token of the newer job, or the purge, that the author chose to run over."""
     access.require(request.user, Ability.OPERATE)
     refusal = None
     try:
@@ -143,7 +143,9 @@ def _run(
     except Refused as error:
         refusal = error
     review = review_draft(cluster, request.user, draft)
-    has_own_notice = review.overtaken or review.is_worse_than_shown
+    if isinstance(refusal, NotShown) and not review.is_worse_than_shown:
+        review.disruption = refusal.disruption  # Run had a plan and the review none, or the reverse
+    has_own_notice = review.overtaken or review.purged or review.is_worse_than_shown
     if refusal and not (isinstance(refusal, Conflict) and has_own_notice):
         review.refuse(refusal)
     status = status_of(refusal) if refusal else 400
@@ -155,8 +157,9 @@ def _submit(request: Request, cluster: Cluster, draft: Draft, job: Job, over: st
     """Returns where to watch what comes of it."""
     current = snapshot_of(cluster).jobs.get(job.key)
     token = job_revision(job.key, current).token
-    # Nothing is overwritten where there is no job, or where Run has merely been sent twice.
-    if current is None or is_stored(job, current) or over == token:
+    # Nothing is undone where there never was a job, or where Run has merely been sent twice.
+    is_harmless = is_stored(job, current) if current else not was_stored(draft.meet(job.key, None))
+    if is_harmless or over == token:
         draft.seen[job.key] = token
     _require_no_worse(cluster, job, draft.shown)
     revision = draft.meet(job.key, current)
@@ -174,7 +177,7 @@ def _require_no_worse(cluster: Cluster, job: Job, shown: Disruption) -> None:
     try:
         decision = job_plan(cluster=cluster, user=None, job=job).decision
     except limits.TooSlow:
-        return  # the author has been told that there is no plan, and runs it without one
+        decision = None
     disruption = disruption_of(job, decision)
     if disruption.exceeds(shown):
-        raise Conflict(f"Running it would now {disruption.words}, which you have not been shown.")
+        raise NotShown(disruption)
