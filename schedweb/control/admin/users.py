@@ -52,7 +52,8 @@ class ChangedUser(AccountForm):
     is_active = forms.BooleanField(
         label="Active",
         required=False,
-        help_text="Otherwise their sessions end, and their tokens are refused.",
+        help_text="Otherwise their sessions end, and their tokens are revoked, with any that those"
+        " made.",
     )
     field_order = ["is_active"]
 

@@ -56,7 +56,10 @@ def user_update(
     account = User.objects.select_for_update().get(pk=account.pk)
     could_sign_in = access.can(account, Ability.READ)
     account.role = account.role if role is None else role
-    account.is_active = account.is_active if is_active is None else is_active
+    if is_active not in (None, account.is_active):
+        account.is_active = not account.is_active
+        # On the way back too, since an upgraded database may hold tokens of inactive users.
+        tokens_revoke(user, account.tokens.all())
     account.is_limited = account.is_limited if is_limited is None else is_limited
     _check_fields(account)
     if not account.is_staff:
