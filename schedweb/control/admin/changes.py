@@ -208,7 +208,8 @@ class ServiceAdmin(RowAdmin[M]):
         refusals, said = [], []
         for row in rows:  # each in a transaction of its own, so that one refusal undoes no other
             try:
-                if action.original and (token := request.POST.get(_revision_field(row))):
+                token = conflicts.sent_token(request.POST, _revision_field(row))
+                if action.original and token is not None:
                     with self.locked(row) as present:
                         revisions.require(token, action.original(present).revision())
                         action.run(_user(request), present, form)

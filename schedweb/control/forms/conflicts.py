@@ -53,15 +53,24 @@ def carry(form: forms.BaseForm, original: Original) -> None:
     )
 
 
+def sent_token(data: Mapping[str, object], name: str = FIELD) -> str | None:
+    """None for a post that came from no page, which is as unconditional as an API call.
+
+    Every page's form has a CSRF field. One without a token is older than tokens, and matches none.
+    """
+    token = str(data.get(name, ""))
+    return token if token or "csrfmiddlewaretoken" in data else None
+
+
 def require_unchanged(form: forms.BaseForm, original: Original) -> None:
     """Call this on a valid form, under the lock that `original` was read under.
 
     On a conflict the form keeps what was typed, takes the newer value of every other field, and
-    gets a new token, so that sending it again loses nobody's work. A post with no token came from
-    no page, and is as unconditional as an API call.
+    gets a new token, so that sending it again loses nobody's work.
     """
-    token, current = form.cleaned_data.pop(FIELD), original.revision(form)
-    if not token:
+    del form.cleaned_data[FIELD]
+    token, current = sent_token(form.data), original.revision(form)
+    if token is None:
         return
     try:
         revisions.require(token, current)

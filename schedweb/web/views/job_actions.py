@@ -81,7 +81,7 @@ def start(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
             user=request.user,
             job=replace(job, stopped=False),
             expected_version=job.version,
-            revision=request.POST.get(conflicts.FIELD),
+            revision=conflicts.sent_token(request.POST),
         )
         return Done(f"Started {job_name(key)}.", outcome_url(cluster, outcome))
 
