@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from django.db import connection
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, OuterRef
 
 from schedweb.control import clock, models
 from schedweb.control.models import Cluster, Evaluation
@@ -35,7 +35,7 @@ def cluster_faults(cluster: Cluster, patience: float = 30) -> list[str]:
         cluster, now = Cluster.objects.get(pk=cluster.pk), clock.now()
         snapshot = load_afresh(cluster)
         rows = Evaluation.objects.filter(cluster=cluster, status__in=("pending", "blocked"))
-        unfinished, excused = list(rows), _left_on_record(cluster)
+        unfinished, excused = list(rows), _last_evaluation_failed(cluster)
         faults = [*_bookkeeping(cluster, snapshot), *_lost_records(cluster)]
     if cluster.is_mirror:  # its placements and its queue are Nomad's
         return faults
@@ -96,28 +96,24 @@ def _forgotten(snapshot: Snapshot, excused: set[JobKey], now: float) -> Iterator
     placeholders = {r.key for r in snapshot.reservations.values() if r.gang}
     for key in sorted(keys - excused - placeholders):
         job = snapshot.jobs.get(key)
-        # As in Nomad, a system allocation that ends is not replaced until something else asks.
-        if job and job.is_system and not job.stopped:
-            continue
         decision = evaluate(snapshot, key, now, evaluation_id="check")
         own = snapshot.allocations_of(key)
         stops = any(
             id in own and own[id].live and not a.live
             for id, a in decision.change.allocations.items()
         )
-        if stops or any(group.choices or group.unplaced for group in decision.record.groups):
+        places = any(group.choices or group.unplaced for group in decision.record.groups)
+        # A sysbatch job does not follow the cluster as it grows.
+        if stops or (places and not (job and job.type == "sysbatch")):
             yield f"{key.id} has work to do, but no evaluation in the queue."
 
 
-def _left_on_record(cluster: Cluster) -> set[JobKey]:
-    """Jobs whose last evaluation failed, or stopped batch work for a drain and, as Nomad does, did
-    not replace it. Neither is a silent loss.
-    """
-    withheld = Q(status="complete", job_type="batch", fits=True, placed__lt=F("wanted"))
+def _last_evaluation_failed(cluster: Cluster) -> set[JobKey]:
+    """Their pages say so, so their work is not lost in silence."""
     own = Evaluation.objects.filter(cluster=cluster)
     same_job = own.filter(namespace=OuterRef("namespace"), job_id=OuterRef("job_id"))
     later = same_job.filter(status="complete", modify_index__gt=OuterRef("modify_index"))
-    return {row.key for row in own.filter(~Exists(later), Q(status="failed") | withheld)}
+    return {row.key for row in own.filter(~Exists(later), status="failed")}
 
 
 def _bookkeeping(cluster: Cluster, snapshot: Snapshot) -> Iterator[str]:
