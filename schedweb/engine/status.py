@@ -17,6 +17,7 @@ class Counts(NamedTuple):
     placed: int  # of those wanted. A canary beside the old ones is not among them
     canaries: int  # that run or are starting, and await promotion
     evicted: int  # and have not been replaced
+    exited: int  # a system job's that ended by themselves, and have not been replaced
 
 
 def job_status(
@@ -37,6 +38,7 @@ def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
     states = Counter((a.group, a.status) for a in own if a.desired == "run")
     canaries = Counter(a.group for a in own if a.canary and a.live)
     evicted = Counter(a.group for a in own if a.desired == "evict" and not a.next_id)
+    exited = Counter(a.group for a in own if a.has_exited)
     waiting = snapshot.waiting[job.key].groups if job.key in snapshot.waiting else ()
     queued = Counter({group.name: group.count for group in waiting})
     still_running = Counter({group.name: group.still_running for group in waiting})
@@ -65,5 +67,6 @@ def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
             placed=min(running + starting + complete - extra, wanted),
             canaries=canaries[name],
             evicted=evicted[name],
+            exited=exited[name],
         )
     return counts

@@ -92,6 +92,7 @@ class GroupCounts(Struct):
     placed: int
     canaries: int
     evicted: int
+    exited: int
 
 
 class WholeJob(Job):

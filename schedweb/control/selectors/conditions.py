@@ -99,4 +99,4 @@ def _when_whole(summary: JobSummary) -> str:
 
 
 def _failures(summary: JobSummary) -> int:
-    return sum(counts.failed for counts in summary.groups.values())
+    return sum(counts.failed + counts.exited for counts in summary.groups.values())
