@@ -86,7 +86,7 @@ class Rollout:
 
     def allowance(self, allocations: Sequence[Allocation], starting: int = 0) -> int:
         """How many may be replaced now, if `starting` others are placed for other reasons."""
-        if self.group.update is None:
+        if self.group.update is None and not self.is_halted:
             return len(allocations)
         health = [member.live and member.healthy for member in self._members(allocations)]
         if self.is_halted or False in health:

@@ -37,7 +37,7 @@ def add(simulation, *machines):
     do(simulation, nodes.register, machines, simulation.now)
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", [*range(80), 1178, 1540])
 def test_every_history_converges(seed):
     History(seed).play()
 

@@ -149,7 +149,7 @@ class CountedGroup:
                 self.updates.migrate -= gone.migrate and self.updates.migrate > 0
             else:
                 taken.add(gone.index)
-                requests.append(Request(gone.index, gone, reschedules=gone.reschedules))
+                requests.append(Request(gone.index, gone))
         return requests
 
     def _reschedule(self, outdated: list[Allocation]) -> list[Request]:

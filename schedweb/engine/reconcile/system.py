@@ -101,7 +101,9 @@ class SystemGroup:
         """A share of the outdated. An earlier version's unpromoted canaries are all replaced."""
         policy, outdated = self.rollout.policy, self._outdated
         superseded = sum(allocation.canary for allocation in outdated)
-        if not self.rollout.needs_canaries or superseded == len(outdated):
+        # Where the other nodes already run what this version asks for, it needs no trial.
+        is_proven = superseded == len(outdated) and bool(self.work.in_place)
+        if not self.rollout.needs_canaries or is_proven:
             return 0
         share = math.ceil(policy.canary * len(outdated) / 100)
         return max(min(share, policy.max_parallel), superseded)
@@ -190,8 +192,9 @@ class SystemGroup:
         running = [allocation for allocation in self._current if allocation.live]
         allowance = self.rollout.allowance(running, sum(bool(r.previous) for r in placed))
         as_canaries = self.rollout.awaits_promotion
+        canaries = self._canaries_missing() - sum(request.canary for request in placed)
         if as_canaries:
-            allowance = min(allowance, self._canaries_missing() - sum(r.canary for r in placed))
+            allowance = min(allowance, canaries)
         stuck = []
         for old in self._outdated:
             if self.updates.destructive >= allowance:
@@ -203,13 +206,14 @@ class SystemGroup:
                 continue
             lacks_only_room = placer.suits(row)
             self.ledger.add(old, row)
-            self.covered[row] = False
             if lacks_only_room:
                 stuck.append(old)
             else:  # a distinct_property of the new version shuts its node out
                 self._stop(old, NOT_NEEDED)
+                self.covered[row] = False
                 self.work.record.outdated -= 1
-        return stuck
+        # Once the canaries have found nodes, nothing else is due before the promotion.
+        return [] if as_canaries and self.updates.destructive >= canaries else stuck
 
     def _record_shortfall(self, placer: Placer, lacking: Mask, stuck: list[Allocation]) -> None:
         """Judged as the attempts were: without the allocations that are to be replaced."""
@@ -220,7 +224,7 @@ class SystemGroup:
             self.ledger.release(old)
         record.checks = checks = placer.look()  # so that every missing node has its reason
         lacking &= passing(checks, shortages=False)  # less those that a distinct_property shut out
-        lacking[rows] = True
+        lacking[rows], self.covered[rows] = True, False
         record.unplaced, record.kept = int(lacking.sum()), len(stuck)
         if record.unplaced:
             placer.record_failure(checks, among=lacking)
