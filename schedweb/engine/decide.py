@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from schedweb.domain.job import Group, Job, JobKey
 from schedweb.engine import gangs
-from schedweb.engine.arrays import Mask
+from schedweb.engine.arrays import ALL, Mask
 from schedweb.engine.attempt import Attempt
 from schedweb.engine.decision import Decision, new_record
 from schedweb.engine.fit import passing
@@ -16,6 +16,7 @@ from schedweb.engine.placer import Placer
 from schedweb.engine.reconcile.system import has_had_its_run
 from schedweb.engine.record import GroupRecord, Record
 from schedweb.engine.reserving import decide_reservation
+from schedweb.engine.rules import judge
 from schedweb.engine.seeker import Request, Seeker
 from schedweb.engine.snapshot import Snapshot
 
@@ -82,6 +83,8 @@ def _survey_group(snapshot: Snapshot, job: Job, group: Group, now: float) -> Gro
     for short in waiting.groups if waiting else ():
         if short.name == group.name:
             seeker.request = Request(short.index)
+            if job.is_system and short.still_running:
+                record.kept = _release_stuck(seeker)
     placer = Placer(seeker, record, Occasion(now, job.key))
     checks, own = placer.look(), seeker.own()
     record.placed = int(own.sum())
@@ -101,6 +104,25 @@ def _survey_group(snapshot: Snapshot, job: Job, group: Group, now: float) -> Gro
         placer.record_failure(checks, among=open_to_it)
     record.unplaced = max(record.wanted - record.placed, 0)
     return record
+
+
+def _release_stuck(seeker: Seeker) -> int:
+    """Uncover the nodes whose older version runs on because the newest lacks room. Count them."""
+    ledger, group = seeker.ledger, seeker.group
+    outdated = {
+        row: a
+        for a in ledger.snapshot.allocations_of(seeker.job.key).values()
+        if a.live and a.group == group.name and a.fingerprint != group.fingerprint
+        if (row := ledger.row_of(a)) is not None
+    }
+    for allocation in outdated.values():
+        ledger.release(allocation)
+    checks = judge(seeker, ALL)
+    stuck = passing(checks, shortages=False) & ~passing(checks)
+    for row, allocation in outdated.items():
+        if not stuck[row]:
+            ledger.add(allocation, row)
+    return int(stuck[list(outdated)].sum())
 
 
 def _has_finished(snapshot: Snapshot, job: Job, group: Group) -> Mask:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Volume
-from schedweb.engine.arrays import Rows
+from schedweb.engine.arrays import Labels, Rows
 from schedweb.engine.record import Check
 from schedweb.engine.rules.base import Rule
 from schedweb.engine.seeker import Seeker
+
+_ELSEWHERE = "elsewhere"
 
 
 def _sticky(seeker: Seeker) -> list[Volume]:
@@ -28,14 +28,16 @@ class StickyVolumes(Rule):
     def judge(self, seeker: Seeker, rows: Rows) -> Iterator[Check]:
         for volume in _sticky(seeker):
             last = seeker.ledger.last_at_index.get((seeker.group.name, seeker.request.index))
-            failed, home = np.zeros(len(seeker.nodes), np.bool_), "any node"
+            home, where = "any node", Labels.sparse(len(seeker.nodes), {}, "not chosen yet")
             if last and _has_used(seeker, last, volume):
-                failed[:], home = True, "a node that has been removed"
-                if (row := seeker.ledger.row_of(last)) is not None:
-                    failed[row], home = False, seeker.nodes[row].name
+                row = seeker.ledger.row_of(last)
+                home = "a node that has been removed" if row is None else seeker.nodes[row].name
+                here = {} if row is None else {row: "here"}
+                where = Labels.sparse(len(seeker.nodes), here, _ELSEWHERE)
+            failed = where.where(lambda label: label == _ELSEWHERE)[rows]
             reason = "missing compatible host volumes"
             yield Check(
-                self.name, failed[rows], volume.source, home, volume.line, nomad_reason=reason
+                self.name, failed, volume.source, home, volume.line, where, nomad_reason=reason
             )
 
     def depends_on_index(self, seeker: Seeker) -> bool:
