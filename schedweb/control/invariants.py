@@ -99,13 +99,21 @@ def _forgotten(snapshot: Snapshot, excused: set[JobKey], now: float) -> Iterator
         decision = evaluate(snapshot, key, now, evaluation_id="check")
         own = snapshot.allocations_of(key)
         stops = any(
-            id in own and own[id].live and not a.live
+            id in own and own[id].live and not a.live and not _stays_for_now(snapshot, own[id])
             for id, a in decision.change.allocations.items()
         )
         places = any(group.choices or group.unplaced for group in decision.record.groups)
         # A sysbatch job does not follow the cluster as it grows.
         if stops or (places and not (job and job.type == "sysbatch")):
             yield f"{key.id} has work to do, but no evaluation in the queue."
+
+
+def _stays_for_now(snapshot: Snapshot, allocation: Allocation) -> bool:
+    """An outdated system allocation leaves an ineligible node only at its rollout's next step."""
+    job, node = snapshot.jobs.get(allocation.job), snapshot.nodes.get(allocation.node_id)
+    if not job or not node or job.stopped or not job.is_system:
+        return False
+    return node.state == "ineligible" and allocation.version < job.version
 
 
 def _last_evaluation_failed(cluster: Cluster) -> set[JobKey]:

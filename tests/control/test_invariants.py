@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from schedweb.control import models
 from schedweb.control.invariants import cluster_faults, database_faults
-from schedweb.control.services.nodes import node_drain
+from schedweb.control.services.nodes import node_drain, node_set_eligibility
 from schedweb.control.store.save import as_json
-from schedweb.domain.job import Port
+from schedweb.domain.job import Port, UpdatePolicy
 from tests.builders import group, job, node
 
 
@@ -64,3 +64,12 @@ def test_batch_work_that_a_drain_stopped_is_not_taken_for_lost(main):
     main.work()
     assert main.live("report") == []
     assert cluster_faults(main.row) == []
+
+
+def test_a_node_that_turns_ineligible_beside_a_system_canary_is_no_fault(main):
+    main.add(node("a"), node("b"))
+    for image in "12":
+        main.run(job("agent", group(image=image, update=UpdatePolicy(1, 50)), type="system"))
+    main.call(node_set_eligibility, node_id="b", eligible=False)
+    main.work()
+    assert (main.placed_on("agent"), cluster_faults(main.row)) == (["a", "b"], [])
