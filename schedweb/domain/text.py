@@ -36,6 +36,11 @@ ENCODINGS = {
 ENCODING_CHOICES = [("", "Detect"), *((name, f"{name} ({of})") for name, of in ENCODINGS.items())]
 # These escape other text within ASCII, so they would turn "~{" or "+AGE-" in a script into Chinese.
 _ESCAPES = ("hz", "utf-7")
+# Hardly any file is in these, yet they win on a letter or two: a Windows "café" would be "cafΘ".
+_RARE = (
+    *("cp437", "cp860", "cp861", "cp863", "cp865", "hp-roman8"),
+    *("iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14"),
+)
 _NOT_FOR_FILES = (
     *_ESCAPES,
     "idna",
@@ -61,7 +66,7 @@ class Decoded(NamedTuple):
 def decode(data: bytes, encoding: str = "") -> Decoded:
     """The text, less any byte-order mark. The encoding is detected unless it is given."""
     name = checked_encoding(encoding) or chardet.detect(
-        data, max_bytes=len(data) or 1, exclude_encodings=_ESCAPES, prefer_superset=False
+        data, max_bytes=len(data) or 1, exclude_encodings=_ESCAPES + _RARE, prefer_superset=False
     ).get("encoding")
     if not name:
         raise Refused("This is not a text file. If it is one, set its encoding.")

@@ -77,3 +77,17 @@ def test_commands_name_the_encoding_and_take_one(tmp_path, monkeypatch):
         app, "what-if 'lose datacenter=Ìîñêâà' --cluster nodes.csv --encoding nodes.csv=cp1252"
     )
     assert (asked.exit_code, "Read as cp1252." in asked.stderr) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        *(("utf-8", word) for word in ("é", "ß", "°", "€", "Łódź", "Киев", "東京", "🚀")),
+        *(("cp1252", word) for word in ("Zürich", "café", "São Paulo")),
+        ("cp1250", "Győr"),
+    ],
+)
+def test_one_word_in_a_short_file_is_not_garbled(encoding, word):
+    text = f'job "a" {{\n  meta {{\n city = "{word}"\n }}\n}}\n'
+    assert job_source(text.encode(encoding)).text == text
+    assert read_inventory(sheet([word]).encode(encoding)).nodes[0].datacenter == word
