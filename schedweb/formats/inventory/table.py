@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, get_args
@@ -25,6 +26,8 @@ _ROWS_ABOVE_HEADER = 50
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum):?", re.IGNORECASE)
 _FORMULA_TEXT = re.compile(r'="(.*)"')  # how a spreadsheet is made to keep leading zeros
 _GUARDED = re.compile(r"'(?=\s*[-=+@\uff1d\uff0b\uff0d\uff20])")  # as exports mark text
+_FORMULA_ERROR = re.compile(r"#(N/A|DIV/0!|NAME\?|(NULL|NUM|REF|VALUE|SPILL|CALC)!)|Err:\d{3}")
+_OR_ERROR = "or holds an error such as #N/A"  # calamine reads a cell with an error as empty
 _BLANKS = ("-", "n/a", "\N{EN DASH}", "\N{EM DASH}")
 _INVISIBLE = "\ufeff\u200b\u200e\u200f"
 _USAGE = re.compile(r"(cpu|memory|disk|devices) |allocations$", re.IGNORECASE)
@@ -148,6 +151,7 @@ class _Table:
         self.stated: dict[str, Stated] = {}
         self._rows_by_key = {} if rows_by_key is None else rows_by_key
         self._has_data = False
+        self._empty_rows: dict[Column, list[int]] = defaultdict(list)
 
     def read_all(self, rows: Iterable[Row]) -> None:
         below = (row for row in rows if row.number > self.header.number and not row.is_blank)
@@ -155,6 +159,16 @@ class _Table:
             if earlier >= MAX_NODES:
                 raise Unreadable(f"This file has more than {MAX_NODES:,} rows, which is the limit.")
             self._read(row)
+        if not self.delimiter:
+            self.notes += (self._empty_note(*each) for each in self._empty_rows.items())
+
+    def _empty_note(self, column: Column, rows: list[int]) -> str:
+        sheet = f" of sheet {self.sheet}" if self.sheet else ""
+        where = f"row {rows[0]}" if len(rows) == 1 else f"{len(rows):,} rows, from row {rows[0]}"
+        return (
+            f"Column {quote(column.heading)}{sheet} is empty, {_OR_ERROR}, in {where}. "
+            "A known node keeps its value there, and a new one takes the default."
+        )
 
     def _read(self, row: Row) -> None:
         texts = [_unguarded(cell) for cell in row.cells] if self.is_export else row.cells
@@ -162,7 +176,7 @@ class _Table:
         facts = {column.field: cell for column, cell in cells.items()}
         name, where = facts["name"], self._where(row)
         key = facts.get("id") or name
-        if row.cells == self.header.cells or row.cells[0].startswith(("#", "```")):
+        if row.cells == self.header.cells or _is_comment(row.cells[0]):
             self.notes.append(f"{where} is a comment or a header, and was left out.")
         elif not self._has_data and (units := _units(cells)):
             self.columns = [one._replace(unit=units.get(one, one.unit)) for one in self.columns]
@@ -212,9 +226,10 @@ class _Table:
         """An empty cell states nothing. `null` also removes a class, meta key or attribute."""
         is_null = cell.lower() == "null" and column.field != "name"
         if not cell or (column.field in ("disk", "cores", "drivers") and cell.lower() in _BLANKS):
-            if column.field in REQUIRED:
-                raise ValueError("It is empty.")
+            self._leave_unstated(column, cell, row)
             return
+        if column.field and _FORMULA_ERROR.fullmatch(cell):
+            raise ValueError(f"It holds the error {cell}. Correct its formula, or empty it.")
         if self._swallowed_a_row(cell):
             raise ValueError("This cell runs on into the next rows. Is a quote left open?")
         match column.field:
@@ -233,6 +248,12 @@ class _Table:
                 machine.cores = _cores(cell)
             case "drivers":
                 machine.drivers = re.findall(r"[\w.-]+", cell.lower())
+
+    def _leave_unstated(self, column: Column, cell: str, row: Row) -> None:
+        if column.field in REQUIRED:
+            raise ValueError("It is empty." if self.delimiter else f"It is empty, {_OR_ERROR}.")
+        if not cell and column.field and not self.is_export:
+            self._empty_rows[column].append(row.number)
 
     def _swallowed_a_row(self, cell: str) -> bool:
         return bool(self.delimiter) and any(
@@ -254,6 +275,10 @@ class _Table:
         if problems := _header_problems(columns):
             raise Unreadable(self._problem(header, problem) for problem in problems)
         return columns
+
+
+def _is_comment(cell: str) -> bool:
+    return cell.startswith(("#", "```")) and not _FORMULA_ERROR.fullmatch(cell)
 
 
 def _unguarded(cell: str) -> str:

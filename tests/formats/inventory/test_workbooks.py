@@ -66,3 +66,18 @@ def test_a_damaged_workbook_is_refused():
 def test_a_cell_in_the_far_corner_is_refused_and_does_not_end_the_process():
     data = xlsx(VARIANTS["clean"], lambda book: book.active.cell(1_048_576, 60, "x"))
     assert "too large to read" in refusal(data)
+
+
+def test_a_cell_with_an_error_is_not_passed_over_in_silence():
+    note, *_ = read_inventory(xlsx({"Nodes": [HEADER, A, ["b", "#N/A", *B[2:]]]})).notes
+    assert note.startswith('Column "dc" is empty, or holds an error such as #N/A, in row 3.')
+    said = refusal(xlsx({"Nodes": [HEADER, ["b", "east", "#DIV/0!", 512]]}))
+    assert "row 2, column cpu: It is empty, or holds an error" in said
+
+
+@pytest.mark.parametrize(
+    ("row", "column"), [("a,#N/A,4000,512", "datacenter"), ("#REF!,east,4000,512", "name")]
+)
+def test_an_error_that_was_saved_in_a_csv_is_refused(row, column):
+    said = refusal(f"name,dc,cpu,memory\n{row}\nb,east,4000,512".encode())
+    assert f"row 2, column {column}: It holds the error #" in said
