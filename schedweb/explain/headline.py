@@ -42,6 +42,8 @@ def impact(record: Record) -> Impact:
     stopping = [group.name for group in groups if group.updates.stop]
     whose = f" of {listing(stopping, limit=3)}" if len(groups) > 1 else ""
     pace = " as it rolls out" if replaces > at_first else ""
+    if any(g.failure is not None and g.outdated > g.updates.destructive for g in groups):
+        pace = " if its rollout can go on"
     clauses = {
         f"stops {count(stops, 'running allocation')}{whose}": stops,
         f"replaces {count(replaces, 'running allocation')}{pace}": replaces,

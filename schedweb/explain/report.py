@@ -45,6 +45,11 @@ class GroupReport(Told, frozen=True):
         """Those wanted for which no node was sought, as before a canary's promotion."""
         return max(self.wanted - self.placed - self.unplaced, 0)
 
+    @property
+    def disrupts(self) -> bool:
+        """Whether it stops or evicts running work."""
+        return bool(self.updates["stop"] or self.preemptions)
+
 
 class GangReport(Told, frozen=True):
     fit: int
@@ -121,7 +126,8 @@ def _group(
         fits=group.failure is None,
         line=group.line,
         headline=group_headline(record, group),
-        summary=group_summary(record, group),
+        # The decision's impact already counts a lone group's evictions.
+        summary=group_summary(record, group, with_evictions=len(record.groups) > 1),
         demand=group.demand,
         updates=asdict(group.updates),
         funnel=funnel(record, group),

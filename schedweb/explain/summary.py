@@ -25,8 +25,9 @@ def summary(record: Record) -> str:
     return sentences(*(group_summary(record, g) for g in groups)) or f"{name}: nothing to place."
 
 
-def group_summary(record: Record, group: GroupRecord) -> str:
+def group_summary(record: Record, group: GroupRecord, *, with_evictions: bool = True) -> str:
     name = group_name(record.job, group.name)
+    evicted = _evicted(group) if with_evictions else ""
     if record.stopped:
         return _stopped(record, name, group.updates.stop)
     if record.job.is_reservation:
@@ -34,13 +35,13 @@ def group_summary(record: Record, group: GroupRecord) -> str:
     if not group.wanted and group.checks is None:
         return f"{name}: none wanted{_updates(group)}."
     if group.covered is not None:
-        return sentences(f"{name}: {_covered(record, group)}", _evicted(group))
+        return sentences(f"{name}: {_covered(record, group)}", evicted)
     placed = f"{name}: {group.placed:,} of {group.wanted:,} placed"
     if record.gang:
         return sentences(
             f"{placed}.", f"Of the gang, {_gang_fit(record.gang)}", _shortage(record, group)
         )
-    return sentences(f"{placed}{_updates(group)}.", _shortage(record, group), _evicted(group))
+    return sentences(f"{placed}{_updates(group)}.", _shortage(record, group), evicted)
 
 
 def gang_summary(record: Record, gang: GangRecord) -> str:

@@ -59,6 +59,8 @@ def rollout_obstacle(cluster: Cluster, evaluation: Evaluation) -> str:
     if not deployment or not deployment.active or deployment.id != evaluation.deployment_id:
         return ""
     standing = standing_of(cluster, evaluation.key)
+    if not evaluation.fits:  # it gives the cause itself
+        return _stall(snapshot_of(cluster), standing)
     if today := standing.summary.waiting and records_of_today(cluster, [evaluation.key]):
         return sentences(headline(today[evaluation.key]), _stall(snapshot_of(cluster), standing))
     return promotion_warnings(cluster, [standing]).get(evaluation.key, "")

@@ -65,7 +65,7 @@ def evaluation_page(request: Request, cluster: Cluster, id: str) -> HttpResponse
     context = {
         "newer": latest if is_over and latest != evaluation else None,
         "job": job,
-        "stall": job and evaluation.fits and rollout_obstacle(cluster, evaluation),
+        "stall": job and rollout_obstacle(cluster, evaluation),
         "today_url": job and reverse("job-why-not", args=[cluster.name, job.key]),
     }
     return show(
