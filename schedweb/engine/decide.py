@@ -83,8 +83,8 @@ def _survey_group(snapshot: Snapshot, job: Job, group: Group, now: float) -> Gro
     for short in waiting.groups if waiting else ():
         if short.name == group.name:
             seeker.request = Request(short.index)
-            if job.is_system and short.still_running:
-                record.kept = _release_stuck(seeker)
+    if job.is_system:
+        record.kept = _release_stuck(seeker)
     placer = Placer(seeker, record, Occasion(now, job.key))
     checks, own = placer.look(), seeker.own()
     record.placed = int(own.sum())
@@ -115,6 +115,8 @@ def _release_stuck(seeker: Seeker) -> int:
         if a.live and a.group == group.name and a.fingerprint != group.fingerprint
         if (row := ledger.row_of(a)) is not None
     }
+    if not outdated:
+        return 0
     for allocation in outdated.values():
         ledger.release(allocation)
     checks = judge(seeker, ALL)

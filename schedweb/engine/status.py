@@ -39,6 +39,7 @@ def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
     canaries = Counter(a.group for a in own if a.canary and a.live)
     evicted = Counter(a.group for a in own if a.desired == "evict" and not a.next_id)
     exited = Counter(a.group for a in own if a.has_exited)
+    drained = Counter(a.group for a in own if a.is_drained_batch and a.version == job.version)
     waiting = snapshot.waiting[job.key].groups if job.key in snapshot.waiting else ()
     queued = Counter({group.name: group.count for group in waiting})
     still_running = Counter({group.name: group.still_running for group in waiting})
@@ -55,7 +56,7 @@ def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
             bare_nodes = queued[name] - still_running[name]
             wanted = running + starting + states[name, "complete"] + failed + bare_nodes
         if job.finished:  # Nomad may have collected the allocations that ran
-            complete = max(complete, wanted - running - starting - failed)
+            complete = max(complete, wanted - running - starting - failed - drained[name])
         extra = 0 if job.is_system else canaries[name]  # a system canary takes the old one's place
         counts[name] = Counts(
             wanted=wanted,

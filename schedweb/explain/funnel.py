@@ -53,6 +53,7 @@ class Coverage(Told, frozen=True):
     covered: int
     total: int
     missing: list[Reason]
+    older: int  # of the nodes that it is missing from, those where an older version runs on
 
 
 def funnel(record: Record, group: GroupRecord, *, every: bool = False) -> list[Step]:
@@ -105,7 +106,7 @@ def coverage(record: Record, group: GroupRecord, *, named: int = NAMED_NODES) ->
     if number := int(np.count_nonzero(suitable)):
         text = f"{number:,} suitable but without it for now"
         missing.append(Reason(None, "", number, text, *_first_nodes(record, suitable, named)))
-    return Coverage(int(np.count_nonzero(group.covered)), len(group.covered), missing)
+    return Coverage(int(np.count_nonzero(group.covered)), len(group.covered), missing, group.kept)
 
 
 def _reason(record: Record, index: int, check: Check, dropped: Mask, named: int) -> Reason:
