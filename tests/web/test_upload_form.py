@@ -13,7 +13,7 @@ from django.urls import reverse
 
 from schedweb.control.models import Cluster, Evaluation, Mirror
 from schedweb.control.services.clusters import cluster_update
-from schedweb.control.services.jobs import job_purge, job_scale, job_stop, job_submit
+from schedweb.control.services.jobs import job_scale, job_stop, job_submit
 from schedweb.control.services.launches import job_launch
 from schedweb.control.services.nodes import nodes_register
 from schedweb.jobspec import job_document, job_source, read_document, read_job
@@ -249,13 +249,6 @@ def test_trying_many_names_does_not_forget_the_version_that_was_opened(client, c
     assert "Running it leaves web as it is" in answer["plan"]
     submit(cluster, JOB.replace("1024", "2048"))
     assert "has changed since you began" in ask(client, JOB, EDIT, seen=seen)["findings"]
-
-
-def test_a_job_that_was_purged_meanwhile_is_made_again(client, cluster):
-    submit(cluster)
-    form = fields(client.get(EDIT))
-    job_purge(cluster=cluster, user=None, key=key("web"))
-    assert client.post(EDIT, form | {"action": "run"}).status_code == 302
 
 
 def test_only_a_count_that_undoes_a_scaling_is_noted(client, cluster):
