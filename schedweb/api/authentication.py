@@ -8,7 +8,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
 from schedweb.control.models import User
-from schedweb.control.services.tokens import token_authenticate
+from schedweb.control.services.tokens import PREFIX, token_authenticate
 
 
 def bearer_secret(request: HttpRequest) -> str | None:
@@ -19,6 +19,10 @@ def bearer_secret(request: HttpRequest) -> str | None:
 class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, None] | None:
         if (secret := bearer_secret(request)) is None:
+            sent = (request.headers.get(name, "") for name in ("Authorization", "X-Nomad-Token"))
+            if any(word.startswith(PREFIX) for header in sent for word in header.split()):
+                # Falling back on a session would act with other rights than the caller meant.
+                raise AuthenticationFailed('Send a token as "Authorization: Bearer TOKEN".')
             return None  # a proxy's own Basic credentials must not shut out a session
         user = token_authenticate(secret)
         if user is None:
