@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from django.db.models import F, Q, Window
@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce, RowNumber
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.selectors.incarnations import current_evaluations
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.snapshots import indexed_snapshot, snapshot_of
 from schedweb.control.store.history import load_records
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
@@ -27,6 +27,18 @@ from schedweb.explain.waiting import wakes_on
 # overview and the queue always open.
 PROCESSOR_SECONDS = 0.2
 WALL_SECONDS = 1.0
+CACHED_SECONDS = 10  # while nothing is written to the cluster
+
+
+class _DryRun(NamedTuple):
+    at: float
+    short: Record | None  # None if it fits, or could not be worked out
+
+
+@lru_cache(maxsize=8)
+def _dry_runs(cluster_id: int, stamp: str) -> dict[tuple[JobKey, bool], _DryRun]:
+    """Those made since one write, by job and by whether it was promoted first."""
+    return {}
 
 
 class Shortfall(NamedTuple):
@@ -63,7 +75,7 @@ def records_of_today(cluster: Cluster, keys: Iterable[JobKey]) -> dict[JobKey, R
     snapshot, records = snapshot_of(cluster), {}
     system = {key for key, job in snapshot.jobs.items() if job.is_system}  # no node may suit them
     short = (key for key in keys if key in snapshot.waiting or key in system)
-    for record in _short_dry_runs((snapshot, key) for key in short):
+    for record in _short_dry_runs(cluster, short):
         if not any(group.choices for group in record.groups):
             records[record.job] = record
     return records
@@ -71,25 +83,36 @@ def records_of_today(cluster: Cluster, keys: Iterable[JobKey]) -> dict[JobKey, R
 
 def records_after_promotion(cluster: Cluster, keys: Iterable[JobKey]) -> dict[JobKey, Record]:
     """Dry runs of the step after each job's healthy canaries, where that would fall short."""
-    snapshot = snapshot_of(cluster)
-
-    def promoted() -> Iterator[tuple[Snapshot, JobKey]]:
-        for key in keys:
-            with suppress(Refused):  # it has no canaries, or they are not healthy yet
-                yield snapshot.apply(deployments.promote(snapshot, key)), key
-
-    return {record.job: record for record in _short_dry_runs(promoted())}
+    records = _short_dry_runs(cluster, keys, promoted=True)
+    return {record.job: record for record in records}
 
 
-def _short_dry_runs(questions: Iterable[tuple[Snapshot, JobKey]]) -> Iterator[Record]:
+def _short_dry_runs(
+    cluster: Cluster, keys: Iterable[JobKey], *, promoted: bool = False
+) -> Iterator[Record]:
     spent_at, deadline = time.thread_time() + PROCESSOR_SECONDS, time.monotonic() + WALL_SECONDS
-    with suppress(OutOfTime):
-        for snapshot, key in questions:
-            if time.thread_time() >= spent_at:
-                return
-            record = evaluate(snapshot, key, clock.now(), deadline=deadline).record
-            if not record.fits:
-                yield record
+    current, now = indexed_snapshot(cluster), clock.now()
+    known = _dry_runs(cluster.pk, current.stamp)
+    for key in keys:
+        run = known.get((key, promoted))
+        if run is None or now - run.at >= CACHED_SECONDS:
+            if time.thread_time() >= spent_at or time.monotonic() >= deadline:
+                continue
+            run = known[key, promoted] = _dry_run(current.snapshot, key, promoted, now, deadline)
+        if run.short:
+            yield run.short
+
+
+def _dry_run(
+    snapshot: Snapshot, key: JobKey, promoted: bool, now: float, deadline: float
+) -> _DryRun:
+    try:
+        if promoted:
+            snapshot = snapshot.apply(deployments.promote(snapshot, key))
+        record = evaluate(snapshot, key, now, deadline=deadline).record
+    except (Refused, OutOfTime):  # promoting is refused without healthy canaries
+        return _DryRun(now, None)
+    return _DryRun(now, None if record.fits else record)
 
 
 def _last_if_short(cluster: Cluster, keys: Collection[JobKey]) -> list[Evaluation]:
