@@ -17,6 +17,16 @@ class _Submission(Wire):
     Variables: str | None = None
 
 
+class _Versions(Wire):
+    Versions: list[msgspec.Raw] | None = None
+
+
+def read_versions(data: bytes) -> list[Job]:
+    """The answer to `GET /v1/job/:id/versions`."""
+    (answer,) = read_each([msgspec.Raw(data)], "list of versions", _Versions, lambda read: read)
+    return read_jobs(answer.Versions or ())
+
+
 def read_jobs(documents: Iterable[msgspec.Raw]) -> list[Job]:
     """Whatever Nomad accepted is taken, even where our own validation would refuse it."""
     return read_each(documents, "job", Document, _job)

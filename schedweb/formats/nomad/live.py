@@ -1,6 +1,6 @@
 """Read a live Nomad cluster: all of it, or what has changed since the last time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from schedweb.formats.nomad.allocations import Listed, read_allocations
 from schedweb.formats.nomad.client import Forbidden, Missing, NomadClient
 from schedweb.formats.nomad.connection import NomadError
 from schedweb.formats.nomad.deployments import read_deployments
-from schedweb.formats.nomad.jobs import read_jobs, with_status, with_submission
+from schedweb.formats.nomad.jobs import read_jobs, read_versions, with_status, with_submission
 from schedweb.formats.nomad.nodes import read_nodes
 from schedweb.formats.nomad.scheduler import read_scheduler_config
 from schedweb.formats.nomad.wire import Wire, read_each
@@ -194,6 +194,9 @@ class _Reader:
             self._jobs()
             self._deployments()
             listed = self._interpret(documents)
+        if older := self._unseen_versions(listed):
+            self.change.put(*older)
+            listed = self._interpret(documents, older)
         held = {id: one for own in self.state.allocations.values() for id, one in own.items()}
         change = Change()
         for allocation, modified in listed:
@@ -205,11 +208,31 @@ class _Reader:
         self.cursor.allocations = index
         self._take(change)
 
-    def _interpret(self, documents: list[msgspec.Raw]) -> list[Listed]:
+    def _unseen_versions(self, listed: list[Listed]) -> list[Job]:
+        """Older versions that still run. While a rollout is held, replacements get them too."""
+        state = self.state
+        wanted = {
+            (a.job, a.version)
+            for a, _ in listed
+            if a.live and a.job in state.jobs and not state.job_version(a.job, a.version)
+        }
+        found = []
+        for key in sorted({key for key, _ in wanted}):
+            route = f"job/{quote(key.id, safe='')}/versions"
+            with suppress(Missing, Forbidden), self._reading(route):
+                body = self.client.get(route, namespace=key.namespace).body
+                found += read_versions(body)
+        return [
+            job
+            for job in found
+            if (job.key, job.version) in wanted and job.version < state.job(job.key).version
+        ]
+
+    def _interpret(self, documents: list[msgspec.Raw], more: Iterable[Job] = ()) -> list[Listed]:
         state = self.state
         with self._reading("allocations"):
             older = (job for own in state.older_versions.values() for job in own.values())
-            jobs = [*older, *state.stable_jobs.values(), *state.jobs.values()]
+            jobs = [*more, *older, *state.stable_jobs.values(), *state.jobs.values()]
             return read_allocations(documents, jobs, state.deployments.values())
 
     def _is_ahead(self, allocation: Allocation) -> bool:
