@@ -105,7 +105,8 @@ class Attempt:
         assert group is not None
         is_newest = version.version == self.job.version
         joins = self._deployment if is_newest and work.rollout.progress else None
-        own_record = record if record.checks is None else GroupRecord(record.name)
+        is_ranked = record.checks is None and (is_newest or not work.requests)
+        own_record = record if is_ranked else GroupRecord(record.name)
         seeker = Seeker(self.ledger, group, version)
         placer = Placer(seeker, own_record, self.occasion, joins.id if joins else "", record)
         placer.may_evict &= self.evict
@@ -128,7 +129,8 @@ class Attempt:
     def _place(self, work: Work, holders: list[Allocation]) -> None:
         record = work.record
         older = sorted(work.older_requests, key=lambda pair: -pair[0].version)
-        wanted = [(self.job, request) for request in work.requests] + older
+        # What served before has the first claim to room, ahead of canaries.
+        wanted = older + [(self.job, request) for request in work.requests]
         unplaced: list[Request] = []
         by_index = False
         for _, pairs in groupby(wanted, lambda pair: pair[0].version):

@@ -78,11 +78,11 @@ def holders(snapshot: Snapshot, job: Job, group: str) -> list[Allocation]:
 def _pair(effects: GroupEffects, gone: list[Allocation], new: list[Allocation]) -> None:
     """A successor has its predecessor's index, or in a system job its node."""
 
-    def seat(allocation: Allocation) -> int | str:
+    def seat(allocation: Allocation) -> object:
         is_system = allocation.job_type in ("system", "sysbatch")
-        return allocation.node_id if is_system else allocation.index
+        return allocation.node_id if is_system else (allocation.index, allocation.canary)
 
-    successors: dict[int | str, list[Allocation]] = defaultdict(list)
+    successors: dict[object, list[Allocation]] = defaultdict(list)
     for allocation in new:
         successors[seat(allocation)].append(allocation)
     for old in gone:
@@ -105,7 +105,8 @@ def _find_unplaced(
     displaced = {allocation.id for allocation in effects.displaced}
     effects.stopped = [a for a in effects.stopped if a.id not in displaced]
 
-    lacked = max(_lacking(before, job.key, group.name) - len(effects.placed), 0) if before else 0
+    gained = sum(not allocation.canary for allocation in effects.placed)
+    lacked = max(_lacking(before, job.key, group.name) - gained, 0) if before else 0
     taken = {allocation.index for allocation in present + effects.displaced}
     free = (index for index in count() if index not in taken)
     effects.unplaced = list(islice(free, short - len(displaced)))[lacked:]
