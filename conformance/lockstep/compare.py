@@ -2,9 +2,9 @@
 
 import time
 
-from conformance.lockstep.divergence import Divergence
+from conformance.lockstep.divergence import LOOP, Divergence, rejected_plans
 from conformance.lockstep.histories import History, first_nodes, play
-from conformance.lockstep.outcome import JOB, Live, Outcome
+from conformance.lockstep.outcome import JOB, NEVER_SETTLED, Live, Outcome
 from conformance.replay.cluster import Cluster
 from conformance.replay.state import State, delay_left, is_live
 from conformance.servers import Nomad, NomadNamespace
@@ -14,7 +14,7 @@ QUIET = 0.7  # seconds for which Nomad must agree with nothing moving
 DRAIN_QUIET = 1.9  # the same after a drain, which it advances once a second
 GIVE_UP = 4.0  # or differ
 SHORT_DELAY = 6.0  # a reschedule that is due within this is waited for
-TIMEOUT = 120.0
+TIMEOUT = 45.0
 
 
 def compare(nomad: Nomad, history: History, patience: float = 1) -> tuple[int, Divergence | None]:
@@ -32,9 +32,9 @@ def compare(nomad: Nomad, history: History, patience: float = 1) -> tuple[int, D
                 continue
             state, theirs = _wait_for(cluster, ours, refused, "machines" not in step, patience)
             if theirs != ours:
-                job = cluster.server.request("GET", f"/v1/job/{JOB}") if state.jobs else {}
+                versions = cluster.server.request("GET", f"/v1/job/{JOB}/versions")["Versions"]
                 steps, closed = played[: number + 1], cluster.down | cluster.drained
-                return agreed, Divergence(history, steps, theirs, job, state, closed)
+                return agreed, Divergence(history, steps, theirs, versions[::-1], state, closed)
             agreed += 1
         return agreed, None
     finally:
@@ -48,8 +48,10 @@ def _wait_for(
     """Run the machines until nothing moves. Give Nomad longer if it differs."""
     started = still_since = time.monotonic()
     last = None
-    while (now := time.monotonic()) - started < TIMEOUT:
+    while (now := time.monotonic()) - started < patience * TIMEOUT:
         state = State.read(cluster.server)
+        if rejected_plans(state) >= LOOP:
+            break
         awaited = any(0 < delay_left(e) <= SHORT_DELAY for e in state.evaluations)
         awaited |= any(_is_being_forced(cluster, node_id) for node_id in cluster.drained)
         moving = state.is_busy() or cluster.run_machines(state, start)
@@ -60,7 +62,7 @@ def _wait_for(
             if theirs == ours or now - still_since >= patience * GIVE_UP:
                 return state, theirs
         time.sleep(POLL)
-    return state, Outcome(deployment="never settled")
+    return state, NEVER_SETTLED
 
 
 def _is_being_forced(cluster: Cluster, node_id: str) -> bool:

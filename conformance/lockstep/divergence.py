@@ -8,6 +8,12 @@ from conformance.lockstep.outcome import JOB, Live, Outcome
 from conformance.machines import Json
 from conformance.replay.state import State
 
+LOOP = 20  # so many rejected plans mean that Nomad is making the same one again and again
+
+
+def rejected_plans(state: State) -> int:
+    return sum(e["TriggeredBy"] == "max-plan-attempts" for e in state.evaluations)
+
 
 @dataclass(frozen=True)
 class Divergence:
@@ -16,7 +22,7 @@ class Divergence:
     history: History
     played: list[Played]  # the two agree after all but the last
     theirs: Outcome
-    job: Json
+    versions: list[Json]  # of the job, the oldest first
     state: State
     closed_nodes: set[str]  # down, or drained
 
@@ -35,6 +41,10 @@ class Divergence:
     @property
     def type(self) -> str:
         return self.history.job.type
+
+    @property
+    def job(self) -> Json:
+        return self.versions[-1]
 
     @property
     def deployment(self) -> Json:

@@ -7,8 +7,9 @@ the two then differ, so that it does not also excuse a fault of schedweb's.
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from conformance.lockstep.divergence import Divergence, GroupDivergence
+from conformance.lockstep.divergence import LOOP, Divergence, GroupDivergence, rejected_plans
 from conformance.lockstep.outcome import Live
+from conformance.machines import Json
 from conformance.replay.state import is_live
 
 
@@ -16,7 +17,7 @@ def explanation(d: Divergence) -> str | None:
     """Name a listed difference, provided that every part of the divergence is due to one."""
     if whole := next((name for name, holds in OF_THE_JOB.items() if holds(d)), None):
         return whole
-    if (d.ours.version, d.ours.refused) != (d.theirs.version, d.theirs.refused):
+    if not _is_same_job(d):
         return None
     causes = [
         next((name for name, holds in OF_A_GROUP.items() if holds(d, group)), None)
@@ -34,6 +35,22 @@ def revert_to_a_stopped_version(d: Divergence) -> bool:
     return "revert" in d.step and d.job["Stop"] and not d.theirs.live and not d.theirs.refused
 
 
+def untried_version_counts_as_stable(d: Divergence) -> bool:
+    """A version that scaling or stopping makes is stable if the one before was.
+
+    Nomad then reverts to it, or does not revert from it. No deployment has proved it.
+    """
+    proved = {each["JobVersion"] for each in d.state.deployments if each["Status"] == "successful"}
+    failed = [each["JobVersion"] for each in d.state.deployments if each["Status"] == "failed"]
+    stable = [job["Version"] for job in d.versions if job["Stable"]]
+    return (
+        max(d.ours.version, d.theirs.version) > d.before.version
+        and d.before.version in failed
+        and d.step.keys().isdisjoint({"run", "scale", "revert", "stop"})
+        and max((v for v in stable if v <= d.before.version), default=None) not in {None, *proved}
+    )
+
+
 def system_job_gets_no_deployment(d: Divergence) -> bool:
     is_stale = d.deployment.get("JobVersion", d.theirs.version) < d.theirs.version
     return (
@@ -43,6 +60,82 @@ def system_job_gets_no_deployment(d: Divergence) -> bool:
         and d.ours.deployment in ("running", "successful")
         and d.ours.version == d.theirs.version
     )
+
+
+def scaling_down_keeps_the_failed(d: Divergence) -> bool:
+    def is_short(g: GroupDivergence) -> bool:
+        return (
+            g.theirs.total() < g.ours.total() <= min(g.before.total(), g.spec["Count"])
+            and not g.only_theirs
+            and len(g.only_ours) <= g.count(DesiredStatus="run", ClientStatus="failed")
+        )
+
+    # If it kept nothing else, Nomad has nothing to deploy.
+    is_undeployed = d.deployment.get("JobVersion") != d.theirs.version
+    return (
+        d.ours.version > d.before.version
+        and _is_same_job(d)
+        and (d.ours.deployment == d.theirs.deployment or is_undeployed)
+        and _all_differing(d, is_short)
+    )
+
+
+def failure_on_a_draining_node_loops(d: Divergence) -> bool:
+    failed = [a for a in d.state.allocations if a["ClientStatus"] == "failed"]
+    return rejected_plans(d.state) >= LOOP and any(
+        a["DesiredStatus"] == "run" and a["NodeID"] in d.closed_nodes for a in failed
+    )
+
+
+def restart_waits_for_old_failures(d: Divergence) -> bool:
+    was_stopped = len(d.versions) > 1 and d.versions[-2]["Stop"]
+    return (
+        d.type == "service"
+        and was_stopped
+        and d.before.version < d.ours.version == d.theirs.version
+        and _all_differing(
+            d,
+            lambda g: _old_failures(d, g) and g.theirs.total() < g.ours.total() <= g.spec["Count"],
+        )
+    )
+
+
+def promotion_stops_a_canary(d: Divergence) -> bool:
+    def has_lost_a_canary(g: GroupDivergence) -> bool:
+        return (
+            g.progress.get("Promoted", False)
+            and any(a["JobVersion"] < d.theirs.version for a in _failed(g))
+            and g.count(JobVersion=d.theirs.version, DesiredStatus="stop") > 0
+            and g.theirs.total() <= g.ours.total() <= g.spec["Count"]
+        )
+
+    return "promote" in d.step and _is_same_job(d) and _all_differing(d, has_lost_a_canary)
+
+
+def resuming_does_not_promote(d: Divergence) -> bool:
+    def is_ready(g: GroupDivergence) -> bool:
+        return _promotes_itself(g) and g.progress["HealthyAllocs"] >= g.progress["DesiredCanaries"]
+
+    return "resume" in d.step and _is_same_job(d) and _all_differing(d, is_ready)
+
+
+def ended_canary_blocks_auto_promotion(d: Divergence) -> bool:
+    def is_blocked(g: GroupDivergence) -> bool:
+        lacking = g.progress.get("DesiredCanaries", 0) - _newest(d, g.theirs)
+        return _promotes_itself(g) and 0 < lacking <= _ended_canaries(d, g)
+
+    return d.type == "service" and _is_same_job(d) and _all_differing(d, is_blocked)
+
+
+def canaries_beyond_the_count_are_missing(d: Divergence) -> bool:
+    def lacks_canaries(g: GroupDivergence) -> bool:
+        return (
+            g.awaits_promotion
+            and _newest(d, g.theirs) == g.spec["Count"] < g.progress["DesiredCanaries"]
+            and _newest(d, g.ours) <= g.progress["DesiredCanaries"]
+        )
+
+    return d.type == "service" and _is_same_job(d) and _all_differing(d, lacks_canaries)
 
 
 # Differences in a group's live allocations
@@ -71,19 +164,10 @@ def drained_batch_runs_again(d: Divergence, g: GroupDivergence) -> bool:
     return d.type == "batch" and not g.only_ours and len(g.only_theirs) <= drained
 
 
-def scaling_down_keeps_the_failed(d: Divergence, g: GroupDivergence) -> bool:
-    failed = g.count(DesiredStatus="run", ClientStatus="failed")
+def update_without_a_limit_stalls(d: Divergence, g: GroupDivergence) -> bool:
+    is_short = d.type == "service" and g.theirs.total() < g.spec["Count"]
     return (
-        d.ours.version > d.before.version
-        and g.theirs.total() < g.ours.total() <= min(g.before.total(), g.spec["Count"])
-        and not g.only_theirs
-        and len(g.only_ours) <= failed
-    )
-
-
-def system_update_without_a_limit_stalls(d: Divergence, g: GroupDivergence) -> bool:
-    return (
-        d.type == "system"
+        (d.type == "system" or is_short)
         and not (g.spec.get("Update") or {}).get("MaxParallel")
         and g.ours.total() == g.theirs.total()
         and _versions(g.ours) == {d.ours.version}
@@ -97,7 +181,51 @@ def halted_system_update_goes_on(d: Divergence, g: GroupDivergence) -> bool:
         d.type == "system"
         and (is_halted or g.awaits_promotion)
         and g.ours.total() == g.theirs.total()
-        and _newest(d, g.theirs) > max(_newest(d, g.ours), g.progress.get("DesiredCanaries", 0))
+        and _newest(d, g.theirs) > _newest(d, g.ours)
+        and (is_halted or _newest(d, g.theirs) > g.progress["DesiredCanaries"])
+    )
+
+
+def system_canaries_are_too_few(d: Divergence, g: GroupDivergence) -> bool:
+    if d.type != "system" or not g.awaits_promotion or g.ours.total() != g.theirs.total():
+        return False
+    most = max(g.progress["DesiredCanaries"], _newest(d, g.before))
+    return _newest(d, g.theirs) < _newest(d, g.ours) <= most
+
+
+def replacement_gets_the_held_version(d: Divergence, g: GroupDivergence) -> bool:
+    return (
+        d.type == "service"
+        and _is_held(d, g)
+        and g.ours.total() == g.theirs.total()
+        and _versions(g.only_theirs) == {d.theirs.version}
+        and d.ours.version not in _versions(g.only_ours)
+        and _by_version(g.only_ours) <= _ended(g)
+    )
+
+
+def promotion_keeps_a_doubled_allocation(d: Divergence, g: GroupDivergence) -> bool:
+    """While the group is below its count, Nomad leaves to the rollout what a canary doubles."""
+    kept = len(_older(d, g.theirs)) - len(_older(d, g.ours))
+    return (
+        d.type == "service"
+        and "promote" in d.step
+        and g.before.total() < g.spec["Count"] + g.progress.get("DesiredCanaries", 0)
+        and g.progress.get("Promoted", False)
+        and 0 < kept <= g.progress["DesiredCanaries"]
+        and g.ours.total() == g.theirs.total()
+    )
+
+
+def failure_outside_the_deployment_waits(d: Divergence, g: GroupDivergence) -> bool:
+    failed = g.count(DesiredStatus="run", ClientStatus="failed", JobVersion=d.theirs.version)
+    return (
+        d.type == "service"
+        and d.before.deployment in ("running", "paused")
+        and not g.progress
+        and not g.only_theirs
+        and len(g.only_ours) <= failed
+        and g.ours.total() <= g.spec["Count"]
     )
 
 
@@ -114,30 +242,47 @@ def other_old_allocations_go_first(d: Divergence, g: GroupDivergence) -> bool:
 
 
 def ended_canary_is_not_replaced(d: Divergence, g: GroupDivergence) -> bool:
-    ended = sum(
-        a["JobVersion"] == d.theirs.version and not is_live(a) and a["ClientStatus"] != "failed"
-        for a in g.allocations
-    )
     return (
         g.awaits_promotion
         and not g.only_theirs
         and _versions(g.only_ours) == {d.ours.version}
-        and len(g.only_ours) <= ended
+        and len(g.only_ours) <= _ended_canaries(d, g)
         and _newest(d, g.ours) <= g.progress["DesiredCanaries"]
     )
 
 
 def held_group_is_left_short(d: Divergence, g: GroupDivergence) -> bool:
-    """Ours fills the count, but with no more of the held version than its canaries, or than ran."""
-    is_held = g.awaits_promotion or d.theirs.deployment in ("failed", "paused")
+    """Each that only schedweb has stands for one of the same version that has ended."""
     canaries = g.progress["DesiredCanaries"] if g.awaits_promotion else 0
-    allowed = canaries or g.count(JobVersion=d.theirs.version)
     return (
         d.type == "service"
-        and is_held
+        and _is_held(d, g)
         and not g.only_theirs
+        and _by_version(g.only_ours) <= _ended(g)
         and g.ours.total() <= g.spec["Count"] + canaries
-        and _newest(d, g.ours) <= allowed
+        and (not canaries or _newest(d, g.ours) <= canaries)
+    )
+
+
+def failed_system_canaries_run_on(d: Divergence, g: GroupDivergence) -> bool:
+    return (
+        d.type == "system"
+        and g.awaits_promotion
+        and _statuses(d) == ("failed", "failed")
+        and g.ours.total() == g.theirs.total()
+        and not _newest(d, g.ours)
+        and _newest(d, g.theirs) > 0
+    )
+
+
+def scaling_runs_batch_work_again(d: Divergence, g: GroupDivergence) -> bool:
+    ended = g.count(DesiredStatus="run") - g.theirs.total()
+    return (
+        d.type == "batch"
+        and "scale" in d.step
+        and g.ours.total() == g.before.total()
+        and d.job["TaskGroups"] == d.versions[-2]["TaskGroups"]
+        and g.ours.total() < g.theirs.total() <= g.ours.total() + ended
     )
 
 
@@ -180,6 +325,51 @@ def group_without_a_limit_holds_the_deployment(d: Divergence) -> bool:
     )
 
 
+def system_deployment_skips_promotion(d: Divergence) -> bool:
+    groups = map(d.group, d.deployment.get("TaskGroups") or {})
+    return (
+        d.type == "system"
+        and d.ours.deployment in ("running", "paused")
+        and d.theirs.deployment == "successful"
+        and any(g.awaits_promotion for g in groups)
+    )
+
+
+def _is_same_job(d: Divergence) -> bool:
+    return (d.ours.version, d.ours.refused) == (d.theirs.version, d.theirs.refused)
+
+
+def _promotes_itself(g: GroupDivergence) -> bool:
+    return g.awaits_promotion and g.progress["AutoPromote"]
+
+
+def _failed(g: GroupDivergence) -> list[Json]:
+    return [a for a in g.allocations if a["ClientStatus"] == "failed"]
+
+
+def _ended_canaries(d: Divergence, g: GroupDivergence) -> int:
+    """Not counting the failed, which Nomad reschedules."""
+    failed = g.count(JobVersion=d.theirs.version, ClientStatus="failed")
+    return _ended(g)[d.theirs.version] - failed
+
+
+def _all_differing(d: Divergence, holds: Callable[[GroupDivergence], object]) -> bool:
+    return bool(d.groups()) and all(map(holds, d.groups()))
+
+
+def _is_held(d: Divergence, g: GroupDivergence) -> bool:
+    return g.awaits_promotion or d.theirs.deployment in ("failed", "paused")
+
+
+def _ended(g: GroupDivergence) -> Counter[int]:
+    return Counter(a["JobVersion"] for a in g.allocations if not is_live(a))
+
+
+def _old_failures(d: Divergence, g: GroupDivergence) -> int:
+    failed = {"DesiredStatus": "run", "ClientStatus": "failed"}
+    return g.count(**failed) - g.count(**failed, JobVersion=d.theirs.version)
+
+
 def _statuses(d: Divergence) -> tuple[str, str]:
     return d.ours.deployment, d.theirs.deployment
 
@@ -202,22 +392,36 @@ def _newest(d: Divergence, live: Counter[Live]) -> int:
 
 OF_THE_JOB: dict[str, Callable[[Divergence], bool]] = {
     "A revert to a stopped version": revert_to_a_stopped_version,
+    "`auto_revert` after scaling or stopping": untried_version_counts_as_stable,
     "A system job after a failed or cancelled deployment": system_job_gets_no_deployment,
+    "A failure on a draining node": failure_on_a_draining_node_loops,
+    "A stopped service with failed allocations is started again": restart_waits_for_old_failures,
+    "Promotion beside a failed allocation": promotion_stops_a_canary,
+    "Scaling down beside failed allocations": scaling_down_keeps_the_failed,
+    "`auto_promote` after a pause": resuming_does_not_promote,
+    "A canary that is lost or exits": ended_canary_blocks_auto_promotion,
+    "More canaries than `count`": canaries_beyond_the_count_are_missing,
 }
 OF_A_GROUP: dict[str, Callable[[Divergence, GroupDivergence], bool]] = {
     "A sysbatch job on a lost or drained node": sysbatch_ignores_its_node,
     "A sysbatch job that is started again": sysbatch_is_not_run_again,
     "Batch work that a drain stopped": drained_batch_runs_again,
-    "Scaling down beside failed allocations": scaling_down_keeps_the_failed,
-    "A system update with `max_parallel = 0`": system_update_without_a_limit_stalls,
+    "An update with `max_parallel = 0`": update_without_a_limit_stalls,
+    "System canaries whose deployment fails": failed_system_canaries_run_on,
     "A system update that is halted or awaits promotion": halted_system_update_goes_on,
     "Which old allocations are replaced first": other_old_allocations_go_first,
     "A canary that is lost or exits": ended_canary_is_not_replaced,
-    "A service that is short while its update is held": held_group_is_left_short,
+    "A service allocation that ends while its version is held": held_group_is_left_short,
+    "Scaling finished batch work to its present count": scaling_runs_batch_work_again,
     "Waiting work as a deployment fails": placement_outruns_the_failure,
+    "The number of system canaries": system_canaries_are_too_few,
+    "What is lost while its job's newest version is held": replacement_gets_the_held_version,
+    "Promotion of a group that is below its count": promotion_keeps_a_doubled_allocation,
+    "A failure in a group with `max_parallel = 0`": failure_outside_the_deployment_waits,
 }
 OF_THE_STATUS: dict[str, Callable[[Divergence], bool]] = {
     "Pausing a system deployment": system_pause_is_undone,
+    "System canaries on every node": system_deployment_skips_promotion,
     "A healthy allocation that ends during its deployment": ended_allocations_count_as_healthy,
     "A group that loses every allocation": lost_group_is_deployed_again,
     "A waiting group with `max_parallel = 0`": group_without_a_limit_holds_the_deployment,

@@ -27,3 +27,6 @@ class Outcome:
         live = ", ".join(f"{n} {a.group} v{a.version} {a.client_status}" for a, n in counts)
         refused = "refused; " if self.refused else ""
         return f"{refused}job v{self.version}, deployment {self.deployment}, {live or 'none live'}"
+
+
+NEVER_SETTLED = Outcome(deployment="never settled")

@@ -2,6 +2,7 @@
 
 import tomllib
 from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +11,12 @@ from conformance.job_files import mismatch
 from conformance.lockstep.divergence import Divergence
 from conformance.lockstep.histories import WEIGHTS, Event, History, Played, play, random_history
 from conformance.lockstep.jobs import Group, Job
-from conformance.lockstep.known_differences import explanation
+from conformance.lockstep.known_differences import (
+    OF_A_GROUP,
+    OF_THE_JOB,
+    OF_THE_STATUS,
+    explanation,
+)
 from conformance.lockstep.outcome import Live, Outcome
 from conformance.lockstep.reduction import reduced
 from conformance.lockstep.scenario_file import scenario_file
@@ -35,7 +41,7 @@ def test_a_job_file_that_is_read_otherwise_is_a_mismatch(nomad, ours, problem):
 
 def divergence(history, theirs, allocations=()):
     job = {"Stop": False, "TaskGroups": [{"Name": "app", "Count": 2}]}
-    return Divergence(history, play(history), theirs, job, State([], list(allocations)), set())
+    return Divergence(history, play(history), theirs, [job], State([], list(allocations)), set())
 
 
 def test_a_printed_divergence_replays_and_fails_at_its_last_step(tmp_path):
@@ -87,8 +93,21 @@ def test_a_listed_difference_excuses_only_what_its_cause_explains(drained, ours,
         History(Job("batch", SERVICE.groups), (2, 0)),
         [Played(0, {}, outcome(2)), Played(1, {}, outcome(ours))],
         outcome(theirs),
-        {"Stop": False, "TaskGroups": [{"Name": "app", "Count": 2}]},
+        [
+            {
+                "Version": 0,
+                "Stable": False,
+                "Stop": False,
+                "TaskGroups": [{"Name": "app", "Count": 2}],
+            }
+        ],
         State(allocations=[stopped] * drained),
         set(),
     )
     assert explanation(found) == ("Batch work that a drain stopped" if is_listed else None)
+
+
+def test_the_manual_lists_every_difference_that_is_excused():
+    manual = (Path(__file__).parents[2] / "docs/scheduling.md").read_text()
+    names = [*OF_THE_JOB, *OF_A_GROUP, *OF_THE_STATUS]
+    assert [name for name in names if f"\n| {name} |" not in manual] == []
