@@ -20,6 +20,10 @@ from conformance.lockstep.known_differences import explanation
 from conformance.lockstep.reduction import reduced
 from conformance.lockstep.scenario_file import scenario_file
 
+HISTORIES_PER_SERVER = 150
+
+Result = tuple[int, Divergence | None]  # the steps that agreed, and what ended them
+
 
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m conformance.lockstep", description=__doc__)
@@ -39,7 +43,7 @@ def is_unlisted(divergence: Divergence | None) -> bool:
     return divergence is not None and not explanation(divergence)
 
 
-def summary(results: list[tuple[int, Divergence | None]]) -> Iterator[str]:
+def summary(results: list[Result]) -> Iterator[str]:
     ends = Counter(explanation(found) for _, found in results if found)
     yield f"{len(results)} histories, in which {sum(steps for steps, _ in results)} steps agreed"
     yield f"{len(results) - ends.total():5} agreed to the end"
@@ -53,25 +57,30 @@ def main() -> int:
     options = read_options()
     numbers = range(options.first, options.first + options.histories)
     histories = {n: random_history(f"{options.seed}/{n}", options.events) for n in numbers}
-    with servers.nomad() as nomad, ThreadPoolExecutor(options.parallel) as pool:
 
-        def trial(candidates: list[History]) -> list[Divergence | None]:
-            results = pool.map(partial(compare, nomad), candidates)
-            return [found if is_unlisted(found) else None for _, found in results]
+    def side_by_side(batch: list[History], patience: float = 1) -> list[Result]:
+        """On a new Nomad: after some hundred histories, one may stop acting on forced drains."""
+        results: list[Result] = []
+        for start in range(0, len(batch), HISTORIES_PER_SERVER):
+            with servers.nomad() as nomad, ThreadPoolExecutor(options.parallel) as pool:
+                play = partial(compare, nomad, patience=patience)
+                results += pool.map(play, batch[start : start + HISTORIES_PER_SERVER])
+        return results
 
-        results = dict(
-            zip(numbers, pool.map(partial(compare, nomad), histories.values()), strict=True)
-        )
-        # A busy Nomad can seem to have finished a step when it has not.
-        doubtful = [n for n, (_, found) in results.items() if is_unlisted(found)]
-        slowly = pool.map(lambda n: compare(nomad, histories[n], patience=3), doubtful)
-        results.update(zip(doubtful, slowly, strict=True))
+    def trial(candidates: list[History]) -> list[Divergence | None]:
+        return [found if is_unlisted(found) else None for _, found in side_by_side(candidates)]
 
-        unlisted = {n: found for n, (_, found) in results.items() if found and is_unlisted(found)}
-        for place, (number, found) in enumerate(unlisted.items()):
-            shown = reduced(found, trial) if place < options.reduce else found
-            about = f"History {number} of seed {options.seed}, as Nomad played it."
-            print(scenario_file(shown, about), flush=True)
+    results = dict(zip(numbers, side_by_side(list(histories.values())), strict=True))
+    # A busy Nomad can seem to have finished a step when it has not.
+    doubtful = [n for n, (_, found) in results.items() if is_unlisted(found)]
+    slowly = side_by_side([histories[n] for n in doubtful], patience=3)
+    results.update(zip(doubtful, slowly, strict=True))
+
+    unlisted = {n: found for n, (_, found) in results.items() if found and is_unlisted(found)}
+    for place, (number, found) in enumerate(unlisted.items()):
+        shown = reduced(found, trial) if place < options.reduce else found
+        about = f"History {number} of seed {options.seed}, as Nomad played it."
+        print(scenario_file(shown, about), flush=True)
 
     print(*summary(list(results.values())), sep="\n", file=sys.stderr)
     if passed := len(doubtful) - len(unlisted):

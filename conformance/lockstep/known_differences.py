@@ -335,6 +335,18 @@ def system_deployment_skips_promotion(d: Divergence) -> bool:
     )
 
 
+def reverted_canaries_await_promotion(d: Divergence) -> bool:
+    earlier = [job for job in d.versions[:-1] if job["Stable"]]
+    proven = [(spec["Name"], spec["Tasks"]) for job in earlier for spec in job["TaskGroups"]]
+    waiting = [g for g in map(d.group, d.deployment.get("TaskGroups") or {}) if g.awaits_promotion]
+    return (
+        d.type == "system"
+        and _statuses(d) == ("successful", "running")
+        and bool(waiting)
+        and all((g.spec["Name"], g.spec["Tasks"]) in proven for g in waiting)
+    )
+
+
 def _is_same_job(d: Divergence) -> bool:
     return (d.ours.version, d.ours.refused) == (d.theirs.version, d.theirs.refused)
 
@@ -421,6 +433,7 @@ OF_A_GROUP: dict[str, Callable[[Divergence, GroupDivergence], bool]] = {
 }
 OF_THE_STATUS: dict[str, Callable[[Divergence], bool]] = {
     "Pausing a system deployment": system_pause_is_undone,
+    "A system job that is reverted during its canaries": reverted_canaries_await_promotion,
     "System canaries on every node": system_deployment_skips_promotion,
     "A healthy allocation that ends during its deployment": ended_allocations_count_as_healthy,
     "A group that loses every allocation": lost_group_is_deployed_again,
