@@ -14,8 +14,8 @@ from schedweb.advice.what_if.changes import DrainNodes, LoseNodes, Step
 from schedweb.advice.what_if.outcome import what_if
 from schedweb.domain.job import Job
 from schedweb.domain.reservation import Reservation
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import reservations
+from schedweb.engine.state.change import Change
 from schedweb.jobspec import job_source, read_job
 
 NOW = 1_800_000_000.0

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from schedweb.domain.job import Job
 from schedweb.domain.node import DeviceGroup, Node
-from schedweb.engine.change import Change
-from schedweb.engine.simulation import Simulation
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.operations.simulation import Simulation
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.jobspec import job_source, read_job
 
 GB = 1024

@@ -20,9 +20,9 @@ from schedweb.advice.moves.room import make_room
 from schedweb.advice.shapes import Shape
 from schedweb.domain.job import Group, Job, JobKey, Task
 from schedweb.domain.node import Node
-from schedweb.engine.change import Change
-from schedweb.engine.simulation import Simulation
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.operations.simulation import Simulation
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 NOW = 1_800_000_000.0
 UNIT = 1000  # MHz or MB
@@ -139,7 +139,7 @@ def _packs(items: list[Size], rooms: tuple[Size, ...]) -> bool:
 def _layout(snapshot: Snapshot) -> Layout:
     layout = []
     for node in snapshot.nodes:
-        present = snapshot.site(node.id).allocations
+        present = snapshot.occupancy(node.id).allocations
         cpu, memory = (
             sum(a.resources.cpu for a in present),
             sum(a.resources.memory for a in present),

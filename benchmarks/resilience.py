@@ -10,7 +10,7 @@ import time
 from benchmarks import fleet
 from schedweb.advice.fork import Fork
 from schedweb.advice.resilience.sweep import begin, sweep
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.snapshot import Snapshot
 
 NOW = 1_800_000_000.0
 

@@ -25,7 +25,7 @@ PATIENCE = 600
 
 def rate(workers: list[Worker], broker: Redis, nodes: int, jobs: int) -> float:
     """On new clusters, so that every measurement starts from the same state."""
-    from schedweb.control import doorbell
+    from schedweb.control import dispatch
     from schedweb.control.models import Cluster, Evaluation
     from schedweb.control.services.clusters import cluster_create
     from schedweb.control.services.jobs import job_submit
@@ -42,7 +42,7 @@ def rate(workers: list[Worker], broker: Redis, nodes: int, jobs: int) -> float:
             job_submit(cluster=cluster, user=None, job=replace(job, id=f"job-{number}"))
     broker.flush()  # running workers would have answered those rings as they came
     for cluster in clusters:
-        doorbell.ring(cluster.pk)
+        dispatch.wake_worker(cluster.pk)
 
     evaluations, started = Evaluation.objects.filter(cluster__in=clusters), time.monotonic()
     for worker in workers:

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from schedweb.domain.job import Constraint, Group, Job, JobKey, Task
 from schedweb.domain.node import DeviceGroup, Node
 from schedweb.domain.policy import Policy
-from schedweb.engine.change import Change
-from schedweb.engine.simulation import Simulation
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.operations.simulation import Simulation
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 NOW = 1_800_000_000.0
 

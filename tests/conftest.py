@@ -108,7 +108,7 @@ def api_of(db):
 @pytest.fixture
 def work(db):
     """Call it to do, in this thread, everything that is due."""
-    from schedweb.control.queue.worker import work_until_idle
+    from schedweb.control.worker.turn import work_until_idle
 
     return work_until_idle
 

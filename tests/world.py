@@ -4,7 +4,6 @@ from types import SimpleNamespace
 
 from schedweb.advice.what_if.changes import SubmitJob
 from schedweb.control import models
-from schedweb.control.queue.worker import work_until_idle
 from schedweb.control.services import (
     allocations,
     clusters,
@@ -17,6 +16,7 @@ from schedweb.control.services import (
     sweeps,
     what_ifs,
 )
+from schedweb.control.worker.turn import work_until_idle
 from schedweb.domain.reservation import Reservation
 from schedweb.formats.nomad.connection import Connection
 from schedweb.jobspec import job_source, read_job

@@ -13,10 +13,10 @@ from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import Job, JobKey, Source
 from schedweb.domain.policy import Policy
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import allocations, deployments, jobs, nodes
-from schedweb.engine.simulation import Simulation
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.operations.simulation import Simulation
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.formats.nomad.nodes import read_nodes
 from schedweb.jobspec import read_job
 

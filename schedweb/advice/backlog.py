@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 
 from schedweb.domain.job import JobKey
-from schedweb.engine.arrays import Mask
-from schedweb.engine.fit import suiting
-from schedweb.engine.ledger import Ledger
 from schedweb.engine.lifecycle import waking
-from schedweb.engine.seeker import Request, Seeker
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.placement.context import PlacementContext, Request
+from schedweb.engine.placement.fit import feasible_nodes
+from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.state.arrays import Mask
+from schedweb.engine.state.snapshot import Snapshot
 
 
 def lacking(snapshot: Snapshot, key: JobKey) -> Counter[str]:
@@ -47,19 +47,19 @@ def loosening(snapshot: Snapshot) -> Mask:
         loose[[row_of[id] for id in freed if id in row_of]] = True
         if freed or entry.gang_deadline is not None:
             for group in job.groups:
-                loose |= suiting(Seeker(Ledger(snapshot, job), group))
+                loose |= feasible_nodes(PlacementContext(ProposedUsage(snapshot, job), group))
     return loose
 
 
-def waiting_seeker(snapshot: Snapshot, key: JobKey, name: str) -> Seeker | None:
+def waiting_context(snapshot: Snapshot, key: JobKey, name: str) -> PlacementContext | None:
     """What seeks a node for the first allocation, or hold, that a waiting group lacks."""
     entry = snapshot.waiting.get(key)
     waiting = next((group for group in entry.groups if group.name == name), None) if entry else None
-    seeker = waking.seeker_of(snapshot, entry, name) if entry else None
-    if waiting is None or seeker is None:
+    context = waking.context_of_waiting(snapshot, entry, name) if entry else None
+    if waiting is None or context is None:
         return None
-    seeker.request = Request(waiting.index)
+    context.request = Request(waiting.index)
     for old in snapshot.allocations_of(key).values() if waiting.replacing else ():
         if old.live and (old.group, old.index) == (name, waiting.index) and not old.canary:
-            seeker.ledger.release(old)
-    return seeker
+            context.proposed.release(old)
+    return context

@@ -11,14 +11,14 @@ from msgspec.structs import replace
 from schedweb.advice.budget import check_time
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Trigger
-from schedweb.engine.change import Change
-from schedweb.engine.decision import Decision
+from schedweb.engine.evaluation.decision import Decision
 from schedweb.engine.lifecycle import deployments
 from schedweb.engine.lifecycle.waking import wake
-from schedweb.engine.record import Record
-from schedweb.engine.simulation import Simulation
-from schedweb.engine.snapshot import Snapshot
-from schedweb.engine.status import group_counts
+from schedweb.engine.operations.simulation import Simulation
+from schedweb.engine.record.entries import Record
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine.state.status import group_counts
 
 _MOMENT = 0.001  # ids are seeded by the time, so each fork starts a little after its parent
 
@@ -75,7 +75,7 @@ class Fork(Simulation):
         self.run()
         while change := self._promotion(promote) or self._next_deadline(drains):
             for node_id in change.nodes:
-                self.overdue.update(a.id for a in self.snapshot.site(node_id).allocations)
+                self.overdue.update(a.id for a in self.snapshot.occupancy(node_id).allocations)
             self.apply(change)
             self.run()
 

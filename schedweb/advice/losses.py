@@ -7,13 +7,13 @@ from schedweb.advice.what_if.changes import loss
 from schedweb.advice.what_if.effects import shortfalls
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.engine.reserving import GROUP
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.evaluation.reserving import GROUP
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.summary import group_summary, summary
-from schedweb.explain.words import Told, group_name
+from schedweb.explain.words import OutputValue, group_name
 
 
-class Shortage(Told, frozen=True):
+class Shortage(OutputValue, frozen=True):
     """A group that lacks allocations, or a reservation that lacks holds."""
 
     job: str

@@ -13,8 +13,8 @@ from schedweb.advice.fork import Fork
 from schedweb.advice.losses import Shortage, shortages
 from schedweb.domain.errors import Refused
 from schedweb.domain.node import Node
-from schedweb.engine.occasion import OutOfTime
-from schedweb.explain.words import Told, count, listing
+from schedweb.engine.placement.decision_context import OutOfTime
+from schedweb.explain.words import OutputValue, count, listing
 
 MOST_ORDERS = 8
 MOST_SHORTAGES = 20
@@ -23,7 +23,7 @@ SECONDS = 3.0  # for the orders of one answer
 Order = Sequence[Node]
 
 
-class OtherOrder(Told, frozen=True):
+class OtherOrder(OutputValue, frozen=True):
     """An order of the losses that leaves some work shorter than losing the nodes at once does."""
 
     nodes: list[str]

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.changes import submission
 from schedweb.domain.job import Job
-from schedweb.engine.change import Change
-from schedweb.engine.decision import Decision
-from schedweb.engine.occasion import OutOfTime
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.evaluation.decision import Decision
+from schedweb.engine.placement.decision_context import OutOfTime
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 SECONDS = 1.0  # the editor plans as one types
 

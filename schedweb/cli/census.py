@@ -1,6 +1,6 @@
 """What a cluster holds, in a phrase."""
 
-from schedweb.engine.change import Change
+from schedweb.engine.state.change import Change
 from schedweb.explain.words import count
 
 

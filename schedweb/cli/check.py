@@ -17,9 +17,9 @@ def check(
 ) -> None:
     """Check that no node is overcommitted and no work is lost or stuck. Exits 1 if any is."""
     start_django(migrate=False)
-    from schedweb.control.invariants import cluster_faults, database_faults
     from schedweb.control.models import Cluster
     from schedweb.control.selectors.clusters import cluster_get
+    from schedweb.control.selectors.invariants import cluster_faults, database_faults
 
     with refusals_explained():
         clusters = [cluster_get(None, name) for name in names] if names else Cluster.objects.all()

@@ -161,8 +161,8 @@ def _print_preview(found: "Preview") -> None:
 def _report(cluster: "Cluster") -> None:
     from schedweb.cli.census import census
     from schedweb.control.selectors.evaluations import evaluation_get
-    from schedweb.control.snapshots import snapshot_of
-    from schedweb.engine.change import Change
+    from schedweb.control.store.snapshots import snapshot_of
+    from schedweb.engine.state.change import Change
 
     cluster.refresh_from_db()
     snapshot = snapshot_of(cluster)

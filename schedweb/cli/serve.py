@@ -37,7 +37,7 @@ def serve(
         fail(f"Cannot listen on {bind}: {error.strerror}. Choose another address with --bind.")
     url = _allow(host, listener.getsockname()[1])
     if demo:
-        from schedweb.control.services.demo import demo_install
+        from schedweb.control.demo import demo_install
 
         demo_install()
     start_watchdog()

@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 from celery import shared_task
 
-from schedweb.control.doorbell import MIRROR_TASK, PRUNE_TASK, SWEEP_TASK, TICK_TASK, WORK_TASK
+from schedweb.control.dispatch import MIRROR_TASK, PRUNE_TASK, SWEEP_TASK, TICK_TASK, WORK_TASK
 from schedweb.control.outages import outage_tolerated
-from schedweb.control.queue import tick, worker
 from schedweb.control.services.mirror_refresh import mirrors_refresh_due
 from schedweb.control.services.retention import prune_everything
 from schedweb.control.services.sweep_work import sweeps_work
+from schedweb.control.worker import tick, turn
 
 
 def work(cluster_id: int) -> None:
-    worker.work(cluster_id)
+    turn.work(cluster_id)
     tick.tick_if_crowded_out(served=cluster_id)
 
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Literal
 
 from schedweb.domain.allocation import Allocation
-from schedweb.engine.decision import Decision
-from schedweb.engine.simulation import Simulation
-from schedweb.engine.snapshot import Snapshot
-from schedweb.explain.words import Told
+from schedweb.engine.evaluation.decision import Decision
+from schedweb.engine.operations.simulation import Simulation
+from schedweb.engine.state.snapshot import Snapshot
+from schedweb.explain.words import OutputValue
 
 
-class Fate(Told, frozen=True):
+class Fate(OutputValue, frozen=True):
     state: Literal["moved", "waiting", "gone"]
     text: str
     node: str = ""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from schedweb.engine.arrays import Mask
-from schedweb.engine.record import Check, GroupRecord, Record
-from schedweb.engine.rules import rule_of
-from schedweb.engine.rules.base import shortfall
+from schedweb.engine.placement.rules import rule_of
+from schedweb.engine.placement.rules.base import shortfall
+from schedweb.engine.record.entries import Check, GroupRecord, Record
+from schedweb.engine.state.arrays import Mask
 from schedweb.explain.reading import (
     first_failures,
     in_question,
@@ -15,7 +15,7 @@ from schedweb.explain.reading import (
     tally,
     telling_checks,
 )
-from schedweb.explain.words import Told, amount
+from schedweb.explain.words import OutputValue, amount
 
 NAMED_NODES = 10
 NAMED_VALUES = 4
@@ -24,7 +24,7 @@ NAMED_VALUES = 4
 _OTHERS = {"ready": "others are"} | dict.fromkeys(("driver", "volume", "ports"), "on others it is")
 
 
-class Step(Told, frozen=True):
+class Step(OutputValue, frozen=True):
     index: int  # among the group's checks
     rule: str
     stage: str
@@ -36,7 +36,7 @@ class Step(Told, frozen=True):
     note: str
 
 
-class Reason(Told, frozen=True):
+class Reason(OutputValue, frozen=True):
     step: int | None  # None for nodes that no rule turned down
     rule: str
     count: int
@@ -49,7 +49,7 @@ class Reason(Told, frozen=True):
         return list(zip(self.node_ids, self.nodes, strict=False))
 
 
-class Coverage(Told, frozen=True):
+class Coverage(OutputValue, frozen=True):
     covered: int
     total: int
     missing: list[Reason]

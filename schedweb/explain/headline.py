@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from schedweb.engine.record import GangRecord, GroupRecord, Record
-from schedweb.engine.rules import rule_of
+from schedweb.engine.placement.rules import rule_of
+from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
 from schedweb.explain.funnel import Step, funnel
 from schedweb.explain.reading import (
     failure_subject,
@@ -14,10 +14,10 @@ from schedweb.explain.reading import (
     keeper_name,
     telling_checks,
 )
-from schedweb.explain.words import Told, count, listing, sentence, sentences
+from schedweb.explain.words import OutputValue, count, listing, sentence, sentences
 
 
-class Impact(Told, frozen=True):
+class Impact(OutputValue, frozen=True):
     """What a decision does to running allocations. `text` is empty if it leaves them all alone."""
 
     stops: int = 0

@@ -1,11 +1,11 @@
 """The nodes that lacked only room, and who had it."""
 
 from schedweb.domain.job import JobKey
-from schedweb.engine.record import GroupRecord, Holder, KeptOut, NearMiss, Record
+from schedweb.engine.record.entries import GroupRecord, Holder, KeptOut, NearMiss, Record
 from schedweb.explain.reading import keeper_name, node_id, node_name
 from schedweb.explain.verdicts import Verdict, verdict_on
 from schedweb.explain.words import (
-    Told,
+    OutputValue,
     amounts,
     group_name,
     job_name,
@@ -18,7 +18,7 @@ NAMED_HOLDERS = 3
 NOTABLE_SHARE = 0.1  # of what one allocation asks for
 
 
-class Holding(Told, frozen=True):
+class Holding(OutputValue, frozen=True):
     """What one group's allocations, or one reservation's holds, take of a node."""
 
     job: str  # empty for a reservation
@@ -31,7 +31,7 @@ class Holding(Told, frozen=True):
     text: str
 
 
-class Miss(Told, frozen=True):
+class Miss(OutputValue, frozen=True):
     node: str
     node_id: str
     shortfalls: list[Verdict]
@@ -48,7 +48,7 @@ class Miss(Told, frozen=True):
         )
 
 
-class KeptOutBy(Told, frozen=True):
+class KeptOutBy(OutputValue, frozen=True):
     reservation: str
     nodes: list[str]
     until: float | None

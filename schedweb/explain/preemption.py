@@ -1,11 +1,18 @@
 """The account of an eviction: what was short, who went, who stayed, and why there."""
 
 from schedweb.domain.allocation import VictimClass
-from schedweb.engine.record import Eviction, EvictionCost, GroupRecord, NoEviction, Record, Tenant
+from schedweb.engine.record.entries import (
+    AllocationSummary,
+    Eviction,
+    EvictionCost,
+    GroupRecord,
+    NoEviction,
+    Record,
+)
 from schedweb.explain.fates import Fate, Fates
 from schedweb.explain.reading import node_id, node_name
 from schedweb.explain.words import (
-    Told,
+    OutputValue,
     allocation_name,
     amounts,
     count,
@@ -28,7 +35,7 @@ _GOES_AFTER: dict[VictimClass, str] = {
 }
 
 
-class Resident(Told, frozen=True):
+class Resident(OutputValue, frozen=True):
     """An allocation on the node where room was made: a victim, or one that was spared."""
 
     allocation_id: str
@@ -48,7 +55,7 @@ class Resident(Told, frozen=True):
         return sentence(self.text.partition(": ")[2])
 
 
-class Preemption(Told, frozen=True):
+class Preemption(OutputValue, frozen=True):
     allocation: str  # the one that needed the room
     group: str
     choice: int
@@ -116,7 +123,9 @@ def account(
     )
 
 
-def eviction_reason(record: Record, group: GroupRecord, eviction: Eviction, victim: Tenant) -> str:
+def eviction_reason(
+    record: Record, group: GroupRecord, eviction: Eviction, victim: AllocationSummary
+) -> str:
     """The victim's side, in one sentence."""
     choice = group.choices[eviction.choice]
     node, evictor = (
@@ -165,11 +174,11 @@ def _not_enough(why: NoEviction) -> str:
     )
 
 
-def _name(tenant: Tenant) -> str:
+def _name(tenant: AllocationSummary) -> str:
     return allocation_name(tenant.job, tenant.group, tenant.index)
 
 
-def _resident(tenant: Tenant, text: str, fate: Fate | None = None) -> Resident:
+def _resident(tenant: AllocationSummary, text: str, fate: Fate | None = None) -> Resident:
     return Resident(
         allocation_id=tenant.allocation_id,
         name=_name(tenant),
@@ -184,7 +193,7 @@ def _resident(tenant: Tenant, text: str, fate: Fate | None = None) -> Resident:
     )
 
 
-def _why_evicted(victim: Tenant, eviction: Eviction) -> str:
+def _why_evicted(victim: AllocationSummary, eviction: Eviction) -> str:
     freed = amounts({rule: victim.holds.get(rule, 0) for rule in eviction.short})
     last_resort = (
         f"It is {_CLASSES[victim.victim_class]}, but all who go before it were not enough."
@@ -195,7 +204,7 @@ def _why_evicted(victim: Tenant, eviction: Eviction) -> str:
     )
 
 
-def _why_spared(record: Record, tenant: Tenant) -> str:
+def _why_spared(record: Record, tenant: AllocationSummary) -> str:
     match tenant.spared:
         case "class":
             return f"Spared: {_GOES_AFTER[tenant.victim_class]}."

@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from schedweb.engine.record import Choice, GroupRecord, Record
-from schedweb.engine.scores import TERMS_EXPLAINED, contributions
+from schedweb.engine.placement.scores import TERMS_EXPLAINED, contributions
+from schedweb.engine.record.entries import Choice, GroupRecord, Record
 from schedweb.explain.reading import node_id, node_name, placed_by_row
-from schedweb.explain.words import Told, allocation_name
+from schedweb.explain.words import OutputValue, allocation_name
 
 _MOST_DIGITS = 8
 
 
-class Part(Told, frozen=True):
+class Part(OutputValue, frozen=True):
     name: str
     value: float
     share: float  # of the score; the shares add up to it
     meaning: str
 
 
-class Candidate(Told, frozen=True):
+class Candidate(OutputValue, frozen=True):
     node: str
     node_id: str
     rank: int | None  # at the group's first placement; None for a later placement's runner-up
@@ -27,7 +27,7 @@ class Candidate(Told, frozen=True):
     placed: int = 0  # how many of this decision's allocations went there
 
 
-class Placement(Told, frozen=True):
+class Placement(OutputValue, frozen=True):
     allocation: str
     group: str
     index: int

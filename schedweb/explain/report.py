@@ -3,7 +3,7 @@
 from msgspec.structs import asdict
 
 from schedweb.domain.errors import NotFound
-from schedweb.engine.record import GangRecord, GroupRecord, Record
+from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
 from schedweb.explain import ranking
 from schedweb.explain.fates import Fates
 from schedweb.explain.funnel import Coverage, Reason, Step, coverage, funnel, reasons
@@ -13,10 +13,10 @@ from schedweb.explain.preemption import Preemption, account, no_eviction
 from schedweb.explain.ranking import Candidate, Placement, why_here
 from schedweb.explain.reading import failure_subject
 from schedweb.explain.summary import gang_summary, group_summary, summary
-from schedweb.explain.words import Told, job_name, listing
+from schedweb.explain.words import OutputValue, job_name, listing
 
 
-class GroupReport(Told, frozen=True):
+class GroupReport(OutputValue, frozen=True):
     name: str
     wanted: int
     placed: int
@@ -51,7 +51,7 @@ class GroupReport(Told, frozen=True):
         return bool(self.updates["stop"] or self.preemptions)
 
 
-class GangReport(Told, frozen=True):
+class GangReport(OutputValue, frozen=True):
     fit: int
     total: int
     placeholders: int
@@ -61,7 +61,7 @@ class GangReport(Told, frozen=True):
     text: str
 
 
-class Explanation(Told, frozen=True):
+class Explanation(OutputValue, frozen=True):
     job: str
     namespace: str
     type: str

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from schedweb.engine.record import GangRecord, GroupRecord, Record
+from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
 from schedweb.explain.funnel import Reason, coverage, reasons
 from schedweb.explain.misses import holder_name, holders_in_the_way, kept_out
 from schedweb.explain.reading import failure_subject, node_name

@@ -6,10 +6,10 @@ from typing import Literal, get_args, overload
 import numpy as np
 
 from schedweb.domain.errors import Refused
-from schedweb.engine.arrays import Floats, Ints, Labels, Mask
-from schedweb.engine.record import Check, GroupRecord, Record
-from schedweb.engine.rules import rule_of
-from schedweb.engine.rules.base import shortfall
+from schedweb.engine.placement.rules import rule_of
+from schedweb.engine.placement.rules.base import shortfall
+from schedweb.engine.record.entries import Check, GroupRecord, Record
+from schedweb.engine.state.arrays import Floats, Ints, Labels, Mask
 from schedweb.explain.reading import (
     find_rows,
     first_failures,
@@ -22,12 +22,12 @@ from schedweb.explain.reading import (
     placed_by_row,
     telling_checks,
 )
-from schedweb.explain.words import Told, listing
+from schedweb.explain.words import OutputValue, listing
 
 Show = Literal["all", "fitting", "failing", "placed"]
 
 
-class Column(Told, frozen=True):
+class Column(OutputValue, frozen=True):
     index: int
     rule: str
     label: str
@@ -35,7 +35,7 @@ class Column(Told, frozen=True):
     line: int | None
 
 
-class Verdict(Told, frozen=True):
+class Verdict(OutputValue, frozen=True):
     """What one rule made of one node. For an amount, `actual` is what was free."""
 
     rule: str
@@ -58,7 +58,7 @@ class Verdict(Told, frozen=True):
         return f"it is {self.message}" if first[:1].isdigit() else self.message
 
 
-class NodeVerdict(Told, frozen=True):
+class NodeVerdict(OutputValue, frozen=True):
     """The rank is from the group's first placement, the verdicts from its first failure if any.
 
     So a node can have both: it fitted at first, and was full by the time one did not fit.

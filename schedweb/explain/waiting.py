@@ -1,8 +1,8 @@
 """What waiting work is waiting for."""
 
 from schedweb.domain.queue import Waiting
-from schedweb.engine.record import Record
-from schedweb.engine.rules import rule_of
+from schedweb.engine.placement.rules import rule_of
+from schedweb.engine.record.entries import Record
 from schedweb.explain.funnel import reasons
 from schedweb.explain.words import job_name, listing, moment, sentence
 

@@ -3,18 +3,18 @@
 from typing import Literal
 
 from schedweb.domain.errors import NotFound, Refused
-from schedweb.engine.record import GroupRecord, Record
+from schedweb.engine.record.entries import GroupRecord, Record
 from schedweb.explain.ranking import Candidate, candidate_at, candidates, lead, load_tiebreak
 from schedweb.explain.reading import find_rows, node_id
 from schedweb.explain.verdicts import NodeVerdict, NodeVerdicts
-from schedweb.explain.words import Told, count, group_name, listing, sentence, sentences
+from schedweb.explain.words import OutputValue, count, group_name, listing, sentence, sentences
 
 NAMED_FAILURES = 3
 
 Outcome = Literal["chosen", "outranked", "unfit", "unjudged"]
 
 
-class WhyNot(Told, frozen=True):
+class WhyNot(OutputValue, frozen=True):
     verdict: NodeVerdict
     outcome: Outcome
     candidate: Candidate | None  # this node, if it was ranked

@@ -12,7 +12,7 @@ _NOUNS = {"ports": "port", "cores": "core", "devices": "device", "max_allocs": "
 _PERIODS = ((86_400, "d"), (3_600, "h"), (60, "m"), (1, "s"))
 
 
-class Told(msgspec.Struct, frozen=True):
+class OutputValue(msgspec.Struct, frozen=True):
     """The base of what explanations return: plain values for templates, JSON and the terminal."""
 
 

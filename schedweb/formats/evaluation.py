@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from schedweb.engine.record import Record
+from schedweb.engine.record.entries import Record
 from schedweb.explain.fates import Fates
 from schedweb.explain.preemption import Preemption, account, eviction_reason
 from schedweb.explain.ranking import Candidate, Placement, why_here

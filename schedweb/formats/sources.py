@@ -8,8 +8,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from schedweb.domain.policy import Policy
-from schedweb.engine.change import Change
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.formats.folder import Contents, read_folder
 from schedweb.formats.inventory import MAX_BYTES, Inventory, read_inventory
 from schedweb.formats.nomad.client import NomadClient

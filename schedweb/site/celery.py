@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import close_old_connections
 from kombu.connection import Connection
 
-from schedweb.control.doorbell import MIRROR_TASK, PRUNE_TASK, SWEEP_TASK, TICK_TASK, WORK_TASK
+from schedweb.control.dispatch import MIRROR_TASK, PRUNE_TASK, SWEEP_TASK, TICK_TASK, WORK_TASK
 
 SCHEDULING_QUEUE = "schedweb.scheduling"
 SLOW_QUEUE = "schedweb.slow"  # so that pruning, mirrors and advice never delay a placement

@@ -19,10 +19,10 @@ from prometheus_client.registry import Collector
 from schedweb.api.authentication import bearer_secret
 from schedweb.control import access
 from schedweb.control.access import Ability
-from schedweb.control.queue.tally import BOUNDS
 from schedweb.control.selectors.health import readiness
 from schedweb.control.selectors.metrics import ClusterFigures, cluster_figures
 from schedweb.control.services.tokens import token_authenticate
+from schedweb.control.store.tally import BOUNDS
 
 
 @login_not_required

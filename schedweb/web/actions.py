@@ -14,10 +14,10 @@ from django.http.response import HttpResponseBase
 
 from schedweb.control.forms import conflicts
 from schedweb.control.forms.conflicts import FormConflict, Original
-from schedweb.control.idempotency import Answer, once
 from schedweb.control.models import Cluster
 from schedweb.control.refusals import status_of
-from schedweb.control.write import cluster_lock
+from schedweb.control.services.idempotency import Answer, once
+from schedweb.control.write.transaction import cluster_lock
 from schedweb.domain.errors import Refused
 from schedweb.web.pages import show
 

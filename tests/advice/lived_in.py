@@ -3,9 +3,9 @@
 from functools import cache
 
 from schedweb.advice.fork import Fork
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import nodes
-from schedweb.engine.simulation import Simulation
+from schedweb.engine.operations.simulation import Simulation
+from schedweb.engine.state.change import Change
 from tests.builders import cluster
 from tests.engine.chance import Chance, act_as_machines
 from tests.engine.test_properties import EVERY_TYPE, Watched

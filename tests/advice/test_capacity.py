@@ -14,8 +14,8 @@ from schedweb.advice.fork import Fork
 from schedweb.advice.selection import Selection
 from schedweb.advice.shapes import Shape, copies
 from schedweb.domain.errors import Refused
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import nodes
+from schedweb.engine.state.change import Change
 from tests.advice.lived_in import SEEDS, at_rest, lost, really, remove
 from tests.builders import NOW, cluster, constraint, group, job, key, live, node
 from tests.engine.chance import Chance

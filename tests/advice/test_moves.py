@@ -16,8 +16,8 @@ from schedweb.advice.moves.spreads import misplaced
 from schedweb.domain.errors import Conflict
 from schedweb.domain.job import Gang, Port, Spread, SpreadTarget
 from schedweb.domain.reservation import Reservation
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import allocations, jobs, reservations
+from schedweb.engine.state.change import Change
 from tests.advice.lived_in import SEEDS, lived_in, lost
 from tests.builders import (
     NOW,

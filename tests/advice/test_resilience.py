@@ -44,7 +44,7 @@ def test_a_loss_shown_harmless_is_harmless_when_played():
         rest = at_rest(seed, size=24)
         quick, full = swept(rest, "node"), swept(rest, "node", play_all=True)
         assert quick == replace(full, played=quick.played)
-        spared += sum(bool(rest.snapshot.site(n.id).allocations) for n in rest.snapshot.nodes)
+        spared += sum(bool(rest.snapshot.occupancy(n.id).allocations) for n in rest.snapshot.nodes)
         spared -= quick.played
     assert spared > 10, "the short cut was hardly taken for a node with something on it"
 

@@ -4,10 +4,10 @@ import pytest
 from django.apps import apps
 
 from schedweb.control import limits
-from schedweb.control.invariants import cluster_faults
 from schedweb.control.models import Cluster
+from schedweb.control.selectors.invariants import cluster_faults
 from schedweb.control.services.sweep_work import sweeps_work
-from schedweb.control.snapshots import forget, load_afresh, snapshot_of
+from schedweb.control.store.snapshots import forget, load_afresh, snapshot_of
 from tests.api.calling import job_file
 
 QUESTIONS = {

@@ -5,7 +5,7 @@ from django.db import transaction
 
 from schedweb.api.reference import openapi_document
 from schedweb.control import models
-from schedweb.control.services.demo import demo_install
+from schedweb.control.demo import demo_install
 from schedweb.control.services.mirrors import mirror_create
 from schedweb.formats.nomad.connection import Connection
 from tests.api.calling import Api, job_file
@@ -22,7 +22,7 @@ def operations_with_bodies():
 @pytest.fixture
 def demo(api_of, admin, work, monkeypatch):
     """With what the demo lacks: a second version, a job to dispatch and a mirror."""
-    monkeypatch.setattr("schedweb.control.doorbell.send", lambda *_: None)  # no mirror is read
+    monkeypatch.setattr("schedweb.control.dispatch.send", lambda *_: None)  # no mirror is read
     demo_install()
     api = Api(api_of(admin), "demo")
     api.submit("report", job='type = "batch"\nparameterized {}')

@@ -14,8 +14,8 @@ from schedweb.control.services.clusters import cluster_update
 from schedweb.control.services.jobs import job_submit
 from schedweb.control.services.reservations import reservation_create
 from schedweb.control.services.transfer import cluster_export
-from schedweb.control.snapshots import snapshot_of
 from schedweb.control.store.load import load_with_history
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.reservation import Owner, Reservation
 from schedweb.formats.nomad import client
 from schedweb.jobspec import job_source, read_job

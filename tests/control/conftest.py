@@ -4,7 +4,7 @@ from schedweb.control.models import Cluster
 from schedweb.control.selectors.evaluations import evaluation_get, evaluations_of
 from schedweb.control.services.jobs import job_submit
 from schedweb.control.services.nodes import nodes_register
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from tests.builders import key
 
 

@@ -3,15 +3,15 @@
 import pytest
 
 from schedweb.control import models
-from schedweb.control.invariants import cluster_faults
 from schedweb.control.selectors.evaluations import evaluation_latest, evaluation_record
+from schedweb.control.selectors.invariants import cluster_faults
 from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.services import clusters, nodes, reservations, transfer
-from schedweb.control.write import cluster_write
+from schedweb.control.write.transaction import cluster_write
 from schedweb.domain.job import Gang, Periodic
 from schedweb.domain.reservation import Reservation
-from schedweb.engine.change import Change
-from schedweb.engine.gangs import placeholders_of
+from schedweb.engine.evaluation.gangs import placeholders_of
+from schedweb.engine.state.change import Change
 from tests.builders import group, job, key, node
 
 

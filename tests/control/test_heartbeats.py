@@ -2,10 +2,10 @@
 
 import pytest
 
-from schedweb.control.queue.tick import tick
 from schedweb.control.selectors.health import readiness
 from schedweb.control.services.clusters import cluster_update
 from schedweb.control.services.heartbeats import heartbeats_listen, node_heartbeat
+from schedweb.control.worker.tick import tick
 from tests.builders import job, node
 
 

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from schedweb.control import models
-from schedweb.control.invariants import cluster_faults, database_faults
+from schedweb.control.selectors.invariants import cluster_faults, database_faults
 from schedweb.control.services.nodes import node_drain, node_set_eligibility
 from schedweb.control.store.save import as_json
 from schedweb.domain.job import Port, UpdatePolicy

@@ -10,7 +10,7 @@ from schedweb.control.services import mirrors
 from schedweb.control.services.clusters import cluster_fork
 from schedweb.control.services.jobs import job_stop
 from schedweb.control.services.mirror_refresh import mirror_import, mirrors_refresh_due
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.formats.inventory import node_id, read_inventory
 from schedweb.formats.nomad import client

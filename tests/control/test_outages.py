@@ -5,9 +5,9 @@ import pytest
 from django.db import InternalError, OperationalError, connection
 
 from schedweb.control import models
-from schedweb.control.doorbell import WORK_TASK
-from schedweb.control.invariants import cluster_faults, database_faults
+from schedweb.control.dispatch import WORK_TASK
 from schedweb.control.outages import outage_message
+from schedweb.control.selectors.invariants import cluster_faults, database_faults
 from schedweb.control.store import history, sql
 from schedweb.site.celery import app
 from tests.builders import job, node

@@ -3,11 +3,11 @@
 import pytest
 
 from schedweb.control import models
-from schedweb.control.queue import attempts, worker
 from schedweb.control.selectors.evaluations import evaluation_record
 from schedweb.control.selectors.queue import queue_entries
 from schedweb.control.services.jobs import job_evaluate, job_purge, job_stop
 from schedweb.control.services.nodes import node_set_eligibility, node_set_status
+from schedweb.control.worker import attempts, turn
 from tests.builders import constraint, group, job, key, node
 
 
@@ -114,7 +114,7 @@ def test_after_repeated_conflicts_it_decides_under_the_lock(main, decisions):
 
     decisions.meanwhile += [interfere] * 10
     assert main.run(big("web")).status == "complete"
-    assert locked == [False] * worker.OPTIMISTIC_TRIES + [True]
+    assert locked == [False] * turn.OPTIMISTIC_TRIES + [True]
 
 
 def test_room_that_appears_during_a_failing_attempt_is_not_missed(main, decisions):
@@ -208,9 +208,9 @@ def test_the_queue_says_what_waits_and_why(clock, main):
 
 
 def test_an_unsuitable_node_wakes_none_of_2000_parked_jobs(clock, main, decisions):
-    from schedweb.control.write import cluster_write
-    from schedweb.engine.change import Change
+    from schedweb.control.write.transaction import cluster_write
     from schedweb.engine.lifecycle.jobs import submit
+    from schedweb.engine.state.change import Change
 
     main.add(node("a"))
     picky = (constraint("meta.tier", "=", "gold"),)
@@ -237,8 +237,8 @@ def test_nodes_that_fail_together_are_answered_by_one_decision(main, decisions, 
         if failing:
             main.call(node_set_status, node_id=failing.pop(0), status="down")
 
-    monkeypatch.setattr(worker, "NODES_WAIT_SECONDS", 60)
-    monkeypatch.setattr(worker.time, "sleep", pause)
+    monkeypatch.setattr(turn, "NODES_WAIT_SECONDS", 60)
+    monkeypatch.setattr(turn.time, "sleep", pause)
     main.call(node_set_status, node_id="a", status="down")
     main.work()
 

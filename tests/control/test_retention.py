@@ -1,6 +1,6 @@
 from schedweb.control import models
-from schedweb.control.invariants import cluster_faults
 from schedweb.control.selectors.evaluations import record_get
+from schedweb.control.selectors.invariants import cluster_faults
 from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.services import allocations, launches, nodes, retention
 from schedweb.control.services.retention import DAY, prune_everything

@@ -4,10 +4,10 @@ import pytest
 from django.db import OperationalError, connection
 
 from schedweb.control import models
-from schedweb.control.invariants import cluster_faults, database_faults
 from schedweb.control.selectors.clusters import cluster_after, cluster_for_region
 from schedweb.control.selectors.evaluations import evaluation_record, record_fates, record_get
 from schedweb.control.selectors.events import events_of
+from schedweb.control.selectors.invariants import cluster_faults, database_faults
 from schedweb.control.selectors.jobs import job_summary, job_versions
 from schedweb.control.services import (
     allocations,
@@ -19,10 +19,10 @@ from schedweb.control.services import (
     nodes,
 )
 from schedweb.control.store import sql
-from schedweb.control.write import cluster_write
+from schedweb.control.write.transaction import cluster_write
 from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.domain.job import JobKey, Parameterized, UpdatePolicy
-from schedweb.engine.change import Change
+from schedweb.engine.state.change import Change
 from schedweb.formats.inventory import read_inventory
 from tests.builders import group, job, key, node
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 import pytest
 from django.db import transaction
 
-from schedweb.control import models, snapshots
-from schedweb.control.invariants import cluster_faults
+from schedweb.control import models
 from schedweb.control.selectors.clusters import cluster_get
+from schedweb.control.selectors.invariants import cluster_faults
 from schedweb.control.services import (
     allocations,
     deployments,
@@ -19,11 +19,12 @@ from schedweb.control.services import (
 )
 from schedweb.control.services.clusters import cluster_update
 from schedweb.control.services.retention import cluster_prune
-from schedweb.control.write import cluster_write
+from schedweb.control.store import snapshots
+from schedweb.control.write.transaction import cluster_write
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Gang, Port, ReschedulePolicy, UpdatePolicy
 from schedweb.domain.reservation import Owner, Reservation
-from schedweb.engine.change import Change
+from schedweb.engine.state.change import Change
 from tests.builders import group, job, key, node
 
 

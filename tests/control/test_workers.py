@@ -6,14 +6,14 @@ import threading
 import pytest
 from django.db import OperationalError, connections
 
-from schedweb.control import doorbell, models, tasks
-from schedweb.control.invariants import cluster_faults
-from schedweb.control.queue import attempts, tick, worker
-from schedweb.control.queue.lease import Lease
+from schedweb.control import dispatch, models, tasks
 from schedweb.control.selectors.health import readiness, scheduling_delay
+from schedweb.control.selectors.invariants import cluster_faults
 from schedweb.control.selectors.queue import queue_entries
 from schedweb.control.services.clusters import cluster_delete
 from schedweb.control.store import history
+from schedweb.control.store.lease import Lease
+from schedweb.control.worker import attempts, tick, turn
 from schedweb.engine.lifecycle import timers
 from tests.builders import group, job, key, node
 from tests.support import eventually
@@ -22,7 +22,7 @@ from tests.support import eventually
 @pytest.fixture
 def rings(monkeypatch):
     rung = []
-    monkeypatch.setattr(doorbell, "ring", rung.append)
+    monkeypatch.setattr(dispatch, "wake_worker", rung.append)
     return rung
 
 
@@ -107,7 +107,7 @@ def test_a_crashing_timer_does_not_hold_up_evaluations(clock, main, monkeypatch)
     monkeypatch.setattr(timers, "tick", lambda *_: 1 / 0)
     clock.advance(301)
     assert main.run(job("web")).status == "complete"
-    assert main.row.due_at == clock.now + worker.TIMER_RETRY_SECONDS
+    assert main.row.due_at == clock.now + turn.TIMER_RETRY_SECONDS
 
 
 def test_a_leased_cluster_is_left_alone_until_the_lease_runs_out(clock, main, settings, rings):
@@ -115,13 +115,13 @@ def test_a_leased_cluster_is_left_alone_until_the_lease_runs_out(clock, main, se
     assert Lease.take(main.row.pk)  # and that worker dies
     evaluation_id = main.submit(job("web"))
     tick.tick()
-    assert not worker.take_turn(main.row.pk)
+    assert not turn.take_turn(main.row.pk)
     assert (main.evaluation(evaluation_id).status, rings) == ("pending", [])
 
     clock.advance(settings.LEASE_SECONDS)
     tick.tick()
     assert rings == [main.row.pk]
-    worker.work(main.row.pk)
+    turn.work(main.row.pk)
     assert (main.placed_on("web"), main.row.lease_holder) == (["a"], "")
 
 
@@ -135,7 +135,7 @@ def test_a_worker_that_was_paused_beyond_its_lease_commits_nothing(clock, main, 
         heirs.append(Lease.take(main.row.pk))
 
     during_decisions_of(monkeypatch, "web", pause)
-    worker.take_turn(main.row.pk)
+    turn.take_turn(main.row.pk)
     assert main.live("web") == []
     assert main.row.lease_holder == heirs[0].holder
 
@@ -183,17 +183,17 @@ def test_an_evaluation_that_keeps_killing_workers_is_given_up(clock, main, monke
 def test_a_message_delivered_twice_places_once(main):
     main.add(node("a"))
     main.submit(job("web"))
-    worker.work(main.row.pk)
-    worker.work(main.row.pk)
+    turn.work(main.row.pk)
+    turn.work(main.row.pk)
     assert models.Allocation.objects.count() == 1
 
 
 def test_a_turn_ends_after_its_time_and_rings_for_the_rest(main, monkeypatch, rings):
-    monkeypatch.setattr(worker, "TURN_SECONDS", 0)
-    monkeypatch.setattr(worker, "BATCH_SIZE", 1)
+    monkeypatch.setattr(turn, "TURN_SECONDS", 0)
+    monkeypatch.setattr(turn, "BATCH_SIZE", 1)
     ids = [main.submit(job(id)) for id in ("one", "two")]
     rings.clear()
-    worker.work(main.row.pk)
+    turn.work(main.row.pk)
     assert [main.evaluation(id).status for id in ids] == ["complete", "pending"]
     assert rings == [main.row.pk]
 

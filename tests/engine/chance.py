@@ -16,7 +16,7 @@ from schedweb.domain.job import (
 )
 from schedweb.domain.reservation import Owner, Reservation
 from schedweb.engine.lifecycle import allocations, deployments, jobs, nodes, reservations
-from schedweb.engine.moves import decide_move
+from schedweb.engine.operations.moves import decide_move
 from tests.builders import constraint, distinct_hosts, gpus, group, job, node
 
 RACKS = ["r1", "r2", "r3"]

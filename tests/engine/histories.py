@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import ReschedulePolicy, UpdatePolicy
-from schedweb.engine.change import Change
-from schedweb.engine.decide import evaluate
 from schedweb.engine.lifecycle import allocations, deployments, jobs, nodes
-from schedweb.engine.simulation import Simulation
+from schedweb.engine.operations.decide import evaluate
+from schedweb.engine.operations.simulation import Simulation
+from schedweb.engine.state.change import Change
 from tests.builders import cluster, distinct_hosts, group, job, key, node
 from tests.engine.chance import act_as_machines
 

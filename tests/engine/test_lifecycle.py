@@ -11,10 +11,10 @@ from schedweb.domain.job import (
     ReschedulePolicy,
     UpdatePolicy,
 )
-from schedweb.engine.change import Change
-from schedweb.engine.decide import evaluate
 from schedweb.engine.lifecycle import allocations, deployments, jobs, launches, nodes
-from schedweb.engine.status import group_counts, job_status
+from schedweb.engine.operations.decide import evaluate
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.status import group_counts, job_status
 from tests.builders import cluster, constraint, group, job, key, live, node, placed_on
 from tests.engine.chance import act_as_machines
 
@@ -246,13 +246,13 @@ def test_a_drain_paces_services_then_stops_batch_and_system_work_at_its_deadline
     assert placed_on(simulation, "web") == ["new", "new", "old", "old"]
     act_as_machines(simulation)
     simulation.advance(599)
-    assert sorted(a.job.id for a in simulation.snapshot.site("old").allocations) == [
+    assert sorted(a.job.id for a in simulation.snapshot.occupancy("old").allocations) == [
         "agent",
         "crunch",
     ]
     simulation.advance(1)
     act_as_machines(simulation)
-    assert simulation.snapshot.site("old").allocations == ()
+    assert simulation.snapshot.occupancy("old").allocations == ()
     assert simulation.snapshot.node("old").state == "ineligible"
 
 

@@ -3,9 +3,9 @@
 import pytest
 
 from schedweb.domain.errors import Refused
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import allocations, jobs, nodes
-from schedweb.engine.moves import decide_move
+from schedweb.engine.operations.moves import decide_move
+from schedweb.engine.state.change import Change
 from schedweb.explain.ranking import why_here
 from tests.builders import cluster, job, key, live, node, placed_on
 from tests.engine.chance import act_as_machines

@@ -4,14 +4,14 @@ from msgspec.structs import replace
 
 from schedweb.domain.job import Affinity, Constraint, DeviceRequest, Port, Task, Volume
 from schedweb.domain.node import Address
-from schedweb.engine import archive
-from schedweb.engine.change import Change
-from schedweb.engine.decide import decide, plan, survey
-from schedweb.engine.occasion import OutOfTime
-from schedweb.engine.record import Check
-from schedweb.engine.rules import rule_of
-from schedweb.engine.rules.base import shortfall
-from schedweb.engine.scores import contributions
+from schedweb.engine.operations.decide import check_all_nodes, decide, plan
+from schedweb.engine.placement.decision_context import OutOfTime
+from schedweb.engine.placement.rules import rule_of
+from schedweb.engine.placement.rules.base import shortfall
+from schedweb.engine.placement.scores import contributions
+from schedweb.engine.record import archive
+from schedweb.engine.record.entries import Check
+from schedweb.engine.state.change import Change
 from tests.builders import (
     cluster,
     constraint,
@@ -210,7 +210,7 @@ def test_a_survey_places_nothing_and_ranks_for_one_more():
     simulation = three_nodes()
     web = job("web", group(count=2, constraints=(distinct_hosts(),)))
     simulation.submit(web)
-    (record,) = survey(simulation.snapshot, web, simulation.now).groups
+    (record,) = check_all_nodes(simulation.snapshot, web, simulation.now).groups
     assert (record.ranking.rows.tolist(), record.choices) == ([2], [])
 
 

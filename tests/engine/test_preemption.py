@@ -3,14 +3,14 @@ from msgspec.structs import replace
 
 from schedweb.domain.allocation import VICTIM_CLASSES
 from schedweb.domain.job import DeviceRequest, Port
-from schedweb.engine.change import Change
-from schedweb.engine.decide import plan
-from schedweb.engine.fit import passing
-from schedweb.engine.ledger import Ledger
-from schedweb.engine.preemption.search import Search
-from schedweb.engine.preemption.victims import cheapest_removal
-from schedweb.engine.rules import judge
-from schedweb.engine.seeker import Seeker
+from schedweb.engine.operations.decide import plan
+from schedweb.engine.placement.context import PlacementContext
+from schedweb.engine.placement.fit import passing
+from schedweb.engine.placement.preemption.search import Search
+from schedweb.engine.placement.preemption.victims import cheapest_removal
+from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.placement.rules import judge
+from schedweb.engine.state.change import Change
 from tests.builders import cluster, constraint, gpus, group, job, key, live, node, placed_on
 from tests.engine import reference
 from tests.engine.chance import Chance
@@ -106,7 +106,7 @@ def test_victims_are_still_found_after_nodes_come_and_go():
     simulation = cluster(*(node(name, memory=1000) for name in "bcd"), preempt=SERVICES)
     for id, priority in (("on-b", 85), ("on-c", 30), ("on-d", 10)):
         simulation.submit(job(id, group(memory=1000), priority=priority))
-    assert simulation.snapshot.tenants.allocations.size
+    assert simulation.snapshot.allocation_columns.allocations.size
     simulation.apply(Change(removed_nodes={"b"}))
     simulation.apply(Change.of(node("a", memory=10), node("a2", memory=10)))
     assert placed_on(simulation, "on-d") == ["d"]
@@ -172,7 +172,7 @@ def evictions():
 
 
 def fits_without(snapshot, asked, node_id, gone):
-    here = [a.resources for a in snapshot.site(node_id).allocations if a.id not in gone]
+    here = [a.resources for a in snapshot.occupancy(node_id).allocations if a.id not in gone]
     return reference.has_room(snapshot.node(node_id), asked, here, 0)
 
 
@@ -200,13 +200,18 @@ def test_a_later_class_is_touched_only_when_all_earlier_ones_would_not_do_anywhe
 def test_the_search_finds_the_nodes_that_trying_all_would(evictions, wanted):
     for simulation, asked, _ in evictions:
         plain = group(count=wanted, cpu=900, memory=asked.groups[0].tasks[0].memory // 2)
-        for wish in (asked.groups[0], plain):
-            seeker = Seeker(Ledger(simulation.snapshot, replace(asked, groups=(wish,))), wish)
-            checks = judge(seeker)
+        for device_match in (asked.groups[0], plain):
+            context = PlacementContext(
+                ProposedUsage(simulation.snapshot, replace(asked, groups=(device_match,))),
+                device_match,
+            )
+            checks = judge(context)
             rows = (passing(checks, shortages=False) & ~passing(checks)).nonzero()[0].tolist()
-            removals = {row: cheapest_removal(seeker, row, wish.count) for row in rows}
+            removals = {row: cheapest_removal(context, row, device_match.count) for row in rows}
             costs = sorted((removal.cost, row) for row, removal in removals.items() if removal)
-            found = Search(seeker, checks, wish.count + 2).best_two(~passing(checks), wish.count)
+            found = Search(context, checks, device_match.count + 2).best_two(
+                ~passing(checks), device_match.count
+            )
             assert [(option.removal.cost, option.row) for option in found] == costs[:2]
 
 

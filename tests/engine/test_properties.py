@@ -7,12 +7,12 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from schedweb.engine import archive
-from schedweb.engine.arrays import Labels
-from schedweb.engine.change import Change
-from schedweb.engine.decide import evaluate, plan
-from schedweb.engine.simulation import Simulation
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.operations.decide import evaluate, plan
+from schedweb.engine.operations.simulation import Simulation
+from schedweb.engine.record import archive
+from schedweb.engine.state.arrays import Labels
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 from tests.builders import cluster, job
 from tests.engine import reference
 from tests.engine.chance import Chance, act_as_machines
@@ -50,10 +50,10 @@ class Busy(Watched):
 
 def assert_nothing_is_shared(snapshot):
     for node in snapshot.nodes:
-        site = snapshot.site(node.id)
-        wanted = [a.resources for a in site.allocations if a.live]
-        running = site._replace(allocations=tuple(a for a in site.allocations if a.live))
-        unused = [running.unused(held.hold) for held in site.holds]
+        occupancy = snapshot.occupancy(node.id)
+        wanted = [a.resources for a in occupancy.allocations if a.live]
+        running = occupancy._replace(allocations=tuple(a for a in occupancy.allocations if a.live))
+        unused = [running.unused(held.hold) for held in occupancy.holds]
         assert sum(r.cpu for r in wanted) + sum(u[0] for u in unused) <= node.cpu
         memory = sum(r.memory for r in wanted) + sum(u[1] for u in unused)
         assert memory <= node.memory - node.reserved_memory
@@ -124,7 +124,7 @@ def test_a_history_breaks_no_rule_and_its_snapshot_equals_one_loaded_afresh(live
 
 def test_relatives_share_tenant_columns_yet_each_sees_its_own(lived):
     def entries(snapshot):
-        return [sorted(columns.T.tolist()) for columns in snapshot.tenants]
+        return [sorted(columns.T.tolist()) for columns in snapshot.allocation_columns]
 
     def unrelated(s):
         held = (a for own in s.allocations.values() for a in own.values())
@@ -132,7 +132,9 @@ def test_relatives_share_tenant_columns_yet_each_sees_its_own(lived):
 
     parent = lived.snapshot
     fewer = parent.apply(Change(removed_nodes={parent.nodes[0].id}))
-    ended = (replace(a, status="complete") for a in parent.site(parent.nodes[1].id).allocations)
+    ended = (
+        replace(a, status="complete") for a in parent.occupancy(parent.nodes[1].id).allocations
+    )
     for snapshot in (fewer, parent, parent.apply(Change.of(*ended)), fewer, parent):
         assert entries(snapshot) == entries(unrelated(snapshot))
 
@@ -190,17 +192,17 @@ def test_the_engine_equals_the_reference(seed):
     for id in "xy":
         simulation.submit(job(id, chance.group()))
     snapshot, asked = simulation.snapshot, job("new", chance.group(count=chance.randint(1, 14)))
-    tenants = list(simulation.history.values())
+    allocation_columns = list(simulation.history.values())
 
     decision = plan(snapshot, asked, simulation.now)
 
     nodes = list(snapshot.nodes)
     assert [a.node_id for a in decision.placements] == reference.place(
-        nodes, tenants, asked, strategy
+        nodes, allocation_columns, asked, strategy
     )
     ranking, expected = (
         decision.record.groups[0].ranking,
-        reference.rank(nodes, tenants, asked, strategy),
+        reference.rank(nodes, allocation_columns, asked, strategy),
     )
     assert [nodes[row] for row in ranking.rows] == [node for node, _ in expected]
     assert list(ranking.scores) == pytest.approx([score for _, score in expected])

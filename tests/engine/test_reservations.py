@@ -3,10 +3,10 @@ import pytest
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import DeviceRequest, Gang, JobKey
 from schedweb.domain.reservation import Owner, Reservation
-from schedweb.engine.change import Change
-from schedweb.engine.gangs import placeholders_of
+from schedweb.engine.evaluation.gangs import placeholders_of
 from schedweb.engine.lifecycle import jobs, nodes, reservations
-from schedweb.engine.usage import MEMORY
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.occupancy import MEMORY
 from tests.builders import NOW, cluster, constraint, gpus, group, job, key, live, node, placed_on
 
 

@@ -6,8 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from schedweb.domain.job import Periodic, ReschedulePolicy, Spread, UpdatePolicy, Volume
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import deployments, jobs, nodes
+from schedweb.engine.state.change import Change
 from schedweb.explain.summary import summary
 from tests.builders import cluster, group, job, live, node, placed_on
 from tests.engine.chance import act_as_machines

@@ -3,10 +3,10 @@ import pytest
 from schedweb.domain.job import UpdatePolicy
 from schedweb.domain.queue import WOKEN
 from schedweb.domain.reservation import Owner, Reservation
-from schedweb.engine.change import Change
-from schedweb.engine.commit import rebase
-from schedweb.engine.decide import evaluate
 from schedweb.engine.lifecycle import allocations, jobs, nodes, reservations
+from schedweb.engine.operations.commit import rebase
+from schedweb.engine.operations.decide import evaluate
+from schedweb.engine.state.change import Change
 from tests.builders import NOW, cluster, constraint, group, job, key, live, node
 
 UNMATCHED = (constraint("meta.tier", "=", "web"),)

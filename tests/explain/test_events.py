@@ -2,8 +2,8 @@ import pytest
 
 from schedweb.domain.job import Gang, UpdatePolicy
 from schedweb.domain.reservation import Owner
-from schedweb.engine.decide import evaluate
 from schedweb.engine.lifecycle import allocations, deployments, jobs, nodes, reservations, timers
+from schedweb.engine.operations.decide import evaluate
 from schedweb.explain.events import MAX_MESSAGE_BYTES, events_of
 from tests.builders import NOW, cluster, constraint, group, job, key, live, node
 from tests.explain.scenes import reserve

@@ -1,5 +1,5 @@
 from schedweb.domain.job import Constraint
-from schedweb.engine.decide import survey
+from schedweb.engine.operations.decide import check_all_nodes
 from schedweb.explain.funnel import coverage, funnel, reasons
 from tests.builders import NOW, cluster, constraint, job, node
 from tests.explain.scenes import api, decided, mixed_cluster
@@ -67,7 +67,7 @@ def test_reasons_name_their_nodes():
 
 def test_coverage_accounts_for_every_node_now_and_before_it_runs():
     simulation, agent = cluster(node("a"), node("b"), node("c", eligible=False)), job(type="system")
-    before = survey(simulation.snapshot, agent, NOW)
+    before = check_all_nodes(simulation.snapshot, agent, NOW)
     assert [reason.text for reason in coverage(before, before.groups[0]).missing] == [
         "1 not ready",
         "2 suitable but without it for now",

@@ -1,8 +1,8 @@
 import pytest
 
 from schedweb.domain.job import Gang
-from schedweb.engine.decide import plan
 from schedweb.engine.lifecycle import jobs
+from schedweb.engine.operations.decide import plan
 from schedweb.explain.fates import fate_of, foresee
 from schedweb.explain.preemption import no_eviction, preemption_at, preemption_of, preemptions
 from schedweb.explain.summary import summary

@@ -2,8 +2,8 @@ import pytest
 
 from schedweb.domain.errors import NotFound
 from schedweb.domain.job import Affinity
-from schedweb.engine.decide import survey
-from schedweb.engine.scores import contributions
+from schedweb.engine.operations.decide import check_all_nodes
+from schedweb.engine.placement.scores import contributions
 from schedweb.explain.ranking import Candidate, Part, candidates, lead, why_here
 from schedweb.explain.why_not import why_not
 from tests.builders import NOW, cluster, group, job, node
@@ -85,7 +85,7 @@ def test_a_chosen_node_says_why_it_took_no_more():
 
 
 def test_why_not_answers_for_today_from_a_survey():
-    record = survey(cluster(node("a"), node("b")).snapshot, job(), NOW)
+    record = check_all_nodes(cluster(node("a"), node("b")).snapshot, job(), NOW)
     assert why_not(record, record.groups[0], "a").text.startswith("a is first in line")
     assert "It ties with a at 0.08" in why_not(record, record.groups[0], "b").text
 
@@ -93,7 +93,7 @@ def test_why_not_answers_for_today_from_a_survey():
 def test_a_node_that_has_a_system_job_fails_nothing():
     simulation, agent = cluster(node("a")), job("agent", group(memory=8000), type="system")
     simulation.submit(agent)
-    record = survey(simulation.snapshot, agent, NOW)
+    record = check_all_nodes(simulation.snapshot, agent, NOW)
     answer = why_not(record, record.groups[0], "a")
     assert (answer.text, answer.verdict.failures) == ("a has agent.app.", [])
 

@@ -2,8 +2,8 @@ import random
 import re
 
 from schedweb.domain.job import Gang, UpdatePolicy
-from schedweb.engine.decide import evaluate
 from schedweb.engine.lifecycle import jobs
+from schedweb.engine.operations.decide import evaluate
 from schedweb.explain.summary import group_summary, summary
 from tests.builders import NOW, cluster, distinct_hosts, group, job, key, node
 from tests.explain.scenes import api, decided, mixed_cluster, reserve

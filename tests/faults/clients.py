@@ -29,7 +29,7 @@ class Version(NamedTuple):
 
 
 @dataclass
-class Ledger:
+class ProposedUsage:
     """Keys begin with the cluster. A request in `doubtful` may have taken effect, at most once."""
 
     versions: defaultdict = field(default_factory=lambda: defaultdict(list))  # by job
@@ -45,8 +45,8 @@ class Ledger:
 class Client:
     """It has jobs and nodes of its own in one cluster, so it knows what their state must be."""
 
-    def __init__(self, api, ledger, cluster, name, seed, nodes=()):
-        self._api, self._ledger, self.cluster, self._name = api, ledger, cluster, name
+    def __init__(self, api, proposed, cluster, name, seed, nodes=()):
+        self._api, self._proposed, self.cluster, self._name = api, proposed, cluster, name
         self._chance, self._nodes = random.Random(f"{seed} {cluster} {name}"), nodes
         self._requests = 0
 
@@ -74,7 +74,7 @@ class Client:
 
     def submit(self, job, count=1, **shape):
         """The expected version makes it safe to repeat: a conflict means that it had landed."""
-        versions, request = self._ledger.versions[self.cluster, job], self._next_request()
+        versions, request = self._proposed.versions[self.cluster, job], self._next_request()
         body = {"hcl": job_text(job, request, count, **shape)}
         answer = self._insist("POST", "jobs/", body | {"expected_version": len(versions) - 1}, 409)
         assert answer is None or answer["version"] == len(versions), answer
@@ -84,7 +84,7 @@ class Client:
     def stop(self, job):
         """Stopping twice makes one version, but is audited twice."""
         self._insist("POST", f"jobs/{job}/stop/", None)
-        versions = self._ledger.versions[self.cluster, job]
+        versions = self._proposed.versions[self.cluster, job]
         versions.append(versions[-1]._replace(stopped=True))
 
     def dispatch(self):
@@ -93,20 +93,20 @@ class Client:
         if not self._is_running(parent):
             self.submit(parent, of_job=PARAMETERIZED)
         answer = self._try("POST", f"jobs/{parent}/dispatch/", {"meta": {"ticket": ticket}})
-        self._ledger.tickets[self.cluster, ticket] = self._accept(answer) is not None
+        self._proposed.tickets[self.cluster, ticket] = self._accept(answer) is not None
 
     def flip_status(self, node):
-        was_down = self._ledger.node_status.get((self.cluster, node)) == "down"
+        was_down = self._proposed.node_status.get((self.cluster, node)) == "down"
         status = "ready" if was_down else "down"
         self._insist("POST", node_route(node, "status/"), {"status": status})
-        self._ledger.node_status[self.cluster, node] = status
+        self._proposed.node_status[self.cluster, node] = status
         self._acknowledge("node.status", node)
 
     def drain_for_a_moment(self, node):
-        if self._ledger.node_status.get((self.cluster, node)) == "down":
+        if self._proposed.node_status.get((self.cluster, node)) == "down":
             return self.flip_status(node)
         answer = self._accept(self._try("POST", node_route(node, "drain/"), {"deadline": 0}))
-        counts = self._ledger.doubtful if answer is None else self._ledger.acknowledged
+        counts = self._proposed.doubtful if answer is None else self._proposed.acknowledged
         counts[self.cluster, "node.drain", node] += 1
         return self._insist("DELETE", node_route(node, "drain/"), None)
 
@@ -127,7 +127,7 @@ class Client:
         }
 
     def _is_running(self, job):
-        versions = self._ledger.versions.get((self.cluster, job))
+        versions = self._proposed.versions.get((self.cluster, job))
         return bool(versions) and not versions[-1].stopped
 
     def _next_request(self):
@@ -135,7 +135,7 @@ class Client:
         return f"{self._name}-{self._requests}"
 
     def _acknowledge(self, action, target):
-        self._ledger.acknowledged[self.cluster, action, target] += 1
+        self._proposed.acknowledged[self.cluster, action, target] += 1
 
     def _insist(self, method, route, body, if_it_had_landed=None):
         deadline, repeated = time.monotonic() + PATIENCE, False
@@ -150,11 +150,11 @@ class Client:
             answer = self._api.request(method, path(self.cluster, route), json=body)
             if answer.status_code != 503:
                 return answer
-            self._ledger.unanswered.append(route)
+            self._proposed.unanswered.append(route)
         except httpx.ConnectError:
             pass
         except (httpx.NetworkError, httpx.RemoteProtocolError):
-            self._ledger.unanswered.append(route)
+            self._proposed.unanswered.append(route)
         time.sleep(0.5)
         return None
 
@@ -162,16 +162,16 @@ class Client:
         if answer is None:
             return None
         assert answer.is_success, f"{answer.request}: {answer.status_code} {answer.text[:500]}"
-        self._ledger.answered[self.cluster, self._name] += 1
+        self._proposed.answered[self.cluster, self._name] += 1
         receipt = answer.json()
         for evaluation in receipt.get("evaluations") or filter(None, [receipt.get("evaluation")]):
-            self._ledger.evaluations.add((self.cluster, evaluation))
+            self._proposed.evaluations.add((self.cluster, evaluation))
         return receipt
 
 
-def steady_clients(api, ledger, cluster, seed):
+def steady_clients(api, proposed, cluster, seed):
     """Two, so that writes to a cluster race. Half of its nodes are left alone."""
     return [
-        Client(api, ledger, cluster, "a", seed, NODES[0:2]),
-        Client(api, ledger, cluster, "b", seed, NODES[2:4]),
+        Client(api, proposed, cluster, "a", seed, NODES[0:2]),
+        Client(api, proposed, cluster, "b", seed, NODES[2:4]),
     ]

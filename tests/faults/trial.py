@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from tests.faults import verdict
 from tests.faults.background import repeating
-from tests.faults.clients import Client, Ledger, steady_clients
+from tests.faults.clients import Client, ProposedUsage, steady_clients
 from tests.faults.clusters import STRATEGIES, add_cluster
 from tests.faults.database import UNREACHABLE, database_of
 
@@ -26,7 +26,7 @@ class Result:
 
 class Trial:
     def __init__(self, site, web, token, seed, result):
-        self.site, self.web, self.result, self.ledger = site, web, result, Ledger()
+        self.site, self.web, self.result, self.proposed = site, web, result, ProposedUsage()
         self.chance, self._seed = random.Random(seed), seed
         self.database = database_of(site)
         self.api = site.enter_context(self.web.client(token))
@@ -40,7 +40,7 @@ class Trial:
         """Each fault is a context manager. Work must resume inside it, and it says what it hit."""
         with ExitStack() as running:
             for cluster in STRATEGIES:
-                for client in steady_clients(self.api, self.ledger, cluster, self._seed):
+                for client in steady_clients(self.api, self.proposed, cluster, self._seed):
                     running.enter_context(repeating(client.act, CLIENT_PAUSE, MOST_REQUESTS))
             running.enter_context(repeating(self._look_for_overcommitment, 1, 2000))
             self._seconds_to_resume()
@@ -58,7 +58,7 @@ class Trial:
         return repeating(self.chance.choice(self._baits).start_or_stop_a_large_job, 0.2, 300)
 
     def _client(self, cluster, name):
-        return Client(self.api, self.ledger, cluster, name, self._seed)
+        return Client(self.api, self.proposed, cluster, name, self._seed)
 
     def _seconds_to_resume(self):
         """Until every cluster has taken a new request, and decided it and all that was before."""
@@ -77,13 +77,13 @@ class Trial:
             self.result.counts["looks for overcommitment"] += 1
 
     def _conclude(self):
-        self.result.problems += verdict.at_rest(self.site, self.database, self.ledger)
+        self.result.problems += verdict.at_rest(self.site, self.database, self.proposed)
         tallies = [
             json.loads(t) for (t,) in self.database.rows("SELECT tally FROM control_cluster")
         ]
         self.result.counts += {
-            "acknowledged requests": self.ledger.answered.total(),
-            "tries without an answer": len(self.ledger.unanswered),
+            "acknowledged requests": self.proposed.answered.total(),
+            "tries without an answer": len(self.proposed.unanswered),
             "evaluations": sum(sum(tally["buckets"]) for tally in tallies),
             "placements": sum(tally["placements"] for tally in tallies),
             "evictions": sum(tally["evictions"] for tally in tallies),

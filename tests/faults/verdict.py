@@ -11,13 +11,13 @@ from tests.support import eventually
 _LIVE = "desired = 'run' AND status IN ('pending', 'running')"
 
 
-def at_rest(site, database, ledger):
+def at_rest(site, database, proposed):
     """Let the queue empty, then give every problem that can be found."""
     with suppress(AssertionError):  # what is left is named below
         eventually(lambda: not pending(database), 60)
     audit = site.run("check")
     complaints = [f"schedweb check: {audit.stdout}{audit.stderr}"] if audit.returncode else []
-    return [*judge(database, ledger), *complaints, *crashes(site)]
+    return [*judge(database, proposed), *complaints, *crashes(site)]
 
 
 def pending(database, condition="TRUE", *values):
@@ -33,14 +33,14 @@ def crashes(site):
                 yield f"{log.name}: {line[:200]} ... {line[-300:]}"
 
 
-def judge(database, ledger):
+def judge(database, proposed):
     return [
-        *_versions(database, ledger),
-        *_dispatches(database, ledger),
-        *_audit_trail(database, ledger),
-        *_nodes(database, ledger),
-        *_evaluations(database, ledger),
-        *_allocations(database, ledger),
+        *_versions(database, proposed),
+        *_dispatches(database, proposed),
+        *_audit_trail(database, proposed),
+        *_nodes(database, proposed),
+        *_evaluations(database, proposed),
+        *_allocations(database, proposed),
         *overcommitment(database),
     ]
 
@@ -60,47 +60,47 @@ def overcommitment(database):
             yield f"{cluster}: node {node} has given port {port} to {times} allocations"
 
 
-def _versions(database, ledger):
+def _versions(database, proposed):
     stored = defaultdict(list)
     for cluster, name, job in _written_jobs(database):
         count, stopped = job["groups"][0].get("count", 1), job.get("stopped", False)
         stored[cluster, name].append(Version(job["meta"]["request"], count, stopped))
-    for key in sorted(stored.keys() | ledger.versions.keys()):
-        if stored[key] != (promised := ledger.versions.get(key, [])):
+    for key in sorted(stored.keys() | proposed.versions.keys()):
+        if stored[key] != (promised := proposed.versions.get(key, [])):
             yield f"{key[0]}: job {key[1]} has the versions {stored[key]}, not {promised}"
 
 
-def _dispatches(database, ledger):
+def _dispatches(database, proposed):
     made = Counter((cluster, job["meta"]["ticket"]) for cluster, _, job in _children(database))
-    for key in sorted(made.keys() | ledger.tickets.keys()):
-        if not ledger.tickets.get(key, False) <= made[key] <= (key in ledger.tickets):
+    for key in sorted(made.keys() | proposed.tickets.keys()):
+        if not proposed.tickets.get(key, False) <= made[key] <= (key in proposed.tickets):
             yield f"{key[0]}: dispatch {key[1]} made {made[key]} jobs"
 
 
-def _audit_trail(database, ledger):
+def _audit_trail(database, proposed):
     entries = Counter(database.rows("SELECT cluster_name, action, target FROM control_auditentry"))
-    for key in sorted(ledger.acknowledged | ledger.doubtful):
-        sure = ledger.acknowledged[key]
-        if not sure <= entries[key] <= sure + ledger.doubtful[key]:
+    for key in sorted(proposed.acknowledged | proposed.doubtful):
+        sure = proposed.acknowledged[key]
+        if not sure <= entries[key] <= sure + proposed.doubtful[key]:
             yield f"{key[0]}: {key[1]} of {key[2]} happened {entries[key]} times, not {sure}"
 
 
-def _nodes(database, ledger):
+def _nodes(database, proposed):
     for cluster, node, state in _select(database, "t.name, state", "node"):
-        if state != (promised := ledger.node_status.get((cluster, node), "ready")):
+        if state != (promised := proposed.node_status.get((cluster, node), "ready")):
             yield f"{cluster}: node {node} is {state}, not {promised}"
 
 
-def _evaluations(database, ledger):
+def _evaluations(database, proposed):
     rows = _select(database, "evaluation_id, status, cause", "evaluation")
     for cluster, id, status, cause in rows:
         if status in ("pending", "failed"):
             yield f"{cluster}: evaluation {id} is {status}. {cause}"
-    for cluster, id in sorted(ledger.evaluations - {row[:2] for row in rows}):
+    for cluster, id in sorted(proposed.evaluations - {row[:2] for row in rows}):
         yield f"{cluster}: evaluation {id} is lost"
 
 
-def _allocations(database, ledger):
+def _allocations(database, proposed):
     """A job has each allocation once, unless it waits for room or is drained batch work."""
     excused = set(_select(database, "job_id", "evaluation", "status = 'blocked'"))
     for cluster, job, data in _select(database, "job_id, data", "allocation"):
@@ -111,7 +111,7 @@ def _allocations(database, ledger):
         database, "job_id, t.name, node_name", "allocation", _LIVE
     ):
         live[cluster, job].append(name)
-        if ledger.node_status.get((cluster, node)) == "down":
+        if proposed.node_status.get((cluster, node)) == "down":
             yield f"{cluster}: {name} is on node {node}, which is down"
     wanted = {(cluster, name): 1 for cluster, name, _ in _children(database)}
     for cluster, name, job in _written_jobs(database):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from schedweb.domain.errors import NotFound
-from schedweb.engine import archive
+from schedweb.engine.record import archive
 from schedweb.explain.report import find_group
 from schedweb.explain.verdicts import NodeVerdicts
 from schedweb.formats.evaluation import evaluation_document, unrecorded_document, verdict_document

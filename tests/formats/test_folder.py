@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from schedweb.domain.errors import Refused
 from schedweb.domain.reservation import Owner, Reservation
-from schedweb.engine.change import Change
-from schedweb.engine.decide import evaluate
 from schedweb.engine.lifecycle import nodes, reservations
+from schedweb.engine.operations.decide import evaluate
+from schedweb.engine.state.change import Change
 from schedweb.formats.folder import Contents, read_folder, write_folder
 from schedweb.formats.sources import load_snapshot
 from schedweb.jobspec import job_source, read_job

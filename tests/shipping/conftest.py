@@ -69,7 +69,7 @@ def new_database(request, tmp_path):
 @pytest.fixture
 def use(django_db_blocker, monkeypatch):
     """Call it to work on a database, in this thread, from now on."""
-    monkeypatch.setattr("schedweb.control.doorbell.send", lambda *_: None)
+    monkeypatch.setattr("schedweb.control.dispatch.send", lambda *_: None)
     with django_db_blocker.unblock(), ExitStack() as current:
 
         def switch(place):

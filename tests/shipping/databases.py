@@ -8,7 +8,7 @@ from unittest.mock import patch
 from django.db import connections
 from django.db.utils import ConnectionHandler
 
-from schedweb.control import snapshots
+from schedweb.control.store import snapshots
 from schedweb.site import environment
 
 

@@ -28,7 +28,7 @@ def write_release(folder):
     with (
         tempfile.TemporaryDirectory() as scratch,
         override_settings(SECRET_KEY=sample.SECRET_KEY, ALLOWED_HOSTS=["testserver"]),
-        patch("schedweb.control.doorbell.send"),
+        patch("schedweb.control.dispatch.send"),
     ):
         path = Path(scratch, "schedweb.sqlite3")
         with database_at(path):

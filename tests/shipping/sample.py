@@ -6,16 +6,16 @@ from django.test import Client
 
 from schedweb.advice.what_if.changes import LoseNodes
 from schedweb.control import clock, models
-from schedweb.control.queue.worker import work_until_idle
+from schedweb.control.demo import demo_install
 from schedweb.control.services import allocations, jobs, nodes
 from schedweb.control.services.clusters import cluster_create
-from schedweb.control.services.demo import demo_install
 from schedweb.control.services.mirrors import mirror_create
 from schedweb.control.services.sweep_work import sweeps_work
 from schedweb.control.services.sweeps import sweep_start
 from schedweb.control.services.tokens import PREFIX, token_create, token_revoke
 from schedweb.control.services.users import user_create
 from schedweb.control.services.what_ifs import what_if_ask
+from schedweb.control.worker.turn import work_until_idle
 from schedweb.formats.inventory import read_inventory
 from schedweb.formats.nomad.connection import Connection
 from schedweb.jobspec import job_source, read_job

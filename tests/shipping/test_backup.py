@@ -11,12 +11,12 @@ from django.apps import apps
 from django.db import connection, connections
 
 from schedweb.control import models
-from schedweb.control.queue.lease import Lease
-from schedweb.control.queue.worker import work_until_idle
 from schedweb.control.services.clusters import cluster_create
 from schedweb.control.services.mirrors import stored_connection
-from schedweb.control.snapshots import snapshot_of
-from schedweb.site.backup import alone
+from schedweb.control.store.lease import Lease
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.control.worker.turn import work_until_idle
+from schedweb.site.backup import exclusive
 from schedweb.site.backup.save import backup_save
 from tests.builders import key
 from tests.shipping import sample
@@ -96,9 +96,9 @@ def test_a_backup_is_of_one_moment_and_a_restore_returns_to_it(
     backup_save(backup := Disturbed())
     assert key("meanwhile") in snapshot_of(later := metal()).jobs
 
-    monkeypatch.setattr(alone, "PATIENCE", 0)
+    monkeypatch.setattr(exclusive, "PATIENCE", 0)
     assert "in use" in run("restore", "--replace", release.backup, code=2).stderr
-    monkeypatch.setattr(alone, "PATIENCE", 30)
+    monkeypatch.setattr(exclusive, "PATIENCE", 30)
     other.close()
     assert "holds 3 clusters and 2 users" in run("restore", release.backup, code=2).stderr
     cut_short = backup.getvalue()[:-4]

@@ -9,9 +9,9 @@ from django.test import Client
 from django.urls import reverse
 
 from schedweb.control import models
-from schedweb.control.queue.worker import work_until_idle
 from schedweb.control.services.mirrors import stored_connection
 from schedweb.control.services.tokens import token_authenticate
+from schedweb.control.worker.turn import work_until_idle
 from tests.shipping import keep, sample
 from tests.support import PASSWORD, missing
 

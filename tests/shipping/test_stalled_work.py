@@ -6,10 +6,11 @@ import pytest
 from django.apps import apps
 from msgspec.structs import replace
 
-from schedweb.control import models, snapshots
-from schedweb.control.invariants import cluster_faults
+from schedweb.control import models
+from schedweb.control.selectors.invariants import cluster_faults
 from schedweb.control.services.jobs import job_purge
 from schedweb.control.services.nodes import node_drain
+from schedweb.control.store import snapshots
 from schedweb.control.store.save import as_json
 from schedweb.domain.job import UpdatePolicy
 from tests.builders import group, job, key, node

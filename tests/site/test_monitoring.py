@@ -7,10 +7,10 @@ import pytest
 from django.db import OperationalError
 from prometheus_client.parser import text_string_to_metric_families
 
-from schedweb.control.queue import attempts
 from schedweb.control.services import clusters, jobs, nodes
 from schedweb.control.services.retention import DAY, prune_everything
 from schedweb.control.store import history
+from schedweb.control.worker import attempts
 from schedweb.site.logs import JsonFormatter, TextFormatter
 from tests.builders import group, job, node
 

@@ -14,8 +14,8 @@ def client(client_of, operator):
 
 @pytest.fixture
 def demo(db):
+    from schedweb.control.demo import NAME, demo_install
     from schedweb.control.models import Cluster
-    from schedweb.control.services.demo import NAME, demo_install
 
     demo_install()
     return Cluster.objects.get(name=NAME)

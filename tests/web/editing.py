@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from schedweb.control.services.jobs import job_submit
 from schedweb.control.services.nodes import nodes_register
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.jobspec import job_source, read_job
 from tests.builders import key, node
 

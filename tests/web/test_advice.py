@@ -7,7 +7,7 @@ from schedweb.control.models import WhatIf
 from schedweb.control.selectors.evaluations import evaluation_latest
 from schedweb.control.selectors.what_ifs import what_if_steps
 from schedweb.control.services.what_ifs import what_if_ask
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.jobspec import job_source
 from tests.api.calling import job_file
 from tests.builders import key

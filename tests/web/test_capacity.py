@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from schedweb.web import patience
+from schedweb.web import loading_page
 from tests.web.browsing import assert_accessible
 
 SLOW = 60_000
@@ -22,7 +22,7 @@ def test_a_sweep_runs_on_the_real_worker_and_leads_to_a_what_if(demo, worker, pa
 def test_on_a_large_cluster_a_question_is_announced_and_then_answered(
     demo, client, page, monkeypatch
 ):
-    monkeypatch.setattr(patience, "LARGE", 10)
+    monkeypatch.setattr(loading_page, "LARGE", 10)
     question = "/c/demo/capacity/?group=default/storefront/web"
     assert "can take some seconds" in client.get(question).text
     assert "can take some seconds" not in client.get("/c/demo/capacity/").text

@@ -11,12 +11,12 @@ from typer.testing import CliRunner
 from schedweb.cli import importing
 from schedweb.cli.main import app
 from schedweb.control.admin.columns import row_url
-from schedweb.control.invariants import cluster_faults
 from schedweb.control.models import AuditEntry, Node
+from schedweb.control.selectors.invariants import cluster_faults
 from schedweb.control.services.nodes import node_drain
-from schedweb.control.write import cluster_write
+from schedweb.control.write.transaction import cluster_write
 from schedweb.domain.job import DeviceRequest
-from schedweb.engine.change import Change
+from schedweb.engine.state.change import Change
 from schedweb.formats.inventory import read_inventory
 from tests.api.calling import Api
 from tests.builders import gpus, group, job, node

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from schedweb.control.selectors.evaluations import evaluation_latest
 from schedweb.control.services.clusters import cluster_update
-from schedweb.control.write import cluster_write
+from schedweb.control.write.transaction import cluster_write
 from schedweb.engine.lifecycle import jobs
 from tests.builders import job
 from tests.engine.chance import TYPES, Chance

@@ -9,8 +9,9 @@ from django.conf import settings
 from django.core import serializers
 from django.db import connection
 
-from schedweb.control import idempotency, models
+from schedweb.control import models
 from schedweb.control.admin.columns import list_url, row_url
+from schedweb.control.services import idempotency
 from schedweb.control.services.tokens import token_authenticate
 from schedweb.domain.job import Parameterized, Periodic
 from tests.api.calling import job_file

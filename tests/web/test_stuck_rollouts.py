@@ -4,9 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from schedweb.control.services.nodes import node_drain
-from schedweb.control.write import cluster_write
+from schedweb.control.write.transaction import cluster_write
 from schedweb.domain.job import UpdatePolicy, Volume
-from schedweb.engine.change import Change
+from schedweb.engine.state.change import Change
 from tests.builders import group, job, key, node
 from tests.web.reading import text_of
 

@@ -18,10 +18,10 @@ from schedweb.control.services import (
     retention,
     transfer,
 )
-from schedweb.control.write import cluster_write
+from schedweb.control.write.transaction import cluster_write
 from schedweb.domain.job import Parameterized, UpdatePolicy, Volume
 from schedweb.domain.reservation import Reservation
-from schedweb.engine.change import Change
+from schedweb.engine.state.change import Change
 from tests.builders import constraint, distinct_hosts, group, job, key, node
 from tests.web.reading import funnel_of, rows_of, text_of
 

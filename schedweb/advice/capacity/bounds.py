@@ -3,16 +3,16 @@
 from collections import Counter, defaultdict
 from math import ceil
 
-from schedweb.advice.backlog import loosening, waiting_seeker
+from schedweb.advice.backlog import loosening, waiting_context
 from schedweb.domain.allocation import Resources
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.engine.arrays import ALL
-from schedweb.engine.fit import suiting
-from schedweb.engine.reserving import GROUP
-from schedweb.engine.rules.distinct_hosts import DistinctHosts
-from schedweb.engine.snapshot import Snapshot
-from schedweb.engine.usage import amounts
+from schedweb.engine.evaluation.reserving import GROUP
+from schedweb.engine.placement.fit import feasible_nodes
+from schedweb.engine.placement.rules.distinct_hosts import DistinctHosts
+from schedweb.engine.state.arrays import ALL
+from schedweb.engine.state.occupancy import amounts
+from schedweb.engine.state.snapshot import Snapshot
 
 
 def nodes_needed(before: Snapshot, plenty: Snapshot, model: Node) -> int:
@@ -24,12 +24,12 @@ def nodes_needed(before: Snapshot, plenty: Snapshot, model: Node) -> int:
     loose, room, bound = loosening(before), _room_on(model), 1
     items: list[Resources] = []
     for (key, group), placed in _tenants(plenty, added).items():
-        job, seeker = before.jobs.get(key), waiting_seeker(before, key, group)
+        job, context = before.jobs.get(key), waiting_context(before, key, group)
         if job and job.is_system:
             room -= Counter(amounts(placed[0]) if len(placed) == len(added) else {})
-        elif seeker and not (suiting(seeker) & loose).any():
+        elif context and not (feasible_nodes(context) & loose).any():
             items += placed
-            if any(DistinctHosts().judge(seeker, ALL)):
+            if any(DistinctHosts().judge(context, ALL)):
                 bound = max(bound, len(placed))
     return max(bound, _bins(room, items))
 
@@ -37,7 +37,7 @@ def nodes_needed(before: Snapshot, plenty: Snapshot, model: Node) -> int:
 def _tenants(snapshot: Snapshot, node_ids: list[str]) -> dict[tuple[JobKey, str], list[Resources]]:
     """By group, less the owners who sit in held room."""
     found = defaultdict(list)
-    for allocations, holds in map(snapshot.site, node_ids):
+    for allocations, holds in map(snapshot.occupancy, node_ids):
         for allocation in allocations:
             if not allocation.hold_id:
                 found[allocation.job, allocation.group].append(allocation.resources)

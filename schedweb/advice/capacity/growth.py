@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from schedweb.advice.backlog import backlog, waiting_seeker
+from schedweb.advice.backlog import backlog, waiting_context
 from schedweb.advice.budget import boundary, gather
 from schedweb.advice.capacity.bounds import nodes_needed
 from schedweb.advice.fork import Fork
@@ -12,17 +12,17 @@ from schedweb.advice.losses import Shortage
 from schedweb.advice.shapes import MAX_ADDED, Shape, copies, existing_shapes, prototype
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.engine.change import Change
-from schedweb.engine.fit import suiting
 from schedweb.engine.lifecycle import nodes
 from schedweb.engine.lifecycle.waking import wake
-from schedweb.engine.snapshot import Snapshot
-from schedweb.explain.words import Told, count, group_name, listing, sentences
+from schedweb.engine.placement.fit import feasible_nodes
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
+from schedweb.explain.words import OutputValue, count, group_name, listing, sentences
 
 MOST_SHAPES = 12
 
 
-class GrowthOption(Told, frozen=True):
+class GrowthOption(OutputValue, frozen=True):
     shape: str
     like: str
     cpu: int
@@ -40,7 +40,7 @@ class GrowthOption(Told, frozen=True):
     left: list[Shortage]  # what no number of such nodes would place
 
 
-class Growth(Told, frozen=True):
+class Growth(OutputValue, frozen=True):
     summary: str
     waiting: int
     complete: bool  # every shape was tried before the time ran out
@@ -77,9 +77,9 @@ def _promising(snapshot: Snapshot) -> list[Node]:
     """Of each shape, the node whose attributes suit the most of what waits."""
     suited = np.zeros(len(snapshot.nodes), np.int64)
     for (key, group), number in backlog(snapshot).items():
-        seeker = waiting_seeker(snapshot, key, group)
-        if seeker and not seeker.job.is_system:
-            suited += suiting(seeker) * number
+        context = waiting_context(snapshot, key, group)
+        if context and not context.job.is_system:
+            suited += feasible_nodes(context) * number
     score = dict(zip(snapshot.nodes.row, suited.tolist(), strict=True))
     shapes = existing_shapes(node for node in snapshot.nodes if score[node.id])
     best = [max(alike, key=lambda node: score[node.id]) for alike in shapes]

@@ -7,27 +7,27 @@ from itertools import islice
 from schedweb.advice.fork import Fork
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import MAX_ALLOCATIONS, Group, Job
-from schedweb.engine import gangs
-from schedweb.engine.decision import new_record
-from schedweb.engine.ledger import Ledger
-from schedweb.engine.occasion import Occasion
-from schedweb.engine.placer import Placer
-from schedweb.engine.record import GroupRecord
-from schedweb.engine.seeker import Request, Seeker
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.evaluation import gangs
+from schedweb.engine.evaluation.decision import new_record
+from schedweb.engine.placement.context import PlacementContext, Request
+from schedweb.engine.placement.decision_context import DecisionContext
+from schedweb.engine.placement.placer import Placer
+from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.record.entries import GroupRecord
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.funnel import Reason, reasons
-from schedweb.explain.words import Told, count, group_name, listing, sentences
+from schedweb.explain.words import OutputValue, count, group_name, listing, sentences
 
 LISTED_NODES = 50
 
 
-class NodeShare(Told, frozen=True):
+class NodeShare(OutputValue, frozen=True):
     node: str
     node_id: str
     more: int
 
 
-class Headroom(Told, frozen=True):
+class Headroom(OutputValue, frozen=True):
     job: str
     namespace: str
     group: str
@@ -46,9 +46,9 @@ def headroom(rest: Fork, job: Job, group_named: str = "") -> Headroom:
     """Place one after another until the scheduler finds no node. The job need not be submitted."""
     group = _group(job, group_named)
     snapshot = rest.snapshot.apply(gangs.released(rest.snapshot, job.key, "used"))
-    seeker, record = Seeker(Ledger(snapshot, job), group), GroupRecord(group.name)
-    placer = Placer(seeker, record, Occasion(rest.now, job.key, deadline=rest.deadline))
-    running, requests = int(seeker.own().sum()), _requests(snapshot, job, group)
+    context, record = PlacementContext(ProposedUsage(snapshot, job), group), GroupRecord(group.name)
+    placer = Placer(context, record, DecisionContext(rest.now, job.key, deadline=rest.deadline))
+    running, requests = int(context.own().sum()), _requests(snapshot, job, group)
 
     placer.may_evict = False
     more = _fill(placer, requests)
@@ -56,7 +56,7 @@ def headroom(rest: Fork, job: Job, group_named: str = "") -> Headroom:
         reasons(new_record(snapshot, job, [record], rest.now), record) if record.failure else []
     )
     by_row = Counter(choice.row for choice in record.choices)
-    placer.may_evict = seeker.may_evict
+    placer.may_evict = context.may_evict
     by_evicting = _fill(placer, requests[more:]) if placer.may_evict else 0
 
     capped, nodes = more == len(requests), snapshot.nodes
@@ -74,7 +74,7 @@ def headroom(rest: Fork, job: Job, group_named: str = "") -> Headroom:
         more=more,
         more_by_evicting=by_evicting,
         capped=capped,
-        demand=seeker.demand,
+        demand=context.demand,
         node_count=len(by_row),
         nodes=[
             NodeShare(nodes[row].name, nodes[row].id, number)

@@ -10,13 +10,13 @@ from schedweb.advice.losses import Shortage, losing, shortages
 from schedweb.advice.selection import Selection, select_nodes
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.node import Node
-from schedweb.engine.snapshot import Snapshot
-from schedweb.explain.words import Told, count, listing, sentences, size, speed
+from schedweb.engine.state.snapshot import Snapshot
+from schedweb.explain.words import OutputValue, count, listing, sentences, size, speed
 
 _STRIDE = 3  # by how much a batch grows or shrinks
 
 
-class SpareNode(Told, frozen=True):
+class SpareNode(OutputValue, frozen=True):
     node: str
     node_id: str
     datacenter: str
@@ -27,13 +27,13 @@ class SpareNode(Told, frozen=True):
     protected: int  # of those: originators and opted-out ones
 
 
-class NeededNode(Told, frozen=True):
+class NeededNode(OutputValue, frozen=True):
     node: str
     node_id: str
     reason: str  # what would be short, if it went with the spare nodes found before it
 
 
-class Removable(Told, frozen=True):
+class Removable(OutputValue, frozen=True):
     summary: str
     considered: int
     complete: bool  # each of those was tried before the time ran out
@@ -100,12 +100,16 @@ def _verdicts(rest: Fork, candidates: list[Node]) -> Iterator[_Verdict]:
 
 
 def _movers(snapshot: Snapshot, node: Node) -> list[Allocation]:
-    return [a for a in snapshot.site(node.id).allocations if a.live and a.victim_class != "system"]
+    return [
+        a for a in snapshot.occupancy(node.id).allocations if a.live and a.victim_class != "system"
+    ]
 
 
 def _upheaval(snapshot: Snapshot, node: Node) -> tuple[bool, float, int]:
     movers = _movers(snapshot, node)
-    held = [a.resources for a in movers] + [h.hold.resources for h in snapshot.site(node.id).holds]
+    held = [a.resources for a in movers] + [
+        h.hold.resources for h in snapshot.occupancy(node.id).holds
+    ]
     load = sum(r.cpu / max(node.cpu, 1) + r.memory / max(node.memory, 1) for r in held)
     return any(a.victim_class != "ordinary" for a in movers), load, len(movers)
 

@@ -8,9 +8,9 @@ from schedweb.advice.checks.names import check_group_names, check_job_names
 from schedweb.advice.checks.sizes import check_sizes
 from schedweb.advice.checks.spots import Spots
 from schedweb.domain.job import Job
-from schedweb.engine.ledger import Ledger
-from schedweb.engine.seeker import Seeker
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.placement.context import PlacementContext
+from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.hcl import Diagnostic
 
 MOST_FINDINGS = 50
@@ -21,12 +21,12 @@ def check_job(snapshot: Snapshot, job: Job) -> list[Diagnostic]:
     nodes = snapshot.nodes
     if not len(nodes):
         return []
-    ledger = Ledger(snapshot, job)
-    seekers = (Seeker(ledger, group) for group in job.groups)
+    proposed = ProposedUsage(snapshot, job)
+    contexts = (PlacementContext(proposed, group) for group in job.groups)
     findings = chain(
         check_job_names(nodes, job),
         check_attributes(nodes, job),
-        chain.from_iterable(chain(check_group_names(s), check_sizes(s)) for s in seekers),
+        chain.from_iterable(chain(check_group_names(s), check_sizes(s)) for s in contexts),
     )
     spots = Spots(job.source.text if job.source else "")
     warnings = {_warning(spots, finding): None for finding in islice(findings, MOST_FINDINGS)}

@@ -6,8 +6,8 @@ from schedweb.advice.checks import vocabulary
 from schedweb.advice.checks.finding import Finding, unknown
 from schedweb.domain.job import Affinity, Constraint, Group, Job, Spread, Task
 from schedweb.domain.operators import DISTINCT_HOSTS, DISTINCT_PROPERTY, EQUAL
-from schedweb.engine.nodes import NodeTable
-from schedweb.engine.rules.constraints import unmet
+from schedweb.engine.placement.rules.constraints import unmet
+from schedweb.engine.state.node_table import NodeTable
 from schedweb.hcl import did_you_mean, quote
 
 _SCOPES = ("${meta.", "${attr.")

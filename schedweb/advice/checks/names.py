@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 from schedweb.advice.checks import vocabulary
 from schedweb.advice.checks.finding import Finding, Offer, unknown
 from schedweb.domain.job import ALL_POOLS, Job
-from schedweb.engine.arrays import ALL
-from schedweb.engine.nodes import NodeTable
-from schedweb.engine.record import Check
-from schedweb.engine.rules import rule_of
-from schedweb.engine.rules.datacenter import matches
-from schedweb.engine.rules.devices import DeviceModels
-from schedweb.engine.rules.drivers import Drivers
-from schedweb.engine.rules.networks import Networks
-from schedweb.engine.rules.volumes import Volumes
-from schedweb.engine.seeker import Seeker
+from schedweb.engine.placement.context import PlacementContext
+from schedweb.engine.placement.rules import rule_of
+from schedweb.engine.placement.rules.datacenter import matches
+from schedweb.engine.placement.rules.devices import DeviceModels
+from schedweb.engine.placement.rules.drivers import Drivers
+from schedweb.engine.placement.rules.networks import Networks
+from schedweb.engine.placement.rules.volumes import Volumes
+from schedweb.engine.record.entries import Check
+from schedweb.engine.state.arrays import ALL
+from schedweb.engine.state.node_table import NodeTable
 from schedweb.hcl import quote
 
 _RULES = (Drivers(), Volumes(), Networks(), DeviceModels())
@@ -45,11 +45,11 @@ def _datacenters(nodes: NodeTable, job: Job) -> Iterator[Finding]:
         yield found
 
 
-def check_group_names(seeker: Seeker) -> Iterator[Finding]:
+def check_group_names(context: PlacementContext) -> Iterator[Finding]:
     for rule in _RULES:
-        for check in rule.judge(seeker, ALL):
+        for check in rule.judge(context, ALL):
             if check.failed.all():
-                yield _failed_by_all(seeker.nodes, check)
+                yield _failed_by_all(context.nodes, check)
 
 
 def _failed_by_all(nodes: NodeTable, check: Check) -> Finding:

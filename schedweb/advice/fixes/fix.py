@@ -4,7 +4,7 @@ import json
 from typing import Any, Literal
 
 from schedweb.advice.what_if.entries import Affected
-from schedweb.explain.words import Told
+from schedweb.explain.words import OutputValue
 
 Kind = Literal[
     "cpu",
@@ -27,13 +27,13 @@ Kind = Literal[
 ]
 
 
-class DiffLine(Told, frozen=True):
+class DiffLine(OutputValue, frozen=True):
     sign: Literal["+", "-"]
     line: int  # in the new text or the old
     text: str
 
 
-class Fix(Told, frozen=True, omit_defaults=True):
+class Fix(OutputValue, frozen=True, omit_defaults=True):
     """Once it is made and the rollout has ended, `places` allocations or holds have a place.
 
     `hcl` is the edited text and `variables` the values to give it, each only if it changes.
@@ -63,7 +63,7 @@ class Fix(Told, frozen=True, omit_defaults=True):
         return json.dumps(self.what_if)
 
 
-class Fixes(Told, frozen=True):
+class Fixes(OutputValue, frozen=True):
     """The least change comes first. `complete` is false if the search ran out of time."""
 
     fixes: list[Fix]

@@ -5,16 +5,16 @@ from itertools import permutations
 from pathlib import Path
 
 from schedweb.advice.budget import gather
+from schedweb.advice.fixes.candidates import Adjustment, CandidateFix, set_at, tightest
 from schedweb.advice.fixes.fix import Fixes
-from schedweb.advice.fixes.levers import Dial, Lever, set_at, tightest
 from schedweb.advice.fixes.remedies import REMEDIES, Remedy
 from schedweb.advice.fixes.subjects import JobSubject, ReservationSubject, Subject
-from schedweb.advice.fixes.trials import Bench, Trial
+from schedweb.advice.fixes.trials import Trial, TrialRunner
 from schedweb.advice.fixes.wording import resubmission, worded
 from schedweb.advice.fork import Fork
 from schedweb.domain.job import Job
 from schedweb.domain.reservation import Reservation
-from schedweb.engine.occasion import OutOfTime
+from schedweb.engine.placement.decision_context import OutOfTime
 from schedweb.explain.words import sentences
 
 MOST_PAIRS = 4
@@ -46,19 +46,19 @@ def find_fixes(
         JobSubject(stuck, folder) if isinstance(stuck, Job) else ReservationSubject(stuck)
     )
     try:
-        bench = Bench(rest, subject, is_stored=is_stored)
+        runner = TrialRunner(rest, subject, is_stored=is_stored)
     except OutOfTime:
         return OUT_OF_TIME
     timed_out = is_stored and subject.job.gang_state == "failed"
-    if bench.untouched.fits and timed_out:
-        bench.untouched.fork.deadline = None
-        again = resubmission(rest.snapshot, subject, bench.untouched, with_source=with_source)
+    if runner.untouched.fits and timed_out:
+        runner.untouched.fork.deadline = None
+        again = resubmission(rest.snapshot, subject, runner.untouched, with_source=with_source)
         return Fixes([again], note="It would fit now, but its gang has timed out.")
-    if bench.untouched.fits:
+    if runner.untouched.fits:
         return FITS
-    trials, complete = gather(_alone(bench))
+    trials, complete = gather(_alone(runner))
     if complete and not trials:
-        trials, complete = gather(_in_pairs(bench))
+        trials, complete = gather(_in_pairs(runner))
         trials = sorted(trials, key=lambda trial: trial.harm)[:MOST_PAIRS]
     note = _TIMED_OUT if timed_out else ""
     if not trials:
@@ -71,40 +71,52 @@ def find_fixes(
     return Fixes(fixes, complete=complete, note=sentences(note, "" if complete else _MAY_BE_MORE))
 
 
-def _alone(bench: Bench) -> Iterator[Trial]:
+def _alone(runner: TrialRunner) -> Iterator[Trial]:
     for remedy in REMEDIES:
-        yield from _apply(bench, remedy, bench.untouched, [], remedy.most)
+        yield from _apply(runner, remedy, runner.untouched, [], remedy.most)
 
 
-def _in_pairs(bench: Bench) -> Iterator[Trial]:
+def _in_pairs(runner: TrialRunner) -> Iterator[Trial]:
     """Take one remedy as far as it goes, and look for what then stands in the way."""
-    furthest = {r: levers[-1].dials for r in REMEDIES if (levers := _levers(bench, r))}
+    furthest = {
+        r: candidates[-1].adjustments for r in REMEDIES if (candidates := _candidates(runner, r))
+    }
     paired: set[frozenset[Remedy]] = set()
     for first, second in permutations(REMEDIES, 2):
         if first in furthest and frozenset((first, second)) not in paired:
-            dials = furthest[first]
-            halfway = bench.attempt(set_at(dials, [dial.limit for dial in dials]))
-            for trial in _apply(bench, second, halfway, dials, 1) if halfway else ():
+            adjustments = furthest[first]
+            halfway = runner.attempt(
+                set_at(adjustments, [adjustment.limit for adjustment in adjustments])
+            )
+            for trial in _apply(runner, second, halfway, adjustments, 1) if halfway else ():
                 paired.add(frozenset((first, second)))
                 yield trial
 
 
 def _apply(
-    bench: Bench, remedy: Remedy, stuck: Trial, beside: Sequence[Dial], most: int
+    runner: TrialRunner, remedy: Remedy, stuck: Trial, beside: Sequence[Adjustment], most: int
 ) -> Iterator[Trial]:
     """Once a lever works, the later ones are only of interest if they are no larger."""
-    worked: list[Lever] = []
-    for lever in _levers(bench, remedy, stuck):
-        if len(worked) == most or (worked and len(lever.dials) > len(worked[0].dials)):
+    worked: list[CandidateFix] = []
+    for candidate in _candidates(runner, remedy, stuck):
+        if len(worked) == most or (
+            worked and len(candidate.adjustments) > len(worked[0].adjustments)
+        ):
             return
-        if lever.could_help(stuck) and (trial := tightest(bench, [*beside, *lever.dials])):
-            worked.append(lever)
+        if candidate.could_help(stuck) and (
+            trial := tightest(runner, [*beside, *candidate.adjustments])
+        ):
+            worked.append(candidate)
             yield trial
 
 
-def _levers(bench: Bench, remedy: Remedy, stuck: Trial | None = None) -> list[Lever]:
-    levers = (
-        Lever([d for d in lever.dials if bench.can_make(d.at(d.limit))], lever.lifts)
-        for lever in remedy.levers(stuck or bench.untouched)
+def _candidates(
+    runner: TrialRunner, remedy: Remedy, stuck: Trial | None = None
+) -> list[CandidateFix]:
+    candidates = (
+        CandidateFix(
+            [d for d in candidate.adjustments if runner.can_make(d.at(d.limit))], candidate.lifts
+        )
+        for candidate in remedy.candidates(stuck or runner.untouched)
     )
-    return [lever for lever in levers if lever.dials]
+    return [candidate for candidate in candidates if candidate.adjustments]

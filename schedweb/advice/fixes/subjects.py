@@ -19,9 +19,9 @@ from schedweb.domain.job import Job, Source
 from schedweb.domain.operators import switches_on
 from schedweb.domain.queue import Trigger
 from schedweb.domain.reservation import Reservation
-from schedweb.engine.change import Change
+from schedweb.engine.evaluation.reserving import stand_in
 from schedweb.engine.lifecycle import reservations
-from schedweb.engine.reserving import stand_in
+from schedweb.engine.state.change import Change
 from schedweb.hcl import HclError
 from schedweb.jobspec import JobRefused, read_job, with_lines
 

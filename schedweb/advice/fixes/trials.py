@@ -10,7 +10,7 @@ from schedweb.advice.fixes.text.base import Uneditable
 from schedweb.advice.fork import Fork
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Group, Job
-from schedweb.engine.record import Check, Record
+from schedweb.engine.record.entries import Check, Record
 from schedweb.jobspec import JobRefused
 
 
@@ -62,7 +62,7 @@ class Trial:
                 yield group, record.failure
 
 
-class Bench:
+class TrialRunner:
     """Runs the trials of one subject, each at most once."""
 
     def __init__(self, rest: Fork, subject: Subject, *, is_stored: bool) -> None:

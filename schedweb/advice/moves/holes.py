@@ -8,18 +8,18 @@ import numpy as np
 
 from schedweb.advice.budget import check_time
 from schedweb.advice.moves.clearings import Clearings
-from schedweb.advice.moves.steps import Ground, Step, destinations
+from schedweb.advice.moves.steps import MoveSimulator, Step, destinations
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
-from schedweb.engine.arrays import Mask
-from schedweb.engine.fit import Fit, passing
-from schedweb.engine.ledger import Ledger
-from schedweb.engine.moves import successor_of
-from schedweb.engine.rules import judge
-from schedweb.engine.seeker import Seeker
-from schedweb.engine.settle import settle
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.operations.effects import apply_with_effects
+from schedweb.engine.operations.moves import successor_of
+from schedweb.engine.placement.context import PlacementContext
+from schedweb.engine.placement.fit import Fit, passing
+from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.placement.rules import judge
+from schedweb.engine.state.arrays import Mask
+from schedweb.engine.state.snapshot import Snapshot
 
 MOST_LEAVERS = 12
 LONGEST_CHAIN = 5
@@ -42,10 +42,17 @@ class HoleSearch:
     which a tenant gets its room because a third allocation moves too.
     """
 
-    def __init__(self, ground: Ground, seeker: Seeker, wanted: int, closed: set[str]) -> None:
+    def __init__(
+        self, simulator: MoveSimulator, context: PlacementContext, wanted: int, closed: set[str]
+    ) -> None:
         """Nothing is sent to the nodes with the ids in `closed`."""
-        self._ground, self._seeker, self._wanted, self._closed = ground, seeker, wanted, closed
-        self._start = _Trail(seeker.ledger.snapshot)
+        self._simulator, self._context, self._wanted, self._closed = (
+            simulator,
+            context,
+            wanted,
+            closed,
+        )
+        self._start = _Trail(context.proposed.snapshot)
         self._room: dict[tuple[JobKey, str], list[int]] = {}  # two rows with room, by group
         self._effort = 0
 
@@ -53,7 +60,7 @@ class HoleSearch:
         """The shortest list found that passes the caller's own trial; empty if there is none."""
         best = self._first(self._direct(), works)
         longest = min(len(best) - 1, LONGEST_CHAIN) if best else LONGEST_CHAIN
-        if longest < 2 or self._ground.simultaneous:
+        if longest < 2 or self._simulator.simultaneous:
             return best
         return self._first(self._chained(longest), works) or best
 
@@ -69,14 +76,14 @@ class HoleSearch:
         return ()
 
     def _direct(self) -> Iterator[_Trail]:
-        clearings = Clearings(self._seeker, _open_to(self._seeker), self._has_room, self._wanted)
+        clearings = Clearings(self._context, _open_to(self._context), self._has_room, self._wanted)
         for number in range(1, MOST_LEAVERS + 1):
             for _, leavers in clearings.of(number):
                 yield from self._rehome(self._start, leavers, spare=0)
 
     def _chained(self, longest: int) -> Iterator[_Trail]:
-        seeker = self._seeker
-        clearings = Clearings(seeker, _open_to(seeker), self._ground.may_move, self._wanted)
+        context = self._context
+        clearings = Clearings(context, _open_to(context), self._simulator.may_move, self._wanted)
         for length in range(2, longest + 1):
             yield from (trail for trail, _ in self._clear(self._start, clearings, length))
 
@@ -96,10 +103,12 @@ class HoleSearch:
             yield trail
             return
         for ready, row in self._homes(trail, leavers[0], spare):
-            step, now = Step(leavers[0], ready.snapshot.nodes[row].id), self._ground.rest.now
+            step, now = Step(leavers[0], ready.snapshot.nodes[row].id), self._simulator.rest.now
             self._spend()
             try:
-                after = settle(ready.snapshot, step.change(ready.snapshot, now), now).snapshot
+                after = apply_with_effects(
+                    ready.snapshot, step.change(ready.snapshot, now), now
+                ).snapshot
             except Refused:
                 continue  # a later link of the chain took the room again
             moved = _Trail(after, (*ready.steps, step), ready.spoken_for)
@@ -108,43 +117,45 @@ class HoleSearch:
 
     def _homes(self, trail: _Trail, leaver: Allocation, spare: int) -> Iterator[tuple[_Trail, int]]:
         self._spend()
-        snapshot, ground = trail.snapshot, self._ground
-        rows = destinations(snapshot, leaver, ground.rest.now)[: _DESTINATIONS + len(self._closed)]
+        snapshot, simulator = trail.snapshot, self._simulator
+        rows = destinations(snapshot, leaver, simulator.rest.now)[
+            : _DESTINATIONS + len(self._closed)
+        ]
         free = [row for row in rows.tolist() if snapshot.nodes[row].id not in self._closed]
         yield from ((trail, row) for row in free[:_DESTINATIONS])
         if spare:
-            seeker = successor_of(snapshot, leaver)
-            among = _open_to(seeker)
+            context = successor_of(snapshot, leaver)
+            among = _open_to(context)
             among[snapshot.nodes.row[leaver.node_id]] = False
             self._spend(int(among.sum()) // 20)
             clearings = Clearings(
-                seeker, among, lambda a: a.id not in trail.spoken_for and ground.may_move(a)
+                context, among, lambda a: a.id not in trail.spoken_for and simulator.may_move(a)
             )
             yield from self._clear(trail, clearings, spare)
 
     def _has_room(self, allocation: Allocation) -> bool:
         """Whether it may move, and some other node has room for its group as things are."""
-        if not self._ground.may_move(allocation):
+        if not self._simulator.may_move(allocation):
             return False
         snapshot, kind = self._start.snapshot, (allocation.job, allocation.group)
         if kind not in self._room:
-            check_time(self._ground.rest.deadline)
+            check_time(self._simulator.rest.deadline)
             job = snapshot.job(allocation.job)
             group = job.group(allocation.group)
             assert group is not None
-            fit = Fit(Seeker(Ledger(snapshot, job), group))
+            fit = Fit(PlacementContext(ProposedUsage(snapshot, job), group))
             fit.judge()
             self._room[kind] = np.flatnonzero(fit.with_room())[:2].tolist()
         return any(row != snapshot.nodes.row[allocation.node_id] for row in self._room[kind])
 
     def _spend(self, effort: int = 1) -> None:
-        check_time(self._ground.rest.deadline)
+        check_time(self._simulator.rest.deadline)
         self._effort -= effort
         if self._effort < 0:
             raise _Spent
 
 
-def _open_to(seeker: Seeker) -> Mask:
+def _open_to(context: PlacementContext) -> Mask:
     """The nodes that lack only room."""
-    suitable = passing(judge(seeker), shortages=False)
-    return suitable & (seeker.own() == 0) if seeker.job.is_system else suitable
+    suitable = passing(judge(context), shortages=False)
+    return suitable & (context.own() == 0) if context.job.is_system else suitable

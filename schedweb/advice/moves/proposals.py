@@ -12,7 +12,7 @@ from schedweb.advice.moves.steps import MAX_MOVES, Step, pinned, rehearse
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.value import Value
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import job_name
 
 

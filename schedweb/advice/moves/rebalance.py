@@ -9,32 +9,32 @@ from schedweb.advice.budget import check_time, gather
 from schedweb.advice.fork import Fork
 from schedweb.advice.moves.proposals import Proposal
 from schedweb.advice.moves.spreads import Balance, balances, members, misplaced, misplaced_in
-from schedweb.advice.moves.steps import MAX_MOVES, Ground, Move, Step, destinations
+from schedweb.advice.moves.steps import MAX_MOVES, Move, MoveSimulator, Step, destinations
 from schedweb.advice.selection import job_named
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Group, Job, JobKey
-from schedweb.engine.settle import settle
-from schedweb.engine.snapshot import Snapshot
-from schedweb.explain.words import Told, count, job_name, sentences
+from schedweb.engine.operations.effects import apply_with_effects
+from schedweb.engine.state.snapshot import Snapshot
+from schedweb.explain.words import OutputValue, count, job_name, sentences
 
 LISTED_SHARES = 50
 _NOISE = 1e-6
 
 
-class Share(Told, frozen=True):
+class Share(OutputValue, frozen=True):
     value: str
     due: float
     before: int
     after: int
 
 
-class SpreadShift(Told, frozen=True):
+class SpreadShift(OutputValue, frozen=True):
     group: str
     attribute: str
     shares: list[Share]  # those that change first; none that is and stays empty and is due none
 
 
-class SpreadPlan(Told, frozen=True):
+class SpreadPlan(OutputValue, frozen=True):
     summary: str
     misplaced: int
     left: int  # misplaced after the moves
@@ -48,10 +48,10 @@ class SpreadPlan(Told, frozen=True):
 def rebalance(actual: Snapshot, rest: Fork, key: JobKey, attribute: str = "") -> SpreadPlan:
     """`rest` is `actual` at rest. With an attribute, the aim is an even spread over that."""
     job_named(actual, key)
-    ground, before = Ground(actual, rest), rest.snapshot
+    simulator, before = MoveSimulator(actual, rest), rest.snapshot
     job = before.job(key)
     wrong = misplaced(before, job, attribute)
-    found, complete = gather(_better_plans(ground, job, attribute), last=1)
+    found, complete = gather(_better_plans(simulator, job, attribute), last=1)
     steps, after = found[0] if found else ([], before)
     left = misplaced(after, job, attribute)
     fewest = bool(steps) and not left and len(steps) == wrong
@@ -78,16 +78,16 @@ def rebalance(actual: Snapshot, rest: Fork, key: JobKey, attribute: str = "") ->
 
 
 def _better_plans(
-    ground: Ground, job: Job, attribute: str
+    simulator: MoveSimulator, job: Job, attribute: str
 ) -> Iterator[tuple[list[Step], Snapshot]]:
     """Plans that each leave fewer out of place than the one before, or as few with fewer moves."""
     steps: list[Step] = []
-    reached, now = ground.start, ground.rest.now
+    reached, now = simulator.start, simulator.rest.now
     for group in job.groups:
         start, earlier, snapshot, trying = reached, steps, reached, list[Step]()
         least = misplaced_in(start, job, group, attribute)
         while len(earlier) + len(trying) < MAX_MOVES and (
-            step := _best_step(ground, snapshot, job, group, attribute)
+            step := _best_step(simulator, snapshot, job, group, attribute)
         ):
             snapshot, trying = _after(snapshot, [step], now), [*trying, step]
             if (left := misplaced_in(snapshot, job, group, attribute)) < least:
@@ -95,7 +95,7 @@ def _better_plans(
                 yield steps, reached
         # A step that evens out counts can still leave as many out of place as it found.
         for step in steps[len(earlier) :][::-1]:
-            check_time(ground.rest.deadline)
+            check_time(simulator.rest.deadline)
             if _left_without(reached, step, job, group, attribute) > least:
                 continue
             fewer = [other for other in steps if other is not step]
@@ -108,7 +108,7 @@ def _better_plans(
 
 def _after(snapshot: Snapshot, steps: list[Step], now: float) -> Snapshot:
     for step in steps:
-        snapshot = settle(snapshot, step.change(snapshot, now), now).snapshot
+        snapshot = apply_with_effects(snapshot, step.change(snapshot, now), now).snapshot
     return snapshot
 
 
@@ -120,20 +120,20 @@ def _left_without(after: Snapshot, step: Step, job: Job, group: Group, attribute
 
 
 def _best_step(
-    ground: Ground, snapshot: Snapshot, job: Job, group: Group, attribute: str
+    simulator: MoveSimulator, snapshot: Snapshot, job: Job, group: Group, attribute: str
 ) -> Step | None:
     """From where there are most too many, to where it helps most; then as the scheduler prefers."""
     aims, row_of = balances(snapshot, job, group, attribute), snapshot.nodes.row
     if not any(aim.misplaced for aim in aims):
         return None
-    movable = {row_of[a.node_id]: a for a in members(snapshot, job, group) if ground.may_move(a)}
+    movable = {row_of[a.node_id]: a for a in members(snapshot, job, group) if simulator.may_move(a)}
     crowding = np.bincount([row_of[a.node_id] for a in members(snapshot, job, group)])
     best = {row: sum(aim.most_relief(row) for aim in aims) for row in movable}
     for row in sorted(movable, key=lambda row: (-best[row], -crowding[row], row)):
         if best[row] <= _NOISE:
             break
-        check_time(ground.rest.deadline)
-        rows = destinations(snapshot, movable[row], ground.rest.now)
+        check_time(simulator.rest.deadline)
+        rows = destinations(snapshot, movable[row], simulator.rest.now)
         relief = np.sum([aim.relief(row)[rows] for aim in aims], axis=0).round(6)
         if len(rows) and relief.max() > 0:
             return Step(movable[row], snapshot.nodes[int(rows[relief.argmax()])].id)

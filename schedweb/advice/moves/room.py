@@ -5,26 +5,26 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from schedweb.advice.backlog import backlog, lacking, waiting_seeker
+from schedweb.advice.backlog import backlog, lacking, waiting_context
 from schedweb.advice.budget import gather
 from schedweb.advice.fork import Fork
 from schedweb.advice.moves.bounds import moves_needed, obstacle
 from schedweb.advice.moves.holes import HoleSearch
 from schedweb.advice.moves.proposals import Proposal
 from schedweb.advice.moves.spreads import has_spread, misplaced
-from schedweb.advice.moves.steps import MAX_MOVES, Ground, Move, Step
+from schedweb.advice.moves.steps import MAX_MOVES, Move, MoveSimulator, Step
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Trigger
-from schedweb.engine import gangs
-from schedweb.engine.change import Change
-from schedweb.engine.snapshot import Snapshot
-from schedweb.explain.words import Told, count, group_name, job_name, listing, sentences
+from schedweb.engine.evaluation import gangs
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
+from schedweb.explain.words import OutputValue, count, group_name, job_name, listing, sentences
 
 Steps = tuple[Step, ...]
 
 
-class RoomPlan(Told, frozen=True):
+class RoomPlan(OutputValue, frozen=True):
     summary: str
     waiting: int
     places: int = 0
@@ -49,21 +49,21 @@ def make_room(actual: Snapshot, rest: Fork, key: JobKey) -> RoomPlan:
     if reason := obstacle(rest.snapshot, key):
         return RoomPlan(f"Moves cannot help {name}: {reason}.", waiting)
 
-    ground = Ground(actual, rest)
-    found, complete = gather(_better_plans(ground, key), last=1)
+    simulator = MoveSimulator(actual, rest)
+    found, complete = gather(_better_plans(simulator, key), last=1)
     plan = RoomPlan(f"No moves were found that make room for {name}.", waiting)
     if found:
-        plan = _plan(ground, key, *found[-1])
+        plan = _plan(simulator, key, *found[-1])
     late = "" if complete else "The search ran out of time."
     return replace(plan, complete=complete, summary=sentences(plan.summary, late))
 
 
-def _plan(ground: Ground, key: JobKey, steps: Steps, outcome: Fork) -> RoomPlan:
-    before, after = ground.rest.snapshot, outcome.snapshot
+def _plan(simulator: MoveSimulator, key: JobKey, steps: Steps, outcome: Fork) -> RoomPlan:
+    before, after = simulator.rest.snapshot, outcome.snapshot
     waiting, left = lacking(before, key).total(), lacking(after, key).total()
     evicts = sum(len(decision.victims) for decision in outcome.decisions)
     fewest = not (left or evicts) and (
-        len(steps) == 1 or len(steps) == moves_needed(before, key, ground.may_move)
+        len(steps) == 1 or len(steps) == moves_needed(before, key, simulator.may_move)
     )
     others = [group_name(*each) for each in backlog(before) - backlog(after) if each[0] != key]
     moved = map(before.job, dict.fromkeys(step.allocation.job for step in steps))
@@ -93,47 +93,47 @@ def _plan(ground: Ground, key: JobKey, steps: Steps, outcome: Fork) -> RoomPlan:
     )
 
 
-def _better_plans(ground: Ground, key: JobKey) -> Iterator[tuple[Steps, Fork]]:
+def _better_plans(simulator: MoveSimulator, key: JobKey) -> Iterator[tuple[Steps, Fork]]:
     """Each places more than the last, or as much with fewer moves. With it comes its outcome."""
     best: Steps = ()
-    left = lacking(ground.rest.snapshot, key).total()
-    for steps in _hole_by_hole(ground, key):
-        after = ground.after(steps)
+    left = lacking(simulator.rest.snapshot, key).total()
+    for steps in _hole_by_hole(simulator, key):
+        after = simulator.after(steps)
         if lacking(after.snapshot, key).total() < left:
             best, left = steps, lacking(after.snapshot, key).total()
             yield best, after
     for needless in reversed(best if len(best) > 1 else ()):
         with suppress(Refused):
-            after = ground.after(shorter := tuple(step for step in best if step != needless))
+            after = simulator.after(shorter := tuple(step for step in best if step != needless))
             if lacking(after.snapshot, key).total() <= left:
                 yield (best := shorter), after
 
 
-def _hole_by_hole(ground: Ground, key: JobKey) -> Iterator[Steps]:
+def _hole_by_hole(simulator: MoveSimulator, key: JobKey) -> Iterator[Steps]:
     steps: Steps = ()
-    while (more := _next_hole(ground, key, steps)) and len(steps + more) <= MAX_MOVES:
+    while (more := _next_hole(simulator, key, steps)) and len(steps + more) <= MAX_MOVES:
         yield (steps := steps + more)
 
 
-def _next_hole(ground: Ground, key: JobKey, steps: Steps) -> Steps:
+def _next_hole(simulator: MoveSimulator, key: JobKey, steps: Steps) -> Steps:
     """A hole that work further up the queue takes counts too, if there is no other."""
-    state = _piecemeal(ground.after(steps), key)
+    state = _piecemeal(simulator.after(steps), key)
     short, queued = lacking(state, key), backlog(state).total()
     taken_by_others: list[Steps] = []
 
     def works(more: Steps) -> bool:
         try:
-            after = _piecemeal(ground.after(steps + more), key)
+            after = _piecemeal(simulator.after(steps + more), key)
         except Refused:
             return False
         if backlog(after).total() < queued:
             taken_by_others.append(more)
         return lacking(after, key).total() < short.total()
 
-    closed = {step.allocation.node_id for step in steps if ground.simultaneous}
+    closed = {step.allocation.node_id for step in steps if simulator.simultaneous}
     for group, wanted in short.items():
-        seeker = waiting_seeker(state, key, group)
-        if seeker and (found := HoleSearch(ground, seeker, wanted, closed).shortest(works)):
+        context = waiting_context(state, key, group)
+        if context and (found := HoleSearch(simulator, context, wanted, closed).shortest(works)):
             return found
     return min(taken_by_others, key=len, default=())
 

@@ -10,11 +10,11 @@ from schedweb.advice.selection import domains, target_of
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Group, Job, Spread
-from schedweb.engine.arrays import Floats, Ints, Mask
-from schedweb.engine.fit import suiting
-from schedweb.engine.ledger import Ledger
-from schedweb.engine.seeker import Seeker
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.placement.context import PlacementContext
+from schedweb.engine.placement.fit import feasible_nodes
+from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.state.arrays import Floats, Ints, Mask
+from schedweb.engine.state.snapshot import Snapshot
 
 OTHERS = "(others)"
 NOT_SET = "(not set)"
@@ -84,7 +84,7 @@ def balances(snapshot: Snapshot, job: Job, group: Group, attribute: str = "") ->
         spreads = [Spread(target_of(attribute))]
     rows = [snapshot.nodes.row[a.node_id] for a in members(snapshot, job, group)]
     own = np.bincount(np.array(rows, np.int64), minlength=len(snapshot.nodes))
-    usable = suiting(Seeker(Ledger(snapshot, job), group)) | (own > 0)
+    usable = feasible_nodes(PlacementContext(ProposedUsage(snapshot, job), group)) | (own > 0)
     return [_balance(snapshot, spread, own, usable) for spread in spreads]
 
 

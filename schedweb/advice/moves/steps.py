@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from schedweb.advice.fork import Fork
 from schedweb.domain.allocation import Allocation
-from schedweb.engine.arrays import Ints
-from schedweb.engine.change import Change
-from schedweb.engine.moves import decide_move, immobility, successor_of
-from schedweb.engine.occasion import Occasion
-from schedweb.engine.placer import Placer
-from schedweb.engine.record import GroupRecord
-from schedweb.engine.snapshot import Snapshot
-from schedweb.explain.words import Told
+from schedweb.engine.operations.moves import decide_move, immobility, successor_of
+from schedweb.engine.placement.decision_context import DecisionContext
+from schedweb.engine.placement.placer import Placer
+from schedweb.engine.record.entries import GroupRecord
+from schedweb.engine.state.arrays import Ints
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
+from schedweb.explain.words import OutputValue
 
 MAX_MOVES = 100
 
@@ -35,7 +35,7 @@ class Step(NamedTuple):
         return decide_move(snapshot, old.job, old.id, self.node_id, now).change
 
 
-class Move(Told, frozen=True):
+class Move(OutputValue, frozen=True):
     allocation: str
     allocation_id: str
     job: str
@@ -72,7 +72,7 @@ def pinned(snapshot: Snapshot, allocation: Allocation) -> str:
     return ""
 
 
-class Ground:
+class MoveSimulator:
     """Where plans are tried: a cluster at rest, of which only what really exists may move."""
 
     def __init__(self, actual: Snapshot, rest: Fork) -> None:
@@ -108,7 +108,7 @@ def rehearse(fork: Fork, steps: Iterable[Step]) -> Fork:
 def destinations(snapshot: Snapshot, allocation: Allocation, now: float) -> Ints:
     """The rows of the other nodes that would take it, in the scheduler's order of preference."""
     record = GroupRecord(allocation.group)
-    Placer(successor_of(snapshot, allocation), record, Occasion(now, allocation.id)).look()
+    Placer(successor_of(snapshot, allocation), record, DecisionContext(now, allocation.id)).look()
     assert record.ranking is not None
     rows, own = record.ranking.rows, snapshot.nodes.row[allocation.node_id]
     others: Ints = rows[rows != own]

@@ -11,10 +11,10 @@ from functools import cache
 from schedweb.advice.fork import Fork
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.engine.decide import evaluate
-from schedweb.engine.fit import Fit
-from schedweb.engine.ledger import Ledger
-from schedweb.engine.seeker import Seeker
+from schedweb.engine.operations.decide import evaluate
+from schedweb.engine.placement.context import PlacementContext
+from schedweb.engine.placement.fit import Fit
+from schedweb.engine.placement.proposed_usage import ProposedUsage
 
 
 class AmpleRoom:
@@ -23,10 +23,10 @@ class AmpleRoom:
         self._is_idle, self._homes = cache(self._has_nothing_to_do), cache(self._count_homes)
 
     def absorbs(self, nodes: Sequence[Node]) -> bool:
-        sites = [self._snapshot.site(node.id) for node in nodes]
-        if self._snapshot.nodes.draining or any(site.holds for site in sites):
+        occupancies = [self._snapshot.occupancy(node.id) for node in nodes]
+        if self._snapshot.nodes.draining or any(occupancy.holds for occupancy in occupancies):
             return False
-        present = [allocation for site in sites for allocation in site.allocations]
+        present = [allocation for occupancy in occupancies for allocation in occupancy.allocations]
         displaced = [(a.job, a.group) for a in present if a.victim_class != "system"]
         needed = len(displaced) + len(nodes)
         return all(self._is_idle(key) for key in {a.job for a in present}) and all(
@@ -49,6 +49,6 @@ class AmpleRoom:
         group = job.group(name)
         if group is None or any(volume.per_alloc for volume in group.volumes):
             return 0
-        fit = Fit(Seeker(Ledger(self._snapshot, job), group))
+        fit = Fit(PlacementContext(ProposedUsage(self._snapshot, job), group))
         fit.judge()
         return int(fit.with_room().sum()) if fit.allowed() is None else 0

@@ -13,8 +13,8 @@ from schedweb.advice.selection import domains, target_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.engine.snapshot import Snapshot
-from schedweb.explain.words import Told, group_name, job_name, listing, sentences
+from schedweb.engine.state.snapshot import Snapshot
+from schedweb.explain.words import OutputValue, group_name, job_name, listing, sentences
 
 MOST_LOSSES = 200
 MOST_SHORTAGES = 20  # of one loss
@@ -22,7 +22,7 @@ MOST_CONCENTRATED = 500
 ORDER_SECONDS = 600.0  # for other orders, over a whole sweep
 
 
-class Loss(Told, frozen=True):
+class Loss(OutputValue, frozen=True):
     domain: str  # the attribute's value
     nodes: int
     allocations: int  # that ran there, less those of system jobs
@@ -32,14 +32,14 @@ class Loss(Told, frozen=True):
     short: list[Shortage]  # the worst first
 
 
-class OrderedLoss(Told, frozen=True):
+class OrderedLoss(OutputValue, frozen=True):
     """A domain whose nodes strand other work if they fail one after another."""
 
     domain: str
     order: OtherOrder
 
 
-class Concentration(Told, frozen=True):
+class Concentration(OutputValue, frozen=True):
     """Work that stops altogether with one domain, even if there is room to start it again."""
 
     job: str
@@ -57,7 +57,7 @@ class Concentration(Told, frozen=True):
         return group_name(self.key, self.group) if self.group else job_name(self.key)
 
 
-class Resilience(Told, frozen=True):
+class Resilience(OutputValue, frozen=True):
     """A sweep's findings so far. The lists keep the worst; the numbers count all."""
 
     attribute: str
@@ -84,7 +84,7 @@ class Resilience(Told, frozen=True):
 
 def begin(snapshot: Snapshot, attribute: str) -> Resilience:
     """Raises Refused if there is nothing to lose."""
-    found = _standing(snapshot, attribute)
+    found = _job_health(snapshot, attribute)
     if not found:
         raise Refused(f"No node that is up has a value for {target_of(attribute)}.")
     concentrated = sorted(
@@ -104,7 +104,7 @@ def begin(snapshot: Snapshot, attribute: str) -> Resilience:
 
 def sweep(rest: Fork, findings: Resilience, *, play_all: bool = False) -> Iterator[Resilience]:
     """Go on from those findings, and give them again: first as they are, then after each loss."""
-    found = _standing(rest.snapshot, findings.attribute)
+    found = _job_health(rest.snapshot, findings.attribute)
     remaining = sorted(domain for domain in found if domain > findings.last)
     yield (findings := _summarised(replace(findings, total=findings.tried + len(remaining))))
     room = AmpleRoom(rest)
@@ -118,7 +118,7 @@ def sweep(rest: Fork, findings: Resilience, *, play_all: bool = False) -> Iterat
         yield (findings := _summarised(findings))
 
 
-def _standing(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
+def _job_health(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
     return {
         domain: up
         for domain, nodes in domains(snapshot, attribute).items()
@@ -146,7 +146,7 @@ def _loss(before: Snapshot, fork: Fork, domain: str, nodes: Sequence[Node]) -> L
     short = shortages(before, fork)
     if not short:
         return None
-    present = (a for node in nodes for a in before.site(node.id).allocations)
+    present = (a for node in nodes for a in before.occupancy(node.id).allocations)
     return Loss(
         domain,
         nodes=len(nodes),

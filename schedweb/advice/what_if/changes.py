@@ -15,8 +15,8 @@ from schedweb.domain.node import Node
 from schedweb.domain.policy import Strategy
 from schedweb.domain.queue import Trigger
 from schedweb.domain.value import Value
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import jobs, nodes, reservations
+from schedweb.engine.state.change import Change
 from schedweb.explain import words
 from schedweb.jobspec import read_job
 

@@ -10,10 +10,10 @@ import numpy as np
 from schedweb.advice.fork import Fork
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Group, Job, JobKey
-from schedweb.engine.fit import suiting
-from schedweb.engine.ledger import Ledger
-from schedweb.engine.seeker import Seeker
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.placement.context import PlacementContext
+from schedweb.engine.placement.fit import feasible_nodes
+from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.state.snapshot import Snapshot
 
 
 @dataclass(slots=True)
@@ -135,6 +135,6 @@ def _nodes_awaited(snapshot: Snapshot, key: JobKey, name: str) -> set[str]:
     group = job.group(name) if job else None
     if not (waiting and job and group) or all(each.name != name for each in waiting.groups):
         return set()
-    suits = np.flatnonzero(suiting(Seeker(Ledger(snapshot, job), group)))
+    suits = np.flatnonzero(feasible_nodes(PlacementContext(ProposedUsage(snapshot, job), group)))
     covered = {allocation.node_id for allocation in holders(snapshot, job, name)}
     return {snapshot.nodes[row].id for row in suits.tolist()} - covered

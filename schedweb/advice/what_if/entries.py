@@ -8,20 +8,20 @@ from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.effects import GroupEffects
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
-from schedweb.engine.decide import evaluate, survey
 from schedweb.engine.lifecycle.shrinking import NO_LONGER_FITS
-from schedweb.engine.record import GroupRecord, Record
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.operations.decide import check_all_nodes, evaluate
+from schedweb.engine.record.entries import GroupRecord, Record
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.misses import misses
 from schedweb.explain.summary import group_summary
 from schedweb.explain.why_not import why_not
-from schedweb.explain.words import Told, allocation_name, sentences
+from schedweb.explain.words import OutputValue, allocation_name, sentences
 
 # What befell it: "new" is one that the changes ask for, and "stalled" one that cannot be replaced.
 Cause = Literal["drained", "lost", "evicted", "resized", "updated", "stopped", "new", "stalled"]
 
 
-class Affected(Told, frozen=True):
+class Affected(OutputValue, frozen=True):
     allocation: str  # "api.web[2]"
     job: str
     namespace: str
@@ -86,7 +86,9 @@ class Narrator:
         if key not in self._records:
             after, now = self._after, self._fork.now
             record = evaluate(after, key, now, deadline=self._fork.deadline).record
-            self._records[key] = survey(after, after.job(key), now) if record.fits else record
+            self._records[key] = (
+                check_all_nodes(after, after.job(key), now) if record.fits else record
+            )
         return self._records[key]
 
     def _group_record(self, key: JobKey, name: str) -> tuple[Record, GroupRecord]:

@@ -15,15 +15,15 @@ from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.report import Explanation, explain
-from schedweb.explain.words import Told, count, listing, sentence, sentences
+from schedweb.explain.words import OutputValue, count, listing, sentence, sentences
 
 EXPLAINED = 10  # jobs
 _OTHER_ORDER = "If the nodes fail one after another, other work can be stranded."
 
 
-class WhatIfOutcome(Told, frozen=True):
+class WhatIfOutcome(OutputValue, frozen=True):
     """An evicted allocation is also among the moved, restarted or stranded, by how it ends up."""
 
     summary: str
@@ -137,7 +137,7 @@ def _left_on_draining_nodes(before: Snapshot, after: Snapshot) -> Iterator[Alloc
     """What keeps a drain with no deadline from ending."""
     for node in after.nodes.draining:
         if node != before.nodes.get(node.id):
-            yield from (a for a in after.site(node.id).allocations if a.job_type != "system")
+            yield from (a for a in after.occupancy(node.id).allocations if a.job_type != "system")
 
 
 def _outdated(after: Snapshot, submitted: Collection[JobKey]) -> Iterator[Allocation]:

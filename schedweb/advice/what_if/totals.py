@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.effects import GroupEffects
 from schedweb.domain.job import JobKey
-from schedweb.engine.arrays import Ints
-from schedweb.engine.decide import evaluate
-from schedweb.engine.snapshot import Snapshot
-from schedweb.engine.usage import CPU, MEMORY
+from schedweb.engine.operations.decide import evaluate
+from schedweb.engine.state.arrays import Ints
+from schedweb.engine.state.occupancy import CPU, MEMORY
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.summary import summary
-from schedweb.explain.words import Told
+from schedweb.explain.words import OutputValue
 
 
-class Load(Told, frozen=True):
+class Load(OutputValue, frozen=True):
     """What is in use, reservations included, and what there is."""
 
     allocations: int
@@ -34,14 +34,14 @@ class NodeLoad(Load, frozen=True):
     state: str
 
 
-class NodeShift(Told, frozen=True):
+class NodeShift(OutputValue, frozen=True):
     node: str
     node_id: str
     before: NodeLoad | None  # None for an added node
     after: NodeLoad
 
 
-class GroupShift(Told, frozen=True):
+class GroupShift(OutputValue, frozen=True):
     job: str
     namespace: str
     group: str
@@ -54,7 +54,7 @@ class GroupShift(Told, frozen=True):
         return JobKey(self.namespace, self.job)
 
 
-class ReservationShift(Told, frozen=True):
+class ReservationShift(OutputValue, frozen=True):
     reservation: str
     wanted: int
     before: int  # holds
@@ -70,7 +70,7 @@ def cluster_load(snapshot: Snapshot) -> ClusterLoad:
     nodes = snapshot.nodes
     used, capacity = (each[:, nodes.ready].sum(axis=1) for each in (snapshot.used, nodes.capacity))
     return ClusterLoad(
-        sum(len(snapshot.site(node_id).allocations) for node_id in nodes.row),
+        sum(len(snapshot.occupancy(node_id).allocations) for node_id in nodes.row),
         *_amounts(used, capacity),
         ready_nodes=int(nodes.ready.sum()),
         waiting=sum(group.count for entry in snapshot.waiting.values() for group in entry.groups),
@@ -80,7 +80,7 @@ def cluster_load(snapshot: Snapshot) -> ClusterLoad:
 def node_shifts(before: Snapshot, after: Snapshot) -> Iterator[NodeShift]:
     for node in after.nodes:
         earlier = before.nodes.get(node.id)
-        if earlier is node and before.site(node.id) is after.site(node.id):
+        if earlier is node and before.occupancy(node.id) is after.occupancy(node.id):
             continue
         was, becomes = _node_load(before, node.id) if earlier else None, _node_load(after, node.id)
         if was != becomes:
@@ -110,7 +110,7 @@ def reservation_shifts(before: Snapshot, fork: Fork) -> Iterator[ReservationShif
 def _node_load(snapshot: Snapshot, node_id: str) -> NodeLoad:
     nodes, row = snapshot.nodes, snapshot.nodes.row[node_id]
     return NodeLoad(
-        len(snapshot.site(node_id).allocations),
+        len(snapshot.occupancy(node_id).allocations),
         *_amounts(snapshot.used[:, row], nodes.capacity[:, row]),
         state=nodes[row].state,
     )

@@ -9,7 +9,7 @@ from schedweb.api.nomad.pages import Page, in_namespace, page_of, with_prefix
 from schedweb.control.models import Deployment
 from schedweb.control.selectors.jobs import deployment_get, job_version_get
 from schedweb.control.services import deployments
-from schedweb.control.write import Outcome
+from schedweb.control.write.transaction import Outcome
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import Job
 from schedweb.formats.nomad.deployments import deployment_document

@@ -7,8 +7,8 @@ from schedweb.control.access import Ability
 from schedweb.control.selectors.evaluations import evaluations_of
 from schedweb.control.selectors.jobs import job_get
 from schedweb.control.services import jobs, launches
-from schedweb.control.snapshots import snapshot_of
-from schedweb.control.write import Outcome, cluster_lock
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.control.write.transaction import Outcome, cluster_lock
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.formats.nomad.wire import Document, Wire
 

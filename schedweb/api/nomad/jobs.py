@@ -17,7 +17,7 @@ from schedweb.control.selectors.jobs import (
 )
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import Job, JobKey
-from schedweb.engine.status import job_status
+from schedweb.engine.state.status import job_status
 from schedweb.formats.nomad.job_diff import job_diff
 from schedweb.formats.nomad.job_documents import (
     job_stub,

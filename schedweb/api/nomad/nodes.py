@@ -10,7 +10,7 @@ from schedweb.api.nomad.pages import Page, page_of, with_prefix
 from schedweb.control.models import Node
 from schedweb.control.selectors.allocations import node_get
 from schedweb.control.services import nodes
-from schedweb.control.write import Outcome
+from schedweb.control.write.transaction import Outcome
 from schedweb.domain.errors import NotFound
 from schedweb.domain.job import ALL_POOLS
 from schedweb.formats.nomad.node_documents import node_document, node_stub

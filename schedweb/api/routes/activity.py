@@ -17,7 +17,7 @@ from schedweb.control.access import Ability
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.queue import QueueEntry, State, queue_entries
 from schedweb.control.selectors.shortfalls import records_of_today
-from schedweb.engine.record import Record
+from schedweb.engine.record.entries import Record
 from schedweb.explain.summary import summary
 
 Kind = Literal["job", "gang", "reservation"]

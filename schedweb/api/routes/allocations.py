@@ -24,7 +24,7 @@ from schedweb.control.selectors.incarnations import current_allocations
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.services import allocations
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.allocation import ENDED, Desired, Resources, Status, VictimClass
 from schedweb.domain.job import Job, JobKey
 from schedweb.explain.preemption import Preemption

@@ -7,8 +7,8 @@ from msgspec.structs import asdict
 
 from schedweb.api.answers import filled
 from schedweb.control.models import Evaluation
-from schedweb.control.selectors.conditions import condition_of
 from schedweb.control.selectors.drift import job_revision
+from schedweb.control.selectors.job_health import condition_of
 from schedweb.control.selectors.jobs import JobSummary
 from schedweb.domain import job as domain
 from schedweb.domain.operators import distinct_hosts_setting, switches_on

@@ -20,7 +20,7 @@ from schedweb.control import access, models
 from schedweb.control.selectors.evaluations import evaluation_latest
 from schedweb.control.selectors.jobs import job_summaries, job_summary
 from schedweb.control.services import jobs, launches
-from schedweb.control.write import Outcome
+from schedweb.control.write.transaction import Outcome
 from schedweb.domain.job import MAX_ALLOCATIONS, JobKey
 
 

@@ -16,11 +16,11 @@ from schedweb.api.views import ClusterView
 from schedweb.control import models
 from schedweb.control.selectors.allocations import node_get
 from schedweb.control.services import nodes
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.node import Address, DeviceGroup, Drain, NodeStatus, PortRange
-from schedweb.engine.arrays import Ints
-from schedweb.engine.snapshot import Snapshot
-from schedweb.engine.usage import CPU, DISK, MEMORY
+from schedweb.engine.state.arrays import Ints
+from schedweb.engine.state.occupancy import CPU, DISK, MEMORY
+from schedweb.engine.state.snapshot import Snapshot
 
 
 class Room(Struct):
@@ -61,7 +61,7 @@ class Node(Struct):
             capacity=Room.at(snapshot.nodes.capacity, at),
             used=Room.at(snapshot.used, at),
             held=Room.at(held, at),
-            allocations=len(snapshot.site(node.id).allocations),
+            allocations=len(snapshot.occupancy(node.id).allocations),
         )
 
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from schedweb.control.write import Outcome
+from schedweb.control.write.transaction import Outcome
 
 
 class Receipt(Struct):

@@ -11,10 +11,10 @@ from schedweb.api.routes.evaluations import without
 from schedweb.api.routes.jobs import JobView, WhichJob
 from schedweb.api.views import ClusterView
 from schedweb.control.selectors.evaluations import evaluation_get, evaluation_record
-from schedweb.control.selectors.surveys import job_survey
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.selectors.node_checks import job_node_checks
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
-from schedweb.engine.record import Record
+from schedweb.engine.record.entries import Record
 from schedweb.explain.report import find_group
 from schedweb.explain.verdicts import NodeVerdict, NodeVerdicts
 from schedweb.explain.why_not import WhyNot, why_not
@@ -86,7 +86,7 @@ def _recorded(view: ClusterView, evaluation_id: str) -> Record:
 
 def _surveyed(view: JobView) -> Record:
     snapshot = snapshot_of(view.cluster)
-    return job_survey(view.user, snapshot, snapshot.job(view.key))
+    return job_node_checks(view.user, snapshot, snapshot.job(view.key))
 
 
 def _nodes(view: ClusterView, record: Record) -> Response:

@@ -20,10 +20,10 @@ from schedweb.control.admin.columns import list_url, row_url
 from schedweb.control.admin.rows import MAX_KEY_DIGITS, M, RowAdmin
 from schedweb.control.forms import conflicts
 from schedweb.control.forms.conflicts import FormConflict, Original
-from schedweb.control.idempotency import Answer, once
 from schedweb.control.models import Cluster, User
 from schedweb.control.models.clusters import StampedRow
-from schedweb.control.write import cluster_lock
+from schedweb.control.services.idempotency import Answer, once
+from schedweb.control.write.transaction import cluster_lock
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.jobspec import JobRefused
 

@@ -25,7 +25,7 @@ from schedweb.control.selectors.allocations import node_get, reservation_get
 from schedweb.control.selectors.node_plans import Rehearsal, rehearsal_of, stopped_by, stopping_text
 from schedweb.control.selectors.reservations import reservation_message
 from schedweb.control.services import nodes, reservations
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain import node
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import size, speed

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from django import forms
 
-from schedweb.control.sealing import seal, sealing_key, unseal
+from schedweb.control.encryption import decrypt, encrypt, encryption_key
 from schedweb.formats.inventory.quantities import Scale, amount
 
 T = TypeVar("T")
@@ -43,11 +43,11 @@ class SecretField(forms.CharField):
     def prepare_value(self, value: str | None) -> str:
         if not value or self._SEALED.fullmatch(value):
             return value or ""
-        return f"{self._MARK}{seal(value, sealing_key('form field'))}>"
+        return f"{self._MARK}{encrypt(value, encryption_key('form field'))}>"
 
     def to_python(self, value: object) -> str | None:
         if isinstance(value, str) and (match := self._SEALED.fullmatch(value)):
-            value = unseal(match[1], sealing_key("form field")) or self._MARK
+            value = decrypt(match[1], encryption_key("form field")) or self._MARK
         if isinstance(value, str) and self._MARK in value:
             raise forms.ValidationError("Clear this field and type it again in full.")
         return super().to_python(value)

@@ -9,7 +9,7 @@ from schedweb.control.forms.conflicts import Original
 from schedweb.control.forms.mirrors import EditMirrorForm
 from schedweb.control.models import Cluster, Mirror
 from schedweb.control.selectors.drift import job_revision
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
 
 

@@ -7,30 +7,30 @@ from django.db.models import Exists, F, Min, OuterRef, Q
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Deployment, Evaluation
-from schedweb.control.selectors.conditions import Standing, standing_of
 from schedweb.control.selectors.incarnations import current_evaluations
+from schedweb.control.selectors.job_health import JobHealth, job_health_of
 from schedweb.control.selectors.shortfalls import (
     Shortfall,
     records_after_promotion,
     records_of_today,
     shortfalls,
 )
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.headline import headline
 from schedweb.explain.words import count, duration, sentence, sentences
 
 
 class Trouble(NamedTuple):
-    standing: Standing
+    standing: JobHealth
     cause: str
     since: float
     as_of: float | None  # when the shortfall in `cause` was found, unless it is today's
 
 
-def causes(cluster: Cluster, troubled: Sequence[Standing]) -> list[Trouble]:
+def causes(cluster: Cluster, troubled: Sequence[JobHealth]) -> list[Trouble]:
     """Each job with its cause. More jobs cost no more queries."""
     snapshot = snapshot_of(cluster)
     lacking = shortfalls(cluster, [each.job.key for each in troubled])
@@ -43,7 +43,7 @@ def causes(cluster: Cluster, troubled: Sequence[Standing]) -> list[Trouble]:
     return troubles
 
 
-def promotion_warnings(cluster: Cluster, jobs: Iterable[Standing]) -> dict[JobKey, str]:
+def promotion_warnings(cluster: Cluster, jobs: Iterable[JobHealth]) -> dict[JobKey, str]:
     """For the rollouts that are on course so far, but would not get past their promotion: why."""
     deploying = (each.job.key for each in jobs if each.condition == "deploying")
     warnings = {}
@@ -58,7 +58,7 @@ def rollout_obstacle(cluster: Cluster, evaluation: Evaluation) -> str:
     deployment = snapshot_of(cluster).deployments.get(evaluation.key)
     if not deployment or not deployment.active or deployment.id != evaluation.deployment_id:
         return ""
-    standing = standing_of(cluster, evaluation.key)
+    standing = job_health_of(cluster, evaluation.key)
     if not evaluation.fits:  # it gives the cause itself
         return _stall(snapshot_of(cluster), standing)
     if today := standing.summary.waiting and records_of_today(cluster, [evaluation.key]):
@@ -67,7 +67,7 @@ def rollout_obstacle(cluster: Cluster, evaluation: Evaluation) -> str:
 
 
 def _starts(
-    cluster: Cluster, snapshot: Snapshot, troubled: Sequence[Standing]
+    cluster: Cluster, snapshot: Snapshot, troubled: Sequence[JobHealth]
 ) -> dict[JobKey, float]:
     """When each one's trouble began: the earliest of the things that are still wrong with it."""
     rollouts = (each.summary.rollout for each in troubled)
@@ -110,7 +110,7 @@ def _has_finished(allocation: Allocation) -> bool:
     return is_batch and (allocation.desired, allocation.status) == ("run", "complete")
 
 
-def _setbacks(snapshot: Snapshot, standing: Standing) -> Iterator[str]:
+def _setbacks(snapshot: Snapshot, standing: JobHealth) -> Iterator[str]:
     """What befell it, which no decision of its own tells."""
     job, rollout = standing.job, standing.summary.rollout
     if job.gang_state == "failed":
@@ -132,7 +132,7 @@ def _setbacks(snapshot: Snapshot, standing: Standing) -> Iterator[str]:
         yield f"{count(len(failed), 'allocation')} failed{_next_try(failed, standing)}."
 
 
-def _stall(snapshot: Snapshot, standing: Standing) -> str:
+def _stall(snapshot: Snapshot, standing: JobHealth) -> str:
     """For a rollout with no step under way, which only a place for what waits can move on."""
     summary, rollout = standing.summary, standing.summary.rollout
     if not (rollout and rollout.status == "running" and summary.waiting) or summary.evaluating:
@@ -157,7 +157,7 @@ def _were(number: int) -> str:
     return f"{count(number, 'allocation')} {'was' if number == 1 else 'were'}"
 
 
-def _next_try(failed: list[Allocation], standing: Standing) -> str:
+def _next_try(failed: list[Allocation], standing: JobHealth) -> str:
     is_due = any(a.reschedule_at is not None for a in failed)
     is_coming = is_due or standing.summary.waiting or standing.summary.evaluating
     return _countdown(failed) if is_coming else ", and will not be rescheduled"

@@ -4,10 +4,10 @@ import threading
 import time
 from collections.abc import Callable
 
-from schedweb.control import access, snapshots
+from schedweb.control import access
 from schedweb.control.access import Visitor
 from schedweb.control.models import Cluster
-from schedweb.control.store import sql
+from schedweb.control.store import snapshots, sql
 from schedweb.control.store.history import storable
 from schedweb.domain.errors import NotFound
 

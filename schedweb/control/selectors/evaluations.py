@@ -5,11 +5,11 @@ from django.db.models import F, QuerySet
 from schedweb.control.models import Allocation, Cluster, Evaluation
 from schedweb.control.selectors.incarnations import current_evaluations
 from schedweb.control.selectors.rows import row_get
-from schedweb.control.snapshots import snapshot_of
 from schedweb.control.store import sql
 from schedweb.control.store.history import load_record
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
-from schedweb.engine.record import Record
+from schedweb.engine.record.entries import Record
 from schedweb.explain.fates import Fate, fate_of
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from schedweb.control.models import Allocation, Cluster, Evaluation, Reservation
-from schedweb.control.selectors.conditions import Standing, standings
+from schedweb.control.selectors.job_health import JobHealth, job_healths
 from schedweb.control.selectors.room import nodes_matching
 from schedweb.control.selectors.rows import R, containing
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.node import Node
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import job_name
 
 LIMIT = 10  # of each kind
@@ -20,7 +20,7 @@ _ID_START = re.compile(r"[0-9a-f-]{4,36}")
 
 @dataclass(frozen=True, slots=True)
 class Findings:
-    jobs: list[Standing]
+    jobs: list[JobHealth]
     nodes: list[Node]
     reservations: list[Reservation]
     allocations: list[Allocation]
@@ -43,7 +43,7 @@ def find_anything(cluster: Cluster, text: str) -> Findings:
         allocations = [*_starting(Allocation, "allocation_id", cluster, lower), *allocations]
         evaluations = _starting(Evaluation, "evaluation_id", cluster, lower)
     return Findings(
-        jobs=standings(cluster, keys[:LIMIT]),
+        jobs=job_healths(cluster, keys[:LIMIT]),
         nodes=nodes[:LIMIT],
         reservations=list(reservations.order_by("name")[:LIMIT]),
         allocations=allocations[:LIMIT],

@@ -8,13 +8,13 @@ from django.db.models import QuerySet
 from schedweb.control import models
 from schedweb.control.models import Cluster, JobVersion
 from schedweb.control.selectors.rows import row_get
-from schedweb.control.snapshots import snapshot_of
 from schedweb.control.store import sql
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.errors import NotFound
 from schedweb.domain.job import Job, JobKey
 from schedweb.domain.queue import Waiting
-from schedweb.engine.status import Counts, group_counts, job_status
+from schedweb.engine.state.status import Counts, group_counts, job_status
 
 _MAX_VERSION = 2**63 - 1
 

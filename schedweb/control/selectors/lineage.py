@@ -7,7 +7,7 @@ from functools import partial
 from schedweb.control.models import Allocation, Cluster
 from schedweb.control.selectors.evaluations import record_get, victim_fates
 from schedweb.domain.errors import NotFound
-from schedweb.engine.record import GroupRecord, Record
+from schedweb.engine.record.entries import GroupRecord, Record
 from schedweb.explain.fates import Fates
 from schedweb.explain.preemption import Preemption, preemption_at, preemption_of
 from schedweb.explain.ranking import Placement, why_here

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster
-from schedweb.control.queue.tally import Tally
 from schedweb.control.store import sql
+from schedweb.control.store.tally import Tally
 
 STATES = ("due", "delayed", "blocked")
 

@@ -9,15 +9,15 @@ from schedweb.advice.what_if.entries import Affected
 from schedweb.advice.what_if.outcome import WhatIfOutcome, what_if
 from schedweb.control import clock
 from schedweb.control.access import Actor
-from schedweb.control.forks import asking
 from schedweb.control.models import Cluster
 from schedweb.control.revisions import Revision, fingerprint
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.selectors.forks import asking
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.node import Node
 from schedweb.engine.lifecycle import nodes
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import count, listing
 from schedweb.formats.inventory import Inventory, Preview, preview
 
@@ -76,7 +76,7 @@ def import_plan(snapshot: Snapshot, inventory: Inventory) -> ImportPlan:
 def stopped_by(snapshot: Snapshot, machines: Sequence[Node]) -> tuple[Allocation, ...]:
     """The live allocations that would no longer fit, or whose node would be down."""
     ended = nodes.register(snapshot, machines, clock.now()).allocations
-    running = (a for node in machines for a in snapshot.site(node.id).allocations if a.live)
+    running = (a for node in machines for a in snapshot.occupancy(node.id).allocations if a.live)
     return tuple(sorted((a for a in running if a.id in ended), key=lambda a: (a.name, a.id)))
 
 
@@ -89,7 +89,7 @@ def rehearsal_of(cluster: Cluster, user: Actor, machines: Sequence[Node]) -> Reh
     """None if no allocation or reservation would lose its place."""
     snapshot = snapshot_of(cluster)
     stops = stopped_by(snapshot, machines)
-    if not stops and not any(snapshot.site(node.id).holds for node in machines):
+    if not stops and not any(snapshot.occupancy(node.id).holds for node in machines):
         return None
     try:
         with asking(cluster, user) as rest:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from schedweb.domain.node import Node
-from schedweb.engine.snapshot import Snapshot
-from schedweb.engine.usage import CPU, DISK, MEMORY, amounts
+from schedweb.engine.state.occupancy import CPU, DISK, MEMORY, amounts
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import listing, size, speed
 
 
@@ -25,7 +25,7 @@ def overcommitted_nodes(snapshot: Snapshot) -> list[Overcommitted]:
 
 def excess_on(snapshot: Snapshot, node: Node) -> str:
     """Empty if its work fits. What is only stopping does not count."""
-    taken = amounts(*(a.resources for a in snapshot.site(node.id).allocations if a.live))
+    taken = amounts(*(a.resources for a in snapshot.occupancy(node.id).allocations if a.live))
     offered = node.offered
     return listing(
         [

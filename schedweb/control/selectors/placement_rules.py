@@ -10,9 +10,9 @@ from schedweb.domain.operators import (
     distinct_hosts_setting,
     switches_on,
 )
-from schedweb.engine.nodes import NodeTable
-from schedweb.engine.rules.constraints import unmet
-from schedweb.engine.seeker import peak
+from schedweb.engine.placement.context import peak
+from schedweb.engine.placement.rules.constraints import unmet
+from schedweb.engine.state.node_table import NodeTable
 
 
 class PlacementRule(NamedTuple):

@@ -5,11 +5,11 @@ from typing import Literal
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
-from schedweb.control.snapshots import snapshot_of
 from schedweb.control.store import sql
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Waiting
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.waiting import wakes_on
 
 State = Literal["active", "backing-off", "delayed", "unschedulable"]

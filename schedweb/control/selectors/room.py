@@ -9,10 +9,10 @@ import numpy as np
 
 from schedweb.control.selectors.lazy import Lazy
 from schedweb.domain.node import NODE_TARGETS, Node
-from schedweb.engine.arrays import Floats, Ints, Labels, Mask
-from schedweb.engine.nodes import NodeTable
-from schedweb.engine.snapshot import Snapshot
-from schedweb.engine.usage import ALLOCATIONS, CPU, DEVICES, DISK, MEMORY
+from schedweb.engine.state.arrays import Floats, Ints, Labels, Mask
+from schedweb.engine.state.node_table import NodeTable
+from schedweb.engine.state.occupancy import ALLOCATIONS, CPU, DEVICES, DISK, MEMORY
+from schedweb.engine.state.snapshot import Snapshot
 
 RESOURCES = ("cpu", "memory", "disk", "devices")
 GROUPINGS = ("datacenter", "pool", "class")

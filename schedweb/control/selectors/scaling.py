@@ -1,7 +1,7 @@
 """Whether to offer to scale a job."""
 
 from schedweb.control.models import Cluster
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
 from schedweb.engine.lifecycle.jobs import can_scale
 

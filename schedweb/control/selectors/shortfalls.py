@@ -11,15 +11,15 @@ from django.db.models.functions import Coalesce, RowNumber
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.selectors.incarnations import current_evaluations
-from schedweb.control.snapshots import indexed_snapshot, snapshot_of
 from schedweb.control.store.history import load_records
+from schedweb.control.store.snapshots import indexed_snapshot, snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
-from schedweb.engine.decide import evaluate
 from schedweb.engine.lifecycle import deployments
-from schedweb.engine.occasion import OutOfTime
-from schedweb.engine.record import Record
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.operations.decide import evaluate
+from schedweb.engine.placement.decision_context import OutOfTime
+from schedweb.engine.record.entries import Record
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.headline import headline
 from schedweb.explain.waiting import wakes_on
 

@@ -6,14 +6,20 @@ from schedweb.control import access
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Allocation, Cluster
 from schedweb.control.selectors.allocations import allocation_get
-from schedweb.control.write import Account, Outcome, Write, cluster_write, perform
+from schedweb.control.write.transaction import (
+    Outcome,
+    PackedDecision,
+    Write,
+    cluster_write,
+    perform,
+)
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Trigger
-from schedweb.engine.change import Change
-from schedweb.engine.decision import Decision
+from schedweb.engine.evaluation.decision import Decision
 from schedweb.engine.lifecycle import allocations
-from schedweb.engine.moves import decide_move
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.operations.moves import decide_move
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 
 def allocation_report(
@@ -59,11 +65,11 @@ def write_move(write: Write, key: JobKey, allocation_id: str, node_id: str) -> D
     """Each move is an evaluation of its own, whose record explains the new allocation."""
     snapshot, id = write.snapshot, str(uuid.uuid4())
     decision = decide_move(snapshot, key, allocation_id, node_id, write.now, id)
-    evaluation = write.agenda.add(
+    evaluation = write.open_evaluations.add(
         Trigger(key, "alloc-move", decision.record.priority), snapshot, id
     )
     write.apply(decision.change, decision)
-    write.conclude(evaluation, Account.of(decision))
+    write.conclude(evaluation, PackedDecision.of(decision))
     moved = f"{decision.placements[0].name} to {snapshot.node(node_id).name}"
     write.audit("allocation.move", key, moved)
     return decision

@@ -6,8 +6,8 @@ from schedweb.advice.capacity.removable import Removable, removable
 from schedweb.advice.selection import Selection
 from schedweb.advice.shapes import Shape
 from schedweb.control.access import Actor
-from schedweb.control.forks import asking
 from schedweb.control.models import Cluster
+from schedweb.control.selectors.forks import asking
 from schedweb.domain.job import Job, JobKey
 
 

@@ -11,21 +11,21 @@ import msgspec
 from django.db import IntegrityError, transaction
 from msgspec.structs import asdict, replace
 
-from schedweb.control import access, clock, snapshots
+from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
 from schedweb.control.services.heartbeats import heartbeats_restart
-from schedweb.control.store import history, sql
+from schedweb.control.store import history, snapshots, sql
 from schedweb.control.store.fork import copy_rows
 from schedweb.control.store.save import as_json
-from schedweb.control.write import cluster_lock, cluster_write, refuse_mirror
+from schedweb.control.write.transaction import cluster_lock, cluster_write, refuse_mirror
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import JobType
 from schedweb.domain.policy import Policy
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle.timers import next_due
 from schedweb.engine.lifecycle.waking import wake
-from schedweb.engine.takeover import take_over
+from schedweb.engine.operations.takeover import take_over
+from schedweb.engine.state.change import Change
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
 POLICY_SETTINGS = Policy.__struct_fields__

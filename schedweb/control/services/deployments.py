@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
-from schedweb.control.write import Operation, Outcome, perform
+from schedweb.control.write.transaction import Operation, Outcome, perform
 from schedweb.domain.errors import Conflict
 from schedweb.domain.job import JobKey
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import deployments
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 
 def deployment_promote(

@@ -9,10 +9,10 @@ from schedweb.advice.fixes.search import FITS, OUT_OF_TIME, find_fixes
 from schedweb.advice.fork import Fork
 from schedweb.control import access, limits
 from schedweb.control.access import Ability, Actor
-from schedweb.control.forks import resting_fork
 from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.selectors.forks import resting_fork
 from schedweb.domain.job import Job
-from schedweb.engine.occasion import OutOfTime
+from schedweb.engine.placement.decision_context import OutOfTime
 
 _HALTED = {
     "paused": "Its deployment is paused, so no fix would place more. Resume it first.",

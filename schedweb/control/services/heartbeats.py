@@ -12,11 +12,11 @@ from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor, NoSuchCluster
 from schedweb.control.models import Cluster, Node, Pulse
 from schedweb.control.services.nodes import node_set_status
-from schedweb.control.snapshots import indexed_snapshot
 from schedweb.control.store import sql
-from schedweb.control.write import Write, cluster_lock, refuse_mirror
-from schedweb.engine.change import Change
+from schedweb.control.store.snapshots import indexed_snapshot
+from schedweb.control.write.transaction import Write, cluster_lock, refuse_mirror
 from schedweb.engine.lifecycle import nodes
+from schedweb.engine.state.change import Change
 
 LISTEN_SECONDS = 1.0
 _LONGEST_GAP = 3 * LISTEN_SECONDS

@@ -8,15 +8,15 @@ from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.drift import job_revision
 from schedweb.control.selectors.jobs import job_version_get
-from schedweb.control.snapshots import indexed_snapshot
-from schedweb.control.write import Outcome, cluster_write, perform
+from schedweb.control.store.snapshots import indexed_snapshot
+from schedweb.control.write.transaction import Outcome, cluster_write, perform
 from schedweb.domain.errors import Conflict
 from schedweb.domain.job import Job, JobKey
-from schedweb.engine.change import Change
-from schedweb.engine.decide import plan
-from schedweb.engine.decision import Decision
+from schedweb.engine.evaluation.decision import Decision
 from schedweb.engine.lifecycle import jobs
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.operations.decide import plan
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 
 @dataclass(frozen=True, slots=True)

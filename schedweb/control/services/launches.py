@@ -8,12 +8,12 @@ import uuid
 
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
-from schedweb.control.write import Operation, Outcome, cluster_write
+from schedweb.control.write.transaction import Operation, Outcome, cluster_write
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import launches
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 MAX_TOKEN_LENGTH = 1024
 

@@ -12,14 +12,14 @@ from schedweb.control import clock
 from schedweb.control.models import Cluster, Mirror
 from schedweb.control.services import mirrors
 from schedweb.control.services.shortfalls import Explanation, explain, store_explanations
-from schedweb.control.snapshots import snapshot_of
 from schedweb.control.store.history import storable
 from schedweb.control.store.save import as_json
-from schedweb.control.write import cluster_write
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.control.write.transaction import cluster_write
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.policy import Policy
-from schedweb.engine.change import Change
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.formats.nomad.client import NomadClient
 from schedweb.formats.nomad.connection import Connection
 from schedweb.formats.nomad.live import Cursor, Progress, Reading, read_cluster

@@ -6,13 +6,13 @@ from functools import partial
 
 from django.db import transaction
 
-from schedweb.control import access, doorbell
+from schedweb.control import access, dispatch
 from schedweb.control.access import Ability, Actor
+from schedweb.control.encryption import decrypt, encrypt
 from schedweb.control.models import Cluster, Mirror
-from schedweb.control.sealing import seal, unseal
 from schedweb.control.services.clusters import cluster_create
 from schedweb.control.store import history
-from schedweb.control.write import cluster_lock
+from schedweb.control.write.transaction import cluster_lock
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.formats.nomad.connection import Connection, NomadError
 
@@ -65,26 +65,26 @@ def mirror_configure(
     with cluster_lock(cluster):
         mirror = Mirror.objects.filter(cluster=cluster).first() or Mirror(cluster=cluster)
         if not (keep_token and mirror.address == connection.address):
-            mirror.sealed_token = seal(connection.token)
+            mirror.sealed_token = encrypt(connection.token)
         for name in _STORED:
             setattr(mirror, name, getattr(connection, name))
         mirror.interval, mirror.cursor, mirror.due_at = interval, "{}", 0
         mirror.lease_holder, mirror.lease_until, mirror.progress = "", 0, ""
         mirror.save()
         history.audit(user, "mirror.configure", cluster.name, connection.address, cluster.name)
-        transaction.on_commit(partial(doorbell.send, doorbell.MIRROR_TASK))
+        transaction.on_commit(partial(dispatch.send, dispatch.MIRROR_TASK))
     return mirror
 
 
 def mirror_request_refresh(*, cluster: Cluster, user: Actor) -> Mirror:
     access.require(user, Ability.OPERATE, cluster)
     Mirror.objects.filter(cluster=cluster).update(due_at=0)
-    transaction.on_commit(partial(doorbell.send, doorbell.MIRROR_TASK))
+    transaction.on_commit(partial(dispatch.send, dispatch.MIRROR_TASK))
     return mirror_get(cluster)
 
 
 def stored_connection(mirror: Mirror) -> Connection:
-    token = unseal(mirror.sealed_token)
+    token = decrypt(mirror.sealed_token)
     if token is None:
         raise NomadError("The token was stored under another secret key. Enter it again.")
     return Connection(token=token, **{name: getattr(mirror, name) for name in _STORED})

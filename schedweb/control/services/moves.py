@@ -5,11 +5,11 @@ from schedweb.advice.moves.rebalance import SpreadPlan, rebalance
 from schedweb.advice.moves.room import RoomPlan, make_room
 from schedweb.control import limits
 from schedweb.control.access import Actor
-from schedweb.control.forks import asking
 from schedweb.control.models import Cluster
+from schedweb.control.selectors.forks import asking
 from schedweb.control.services.allocations import write_move
-from schedweb.control.snapshots import snapshot_of
-from schedweb.control.write import Outcome, cluster_write
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.control.write.transaction import Outcome, cluster_write
 from schedweb.domain.job import JobKey
 
 

@@ -7,18 +7,13 @@ from schedweb.control import access, revisions
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.node_plans import ImportPlan, import_plan
-from schedweb.control.snapshots import snapshot_of
-from schedweb.control.write import (
-    Operation,
-    Outcome,
-    Write,
-    cluster_write,
-)
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.control.write.transaction import Operation, Outcome, Write, cluster_write
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.node import Node, NodeStatus
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import nodes
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import count, duration, listing
 from schedweb.formats.inventory import Inventory, differences
 

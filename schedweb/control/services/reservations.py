@@ -2,12 +2,12 @@
 
 from schedweb.control import models
 from schedweb.control.access import Actor
-from schedweb.control.write import Outcome, perform
+from schedweb.control.write.transaction import Outcome, perform
 from schedweb.domain.job import JobKey
 from schedweb.domain.reservation import Reservation
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle import reservations
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 
 def reservation_create(

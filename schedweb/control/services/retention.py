@@ -18,7 +18,7 @@ from schedweb.control.models.clusters import StampedRow
 from schedweb.control.outages import is_outage
 from schedweb.control.selectors.jobs import job_summaries
 from schedweb.control.store import history, sql
-from schedweb.control.write import cluster_lock, cluster_write
+from schedweb.control.write.transaction import cluster_lock, cluster_write
 from schedweb.domain.job import JobKey
 from schedweb.engine.lifecycle import jobs
 

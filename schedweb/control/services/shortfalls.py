@@ -9,14 +9,14 @@ from msgspec import structs
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
-from schedweb.control.write import Account, Write
+from schedweb.control.write.transaction import PackedDecision, Write
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import SWEEP_INTERVAL, Trigger
-from schedweb.engine.change import Change
-from schedweb.engine.decide import evaluate
-from schedweb.engine.decision import Decision
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.evaluation.decision import Decision
+from schedweb.engine.operations.decide import evaluate
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import count
 
 _HALTED = {
@@ -27,7 +27,7 @@ _HALTED = {
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    account: Account  # of a decision that changes nothing but whether the job waits
+    packed_decision: PackedDecision  # of a decision that changes nothing but whether the job waits
     would_place: int
 
 
@@ -82,21 +82,25 @@ def _unapplied(
     change = Change(waiting={key: waiting})
     if key.is_reservation and key.id in snapshot.reservations:
         change.put(snapshot.reservations[key.id])  # as it is, for its row to take the message
-    account = Account.of(replace(decision, change=change, placements=[]))
+    packed_decision = PackedDecision.of(replace(decision, change=change, placements=[]))
     if would_place:
         lead = f"Not placed yet, though there is room: {count(would_place, 'allocation')}."
-        account = replace(account, summary=f"{lead} The plan would be {account.summary}")
+        packed_decision = replace(
+            packed_decision, summary=f"{lead} The plan would be {packed_decision.summary}"
+        )
     if halt:
-        account = replace(account, summary=f"{account.summary} {_HALTED[halt.status]}")
-    return Explanation(account, would_place)
+        packed_decision = replace(
+            packed_decision, summary=f"{packed_decision.summary} {_HALTED[halt.status]}"
+        )
+    return Explanation(packed_decision, would_place)
 
 
 def _still_stands(last: Evaluation, explanation: Explanation, snapshot: Snapshot) -> bool:
     """A busy cluster changes at every refresh, and the same words need not be stored each time."""
-    decision = explanation.account.decision
+    decision = explanation.packed_decision.decision
     record, waits = decision.record, decision.change.waiting[decision.job] is not None
     return (
-        (last.summary, last.version) == (explanation.account.summary, record.version)
+        (last.summary, last.version) == (explanation.packed_decision.summary, record.version)
         and waits == (decision.job in snapshot.waiting)
         and record.decided_at - last.created_at < SWEEP_INTERVAL
     )
@@ -104,9 +108,9 @@ def _still_stands(last: Evaluation, explanation: Explanation, snapshot: Snapshot
 
 def store_explanations(write: Write, explanations: Iterable[Explanation], trigger: str) -> None:
     for explanation in explanations:
-        decision = explanation.account.decision
+        decision = explanation.packed_decision.decision
         cause = Trigger(decision.job, trigger, decision.record.priority)
-        evaluation = write.agenda.add(cause, write.snapshot, decision.evaluation_id)
+        evaluation = write.open_evaluations.add(cause, write.snapshot, decision.evaluation_id)
         write.apply(decision.change, None if explanation.would_place else decision)
-        write.conclude(evaluation, explanation.account)
+        write.conclude(evaluation, explanation.packed_decision)
         evaluation.placed = max(evaluation.placed - explanation.would_place, 0)

@@ -12,15 +12,15 @@ from django.conf import settings
 from django.db.models import F, QuerySet
 
 from schedweb.advice.resilience.sweep import Resilience, sweep
-from schedweb.control import clock, doorbell
-from schedweb.control.forks import resting_fork
+from schedweb.control import clock, dispatch
 from schedweb.control.models import Sweep
 from schedweb.control.models.sweeps import UNFINISHED
 from schedweb.control.outages import is_outage
+from schedweb.control.selectors.forks import resting_fork
 from schedweb.control.store.history import storable
 from schedweb.control.store.save import as_json
 from schedweb.domain.errors import Refused
-from schedweb.engine.occasion import OutOfTime
+from schedweb.engine.placement.decision_context import OutOfTime
 
 TURN_SECONDS = 5.0
 REPORT_SECONDS = 0.5  # how often progress is stored, and a cancellation noticed
@@ -35,7 +35,7 @@ def sweeps_work() -> None:
     if pk := _due().order_by("attended_at").values_list("pk", flat=True).first():
         _Turn(pk).take()
         if _due().exists():
-            doorbell.send(doorbell.SWEEP_TASK)
+            dispatch.send(dispatch.SWEEP_TASK)
 
 
 def _due() -> QuerySet[Sweep]:

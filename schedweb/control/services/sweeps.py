@@ -7,14 +7,14 @@ from django.db.models import QuerySet
 
 from schedweb.advice.resilience.sweep import begin
 from schedweb.advice.selection import target_of
-from schedweb.control import access, clock, doorbell, limits
+from schedweb.control import access, clock, dispatch, limits
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, Sweep
 from schedweb.control.models.sweeps import UNFINISHED
-from schedweb.control.snapshots import indexed_snapshot
 from schedweb.control.store import history
 from schedweb.control.store.save import as_json
-from schedweb.control.write import cluster_lock
+from schedweb.control.store.snapshots import indexed_snapshot
+from schedweb.control.write.transaction import cluster_lock
 from schedweb.domain.errors import Conflict, NotFound
 
 KEPT = 20  # finished sweeps of each cluster
@@ -46,7 +46,7 @@ def sweep_start(*, cluster: Cluster, user: Actor, attribute: str) -> Sweep:
             raise Conflict(f"You have {AT_ONCE} sweeps under way. Wait for one, or cancel it.")
         oldest = sweeps_of(cluster).exclude(status__in=UNFINISHED)[KEPT - 1 :]
         Sweep.objects.filter(pk__in=list(oldest.values_list("pk", flat=True))).delete()
-        transaction.on_commit(partial(doorbell.send, doorbell.SWEEP_TASK))
+        transaction.on_commit(partial(dispatch.send, dispatch.SWEEP_TASK))
         return Sweep.objects.create(
             cluster=cluster,
             target=target,

@@ -13,12 +13,12 @@ from schedweb.control.services.clusters import cluster_create
 from schedweb.control.services.shortfalls import explain, store_explanations
 from schedweb.control.store import sql
 from schedweb.control.store.load import load_with_history
-from schedweb.control.write import Write, cluster_write
+from schedweb.control.write.transaction import Write, cluster_write
 from schedweb.domain.policy import Policy
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle.timers import next_due
-from schedweb.engine.settle import Settled
-from schedweb.engine.takeover import take_over
+from schedweb.engine.operations.effects import Applied
+from schedweb.engine.operations.takeover import take_over
+from schedweb.engine.state.change import Change
 from schedweb.formats.folder import Contents
 
 
@@ -49,7 +49,7 @@ def cluster_import(*, user: Actor, name: str, contents: Contents) -> Cluster:
 def _restore(write: Write, change: Change) -> None:
     # These nodes and allocations are not news, so they are taken in with no consequences.
     snapshot = write.snapshot.apply(change)
-    write.accept(Settled(snapshot, change, next_due(snapshot)))
+    write.accept(Applied(snapshot, change, next_due(snapshot)))
     in_motion = (a for a in change.allocations.values() if a.status == "pending" or not a.live)
     write.apply(Change.of(*(allocation for allocation in in_motion if not allocation.ended)))
     write.apply(take_over(write.snapshot, write.now))

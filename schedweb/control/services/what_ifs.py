@@ -11,8 +11,8 @@ from schedweb.advice.what_if.changes import Step
 from schedweb.advice.what_if.outcome import WhatIfOutcome, what_if
 from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor
-from schedweb.control.forks import asking
 from schedweb.control.models import Cluster, WhatIf
+from schedweb.control.selectors.forks import asking
 from schedweb.control.selectors.what_ifs import what_if_steps
 from schedweb.control.store.history import audit, storable
 

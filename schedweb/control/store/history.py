@@ -13,11 +13,11 @@ from schedweb.control.access import Actor
 from schedweb.control.models import Allocation, AuditEntry, Blob, DecisionRecord
 from schedweb.control.models.history import MAX_MESSAGE_BYTES
 from schedweb.control.store import sql
-from schedweb.engine import archive
-from schedweb.engine.arrays import Labels
-from schedweb.engine.change import Change
-from schedweb.engine.record import Record
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.record import archive
+from schedweb.engine.record.entries import Record
+from schedweb.engine.state.arrays import Labels
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.events import Event
 
 _FOLD_EVENT = """

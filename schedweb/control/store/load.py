@@ -12,7 +12,7 @@ from schedweb.domain.job import Job, JobKey
 from schedweb.domain.node import Node
 from schedweb.domain.queue import Waiting
 from schedweb.domain.reservation import Reservation
-from schedweb.engine.change import Change, Entity
+from schedweb.engine.state.change import Change, Entity
 
 E = TypeVar("E", bound=Entity)
 

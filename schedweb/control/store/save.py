@@ -9,8 +9,8 @@ from django.db.models import Model
 from schedweb.control import models
 from schedweb.control.store import sql
 from schedweb.domain.errors import Refused
-from schedweb.engine.change import Change
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 MAX_NAME_BYTES = 1024  # PostgreSQL cannot index much more
 

@@ -8,8 +8,8 @@ from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Trigger
-from schedweb.engine.change import Change
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 Report = Literal["running", "failed", "complete"]
 

@@ -10,10 +10,10 @@ from schedweb.domain.deployment import Deployment, Progress
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.domain.queue import Trigger
-from schedweb.engine.change import Change
+from schedweb.engine.evaluation.rollout import Rollout, deployment_of
 from schedweb.engine.lifecycle import jobs
-from schedweb.engine.rollout import Rollout, deployment_of
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 
 def advance(snapshot: Snapshot, key: JobKey, now: float) -> Change:

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Trigger
-from schedweb.engine.change import Change
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 
 def advance(snapshot: Snapshot, now: float, only: Container[JobKey] | None = None) -> Change:
@@ -19,7 +19,7 @@ def advance(snapshot: Snapshot, now: float, only: Container[JobKey] | None = Non
     paced: dict[tuple[JobKey, str], list[Allocation]] = defaultdict(list)
     for node in snapshot.nodes.draining:
         assert node.drain is not None
-        present = snapshot.site(node.id).allocations
+        present = snapshot.occupancy(node.id).allocations
         ordinary = [a for a in present if a.job_type != "system"]
         overdue = node.drain.deadline is not None and node.drain.deadline <= now
         if overdue or not ordinary:

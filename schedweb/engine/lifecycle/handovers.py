@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.queue import Trigger
-from schedweb.engine.change import Change
-from schedweb.engine.reconcile.steps import MIGRATING
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.evaluation.reconcile.steps import MIGRATING
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 CALLED_OFF = "alloc did not start, so the one that it was to replace stays"
 

@@ -6,10 +6,10 @@ from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.domain.job import ALL_POOLS, MAX_ALLOCATIONS, Job, JobKey, Source
 from schedweb.domain.queue import Trigger
 from schedweb.domain.schedule import next_launch
-from schedweb.engine import gangs
-from schedweb.engine.change import Change
-from schedweb.engine.reconcile.steps import NOT_NEEDED
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.evaluation import gangs
+from schedweb.engine.evaluation.reconcile.steps import NOT_NEEDED
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 _STATE = (
     *("version", "submitted_at", "created_at", "stable", "finished"),

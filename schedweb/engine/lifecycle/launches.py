@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import Job, JobKey
-from schedweb.engine.change import Change
 from schedweb.engine.lifecycle.jobs import submit, upcoming_launch
-from schedweb.engine.snapshot import Snapshot
-from schedweb.engine.status import job_status
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine.state.status import job_status
 
 MAX_PAYLOAD = 16 * 1024
 

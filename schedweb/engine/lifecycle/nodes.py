@@ -8,10 +8,10 @@ from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.node import Drain, Node, NodeStatus
 from schedweb.domain.queue import Trigger
-from schedweb.engine.change import Change
+from schedweb.engine.evaluation.reconcile.steps import lost
 from schedweb.engine.lifecycle.shrinking import NO_LONGER_FITS, misfits
-from schedweb.engine.reconcile.steps import lost
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 
 def register(snapshot: Snapshot, nodes: Iterable[Node], now: float) -> Change:
@@ -26,7 +26,7 @@ def register(snapshot: Snapshot, nodes: Iterable[Node], now: float) -> Change:
         if updated != known:
             _put_node(change, snapshot, updated, now)
             if known and updated.status != "down":
-                leaving = misfits(known, updated, snapshot.site(node.id).allocations)
+                leaving = misfits(known, updated, snapshot.occupancy(node.id).allocations)
                 change.put(*(replace(a, desired="stop", reason=NO_LONGER_FITS) for a in leaving))
                 _ask_for_replacements(change, snapshot, leaving)
     return change
@@ -80,7 +80,7 @@ def _put_node(change: Change, snapshot: Snapshot, node: Node, now: float) -> Non
 
 
 def _lose_allocations(change: Change, snapshot: Snapshot, node_id: str, now: float) -> None:
-    allocations = snapshot.site(node_id).allocations
+    allocations = snapshot.occupancy(node_id).allocations
     change.put(*(lost(allocation, now) for allocation in allocations))
     _ask_for_replacements(change, snapshot, allocations)
 

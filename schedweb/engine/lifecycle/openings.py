@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
 from schedweb.domain.reservation import Hold
-from schedweb.engine.change import Change
-from schedweb.engine.snapshot import Snapshot
-from schedweb.engine.usage import DEVICES
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.occupancy import DEVICES
+from schedweb.engine.state.snapshot import Snapshot
 
 
 def changed_and_ready(before: Snapshot, change: Change) -> list[str]:
@@ -41,7 +41,7 @@ def opened_to_eviction(before: Snapshot, after: Snapshot, change: Change) -> set
         hold.node_id
         for hold in _earlier_holds(before, change)
         if hold.id not in kept
-        and any(a.hold_id == hold.id for a in after.site(hold.node_id).allocations)
+        and any(a.hold_id == hold.id for a in after.occupancy(hold.node_id).allocations)
     }
 
 

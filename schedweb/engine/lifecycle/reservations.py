@@ -12,11 +12,11 @@ from schedweb.domain.node import Node
 from schedweb.domain.operators import DISTINCT_HOSTS, OPERATORS, operand_problem
 from schedweb.domain.queue import Trigger
 from schedweb.domain.reservation import Hold, Reservation
-from schedweb.engine.change import Change
-from schedweb.engine.fit import suiting
-from schedweb.engine.reserving import seeker_for
-from schedweb.engine.snapshot import Snapshot
-from schedweb.engine.usage import CORES, Site, usage
+from schedweb.engine.evaluation.reserving import reservation_context
+from schedweb.engine.placement.fit import feasible_nodes
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.occupancy import CORES, NodeOccupancy, usage
+from schedweb.engine.state.snapshot import Snapshot
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")
 
@@ -73,7 +73,7 @@ def _unfit(snapshot: Snapshot, reservation: Reservation, changed: Collection[str
     if not ids:
         return set()
     rows = np.array([nodes.row[id] for id in ids], np.int64)
-    unsuited = nodes.ready[rows] & ~suiting(seeker_for(snapshot, reservation), rows)
+    unsuited = nodes.ready[rows] & ~feasible_nodes(reservation_context(snapshot, reservation), rows)
     overfull = {id for id in ids if _is_overfull(snapshot, id)}
     lacking = {
         h.node_id
@@ -90,8 +90,8 @@ def _lacks_devices(node: Node, hold: Hold) -> bool:
 
 def _is_overfull(snapshot: Snapshot, node_id: str) -> bool:
     """What is only stopping does not count, since its room has been given out already."""
-    nodes, (allocations, holds) = snapshot.nodes, snapshot.site(node_id)
-    row, staying = nodes.row[node_id], Site(tuple(a for a in allocations if a.live), holds)
+    nodes, (allocations, holds) = snapshot.nodes, snapshot.occupancy(node_id)
+    row, staying = nodes.row[node_id], NodeOccupancy(tuple(a for a in allocations if a.live), holds)
     return bool((nodes.capacity[:, row] < usage(nodes[row], staying, nodes.width))[:CORES].any())
 
 

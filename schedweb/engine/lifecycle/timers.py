@@ -9,11 +9,11 @@ from schedweb.domain.job import Job, JobKey
 from schedweb.domain.node import Node
 from schedweb.domain.queue import SWEEP_INTERVAL, WOKEN, Trigger, Waiting
 from schedweb.domain.reservation import Reservation
-from schedweb.engine import gangs
-from schedweb.engine.change import Change
+from schedweb.engine.evaluation import gangs
 from schedweb.engine.lifecycle import deployments, drains, launches, reservations
 from schedweb.engine.lifecycle.waking import wake
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 
 Timed = Node | Job | Deployment | Reservation | Waiting | None
 

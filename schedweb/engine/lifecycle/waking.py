@@ -8,17 +8,17 @@ from msgspec.structs import replace
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Job
 from schedweb.domain.queue import WOKEN, Trigger, Waiting, WaitingGroup
-from schedweb.engine.arrays import Ints
-from schedweb.engine.change import Change
-from schedweb.engine.fit import passing, suiting
-from schedweb.engine.ledger import Ledger
+from schedweb.engine.evaluation.reconcile.system import has_had_its_run
+from schedweb.engine.evaluation.reserving import reservation_context
 from schedweb.engine.lifecycle import openings
-from schedweb.engine.nodes import rows_in
-from schedweb.engine.reconcile.system import has_had_its_run
-from schedweb.engine.reserving import seeker_for
-from schedweb.engine.rules import judge
-from schedweb.engine.seeker import Request, Seeker
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.placement.context import PlacementContext, Request
+from schedweb.engine.placement.fit import feasible_nodes, passing
+from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.placement.rules import judge
+from schedweb.engine.state.arrays import Ints
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.node_table import rows_in
+from schedweb.engine.state.snapshot import Snapshot
 
 _MOST_INDEXES = 32
 
@@ -83,19 +83,21 @@ def could_help(
 def _could_take(snapshot: Snapshot, entry: Waiting, waiting: WaitingGroup, rows: Ints) -> bool:
     if waiting.fallback or len(waiting.other_indexes) > _MOST_INDEXES:
         return True  # finding out would cost as much as the attempt
-    seeker = seeker_of(snapshot, entry, waiting.name)
-    if seeker is None:
+    context = context_of_waiting(snapshot, entry, waiting.name)
+    if context is None:
         return False
     for index in (waiting.index, *waiting.other_indexes):
-        seeker.request = Request(index)
-        candidates = _uncovered(seeker, rows[suiting(seeker, rows)], by_newest=waiting.replacing)
+        context.request = Request(index)
+        candidates = _uncovered(
+            context, rows[feasible_nodes(context, rows)], by_newest=waiting.replacing
+        )
         if not len(candidates):
             continue
         # Only the attempt itself would find a predecessor's or a victim's room.
         if waiting.replacing:
             return True
-        seeker.ledger.lift_placeholders()
-        if passing(judge(seeker, candidates), shortages=not seeker.may_evict).any():
+        context.proposed.lift_placeholders()
+        if passing(judge(context, candidates), shortages=not context.may_evict).any():
             return True
     return False
 
@@ -108,7 +110,7 @@ def system_jobs_concerned(before: Snapshot, after: Snapshot, change: Change) -> 
         for id, new in change.nodes.items()
         if (old := before.nodes.get(id))
         and (old.pool, old.datacenter) != (new.pool, new.datacenter)
-        for allocation in after.site(id).allocations
+        for allocation in after.occupancy(id).allocations
     }
     if not len(rows) and not moved:
         return
@@ -137,20 +139,20 @@ def _is_in_line(entry: Waiting | None) -> bool:
 
 
 def _is_lacking(snapshot: Snapshot, job: Job, rows: Ints, *, by_newest: bool = False) -> bool:
-    ledger = Ledger(snapshot, job)
-    seekers = (Seeker(ledger, group) for group in job.groups if group.count)
-    return any(suiting(s, _uncovered(s, rows, by_newest=by_newest)).any() for s in seekers)
+    proposed = ProposedUsage(snapshot, job)
+    contexts = (PlacementContext(proposed, group) for group in job.groups if group.count)
+    return any(feasible_nodes(s, _uncovered(s, rows, by_newest=by_newest)).any() for s in contexts)
 
 
-def _uncovered(seeker: Seeker, rows: Ints, *, by_newest: bool) -> Ints:
+def _uncovered(context: PlacementContext, rows: Ints, *, by_newest: bool) -> Ints:
     """Less those that have a system group already, in any version or only in the newest."""
-    job, group = seeker.job, seeker.group
+    job, group = context.job, context.group
     if not job.is_system:
         return rows
     if job.is_batch:  # its finished allocations are no longer among their nodes' own
-        present: Iterable[Allocation] = seeker.ledger.snapshot.allocations_of(job.key).values()
+        present: Iterable[Allocation] = context.proposed.snapshot.allocations_of(job.key).values()
     else:
-        present = (a for row in rows.tolist() for a in seeker.ledger.site(row).allocations)
+        present = (a for row in rows.tolist() for a in context.proposed.occupancy(row).allocations)
     covered = {
         a.node_id
         for a in present
@@ -158,16 +160,18 @@ def _uncovered(seeker: Seeker, rows: Ints, *, by_newest: bool) -> Ints:
         if (a.live and (a.version == job.version or not by_newest))
         or (a.is_current and has_had_its_run(a, group.fingerprint))
     }
-    return rows[~np.isin(rows, rows_in(seeker.nodes.row, covered))]
+    return rows[~np.isin(rows, rows_in(context.nodes.row, covered))]
 
 
-def seeker_of(snapshot: Snapshot, entry: Waiting, group_name: str) -> Seeker | None:
+def context_of_waiting(
+    snapshot: Snapshot, entry: Waiting, group_name: str
+) -> PlacementContext | None:
     if entry.job.is_reservation:
         reservation = snapshot.reservations.get(entry.job.id)
-        return seeker_for(snapshot, reservation) if reservation else None
+        return reservation_context(snapshot, reservation) if reservation else None
     job = snapshot.jobs.get(entry.job)
     group = job.group(group_name) if job else None
-    return Seeker(Ledger(snapshot, job), group) if job and group else None
+    return PlacementContext(ProposedUsage(snapshot, job), group) if job and group else None
 
 
 def _ready_rows(snapshot: Snapshot, node_ids: Collection[str]) -> Ints:

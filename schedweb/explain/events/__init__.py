@@ -1,8 +1,8 @@
 """What a change means, told as events. This runs for every commit, so it stays cheap."""
 
-from schedweb.engine.change import Change
-from schedweb.engine.decision import Decision
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.evaluation.decision import Decision
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.events import decisions, jobs, nodes, reservations
 from schedweb.explain.events.event import MAX_MESSAGE_BYTES, Event
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from schedweb.engine.decision import Decision
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.evaluation.decision import Decision
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.events.event import MOST_TOLD_SINGLY, Event, about
 from schedweb.explain.preemption import eviction_reason
 from schedweb.explain.reading import node_id

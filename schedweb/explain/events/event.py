@@ -3,7 +3,7 @@
 from typing import Literal
 
 from schedweb.domain.job import JobKey
-from schedweb.explain.words import Told, job_name
+from schedweb.explain.words import OutputValue, job_name
 
 EventType = Literal["Normal", "Warning"]
 
@@ -12,7 +12,7 @@ MOST_TOLD_SINGLY = 20  # more things of one kind than this, in one change, share
 _CUT = "…"
 
 
-class Event(Told, frozen=True):
+class Event(OutputValue, frozen=True):
     type: EventType
     reason: str
     object: str

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from schedweb.domain.node import Node
-from schedweb.engine.change import Change
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.events.event import MOST_TOLD_SINGLY, Event, EventType, capped
 from schedweb.explain.words import listing
 

@@ -11,7 +11,7 @@ from schedweb.domain.policy import Policy
 from schedweb.domain.queue import Waiting
 from schedweb.domain.reservation import Reservation
 from schedweb.domain.value import Value
-from schedweb.engine.change import Change
+from schedweb.engine.state.change import Change
 from schedweb.formats.nomad.wire import Document
 
 FORMAT = 1

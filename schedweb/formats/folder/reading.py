@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from schedweb.domain.policy import Policy
-from schedweb.engine.change import Change
+from schedweb.engine.state.change import Change
 from schedweb.formats.folder.contents import FORMAT, OURS, Contents, Ours, Reader, V, digest_of
 from schedweb.formats.nomad.allocations import read_allocations
 from schedweb.formats.nomad.deployments import read_deployments

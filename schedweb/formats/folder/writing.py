@@ -11,7 +11,7 @@ from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.policy import Policy
 from schedweb.domain.value import Value
-from schedweb.engine.change import Change
+from schedweb.engine.state.change import Change
 from schedweb.formats.folder.contents import FORMAT, OURS, Contents, Ours, Reader, V, digest_of
 from schedweb.formats.folder.totals import totals
 from schedweb.formats.nomad.allocation_documents import allocation_stub

@@ -6,7 +6,7 @@ A changed block shows its unchanged fields too; a job, group or task does not.
 from collections.abc import Iterator
 
 from schedweb.domain.job import Job
-from schedweb.engine.record import Record, Updates
+from schedweb.engine.record.entries import Record, Updates
 from schedweb.formats.job_diff import IDENTIFIERS, BlockDiff, ValueDiff, compare_jobs, plain_text
 from schedweb.formats.nomad.wire import Document
 

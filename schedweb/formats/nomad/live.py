@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Job, JobKey
 from schedweb.domain.node import Node
-from schedweb.engine.change import Change
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.formats.nomad.access import access_warning
 from schedweb.formats.nomad.allocations import Listed, read_allocations
 from schedweb.formats.nomad.client import Forbidden, Missing, NomadClient

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from schedweb.engine.arrays import Mask
-from schedweb.engine.record import Check, Choice, GroupRecord, Record
-from schedweb.engine.rules import rule_of
+from schedweb.engine.placement.rules import rule_of
+from schedweb.engine.record.entries import Check, Choice, GroupRecord, Record
+from schedweb.engine.state.arrays import Mask
 from schedweb.explain.reading import first_failures, in_question, node_id, tally
 from schedweb.formats.nomad.wire import Document
 

@@ -1,8 +1,8 @@
 """A dry run as the answer to `PUT /v1/job/:id/plan`."""
 
 from schedweb.domain.job import Job
-from schedweb.engine.decision import Decision
-from schedweb.engine.record import GroupRecord, Record
+from schedweb.engine.evaluation.decision import Decision
+from schedweb.engine.record.entries import GroupRecord, Record
 from schedweb.explain.reading import node_name
 from schedweb.formats.nomad.allocation_documents import allocation_stub
 from schedweb.formats.nomad.metrics import failed_groups

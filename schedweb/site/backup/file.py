@@ -23,7 +23,7 @@ class Header(msgspec.Struct, frozen=True):
     release: str
     made_at: float
     migrations: list[tuple[str, str]]
-    sealing_key: str
+    encryption_key: str = msgspec.field(name="sealing_key")
 
 
 class Heading(msgspec.Struct, frozen=True):

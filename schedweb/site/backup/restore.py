@@ -15,14 +15,14 @@ from django.db.migrations.state import ProjectState
 from django.db.models import F, Field, Model
 from django.db.models.functions import Greatest
 
+from schedweb.control.encryption import reencrypt
 from schedweb.control.models import Cluster
-from schedweb.control.sealing import reseal
 from schedweb.control.store import sql
 from schedweb.control.store.history import audit
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import count, moment
 from schedweb.site.backup import file
-from schedweb.site.backup.alone import sole_transaction
+from schedweb.site.backup.exclusive import sole_transaction
 from schedweb.site.backup.tables import SEALED_PREFIX, kept_columns, kept_tables
 from schedweb.site.schema import ensure_schema
 
@@ -39,7 +39,7 @@ def backup_restore(stream: IO[bytes], *, replace: bool) -> file.Header:
         last_index = _last_index(present)
         _drop(present)
         models = kept_tables(_migrate_to(header.migrations))
-        _fill(models, tables, header.sealing_key)
+        _fill(models, tables, header.encryption_key)
         _outdate_snapshots(last_index)
     ensure_schema(migrate=True)
     audit(None, "backup.restore", moment(header.made_at), f"made by release {header.release}")
@@ -127,7 +127,7 @@ def _reader(field: Field[Any, Any], key: str) -> Callable[[Any], Any]:
     if field.name in _LEASE_COLUMNS:
         return lambda _: field.get_default()
     if field.name.startswith(SEALED_PREFIX):
-        return partial(reseal, old_key=key)
+        return partial(reencrypt, old_key=key)
     return field.to_python
 
 

@@ -8,7 +8,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
 from schedweb.control import clock
-from schedweb.control.sealing import sealing_key, unseal
+from schedweb.control.encryption import decrypt, encryption_key
 from schedweb.control.store import sql
 from schedweb.domain.errors import Refused
 from schedweb.site.backup import file
@@ -29,7 +29,7 @@ def backup_save(stream: IO[bytes]) -> int:
         if not any(app == "control" for app, _ in migrations):
             raise Refused("The database is empty. Check SCHEDWEB_HOME and DATABASE_URL.")
         header = file.Header(
-            file.FORMAT, version("schedweb"), clock.now(), migrations, sealing_key()
+            file.FORMAT, version("schedweb"), clock.now(), migrations, encryption_key()
         )
         file.write(stream, header, map(_table, models.values()))
         return sum(map(_unreadable_secrets, models.values()))
@@ -43,7 +43,7 @@ def _table(model: type[Model]) -> file.Table:
 
 def _unreadable_secrets(model: type[Model]) -> int:
     return sum(
-        unseal(sealed) is None
+        decrypt(sealed) is None
         for column in kept_columns(model)
         if column.startswith(SEALED_PREFIX)
         for sealed in model._base_manager.values_list(column, flat=True)

@@ -6,7 +6,7 @@ from django.http import JsonResponse
 
 from schedweb.advice.checks import vocabulary
 from schedweb.control.models import Cluster
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.hcl.functions import FUNCTION_NAMES
 from schedweb.jobspec import outline
 from schedweb.web.pages import Request, cluster_page

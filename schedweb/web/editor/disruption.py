@@ -5,7 +5,7 @@ from collections import Counter
 import msgspec
 
 from schedweb.domain.errors import Conflict
-from schedweb.engine.decision import Decision
+from schedweb.engine.evaluation.decision import Decision
 from schedweb.explain.headline import impact
 from schedweb.explain.words import count, job_name, listing
 

@@ -17,10 +17,10 @@ from schedweb.control.selectors.drift import (
 )
 from schedweb.control.selectors.placement_rules import PlacementRule, placement_rules
 from schedweb.control.services.jobs import job_plan
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job
-from schedweb.engine.decision import Decision
+from schedweb.engine.evaluation.decision import Decision
 from schedweb.explain.report import Explanation, GroupReport, explain
 from schedweb.explain.words import count
 from schedweb.jobspec import (

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from schedweb.engine.decision import Decision
+from schedweb.engine.evaluation.decision import Decision
 from schedweb.explain.headline import impact
 
 

@@ -16,7 +16,7 @@ from schedweb.control.selectors.drift import is_stored, job_revision, was_stored
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.control.services.fixes import job_fixes
 from schedweb.control.services.jobs import job_plan, job_submit
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.explain.words import job_name

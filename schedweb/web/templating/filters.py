@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 from schedweb.advice.what_if.entries import Affected
 from schedweb.control import clock
 from schedweb.domain.allocation import Allocation, Resources
-from schedweb.engine import usage
+from schedweb.engine.state import occupancy
 from schedweb.explain import words
 from schedweb.explain.verdicts import Verdict
 from schedweb.web.export import iso_time
@@ -121,7 +121,7 @@ def only(by_rule: dict[str, int], shortfalls: list[Verdict]) -> dict[str, int]:
 @register.filter
 def extras(resources: Resources) -> dict[str, int]:
     """What an allocation holds besides cpu and memory."""
-    return usage.amounts(resources) | {"cpu": 0, "memory": 0}
+    return occupancy.amounts(resources) | {"cpu": 0, "memory": 0}
 
 
 @register.filter

@@ -5,10 +5,10 @@ import secrets
 from django import template
 from django.utils.html import format_html
 
-from schedweb.control import idempotency
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.drift import job_revision
 from schedweb.control.selectors.scaling import job_is_scalable
+from schedweb.control.services import idempotency
 from schedweb.domain.job import Job
 
 register = template.Library()

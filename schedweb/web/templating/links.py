@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
 from schedweb.explain.words import job_name
 

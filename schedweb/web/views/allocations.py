@@ -13,7 +13,7 @@ from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.selectors.reservations import used_an_earlier_reservation
 from schedweb.control.services.allocations import allocation_report, allocation_stop
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.engine.lifecycle.allocations import live_allocation
 from schedweb.web.actions import Done, Prompt, confirm

@@ -12,11 +12,11 @@ from schedweb.advice.shapes import Shape
 from schedweb.advice.what_if.changes import AddNodes, LoseNodes
 from schedweb.control.models import Cluster
 from schedweb.control.services import capacity
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
 from schedweb.explain.words import group_name
+from schedweb.web.loading_page import takes_a_while
 from schedweb.web.pages import Request, cluster_page
-from schedweb.web.patience import takes_a_while
 from schedweb.web.questions import Context, answered
 from schedweb.web.what_if.composer import suggestions
 from schedweb.web.what_if.forms import AddNodesForm, LoseNodesForm

@@ -14,12 +14,12 @@ from django.utils.safestring import SafeString, mark_safe
 
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
+from schedweb.control.selectors.node_checks import job_node_checks
 from schedweb.control.selectors.room import GROUPINGS, RESOURCES, Capacity, Part, meta_keys
-from schedweb.control.selectors.surveys import job_survey
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import Job
-from schedweb.engine.rules import rule_of
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.placement.rules import rule_of
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.reading import telling_checks
 from schedweb.explain.report import find_group
 from schedweb.explain.words import group_name
@@ -130,7 +130,7 @@ def _by_fullness(cluster: Cluster, capacity: Capacity, resource: str) -> Paintin
 
 def _by_verdict(user: Actor, cluster: Cluster, snapshot: Snapshot, subject: Subject) -> Painting:
     job, size = subject.job, len(snapshot.nodes)
-    group = find_group(job_survey(user, snapshot, job), subject.group)
+    group = find_group(job_node_checks(user, snapshot, job), subject.group)
     styles, notes = np.full(size, "fits", object), np.full(size, VERDICTS["fits"], object)
     for check in reversed(telling_checks(group)):  # so that a node's first failure is what stays
         rule = rule_of(check)

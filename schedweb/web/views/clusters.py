@@ -12,7 +12,7 @@ from schedweb.control.forms import originals
 from schedweb.control.forms.clusters import DeleteForm, NameForm, NewClusterForm, SettingsForm
 from schedweb.control.models import Cluster
 from schedweb.control.services import clusters
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import count
 from schedweb.web.actions import Done, Editing, Prompt, ask, posted

@@ -10,8 +10,8 @@ from schedweb.advice.moves.bounds import obstacle
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.selectors import evaluations
 from schedweb.control.selectors.lazy import Lazy
-from schedweb.control.snapshots import snapshot_of
-from schedweb.engine.record import Eviction, GroupRecord, Record
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.engine.record.entries import Eviction, GroupRecord, Record
 from schedweb.explain.preemption import Preemption, account
 from schedweb.explain.ranking import Placement, why_here
 from schedweb.explain.reading import node_name, telling_checks

@@ -7,7 +7,7 @@ from schedweb.control.limits import OverBudget
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.evaluations import evaluation_get
 from schedweb.control.services.fixes import evaluation_fixes
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.web.editor.draft import Draft
 from schedweb.web.pages import Request, cluster_page, show
 

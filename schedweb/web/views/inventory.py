@@ -12,13 +12,13 @@ from django_htmx.http import HttpResponseClientRedirect
 from schedweb.control import limits
 from schedweb.control.access import Ability
 from schedweb.control.forms.nodes import InventoryForm, ShapeForm
-from schedweb.control.idempotency import Answer, once
 from schedweb.control.models import Cluster
 from schedweb.control.refusals import status_of
 from schedweb.control.revisions import Stale
 from schedweb.control.selectors.node_plans import rehearsal_of, stopping_text
+from schedweb.control.services.idempotency import Answer, once
 from schedweb.control.services.nodes import nodes_add_numbered, nodes_import, nodes_preview
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import count, listing
 from schedweb.formats.inventory import Inventory

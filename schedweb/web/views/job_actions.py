@@ -10,8 +10,8 @@ from schedweb.control.forms import conflicts, originals
 from schedweb.control.forms.jobs import DispatchForm, ScaleForm
 from schedweb.control.models import Cluster
 from schedweb.control.services import deployments, jobs, launches
-from schedweb.control.snapshots import snapshot_of
-from schedweb.control.write import Outcome
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.control.write.transaction import Outcome
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.domain.job import Job, JobKey

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from schedweb.control.access import Ability
 from schedweb.control.forms import originals
 from schedweb.control.models import Cluster, JobVersion
-from schedweb.control.selectors.conditions import standing_of
 from schedweb.control.selectors.drift import is_stored
+from schedweb.control.selectors.job_health import job_health_of
 from schedweb.control.selectors.jobs import job_version_get, job_versions
 from schedweb.control.services.jobs import job_revert
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import Job, JobKey
 from schedweb.explain.words import job_name
 from schedweb.web.actions import Done, Editing, Prompt, ask, posted
@@ -52,7 +52,7 @@ VERSIONS = Table[JobVersion](
 
 @cluster_page()
 def versions(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
-    standing, every = standing_of(cluster, key), job_versions(cluster, key)
+    standing, every = job_health_of(cluster, key), job_versions(cluster, key)
     shown = _asked_version(request, cluster, standing.job)
     against = whole_number(request, "against")
     if against is None:
@@ -71,7 +71,7 @@ def versions(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
 
 @cluster_page(Ability.READ_SOURCES)
 def source(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
-    standing = standing_of(cluster, key)
+    standing = job_health_of(cluster, key)
     shown = _asked_version(request, cluster, standing.job)
     text = shown.source.text if shown.source else document_text(shown)
     if "download" in request.GET:

@@ -10,20 +10,15 @@ from schedweb.control.limits import OverBudget
 from schedweb.control.models import Cluster, User
 from schedweb.control.selectors.allocations import allocations_of
 from schedweb.control.selectors.causes import causes, promotion_warnings
-from schedweb.control.selectors.conditions import (
-    CONDITIONS,
-    Standing,
-    standing_of,
-    standings,
-)
 from schedweb.control.selectors.evaluations import evaluation_latest, evaluations_of
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.incarnations import current_allocations
+from schedweb.control.selectors.job_health import CONDITIONS, JobHealth, job_health_of, job_healths
+from schedweb.control.selectors.node_checks import job_node_checks
 from schedweb.control.selectors.placement_rules import needs, placement_rules
-from schedweb.control.selectors.surveys import job_survey
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import Job, JobKey
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.funnel import Coverage, coverage
 from schedweb.explain.words import job_name
 from schedweb.web.export import iso_time
@@ -33,7 +28,7 @@ from schedweb.web.views.allocations import allocation_table
 from schedweb.web.views.evaluations import evaluation_table
 from schedweb.web.views.history import event_table
 
-JOBS = Table[Standing](
+JOBS = Table[JobHealth](
     "jobs",
     "jobs/row.html",
     [
@@ -63,12 +58,12 @@ JOBS = Table[Standing](
 
 @cluster_page()
 def job_list(request: Request, cluster: Cluster) -> HttpResponseBase:
-    return show(request, "jobs/list.html", {"jobs": _job_table(request, standings(cluster))})
+    return show(request, "jobs/list.html", {"jobs": _job_table(request, job_healths(cluster))})
 
 
 @cluster_page()
 def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
-    standing, snapshot = standing_of(cluster, key), snapshot_of(cluster)
+    standing, snapshot = job_health_of(cluster, key), snapshot_of(cluster)
     job, summary = standing.job, standing.summary
     children = [child.key for child in snapshot.jobs.values() if _is_child(child, job)]
     deployment = summary.deployment
@@ -89,7 +84,9 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
         "progress": progress,
         "on_trial": list(on_trial),
         "promotable": [name for name, p in on_trial.items() if p.healthy >= p.desired_canaries],
-        "children": _job_table(request, standings(cluster, children)) if job.is_template else None,
+        "children": _job_table(request, job_healths(cluster, children))
+        if job.is_template
+        else None,
         "failures": _replaceable_failures(standing),
         "events": events_of(cluster, key=key)[:5],
         "job_meta": sorted(job.meta.items()),
@@ -101,19 +98,19 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
 @cluster_page()
 def job_allocations(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     listing = allocation_table(request, current_allocations(allocations_of(cluster, key)))
-    return _tab(request, standing_of(cluster, key), listing)
+    return _tab(request, job_health_of(cluster, key), listing)
 
 
 @cluster_page()
 def job_evaluations(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     listing = evaluation_table(request, evaluations_of(cluster, key))
-    return _tab(request, standing_of(cluster, key), listing)
+    return _tab(request, job_health_of(cluster, key), listing)
 
 
 @cluster_page()
 def job_events(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     listing = event_table(request, events_of(cluster, key=key))
-    return _tab(request, standing_of(cluster, key), listing)
+    return _tab(request, job_health_of(cluster, key), listing)
 
 
 @cluster_page()
@@ -128,7 +125,7 @@ def job_why(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase
 
 
 def show_job(
-    request: Request, template: str, standing: Standing, context: dict[str, object]
+    request: Request, template: str, standing: JobHealth, context: dict[str, object]
 ) -> HttpResponseBase:
     """Render one of the tabs under a job's heading."""
     heading = {"standing": standing, "job": standing.job, "key": standing.job.key}
@@ -145,7 +142,7 @@ def _other_trouble(cluster: Cluster, key: JobKey) -> str:
     """Where to read of trouble that is not one of placing, which no evaluation explains."""
     if key not in snapshot_of(cluster).jobs:
         return ""
-    standing = standing_of(cluster, key)
+    standing = job_health_of(cluster, key)
     rollout = standing.summary.rollout
     if not standing.is_troubled:
         return ""
@@ -159,17 +156,17 @@ def _other_trouble(cluster: Cluster, key: JobKey) -> str:
     return ""
 
 
-def _replaceable_failures(standing: Standing) -> int:
+def _replaceable_failures(standing: JobHealth) -> int:
     """The failed allocations that "Reschedule now" would replace."""
     job, counts = standing.job, standing.summary.groups
     return sum(counts[g.name].failed for g in job.groups if g.reschedule or job.type == "system")
 
 
-def _tab(request: Request, standing: Standing, listing: object) -> HttpResponseBase:
+def _tab(request: Request, standing: JobHealth, listing: object) -> HttpResponseBase:
     return show_job(request, "jobs/listing.html", standing, {"listing": listing})
 
 
-def _job_table(request: Request, jobs: list[Standing]) -> TablePage[Standing]:
+def _job_table(request: Request, jobs: list[JobHealth]) -> TablePage[JobHealth]:
     statuses = {"": "Status: any", "troubled": "needs attention"} | {
         word: word for word in CONDITIONS
     }
@@ -178,7 +175,7 @@ def _job_table(request: Request, jobs: list[Standing]) -> TablePage[Standing]:
     namespace = Filter.of(
         request, "namespace", "Namespace", sorted({each.job.namespace for each in jobs})
     )
-    found: Iterable[Standing] = (
+    found: Iterable[JobHealth] = (
         each
         for each in jobs
         if status.value in ("", each.condition, "troubled" if each.is_troubled else "")
@@ -194,7 +191,7 @@ def _coverages(user: User, snapshot: Snapshot, job: Job) -> list[tuple[str, Cove
     if not job.is_system or job.stopped or job.is_template:
         return []
     try:
-        record = job_survey(user, snapshot, job)
+        record = job_node_checks(user, snapshot, job)
     except OverBudget:  # the job's page, with its Stop button, must still open
         return []
     return [(group.name, coverage(record, group)) for group in record.groups]

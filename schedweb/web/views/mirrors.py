@@ -11,7 +11,7 @@ from schedweb.control.forms import originals
 from schedweb.control.forms.mirrors import EditMirrorForm, NewMirrorForm
 from schedweb.control.models import Cluster, Evaluation, Mirror
 from schedweb.control.services import mirrors
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
 from schedweb.web.actions import Done, Editing, Prompt, act, ask, posted
 from schedweb.web.pages import Request, cluster_page, show, site_page

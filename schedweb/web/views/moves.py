@@ -12,13 +12,13 @@ from schedweb.control.access import Ability
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.moves import lopsided_jobs, wanting_room
 from schedweb.control.services import moves
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.explain.words import count
 from schedweb.web.actions import Done, act
+from schedweb.web.loading_page import takes_a_while
 from schedweb.web.pages import Request, cluster_page, show
-from schedweb.web.patience import takes_a_while
 from schedweb.web.questions import Context, answered
 from schedweb.web.templating.links import subject_url
 

@@ -8,7 +8,7 @@ from schedweb.control.forms.nodes import DrainForm, node_original
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.allocations import node_get
 from schedweb.control.services import nodes
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.node import Node
 from schedweb.explain.words import count, job_name, listing
 from schedweb.web.actions import Done, Editing, Prompt, act, ask, confirm, posted
@@ -125,9 +125,9 @@ def _find(cluster: Cluster, id: str) -> tuple[Node, str]:
 
 
 def _residents(cluster: Cluster, node: Node) -> str:
-    site = snapshot_of(cluster).site(node.id)
-    jobs = sorted({job_name(each.job) for each in site.allocations})
-    reservations = sorted({f"reservation {held.reservation}" for held in site.holds})
-    runs = f"{count(len(site.allocations), 'allocation')}, of {listing(jobs, limit=8)}"
+    occupancy = snapshot_of(cluster).occupancy(node.id)
+    jobs = sorted({job_name(each.job) for each in occupancy.allocations})
+    reservations = sorted({f"reservation {held.reservation}" for held in occupancy.holds})
+    runs = f"{count(len(occupancy.allocations), 'allocation')}, of {listing(jobs, limit=8)}"
     holds = f" It holds room for {listing(reservations, limit=3)}." if reservations else ""
     return f"{node.name} runs {runs if jobs else 'nothing'}.{holds}"

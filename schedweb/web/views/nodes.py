@@ -9,10 +9,10 @@ from schedweb.control.selectors.allocations import node_get
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.overcommitment import excess_on
 from schedweb.control.selectors.room import Capacity, NodeRoom, node_values
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain import allocation
 from schedweb.domain.node import Node
-from schedweb.engine.usage import amounts
+from schedweb.engine.state.occupancy import amounts
 from schedweb.explain import words
 from schedweb.explain.words import job_name
 from schedweb.formats.nomad.wire import port_text
@@ -105,7 +105,7 @@ def node_list(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page()
 def node_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     row, snapshot = node_get(cluster, id), snapshot_of(cluster)
-    node, site = snapshot.node(id), snapshot.site(id)
+    node, occupancy = snapshot.node(id), snapshot.occupancy(id)
     jobs = sorted(snapshot.jobs, key=lambda key: (key not in snapshot.waiting, key))
     past = Allocation.objects.filter(cluster=cluster, node_id=id, status__in=allocation.ENDED)
     kept = {"cpu": node.reserved_cpu, "memory": node.reserved_memory, "disk": node.reserved_disk}
@@ -115,9 +115,9 @@ def node_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         "heartbeat_at": row.heartbeat_at,
         "rooms": Capacity(snapshot).of_node(snapshot.nodes.row[id]).rooms,
         "tenants": TENANTS.of_list(
-            request, site.allocations, lambda each: f"{each.name} {each.id}"
+            request, occupancy.allocations, lambda each: f"{each.name} {each.id}"
         ),
-        "holds": [(held.reservation, amounts(held.hold.resources)) for held in site.holds],
+        "holds": [(held.reservation, amounts(held.hold.resources)) for held in occupancy.holds],
         "past": past.order_by("-modified_at", "-pk")[:5],
         "events": events_of(cluster, node_id=id)[:10],
         "waiting": [key for key in jobs[:5] if key in snapshot.waiting],

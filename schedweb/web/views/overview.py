@@ -4,12 +4,12 @@ from django.http.response import HttpResponseBase
 
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.causes import causes, promotion_warnings
-from schedweb.control.selectors.conditions import standings
 from schedweb.control.selectors.events import events_of
+from schedweb.control.selectors.job_health import job_healths
 from schedweb.control.selectors.overcommitment import overcommitted_nodes
 from schedweb.control.selectors.room import Capacity, node_values
 from schedweb.control.selectors.shortfalls import Shortfall, shortfalls
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.web.pages import Request, cluster_page, show
 
 SHOWN = 10  # of each kind of thing
@@ -17,7 +17,7 @@ SHOWN = 10  # of each kind of thing
 
 @cluster_page()
 def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
-    snapshot, jobs = snapshot_of(cluster), standings(cluster)
+    snapshot, jobs = snapshot_of(cluster), job_healths(cluster)
     nodes, capacity = snapshot.nodes, Capacity(snapshot)
     troubled = sorted((job for job in jobs if job.is_troubled), key=lambda job: job.urgency)
     unheld = [r for r in snapshot.reservations.values() if r.missing and not r.gang]

@@ -15,7 +15,7 @@ from schedweb.control.selectors.evaluations import evaluation_latest
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.reservations import reservation_message
 from schedweb.control.services.reservations import reservation_create, reservation_release
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain import reservation as domain
 from schedweb.explain.words import amounts, count
 from schedweb.web.actions import Done, Editing, Prompt, ask, confirm, posted

@@ -11,7 +11,7 @@ from schedweb.advice.resilience.sweep import Concentration, Loss, Resilience
 from schedweb.advice.what_if.changes import LoseNodes
 from schedweb.control.models import Cluster
 from schedweb.control.services import sweeps
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.web.actions import Done, Prompt, act, ask, posted
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Table

@@ -3,8 +3,8 @@
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 
-from schedweb.control.idempotency import Answer, once
 from schedweb.control.models import Token
+from schedweb.control.services.idempotency import Answer, once
 from schedweb.control.services.tokens import token_revoke, tokens_made_by
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.web.actions import Done, Prompt, confirm, posted

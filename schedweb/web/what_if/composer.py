@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from schedweb.advice.what_if.changes import Step
 from schedweb.advice.what_if.play import MAX_CHANGES
 from schedweb.domain.errors import Refused
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.web.what_if.forms import FORMS, ChangeForm, Values
 
 MOST_SUGGESTIONS = 2000

@@ -10,7 +10,7 @@ from schedweb.control.forms.nodes import DrainForm
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.jobs import job_version_get
 from schedweb.control.services.what_ifs import what_if_preview
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.jobspec import job_source

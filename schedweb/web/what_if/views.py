@@ -7,7 +7,6 @@ from django.urls import reverse
 from schedweb.advice.what_if.changes import Step
 from schedweb.advice.what_if.play import MAX_CHANGES
 from schedweb.control.access import Forbidden
-from schedweb.control.idempotency import Answer, once
 from schedweb.control.models import Cluster, WhatIf
 from schedweb.control.selectors.what_ifs import (
     what_if_get,
@@ -17,7 +16,8 @@ from schedweb.control.selectors.what_ifs import (
     what_ifs_of,
 )
 from schedweb.control.services import what_ifs
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.services.idempotency import Answer, once
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.web.actions import Done, Prompt, act, confirm
 from schedweb.web.pages import Request, cluster_page, show

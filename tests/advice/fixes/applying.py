@@ -7,7 +7,7 @@ from schedweb.advice.fixes.search import find_fixes
 from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.changes import Step
 from schedweb.engine.lifecycle import deployments
-from schedweb.engine.simulation import Simulation
+from schedweb.engine.operations.simulation import Simulation
 from schedweb.jobspec import job_source, read_job
 
 

@@ -8,8 +8,8 @@ from schedweb.advice import budget
 from schedweb.advice.fixes.search import find_fixes
 from schedweb.advice.fork import Fork
 from schedweb.domain.reservation import Reservation
-from schedweb.engine import occasion
 from schedweb.engine.lifecycle import reservations
+from schedweb.engine.placement import decision_context
 from tests.advice.fixes.applying import job_file, only, read, search, where
 from tests.builders import cluster, gpus, group, job, key, node
 
@@ -222,7 +222,7 @@ def test_nothing_of_the_text_shows_without_leave():
 def test_running_out_of_time_is_said_and_keeps_what_was_found(monkeypatch):
     simulation, stuck = cluster(node("a"), node("b")), read(job_file(4, "memory = 4200"))
     ticks = iter(range(10**6))
-    for module in (budget, occasion):
+    for module in (budget, decision_context):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
     seen = set()
     for allowed in range(0, 200, 12):

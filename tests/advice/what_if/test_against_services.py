@@ -12,7 +12,7 @@ from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.services import clusters, jobs, nodes, reservations
 from schedweb.control.services.fixes import evaluation_fixes
 from schedweb.control.services.what_ifs import what_if_preview
-from schedweb.control.snapshots import load_afresh, snapshot_of
+from schedweb.control.store.snapshots import load_afresh, snapshot_of
 from schedweb.jobspec import job_source
 from tests.advice.fixes.applying import job_file
 from tests.builders import key

@@ -6,7 +6,7 @@ from schedweb.control.selectors.evaluations import evaluation_latest
 from schedweb.control.services.fixes import evaluation_fixes
 from schedweb.control.services.mirror_refresh import mirror_import
 from schedweb.control.services.what_ifs import what_if_preview
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.formats.nomad.connection import Connection
 from tests.builders import key
 from tests.control.test_mirrors import NODES, job, live

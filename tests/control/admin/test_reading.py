@@ -13,9 +13,9 @@ from django.test.utils import CaptureQueriesContext
 from schedweb.control import models
 from schedweb.control.admin.columns import list_url, row_url
 from schedweb.control.admin.rows import RowAdmin
-from schedweb.control.queue.tick import tick
 from schedweb.control.services.tokens import token_create
 from schedweb.control.services.users import sign_in_link_create
+from schedweb.control.worker.tick import tick
 from tests.support import PASSWORD
 from tests.world import NOMAD_TOKEN
 

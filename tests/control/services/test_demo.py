@@ -1,13 +1,12 @@
 import pytest
 from django.conf import settings
 
-from schedweb.control import models
+from schedweb.control import demo, models
+from schedweb.control.demo import demo_install
 from schedweb.control.selectors.evaluations import evaluation_record, record_fates
 from schedweb.control.selectors.jobs import job_summaries
-from schedweb.control.services import demo
-from schedweb.control.services.demo import demo_install
 from schedweb.control.services.jobs import job_stop
-from schedweb.control.snapshots import snapshot_of
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.explain.preemption import preemptions
 from tests.builders import key
 

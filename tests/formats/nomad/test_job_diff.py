@@ -1,6 +1,6 @@
 import pytest
 
-from schedweb.engine.decide import plan
+from schedweb.engine.operations.decide import plan
 from schedweb.formats.nomad.job_diff import annotate, job_diff
 from schedweb.jobspec import job_document, job_source, read_job
 from tests.api.calling import job_file

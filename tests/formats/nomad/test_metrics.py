@@ -1,5 +1,5 @@
 from schedweb.domain.job import Constraint
-from schedweb.engine.decide import plan
+from schedweb.engine.operations.decide import plan
 from schedweb.formats.nomad.metrics import failed_groups, placement_metrics
 from tests.builders import NOW, cluster, constraint, group, job, node
 

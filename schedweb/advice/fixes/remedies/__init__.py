@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from schedweb.advice.fixes.levers import Lever
+from schedweb.advice.fixes.candidates import CandidateFix
 from schedweb.advice.fixes.remedies import amounts, cluster, constraints, ports, priority, scope
 from schedweb.advice.fixes.trials import Trial
 
 
 class Remedy(NamedTuple):
-    levers: Callable[[Trial], Iterator[Lever]]
+    candidates: Callable[[Trial], Iterator[CandidateFix]]
     most: int = 1  # how many of its fixes are offered
 
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from schedweb.advice.fixes.candidates import Adjustment, CandidateFix, rules
 from schedweb.advice.fixes.edits import Edit, Part, Place
 from schedweb.advice.fixes.fix import Kind
-from schedweb.advice.fixes.levers import Dial, Lever, rules
 from schedweb.advice.fixes.remedies.estimates import excess
 from schedweb.advice.fixes.text.base import BlockPath
 from schedweb.advice.fixes.trials import Trial
 from schedweb.domain.job import Group, Job
-from schedweb.engine.rules import rule_of
+from schedweb.engine.placement.rules import rule_of
 from schedweb.explain.words import amount
 
 _LEAST_MB = 10  # as a job file allows
@@ -34,8 +34,8 @@ class Amount(NamedTuple):
     least: int
     line: int | None
 
-    def dial(self, guess: int | None, least: int = 0) -> Dial:
-        return Dial(self.asked, max(self.least, least), self._edit, guess)
+    def adjustment(self, guess: int | None, least: int = 0) -> Adjustment:
+        return Adjustment(self.asked, max(self.least, least), self._edit, guess)
 
     def _edit(self, value: int) -> Edit:
         less, is_count = self.asked - value, self.kind == "count"
@@ -58,8 +58,8 @@ class Amount(NamedTuple):
         )
 
 
-def lower_count(trial: Trial) -> Iterator[Lever]:
-    job, gang, dials = trial.asked, trial.record.gang, []
+def lower_count(trial: Trial) -> Iterator[CandidateFix]:
+    job, gang, adjustments = trial.asked, trial.record.gang, []
     placed = {record.name: record.placed for record in trial.record.groups}
     for group, _ in () if job.is_system else trial.short():
         place, least = Place(group.name), max(group.scaling[0] if group.scaling else 1, 1)
@@ -68,11 +68,11 @@ def lower_count(trial: Trial) -> Iterator[Lever]:
         asked = Amount(
             "count", place, "count", place.path, "count", label, group.count, least, line
         )
-        dials += [asked.dial(guess)] if group.count > least else []
-    yield Lever(dials, lambda check: "room" in rule_of(check).cures)
+        adjustments += [asked.adjustment(guess)] if group.count > least else []
+    yield CandidateFix(adjustments, lambda check: "room" in rule_of(check).cures)
 
 
-def _smaller(kind: Kind, trial: Trial) -> Iterator[Lever]:
+def _smaller(kind: Kind, trial: Trial) -> Iterator[CandidateFix]:
     """In a group of several tasks the largest gives way, unless it would lose over half."""
     largest, every = [], []
     for group, checks in trial.short():
@@ -82,12 +82,12 @@ def _smaller(kind: Kind, trial: Trial) -> Iterator[Lever]:
         if amounts:
             main = max(amounts, key=lambda a: a.asked)
             guess = main.asked - excess(trial, group.name, kind)
-            largest.append(main.dial(guess, main.asked // 2 if amounts[1:] else 0))
-            every += [each.dial(None if amounts[1:] else guess) for each in amounts]
+            largest.append(main.adjustment(guess, main.asked // 2 if amounts[1:] else 0))
+            every += [each.adjustment(None if amounts[1:] else guess) for each in amounts]
     lifts = rules(kind, *{"cores": ["cpu"], "devices": ["device"]}.get(kind, []))
-    yield Lever(largest, lifts)
+    yield CandidateFix(largest, lifts)
     if len(every) > len(largest):
-        yield Lever(every, lifts)
+        yield CandidateFix(every, lifts)
 
 
 less_cpu = partial(_smaller, "cpu")

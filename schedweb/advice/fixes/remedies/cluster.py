@@ -7,48 +7,48 @@ from itertools import islice
 import numpy as np
 from msgspec.structs import replace
 
+from schedweb.advice.fixes.candidates import Adjustment, CandidateFix, nearest, rules
 from schedweb.advice.fixes.edits import ClusterChange
-from schedweb.advice.fixes.levers import Dial, Lever, nearest, rules
-from schedweb.advice.fixes.remedies.estimates import room, seeker_in
+from schedweb.advice.fixes.remedies.estimates import context_in, room
 from schedweb.advice.fixes.trials import Trial
 from schedweb.advice.shapes import MAX_ADDED, existing_shapes
 from schedweb.advice.what_if.changes import AddNodes, MakeEligible, ReleaseReservation
 from schedweb.domain.job import Group
 from schedweb.domain.node import Node
-from schedweb.engine.change import Change
-from schedweb.engine.fit import passing
-from schedweb.engine.record import Check
-from schedweb.engine.rules import judge, rule_of
-from schedweb.engine.rules.base import RoomRule
-from schedweb.engine.snapshot import Snapshot
+from schedweb.engine.placement.fit import passing
+from schedweb.engine.placement.rules import judge, rule_of
+from schedweb.engine.placement.rules.base import RoomRule
+from schedweb.engine.record.entries import Check
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import count, listing, size, speed
 
 _MOST_SHAPES = 3
 _MOST_ALONE = 4
 
 
-def make_eligible(trial: Trial) -> Iterator[Lever]:
-    snapshot, dials = trial.fork.snapshot, []
+def make_eligible(trial: Trial) -> Iterator[CandidateFix]:
+    snapshot, adjustments = trial.fork.snapshot, []
     ineligible = snapshot.nodes.states.where(lambda state: state == "ineligible")
     for group, checks in trial.short() if ineligible.any() else ():
-        seeker = seeker_in(snapshot, trial, group.name)
-        takes = room(seeker, [check for check in judge(seeker) if check.rule != "ready"])
+        context = context_in(snapshot, trial, group.name)
+        takes = room(context, [check for check in judge(context) if check.rule != "ready"])
         rows = np.flatnonzero(nearest(trial, checks, rules("ready"), ineligible))
         best_first = rows[np.argsort(-takes[rows], kind="stable")]
         names = [snapshot.nodes.label(snapshot.nodes[row]) for row in best_first]
-        dials.append(Dial(0, len(names), partial(_eligible, names), 1))
-    yield Lever(dials, rules("ready"))
+        adjustments.append(Adjustment(0, len(names), partial(_eligible, names), 1))
+    yield CandidateFix(adjustments, rules("ready"))
 
 
-def release(trial: Trial) -> Iterator[Lever]:
+def release(trial: Trial) -> Iterator[CandidateFix]:
     holders = (each for group in trial.record.groups for each in group.kept_out if not each.gang)
     changes = [_released(trial, name) for name in dict.fromkeys(h.reservation for h in holders)]
-    yield from (Lever.of([change], _is_shortage) for change in changes[:_MOST_ALONE])
+    yield from (CandidateFix.of([change], _is_shortage) for change in changes[:_MOST_ALONE])
     if changes[1:]:
-        yield Lever.of(changes, _is_shortage)
+        yield CandidateFix.of(changes, _is_shortage)
 
 
-def add_nodes(trial: Trial) -> Iterator[Lever]:
+def add_nodes(trial: Trial) -> Iterator[CandidateFix]:
     """For each short group, the shape of which it needs fewest; then the runners-up."""
     waiting = sum(g.count for entry in trial.fork.snapshot.waiting.values() for g in entry.groups)
     ranked = [_shapes_for(trial, group, checks) for group, checks in trial.short()]
@@ -58,8 +58,10 @@ def add_nodes(trial: Trial) -> Iterator[Lever]:
             needs[model.id] = max(number, needs.get(model.id, (0,))[0]), model
         limit = min(max(waiting, sum(group.count for group in trial.job.groups)), MAX_ADDED)
         label = trial.fork.snapshot.nodes.label
-        dials = [Dial(0, limit, partial(_added, m, label(m)), n) for n, m in needs.values()]
-        yield Lever(dials, lambda _: True)
+        adjustments = [
+            Adjustment(0, limit, partial(_added, m, label(m)), n) for n, m in needs.values()
+        ]
+        yield CandidateFix(adjustments, lambda _: True)
 
 
 def _shapes_for(trial: Trial, group: Group, checks: list[Check]) -> list[tuple[int, Node]]:
@@ -70,14 +72,14 @@ def _shapes_for(trial: Trial, group: Group, checks: list[Check]) -> list[tuple[i
     if trial.job.is_system or not rows:  # a system job is short on the nodes that there are
         return []
     models = [nodes[0] for nodes in existing_shapes(snapshot.nodes[row] for row in rows)]
-    tenants = (a for node in models for a in snapshot.site(node.id).allocations)
+    tenants = (a for node in models for a in snapshot.occupancy(node.id).allocations)
     fresh = (replace(node, status="ready", eligible=True, drain=None) for node in models)
     showroom = Snapshot().apply(Change.of(*fresh, *(a for a in tenants if a.job_type == "system")))
-    seeker = seeker_in(showroom, trial, group.name)
+    context = context_in(showroom, trial, group.name)
     record = next(each for each in trial.record.groups if each.name == group.name)
     gang = trial.record.gang
     missing = min(gang.total - gang.fit, group.count) if gang else record.unplaced
-    takes = zip(room(seeker, judge(seeker)).tolist(), showroom.nodes, strict=True)
+    takes = zip(room(context, judge(context)).tolist(), showroom.nodes, strict=True)
     options = [(-(-missing // each), node) for each, node in takes if each]
     return sorted(options, key=lambda option: (option[0], option[1].memory, option[1].cpu))
 

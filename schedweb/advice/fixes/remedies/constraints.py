@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from schedweb.advice.fixes.candidates import CandidateFix, Lifts
 from schedweb.advice.fixes.edits import Edit, Part, Place
 from schedweb.advice.fixes.fix import Kind
-from schedweb.advice.fixes.levers import Lever, Lifts
 from schedweb.advice.fixes.remedies.spelling import attributes_like, near
 from schedweb.advice.fixes.text.base import BlockPath, Scalar
 from schedweb.advice.fixes.trials import Trial
 from schedweb.domain.job import Constraint, Job
 from schedweb.domain.operators import DISTINCT_HOSTS, DISTINCT_PROPERTY, EQUAL, switches_on
-from schedweb.engine.nodes import NodeTable
-from schedweb.engine.record import Check
+from schedweb.engine.record.entries import Check
+from schedweb.engine.state.node_table import NodeTable
 from schedweb.hcl import quote
 
 _MOST_COMBINED = 10  # constraints, of which every set is considered
@@ -69,17 +69,19 @@ class Written(NamedTuple):
         )
 
 
-def correct(trial: Trial) -> Iterator[Lever]:
+def correct(trial: Trial) -> Iterator[CandidateFix]:
     nodes = trial.fork.snapshot.nodes
     options = [(each, list(_corrections(each, nodes))) for each in _in_the_way(trial)]
     options = [(each, edits) for each, edits in options if edits]
     for each, edits in options:
-        yield from (Lever.of([edit], each.is_behind) for edit in edits)
+        yield from (CandidateFix.of([edit], each.is_behind) for edit in edits)
     if options[1:] or (options and options[0][1][1:]):
-        yield Lever.of([edits[0] for _, edits in options], _lifting([each for each, _ in options]))
+        yield CandidateFix.of(
+            [edits[0] for _, edits in options], _lifting([each for each, _ in options])
+        )
 
 
-def drop(trial: Trial) -> Iterator[Lever]:
+def drop(trial: Trial) -> Iterator[CandidateFix]:
     found = [each for each in _in_the_way(trial) if each.constraint.operator != DISTINCT_HOSTS]
     few = found[:_MOST_COMBINED]
     sets = chain.from_iterable(combinations(few, size) for size in range(1, len(found)))
@@ -87,7 +89,7 @@ def drop(trial: Trial) -> Iterator[Lever]:
     yield _dropping(found)
 
 
-def share_hosts(trial: Trial) -> Iterator[Lever]:
+def share_hosts(trial: Trial) -> Iterator[CandidateFix]:
     cost = "Several may then share a node, and be lost together."
     found = [each for each in _in_the_way(trial) if each.constraint.operator == DISTINCT_HOSTS]
     edits = [
@@ -95,7 +97,7 @@ def share_hosts(trial: Trial) -> Iterator[Lever]:
         for each in found
         if switches_on(each.constraint)
     ]
-    yield Lever.of(edits, _lifting(found))
+    yield CandidateFix.of(edits, _lifting(found))
 
 
 def _in_the_way(trial: Trial) -> list[Written]:
@@ -120,8 +122,8 @@ def _lifting(constraints: Sequence[Written]) -> Lifts:
     return lambda check: any(each.is_behind(check) for each in constraints)
 
 
-def _dropping(constraints: Sequence[Written]) -> Lever:
-    return Lever.of(list(map(_dropped, constraints)), _lifting(constraints))
+def _dropping(constraints: Sequence[Written]) -> CandidateFix:
+    return CandidateFix.of(list(map(_dropped, constraints)), _lifting(constraints))
 
 
 def _dropped(written: Written) -> Edit:

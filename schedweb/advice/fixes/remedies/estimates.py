@@ -4,34 +4,34 @@ import numpy as np
 
 from schedweb.advice.budget import boundary
 from schedweb.advice.fixes.trials import Trial
-from schedweb.engine.arrays import ALL, Ints
-from schedweb.engine.ledger import Ledger
-from schedweb.engine.nodes import UNLIMITED
-from schedweb.engine.preemption.victims import max_priority
-from schedweb.engine.record import Check
-from schedweb.engine.rules import judge, rule_of
-from schedweb.engine.rules.base import RoomRule
-from schedweb.engine.seeker import Seeker
-from schedweb.engine.snapshot import Snapshot
-from schedweb.engine.tenants import AMOUNTS, PRIORITY, ROW
-from schedweb.engine.usage import CPU, DISK, MEMORY
+from schedweb.engine.placement.context import PlacementContext
+from schedweb.engine.placement.preemption.victims import max_priority
+from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.placement.rules import judge, rule_of
+from schedweb.engine.placement.rules.base import RoomRule
+from schedweb.engine.record.entries import Check
+from schedweb.engine.state.allocation_columns import AMOUNTS, PRIORITY, ROW
+from schedweb.engine.state.arrays import ALL, Ints
+from schedweb.engine.state.node_table import UNLIMITED
+from schedweb.engine.state.occupancy import CPU, DISK, MEMORY
+from schedweb.engine.state.snapshot import Snapshot
 
 _PLAIN_AMOUNTS = {"cpu": CPU, "memory": MEMORY, "disk": DISK}
 
 
-def seeker_in(snapshot: Snapshot, trial: Trial, name: str) -> Seeker:
+def context_in(snapshot: Snapshot, trial: Trial, name: str) -> PlacementContext:
     """For a group of the job as it was tried."""
     group = next(group for group in trial.job.groups if group.name == name)
-    return Seeker(Ledger(snapshot, trial.job), group)
+    return PlacementContext(ProposedUsage(snapshot, trial.job), group)
 
 
-def room(seeker: Seeker, checks: list[Check]) -> Ints:
+def room(context: PlacementContext, checks: list[Check]) -> Ints:
     """How many allocations each node takes, by those checks."""
-    most = np.full(len(seeker.nodes), UNLIMITED)
+    most = np.full(len(context.nodes), UNLIMITED)
     for check in checks:
         rule = rule_of(check)
         if isinstance(rule, RoomRule) and rule.local:
-            np.minimum(most, np.maximum(rule.copies(check, seeker, ALL), 0), out=most)
+            np.minimum(most, np.maximum(rule.copies(check, context, ALL), 0), out=most)
         else:
             most[check.failed] = 0
     return most
@@ -40,27 +40,29 @@ def room(seeker: Seeker, checks: list[Check]) -> Ints:
 def excess(trial: Trial, name: str, rule: str) -> int:
     """How much less of an amount each of a group's allocations must ask for."""
     snapshot, key = trial.fork.snapshot, trial.job.key
-    seeker = seeker_in(snapshot, trial, name)
-    seeker.ledger.lift([r.name for r in snapshot.reservations.values() if key in (r.key, r.gang)])
-    group, beside_the_old = seeker.group, 0
-    missing = group.count - int(seeker.own().sum())
+    context = context_in(snapshot, trial, name)
+    context.proposed.lift(
+        [r.name for r in snapshot.reservations.values() if key in (r.key, r.gang)]
+    )
+    group, beside_the_old = context.group, 0
+    missing = group.count - int(context.own().sum())
     if group.update and missing >= group.update.max_parallel:  # a rollout starts those first
-        beside_the_old = _excess(seeker, rule, missing)
+        beside_the_old = _excess(context, rule, missing)
     for allocation in snapshot.allocations_of(key).values():
         if allocation.group == name:
-            seeker.ledger.release(allocation)
-    return max(beside_the_old, _excess(seeker, rule, group.count))
+            context.proposed.release(allocation)
+    return max(beside_the_old, _excess(context, rule, group.count))
 
 
-def _excess(seeker: Seeker, rule: str, wanted: int) -> int:
-    checks = judge(seeker)
-    if seeker.may_evict:
-        _count_victims_as_free(seeker, checks)
+def _excess(context: PlacementContext, rule: str, wanted: int) -> int:
+    checks = judge(context)
+    if context.may_evict:
+        _count_victims_as_free(context, checks)
     own = next((check for check in checks if check.rule == rule), None)
     if own is None or own.amounts is None:
         return 0
-    most = room(seeker, [check for check in checks if check.rule != rule])
-    if seeker.job.is_system:
+    most = room(context, [check for check in checks if check.rule != rule])
+    if context.job.is_system:
         most = np.minimum(most, 1)
         wanted = int(most.sum())
     free = np.maximum(own.amounts, 0)
@@ -68,11 +70,11 @@ def _excess(seeker: Seeker, rule: str, wanted: int) -> int:
     return own.needed - largest
 
 
-def _count_victims_as_free(seeker: Seeker, checks: list[Check]) -> None:
-    tenants = seeker.ledger.snapshot.tenants.allocations
-    victims = tenants[:, tenants[PRIORITY] <= max_priority(seeker)]
+def _count_victims_as_free(context: PlacementContext, checks: list[Check]) -> None:
+    allocation_columns = context.proposed.snapshot.allocation_columns.allocations
+    victims = allocation_columns[:, allocation_columns[PRIORITY] <= max_priority(context)]
     for check in checks:
         if check.rule in _PLAIN_AMOUNTS and check.amounts is not None:
             held = victims[AMOUNTS + _PLAIN_AMOUNTS[check.rule]]
-            freed = np.bincount(victims[ROW], held, len(seeker.nodes))
+            freed = np.bincount(victims[ROW], held, len(context.nodes))
             check.amounts = check.amounts + freed.astype(np.int64)

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from schedweb.advice.fixes.candidates import CandidateFix, rules
 from schedweb.advice.fixes.edits import Edit, Place
-from schedweb.advice.fixes.levers import Lever, rules
 from schedweb.advice.fixes.text.base import JobText, Rewrite, Uneditable
 from schedweb.advice.fixes.trials import Trial
 from schedweb.domain.job import Group, Port
@@ -14,12 +14,12 @@ from schedweb.domain.job import Group, Port
 _MAPPING_DRIVERS = {"docker", "podman"}
 
 
-def make_dynamic(trial: Trial) -> Iterator[Lever]:
+def make_dynamic(trial: Trial) -> Iterator[CandidateFix]:
     edits = []
     for group, checks in trial.short():
         taken = {check.subject for check in checks if check.rule == "ports" and check.failed.any()}
         edits += [_dynamic(group, port) for port in group.ports if f"port {port.static}" in taken]
-    yield Lever.of(edits, rules("ports"))
+    yield CandidateFix.of(edits, rules("ports"))
 
 
 def _dynamic(group: Group, port: Port) -> Edit:

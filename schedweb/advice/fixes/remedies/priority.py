@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from schedweb.advice.fixes.candidates import Adjustment, CandidateFix
 from schedweb.advice.fixes.edits import Edit, Place
-from schedweb.advice.fixes.levers import Dial, Lever
 from schedweb.advice.fixes.trials import Trial
-from schedweb.engine.rules import rule_of
+from schedweb.engine.placement.rules import rule_of
 
 HIGHEST = 100
 
 
-def raise_priority(trial: Trial) -> Iterator[Lever]:
+def raise_priority(trial: Trial) -> Iterator[CandidateFix]:
     snapshot, asked = trial.fork.snapshot, trial.asked
     if asked.key.is_reservation:
         return
@@ -35,5 +35,5 @@ def raise_priority(trial: Trial) -> Iterator[Lever]:
         )
 
     if within_reach := [each for each in thresholds if asked.priority < each <= HIGHEST]:
-        dial = Dial(asked.priority, max(within_reach), edit, min(within_reach))
-        yield Lever([dial], lambda check: rule_of(check).stage == "shortage")
+        adjustment = Adjustment(asked.priority, max(within_reach), edit, min(within_reach))
+        yield CandidateFix([adjustment], lambda check: rule_of(check).stage == "shortage")

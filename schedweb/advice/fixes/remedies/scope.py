@@ -4,31 +4,33 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from schedweb.advice.fixes.candidates import Adjustment, CandidateFix, nearest, rules
 from schedweb.advice.fixes.edits import Edit, Place
-from schedweb.advice.fixes.levers import Dial, Lever, nearest, rules
 from schedweb.advice.fixes.remedies.spelling import near
 from schedweb.advice.fixes.text.hcl_layout import literal
 from schedweb.advice.fixes.trials import Trial
 from schedweb.domain.job import ALL_POOLS, Job
-from schedweb.engine.rules.datacenter import matches
+from schedweb.engine.placement.rules.datacenter import matches
 from schedweb.explain.reading import tally
 from schedweb.explain.words import listing
 
 _MOST_ALONE = 3
 
 
-def add_datacenters(trial: Trial) -> Iterator[Lever]:
+def add_datacenters(trial: Trial) -> Iterator[CandidateFix]:
     job, lifts, others = trial.asked, rules("datacenter"), _outside(trial, "datacenter")
     known = [name or "" for name in trial.fork.snapshot.nodes.column("${node.datacenter}").values]
     unknown = [p for p in job.datacenters if not any(matches(p, name) for name in known)]
     slips = {meant: pattern for pattern in unknown for meant in near(pattern, others)[:1]}
     for name in sorted(others, key=lambda name: name not in slips)[:_MOST_ALONE]:
-        yield Lever.of([_datacenters(job, [name], slips.get(name))], lifts)
+        yield CandidateFix.of([_datacenters(job, [name], slips.get(name))], lifts)
     if others[1:]:
-        yield Lever([Dial(0, len(others), lambda n: _datacenters(job, others[:n]))], lifts)
+        yield CandidateFix(
+            [Adjustment(0, len(others), lambda n: _datacenters(job, others[:n]))], lifts
+        )
 
 
-def change_pool(trial: Trial) -> Iterator[Lever]:
+def change_pool(trial: Trial) -> Iterator[CandidateFix]:
     others = _outside(trial, "pool")
     needs_several = others and (others[1:] or trial.places or trial.record.gang)
     # A system job is meant for the nodes that suit it, and another pool has none of them.
@@ -36,7 +38,7 @@ def change_pool(trial: Trial) -> Iterator[Lever]:
     for name in ([] if would_leave else others[:_MOST_ALONE]) + (
         [ALL_POOLS] if needs_several else []
     ):
-        yield Lever.of([_pool(trial.asked, name)], rules("pool"))
+        yield CandidateFix.of([_pool(trial.asked, name)], rules("pool"))
 
 
 def _outside(trial: Trial, rule: str) -> list[str]:

@@ -1,0 +1,132 @@
+"""Ways to make a job fit, and finding how little of one is enough."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from schedweb.advice.budget import boundary
+from schedweb.advice.fixes.edits import Alteration
+from schedweb.advice.fixes.trials import Trial, TrialRunner
+from schedweb.engine.placement.rules import rule_of
+from schedweb.engine.record.entries import Check
+from schedweb.engine.state.arrays import Ints, Mask
+
+_SHARES = 64  # in which several dials are turned together
+
+Lifts = Callable[[Check], bool]
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """A number that can be turned from what is `asked`, which alters nothing, to its `limit`."""
+
+    asked: int
+    limit: int
+    at: Callable[[int], Alteration]
+    guess: int | None = None
+
+    @classmethod
+    def switch(cls, alteration: Alteration) -> "Adjustment":
+        return cls(0, 1, lambda _: alteration)
+
+    @property
+    def likely(self) -> int:
+        """The guess, if it is within reach, or else the limit."""
+        low, high = sorted((self.asked, self.limit))
+        fair = self.guess is not None and low <= self.guess <= high and self.guess != self.asked
+        return self.guess if self.guess is not None and fair else self.limit
+
+    def turned(self, shares: int) -> int:
+        reach = -(-abs(self.limit - self.asked) * shares // _SHARES)
+        return self.asked + (reach if self.limit > self.asked else -reach)
+
+
+@dataclass(frozen=True)
+class CandidateFix:
+    adjustments: Sequence[Adjustment]
+    lifts: Lifts  # whether it may change the verdicts of a check
+
+    @classmethod
+    def of(cls, alterations: Sequence[Alteration], lifts: Lifts) -> "CandidateFix":
+        return cls([Adjustment.switch(alteration) for alteration in alterations], lifts)
+
+    def could_help(self, trial: Trial) -> bool:
+        """Whether it leaves every short group a node with nothing else against it."""
+        return all((obstacles(trial, checks, self.lifts) == 0).any() for _, checks in trial.short())
+
+
+def obstacles(trial: Trial, checks: list[Check], lifts: Lifts) -> Ints:
+    """How many checks each node still fails, but for those lifted and those that eviction cures."""
+    left = np.zeros(len(checks[0].failed), np.int64)
+    for check in checks:
+        if not lifts(check) and not (trial.may_evict and rule_of(check).stage == "shortage"):
+            left += check.failed
+    return left
+
+
+def nearest(trial: Trial, checks: list[Check], lifts: Lifts, among: Mask) -> Mask:
+    """Those of some nodes that have the fewest obstacles left."""
+    left = obstacles(trial, checks, lifts)
+    found: Mask = among & (left == left[among].min(initial=len(checks)))
+    return found
+
+
+def rules(*names: str) -> Lifts:
+    return lambda check: check.rule in names
+
+
+def set_at(adjustments: Sequence[Adjustment], values: Sequence[int]) -> list[Alteration]:
+    return [d.at(value) for d, value in zip(adjustments, values, strict=True) if value != d.asked]
+
+
+def tightest(runner: TrialRunner, adjustments: Sequence[Adjustment]) -> Trial | None:
+    """A setting that fits, and would not with any one dial a step nearer to what was asked."""
+
+    def works(values: Sequence[int]) -> bool:
+        trial = runner.attempt(set_at(adjustments, values))
+        return trial is not None and trial.fits
+
+    values = [adjustment.likely for adjustment in adjustments]
+    near = works(values) and all(d.likely == d.guess or _is_switch(d) for d in adjustments)
+    if not works(values):
+        values = [adjustment.limit for adjustment in adjustments]
+        if not works(values):
+            return None
+    if not near and sum(not _is_switch(adjustment) for adjustment in adjustments) > 1:
+        # Together first, lest one dial go all the way so that another need not move.
+        shares = boundary(lambda n: works([d.turned(n) for d in adjustments]), _SHARES, 0)
+        values, near = [adjustment.turned(shares) for adjustment in adjustments], True
+
+    while True:
+        before = values.copy()
+        for position, adjustment in enumerate(adjustments):
+            values[position] = _eased(works, values, position, adjustment, near=near)
+        if values == before:
+            return runner.attempt(set_at(adjustments, values))
+        near = True
+
+
+def _is_switch(adjustment: Adjustment) -> bool:
+    return abs(adjustment.limit - adjustment.asked) == 1
+
+
+def _eased(
+    works: Callable[[Sequence[int]], bool],
+    values: list[int],
+    at: int,
+    adjustment: Adjustment,
+    *,
+    near: bool,
+) -> int:
+    """One dial's value, as far back toward what was asked as the others allow."""
+
+    def works_with(value: int) -> bool:
+        return works([*values[:at], value, *values[at + 1 :]])
+
+    if works_with(adjustment.asked):
+        return adjustment.asked
+    next_step = values[at] + (1 if adjustment.asked > values[at] else -1)
+    return boundary(
+        works_with, values[at], adjustment.asked, next_step if near else adjustment.guess
+    )

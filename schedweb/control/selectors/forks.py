@@ -1,0 +1,46 @@
+"""The copy of a stored cluster that advice starts from."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db.models import Q
+
+from schedweb.advice.fork import Fork
+from schedweb.control import access, clock, limits
+from schedweb.control.access import Ability, Actor
+from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.store.snapshots import indexed_snapshot
+from schedweb.engine.state.snapshot import Snapshot
+
+CACHED_CLUSTERS = 8
+
+# Bringing a mirror to rest takes a decision for every short job, so it is kept for each write.
+_at_rest: OrderedDict[int, tuple[str, Snapshot]] = OrderedDict()
+_lock = threading.Lock()
+
+
+def resting_fork(cluster: Cluster, deadline: float | None) -> Fork:
+    """The cluster once it has dealt with its queue. Raises OutOfTime past the deadline."""
+    current = indexed_snapshot(cluster)
+    stamp, snapshot = _at_rest.get(cluster.pk, (None, current.snapshot))
+    if stamp != current.stamp:
+        undecided = Q(status="pending") | Q(modify_index__gt=current.index)  # in that snapshot
+        queued = Evaluation.objects.filter(undecided, cluster=cluster).order_by("pk")
+        pending = dict.fromkeys(row.key for row in queued.only("namespace", "job_id"))
+        snapshot = Fork.at_rest(current.snapshot, clock.now(), deadline, pending).snapshot
+        with _lock:
+            _at_rest[cluster.pk] = current.stamp, snapshot
+            _at_rest.move_to_end(cluster.pk)
+            if len(_at_rest) > CACHED_CLUSTERS:
+                _at_rest.popitem(last=False)
+    return Fork(snapshot, clock.now(), deadline).branch()  # a moment later than any id in it
+
+
+@contextmanager
+def asking(cluster: Cluster, user: Actor) -> Iterator[Fork]:
+    """A resting fork for one of the user's questions, within their role and their time."""
+    access.require(user, Ability.READ, cluster)
+    with limits.advising(user) as deadline:
+        yield resting_fork(cluster, deadline)

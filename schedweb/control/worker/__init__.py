@@ -1,0 +1,1 @@
+"""Working off the queue of evaluations, which is a table."""

@@ -1,0 +1,1 @@
+"""The one locked, audited way to change a cluster."""

@@ -1,0 +1,236 @@
+"""The one way to change a cluster: lock it, settle the change, and store all that follows."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from django.db import connection, transaction
+
+from schedweb.control import access, clock, dispatch
+from schedweb.control.access import Ability, Actor
+from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.store import history, snapshots, sql
+from schedweb.control.store.save import Saver, as_json
+from schedweb.control.write.open_evaluations import OpenEvaluations
+from schedweb.domain.errors import Refused
+from schedweb.domain.job import Job, JobKey
+from schedweb.engine.evaluation.decision import Decision
+from schedweb.engine.operations.effects import Applied, apply_with_effects
+from schedweb.engine.record import archive
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
+from schedweb.explain.events import Event, events_of
+from schedweb.explain.summary import summary
+
+Operation = Callable[[Snapshot, float], Change]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What a write left behind."""
+
+    index: int
+    snapshot: Snapshot
+    change: Change
+    evaluations: dict[JobKey, str]  # the ids of those that it asked for, but for delayed ones
+    subject: JobKey | None = None  # the job or reservation that it was about
+
+    @property
+    def evaluation_id(self) -> str:
+        """The subject's evaluation, or "" if it needs none."""
+        return self.evaluations.get(self.subject, "") if self.subject else ""
+
+    @property
+    def job(self) -> Job:
+        assert self.subject is not None
+        return self.snapshot.job(self.subject)
+
+
+@dataclass(frozen=True, slots=True)
+class PackedDecision:
+    """A decision made ready for storing, which is work that needs no lock."""
+
+    decision: Decision
+    packed: archive.Packed
+    summary: str
+    seconds: float
+
+    @classmethod
+    def of(cls, decision: Decision, seconds: float = 0) -> "PackedDecision":
+        record = decision.record
+        return cls(decision, archive.pack(record), history.storable(summary(record)), seconds)
+
+
+class Write:
+    """A transaction on one locked cluster. Nothing reaches the tables until it ends."""
+
+    def __init__(self, cluster: Cluster, user: Actor) -> None:
+        self.cluster, self.user, self.now = cluster, user, clock.now()
+        self.snapshot = self._before = snapshots.indexed_snapshot(cluster, locked=True).snapshot
+        self.open_evaluations = OpenEvaluations(cluster.pk, cluster.index + 1, self.now)
+        self._change = Change()
+        self._events: list[Event] = []
+        self._records: dict[str, archive.Packed] = {}
+        self._messages: list[tuple[str, str, int, str]] = []
+        self._evaluations: dict[JobKey, str] = {}
+        self._due_at = cluster.due_at
+
+    def apply(self, change: Change, decision: Decision | None = None) -> None:
+        self.accept(apply_with_effects(self.snapshot, change, self.now), decision)
+
+    def accept(self, applied: Applied, decision: Decision | None = None) -> None:
+        """Take a change that was settled on this very snapshot."""
+        self._events += events_of(self.snapshot, applied.change, decision)
+        self._change.absorb(applied.change)
+        self.snapshot = applied.snapshot
+        self.set_timer(applied.due_at)
+
+    def set_timer(self, due_at: float | None) -> None:
+        if due_at is not None and (self.cluster.due_at is None or due_at < self.cluster.due_at):
+            self.cluster.due_at = due_at
+
+    def conclude(self, evaluation: Evaluation, packed_decision: PackedDecision) -> None:
+        """Complete an evaluation, with the record and the summary of its decision."""
+        decision, record = packed_decision.decision, packed_decision.decision.record
+        deployment = self.snapshot.deployments.get(decision.job)
+        current = deployment is not None and deployment.version == record.version
+        evaluation.deployment_id = deployment.id if deployment and current else ""
+        evaluation.status, evaluation.summary = "complete", packed_decision.summary
+        evaluation.decided_at, evaluation.seconds = record.decided_at, packed_decision.seconds
+        evaluation.job_type = record.job_type
+        evaluation.version, evaluation.fits = record.version, record.fits
+        evaluation.wanted = sum(group.wanted for group in record.groups)
+        evaluation.placed = sum(group.placed for group in record.groups)
+        evaluation.placements = len(decision.placements)
+        evaluation.evictions = len(decision.victims)
+        evaluation.backoff_until, evaluation.starts = None, 0
+        self.open_evaluations.touch(evaluation)
+        self._records[evaluation.evaluation_id] = packed_decision.packed
+        if decision.job.is_reservation and decision.job.id in decision.change.reservations:
+            about = (self.cluster.pk, decision.job.id)
+            self._messages.append((packed_decision.summary, evaluation.evaluation_id, *about))
+
+    def audit(self, action: str, target: JobKey | str, detail: str = "") -> None:
+        history.audit(self.user, action, _name(target), detail, self.cluster.name)
+
+    def outcome(self, subject: JobKey | None = None) -> Outcome:
+        """Call this after the write has ended."""
+        return Outcome(self.cluster.index, self.snapshot, self._change, self._evaluations, subject)
+
+    def _store(self) -> None:
+        cluster, change = self.cluster, self._change
+        if not change and not self.open_evaluations:
+            if cluster.due_at != self._due_at:
+                cluster.save(update_fields=["due_at"])
+            return
+        cluster.index, cluster.stamp = cluster.index + 1, secrets.token_hex(8)
+        username = self.user.username if self.user else ""
+        Saver(cluster.pk, cluster.index, self.now, username, self._before, self.snapshot).save(
+            change
+        )
+        sql.execute_many(
+            "UPDATE control_reservation SET message = %s, evaluation_id = %s"
+            " WHERE cluster_id = %s AND name = %s",
+            self._messages,
+        )
+        self._enqueue()
+        history.save_records(cluster.pk, self._records)
+        history.detach_events(cluster.pk, self._before, change)
+        # Events come last, and are no part of a Change: recording a failure can wake nothing.
+        history.save_events(cluster.pk, self._events, self.now)
+        self._store_cluster()
+        snapshots.stage(cluster, self.snapshot)
+        timer_is_due = cluster.due_at is not None and cluster.due_at <= self.now
+        # A worker that holds the lease looks for more work after it has given that up.
+        if (self._evaluations or timer_is_due) and cluster.lease_until <= self.now:
+            transaction.on_commit(partial(dispatch.wake_worker, cluster.pk))
+
+    def _enqueue(self) -> None:
+        waiting = self._change.waiting
+        triggers = [] if self.cluster.is_mirror else self._change.triggers
+        self.open_evaluations.load([*waiting, *(trigger.job for trigger in triggers)])
+        for key in waiting:
+            self.open_evaluations.follow_waiting(key, self.snapshot)
+        for trigger in triggers:
+            evaluation = self.open_evaluations.request(trigger, self.snapshot)
+            if trigger.due_at is None:
+                self._evaluations[trigger.job] = evaluation.evaluation_id
+        self.open_evaluations.save()
+
+    def _store_cluster(self) -> None:
+        cluster = self.cluster
+        if policy := self._change.policy:
+            cluster.mode, cluster.policy_data = policy.mode, as_json(policy)
+            cluster.policy_index = cluster.index
+            cluster.save(update_fields=["mode", "policy_data", "policy_index"])
+        sql.execute(
+            'UPDATE control_cluster SET "index" = %s, stamp = %s, due_at = %s, tally = %s'
+            " WHERE id = %s",
+            *(cluster.index, cluster.stamp, cluster.due_at, cluster.tally, cluster.pk),
+        )
+
+
+@contextmanager
+def cluster_lock(cluster: Cluster) -> Iterator[Cluster]:
+    """Open a transaction in which nobody else writes to the cluster, and give its present row."""
+    with transaction.atomic():
+        rows = sql.find(Cluster, "id = %s" + sql.for_update(), cluster.pk)
+        if not rows:
+            raise access.NoSuchCluster(cluster.name)
+        yield rows[0]
+
+
+@contextmanager
+def cluster_write(
+    cluster: Cluster,
+    user: Actor,
+    ability: Ability = Ability.OPERATE,
+    *,
+    allow_mirror: bool = False,
+) -> Iterator[Write]:
+    access.require(user, ability, cluster)
+    if not allow_mirror:
+        refuse_mirror(cluster)
+    if not connection.in_atomic_block:
+        snapshots.snapshot_of(cluster)  # a long load should not keep other writers waiting
+    with cluster_lock(cluster) as row:
+        write = Write(row, user)
+        yield write
+        write._store()
+
+
+def refuse_mirror(cluster: Cluster) -> None:
+    if cluster.is_mirror:
+        raise Refused(
+            f'"{cluster.name}" mirrors a Nomad cluster and is read-only.'
+            " Fork it into a simulated cluster to make changes."
+        )
+
+
+def perform(
+    cluster: Cluster,
+    user: Actor,
+    operation: Operation,
+    action: str,
+    target: JobKey | str,
+    detail: str = "",
+    ability: Ability = Ability.OPERATE,
+) -> Outcome:
+    """Apply one of the engine's operations, and note in the audit trail who asked for it."""
+    with cluster_write(cluster, user, ability) as write:
+        change = operation(write.snapshot, write.now)
+        subject = target if isinstance(target, JobKey) else None
+        subject = next((key for key, _ in reversed(change.jobs)), subject)  # a launch's child
+        if change:
+            write.apply(change)
+            write.audit(action, target, detail)
+    return write.outcome(subject)
+
+
+def _name(target: JobKey | str) -> str:
+    if isinstance(target, str):
+        return target
+    plain = target.is_reservation or target.namespace == "default"
+    return target.id if plain else f"{target.namespace}/{target.id}"

@@ -1,0 +1,1 @@
+"""The ways in: deciding, committing, applying a change with its effects, and simulating."""

@@ -1,0 +1,47 @@
+"""Taking over a cluster that comes without its queue: from a folder, or from Nomad."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from schedweb.domain.job import Job
+from schedweb.domain.queue import Trigger
+from schedweb.domain.reservation import Reservation
+from schedweb.engine.lifecycle.jobs import upcoming_launch
+from schedweb.engine.operations.decide import evaluate
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.snapshot import Snapshot
+
+REASON = "import"
+
+
+def take_over(snapshot: Snapshot, now: float) -> Change:
+    """Ask for the evaluations that would do something, and set periodic jobs going."""
+    change = Change()
+    for job in snapshot.jobs.values():
+        if job.next_launch is None and (launch := upcoming_launch(job, now)):
+            change.put(replace(job, next_launch=launch))
+        change.put(*_owed(snapshot, job, now))
+    for reservation in snapshot.reservations.values():
+        if reservation.missing and not reservation.gang:
+            outcome = evaluate(snapshot, reservation.key, now).change
+            if reservation.key not in snapshot.waiting or _holds_more(snapshot, outcome):
+                change.put(Trigger(reservation.key, REASON, reservation.priority))
+    return change
+
+
+def _owed(snapshot: Snapshot, job: Job, now: float) -> Iterator[Trigger]:
+    outcome = evaluate(snapshot, job.key, now).change
+    if outcome.allocations or outcome.deployments or _holds_more(snapshot, outcome):
+        yield Trigger(job.key, REASON, job.priority)
+    for failed in snapshot.allocations_of(job.key).values():
+        if failed.reschedule_at is not None:
+            yield Trigger(job.key, "alloc-reschedule", job.priority, failed.reschedule_at)
+
+
+def _holds_more(snapshot: Snapshot, change: Change) -> bool:
+    def holds(reservation: Reservation | None) -> int:
+        return len(reservation.holds) if reservation else 0
+
+    before = snapshot.reservations
+    return any(holds(new) > holds(before.get(name)) for name, new in change.reservations.items())

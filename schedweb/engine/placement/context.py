@@ -1,0 +1,156 @@
+"""A group in search of nodes: what it asks for, and what it would be given on one."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+from msgspec.structs import replace
+
+from schedweb.domain.allocation import (
+    Allocation,
+    AssignedDevice,
+    Reschedule,
+    Resources,
+    TaskResources,
+)
+from schedweb.domain.job import Group, Job, Task
+from schedweb.domain.value import Value
+from schedweb.engine.placement import devices
+from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.state.arrays import Ints
+from schedweb.engine.state.occupancy import Taken, by_rule
+from schedweb.engine.state.ports import assign_ports
+
+
+class Request(Value, frozen=True):
+    """One allocation that is wanted."""
+
+    index: int
+    previous: Allocation | None = None
+    canary: bool = False
+    reschedules: tuple[Reschedule, ...] = ()
+
+    @property
+    def replaces(self) -> Allocation | None:
+        """A predecessor that still runs, and stops only if this one finds a node."""
+        return self.previous if self.previous and self.previous.live else None
+
+
+def peak(tasks: Iterable[tuple[Task | TaskResources, int]]) -> int:
+    """The most that the tasks take at once, given each one's amount."""
+    before = during = after = 0
+    for task, amount in tasks:
+        before += amount * (task.hook == "prestart")
+        during += amount * (
+            task.hook in ("", "poststart") or (task.hook == "prestart" and task.sidecar)
+        )
+        after += amount * (task.hook == "poststop")
+    return max(before, during, after)
+
+
+class PlacementContext:
+    def __init__(self, proposed: ProposedUsage, group: Group, job: Job | None = None) -> None:
+        """`job` is the version that the group belongs to, if not the one being decided."""
+        self.proposed, self.nodes, self.group = proposed, proposed.nodes, group
+        self.job = job or proposed.job
+        self.policy = proposed.snapshot.policy
+        self.request = Request(0)  # the one now being placed
+        tasks = group.tasks
+        self.cpu = peak((task, task.cpu) for task in tasks if not task.cores)
+        self.memory = peak((task, task.memory) for task in tasks)
+        self.cores = sum(task.cores for task in tasks)
+        self.ports = sorted(group.ports, key=lambda port: not port.static)
+        self.device_matches = [
+            devices.device_match(self.nodes, t.name, r) for t in tasks for r in t.devices
+        ]
+
+    @property
+    def demand(self) -> dict[str, int]:
+        device_count = sum(device_match.request.count for device_match in self.device_matches)
+        return by_rule(
+            self.cpu, self.memory, self.group.disk, len(self.ports), self.cores, device_count
+        )
+
+    @cached_property
+    def cpu_by_node(self) -> Ints:
+        """Reserved cores are charged at each node's own speed."""
+        return self.cpu + self.cores * self.nodes.numbers("core_mhz", lambda node: node.core_mhz)
+
+    @property
+    def is_older_version(self) -> bool:
+        return self.job.version != self.proposed.job.version
+
+    @property
+    def may_evict(self) -> bool:
+        return self.job.type in self.policy.preempt and not self.job.key.is_reservation
+
+    def own(self, *, whole_job: bool = False, live: bool = True) -> Ints:
+        """How many allocations of the group, or of the job, each node has."""
+        allocation_counts = self.proposed.allocation_counts
+        counts = allocation_counts.live if live else allocation_counts.present
+        own = counts[self.group.name]
+        return sum(counts.values(), np.zeros_like(own)) if whole_job else own
+
+    def alike(self) -> Ints:
+        """How many of the group's live allocations on each node run what this version does."""
+        return self.proposed.allocation_counts.by_fingerprint[
+            self.group.name, self.group.fingerprint
+        ]
+
+    def assign(self, row: int, port_offset: int) -> Resources:
+        """The very ports, cores and devices for one allocation, on a node where it fits."""
+        tasks, cpu, ports = self._tasks, self.cpu, []
+        if self.cores or self.device_matches:
+            tasks, cpu = self._exclusive(row), int(self.cpu_by_node[row])
+        if self.ports:
+            taken = self.proposed.taken(row).ports
+            ports = assign_ports(self.nodes[row], self.ports, taken, port_offset)
+        return Resources(cpu, self.memory, self.group.disk, tasks, tuple(ports))
+
+    @cached_property
+    def _tasks(self) -> tuple[TaskResources, ...]:
+        burst = self.policy.oversubscribe_memory
+        return tuple(
+            TaskResources(t.name, t.cpu, t.memory, t.memory_max * burst, (), (), t.hook, t.sidecar)
+            for t in self.group.tasks
+        )
+
+    def _exclusive(self, row: int) -> tuple[TaskResources, ...]:
+        node, taken, claim = (
+            self.nodes[row],
+            self.proposed.taken(row),
+            self.proposed.claims.get(row),
+        )
+        held = Taken([claim.hold.resources] if claim else []).devices
+        given: dict[str, tuple[AssignedDevice, ...]] = {}
+        in_use = set(taken.devices)
+        picks = (
+            devices.pick(self.device_matches, self.proposed, slice(row, row + 1))
+            if self.device_matches
+            else []
+        )
+        # Wishes that name their instances go first, lest another take one of those.
+        for device_match, pick in sorted(
+            zip(self.device_matches, picks, strict=True),
+            key=lambda pair: not pair[0].names_instances,
+        ):
+            group = node.devices[pick.slot[0]]
+            free = [(group.name, id) for id in device_match.instances(group)]
+            free = sorted(
+                (each for each in free if each not in in_use), key=lambda d: d not in held
+            )
+            chosen = free[: device_match.request.count]
+            in_use.update(chosen)
+            device = AssignedDevice(group.name, tuple(id for _, id in chosen))
+            given[device_match.task] = (*given.get(device_match.task, ()), device)
+
+        free_cores = (core for core in node.cores if core not in taken.cores)
+        return tuple(
+            replace(
+                plain,
+                cpu=task.cores * node.core_mhz or task.cpu,
+                cores=tuple(next(free_cores) for _ in range(task.cores)),
+                devices=given.get(task.name, ()),
+            )
+            for task, plain in zip(self.group.tasks, self._tasks, strict=True)
+        )

@@ -1,0 +1,51 @@
+"""The rules, in the order in which a node's first failure is found. It is Nomad's order."""
+
+from schedweb.engine.placement.context import PlacementContext
+from schedweb.engine.placement.rules.base import Rule
+from schedweb.engine.placement.rules.capacity import AllocationCap, Cores, Cpu, Disk, Memory
+from schedweb.engine.placement.rules.constraints import GroupConstraints, JobConstraints
+from schedweb.engine.placement.rules.datacenter import Datacenter
+from schedweb.engine.placement.rules.devices import DeviceModels, FreeDevices
+from schedweb.engine.placement.rules.distinct_hosts import DistinctHosts
+from schedweb.engine.placement.rules.distinct_property import DistinctProperty
+from schedweb.engine.placement.rules.drivers import Drivers
+from schedweb.engine.placement.rules.networks import Networks
+from schedweb.engine.placement.rules.pool import Pool
+from schedweb.engine.placement.rules.ports import Ports
+from schedweb.engine.placement.rules.readiness import Readiness
+from schedweb.engine.placement.rules.sticky_volumes import StickyVolumes
+from schedweb.engine.placement.rules.volumes import Volumes
+from schedweb.engine.record.entries import Check
+from schedweb.engine.state.arrays import ALL, Rows
+
+RULES: tuple[Rule, ...] = (
+    Readiness(),
+    Pool(),
+    Datacenter(),
+    JobConstraints(),
+    Drivers(),
+    GroupConstraints(),
+    DeviceModels(),
+    Networks(),
+    Volumes(),
+    StickyVolumes(),
+    DistinctHosts(),
+    DistinctProperty(),
+    Ports(),
+    FreeDevices(),
+    Cores(),
+    AllocationCap(),
+    Cpu(),
+    Memory(),
+    Disk(),
+)
+_BY_NAME = {rule.name: rule for rule in RULES}
+
+
+def rule_of(check: Check) -> Rule:
+    return _BY_NAME[check.rule]
+
+
+def judge(context: PlacementContext, rows: Rows = ALL) -> list[Check]:
+    """Every rule's verdict on those nodes."""
+    return [check for rule in RULES for check in rule.judge(context, rows)]

@@ -1,0 +1,115 @@
+"""Each static port must be free, and enough dynamic ones.
+
+The columns clear most nodes at once. Only the rest are tried one by one.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from schedweb.domain.job import Port
+from schedweb.domain.node import Node
+from schedweb.engine.placement.context import PlacementContext
+from schedweb.engine.placement.rules.base import RoomRule
+from schedweb.engine.record.entries import Check
+from schedweb.engine.state.arrays import Labels, Mask, Rows
+from schedweb.engine.state.occupancy import PORTS
+from schedweb.engine.state.ports import addresses_for, assign_ports, is_reserved
+
+_DYNAMIC = "dynamic ports"
+
+
+class Ports(RoomRule):
+    name = "ports"
+    exact = False
+
+    def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
+        if not context.ports:
+            return
+        static = [port for port in context.ports if port.static]
+        dynamic = context.ports[len(static) :]
+        free = context.proposed.free(PORTS, rows)
+        doubtful = free < len(context.ports) if dynamic else np.zeros(len(free), np.bool_)
+        if static:
+            doubtful |= _contested(context, static)[rows]
+
+        obstacles: dict[str, dict[int, str]] = {port.label: {} for port in static}
+        places = np.flatnonzero(doubtful)
+        tried = np.arange(len(context.nodes))[rows][places] if len(places) else places
+        for place, row in zip(places.tolist(), tried.tolist(), strict=True):
+            got = assign_ports(context.nodes[row], context.ports, context.proposed.taken(row).ports)
+            labels = {port.label for port in got}
+            obtained = sum(port.label in labels for port in dynamic)
+            free[place] = max(free[place], obtained) if obtained == len(dynamic) else obtained
+            for port in static:
+                if port.label not in labels:
+                    obstacles[port.label][place] = _obstacle(context, row, port)
+
+        for port in static:
+            states = Labels.sparse(len(free), obstacles[port.label], "free")
+            reason = f"network: reserved port collision {port.label}={port.static}"
+            subject = f"port {port.static}"
+            yield Check(
+                self.name, states.codes > 0, subject, "free", port.line, states, nomad_reason=reason
+            )
+        if dynamic:
+            yield Check(
+                self.name,
+                free < len(dynamic),
+                subject=_DYNAMIC,
+                line=dynamic[0].line,
+                amounts=free,
+                needed=len(dynamic),
+                nomad_reason="network: dynamic port selection failed",
+            )
+
+    def passing(self, check: Check) -> str:
+        if check.subject != _DYNAMIC:
+            return f"with {check.subject} free"
+        return (
+            "with a dynamic port free"
+            if check.needed == 1
+            else f"with {check.needed} {_DYNAMIC} free"
+        )
+
+    def failing(self, check: Check) -> str:
+        return (
+            f"short of {_DYNAMIC}" if check.subject == _DYNAMIC else f"with {check.subject} taken"
+        )
+
+    def message(self, check: Check, row: int) -> str:
+        if check.subject == _DYNAMIC:
+            return f"has {self.actual(check, row)} of the {check.needed} {_DYNAMIC} wanted"
+        return f"{check.subject} is {self.actual(check, row)}"
+
+
+def _contested(context: PlacementContext, static: list[Port]) -> Mask:
+    """The nodes where one of those ports may not be had."""
+    nodes, proposed = context.nodes, context.proposed
+    contested = np.zeros(len(nodes), np.bool_)
+    for port in static:
+        contested |= nodes.mask(("port", port.static), partial(_may_refuse, port.static))
+        contested[proposed.snapshot.allocation_columns.holding_port(port.static)] = True
+    contested[list(proposed.occupancies)] = True
+    return contested
+
+
+def _may_refuse(number: int, node: Node) -> bool:
+    """Whether the node reserves it, or has networks that share an address and so their ports."""
+    shared = len({address.ip for address in node.addresses}) < len(node.addresses)
+    return shared or any(is_reserved(node, address, number) for address in node.addresses)
+
+
+def _obstacle(context: PlacementContext, row: int, port: Port) -> str:
+    node, occupancy = context.nodes[row], context.proposed.occupancy(row)
+    addresses = addresses_for(node, port)
+    wanted = {(address.ip, port.static) for address in addresses}
+    users = [(f"taken by {a.job.id}.{a.group}", a.resources) for a in occupancy.allocations]
+    users += [(f"held by reservation {name}", hold.resources) for name, hold in occupancy.holds]
+    for user, resources in sorted(users, key=lambda each: each[0]):
+        if any((taken.ip, taken.value) in wanted for taken in resources.ports):
+            return user
+    if any(is_reserved(node, address, port.static) for address in addresses):
+        return "reserved by the node"
+    return "wanted twice on one address" if addresses else "on a network that the node lacks"
