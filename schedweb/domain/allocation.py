@@ -75,6 +75,8 @@ class Reschedule(Value, frozen=True):
 
 
 class Allocation(Value, frozen=True):
+    """`desired` is what the scheduler wants of it, and `status` what its machine last said."""
+
     id: str
     job: JobKey
     group: str

@@ -25,6 +25,8 @@ class Progress(Value, frozen=True):
 
 
 class Deployment(Value, frozen=True):
+    """Follows the health of one version's allocations, group by group."""
+
     id: str
     job: JobKey
     version: int

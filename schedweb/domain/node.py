@@ -45,6 +45,8 @@ class Drain(Value, frozen=True):
 
 
 class Node(Value, frozen=True):
+    """A machine, with what it offers and whether it takes work."""
+
     id: str
     name: str
     cpu: int  # cpu, memory and disk are totals, before what the node reserves for itself

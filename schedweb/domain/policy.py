@@ -10,6 +10,8 @@ Strategy = Literal["binpack", "spread", "random", "tight"]
 
 
 class Policy(Value, frozen=True):
+    """A cluster's settings for scheduling."""
+
     mode: Mode = "simulated"
     strategy: Strategy = "binpack"
     seed: int = 0  # for the strategy `random`

@@ -36,6 +36,8 @@ class Hold(Value, frozen=True):
 
 
 class Reservation(Value, frozen=True):
+    """Room that is set aside on nodes, as holds, for the jobs that own it."""
+
     name: str
     cpu: int
     memory: int

@@ -18,6 +18,8 @@ Turn = tuple[bool, int, float, int]  # backing off last, then by priority, then 
 
 
 class Simulation:
+    """Applies changes and runs the evaluations that they ask for, in the real queue's order."""
+
     def __init__(self, snapshot: Snapshot, now: float, deadline: float | None = None) -> None:
         """`deadline` is a reading of `time.monotonic`, past which `OutOfTime` is raised."""
         self.snapshot, self.now, self.deadline = snapshot, now, deadline

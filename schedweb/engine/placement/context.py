@@ -1,4 +1,4 @@
-"""A group in search of nodes: what it asks for, and what it would be given on one."""
+"""What one group asks of a node, and the ports, cores and devices that it would get there."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -49,6 +49,8 @@ def peak(tasks: Iterable[tuple[Task | TaskResources, int]]) -> int:
 
 
 class PlacementContext:
+    """What rules and scores are given: one group, the request in hand and the proposed usage."""
+
     def __init__(self, proposed: ProposedUsage, group: Group, job: Job | None = None) -> None:
         """`job` is the version that the group belongs to, if not the one being decided."""
         self.proposed, self.nodes, self.group = proposed, proposed.nodes, group
@@ -129,7 +131,7 @@ class PlacementContext:
             if self.device_matches
             else []
         )
-        # Wishes that name their instances go first, lest another take one of those.
+        # Requests that name their instances go first, so that no other takes one of those.
         for device_match, pick in sorted(
             zip(self.device_matches, picks, strict=True),
             key=lambda pair: not pair[0].names_instances,

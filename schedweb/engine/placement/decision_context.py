@@ -10,10 +10,12 @@ class OutOfTime(Exception):
 
 
 class DecisionContext:
+    """What one decision needs besides its snapshot, passed in so that deciding stays pure."""
+
     def __init__(
         self, now: float, seed: object, evaluation_id: str = "", deadline: float | None = None
     ) -> None:
-        """Equal occasions give equal ids, so `seed` or `evaluation_id` must tell them apart."""
+        """New ids depend on these arguments alone, so no two decisions may have them all alike."""
         self.now, self.evaluation_id = now, evaluation_id
         self._seed, self._deadline = seed, deadline
 

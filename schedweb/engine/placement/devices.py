@@ -48,10 +48,10 @@ class DeviceMatch(NamedTuple):
 
 
 class Pick(NamedTuple):
-    """How one wish would be met on some nodes."""
+    """How one request would be met on some nodes."""
 
     slot: Ints  # the device group
-    available: Ints  # the most free instances in any one matching group, after earlier wishes
+    available: Ints  # the most free instances in any one matching group, after earlier requests
 
 
 def device_match(nodes: NodeTable, task: str, request: DeviceRequest) -> DeviceMatch:
@@ -70,7 +70,7 @@ def device_match(nodes: NodeTable, task: str, request: DeviceRequest) -> DeviceM
 
 
 def pick(device_matches: list[DeviceMatch], proposed: ProposedUsage, rows: Rows) -> list[Pick]:
-    """Meet the wishes in turn, each from the best liked group that has enough free."""
+    """Meet the requests in turn, each from the group with enough free and the best affinity."""
     spare = proposed.free(slice(DEVICES, None), rows)
     columns = np.arange(spare.shape[1])
     if not len(spare):

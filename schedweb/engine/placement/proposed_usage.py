@@ -28,8 +28,8 @@ from schedweb.engine.state.snapshot import Snapshot
 class ProposedUsage:
     """A snapshot's room, less what this decision has placed, plus what it has stopped.
 
-    Room that is held for the job counts as free: on each node, one hold at a time is lifted off
-    the site and kept in `claims`.
+    Room that is held for the job counts as free: on each node, one hold at a time is taken out
+    of the occupancy and kept in `claims`.
     """
 
     def __init__(self, snapshot: Snapshot, job: Job) -> None:
@@ -81,7 +81,7 @@ class ProposedUsage:
         if occupancy.holds or any(task.cores or task.devices for task in resources.tasks):
             self.set_occupancy(row, joined)
             return
-        # The usual case adds up, so the node's other tenants need not be counted again.
+        # The usual case adds up, so the node's other allocations need not be counted again.
         used[CPU, row] += resources.cpu
         used[MEMORY, row] += resources.memory
         used[DISK, row] += resources.disk

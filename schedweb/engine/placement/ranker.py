@@ -16,6 +16,8 @@ _TIE_SIGNS = {"binpack": 1, "tight": 1, "spread": -1, "random": 0}
 
 
 class Ranker:
+    """Every node's score for the next allocation of a group."""
+
     def __init__(self, context: PlacementContext) -> None:
         self._context = context
         terms = terms_for(context)

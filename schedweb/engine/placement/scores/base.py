@@ -10,6 +10,8 @@ Where = slice | int  # every node, or the one that has just changed; the same co
 
 
 class Term(ABC):
+    """One part of a score, computed for all nodes at once or for the one that just changed."""
+
     name: ClassVar[str]
     meaning: ClassVar[str]
     always_enters: ClassVar[bool] = False  # otherwise a 0 stays out of the mean
