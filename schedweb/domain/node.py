@@ -74,6 +74,7 @@ class Node(Value, frozen=True):
     status: NodeStatus = "ready"
     eligible: bool = True
     drain: Drain | None = None
+    lost_at: float | None = None  # while disconnected, when its next allocation stops being awaited
 
     @property
     def state(self) -> str:
@@ -141,9 +142,8 @@ class Node(Value, frozen=True):
 
     def is_same_machine(self, other: "Node") -> bool:
         """Whether the two differ in nothing but their state."""
-        return (
-            replace(self, status=other.status, eligible=other.eligible, drain=other.drain) == other
-        )
+        state = {name: getattr(other, name) for name in ("status", "eligible", "drain", "lost_at")}
+        return replace(self, **state) == other
 
     def lookup(self, target: str) -> str | None:
         """Resolve a side of a constraint: `${meta.rack}` is read here, plain text is itself."""
