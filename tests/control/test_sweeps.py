@@ -7,6 +7,7 @@ from schedweb.control.models import Sweep
 from schedweb.control.services import sweep_work, sweeps
 from schedweb.control.services.retention import DAY, cluster_prune
 from schedweb.control.services.sweep_work import sweeps_work
+from schedweb.control.store.lease import Lease
 from schedweb.domain.errors import Conflict
 from tests.builders import distinct_hosts, group, job, node
 
@@ -76,18 +77,27 @@ def test_a_cancelled_sweep_stops_and_keeps_its_findings(tight, started, after_ea
     assert now(started) == ("cancelled", 2, 2)
 
 
-def test_another_worker_goes_on_where_a_killed_one_stopped(started, after_each_loss, clock):
+@pytest.fixture
+def leases_are_abandoned(monkeypatch):
+    monkeypatch.setattr(Lease, "release", lambda _: None)
+
+
+@pytest.mark.usefixtures("leases_are_abandoned")
+def test_another_worker_goes_on_where_a_killed_one_stopped(
+    started, after_each_loss, clock, settings
+):
     recover = after_each_loss(2, die)
     with pytest.raises(Killed):
         sweeps_work()
     recover()
     sweeps_work()
     assert now(started) == ("running", 2, 2), "the lease has not run out yet"
-    clock.advance(60)
+    clock.advance(settings.LEASE_SECONDS)
     sweeps_work()
     assert now(started) == ("complete", 4, 4)
 
 
+@pytest.mark.usefixtures("leases_are_abandoned")
 def test_a_sweep_that_kills_every_worker_is_given_up(started, after_each_loss, clock):
     after_each_loss(0, die)
     for _ in range(sweep_work.MAX_STARTS):

@@ -110,9 +110,13 @@ def test_a_crashing_timer_does_not_hold_up_evaluations(clock, main, monkeypatch)
     assert main.row.due_at == clock.now + turn.TIMER_RETRY_SECONDS
 
 
+def take_lease(cluster, hung_after=60):
+    return Lease.take(models.Cluster, cluster.row.pk, hung_after=hung_after)
+
+
 def test_a_leased_cluster_is_left_alone_until_the_lease_runs_out(clock, main, settings, rings):
     main.add(node("a"))
-    assert Lease.take(main.row.pk)  # and that worker dies
+    assert take_lease(main)  # and that worker dies
     evaluation_id = main.submit(job("web"))
     tick.tick()
     assert not turn.take_turn(main.row.pk)
@@ -132,7 +136,7 @@ def test_a_worker_that_was_paused_beyond_its_lease_commits_nothing(clock, main, 
 
     def pause():
         clock.advance(60)
-        heirs.append(Lease.take(main.row.pk))
+        heirs.append(take_lease(main))
 
     during_decisions_of(monkeypatch, "web", pause)
     turn.take_turn(main.row.pk)
@@ -152,7 +156,7 @@ def test_a_lease_is_renewed_while_a_decision_takes_long(main, monkeypatch, setti
 
 
 def test_the_lease_of_a_hung_worker_is_not_renewed(clock, main, settings):
-    lease = Lease.take(main.row.pk)
+    lease = take_lease(main, hung_after=2 * settings.EVALUATION_SECONDS)
     clock.advance(settings.EVALUATION_SECONDS)
     assert lease.renew()
     clock.advance(2 * settings.EVALUATION_SECONDS)
@@ -171,7 +175,7 @@ def test_an_evaluation_that_keeps_killing_workers_is_given_up(clock, main, monke
     during_decisions_of(monkeypatch, "fatal", die)
     for _ in range(1 + attempts.MAX_STARTS):
         with monkeypatch.context() as patch:
-            patch.setattr(Lease, "_set", lambda *_: True)  # the dead give nothing up
+            patch.setattr(Lease, "release", lambda _: None)  # a dead worker releases nothing
             with pytest.raises(Killed):
                 main.work()
         clock.advance(60)

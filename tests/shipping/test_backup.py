@@ -50,7 +50,9 @@ def test_moving_to_postgres_and_back_keeps_every_row(
     original, run, use, new_database, tmp_path, settings
 ):
     before = rows()
-    assert Lease.take(metal().pk)  # by a worker that will not come along
+    assert Lease.take(
+        models.Cluster, metal().pk, hung_after=60
+    )  # by a worker that will not come along
     run("backup", tmp_path / "sqlite.gz")
     assert stat.S_IMODE((tmp_path / "sqlite.gz").stat().st_mode) == 0o600
 

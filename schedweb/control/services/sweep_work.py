@@ -5,7 +5,6 @@ stored as they come, so when a worker dies another goes on from there once the l
 """
 
 import logging
-import secrets
 import time
 
 from django.conf import settings
@@ -18,6 +17,7 @@ from schedweb.control.models.sweeps import UNFINISHED
 from schedweb.control.outages import is_outage
 from schedweb.control.selectors.forks import resting_fork
 from schedweb.control.store.history import storable
+from schedweb.control.store.lease import Lease
 from schedweb.control.store.save import as_json
 from schedweb.domain.errors import Refused
 from schedweb.engine.placement.decision_context import OutOfTime
@@ -33,7 +33,10 @@ log = logging.getLogger(__name__)
 def sweeps_work() -> None:
     """Give a turn to the sweep that has waited longest for one."""
     if pk := _due().order_by("attended_at").values_list("pk", flat=True).first():
-        _Turn(pk).take()
+        limit = TURN_SECONDS + settings.ADVICE_SECONDS  # the last loss may be slow
+        if lease := Lease.take(Sweep, pk, hung_after=limit):
+            with lease.held():
+                _Turn(lease, limit).run()
         if _due().exists():
             dispatch.send(dispatch.SWEEP_TASK)
 
@@ -43,16 +46,14 @@ def _due() -> QuerySet[Sweep]:
 
 
 class _Turn:
-    """Every write is conditional, so one that was cancelled or taken over changes nothing more."""
+    """One turn at a sweep. Once the sweep is cancelled or taken over, it writes nothing more."""
 
-    def __init__(self, pk: int) -> None:
-        self._pk, self._holder, self._started = pk, secrets.token_hex(8), time.monotonic()
-        self._own = Sweep.objects.filter(pk=pk, status="running", lease_holder=self._holder)
-        self._limit: float = TURN_SECONDS + settings.ADVICE_SECONDS  # the last loss may be slow
+    def __init__(self, lease: Lease[Sweep], limit: float) -> None:
+        self._own = lease.row.filter(status__in=UNFINISHED)
+        self._limit, self._started = limit, time.monotonic()
 
-    def take(self) -> None:
-        lease = {"lease_holder": self._holder, "lease_until": clock.now() + self._limit}
-        _due().filter(pk=self._pk).update(status="running", starts=F("starts") + 1, **lease)
+    def run(self) -> None:
+        self._own.update(status="running", starts=F("starts") + 1)
         row = self._own.select_related("cluster").first()
         if row is None:
             return
@@ -98,6 +99,4 @@ class _Turn:
             cause=storable(cause),
             seconds=F("seconds") + time.monotonic() - self._started,
             attended_at=clock.now(),
-            lease_holder="",
-            lease_until=0,
         )

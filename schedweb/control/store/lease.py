@@ -1,4 +1,4 @@
-"""One worker at a time decides for a cluster. If it dies or freezes, its lease runs out."""
+"""Leases: one worker at a time decides for a cluster, refreshes a mirror or runs a sweep."""
 
 import logging
 import os
@@ -7,90 +7,112 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Generic, TypeVar
 
 from django.conf import settings
 from django.db import DatabaseError, connection
+from django.db.models import QuerySet
 
 from schedweb.control import clock
-from schedweb.control.models import Cluster
+from schedweb.control.models import Cluster, Mirror, Sweep
 from schedweb.control.store import sql
+from schedweb.control.store.database import unsynced_write
+
+M = TypeVar("M", bound=Cluster | Mirror | Sweep)
 
 log = logging.getLogger(__name__)
 
 
 class LeaseLost(Exception):
-    """Another worker has taken the cluster over."""
+    """Another worker has taken the row over."""
 
 
-class Lease:
-    def __init__(self, cluster: Cluster, holder: str) -> None:
-        self.cluster, self.holder = cluster, holder  # the row as it was before
-        self._alive_at = clock.now()
+class Lease(Generic[M]):
+    """One worker's claim on a row, kept in its `lease_holder` and `lease_until` columns.
+
+    It lasts `LEASE_SECONDS`, and a thread renews it while it is `held`. So it expires if the
+    process dies or freezes, or if the work reports no progress for `hung_after` seconds.
+    Every write of the holder must go through `row` or follow `check`: another may have taken over.
+    """
+
+    def __init__(self, model: type[M], pk: int, hung_after: float) -> None:
+        self._model, self._pk, self._hung_after = model, pk, hung_after
+        self._table, self._key = model._meta.db_table, model._meta.pk.attname
+        self._progressed_at = clock.now()
+        self.holder = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(4)}"
+        self.was_abandoned = False  # by the last holder, whom the work may have killed
 
     @classmethod
-    def take(cls, cluster_id: int) -> "Lease | None":
-        holder = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(4)}"
-        with sql.unsynced_write():
-            # A frozen holder may have the row locked. Waiting for it would hold up other clusters.
-            now = clock.now()
-            free = "id = %s AND lease_until <= %s AND lease_holder {} ''" + sql.for_update()
-            rows = sql.find(Cluster, free.format("="), cluster_id, now) or sql.find(
-                Cluster, free.format("<>") + sql.skip_locked(), cluster_id, now
-            )
-            if not rows:
-                return None
-            sql.execute(
-                "UPDATE control_cluster SET lease_holder = %s, lease_until = %s WHERE id = %s",
-                *(holder, clock.now() + settings.LEASE_SECONDS, cluster_id),
-            )
-        return cls(rows[0], holder)
+    def take(cls, model: type[M], pk: int, *, hung_after: float) -> "Lease[M] | None":
+        """Return None if another worker holds the row, or if the row is gone."""
+        lease = cls(model, pk, hung_after)
+        return lease if lease._take() else None
 
     @property
-    def was_abandoned(self) -> bool:
-        """Whether the last holder never gave it up, perhaps killed by what it was deciding."""
-        return bool(self.cluster.lease_holder)
+    def row(self) -> QuerySet[M]:
+        """The leased row, or no row once the lease is lost."""
+        return QuerySet(self._model).filter(pk=self._pk, lease_holder=self.holder)
 
-    def check(self, locked: Cluster) -> None:
-        """Call this under the cluster's lock, before committing. It is also a sign of life."""
+    def check(self, locked: M) -> None:
+        """Call this with the locked row, before committing. It also counts as progress."""
         if locked.lease_holder != self.holder:
             raise LeaseLost
-        self._alive_at = clock.now()
+        self.note_progress()
+
+    def note_progress(self) -> None:
+        self._progressed_at = clock.now()
 
     def renew(self) -> bool:
         """Extend it, unless the work has hung: then another worker should get its turn."""
         now = clock.now()
-        hung = now - self._alive_at > 2 * settings.EVALUATION_SECONDS
+        hung = now - self._progressed_at > self._hung_after
         return not hung and self._set(self.holder, now + settings.LEASE_SECONDS)
+
+    def release(self) -> None:
+        self._set("", 0)
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Keep renewing it while the block runs, then give it up."""
+        """Keep renewing it while the block runs, then release it."""
         done = threading.Event()
-        threading.Thread(target=self._keep, args=(done,), name="lease", daemon=True).start()
+        threading.Thread(target=self._renew_until, args=(done,), name="lease", daemon=True).start()
         try:
             yield
         finally:
             done.set()
-            self._set("", 0)
+            self.release()
 
-    def _keep(self, done: threading.Event) -> None:
+    def _take(self) -> bool:
+        expired = f"SELECT 1 FROM {self._table} WHERE {self._key} = %s AND lease_until <= %s"
+        released = f"{expired} AND lease_holder = ''{sql.for_update()}"
+        # A frozen holder may have the row locked. Waiting for it would hold up all other work.
+        abandoned = f"{expired} AND lease_holder <> ''{sql.for_update()}{sql.skip_locked()}"
+        with unsynced_write():
+            now = clock.now()
+            if not sql.fetch(released, self._pk, now):
+                if not sql.fetch(abandoned, self._pk, now):
+                    return False
+                self.was_abandoned = True
+            sql.execute(self._update, self.holder, clock.now() + settings.LEASE_SECONDS, self._pk)
+        return True
+
+    def _renew_until(self, done: threading.Event) -> None:
         while not done.wait(settings.LEASE_SECONDS / 3):
             try:
-                if not self.renew():
-                    return
+                self.renew()  # work that seemed hung may resume, so the thread goes on
             except DatabaseError as error:
-                log.warning(
-                    "The lease was not renewed: %s", error, extra={"cluster": self.cluster.name}
-                )
+                name = self._model._meta.verbose_name
+                log.warning("The lease was not renewed for %s %d: %s", name, self._pk, error)
             finally:
                 connection.close()
 
     def _set(self, holder: str, until: float) -> bool:
-        with sql.unsynced_write():
-            return bool(
-                sql.execute(
-                    "UPDATE control_cluster SET lease_holder = %s, lease_until = %s"
-                    " WHERE id = %s AND lease_holder = %s",
-                    *(holder, until, self.cluster.pk, self.holder),
-                )
-            )
+        with unsynced_write():
+            if_ours = f"{self._update} AND lease_holder = %s"
+            return bool(sql.execute(if_ours, holder, until, self._pk, self.holder))
+
+    @property
+    def _update(self) -> str:
+        return (
+            f"UPDATE {self._table} SET lease_holder = %s, lease_until = %s WHERE {self._key} = %s"
+        )

@@ -57,6 +57,10 @@ def find(model: type[M], condition: str, *values: Any) -> list[M]:
     return [model.from_db("default", names, row) for row in fetch(statement, *values)]
 
 
+def first(model: type[M], condition: str, *values: Any) -> M | None:
+    return next(iter(find(model, condition, *values)), None)
+
+
 def upsert(
     model: type[Model],
     rows: Sequence[Row],

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from django.conf import settings
 from django.db.models import F
 
 from schedweb.control import clock, dispatch
@@ -15,6 +16,7 @@ from schedweb.control.selectors.clusters import cluster_get
 from schedweb.control.services.heartbeats import heartbeats_lapse, heartbeats_missed
 from schedweb.control.store.due import due_evaluations, unattended_clusters
 from schedweb.control.store.lease import Lease, LeaseLost
+from schedweb.control.store.queries import cluster_by_id
 from schedweb.control.store.snapshots import Indexed, indexed_snapshot, snapshot_of
 from schedweb.control.worker.attempts import (
     Attempt,
@@ -53,15 +55,16 @@ def work_until_idle(only: int | None = None) -> None:
 
 def take_turn(cluster_id: int) -> bool:
     """Return False if another worker has the cluster."""
-    lease = Lease.take(cluster_id)
+    lease = Lease.take(Cluster, cluster_id, hung_after=2 * settings.EVALUATION_SECONDS)
     if lease is None:
         return False
     with lease.held(), suppress(NoSuchCluster):
-        try:
-            _Turn(lease).run()
-        except LeaseLost:
-            about = {"cluster": lease.cluster.name}
-            log.warning("Another worker has taken over, so a decision is dropped.", extra=about)
+        if cluster := cluster_by_id(cluster_id):
+            try:
+                _Turn(lease, cluster).run()
+            except LeaseLost:
+                about = {"cluster": cluster.name}
+                log.warning("Another worker has taken over, so a decision is dropped.", extra=about)
     return True
 
 
@@ -71,8 +74,8 @@ def _is_circumstance(error: Exception) -> bool:
 
 
 class _Turn:
-    def __init__(self, lease: Lease) -> None:
-        self._lease, self._cluster = lease, lease.cluster
+    def __init__(self, lease: Lease[Cluster], cluster: Cluster) -> None:
+        self._lease, self._cluster = lease, cluster
         # After a death or a crash, one at a time, to find out which evaluation is to blame.
         self._batch_size = 1 if lease.was_abandoned else BATCH_SIZE
         self._waited_for_nodes = lease.was_abandoned  # they have had the lease's time

@@ -1,0 +1,96 @@
+"""The statements that every request or write runs.
+
+They are SQL because the ORM takes several times longer to build each one than the database takes
+to run it. Anything less frequent uses the ORM.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from schedweb.control.models import Cluster, Evaluation, User
+from schedweb.control.models.clusters import ClusterRow
+from schedweb.control.models.users import bound_nodes
+from schedweb.control.store import sql
+from schedweb.control.store.database import chunks
+from schedweb.control.store.history import storable
+
+R = TypeVar("R", bound=ClusterRow)
+
+_USER_FIELDS = ("id", "username", "role", "is_active", "is_limited")
+_TOKEN_WITH_USER = f"""
+    SELECT t.id, t.role, t.expires_at, t.last_used_at, t.node_data,
+        {", ".join(f"u.{name}" for name in _USER_FIELDS)}
+    FROM control_token t JOIN control_user u ON u.id = t.user_id
+    WHERE t.digest = %s AND t.revoked_at IS NULL AND (t.expires_at IS NULL OR t.expires_at > %s)
+        AND u.is_active
+"""
+
+
+def token_user(digest: str, now: float) -> tuple[User, float | None] | None:
+    """The user of a valid token, with the token's limits set, and when it was last used."""
+    for token_id, role, expires_at, last_used_at, node_data, *fields in sql.fetch(
+        _TOKEN_WITH_USER, digest, now
+    ):
+        user = User.from_db("default", _USER_FIELDS, fields)
+        user.token_id, user.token_role, user.token_expires_at = token_id, role, expires_at
+        user.token_nodes = bound_nodes(node_data)
+        return user, last_used_at
+    return None
+
+
+def cluster_by_id(pk: int, *, lock: bool = False) -> Cluster | None:
+    return sql.first(Cluster, "id = %s" + (sql.for_update() if lock else ""), pk)
+
+
+def cluster_by_name(name: str) -> Cluster | None:
+    return sql.first(Cluster, "name = %s", storable(name))
+
+
+def default_cluster() -> Cluster | None:
+    return sql.first(Cluster, "is_default")
+
+
+def cluster_row(model: type[R], cluster: Cluster, **columns: str | int) -> R | None:
+    """The cluster's row of this model that has these values."""
+    condition = "cluster_id = %s" + "".join(f" AND {name} = %s" for name in columns)
+    values = [storable(v) if isinstance(v, str) else v for v in columns.values()]
+    if row := sql.first(model, condition, cluster.pk, *values):
+        row.cluster = cluster
+    return row
+
+
+def pending_jobs(cluster_id: int) -> set[tuple[str, str]]:
+    """The namespace and id of each job that has a pending evaluation."""
+    select = "SELECT namespace, job_id FROM control_evaluation"
+    return set(sql.fetch(f"{select} WHERE status = 'pending' AND cluster_id = %s", cluster_id))
+
+
+def open_evaluations(cluster_id: int, job_ids: Iterable[str]) -> list[Evaluation]:
+    """The pending and blocked evaluations of the jobs with these ids, in any namespace."""
+    is_open = "status IN ('pending', 'blocked') AND cluster_id = %s AND job_id IN"
+    return [
+        row
+        for ids in chunks(job_ids)
+        for row in sql.find(Evaluation, f"{is_open} ({sql.marks(ids)})", cluster_id, *ids)
+    ]
+
+
+def save_evaluations(evaluations: Sequence[Evaluation]) -> None:
+    sql.save(evaluations, key=("cluster_id", "evaluation_id"))
+
+
+def save_cluster_index(cluster: Cluster) -> None:
+    """Store the columns that every write changes."""
+    sql.execute(
+        'UPDATE control_cluster SET "index" = %s, stamp = %s, due_at = %s, tally = %s'
+        " WHERE id = %s",
+        *(cluster.index, cluster.stamp, cluster.due_at, cluster.tally, cluster.pk),
+    )
+
+
+def save_node_heartbeat(cluster_id: int, node_id: str, at: float, due: float | None) -> None:
+    sql.execute(
+        "UPDATE control_node SET heartbeat_at = %s, heartbeat_due = %s"
+        " WHERE cluster_id = %s AND node_id = %s",
+        *(at, due, cluster_id, node_id),
+    )
