@@ -29,7 +29,7 @@ UNIT = 1000  # MHz or MB
 WAITING = JobKey("default", "waiting")
 
 Size = tuple[int, int]
-Layout = tuple[tuple[Size, tuple[Size, ...]], ...]  # each node's free room, and who may leave it
+Layout = tuple[tuple[Size, tuple[Size, ...]], ...]  # each node's free room and movable sizes
 
 
 class Case(NamedTuple):
@@ -111,14 +111,14 @@ def _fewest_moves(start: Layout, size: Size, wanted: int) -> int | None:
 
 
 def _one_move_from(layout: Layout) -> Iterator[Layout]:
-    for source, (free, tenants) in enumerate(layout):
-        for at, (cpu, memory) in enumerate(tenants):
+    for source, (free, sizes) in enumerate(layout):
+        for at, (cpu, memory) in enumerate(sizes):
             for target, (room, others) in enumerate(layout):
                 if target != source and room[0] >= cpu and room[1] >= memory:
                     after = list(layout)
                     after[source] = (
                         (free[0] + cpu, free[1] + memory),
-                        tenants[:at] + tenants[at + 1 :],
+                        sizes[:at] + sizes[at + 1 :],
                     )
                     joined = tuple(sorted((*others, (cpu, memory))))
                     after[target] = (room[0] - cpu, room[1] - memory), joined
@@ -145,8 +145,8 @@ def _layout(snapshot: Snapshot) -> Layout:
             sum(a.resources.memory for a in present),
         )
         movable = (a.resources for a in present if a.victim_class == "ordinary")
-        tenants = tuple(sorted((held.cpu, held.memory) for held in movable))
-        layout.append(((node.cpu - cpu, node.memory - memory), tenants))
+        sizes = tuple(sorted((held.cpu, held.memory) for held in movable))
+        layout.append(((node.cpu - cpu, node.memory - memory), sizes))
     return tuple(layout)
 
 

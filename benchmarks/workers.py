@@ -20,7 +20,7 @@ from tests.servers import Redis, Site, Worker
 
 CLUSTERS = 4
 ALLOCATIONS_PER_JOB = 3
-PATIENCE = 600
+TIMEOUT = 600  # seconds
 
 
 def rate(workers: list[Worker], broker: Redis, nodes: int, jobs: int) -> float:
@@ -40,7 +40,7 @@ def rate(workers: list[Worker], broker: Redis, nodes: int, jobs: int) -> float:
         nodes_register(cluster=cluster, user=None, machines=fleet.nodes(nodes))
         for number in range(jobs):
             job_submit(cluster=cluster, user=None, job=replace(job, id=f"job-{number}"))
-    broker.flush()  # running workers would have answered those rings as they came
+    broker.flush()  # running workers would have consumed these messages as they came
     for cluster in clusters:
         dispatch.wake_worker(cluster.pk)
 
@@ -48,7 +48,7 @@ def rate(workers: list[Worker], broker: Redis, nodes: int, jobs: int) -> float:
     for worker in workers:
         worker.signal(signal.SIGCONT)
     while evaluations.filter(status="pending").exists():
-        assert time.monotonic() < started + PATIENCE, "The queues did not empty."
+        assert time.monotonic() < started + TIMEOUT, "The queues did not empty."
         time.sleep(0.05)
     seconds = time.monotonic() - started
     placed = evaluations.filter(status="complete", placements=ALLOCATIONS_PER_JOB).count()

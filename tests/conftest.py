@@ -1,6 +1,8 @@
 """Fixtures for every test. Imports wait until they are needed, so pure tests load little."""
 
+import inspect
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -10,10 +12,27 @@ from django.db import connection, transaction
 from schedweb.control import clock as control_clock
 from tests.support import PASSWORD, need_chromium
 
+STARTS_PROCESSES = {"subprocess", "tests.servers", "tests.nomad_server", "tests.faults.forms"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    """Mark tests by what they use, so that nobody has to remember to."""
+    for item in items:
+        if "browser_type" in item.fixturenames:
+            item.add_marker("browser")
+        if STARTS_PROCESSES & _imports_of(item.module) or "new_database" in item.fixturenames:
+            item.add_marker("process")
+
+
+@cache
+def _imports_of(module):
+    return {origin.__name__ for origin in map(inspect.getmodule, vars(module).values()) if origin}
+
 
 @pytest.fixture(scope="session")
 def _broker_loaded():
-    """Or the doorbell's thread would load it, adding loggers just as pytest goes through them."""
+    """Loaded later by the dispatch thread, Celery would add loggers while pytest iterates them."""
     from schedweb.site.celery import app
 
     app.send_task("none", queue="unheard")
@@ -21,7 +40,7 @@ def _broker_loaded():
 
 @pytest.fixture
 def db(django_db_setup, django_db_blocker, _broker_loaded, monkeypatch):
-    """A database whose transactions really commit, since the cache and the doorbell rely on that.
+    """A database whose transactions really commit, since the cache and dispatch rely on that.
 
     It takes the place of pytest-django's, which either never commits or is slow to clean up.
     """
@@ -120,7 +139,7 @@ def worker(db):
     from schedweb.site.workers import running_workers
 
     with app.connection_for_write() as broker:
-        for queue in (SCHEDULING_QUEUE, SLOW_QUEUE):  # earlier tests rang, and nobody came
+        for queue in (SCHEDULING_QUEUE, SLOW_QUEUE):  # earlier tests left messages unread
             broker.default_channel.queue_purge(queue)
     with running_workers():
         yield

@@ -14,7 +14,7 @@ from scripts.gallery.views import VIEWS
 from tests.servers import Site
 from tests.support import need_chromium
 
-PATIENCE = 600  # seconds
+TIMEOUT = 600  # seconds
 FORMS = {"light": (1280, "light"), "dark": (1280, "dark"), "phone": (390, "light")}
 HEIGHT = 800
 TALLEST = 3000
@@ -50,7 +50,7 @@ def staged(site, web, large):
     if not kept.exists():
         token = site.token()
         with web.client(token) as api:
-            api.timeout = httpx.Timeout(PATIENCE)
+            api.timeout = httpx.Timeout(TIMEOUT)
             kept.write_text(json.dumps(stage(api, token, large)))
     return json.loads(kept.read_text())
 
@@ -61,14 +61,14 @@ def sign_in_link(site):
 
 def show(page, view, cast):
     page.unroute_all()
-    page.set_default_timeout(PATIENCE * 1000)
+    page.set_default_timeout(TIMEOUT * 1000)
     page.set_viewport_size({"width": 1280, "height": HEIGHT})
     page.goto(view.path.format(**cast), wait_until="networkidle")
     if view.then:
         view.then(page)
         page.wait_for_load_state("networkidle")
     expect(page.locator(".htmx-request:not(#page), .searching")).to_have_count(
-        0, timeout=PATIENCE * 1000
+        0, timeout=TIMEOUT * 1000
     )
     page.mouse.move(0, 0)
 

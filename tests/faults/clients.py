@@ -18,7 +18,7 @@ from tests.faults.clusters import (
     path,
 )
 
-PATIENCE = 240  # seconds for which a client tries a request again
+TIMEOUT = 240  # seconds for which a client tries a request again
 MIX = {"submit": 8, "stop": 3, "dispatch": 2, "status": 3, "drain": 1}
 
 
@@ -29,8 +29,11 @@ class Version(NamedTuple):
 
 
 @dataclass
-class ProposedUsage:
-    """Keys begin with the cluster. A request in `doubtful` may have taken effect, at most once."""
+class Promises:
+    """What the server has acknowledged to the clients, by keys that begin with the cluster.
+
+    A request in `doubtful` got no answer, so it may have taken effect, at most once.
+    """
 
     versions: defaultdict = field(default_factory=lambda: defaultdict(list))  # by job
     node_status: dict = field(default_factory=dict)
@@ -45,8 +48,8 @@ class ProposedUsage:
 class Client:
     """It has jobs and nodes of its own in one cluster, so it knows what their state must be."""
 
-    def __init__(self, api, proposed, cluster, name, seed, nodes=()):
-        self._api, self._proposed, self.cluster, self._name = api, proposed, cluster, name
+    def __init__(self, api, promises, cluster, name, seed, nodes=()):
+        self._api, self._promises, self.cluster, self._name = api, promises, cluster, name
         self._chance, self._nodes = random.Random(f"{seed} {cluster} {name}"), nodes
         self._requests = 0
 
@@ -74,17 +77,19 @@ class Client:
 
     def submit(self, job, count=1, **shape):
         """The expected version makes it safe to repeat: a conflict means that it had landed."""
-        versions, request = self._proposed.versions[self.cluster, job], self._next_request()
+        versions, request = self._promises.versions[self.cluster, job], self._next_request()
         body = {"hcl": job_text(job, request, count, **shape)}
-        answer = self._insist("POST", "jobs/", body | {"expected_version": len(versions) - 1}, 409)
+        answer = self._until_answered(
+            "POST", "jobs/", body | {"expected_version": len(versions) - 1}, 409
+        )
         assert answer is None or answer["version"] == len(versions), answer
         versions.append(Version(request, count))
         self._acknowledge("job.submit", job)
 
     def stop(self, job):
         """Stopping twice makes one version, but is audited twice."""
-        self._insist("POST", f"jobs/{job}/stop/", None)
-        versions = self._proposed.versions[self.cluster, job]
+        self._until_answered("POST", f"jobs/{job}/stop/", None)
+        versions = self._promises.versions[self.cluster, job]
         versions.append(versions[-1]._replace(stopped=True))
 
     def dispatch(self):
@@ -93,28 +98,28 @@ class Client:
         if not self._is_running(parent):
             self.submit(parent, of_job=PARAMETERIZED)
         answer = self._try("POST", f"jobs/{parent}/dispatch/", {"meta": {"ticket": ticket}})
-        self._proposed.tickets[self.cluster, ticket] = self._accept(answer) is not None
+        self._promises.tickets[self.cluster, ticket] = self._accept(answer) is not None
 
     def flip_status(self, node):
-        was_down = self._proposed.node_status.get((self.cluster, node)) == "down"
+        was_down = self._promises.node_status.get((self.cluster, node)) == "down"
         status = "ready" if was_down else "down"
-        self._insist("POST", node_route(node, "status/"), {"status": status})
-        self._proposed.node_status[self.cluster, node] = status
+        self._until_answered("POST", node_route(node, "status/"), {"status": status})
+        self._promises.node_status[self.cluster, node] = status
         self._acknowledge("node.status", node)
 
     def drain_for_a_moment(self, node):
-        if self._proposed.node_status.get((self.cluster, node)) == "down":
+        if self._promises.node_status.get((self.cluster, node)) == "down":
             return self.flip_status(node)
         answer = self._accept(self._try("POST", node_route(node, "drain/"), {"deadline": 0}))
-        counts = self._proposed.doubtful if answer is None else self._proposed.acknowledged
+        counts = self._promises.doubtful if answer is None else self._promises.acknowledged
         counts[self.cluster, "node.drain", node] += 1
-        return self._insist("DELETE", node_route(node, "drain/"), None)
+        return self._until_answered("DELETE", node_route(node, "drain/"), None)
 
     def ask_for_an_evaluation(self):
         """Of the lowest priority, so that it is decided after whatever was already due."""
         if not self._is_running(self._name):
             self.submit(self._name, priority=1)
-        return self._insist("POST", f"jobs/{self._name}/evaluate/", {})["evaluation"]
+        return self._until_answered("POST", f"jobs/{self._name}/evaluate/", {})["evaluation"]
 
     def _any_shape(self):
         choice = self._chance.choice
@@ -127,7 +132,7 @@ class Client:
         }
 
     def _is_running(self, job):
-        versions = self._proposed.versions.get((self.cluster, job))
+        versions = self._promises.versions.get((self.cluster, job))
         return bool(versions) and not versions[-1].stopped
 
     def _next_request(self):
@@ -135,10 +140,10 @@ class Client:
         return f"{self._name}-{self._requests}"
 
     def _acknowledge(self, action, target):
-        self._proposed.acknowledged[self.cluster, action, target] += 1
+        self._promises.acknowledged[self.cluster, action, target] += 1
 
-    def _insist(self, method, route, body, if_it_had_landed=None):
-        deadline, repeated = time.monotonic() + PATIENCE, False
+    def _until_answered(self, method, route, body, if_it_had_landed=None):
+        deadline, repeated = time.monotonic() + TIMEOUT, False
         while (answer := self._try(method, route, body)) is None:
             assert time.monotonic() < deadline, f"{method} {route} never got an answer"
             repeated = True
@@ -150,11 +155,11 @@ class Client:
             answer = self._api.request(method, path(self.cluster, route), json=body)
             if answer.status_code != 503:
                 return answer
-            self._proposed.unanswered.append(route)
+            self._promises.unanswered.append(route)
         except httpx.ConnectError:
             pass
         except (httpx.NetworkError, httpx.RemoteProtocolError):
-            self._proposed.unanswered.append(route)
+            self._promises.unanswered.append(route)
         time.sleep(0.5)
         return None
 
@@ -162,16 +167,16 @@ class Client:
         if answer is None:
             return None
         assert answer.is_success, f"{answer.request}: {answer.status_code} {answer.text[:500]}"
-        self._proposed.answered[self.cluster, self._name] += 1
+        self._promises.answered[self.cluster, self._name] += 1
         receipt = answer.json()
         for evaluation in receipt.get("evaluations") or filter(None, [receipt.get("evaluation")]):
-            self._proposed.evaluations.add((self.cluster, evaluation))
+            self._promises.evaluations.add((self.cluster, evaluation))
         return receipt
 
 
-def steady_clients(api, proposed, cluster, seed):
+def steady_clients(api, promises, cluster, seed):
     """Two, so that writes to a cluster race. Half of its nodes are left alone."""
     return [
-        Client(api, proposed, cluster, "a", seed, NODES[0:2]),
-        Client(api, proposed, cluster, "b", seed, NODES[2:4]),
+        Client(api, promises, cluster, "a", seed, NODES[0:2]),
+        Client(api, promises, cluster, "b", seed, NODES[2:4]),
     ]

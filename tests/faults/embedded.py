@@ -13,7 +13,7 @@ class Embedded(Trial):
         super().__init__(site, site.serve(), blanks.sqlite_token, seed, result)
 
     def run(self):
-        self.suffer([kill_it_deciding, kill_it_committing])
+        self.inject([kill_it_deciding, kill_it_committing])
 
 
 @contextmanager

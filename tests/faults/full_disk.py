@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.faults import verdict
-from tests.faults.clients import Client, ProposedUsage, Version
+from tests.faults.clients import Client, Promises, Version
 from tests.faults.clusters import add_cluster, job_text, path
 from tests.faults.database import database_of
 from tests.faults.forms import FORMS, report
@@ -50,19 +50,19 @@ def run(form):
         if form == "PostgreSQL":
             site.use_postgres(within=disk)
             site.use_redis()
-        token, proposed = site.token(), ProposedUsage()
+        token, promises = site.token(), Promises()
         if form == "PostgreSQL":
             site.worker()
         api = site.enter_context(site.serve().client(token))
         add_cluster(api, "main")
-        client = Client(api, proposed, "main", "a", seed=0)
+        client = Client(api, promises, "main", "a", seed=0)
         client.submit("before", count=200)
         with filled(disk):
-            accepted, refusal = _submit_until_refused(api, proposed)
+            accepted, refusal = _submit_until_refused(api, promises)
             reading = api.get(path("main", "jobs/"))
         print(f"{form}: after {accepted} more jobs, {refusal.status_code} {refusal.text}")
         client.submit("after")
-        problems = verdict.at_rest(site, database_of(site), proposed)
+        problems = verdict.at_rest(site, database_of(site), promises)
     if refusal.status_code != 503 or "its disk is full" not in refusal.text:
         problems.append("the refusal does not name the cause")
     if not reading.is_success:
@@ -70,15 +70,15 @@ def run(form):
     return [f"{form}: {problem}" for problem in problems]
 
 
-def _submit_until_refused(api, proposed):
+def _submit_until_refused(api, promises):
     """A database goes on for a while in the room that its files already have."""
     for number in range(MOST_JOBS):
         name = f"during-{number}"
         answer = api.post(path("main", "jobs/"), json={"hcl": job_text(name, name)})
         if not answer.is_success:
             return number, answer
-        proposed.versions["main", name].append(Version(name, 1))
-        proposed.acknowledged["main", "job.submit", name] += 1
+        promises.versions["main", name].append(Version(name, 1))
+        promises.acknowledged["main", "job.submit", name] += 1
     raise AssertionError("The full disk refused nothing.")
 
 

@@ -28,7 +28,7 @@ class FullStack(Trial):
 
     def run(self):
         with Echo(self.broker.url) as echo:
-            self.suffer(FAULTS)
+            self.inject(FAULTS)
         assert echo.doubled, "No message was delivered twice."
         self.result.counts["messages delivered twice"] += echo.doubled
 
@@ -94,7 +94,7 @@ def flush_redis(stack):
     for worker in stack.workers:
         freeze(worker)
     with redis.Redis.from_url(stack.broker.url) as client:
-        eventually(lambda: client.llen(QUEUE), moments.PATIENCE)
+        eventually(lambda: client.llen(QUEUE), moments.TIMEOUT)
     stack.broker.flush()
     for worker in stack.workers:
         thaw(worker)
@@ -113,11 +113,11 @@ def restart_redis(stack):
         page = stack.browser.get(f"/c/{probe.cluster}/").raise_for_status()
         return "Scheduling is delayed" in page.text
 
-    eventually(says_delayed, moments.PATIENCE)
+    eventually(says_delayed, moments.TIMEOUT)
     stack.broker.start()
     yield "Redis killed and restarted"
-    with redis.Redis.from_url(stack.broker.url) as client:  # one worker could hide a deaf other
-        eventually(lambda: client.info("clients")["blocked_clients"] == LISTENERS, moments.PATIENCE)
+    with redis.Redis.from_url(stack.broker.url) as client:  # both workers must listen again
+        eventually(lambda: client.info("clients")["blocked_clients"] == LISTENERS, moments.TIMEOUT)
 
 
 @contextmanager

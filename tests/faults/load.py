@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.faults import verdict
 from tests.faults.browser import sign_in
-from tests.faults.clients import Client, ProposedUsage
+from tests.faults.clients import Client, Promises
 from tests.faults.clusters import add_cluster, job_text, path
 from tests.faults.database import database_of
 from tests.faults.forms import FORMS, installed, report
@@ -26,7 +26,7 @@ RACES = 10
 
 def run(form, rounds):
     with installed(form) as (site, token, processes):
-        web, proposed, statuses = processes[0], ProposedUsage(), []
+        web, promises, statuses = processes[0], Promises(), []
         api, browser = site.enter_context(web.client(token)), site.enter_context(sign_in(web))
         api.timeout = 120
         for client in (api, browser):
@@ -34,9 +34,9 @@ def run(form, rounds):
         for cluster in CLUSTERS:
             add_cluster(api, cluster, nodes=NODES)
         with ThreadPoolExecutor(CLIENTS) as pool:
-            list(pool.map(lambda n: _work(n, rounds, api, browser, proposed), range(CLIENTS)))
-        problems = verdict.at_rest(site, database_of(site), proposed)
-        problems += [f"{route} got no answer, or a 503" for route in proposed.unanswered]
+            list(pool.map(lambda n: _work(n, rounds, api, browser, promises), range(CLIENTS)))
+        problems = verdict.at_rest(site, database_of(site), promises)
+        problems += [f"{route} got no answer, or a 503" for route in promises.unanswered]
         print(f"{form}: {len(statuses):,} requests, by status: {dict(Counter(statuses))}")
 
         colleague = site.enter_context(web.client(site.token("colleague", "operator")))
@@ -46,10 +46,10 @@ def run(form, rounds):
     return [f"{form}: {problem}" for problem in problems]
 
 
-def _work(number, rounds, api, browser, proposed):
+def _work(number, rounds, api, browser, promises):
     """Each round changes something, plans a job, and reads through both APIs and a page."""
     chance, cluster = random.Random(number), CLUSTERS[number % len(CLUSTERS)]
-    client = Client(api, proposed, cluster, f"c{number}x", 0, [NODES[number]])
+    client = Client(api, promises, cluster, f"c{number}x", 0, [NODES[number]])
     for round in range(rounds):
         client.act()
         idea = job_text(f"idea-{number}-{round}", count=chance.randrange(1, 30), cpu=700)

@@ -1,4 +1,4 @@
-"""Catching a process at an exact moment, and knowing that it was that moment."""
+"""Stopping a process at an exact step of its work, such as a decision or a commit."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import psycopg
 
 from tests.support import eventually
 
-PATIENCE = 120
+TIMEOUT = 120  # seconds
 
 
 def freeze(process):
@@ -28,9 +28,9 @@ def frozen_while(step, processes, confirm=lambda: True):
     """Return a process that is frozen with `step` as the last word in its log of evaluations.
 
     The log is read again once the process stands still, so this is no guess. One that had already
-    moved on is thawed, and the hunt goes on.
+    moved on is resumed, and the search goes on.
     """
-    logs, deadline = [_Log(process) for process in processes], time.monotonic() + PATIENCE
+    logs, deadline = [_Log(process) for process in processes], time.monotonic() + TIMEOUT
     while time.monotonic() < deadline:
         for log in logs:
             if log.last_step() == step:
@@ -81,7 +81,7 @@ class Gate(NamedTuple):
         session = psycopg.connect(database.url, autocommit=True)
         try:
             session.execute("SELECT pg_advisory_lock(%s)", [self.key])
-            yield by_pid[eventually(lambda: self._waiting_pid(database), PATIENCE)]
+            yield by_pid[eventually(lambda: self._waiting_pid(database), TIMEOUT)]
         finally:
             session.close()
 

@@ -5,7 +5,7 @@ import resource
 import pytest
 
 from tests.faults import verdict
-from tests.faults.clients import Client, ProposedUsage
+from tests.faults.clients import Client, Promises
 from tests.faults.clusters import add_cluster, job_text, path
 from tests.faults.database import database_of
 from tests.faults.forms import installed
@@ -15,8 +15,8 @@ from tests.faults.forms import installed
 def test_a_full_disk_is_a_clear_error_and_work_resumes_once_there_is_room():
     with installed("SQLite") as (site, token, (web,)), web.client(token) as api:
         add_cluster(api, "main")
-        proposed = ProposedUsage()
-        client = Client(api, proposed, "main", "a", seed=0)
+        promises = Promises()
+        client = Client(api, promises, "main", "a", seed=0)
         client.submit("before", count=200)
 
         most = resource.prlimit(web.popen.pid, resource.RLIMIT_FSIZE)[1]
@@ -28,4 +28,4 @@ def test_a_full_disk_is_a_clear_error_and_work_resumes_once_there_is_room():
 
         resource.prlimit(web.popen.pid, resource.RLIMIT_FSIZE, (most, most))
         client.submit("after")
-        assert verdict.at_rest(site, database_of(site), proposed) == []
+        assert verdict.at_rest(site, database_of(site), promises) == []

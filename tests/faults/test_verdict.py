@@ -10,7 +10,7 @@ from django.db import transaction
 from schedweb.control.services.tokens import token_create
 from schedweb.control.store import sql
 from tests.faults import verdict
-from tests.faults.clients import Client, ProposedUsage
+from tests.faults.clients import Client, Promises
 from tests.faults.clusters import STATIC_PORT, add_cluster
 
 DATABASE = SimpleNamespace(rows=sql.fetch)
@@ -35,25 +35,25 @@ DAMAGE = {
 
 
 @pytest.fixture
-def proposed(admin, work):
+def promises(admin, work):
     headers = {"Authorization": f"Bearer {token_create(user=None, account=admin).secret}"}
-    transport, proposed = httpx.WSGITransport(get_wsgi_application()), ProposedUsage()
+    transport, promises = httpx.WSGITransport(get_wsgi_application()), Promises()
     with httpx.Client(transport=transport, base_url="http://localhost", headers=headers) as api:
         add_cluster(api, "main")
-        client = Client(api, proposed, "main", "a", seed=0)
+        client = Client(api, promises, "main", "a", seed=0)
         client.flip_status("n7")
         for _ in range(2):
             client.submit("web", count=2, cpu=2600, of_group=STATIC_PORT)
         for _ in range(2):
             client.dispatch()
     work()
-    return proposed
+    return promises
 
 
-def test_each_broken_promise_is_reported(proposed):
-    assert verdict.judge(DATABASE, proposed) == []
+def test_each_broken_promise_is_reported(promises):
+    assert verdict.judge(DATABASE, promises) == []
     for words, statement in DAMAGE.items():
         with transaction.atomic():
             sql.execute(statement)
-            assert words in "\n".join(verdict.judge(DATABASE, proposed))
+            assert words in "\n".join(verdict.judge(DATABASE, promises))
             transaction.set_rollback(True)

@@ -1,4 +1,4 @@
-"""One site under steady traffic, while one fault after another befalls it."""
+"""One installation under steady traffic, with one fault injected after another."""
 
 import json
 import random
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from tests.faults import verdict
 from tests.faults.background import repeating
-from tests.faults.clients import Client, ProposedUsage, steady_clients
+from tests.faults.clients import Client, Promises, steady_clients
 from tests.faults.clusters import STRATEGIES, add_cluster
 from tests.faults.database import UNREACHABLE, database_of
 
@@ -26,7 +26,7 @@ class Result:
 
 class Trial:
     def __init__(self, site, web, token, seed, result):
-        self.site, self.web, self.result, self.proposed = site, web, result, ProposedUsage()
+        self.site, self.web, self.result, self.promises = site, web, result, Promises()
         self.chance, self._seed = random.Random(seed), seed
         self.database = database_of(site)
         self.api = site.enter_context(self.web.client(token))
@@ -34,13 +34,13 @@ class Trial:
         for name, strategy in STRATEGIES.items():
             add_cluster(self.api, name, strategy)
         self.probes = [self._client(cluster, "probe") for cluster in STRATEGIES]
-        self._baits = [self._client(cluster, "large") for cluster in STRATEGIES]
+        self._large_job_clients = [self._client(cluster, "large") for cluster in STRATEGIES]
 
-    def suffer(self, faults):
+    def inject(self, faults):
         """Each fault is a context manager. Work must resume inside it, and it says what it hit."""
         with ExitStack() as running:
             for cluster in STRATEGIES:
-                for client in steady_clients(self.api, self.proposed, cluster, self._seed):
+                for client in steady_clients(self.api, self.promises, cluster, self._seed):
                     running.enter_context(repeating(client.act, CLIENT_PAUSE, MOST_REQUESTS))
             running.enter_context(repeating(self._look_for_overcommitment, 1, 2000))
             self._seconds_to_resume()
@@ -55,10 +55,12 @@ class Trial:
 
     def large_jobs(self):
         """While this context lasts, a large job starts and stops."""
-        return repeating(self.chance.choice(self._baits).start_or_stop_a_large_job, 0.2, 300)
+        return repeating(
+            self.chance.choice(self._large_job_clients).start_or_stop_a_large_job, 0.2, 300
+        )
 
     def _client(self, cluster, name):
-        return Client(self.api, self.proposed, cluster, name, self._seed)
+        return Client(self.api, self.promises, cluster, name, self._seed)
 
     def _seconds_to_resume(self):
         """Until every cluster has taken a new request, and decided it and all that was before."""
@@ -77,13 +79,13 @@ class Trial:
             self.result.counts["looks for overcommitment"] += 1
 
     def _conclude(self):
-        self.result.problems += verdict.at_rest(self.site, self.database, self.proposed)
+        self.result.problems += verdict.at_rest(self.site, self.database, self.promises)
         tallies = [
             json.loads(t) for (t,) in self.database.rows("SELECT tally FROM control_cluster")
         ]
         self.result.counts += {
-            "acknowledged requests": self.proposed.answered.total(),
-            "tries without an answer": len(self.proposed.unanswered),
+            "acknowledged requests": self.promises.answered.total(),
+            "tries without an answer": len(self.promises.unanswered),
             "evaluations": sum(sum(tally["buckets"]) for tally in tallies),
             "placements": sum(tally["placements"] for tally in tallies),
             "evictions": sum(tally["evictions"] for tally in tallies),

@@ -1,4 +1,4 @@
-"""Holding a database against what its clients were promised. Each check yields sentences."""
+"""Comparing a database with what its clients were promised. Each check yields sentences."""
 
 import json
 from collections import Counter, defaultdict
@@ -11,13 +11,13 @@ from tests.support import eventually
 _LIVE = "desired = 'run' AND status IN ('pending', 'running')"
 
 
-def at_rest(site, database, proposed):
+def at_rest(site, database, promises):
     """Let the queue empty, then give every problem that can be found."""
     with suppress(AssertionError):  # what is left is named below
         eventually(lambda: not pending(database), 60)
     audit = site.run("check")
     complaints = [f"schedweb check: {audit.stdout}{audit.stderr}"] if audit.returncode else []
-    return [*judge(database, proposed), *complaints, *crashes(site)]
+    return [*judge(database, promises), *complaints, *crashes(site)]
 
 
 def pending(database, condition="TRUE", *values):
@@ -33,14 +33,14 @@ def crashes(site):
                 yield f"{log.name}: {line[:200]} ... {line[-300:]}"
 
 
-def judge(database, proposed):
+def judge(database, promises):
     return [
-        *_versions(database, proposed),
-        *_dispatches(database, proposed),
-        *_audit_trail(database, proposed),
-        *_nodes(database, proposed),
-        *_evaluations(database, proposed),
-        *_allocations(database, proposed),
+        *_versions(database, promises),
+        *_dispatches(database, promises),
+        *_audit_trail(database, promises),
+        *_nodes(database, promises),
+        *_evaluations(database, promises),
+        *_allocations(database, promises),
         *overcommitment(database),
     ]
 
@@ -60,47 +60,47 @@ def overcommitment(database):
             yield f"{cluster}: node {node} has given port {port} to {times} allocations"
 
 
-def _versions(database, proposed):
+def _versions(database, promises):
     stored = defaultdict(list)
     for cluster, name, job in _written_jobs(database):
         count, stopped = job["groups"][0].get("count", 1), job.get("stopped", False)
         stored[cluster, name].append(Version(job["meta"]["request"], count, stopped))
-    for key in sorted(stored.keys() | proposed.versions.keys()):
-        if stored[key] != (promised := proposed.versions.get(key, [])):
+    for key in sorted(stored.keys() | promises.versions.keys()):
+        if stored[key] != (promised := promises.versions.get(key, [])):
             yield f"{key[0]}: job {key[1]} has the versions {stored[key]}, not {promised}"
 
 
-def _dispatches(database, proposed):
+def _dispatches(database, promises):
     made = Counter((cluster, job["meta"]["ticket"]) for cluster, _, job in _children(database))
-    for key in sorted(made.keys() | proposed.tickets.keys()):
-        if not proposed.tickets.get(key, False) <= made[key] <= (key in proposed.tickets):
+    for key in sorted(made.keys() | promises.tickets.keys()):
+        if not promises.tickets.get(key, False) <= made[key] <= (key in promises.tickets):
             yield f"{key[0]}: dispatch {key[1]} made {made[key]} jobs"
 
 
-def _audit_trail(database, proposed):
+def _audit_trail(database, promises):
     entries = Counter(database.rows("SELECT cluster_name, action, target FROM control_auditentry"))
-    for key in sorted(proposed.acknowledged | proposed.doubtful):
-        sure = proposed.acknowledged[key]
-        if not sure <= entries[key] <= sure + proposed.doubtful[key]:
+    for key in sorted(promises.acknowledged | promises.doubtful):
+        sure = promises.acknowledged[key]
+        if not sure <= entries[key] <= sure + promises.doubtful[key]:
             yield f"{key[0]}: {key[1]} of {key[2]} happened {entries[key]} times, not {sure}"
 
 
-def _nodes(database, proposed):
+def _nodes(database, promises):
     for cluster, node, state in _select(database, "t.name, state", "node"):
-        if state != (promised := proposed.node_status.get((cluster, node), "ready")):
+        if state != (promised := promises.node_status.get((cluster, node), "ready")):
             yield f"{cluster}: node {node} is {state}, not {promised}"
 
 
-def _evaluations(database, proposed):
+def _evaluations(database, promises):
     rows = _select(database, "evaluation_id, status, cause", "evaluation")
     for cluster, id, status, cause in rows:
         if status in ("pending", "failed"):
             yield f"{cluster}: evaluation {id} is {status}. {cause}"
-    for cluster, id in sorted(proposed.evaluations - {row[:2] for row in rows}):
+    for cluster, id in sorted(promises.evaluations - {row[:2] for row in rows}):
         yield f"{cluster}: evaluation {id} is lost"
 
 
-def _allocations(database, proposed):
+def _allocations(database, promises):
     """A job has each allocation once, unless it waits for room or is drained batch work."""
     excused = set(_select(database, "job_id", "evaluation", "status = 'blocked'"))
     for cluster, job, data in _select(database, "job_id, data", "allocation"):
@@ -111,7 +111,7 @@ def _allocations(database, proposed):
         database, "job_id, t.name, node_name", "allocation", _LIVE
     ):
         live[cluster, job].append(name)
-        if proposed.node_status.get((cluster, node)) == "down":
+        if promises.node_status.get((cluster, node)) == "down":
             yield f"{cluster}: {name} is on node {node}, which is down"
     wanted = {(cluster, name): 1 for cluster, name, _ in _children(database)}
     for cluster, name, job in _written_jobs(database):
