@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Annotated, ClassVar
 
+from schedweb.advice.parameters import Input
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.domain.node import NODE_TARGETS, Node
@@ -21,12 +23,21 @@ _SHORT_NAMES = {
 
 
 class Selection(Value, frozen=True, kw_only=True):
-    """The nodes that match every part that is given."""
+    """It is about the nodes that match every part that is given."""
 
-    nodes: tuple[str, ...] = ()  # names or ids
-    rack: str = ""
-    datacenter: str = ""
-    where: dict[str, str] = {}  # values by attribute; see `target_of`
+    nodes: Annotated[tuple[str, ...], Input(description="Names or ids.", suggest="nodes")] = ()
+    rack: Annotated[str, Input(description="Their ${meta.rack}.", suggest="racks")] = ""
+    datacenter: Annotated[str, Input(suggest="datacenters")] = ""
+    where: Annotated[
+        dict[str, str],
+        Input(
+            description="Values by attribute.",  # see `target_of`
+            label="Other attributes",
+            hint="One per line, such as class = gpu or meta.disk = ssd.",
+        ),
+    ] = {}
+
+    about: ClassVar[str] = "the nodes that match all that you fill in"
 
     @property
     def conditions(self) -> list[tuple[str, str]]:

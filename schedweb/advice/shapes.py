@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from itertools import count, islice
+from typing import Annotated
 
 from msgspec.structs import replace
 
+from schedweb.advice.parameters import Input
 from schedweb.advice.selection import nodes_named
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import MAX_AMOUNT
@@ -14,6 +16,7 @@ from schedweb.domain.value import Value
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import listing, size, speed
 from schedweb.formats.inventory.machine import Machine, node_id
+from schedweb.formats.inventory.quantities import SIZE, SPEED
 from schedweb.hcl import quote
 
 MAX_ADDED = 10_000
@@ -21,18 +24,30 @@ MAX_GPUS = 64
 
 
 class Shape(Value, frozen=True, kw_only=True):
-    """A copy of the node `like` with whatever else is given; without one, an inventory's node."""
+    """Give `like`, or `cpu` and `memory`. The rest takes the place of what that node has."""
 
-    like: str = ""  # a name or id
-    cpu: int | None = None
-    memory: int | None = None
-    disk: int | None = None
-    gpus: int | None = None
-    datacenter: str | None = None
-    pool: str | None = None
-    node_class: str | None = None
-    meta: dict[str, str] = {}
-    attributes: dict[str, str] = {}
+    like: Annotated[
+        str, Input(description="A node's name or id.", label="Like the node", suggest="nodes")
+    ] = ""
+    cpu: Annotated[
+        int | None, Input(label="CPU", limits=(1, MAX_AMOUNT), scale=SPEED, is_capacity=True)
+    ] = None
+    memory: Annotated[int | None, Input(limits=(1, MAX_AMOUNT), scale=SIZE, is_capacity=True)] = (
+        None
+    )
+    disk: Annotated[int | None, Input(limits=(0, MAX_AMOUNT), scale=SIZE)] = None
+    gpus: Annotated[int | None, Input(label="GPUs", limits=(0, MAX_GPUS))] = None
+    datacenter: Annotated[str | None, Input(suggest="datacenters")] = None
+    pool: Annotated[str | None, Input(suggest="pools")] = None
+    node_class: Annotated[str | None, Input(label="Class", suggest="classes", allow_blank=True)] = (
+        None
+    )
+    meta: Annotated[
+        dict[str, str], Input(hint="One per line, such as rack = r9.", prefix="meta")
+    ] = {}
+    attributes: Annotated[
+        dict[str, str], Input(hint="One per line, such as kernel.name = linux.", prefix="attr")
+    ] = {}
 
     def which(self) -> str:
         """Complete "2 nodes ...": `like east-04`, `of 16 GHz and 64 GiB in west`."""

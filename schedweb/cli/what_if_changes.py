@@ -1,29 +1,22 @@
 """A what-if's change as it is typed: its kind, some plain words, and `name=value` for the rest."""
 
 import shlex
-from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 
+from schedweb.advice.parameters import Parameter, parameters
 from schedweb.advice.selection import Selection
-from schedweb.advice.what_if.changes import Step, SubmitJob
+from schedweb.advice.what_if.changes import KINDS, Step, SubmitJob
 from schedweb.cli.job_options import load_source
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import listing
 from schedweb.formats.durations import seconds
-from schedweb.formats.inventory.quantities import SIZE, SPEED, amount, capacity
+from schedweb.formats.inventory.quantities import amount, capacity
 from schedweb.formats.repeats import Repeated
 from schedweb.jobspec import JobRefused
-
-_KINDS = {str(step.__struct_config__.tag): step for step in get_args(Step)}
-_PLAIN_WORDS = {
-    "add": ["count"],
-    "release": ["reservation"],
-    "scale": ["job", "count"],
-    "stop": ["job"],
-}
 
 
 def read_change(
@@ -32,13 +25,13 @@ def read_change(
     """Raises Refused."""
     try:
         kind, *words = shlex.split(text) or [""]
-        if kind not in _KINDS:
-            raise ValueError(f"it must start with {listing(sorted(_KINDS), joint='or')}")
+        if kind not in KINDS:
+            raise ValueError(f"it must start with {listing(sorted(KINDS), joint='or')}")
         if kind == "submit":
             if len(words) != 1:
                 raise ValueError("name one job file")
             return read_submission(Path(words[0]), var, var_file, encoding)
-        step: Step = msgspec.convert(_fields(kind, words), Step, strict=False)
+        step = msgspec.convert(_fields(KINDS[kind], words), KINDS[kind], strict=False)
     except ValueError as problem:
         raise Refused(f'Cannot read the change "{text}": {str(problem).rstrip(".")}.') from None
     return step
@@ -58,31 +51,54 @@ def read_submission(
     return step
 
 
-def _fields(kind: str, words: list[str]) -> dict[str, Any]:
-    known, plain = _KINDS[kind].__struct_fields__, [word for word in words if "=" not in word]
-    fields: dict[str, Any] = {"kind": kind}
-    selects = issubclass(_KINDS[kind], Selection)
+def _fields(change: type[Step], words: list[str]) -> dict[str, Any]:
+    known = {parameter.name: parameter for parameter in parameters(change)}
+    positional = [name for name, each in known.items() if each.input.positional]
+    prefixed = {each.input.prefix: name for name, each in known.items() if each.input.prefix}
+    plain = [word for word in words if "=" not in word]
+    fields: dict[str, Any] = {}
+    selects = issubclass(change, Selection)
     if selects:
         fields["nodes"] = _names(",".join(plain))
-    elif extra := plain[len(_PLAIN_WORDS.get(kind, ())) :]:
+    elif extra := plain[len(positional) :]:
         raise ValueError(f'"{extra[0]}" should be written as name=value')
     else:
-        fields |= zip(_PLAIN_WORDS.get(kind, ()), plain, strict=False)
+        fields = {n: _value(known[n], word) for n, word in zip(positional, plain, strict=False)}
     for name, _, value in (word.partition("=") for word in words if "=" in word):
-        scope, _, key = name.partition(".")
+        prefix, _, key = name.partition(".")
         if name == "nodes" and selects:
             fields[name] += _names(value)
         elif name in known:
-            _set_once(fields, name, _READERS.get(name, str)(value))
+            _set_once(fields, name, _value(known[name], value))
         elif selects:
             _set_once(fields.setdefault("where", {}), name, value)
-        elif kind == "add" and scope in ("meta", "attr") and key:
-            _set_once(
-                fields.setdefault("meta" if scope == "meta" else "attributes", {}), key, value
-            )
+        elif prefix in prefixed and key:
+            _set_once(fields.setdefault(prefixed[prefix], {}), key, value)
         else:
-            raise ValueError(f'there is no "{name}" here, only {listing(known)}')
+            raise ValueError(f'there is no "{name}" here, only {listing(list(known))}')
     return fields
+
+
+def _value(parameter: Parameter, text: str) -> object:
+    match parameter.kind:
+        case "number":
+            return _number(parameter, text)
+        case "duration":
+            return _duration(parameter, text)
+        case "names" | "choices":
+            return _names(text)
+        case _:
+            return text
+
+
+def _number(parameter: Parameter, text: str) -> int:
+    details, (low, high) = parameter.input, parameter.input.limits
+    if details.scale:
+        return (capacity if details.is_capacity else amount)(text, details.scale)
+    with suppress(msgspec.ValidationError):
+        if low <= (number := msgspec.convert(text, int, strict=False)) <= high:
+            return number
+    raise ValueError(f"{parameter.name} is a whole number from {low} to {high:,}")
 
 
 def _set_once(fields: dict[str, Any], name: str, value: object) -> None:
@@ -91,21 +107,12 @@ def _set_once(fields: dict[str, Any], name: str, value: object) -> None:
     fields[name] = value
 
 
-def _deadline(text: str) -> float | None:
+def _duration(parameter: Parameter, text: str) -> float | None:
     try:
         return None if text == "none" else seconds(text)
     except ValueError:
-        raise ValueError("a deadline is a duration such as 10m or 7d, or none") from None
+        raise ValueError(f"a {parameter.name} is a duration such as 10m or 7d, or none") from None
 
 
 def _names(text: str) -> list[str]:
     return [name for name in text.split(",") if name]
-
-
-_READERS: dict[str, Callable[[str], object]] = {
-    "cpu": lambda text: capacity(text, SPEED),
-    "memory": lambda text: capacity(text, SIZE),
-    "disk": lambda text: amount(text, SIZE),
-    "deadline": _deadline,
-    "preempt": _names,
-}

@@ -74,7 +74,7 @@ def test_jobs_and_settings_can_be_changed():
         ("lose 'db-1", "No closing quotation"),
         ("lose db-9", 'no node named "db-9"'),
         ("drain db-1 deadline=soon", "a deadline is a duration"),
-        ("add many like=db-1", "Expected `int`"),
+        ("add many like=db-1", "count is a whole number from 1 to 10,000"),
         ("add 1 ram=4", 'there is no "ram" here'),
         ("scale cache-shared", "missing required field `count`"),
         ("stop a b", '"b" should be written as name=value'),

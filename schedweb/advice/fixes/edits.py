@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from schedweb.advice.fixes.fix import Kind
 from schedweb.advice.fixes.text.base import BlockPath, JobText, Rewrite
-from schedweb.advice.what_if.changes import Relief
+from schedweb.advice.what_if.changes import Step
 from schedweb.domain.job import Job
 
 Part = Any  # a Job, Group, Task or DeviceRequest
@@ -82,4 +82,4 @@ class Edit(Alteration):
 
 @dataclass(frozen=True, kw_only=True)
 class ClusterChange(Alteration):
-    step: Relief
+    step: Step

@@ -1,16 +1,21 @@
-"""The changes that a what-if is made of. As JSON they are the API's form, and the stored one."""
+"""The changes that a what-if is made of. As JSON they are the API's form, and the stored one.
+
+A kind of change is one class here, listed in `Step`. Its serializer, its form and its syntax on
+the command line are derived from its fields; see `advice.parameters`. A page shows its `title`
+and `about`, and the API's reference its docstring.
+"""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, ClassVar, get_args
 
-from msgspec import Meta
 from msgspec.structs import replace
 
 from schedweb.advice.fork import Fork
+from schedweb.advice.parameters import Input
 from schedweb.advice.selection import Selection, hint, job_named, select_nodes
 from schedweb.advice.shapes import MAX_ADDED, Shape, copies, prototype
 from schedweb.domain.errors import NotFound
-from schedweb.domain.job import Job, JobKey, JobType, Source
+from schedweb.domain.job import MAX_ALLOCATIONS, Job, JobKey, JobType, Source
 from schedweb.domain.node import Node
 from schedweb.domain.policy import Strategy
 from schedweb.domain.queue import Trigger
@@ -22,10 +27,21 @@ from schedweb.jobspec import read_job
 
 DRAIN_DEADLINE = 3600.0  # as for `nomad node drain`
 
+JobId = Annotated[str, Input(suggest="jobs", positional=True)]
+Namespace = Annotated[str, Input(suggest="namespaces")]
+
 
 class DrainNodes(Selection, frozen=True, kw_only=True, tag_field="kind", tag="drain"):
-    deadline: float | None = DRAIN_DEADLINE  # seconds; None waits for ever
-    ignore_system_jobs: bool = False
+    title: ClassVar[str] = "Drain nodes"
+
+    deadline: Annotated[
+        float | None,
+        Input(
+            description="null waits for ever.",
+            hint="What is left then is stopped. Blank waits for ever; 0 stops everything now.",
+        ),
+    ] = DRAIN_DEADLINE
+    ignore_system_jobs: Annotated[bool, Input(label="Leave system jobs running")] = False
 
     def change(self, fork: Fork) -> Change:
         return Change.combined(
@@ -42,6 +58,8 @@ def loss(fork: Fork, lost: Iterable[Node]) -> Change:
 
 
 class LoseNodes(Selection, frozen=True, kw_only=True, tag_field="kind", tag="lose"):
+    title: ClassVar[str] = "Lose nodes"
+
     def change(self, fork: Fork) -> Change:
         return loss(fork, select_nodes(fork.snapshot, self))
 
@@ -50,7 +68,12 @@ class LoseNodes(Selection, frozen=True, kw_only=True, tag_field="kind", tag="los
 
 
 class AddNodes(Shape, frozen=True, kw_only=True, tag_field="kind", tag="add"):
-    count: Annotated[int, Meta(ge=1, le=MAX_ADDED)] = 1
+    title: ClassVar[str] = "Add nodes"
+    about: ClassVar[str] = (
+        "copies of a node, or of a size; what you fill in takes the place of that node's"
+    )
+
+    count: Annotated[int, Input(limits=(1, MAX_ADDED), positional=True)] = 1
 
     def change(self, fork: Fork) -> Change:
         added = copies(fork.snapshot, prototype(fork.snapshot, self), self.count)
@@ -61,6 +84,8 @@ class AddNodes(Shape, frozen=True, kw_only=True, tag_field="kind", tag="add"):
 
 
 class MakeEligible(Selection, frozen=True, kw_only=True, tag_field="kind", tag="eligible"):
+    title: ClassVar[str] = "Make nodes eligible"
+
     def change(self, fork: Fork) -> Change:
         return Change.combined(
             nodes.set_eligibility(fork.snapshot, node.id, True)
@@ -72,7 +97,9 @@ class MakeEligible(Selection, frozen=True, kw_only=True, tag_field="kind", tag="
 
 
 class ReleaseReservation(Value, frozen=True, kw_only=True, tag_field="kind", tag="release"):
-    reservation: str
+    title: ClassVar[str] = "Release a reservation"
+
+    reservation: Annotated[str, Input(suggest="reservations", positional=True)]
 
     def change(self, fork: Fork) -> Change:
         try:
@@ -86,7 +113,7 @@ class ReleaseReservation(Value, frozen=True, kw_only=True, tag_field="kind", tag
 
 
 def submission(fork: Fork, job: Job) -> Change:
-    """A periodic or parameterized job stands for one launch of it."""
+    """Submit a job. A periodic or parameterized one is treated as one launch of it."""
     change = jobs.submit(fork.snapshot, job, fork.now)
     if job.is_template:
         (stored,) = change.jobs.values()
@@ -96,6 +123,9 @@ def submission(fork: Fork, job: Job) -> Change:
 
 
 class SubmitJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="submit"):
+    title: ClassVar[str] = "Submit a job"
+    about: ClassVar[str] = "a new one, or a new version of one"
+
     source: Source
 
     def job(self) -> Job:
@@ -109,10 +139,17 @@ class SubmitJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="submit"
 
 
 class ScaleJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="scale"):
-    job: str
-    count: int
-    group: str = ""  # may be left out for a job with one group
-    namespace: str = "default"
+    title: ClassVar[str] = "Scale a job"
+
+    job: JobId
+    count: Annotated[int, Input(limits=(0, MAX_ALLOCATIONS), positional=True)]
+    group: Annotated[
+        str,
+        Input(
+            description="It may be left out for a job with one group.", hint="If it has several."
+        ),
+    ] = ""
+    namespace: Namespace = "default"
 
     def change(self, fork: Fork) -> Change:
         job = job_named(fork.snapshot, JobKey(self.namespace, self.job))
@@ -125,8 +162,10 @@ class ScaleJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="scale"):
 
 
 class StopJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="stop"):
-    job: str
-    namespace: str = "default"
+    title: ClassVar[str] = "Stop a job"
+
+    job: JobId
+    namespace: Namespace = "default"
 
     def change(self, fork: Fork) -> Change:
         job = job_named(fork.snapshot, JobKey(self.namespace, self.job))
@@ -137,9 +176,15 @@ class StopJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="stop"):
 
 
 class ChangeSettings(Value, frozen=True, kw_only=True, tag_field="kind", tag="settings"):
+    title: ClassVar[str] = "Change the settings"
+    about: ClassVar[str] = "they bear on the changes after this one, and on work that waits"
+
     strategy: Strategy | None = None
-    preempt: tuple[JobType, ...] | None = None
-    priority_gap: Annotated[int, Meta(ge=1, le=100)] | None = None
+    priority_gap: Annotated[int | None, Input(limits=(1, 100))] = None
+    preempt: Annotated[
+        tuple[JobType, ...] | None,
+        Input(description="The types that may evict.", label="Job types that may evict"),
+    ] = None
 
     def change(self, fork: Fork) -> Change:
         given = {
@@ -157,7 +202,7 @@ class ChangeSettings(Value, frozen=True, kw_only=True, tag_field="kind", tag="se
 
 
 class UpdateNodes(Value, frozen=True, kw_only=True):
-    """An import or edit of nodes. It is only previewed, so it is no `Step`."""
+    """An import or edit of nodes. It is only previewed, so it is not a `Step`."""
 
     updated: tuple[Node, ...]
 
@@ -168,5 +213,15 @@ class UpdateNodes(Value, frozen=True, kw_only=True):
         return f"Update {words.count(len(self.updated), 'node')}"
 
 
-Relief = AddNodes | MakeEligible | ReleaseReservation  # the changes that a fix can ask for
-Step = DrainNodes | LoseNodes | Relief | SubmitJob | ScaleJob | StopJob | ChangeSettings
+Step = (
+    DrainNodes
+    | LoseNodes
+    | AddNodes
+    | MakeEligible
+    | SubmitJob
+    | ScaleJob
+    | StopJob
+    | ReleaseReservation
+    | ChangeSettings
+)
+KINDS: dict[str, type[Step]] = {step.__struct_config__.tag: step for step in get_args(Step)}

@@ -1,95 +1,85 @@
 """The changes in a what-if's body. Each is read by the serializer that its `kind` names."""
 
-from typing import Any
+from functools import cache
+from itertools import takewhile
+from typing import Any, ClassVar, TypeAlias
 
 import msgspec
 from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema_field
 from rest_framework.exceptions import ValidationError
 from rest_framework.serializers import Field, ListField
 
-from schedweb.advice.shapes import MAX_ADDED, MAX_GPUS
-from schedweb.advice.what_if.changes import DRAIN_DEADLINE, Step, SubmitJob
+from schedweb.advice.parameters import Parameter, parameters
+from schedweb.advice.selection import Selection
+from schedweb.advice.shapes import Shape
+from schedweb.advice.what_if.changes import KINDS, Step, SubmitJob
 from schedweb.advice.what_if.play import MAX_CHANGES
 from schedweb.api.fields import Body, Duration, Flag, Labels, Text, Whole, Word
 from schedweb.api.routes.submissions import JobText, source_of
-from schedweb.domain.job import MAX_ALLOCATIONS, MAX_AMOUNT, JobType
-from schedweb.domain.policy import Strategy
+from schedweb.domain.value import Value
+
+AnyField: TypeAlias = "Field[Any, Any, Any, Any]"
 
 
-class _Change(Body):
-    kind = Text()
+class DerivedBody(Body):
+    """A body with a field for each parameter of `question`."""
+
+    question: ClassVar[type[msgspec.Struct]]
+
+    def get_fields(self) -> dict[str, AnyField]:
+        return super().get_fields() | {p.name: _field(p) for p in parameters(self.question)}
 
 
-class NodesChange(_Change):
-    """It is about the nodes that match every part that is given."""
-
-    nodes = ListField(child=Text(), required=False, help_text="Names or ids.")
-    rack = Text(required=False, help_text="Their ${meta.rack}.")
-    datacenter = Text(required=False)
-    where = Labels(child=Text(allow_blank=True), required=False, help_text="Values by attribute.")
-
-
-class DrainChange(NodesChange):
-    deadline = Duration(
-        allow_zero=True, allow_null=True, default=DRAIN_DEADLINE, help_text="null waits for ever."
-    )
-    ignore_system_jobs = Flag(default=False)
-
-
-class AddChange(_Change):
-    """Give `like`, or `cpu` and `memory`. The rest takes the place of what that node has."""
-
-    count = Whole(1, MAX_ADDED, default=1)
-    like = Text(required=False, help_text="A node's name or id.")
-    cpu = Whole(1, MAX_AMOUNT, required=False)
-    memory = Whole(1, MAX_AMOUNT, required=False)
-    disk = Whole(0, MAX_AMOUNT, required=False)
-    gpus = Whole(0, MAX_GPUS, required=False)
-    datacenter = Text(required=False)
-    pool = Text(required=False)
-    node_class = Text(required=False, allow_blank=True)
-    meta = Labels(child=Text(allow_blank=True), required=False)
-    attributes = Labels(child=Text(allow_blank=True), required=False)
+def _field(parameter: Parameter) -> AnyField:
+    options: dict[str, Any] = {"help_text": parameter.input.description}
+    if parameter.default is None:
+        options["required"] = parameter.required
+    else:
+        options["default"] = parameter.default
+    match parameter.kind:
+        case "number":
+            return Whole(*parameter.input.limits, **options)
+        case "flag":
+            return Flag(**options)
+        case "duration":
+            return Duration(allow_zero=True, allow_null=True, **options)
+        case "choice":
+            return Word(parameter.choices, **options)
+        case "choices":
+            return ListField(child=Word(parameter.choices), **options)
+        case "names":
+            return ListField(child=Text(), **options)
+        case "pairs":
+            return Labels(child=Text(allow_blank=True), **options)
+        case _:
+            return Text(allow_blank=parameter.input.allow_blank, **options)
 
 
-class ReleaseChange(_Change):
-    reservation = Text()
-
-
-class SubmitChange(_Change, JobText):
+class SubmitChange(JobText):
     """A job, as for a plan."""
 
+    kind = Text()
     expected_version = None  # type: ignore[assignment]
     revision = None  # type: ignore[assignment]
 
 
-class StopChange(_Change):
-    job = Text()
-    namespace = Text(default="default")
+@cache
+def _derived(name: str, question: type[msgspec.Struct]) -> type[Body]:
+    own_classes = takewhile(lambda each: each is not Value, question.__mro__)
+    doc = next((each.__doc__ for each in own_classes if each.__doc__), Body.__doc__)
+    return type(name, (DerivedBody,), {"question": question, "kind": Text(), "__doc__": doc})
 
 
-class ScaleChange(StopChange):
-    group = Text(required=False, help_text="It may be left out for a job with one group.")
-    count = Whole(0, MAX_ALLOCATIONS)
+def _serializer(kind: str, change: type[Step]) -> type[Body]:
+    """Its class name is that of its schema in the OpenAPI document."""
+    if change is SubmitJob:
+        return SubmitChange
+    if change.__struct_fields__ == Selection.__struct_fields__:
+        return _derived("NodesChange", Selection)
+    return _derived(f"{kind.title()}Change", change)
 
 
-class SettingsChange(_Change):
-    strategy = Word(Strategy, required=False)
-    preempt = ListField(child=Word(JobType), required=False, help_text="The types that may evict.")
-    priority_gap = Whole(1, 100, required=False)
-
-
-_KINDS: dict[str, Any] = {
-    "drain": DrainChange,
-    "lose": NodesChange,
-    "eligible": NodesChange,
-    "add": AddChange,
-    "release": ReleaseChange,
-    "submit": SubmitChange,
-    "scale": ScaleChange,
-    "stop": StopChange,
-    "settings": SettingsChange,
-}
+_KINDS: dict[str, Any] = {kind: _serializer(kind, change) for kind, change in KINDS.items()}
 
 
 @extend_schema_field(PolymorphicProxySerializer("WhatIfChange", _KINDS, "kind"))
@@ -109,3 +99,11 @@ class WhatIfQuestion(Body):
     changes = ListField(
         child=AnyChange(), min_length=1, max_length=MAX_CHANGES, help_text="Made in this order."
     )
+
+
+class AddChange(DerivedBody):
+    question = Shape
+
+
+class NodesChange(DerivedBody):
+    question = Selection

@@ -1,6 +1,8 @@
 """Stored what-ifs, and how much of each a user may see."""
 
 import zlib
+from collections.abc import Iterable
+from itertools import islice
 
 import msgspec
 from django.db.models import QuerySet
@@ -10,7 +12,20 @@ from schedweb.advice.what_if.outcome import WhatIfOutcome
 from schedweb.control import access
 from schedweb.control.models import Cluster, User, WhatIf
 from schedweb.control.store.history import storable
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
+from schedweb.domain.policy import Policy
+from schedweb.engine.state.snapshot import Snapshot
+
+MOST_SUGGESTIONS = 2000
+
+_COLUMNS = {
+    "nodes": "${node.unique.name}",
+    "racks": "${meta.rack}",
+    "datacenters": "${node.datacenter}",
+    "pools": "${node.pool}",
+    "classes": "${node.class}",
+}
 
 
 def what_if_get(cluster: Cluster, what_if_id: str) -> WhatIf:
@@ -35,7 +50,35 @@ def what_if_steps(row: WhatIf) -> list[Step]:
 
 
 def what_if_is_open(user: User, row: WhatIf) -> bool:
-    """Not if its changes hold the text of a job that is not this user's to read."""
+    """Whether the user may see its changes, which can hold the text of a job."""
     if access.can_see_sources(user) or (row.user_id == user.pk and not row.borrowed):
         return True
     return not any(isinstance(step, SubmitJob) for step in what_if_steps(row))
+
+
+def what_if_suggestions(cluster: Cluster) -> dict[str, list[str]]:
+    """The names that a form can complete, by the `suggest` of its fields."""
+    return suggestions(snapshot_of(cluster))
+
+
+def suggestions(snapshot: Snapshot) -> dict[str, list[str]]:
+    known: dict[str, Iterable[str | None]] = {
+        **{name: snapshot.nodes.column(target).values for name, target in _COLUMNS.items()},
+        "jobs": {key.id for key, job in snapshot.jobs.items() if not job.stopped},
+        "namespaces": {key.namespace for key in snapshot.jobs},
+        "reservations": (name for name, each in snapshot.reservations.items() if not each.gang),
+    }
+    return {
+        k: sorted(islice(filter(None, values), MOST_SUGGESTIONS)) for k, values in known.items()
+    }
+
+
+def node_selection(cluster: Cluster, node_id: str) -> tuple[str]:
+    """One node as a change's `nodes`: its name, or its id if the name is shared."""
+    snapshot = snapshot_of(cluster)
+    return (snapshot.nodes.label(snapshot.node(node_id)),)
+
+
+def what_if_policy(cluster: Cluster) -> Policy:
+    """The settings that a change of settings starts from."""
+    return snapshot_of(cluster).policy

@@ -1,12 +1,14 @@
-"""A form for each kind of change. Its fields have the names of the change's own."""
+"""A form for each kind of change, derived from the change's own fields."""
 
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar
 
 import msgspec
 from django import forms
 from msgspec.structs import asdict, replace
 
-from schedweb.advice.shapes import MAX_ADDED, MAX_GPUS
+from schedweb.advice.parameters import Parameter, parameters
+from schedweb.advice.selection import Selection
+from schedweb.advice.shapes import Shape
 from schedweb.advice.what_if import changes
 from schedweb.control.forms.fields import (
     ParsedField,
@@ -15,11 +17,9 @@ from schedweb.control.forms.fields import (
     pairs_field,
     unquoted,
 )
-from schedweb.control.forms.nodes import DrainForm, capacity_field
-from schedweb.domain.job import MAX_ALLOCATIONS, JobType, Source
-from schedweb.domain.policy import Strategy
+from schedweb.control.forms.nodes import capacity_field
+from schedweb.domain.job import Source
 from schedweb.formats import durations
-from schedweb.formats.inventory.quantities import SIZE, SPEED
 from schedweb.jobspec import JobRefused, job_source
 
 Values = dict[str, Any]
@@ -30,11 +30,52 @@ def _suggesting(known: str) -> forms.TextInput:
     return forms.TextInput({"list": f"known-{known}", "autocomplete": "off", "spellcheck": "false"})
 
 
-def _name(known: str, **options: Any) -> forms.CharField:
-    return forms.CharField(max_length=1024, widget=_suggesting(known), **options)
+def _field(parameter: Parameter) -> forms.Field:
+    details, default = parameter.input, parameter.default
+    options: dict[str, Any] = {"label": details.label, "required": parameter.required}
+    if details.scale:
+        field = capacity_field if details.is_capacity else amount_field
+        return field(details.scale, **options)
+    options |= {"help_text": details.hint, "initial": _typed(parameter, default)}
+    if details.suggest:
+        options["widget"] = _suggesting(details.suggest)
+    choices = [(choice, choice) for choice in parameter.choices]
+    match parameter.kind:
+        case "number":
+            low, high = details.limits
+            options["required"] |= default is not None
+            return forms.IntegerField(min_value=low, max_value=high, **options)
+        case "flag":
+            return forms.BooleanField(**options)
+        case "duration":
+            return ParsedField(durations.seconds, **options)
+        case "choice":
+            return forms.ChoiceField(choices=choices, **options)
+        case "choices":
+            widget = forms.CheckboxSelectMultiple
+            return forms.MultipleChoiceField(choices=choices, widget=widget, **options)
+        case "names":
+            return ParsedField(comma_separated, example="names, with commas", **options)
+        case "pairs":
+            return _pairs(details.label, details.hint)
+        case _:
+            return forms.CharField(max_length=1024, **options)
 
 
-def _pairs(label: str, help_text: str) -> ParsedField[tuple[tuple[str, str], ...]]:
+def _typed(parameter: Parameter, value: Any) -> object:
+    """A value as someone would have typed it."""
+    match parameter.kind:
+        case "duration":
+            return "" if value is None else durations.written(value)
+        case "names":
+            return ", ".join(value or ())
+        case "pairs":
+            return _lines(value or {})
+        case _:
+            return value
+
+
+def _pairs(label: str | None, help_text: str) -> ParsedField[tuple[tuple[str, str], ...]]:
     field = pairs_field(label=label, help_text=help_text)
     field.widget.attrs["rows"] = 1
     return field
@@ -51,90 +92,60 @@ def _fits_a_line(value: str) -> bool:
     return value.splitlines() in ([], [value])
 
 
-class ChangeForm(forms.Form):
-    change: ClassVar[type[changes.Step]]
-    title: ClassVar[str]
-    about: ClassVar[str] = ""
+class DerivedForm(forms.Form):
+    """A form with a field for each parameter of `question`."""
+
+    question: ClassVar[type[msgspec.Struct]]
     use_required_attribute = False
 
-    @classmethod
-    def kind(cls) -> str:
-        return str(cls.change.__struct_config__.tag)
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.parameters = [each for each in parameters(self.question) if each.kind != "job"]
+        self.fields.update({each.name: _field(each) for each in self.parameters})
+
+    def given(self) -> Values:
+        """The values that were filled in, as arguments for `question`."""
+        values: Values = {}
+        for parameter in self.parameters:
+            name, value = parameter.name, self.cleaned_data[parameter.name]
+            if parameter.kind == "choices":
+                values[name] = tuple(value)
+            elif parameter.kind == "duration":  # blank means no limit, not the default
+                values[name] = value
+            elif value not in (None, ""):
+                values[name] = dict(value) if parameter.kind == "pairs" else value
+        return values
+
+
+class ChangeForm(DerivedForm):
+    """The form of one change in a what-if."""
+
+    question: ClassVar[type[changes.Step]]
+
+    @property
+    def kind(self) -> str:
+        return str(self.question.__struct_config__.tag)
+
+    @property
+    def title(self) -> str:
+        return self.question.title
+
+    @property
+    def about(self) -> str:
+        return getattr(self.question, "about", "")
 
     @classmethod
     def written(cls, step: changes.Step) -> Values:
         """A change as someone would have typed it."""
-        return {n: _lines(v) if isinstance(v, dict) else v for n, v in asdict(step).items()}
+        return {p.name: _typed(p, getattr(step, p.name)) for p in parameters(cls.question)}
 
     def step(self) -> changes.Step:
-        return self.change(**self.given())
-
-    def given(self) -> Values:
-        values = {name: v for name, v in self.cleaned_data.items() if v not in (None, "", [])}
-        pairs = values.keys() & {"where", "meta", "attributes", "variables"}
-        return values | {name: dict(values[name]) for name in pairs}
-
-
-class _NodesForm(ChangeForm):
-    about = "the nodes that match all that you fill in"
-    nodes = ParsedField(
-        comma_separated, required=False, widget=_suggesting("nodes"), example="names, with commas"
-    )
-    rack = _name("racks", required=False)
-    datacenter = _name("datacenters", required=False)
-    where = _pairs("Other attributes", "One per line, such as class = gpu or meta.disk = ssd.")
-
-    @classmethod
-    def written(cls, step: changes.Step) -> Values:
-        values = super().written(step)
-        return values | {"nodes": ", ".join(values["nodes"])}
-
-
-class DrainNodesForm(DrainForm, _NodesForm):
-    change, title = changes.DrainNodes, "Drain nodes"
-
-    @classmethod
-    def written(cls, step: changes.Step) -> Values:
-        values = super().written(step)
-        deadline = values["deadline"]
-        return values | {"deadline": "" if deadline is None else durations.written(deadline)}
-
-    def given(self) -> Values:
-        return super().given() | {"deadline": self.cleaned_data["deadline"]}
-
-
-class LoseNodesForm(_NodesForm):
-    change, title = changes.LoseNodes, "Lose nodes"
-
-
-class EligibleForm(_NodesForm):
-    change, title = changes.MakeEligible, "Make nodes eligible"
-
-
-class AddNodesForm(ChangeForm):
-    change, title = changes.AddNodes, "Add nodes"
-    about = "copies of a node, or of a size; what you fill in takes the place of that node's"
-    count = forms.IntegerField(min_value=1, max_value=MAX_ADDED, initial=1)
-    like = _name("nodes", label="Like the node", required=False)
-    cpu = capacity_field(SPEED, label="CPU", required=False)
-    memory = capacity_field(SIZE, required=False)
-    disk = amount_field(SIZE, required=False)
-    gpus = forms.IntegerField(label="GPUs", min_value=0, max_value=MAX_GPUS, required=False)
-    datacenter = _name("datacenters", required=False)
-    pool = _name("pools", required=False)
-    node_class = _name("classes", label="Class", required=False)
-    meta = _pairs("Meta", "One per line, such as rack = r9.")
-    attributes = _pairs("Attributes", "One per line, such as kernel.name = linux.")
-
-
-class ReleaseForm(ChangeForm):
-    change, title = changes.ReleaseReservation, "Release a reservation"
-    reservation = _name("reservations")
+        return self.question(**self.given())
 
 
 class SubmitForm(ChangeForm):
-    change, title = changes.SubmitJob, "Submit a job"
-    about = "a new one, or a new version of one"
+    question = changes.SubmitJob
+
     text = forms.CharField(
         label="Job file", strip=False, widget=forms.Textarea({"rows": 10, "spellcheck": "false"})
     )
@@ -160,48 +171,27 @@ class SubmitForm(ChangeForm):
             self.add_error("text", str(refusal).splitlines())
 
     def step(self) -> changes.SubmitJob:
-        given = self.given()
-        attached = given.get("attached", Source(""))
-        variables = attached.variables | given.get("variables", {})
+        given = self.cleaned_data
+        attached = given["attached"] or Source("")
+        variables = attached.variables | dict(given["variables"] or ())
         source = job_source(given["text"], variables=variables)
         return changes.SubmitJob(
             source=replace(source, var_file=attached.var_file, files=attached.files)
         )
 
 
-class StopForm(ChangeForm):
-    change: ClassVar[type[changes.Step]] = changes.StopJob
-    title = "Stop a job"
-    job = _name("jobs")
-    namespace = _name("namespaces", initial="default", required=False)
+def _form(change: type[changes.Step]) -> type[ChangeForm]:
+    if change is changes.SubmitJob:
+        return SubmitForm
+    return type(f"{change.__name__}Form", (ChangeForm,), {"question": change})
 
 
-class ScaleForm(StopForm):
-    change, title = changes.ScaleJob, "Scale a job"
-    group = forms.CharField(max_length=1024, required=False, help_text="If it has several.")
-    count = forms.IntegerField(min_value=0, max_value=MAX_ALLOCATIONS)
+FORMS = {kind: _form(change) for kind, change in changes.KINDS.items()}
 
 
-class SettingsForm(ChangeForm):
-    change, title = changes.ChangeSettings, "Change the settings"
-    about = "they bear on the changes after this one, and on work that waits"
-    strategy = forms.ChoiceField(choices=[(name, name) for name in get_args(Strategy)])
-    priority_gap = forms.IntegerField(min_value=1, max_value=100)
-    preempt = forms.MultipleChoiceField(
-        label="Job types that may evict",
-        choices=[(name, name) for name in get_args(JobType)],
-        widget=forms.CheckboxSelectMultiple,
-        required=False,
-    )
-
-    def given(self) -> Values:
-        return super().given() | {"preempt": tuple(self.cleaned_data["preempt"])}
+class AddNodesForm(DerivedForm):
+    question = Shape
 
 
-FORMS: dict[str, type[ChangeForm]] = {
-    form.kind(): form
-    for form in (
-        *(DrainNodesForm, LoseNodesForm, AddNodesForm, EligibleForm),
-        *(SubmitForm, ScaleForm, StopForm, ReleaseForm, SettingsForm),
-    )
-}
+class LoseNodesForm(DerivedForm):
+    question = Selection

@@ -1,4 +1,4 @@
-"""What an action would come to, tried on a copy and shown as a part of its confirmation."""
+"""An action's effects, tried on a copy of the cluster and shown in its confirmation."""
 
 from django.http.response import HttpResponseBase
 from msgspec.structs import replace
@@ -9,8 +9,8 @@ from schedweb.control.forms.jobs import ScaleForm
 from schedweb.control.forms.nodes import DrainForm
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.jobs import job_version_get
+from schedweb.control.selectors.what_ifs import node_selection
 from schedweb.control.services.what_ifs import what_if_preview
-from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.jobspec import job_source
@@ -23,15 +23,15 @@ TEMPLATE = "advice/what_if/preview.html"
 
 @cluster_page()
 def drain(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
-    nodes, form = _selection(cluster, id), DrainForm(request.GET)
+    nodes, form = node_selection(cluster, id), DrainForm(request.GET)
     if not form.is_valid():
         return show(request, TEMPLATE, {"problem": "The deadline cannot be read."})
-    return _tried(request, cluster, DrainNodes(nodes=nodes, **form.cleaned_data))
+    return _preview(request, cluster, DrainNodes(nodes=nodes, **form.cleaned_data))
 
 
 @cluster_page()
 def loss(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
-    return _tried(request, cluster, LoseNodes(nodes=_selection(cluster, id)))
+    return _preview(request, cluster, LoseNodes(nodes=node_selection(cluster, id)))
 
 
 @cluster_page()
@@ -40,22 +40,21 @@ def scale(request: Request, cluster: Cluster, key: JobKey, group: str) -> HttpRe
     if not form.is_valid():
         return show(request, TEMPLATE, {"problem": "The count must be a whole number, 0 or more."})
     step = ScaleJob(job=key.id, namespace=key.namespace, group=group, **form.cleaned_data)
-    return _tried(request, cluster, step)
+    return _preview(request, cluster, step)
 
 
 @cluster_page(Ability.READ_SOURCES)
 def revert(request: Request, cluster: Cluster, key: JobKey, version: int) -> HttpResponseBase:
     # The version as stored: its file would lack any scaling since, and does not fit in a link.
     old = replace(job_version_get(cluster, key, version).value, stopped=False)
-    return _tried(request, cluster, SubmitJob(source=job_source(authored_text(old))), linked=False)
+    return _preview(
+        request, cluster, SubmitJob(source=job_source(authored_text(old))), linked=False
+    )
 
 
-def _selection(cluster: Cluster, id: str) -> tuple[str]:
-    snapshot = snapshot_of(cluster)
-    return (snapshot.nodes.label(snapshot.node(id)),)
-
-
-def _tried(request: Request, cluster: Cluster, step: Step, linked: bool = True) -> HttpResponseBase:
+def _preview(
+    request: Request, cluster: Cluster, step: Step, linked: bool = True
+) -> HttpResponseBase:
     try:
         outcome = what_if_preview(cluster=cluster, user=request.user, steps=[step])
     except Refused as refusal:

@@ -4,7 +4,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from schedweb.advice.what_if.changes import Step
+from schedweb.advice.what_if.changes import KINDS, Step
 from schedweb.advice.what_if.play import MAX_CHANGES
 from schedweb.control.access import Forbidden
 from schedweb.control.models import Cluster, WhatIf
@@ -12,17 +12,18 @@ from schedweb.control.selectors.what_ifs import (
     what_if_get,
     what_if_is_open,
     what_if_outcome,
+    what_if_policy,
     what_if_steps,
+    what_if_suggestions,
     what_ifs_of,
 )
 from schedweb.control.services import what_ifs
 from schedweb.control.services.idempotency import Answer, once
-from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.web.actions import Done, Prompt, act, confirm
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.what_if import composer, tables
-from schedweb.web.what_if.forms import FORMS, ChangeForm
+from schedweb.web.what_if.forms import ChangeForm
 from schedweb.web.what_if.links import steps_in_url
 
 
@@ -30,9 +31,11 @@ from schedweb.web.what_if.links import steps_in_url
 def compose(request: Request, cluster: Cluster) -> HttpResponseBase:
     if request.method != "POST":
         steps = _starting_steps(request, cluster)
-        return _composer(request, cluster, composer.forms_for(steps, snapshot_of(cluster)))
+        return _composer(request, cluster, composer.forms_for(steps, what_if_policy(cluster)))
     if "ask" not in request.POST:
-        return _composer(request, cluster, composer.rearranged(request.POST, snapshot_of(cluster)))
+        return _composer(
+            request, cluster, composer.rearranged(request.POST, what_if_policy(cluster))
+        )
     forms = composer.posted_forms(request.POST)
     if not all(form.is_valid() for form in forms):
         return _composer(request, cluster, forms, "Some of this cannot be read; see below.")
@@ -110,10 +113,10 @@ def _composer(
 ) -> HttpResponseBase:
     context = {
         "forms": forms,
-        "kinds": {kind: form.title for kind, form in FORMS.items()},
+        "kinds": {kind: change.title for kind, change in KINDS.items()},
         "is_full": len(forms) == MAX_CHANGES,
         "problem": problem,
-        "suggestions": composer.suggestions(snapshot_of(cluster)) if forms else {},
+        "suggestions": what_if_suggestions(cluster) if forms else {},
         "asked": tables.ASKED.of_query(request, what_ifs_of(cluster), ["title"]),
     }
     return show(request, "advice/what_if/compose.html", context, 400 if problem else 200)
