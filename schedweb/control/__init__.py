@@ -1,1 +1,1 @@
-"""The Django app: storage, services and the queue."""
+"""The Django app: models, the store, the write path, services, selectors and the worker."""

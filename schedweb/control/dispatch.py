@@ -1,7 +1,7 @@
 """Telling the workers that there is work.
 
-The work itself is in the database and the tick rings again every second, so a message that is lost
-costs only time. A thread sends them, so that a broker that is down delays no request.
+The work itself is in the database, and the tick looks for it every second, so a lost message costs
+only time. A thread sends the messages, so that a broker that is down delays no request.
 """
 
 import logging
@@ -19,7 +19,7 @@ SWEEP_TASK = "schedweb.sweep"
 Message = tuple[str, tuple[int | str, ...]]
 
 log = logging.getLogger(__name__)
-_sender = ThreadPoolExecutor(1, thread_name_prefix="doorbell")
+_sender = ThreadPoolExecutor(1, thread_name_prefix="dispatch")
 _unsent: set[Message] = set()
 _lock = threading.Lock()
 

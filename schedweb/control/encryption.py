@@ -10,21 +10,21 @@ def encrypt(secret: str, key: str = "") -> str:
     return Fernet(key or encryption_key()).encrypt(secret.encode()).decode() if secret else ""
 
 
-def decrypt(sealed: str, key: str = "") -> str | None:
-    """None if it was sealed under another key."""
+def decrypt(encrypted: str, key: str = "") -> str | None:
+    """None if it was encrypted under another key."""
     try:
-        return Fernet(key or encryption_key()).decrypt(sealed).decode() if sealed else ""
+        return Fernet(key or encryption_key()).decrypt(encrypted).decode() if encrypted else ""
     except InvalidToken:
         return None
 
 
-def reencrypt(sealed: str, old_key: str) -> str:
-    """Seal under this site's key what another site sealed. What cannot be read stays as it is."""
-    secret = decrypt(sealed, old_key)
-    return sealed if secret is None else encrypt(secret)
+def reencrypt(encrypted: str, old_key: str) -> str:
+    """Move a secret from another installation's key to ours. An unreadable one stays as it is."""
+    secret = decrypt(encrypted, old_key)
+    return encrypted if secret is None else encrypt(secret)
 
 
 def encryption_key(purpose: str = "key") -> str:
-    """It follows from SECRET_KEY and the purpose, and gives neither away."""
+    """Derived from SECRET_KEY and the purpose. Stored secrets depend on this salt."""
     key = salted_hmac("schedweb.sealing", purpose, algorithm="sha256").digest()
     return base64.urlsafe_b64encode(key).decode()

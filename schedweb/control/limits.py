@@ -39,7 +39,7 @@ class OverBudget(Refused):
 
 
 class Budget:
-    """Processor seconds for each user, refilled evenly. Each process keeps its own account.
+    """Processor seconds for each user, refilled evenly. Each process counts on its own.
 
     Counting time rather than requests lets an editor plan at every pause, and still stops a loop
     of questions that each take seconds.

@@ -73,6 +73,6 @@ def require(token: str, current: Revision) -> None:
 
 
 def fingerprint(*content: object) -> str:
-    """A short text that differs whenever the content does, and gives none of it away."""
+    """A short text that differs whenever the content does, and does not reveal it."""
     encoded = msgspec.json.encode(content, order="deterministic")
     return salted_hmac(_SALT, encoded, algorithm="sha256").hexdigest()[:16]

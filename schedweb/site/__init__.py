@@ -1,6 +1,6 @@
 """The Django project: settings, URLs, the Celery app, and the means to run them in one process."""
 
-# Imported with the settings, so that whatever rings the doorbell finds the right broker.
+# Imported with the settings, so that `control.dispatch` sends to the configured broker.
 from schedweb.site.celery import app as celery_app
 
 __all__ = ["celery_app"]

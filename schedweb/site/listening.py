@@ -1,4 +1,4 @@
-"""Telling the workers, for as long as it is true, that this web server can hear heartbeats."""
+"""The thread that records this web server's heartbeat, without which no node's can lapse."""
 
 import threading
 

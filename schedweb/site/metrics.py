@@ -22,7 +22,7 @@ from schedweb.control.access import Ability
 from schedweb.control.selectors.health import readiness
 from schedweb.control.selectors.metrics import ClusterFigures, cluster_figures
 from schedweb.control.services.tokens import token_authenticate
-from schedweb.control.store.tally import BOUNDS
+from schedweb.control.store.totals import BOUNDS
 
 
 @login_not_required
@@ -68,10 +68,10 @@ class _Report(Collector):
         placements = _counter("placements", "Allocations that were placed.")
         evictions = _counter("evictions", "Allocations that were evicted to make room.")
         for cluster in self._clusters:
-            evaluations.add_metric([cluster.name, "decided"], cluster.tally.decided)
-            evaluations.add_metric([cluster.name, "failed"], cluster.tally.failed)
-            placements.add_metric([cluster.name], cluster.tally.placements)
-            evictions.add_metric([cluster.name], cluster.tally.evictions)
+            evaluations.add_metric([cluster.name, "decided"], cluster.totals.decided)
+            evaluations.add_metric([cluster.name, "failed"], cluster.totals.failed)
+            placements.add_metric([cluster.name], cluster.totals.placements)
+            evictions.add_metric([cluster.name], cluster.totals.evictions)
         return [evaluations, placements, evictions]
 
     def _times(self) -> Metric:
@@ -80,8 +80,8 @@ class _Report(Collector):
         )
         bounds = [*map(str, BOUNDS), "+Inf"]
         for cluster in self._clusters:
-            buckets = list(zip(bounds, accumulate(cluster.tally.buckets), strict=True))
-            times.add_metric([cluster.name], buckets, cluster.tally.seconds)
+            buckets = list(zip(bounds, accumulate(cluster.totals.buckets), strict=True))
+            times.add_metric([cluster.name], buckets, cluster.totals.seconds)
         return times
 
 

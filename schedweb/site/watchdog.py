@@ -16,19 +16,7 @@ import time
 from django.conf import settings
 from django.db import Error, connection
 
-from schedweb.control.store import sql
-
-SESSION_NAME = "schedweb process"  # followed by which one
-_END_THE_SILENT = """
-    WITH ours AS (
-        SELECT pid, application_name, xact_start,
-            MAX(GREATEST(query_start, backend_start)) OVER (PARTITION BY application_name) AS heard
-        FROM pg_stat_activity
-        WHERE application_name LIKE %s AND datname = current_database() AND usename = session_user
-    )
-    SELECT application_name, pg_terminate_backend(pid) FROM ours
-    WHERE xact_start IS NOT NULL AND heard < now() - make_interval(secs => %s)
-"""
+from schedweb.control.store.locks import SESSION_NAME, end_silent_transactions
 
 log = logging.getLogger(__name__)
 
@@ -46,10 +34,10 @@ def start_watchdog() -> None:
 def _watch() -> None:
     while True:
         try:
-            ended = sql.fetch(_END_THE_SILENT, f"{SESSION_NAME} %", settings.LEASE_SECONDS)
+            ended = end_silent_transactions(settings.LEASE_SECONDS)
         except Error:
             connection.close()  # requests and tasks report an outage; this only tries again
         else:
-            for name in {name for name, _ in ended}:
+            for name in ended:
                 log.warning("Rolled back the work of %s, which has gone silent.", name)
         time.sleep(settings.LEASE_SECONDS / 5)

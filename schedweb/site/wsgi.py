@@ -16,7 +16,7 @@ from schedweb.site.workers import running_workers  # noqa: E402
 
 start_watchdog()
 start_listening()
-if not settings.REDIS_URL:  # no worker elsewhere could hear this process ring
+if not settings.REDIS_URL:  # the broker is in memory, so the workers must be in this process
     _running = ExitStack()
     _running.enter_context(running_workers())
     atexit.register(_running.close)

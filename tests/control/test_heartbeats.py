@@ -77,7 +77,7 @@ def test_a_server_whose_clock_is_behind_does_not_put_off_a_lapse(clock, wait, wa
     assert watched.snapshot.node("a").status == "down"
 
 
-def test_a_web_servers_pulse_does_not_pass_for_a_workers(watched):
+def test_a_web_servers_heartbeat_does_not_pass_for_a_workers(watched):
     assert not readiness()["worker"]
     tick()
     assert readiness()["worker"]

@@ -20,10 +20,10 @@ from tests.support import eventually
 
 
 @pytest.fixture
-def rings(monkeypatch):
-    rung = []
-    monkeypatch.setattr(dispatch, "wake_worker", rung.append)
-    return rung
+def wake_ups(monkeypatch):
+    sent = []
+    monkeypatch.setattr(dispatch, "wake_worker", sent.append)
+    return sent
 
 
 def during_decisions_of(monkeypatch, job_id, action):
@@ -114,17 +114,17 @@ def take_lease(cluster, hung_after=60):
     return Lease.take(models.Cluster, cluster.row.pk, hung_after=hung_after)
 
 
-def test_a_leased_cluster_is_left_alone_until_the_lease_runs_out(clock, main, settings, rings):
+def test_a_leased_cluster_is_left_alone_until_the_lease_runs_out(clock, main, settings, wake_ups):
     main.add(node("a"))
     assert take_lease(main)  # and that worker dies
     evaluation_id = main.submit(job("web"))
     tick.tick()
     assert not turn.take_turn(main.row.pk)
-    assert (main.evaluation(evaluation_id).status, rings) == ("pending", [])
+    assert (main.evaluation(evaluation_id).status, wake_ups) == ("pending", [])
 
     clock.advance(settings.LEASE_SECONDS)
     tick.tick()
-    assert rings == [main.row.pk]
+    assert wake_ups == [main.row.pk]
     turn.work(main.row.pk)
     assert (main.placed_on("web"), main.row.lease_holder) == (["a"], "")
 
@@ -192,25 +192,25 @@ def test_a_message_delivered_twice_places_once(main):
     assert models.Allocation.objects.count() == 1
 
 
-def test_a_turn_ends_after_its_time_and_rings_for_the_rest(main, monkeypatch, rings):
+def test_a_turn_ends_after_its_time_and_sends_a_message_for_the_rest(main, monkeypatch, wake_ups):
     monkeypatch.setattr(turn, "TURN_SECONDS", 0)
     monkeypatch.setattr(turn, "BATCH_SIZE", 1)
     ids = [main.submit(job(id)) for id in ("one", "two")]
-    rings.clear()
+    wake_ups.clear()
     turn.work(main.row.pk)
     assert [main.evaluation(id).status for id in ids] == ["complete", "pending"]
-    assert rings == [main.row.pk]
+    assert wake_ups == [main.row.pk]
 
 
-def test_busy_clusters_do_not_crowd_out_the_tick(clock, main, metal, rings):
+def test_busy_clusters_do_not_crowd_out_the_tick(clock, main, metal, wake_ups):
     tick.tick()
     metal.submit(job("web"))
-    rings.clear()  # its message is lost, and every tick expires in the queue
+    wake_ups.clear()  # its message is lost, and every tick expires in the queue
     tasks.work(main.row.pk)
-    assert rings == []
+    assert wake_ups == []
     clock.advance(40)
     tasks.work(main.row.pk)
-    assert rings == [metal.row.pk]
+    assert wake_ups == [metal.row.pk]
     assert readiness()["worker"]
 
 

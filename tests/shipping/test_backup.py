@@ -13,10 +13,10 @@ from django.db import connection, connections
 from schedweb.control import models
 from schedweb.control.services.clusters import cluster_create
 from schedweb.control.services.mirrors import stored_connection
+from schedweb.control.store import locks
 from schedweb.control.store.lease import Lease
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.worker.turn import work_until_idle
-from schedweb.site.backup import exclusive
 from schedweb.site.backup.save import backup_save
 from tests.builders import key
 from tests.shipping import sample
@@ -50,9 +50,7 @@ def test_moving_to_postgres_and_back_keeps_every_row(
     original, run, use, new_database, tmp_path, settings
 ):
     before = rows()
-    assert Lease.take(
-        models.Cluster, metal().pk, hung_after=60
-    )  # by a worker that will not come along
+    assert Lease.take(models.Cluster, metal().pk, hung_after=60)  # its worker is not restored
     run("backup", tmp_path / "sqlite.gz")
     assert stat.S_IMODE((tmp_path / "sqlite.gz").stat().st_mode) == 0o600
 
@@ -98,9 +96,9 @@ def test_a_backup_is_of_one_moment_and_a_restore_returns_to_it(
     backup_save(backup := Disturbed())
     assert key("meanwhile") in snapshot_of(later := metal()).jobs
 
-    monkeypatch.setattr(exclusive, "PATIENCE", 0)
+    monkeypatch.setattr(locks, "EXCLUSIVE_WAIT_SECONDS", 0)
     assert "in use" in run("restore", "--replace", release.backup, code=2).stderr
-    monkeypatch.setattr(exclusive, "PATIENCE", 30)
+    monkeypatch.setattr(locks, "EXCLUSIVE_WAIT_SECONDS", 30)
     other.close()
     assert "holds 3 clusters and 2 users" in run("restore", release.backup, code=2).stderr
     cut_short = backup.getvalue()[:-4]

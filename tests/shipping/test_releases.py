@@ -9,6 +9,7 @@ from django.test import Client
 from django.urls import reverse
 
 from schedweb.control import models
+from schedweb.control.selectors.metrics import cluster_figures
 from schedweb.control.services.mirrors import stored_connection
 from schedweb.control.services.tokens import token_authenticate
 from schedweb.control.worker.turn import work_until_idle
@@ -56,6 +57,19 @@ def test_its_backup_is_restored_into_postgres(release, run, use, new_database):
     run("restore", release.backup)
     assert sample.facts() == release.facts
     run("check")
+
+
+@each_release
+def test_its_database_is_backed_up_before_migrating_and_keeps_its_metrics(
+    release, run, use, new_database, tmp_path
+):
+    use(release.unpack(tmp_path / "old.sqlite3"))
+    run("backup", tmp_path / "old.backup")
+    use(new_database("sqlite"))
+    run("restore", tmp_path / "old.backup")
+    assert sample.facts() == release.facts
+    assert cluster_figures(models.Cluster.objects.get(name="demo")).totals.placements > 0
+    assert not models.ProcessHeartbeat.objects.exists()
 
 
 def _decisions(facts):

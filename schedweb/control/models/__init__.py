@@ -4,7 +4,7 @@ A row that stands for a domain value keeps it whole as JSON in `data`, decoded b
 other columns are copies, for lists to filter and sort on. Times are seconds since the epoch.
 """
 
-from schedweb.control.models.clusters import Cluster, Pulse, Tombstone
+from schedweb.control.models.clusters import Cluster, ProcessHeartbeat, Tombstone
 from schedweb.control.models.evaluations import Blob, DecisionRecord, Evaluation, Waiting
 from schedweb.control.models.history import AuditEntry, Event
 from schedweb.control.models.jobs import Allocation, Deployment, Job, JobVersion
@@ -14,6 +14,8 @@ from schedweb.control.models.submissions import Submission
 from schedweb.control.models.sweeps import Sweep
 from schedweb.control.models.users import Role, SignInLink, Token, User
 from schedweb.control.models.what_ifs import WhatIf
+
+Pulse = ProcessHeartbeat  # until the admin has the new name
 
 __all__ = [
     "Allocation",
@@ -28,7 +30,7 @@ __all__ = [
     "JobVersion",
     "Mirror",
     "Node",
-    "Pulse",
+    "ProcessHeartbeat",
     "Reservation",
     "Role",
     "SignInLink",

@@ -14,6 +14,8 @@ def choices_of(literal: object) -> list[tuple[str, str]]:
 
 
 class Cluster(models.Model):
+    """A set of nodes and jobs that is scheduled on its own. Every write locks this row."""
+
     name = models.CharField(max_length=63, unique=True)
     mode = models.TextField(choices=choices_of(Mode), default="simulated")
     policy_data = models.TextField(default="{}")
@@ -37,7 +39,7 @@ class Cluster(models.Model):
     due_at = models.FloatField(null=True, blank=True, help_text="When the next timer is due.")
     lease_holder = models.TextField(default="", blank=True)
     lease_until = models.FloatField(default=0)
-    tally = models.TextField(default="{}", editable=False, help_text="Totals, for the metrics.")
+    totals = models.TextField(default="{}", editable=False, help_text="Totals, for the metrics.")
 
     class Meta:
         ordering = ["name"]
@@ -108,12 +110,23 @@ class Tombstone(ClusterRow):
         return f"{self.kind} {self.name}"
 
 
-class Pulse(models.Model):
-    """When some worker last had the tick, and when some web server could last hear heartbeats."""
+class ProcessHeartbeat(models.Model):
+    """When any worker last ran the tick, and when any web server could last take requests."""
 
     WORKERS, WEB = 1, 2  # the ids of the two rows
 
     at = models.FloatField()
 
     def __str__(self) -> str:
-        return "the web servers' pulse" if self.pk == self.WEB else "the workers' pulse"
+        return "web servers" if self.pk == self.WEB else "workers"
+
+    @classmethod
+    def record(cls, pk: int, at: float) -> None:
+        rows = [cls(pk=pk, at=at)]
+        cls.objects.bulk_create(
+            rows, update_conflicts=True, update_fields=["at"], unique_fields=["id"]
+        )
+
+    @classmethod
+    def seen_since(cls, pk: int, since: float) -> bool:
+        return cls.objects.filter(pk=pk, at__gte=since).exists()

@@ -2,14 +2,15 @@
 
 from celery import current_app
 from django.db import DatabaseError, InterfaceError
+from django.db.models import Min
+from django.db.models.functions import Coalesce
 from kombu.exceptions import OperationalError
 
 from schedweb.control import clock
-from schedweb.control.models import Cluster, Pulse
-from schedweb.control.store import sql
+from schedweb.control.models import Cluster, Evaluation, ProcessHeartbeat
 
-PATIENCE = 3.0  # seconds that due work may lie untouched before it counts as delayed
-PULSE_SECONDS = 10.0
+DELAYED_AFTER_SECONDS = 3.0  # for due work that no worker has taken
+WORKER_HEARTBEAT_SECONDS = 10.0
 
 
 def scheduling_delay(cluster: Cluster) -> float | None:
@@ -17,20 +18,16 @@ def scheduling_delay(cluster: Cluster) -> float | None:
     now = clock.now()
     if cluster.lease_until > now:
         return None
-    ((since,),) = sql.fetch(
-        "SELECT MIN(COALESCE(due_at, modified_at)) FROM control_evaluation"
-        " WHERE status = 'pending' AND cluster_id = %s",
-        cluster.pk,
-    )
-    return now - since if since is not None and now - since > PATIENCE else None
+    pending = Evaluation.objects.filter(cluster=cluster, status="pending")
+    since: float | None = pending.aggregate(since=Min(Coalesce("due_at", "modified_at")))["since"]
+    return now - since if since is not None and now - since > DELAYED_AFTER_SECONDS else None
 
 
 def readiness() -> dict[str, bool]:
-    """Whether the database and the broker answer, and a worker has lately had the tick."""
+    """Whether the database and the broker answer, and a worker has recently run the tick."""
     try:
-        worker = Pulse.objects.filter(
-            pk=Pulse.WORKERS, at__gt=clock.now() - 3 * PULSE_SECONDS
-        ).exists()
+        since = clock.now() - 3 * WORKER_HEARTBEAT_SECONDS
+        worker = ProcessHeartbeat.seen_since(ProcessHeartbeat.WORKERS, since)
         database = True
     except (DatabaseError, InterfaceError):
         database = worker = False

@@ -3,28 +3,33 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from schedweb.control.store import sql
+from django.db.models import Count, F
 
-_OF_JOB = "ON x.cluster_id = j.cluster_id AND x.job_id = j.job_id AND x.namespace = j.namespace"
-_ALLOCATIONS = f"""
-    SELECT j.id, x."group", x.status, COUNT(*)
-    FROM control_job j JOIN control_allocation x {_OF_JOB}
-    WHERE j.id IN ({{}}) AND x.create_index >= j.create_index GROUP BY j.id, x."group", x.status
-"""
-_VERSION_INDEXES = f"""
-    SELECT j.id, x.create_index FROM control_job j JOIN control_jobversion x {_OF_JOB}
-    WHERE j.id IN ({{}}) AND x.version = j.version
-"""
+from schedweb.control.models import Job
+
+# No foreign key ties a row to its job, so these join through the cluster and compare names.
 
 
 def allocation_counts(pks: Sequence[int]) -> dict[int, dict[tuple[str, str], int]]:
     """By group and status. Those of an earlier job of the same name are left out."""
+    rows = Job.objects.filter(
+        pk__in=pks,
+        cluster__allocation__job_id=F("job_id"),
+        cluster__allocation__namespace=F("namespace"),
+        cluster__allocation__create_index__gte=F("create_index"),
+    ).values_list("pk", "cluster__allocation__group", "cluster__allocation__status")
     counts: dict[int, dict[tuple[str, str], int]] = defaultdict(dict)
-    for pk, group, status, count in sql.fetch(_ALLOCATIONS.format(sql.marks(pks)), *pks):
+    for pk, group, status, count in rows.annotate(count=Count("*")):
         counts[pk][group, status] = count
     return counts
 
 
 def newest_version_indexes(pks: Sequence[int]) -> dict[int, int]:
     """The index of the write that made each job's newest version."""
-    return dict(sql.fetch(_VERSION_INDEXES.format(sql.marks(pks)), *pks))
+    rows = Job.objects.filter(
+        pk__in=pks,
+        cluster__jobversion__job_id=F("job_id"),
+        cluster__jobversion__namespace=F("namespace"),
+        cluster__jobversion__version=F("version"),
+    )
+    return dict(rows.values_list("pk", "cluster__jobversion__create_index"))

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from django.db.models import Case, Count, F, Min, Q, Value, When
+
 from schedweb.control import clock
-from schedweb.control.models import Cluster
-from schedweb.control.store import sql
-from schedweb.control.store.tally import Tally
+from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.store.totals import Totals
 
 STATES = ("due", "delayed", "blocked")
 
@@ -15,26 +16,22 @@ class ClusterFigures:
     name: str
     depth: dict[str, int]  # evaluations in the queue, by state
     age: dict[str, float]  # seconds for which the oldest due one, and blocked one, has waited
-    tally: Tally
+    totals: Totals
 
 
 def cluster_figures(cluster: Cluster) -> ClusterFigures:
     now = clock.now()
-    # Woken work keeps its place from long ago, but has been due only since it was woken.
-    rows = sql.fetch(
-        """
-        SELECT
-            CASE WHEN status = 'blocked' THEN 'blocked' WHEN due_at > %s THEN 'delayed'
-                ELSE 'due' END,
-            COUNT(*),
-            MIN(CASE WHEN status = 'pending' AND (previous_id <> '' OR queued_at < created_at)
-                THEN modified_at ELSE queued_at END)
-        FROM control_evaluation WHERE status IN ('pending', 'blocked') AND cluster_id = %s
-        GROUP BY 1
-        """,
-        *(now, cluster.pk),
+    state = Case(
+        When(status="blocked", then=Value("blocked")),
+        When(due_at__gt=now, then=Value("delayed")),
+        default=Value("due"),
     )
+    # Woken work keeps its old place in the queue, but has been due only since it was woken.
+    woken = Q(status="pending") & (~Q(previous_id="") | Q(queued_at__lt=F("created_at")))
+    waits_since = Case(When(woken, then="modified_at"), default="queued_at")
+    queue = Evaluation.objects.filter(cluster=cluster, status__in=("pending", "blocked"))
+    rows = queue.values_list(state).annotate(count=Count("*"), oldest=Min(waits_since))
     depth = dict.fromkeys(STATES, 0) | {state: number for state, number, _ in rows}
     since = {state: oldest for state, _, oldest in rows}
     age = {state: max(now - since.get(state, now), 0) for state in ("due", "blocked")}
-    return ClusterFigures(cluster.name, depth, age, Tally.of(cluster))
+    return ClusterFigures(cluster.name, depth, age, Totals.of(cluster))

@@ -15,7 +15,7 @@ from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
 from schedweb.control.services.heartbeats import heartbeats_restart
-from schedweb.control.store import history, snapshots, sql
+from schedweb.control.store import history, snapshots
 from schedweb.control.store.fork import copy_rows
 from schedweb.control.store.save import as_json
 from schedweb.control.write.transaction import cluster_lock, cluster_write, refuse_mirror
@@ -137,7 +137,7 @@ def _new_cluster(name: str, policy: Policy) -> Iterator[Cluster]:
 def _claim_default_if_free(cluster: Cluster) -> None:
     try:
         with transaction.atomic():
-            sql.execute("UPDATE control_cluster SET is_default = TRUE WHERE id = %s", cluster.pk)
+            Cluster.objects.filter(pk=cluster.pk).update(is_default=True)
     except IntegrityError:
         return  # another has it
     cluster.is_default = True

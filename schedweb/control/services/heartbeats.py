@@ -1,7 +1,7 @@
-"""Nodes' heartbeats. One is missed only if a web server was there to hear it.
+"""Nodes' heartbeats. One counts as missed only if a web server was up to receive it.
 
-Web servers keep a pulse in the database, and nothing that is due after its last beat can lapse.
-Whoever resumes the pulse after a gap first gives every node a whole period.
+Web servers record a `ProcessHeartbeat`, and no node lapses whose deadline is later than that.
+The first server to record one after a gap gives every node a whole new period.
 """
 
 from contextlib import suppress
@@ -10,9 +10,10 @@ from django.db.models import QuerySet, Subquery
 
 from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor, NoSuchCluster
-from schedweb.control.models import Cluster, Node, Pulse
+from schedweb.control.models import Cluster, Node, ProcessHeartbeat
 from schedweb.control.services.nodes import node_set_status
-from schedweb.control.store import sql
+from schedweb.control.store.database import unsynced_write
+from schedweb.control.store.queries import save_node_heartbeat
 from schedweb.control.store.snapshots import indexed_snapshot
 from schedweb.control.write.transaction import Write, cluster_lock, refuse_mirror
 from schedweb.engine.lifecycle import nodes
@@ -33,31 +34,26 @@ def node_heartbeat(*, cluster: Cluster, user: Actor, node_id: str) -> float | No
     with cluster_lock(cluster) as row:  # so that it cannot cross with the node's lapse
         ready = indexed_snapshot(row, locked=True).snapshot.node(node_id).status == "ready"
         now, ttl = clock.now(), _period(row)
-        sql.execute(
-            "UPDATE control_node SET heartbeat_at = %s, heartbeat_due = %s"
-            " WHERE cluster_id = %s AND node_id = %s",
-            *(now, now + ttl if ttl else None, cluster.pk, node_id),
-        )
+        save_node_heartbeat(cluster.pk, node_id, now, now + ttl if ttl else None)
         if not ready:
             node_set_status(cluster=cluster, user=user, node_id=node_id, status="ready")
     return ttl
 
 
 def heartbeats_listen(*, resuming: bool = False) -> None:
-    """Say that a web server can hear. `resuming` is for one that has just been unable to."""
+    """Record that a web server is up. With `resuming`, it has just started or had an outage."""
     now, watching = clock.now(), list(Cluster.objects.filter(heartbeat_ttl__isnull=False))
     if not watching:
         return
-    pulse = Pulse.objects.filter(pk=Pulse.WEB)
-    if resuming or not pulse.filter(at__gte=now - _LONGEST_GAP).exists():
+    if resuming or not ProcessHeartbeat.seen_since(ProcessHeartbeat.WEB, now - _LONGEST_GAP):
         for cluster in watching:
             with suppress(NoSuchCluster), cluster_lock(cluster) as row:
                 heartbeats_restart(row, _period(row))
-        sql.upsert(Pulse, [(Pulse.WEB, now)], key=("id",), always=("at",))
+        ProcessHeartbeat.record(ProcessHeartbeat.WEB, now)
         return
-    with sql.unsynced_write():
+    with unsynced_write():
         # Never backwards, or a server whose clock is behind would make the others see a gap.
-        pulse.filter(at__lt=now).update(at=now)
+        ProcessHeartbeat.objects.filter(pk=ProcessHeartbeat.WEB, at__lt=now).update(at=now)
 
 
 def heartbeats_restart(cluster: Cluster, ttl: float | None) -> None:
@@ -67,7 +63,7 @@ def heartbeats_restart(cluster: Cluster, ttl: float | None) -> None:
 
 
 def heartbeats_missed(cluster: Cluster, now: float) -> QuerySet[Node]:
-    heard_until = Subquery(Pulse.objects.filter(pk=Pulse.WEB).values("at"))
+    heard_until = Subquery(ProcessHeartbeat.objects.filter(pk=ProcessHeartbeat.WEB).values("at"))
     due = Node.objects.filter(cluster=cluster, heartbeat_due__lte=now)
     return due.filter(heartbeat_due__lte=heard_until)
 

@@ -13,22 +13,14 @@ from django.db.models import Q, QuerySet
 from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor, Forbidden
 from schedweb.control.models import Node, Role, Token, User
-from schedweb.control.models.users import BoundNode, bound_nodes
-from schedweb.control.store import sql
+from schedweb.control.models.users import BoundNode
 from schedweb.control.store.history import audit, storable
+from schedweb.control.store.queries import token_user
 from schedweb.domain.errors import Refused
 
 PREFIX = "sw_"  # lets secret scanners know one
 MAX_NAME_LENGTH = 100
 MAX_NODES = 100
-_USER_FIELDS = ("id", "username", "role", "is_active", "is_limited")
-_LOOK_UP = f"""
-    SELECT t.id, t.role, t.expires_at, t.last_used_at, t.node_data,
-        {", ".join(f"u.{name}" for name in _USER_FIELDS)}
-    FROM control_token t JOIN control_user u ON u.id = t.user_id
-    WHERE t.digest = %s AND t.revoked_at IS NULL AND (t.expires_at IS NULL OR t.expires_at > %s)
-        AND u.is_active
-"""
 
 
 class NewToken(NamedTuple):
@@ -122,17 +114,14 @@ def tokens_made_by(token: Token) -> list[Token]:
 
 def token_authenticate(secret: str) -> User | None:
     """The user whose good token this is, able to do no more than the token's role allows."""
-    now = clock.now()
-    found = sql.fetch(_LOOK_UP, digest_of(secret), now)
+    digest, now = digest_of(secret), clock.now()
+    found = token_user(digest, now)
     if not found:
         return None
-    token_id, role, expires_at, last_used_at, node_data, *fields = found[0]
+    user, last_used_at = found
     if last_used_at is None or now - last_used_at > 60:
         with suppress(OperationalError):  # a full disk must not keep people from reading
-            Token.objects.filter(pk=token_id).update(last_used_at=now)
-    user = User.from_db("default", _USER_FIELDS, fields)
-    user.token_id, user.token_role, user.token_expires_at = token_id, role, expires_at
-    user.token_nodes = bound_nodes(node_data)
+            Token.objects.filter(digest=digest).update(last_used_at=now)
     return user
 
 

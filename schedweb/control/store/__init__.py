@@ -1,1 +1,1 @@
-"""Between the tables and the engine's values. All hand-written SQL for them is here."""
+"""Converts between the tables and the engine's values. All hand-written SQL is here."""

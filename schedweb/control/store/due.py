@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from schedweb.control.models import Pulse
+from schedweb.control.models import ProcessHeartbeat
 from schedweb.control.store import sql
 from schedweb.domain.job import JobKey
 
@@ -10,6 +10,8 @@ _IS_DUE = "status = 'pending' AND (due_at IS NULL OR due_at <= %s)"
 
 
 class Due(NamedTuple):
+    """A pending evaluation whose time has come."""
+
     evaluation_id: str
     key: JobKey
     priority: int
@@ -39,7 +41,9 @@ def unattended_clusters(now: float, only: int | None = None) -> list[int]:
             OR EXISTS (SELECT 1 FROM control_evaluation WHERE cluster_id = c.id AND {_IS_DUE})
             OR c.heartbeat_ttl IS NOT NULL AND c.id IN (
                 SELECT cluster_id FROM control_node WHERE heartbeat_due <= %s
-                AND heartbeat_due <= (SELECT at FROM control_pulse WHERE id = {Pulse.WEB})
+                AND heartbeat_due <= (
+                    SELECT at FROM control_processheartbeat WHERE id = {ProcessHeartbeat.WEB}
+                )
             )
         ) ORDER BY id
         """,

@@ -13,6 +13,7 @@ from schedweb.control.access import Actor
 from schedweb.control.models import Allocation, AuditEntry, Blob, DecisionRecord
 from schedweb.control.models.history import MAX_MESSAGE_BYTES
 from schedweb.control.store import sql
+from schedweb.control.store.database import chunks, consistent_read
 from schedweb.engine.record import archive
 from schedweb.engine.record.entries import Record
 from schedweb.engine.state.arrays import Labels
@@ -59,10 +60,10 @@ def load_record(cluster_id: int, evaluation_id: str) -> Record | None:
 
 
 def load_records(cluster_id: int, evaluation_ids: Sequence[str]) -> Iterator[tuple[str, Record]]:
-    """Those of a page's worth that are still kept, each with its evaluation's id."""
+    """The records that are still kept, by evaluation id. Ask for a page of ids at most."""
     if not evaluation_ids:
         return
-    with sql.consistent_read():
+    with consistent_read():
         found = sql.fetch(
             "SELECT evaluation_id, digests, data FROM control_decisionrecord"
             f" WHERE cluster_id = %s AND evaluation_id IN ({sql.marks(evaluation_ids)})",
@@ -77,7 +78,7 @@ def load_records(cluster_id: int, evaluation_ids: Sequence[str]) -> Iterator[tup
 
 
 def evicting_evaluations(cluster_id: int) -> set[str]:
-    """The ids of those whose records say why the allocations that are kept were evicted."""
+    """The ids of the evaluations that evicted the cluster's stored allocations."""
     victims = Allocation.objects.filter(cluster_id=cluster_id, desired="evict").only("data")
     return {row.value.evicted_in for row in victims.iterator()}
 
@@ -86,7 +87,7 @@ def _find_blobs(columns: str, cluster_id: int, digests: Iterable[str]) -> list[A
     select = f"SELECT {columns} FROM control_blob WHERE cluster_id = %s AND digest IN"
     return [
         row
-        for some in sql.chunks(digests)
+        for some in chunks(digests)
         for row in sql.fetch(f"{select} ({sql.marks(some)})", cluster_id, *some)
     ]
 
@@ -102,7 +103,7 @@ def save_events(cluster_id: int, events: Sequence[Event], now: float) -> None:
 
 
 def event_evaluation(cluster_id: int, event: Event) -> str:
-    """The completed evaluation that an earlier event in these very words links to, or ""."""
+    """The completed evaluation that an earlier event with the same words links to, or ""."""
     same = models.Event.objects.filter(cluster_id=cluster_id, fingerprint=_fingerprint(event))
     linked = models.Evaluation.objects.filter(
         cluster_id=cluster_id, status="complete", evaluation_id__in=same.values("evaluation_id")
@@ -117,10 +118,10 @@ def detach_events(cluster_id: int, before: Snapshot, change: Change) -> None:
     """
     jobs = {key for key, _ in change.jobs if key not in before.jobs}
     names = [name for name in change.reservations if name not in before.reservations]
-    earlier = [Q(reservation__in=some) for some in sql.chunks(names)] + [
+    earlier = [Q(reservation__in=some) for some in chunks(names)] + [
         Q(namespace=namespace, job_id__in=some)
         for namespace in {key.namespace for key in jobs}
-        for some in sql.chunks(key.id for key in jobs if key.namespace == namespace)
+        for some in chunks(key.id for key in jobs if key.namespace == namespace)
     ]
     unique = Concat(Value("detached-"), Cast("pk", TextField()), output_field=TextField())
     for condition in earlier:

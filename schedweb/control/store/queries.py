@@ -82,9 +82,9 @@ def save_evaluations(evaluations: Sequence[Evaluation]) -> None:
 def save_cluster_index(cluster: Cluster) -> None:
     """Store the columns that every write changes."""
     sql.execute(
-        'UPDATE control_cluster SET "index" = %s, stamp = %s, due_at = %s, tally = %s'
+        'UPDATE control_cluster SET "index" = %s, stamp = %s, due_at = %s, totals = %s'
         " WHERE id = %s",
-        *(cluster.index, cluster.stamp, cluster.due_at, cluster.tally, cluster.pk),
+        *(cluster.index, cluster.stamp, cluster.due_at, cluster.totals, cluster.pk),
     )
 
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from schedweb.control import clock
 from schedweb.control.models import Evaluation
-from schedweb.control.store import tally
+from schedweb.control.store import totals
 from schedweb.control.store.due import Due
 from schedweb.control.store.history import event_evaluation, storable
 from schedweb.control.store.snapshots import Indexed
@@ -36,6 +36,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Decided:
+    """A decision that is not yet committed, with the snapshot that it was made on."""
+
     due: Due
     index: int  # the last write that the decision knew of
     decided_on: Snapshot
@@ -45,6 +47,8 @@ class Decided:
 
 @dataclass(frozen=True, slots=True)
 class Failed:
+    """An evaluation that crashed or ran out of time."""
+
     due: Due
     index: int
     cause: str
@@ -58,7 +62,7 @@ def decide_batch(cluster_name: str, start: Indexed, queue: Sequence[Due]) -> lis
     attempts: list[Attempt] = []
     snapshot, until, woken_priority = start.snapshot, time.monotonic() + BATCH_SECONDS, -1
     for due in queue:
-        # The rest must wait for a newer snapshot, or for work that has just come to outrank them.
+        # The rest must wait for a newer snapshot, or behind newly woken work of higher priority.
         if due.asked_index > start.index or due.priority <= woken_priority:
             break
         log.debug("Deciding.", extra=_about(cluster_name, due))
@@ -77,7 +81,7 @@ def decide_batch(cluster_name: str, start: Indexed, queue: Sequence[Due]) -> lis
 def commit_batch(write: Write, attempts: Sequence[Attempt]) -> bool:
     """Take every attempt that still holds, and say whether all did. The rest stay pending."""
     write.open_evaluations.load(attempt.due.key for attempt in attempts)
-    return all([_commit(write, attempt) for attempt in attempts])  # noqa: C419 (no short cut)
+    return all([_commit(write, attempt) for attempt in attempts])  # noqa: C419 (each must run)
 
 
 def crash_cause(error: Exception) -> str:
@@ -121,7 +125,7 @@ def _commit(write: Write, attempt: Attempt) -> bool:
         _fail(write, evaluation, attempt.cause)
     elif not _conclude(write, evaluation, attempt):
         return False
-    tally.count(write.cluster, evaluation)
+    totals.count(write.cluster, evaluation)
     log.debug("Committing.", extra=_about(write.cluster.name, attempt.due))
     outcome = {"status": evaluation.status, "seconds": round(evaluation.seconds or 0, 4)}
     level = logging.WARNING if evaluation.status == "failed" else logging.INFO
@@ -144,7 +148,7 @@ def _conclude(write: Write, evaluation: Evaluation, attempt: Decided) -> bool:
         return False
     write.conclude(evaluation, attempt.packed_decision)
     if repeated and decision.job in write.snapshot.waiting:
-        evaluation.status = "blocked"  # so that retries with no news, however many, add no rows
+        evaluation.status = "blocked"  # so that retries with the same result add no rows
     return True
 
 

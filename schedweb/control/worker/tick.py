@@ -1,11 +1,10 @@
-"""Once a second: ring for whatever has come due, and for work whose worker has gone."""
+"""Once a second: wake a worker for whatever has come due, or has lost its worker."""
 
 from collections.abc import Container
 
 from schedweb.control import clock, dispatch
-from schedweb.control.models import Pulse
-from schedweb.control.selectors.health import PULSE_SECONDS
-from schedweb.control.store import sql
+from schedweb.control.models import ProcessHeartbeat
+from schedweb.control.selectors.health import WORKER_HEARTBEAT_SECONDS
 from schedweb.control.store.due import unattended_clusters
 
 
@@ -17,19 +16,18 @@ class _SinceLastTick:
 def tick_if_crowded_out(served: int) -> None:
     """Call this after a turn. Behind many busy clusters, every tick expires before it is reached.
 
-    The clusters served since the last tick ring for themselves, and get no second message.
+    The clusters served since the last tick send their own messages, and get no second one.
     """
     _SinceLastTick.served.add(served)
-    if clock.now() - _SinceLastTick.started > PULSE_SECONDS:
-        tick(but_for=_SinceLastTick.served)
+    if clock.now() - _SinceLastTick.started > WORKER_HEARTBEAT_SECONDS:
+        tick(skip=_SinceLastTick.served)
 
 
-def tick(but_for: Container[int] = ()) -> None:
+def tick(skip: Container[int] = ()) -> None:
     now = clock.now()
     _SinceLastTick.started, _SinceLastTick.served = now, set()
     for cluster_id in unattended_clusters(now):
-        if cluster_id not in but_for:
+        if cluster_id not in skip:
             dispatch.wake_worker(cluster_id)
-    fresh = "SELECT 1 FROM control_pulse WHERE id = %s AND at > %s"
-    if not sql.fetch(fresh, Pulse.WORKERS, now - PULSE_SECONDS):
-        sql.upsert(Pulse, [(Pulse.WORKERS, now)], key=("id",), always=("at",))
+    if not ProcessHeartbeat.seen_since(ProcessHeartbeat.WORKERS, now - WORKER_HEARTBEAT_SECONDS):
+        ProcessHeartbeat.record(ProcessHeartbeat.WORKERS, now)

@@ -28,7 +28,7 @@ from schedweb.control.worker.attempts import (
 from schedweb.control.write.transaction import cluster_lock, cluster_write
 from schedweb.engine.lifecycle import timers
 
-TURN_SECONDS = 1.0  # then other clusters, and the tick, get theirs
+TURN_SECONDS = 1.0  # then other clusters and the tick get a turn
 BATCH_SIZE = 100
 OPTIMISTIC_TRIES = 2  # then it decides under the lock, where nothing can conflict
 TIMER_RETRY_SECONDS = 30.0
@@ -39,9 +39,9 @@ log = logging.getLogger(__name__)
 
 
 def work(cluster_id: int) -> None:
-    """Answer the doorbell. It may have rung twice, or for work that is already done."""
+    """Handle a message. It may be a duplicate, or be about work that is already done."""
     if unattended_clusters(clock.now(), only=cluster_id) and take_turn(cluster_id):
-        # Nobody rings for a leased cluster, so look again now that the lease is given up.
+        # No message is sent for a leased cluster, so look again now that the lease is released.
         for unattended in unattended_clusters(clock.now(), only=cluster_id):
             dispatch.wake_worker(unattended)
 
@@ -68,17 +68,19 @@ def take_turn(cluster_id: int) -> bool:
     return True
 
 
-def _is_circumstance(error: Exception) -> bool:
-    """If so, the work is not to blame. It stays due, and the tick rings for it again."""
+def _is_transient(error: Exception) -> bool:
+    """If so, the work is not to blame. It stays due, and the tick sends another message."""
     return isinstance(error, LeaseLost | NoSuchCluster) or is_outage(error)
 
 
 class _Turn:
+    """About a second of work on one cluster, under its lease."""
+
     def __init__(self, lease: Lease[Cluster], cluster: Cluster) -> None:
         self._lease, self._cluster = lease, cluster
         # After a death or a crash, one at a time, to find out which evaluation is to blame.
         self._batch_size = 1 if lease.was_abandoned else BATCH_SIZE
-        self._waited_for_nodes = lease.was_abandoned  # they have had the lease's time
+        self._waited_for_nodes = lease.was_abandoned  # the wait for the lease was long enough
 
     def run(self) -> None:
         until = time.monotonic() + TURN_SECONDS
@@ -104,7 +106,7 @@ class _Turn:
                     write.apply(timers.tick(write.snapshot, write.now))
                     write.cluster.due_at = timers.next_due(write.snapshot, write.now)
         except Exception as error:
-            if _is_circumstance(error):
+            if _is_transient(error):
                 raise
             log.exception("The timers crashed.", extra={"cluster": self._cluster.name})
             later = clock.now() + TIMER_RETRY_SECONDS
@@ -135,7 +137,7 @@ class _Turn:
         return True
 
     def _wait_for_nodes(self) -> None:
-        """Nodes fail by the rack. Deciding between two reports may move work to the next to go."""
+        """Let a burst of node failures end, or work may move to the node that fails next."""
         self._waited_for_nodes, until = True, time.monotonic() + NODES_WAIT_SECONDS
         while time.monotonic() < until:
             seen = snapshot_of(self._cluster).nodes
@@ -163,13 +165,14 @@ class _Turn:
                     attempts = decide_batch(row.name, start, queue)
                 held = commit_batch(write, attempts)
         except Exception as error:
-            if _is_circumstance(error):
+            if _is_transient(error):
                 raise
-            return self._blame(attempts, error)
+            return self._isolate_failure(attempts, error)
         self._cluster = row
         return held
 
-    def _blame(self, attempts: Sequence[Attempt], error: Exception) -> bool:
+    def _isolate_failure(self, attempts: Sequence[Attempt], error: Exception) -> bool:
+        """Retry a batch one evaluation at a time, and fail the one that cannot be committed."""
         if len(attempts) > 1:
             self._batch_size = 1
             return False

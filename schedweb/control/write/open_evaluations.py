@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterable
 
 from schedweb.control.models import Evaluation
-from schedweb.control.store import sql
+from schedweb.control.store import queries
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import WOKEN, Trigger
 from schedweb.engine.state.snapshot import Snapshot
@@ -17,6 +17,8 @@ SHARED_DELAY = 5.0  # delayed triggers this close together share an evaluation
 
 
 class OpenEvaluations:
+    """A write's working copy of pending and blocked evaluations. `save` stores those it changed."""
+
     def __init__(self, cluster_id: int, index: int, now: float) -> None:
         self._cluster_id, self._index, self._now = cluster_id, index, now
         self._by_job: dict[JobKey, list[Evaluation]] = {}
@@ -28,13 +30,9 @@ class OpenEvaluations:
     def load(self, keys: Iterable[JobKey]) -> None:
         """Read in one go what the other methods will need for these jobs."""
         new: dict[JobKey, list[Evaluation]] = {key: [] for key in keys if key not in self._by_job}
-        for ids in sql.chunks({key.id for key in new}):
-            condition = "status IN ('pending', 'blocked') AND cluster_id = %s AND job_id IN ({})"
-            for row in sql.find(
-                Evaluation, condition.format(sql.marks(ids)), self._cluster_id, *ids
-            ):
-                if row.key in new:
-                    new[row.key].append(row)
+        for row in queries.open_evaluations(self._cluster_id, {key.id for key in new}):
+            if row.key in new:
+                new[row.key].append(row)
         self._by_job |= new
 
     def pending(self, key: JobKey, evaluation_id: str) -> Evaluation | None:
@@ -55,7 +53,7 @@ class OpenEvaluations:
         if evaluation:
             evaluation.priority = max(evaluation.priority, trigger.priority)
             if not woken and evaluation.trigger == WOKEN:
-                # Whoever asked must not take the last retry's outcome for their answer.
+                # Clear the last retry's outcome, or the caller would read it as the new one.
                 evaluation.trigger = trigger.reason
                 evaluation.decided_at = evaluation.fits = None
             elif (evaluation.trigger, trigger.reason) == ("job-deregister", "job-register"):
@@ -80,7 +78,7 @@ class OpenEvaluations:
                 self.touch(evaluation)
             return
         if not blocked and any(e.trigger == WOKEN for e in self._with(key, "pending")):
-            return  # it is awake
+            return  # its blocked evaluation has been woken already
         trigger = Trigger(key, WOKEN, waiting.priority)
         evaluation = self.touch(blocked[0] if blocked else self.add(trigger, snapshot))
         evaluation.status, evaluation.priority = "blocked", waiting.priority
@@ -119,7 +117,7 @@ class OpenEvaluations:
         return evaluation
 
     def save(self) -> None:
-        sql.save(list(self._touched.values()), key=("cluster_id", "evaluation_id"))
+        queries.save_evaluations(list(self._touched.values()))
 
     def _delayed(self, trigger: Trigger, due_at: float, snapshot: Snapshot) -> Evaluation:
         for evaluation in self._with(trigger.job, "pending"):

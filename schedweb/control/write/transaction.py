@@ -1,4 +1,4 @@
-"""The one way to change a cluster: lock it, settle the change, and store all that follows."""
+"""The one way to change a cluster: lock it, apply the change, and store all its effects."""
 
 import secrets
 from collections.abc import Callable, Iterator
@@ -10,8 +10,8 @@ from django.db import connection, transaction
 
 from schedweb.control import access, clock, dispatch
 from schedweb.control.access import Ability, Actor
-from schedweb.control.models import Cluster, Evaluation
-from schedweb.control.store import history, snapshots, sql
+from schedweb.control.models import Cluster, Evaluation, Reservation
+from schedweb.control.store import history, queries, snapshots
 from schedweb.control.store.save import Saver, as_json
 from schedweb.control.write.open_evaluations import OpenEvaluations
 from schedweb.domain.errors import Refused
@@ -29,12 +29,12 @@ Operation = Callable[[Snapshot, float], Change]
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What a write left behind."""
+    """The result of a write: the new state, the change, and the evaluations that it queued."""
 
     index: int
     snapshot: Snapshot
     change: Change
-    evaluations: dict[JobKey, str]  # the ids of those that it asked for, but for delayed ones
+    evaluations: dict[JobKey, str]  # ids, without delayed ones
     subject: JobKey | None = None  # the job or reservation that it was about
 
     @property
@@ -73,7 +73,7 @@ class Write:
         self._change = Change()
         self._events: list[Event] = []
         self._records: dict[str, archive.Packed] = {}
-        self._messages: list[tuple[str, str, int, str]] = []
+        self._reservation_evaluations: dict[str, Evaluation] = {}
         self._evaluations: dict[JobKey, str] = {}
         self._due_at = cluster.due_at
 
@@ -81,7 +81,7 @@ class Write:
         self.accept(apply_with_effects(self.snapshot, change, self.now), decision)
 
     def accept(self, applied: Applied, decision: Decision | None = None) -> None:
-        """Take a change that was settled on this very snapshot."""
+        """Take a change whose effects were worked out on the current snapshot."""
         self._events += events_of(self.snapshot, applied.change, decision)
         self._change.absorb(applied.change)
         self.snapshot = applied.snapshot
@@ -109,8 +109,7 @@ class Write:
         self.open_evaluations.touch(evaluation)
         self._records[evaluation.evaluation_id] = packed_decision.packed
         if decision.job.is_reservation and decision.job.id in decision.change.reservations:
-            about = (self.cluster.pk, decision.job.id)
-            self._messages.append((packed_decision.summary, evaluation.evaluation_id, *about))
+            self._reservation_evaluations[decision.job.id] = evaluation
 
     def audit(self, action: str, target: JobKey | str, detail: str = "") -> None:
         history.audit(self.user, action, _name(target), detail, self.cluster.name)
@@ -130,11 +129,10 @@ class Write:
         Saver(cluster.pk, cluster.index, self.now, username, self._before, self.snapshot).save(
             change
         )
-        sql.execute_many(
-            "UPDATE control_reservation SET message = %s, evaluation_id = %s"
-            " WHERE cluster_id = %s AND name = %s",
-            self._messages,
-        )
+        for name, evaluation in self._reservation_evaluations.items():
+            Reservation.objects.filter(cluster=cluster, name=name).update(
+                message=evaluation.summary, evaluation_id=evaluation.evaluation_id
+            )
         self._enqueue()
         history.save_records(cluster.pk, self._records)
         history.detach_events(cluster.pk, self._before, change)
@@ -165,21 +163,17 @@ class Write:
             cluster.mode, cluster.policy_data = policy.mode, as_json(policy)
             cluster.policy_index = cluster.index
             cluster.save(update_fields=["mode", "policy_data", "policy_index"])
-        sql.execute(
-            'UPDATE control_cluster SET "index" = %s, stamp = %s, due_at = %s, tally = %s'
-            " WHERE id = %s",
-            *(cluster.index, cluster.stamp, cluster.due_at, cluster.tally, cluster.pk),
-        )
+        queries.save_cluster_index(cluster)
 
 
 @contextmanager
 def cluster_lock(cluster: Cluster) -> Iterator[Cluster]:
     """Open a transaction in which nobody else writes to the cluster, and give its present row."""
     with transaction.atomic():
-        rows = sql.find(Cluster, "id = %s" + sql.for_update(), cluster.pk)
-        if not rows:
+        row = queries.cluster_by_id(cluster.pk, lock=True)
+        if row is None:
             raise access.NoSuchCluster(cluster.name)
-        yield rows[0]
+        yield row
 
 
 @contextmanager

@@ -3,12 +3,10 @@
 import secrets
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
 from typing import IO, Any
 
 from django.apps import apps
 from django.core.exceptions import ValidationError
-from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.state import ProjectState
@@ -16,28 +14,27 @@ from django.db.models import F, Field, Model
 from django.db.models.functions import Greatest
 
 from schedweb.control.encryption import reencrypt
-from schedweb.control.models import Cluster
-from schedweb.control.store import sql
+from schedweb.control.models import Cluster, User
+from schedweb.control.store import bulk
 from schedweb.control.store.history import audit
+from schedweb.control.store.locks import exclusive_transaction
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import count, moment
 from schedweb.site.backup import file
-from schedweb.site.backup.exclusive import sole_transaction
-from schedweb.site.backup.tables import SEALED_PREFIX, kept_columns, kept_tables
+from schedweb.site.backup.tables import ENCRYPTED_PREFIX, kept_columns, kept_tables
 from schedweb.site.schema import ensure_schema
 
-_ROWS_AT_ONCE = 200
 _LEASE_COLUMNS = ("lease_holder", "lease_until")  # their holders are gone
 
 
 def backup_restore(stream: IO[bytes], *, replace: bool) -> file.Header:
     header, tables = file.read(stream)
-    with sole_transaction():
+    with exclusive_transaction():
         present = _our_tables()
         if not replace:
             _refuse_to_overwrite(present)
         last_index = _last_index(present)
-        _drop(present)
+        bulk.drop_tables(present)
         models = kept_tables(_migrate_to(header.migrations))
         _fill(models, tables, header.encryption_key)
         _outdate_snapshots(last_index)
@@ -59,10 +56,8 @@ def _our_tables() -> list[str]:
 def _refuse_to_overwrite(present: list[str]) -> None:
     held = [
         count(number, noun)
-        for noun in ("cluster", "user")
-        if f"control_{noun}" in present
-        for (number,) in sql.fetch(f"SELECT COUNT(*) FROM control_{noun}")
-        if number
+        for noun, model in (("cluster", Cluster), ("user", User))
+        if model._meta.db_table in present and (number := model.objects.count())
     ]
     if held:
         raise Refused(
@@ -77,12 +72,6 @@ def _last_index(present: list[str]) -> int:
     return max(Cluster.objects.values_list("index", flat=True), default=0)
 
 
-def _drop(tables: list[str]) -> None:
-    cascade = " CASCADE" if connection.vendor == "postgresql" else ""
-    for table in tables:
-        sql.execute(f"DROP TABLE {connection.ops.quote_name(table)}{cascade}")
-
-
 def _migrate_to(migrations: list[tuple[str, str]]) -> ProjectState:
     executor = MigrationExecutor(connection)
     graph = executor.loader.graph
@@ -94,21 +83,17 @@ def _migrate_to(migrations: list[tuple[str, str]]) -> ProjectState:
 
 
 def _fill(models: dict[str, type[Model]], tables: Iterator[file.Table], key: str) -> None:
-    if connection.vendor == "postgresql":  # the migrations have made some immediate
-        sql.execute("SET CONSTRAINTS ALL DEFERRED")
-    for heading, rows in tables:
-        model = models.get(heading.table)
-        if model is None or set(heading.columns) != set(kept_columns(model)):
-            raise Refused(f"The backup's table {heading.table} does not match its migrations.")
-        _load(model, file.Table(heading, rows), key)
     try:
-        connection.check_constraints()
+        with bulk.filling(list(models.values())):
+            for heading, rows in tables:
+                model = models.get(heading.table)
+                if model is None or set(heading.columns) != set(kept_columns(model)):
+                    raise Refused(
+                        f"The backup's table {heading.table} does not match its migrations."
+                    )
+                _load(model, file.Table(heading, rows), key)
     except IntegrityError as error:
         raise Refused(f"The backup's rows do not fit together: {error}") from None
-    for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
-        sql.execute(statement)
-    if connection.vendor == "postgresql":  # or its first plans would be for empty tables
-        sql.execute(f"ANALYZE {', '.join(map(connection.ops.quote_name, models))}")
 
 
 def _load(model: type[Model], table: file.Table, key: str) -> None:
@@ -117,8 +102,7 @@ def _load(model: type[Model], table: file.Table, key: str) -> None:
     readers = [partial(_stored, field, _reader(field, key)) for field in fields]
     rows = ([read(value) for read, value in zip(readers, row, strict=True)] for row in table.rows)
     try:
-        while batch := list(islice(rows, _ROWS_AT_ONCE)):
-            sql.upsert(model, batch, always=tuple(str(field.column) for field in fields))
+        bulk.insert_rows(model, tuple(str(field.column) for field in fields), rows)
     except (DataError, IntegrityError, ValidationError, ValueError, TypeError) as error:
         raise Refused(f"A row of {table.heading.table} cannot be restored: {error}") from None
 
@@ -126,7 +110,7 @@ def _load(model: type[Model], table: file.Table, key: str) -> None:
 def _reader(field: Field[Any, Any], key: str) -> Callable[[Any], Any]:
     if field.name in _LEASE_COLUMNS:
         return lambda _: field.get_default()
-    if field.name.startswith(SEALED_PREFIX):
+    if field.name.startswith(ENCRYPTED_PREFIX):
         return partial(reencrypt, old_key=key)
     return field.to_python
 

@@ -9,20 +9,18 @@ from django.db.models import Model
 
 from schedweb.control import clock
 from schedweb.control.encryption import decrypt, encryption_key
-from schedweb.control.store import sql
+from schedweb.control.store.bulk import ROWS_AT_ONCE
+from schedweb.control.store.database import allow_idle_transaction, consistent_read
 from schedweb.domain.errors import Refused
 from schedweb.site.backup import file
-from schedweb.site.backup.tables import SEALED_PREFIX, kept_columns, kept_tables
+from schedweb.site.backup.tables import ENCRYPTED_PREFIX, kept_columns, kept_tables
 from schedweb.site.schema import applied_migrations
-
-_ROWS_AT_ONCE = 200  # a row may hold a whole job file or record
 
 
 def backup_save(stream: IO[bytes]) -> int:
-    """Write the database as of one moment. Return how many secrets this key cannot unseal."""
-    with sql.consistent_read():
-        if connection.vendor == "postgresql":  # the stream's reader may be slow
-            sql.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+    """Write the database as of one moment. Return how many secrets this key cannot decrypt."""
+    with consistent_read():
+        allow_idle_transaction()  # the stream's reader may be slow
         loader = MigrationLoader(connection)
         migrations = applied_migrations(loader)
         models = kept_tables(loader.project_state(migrations))
@@ -38,13 +36,13 @@ def backup_save(stream: IO[bytes]) -> int:
 def _table(model: type[Model]) -> file.Table:
     columns, rows = kept_columns(model), model._base_manager.order_by("pk")
     heading = file.Heading(model._meta.db_table, columns, rows.count())
-    return file.Table(heading, rows.values_list(*columns).iterator(_ROWS_AT_ONCE))
+    return file.Table(heading, rows.values_list(*columns).iterator(ROWS_AT_ONCE))
 
 
 def _unreadable_secrets(model: type[Model]) -> int:
     return sum(
-        decrypt(sealed) is None
+        decrypt(encrypted) is None
         for column in kept_columns(model)
-        if column.startswith(SEALED_PREFIX)
-        for sealed in model._base_manager.values_list(column, flat=True)
+        if column.startswith(ENCRYPTED_PREFIX)
+        for encrypted in model._base_manager.values_list(column, flat=True)
     )

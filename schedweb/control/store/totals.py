@@ -13,7 +13,7 @@ from schedweb.control.models import Cluster, Evaluation
 BOUNDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0)  # seconds; the last bucket has no bound
 
 
-class Tally(msgspec.Struct):
+class Totals(msgspec.Struct):
     failed: int = 0
     placements: int = 0
     evictions: int = 0
@@ -21,8 +21,8 @@ class Tally(msgspec.Struct):
     buckets: list[int] = msgspec.field(default_factory=lambda: [0] * (len(BOUNDS) + 1))
 
     @classmethod
-    def of(cls, cluster: Cluster) -> "Tally":
-        return msgspec.json.decode(cluster.tally, type=cls)
+    def of(cls, cluster: Cluster) -> "Totals":
+        return msgspec.json.decode(cluster.totals, type=cls)
 
     @property
     def decided(self) -> int:
@@ -31,12 +31,12 @@ class Tally(msgspec.Struct):
 
 def count(cluster: Cluster, evaluation: Evaluation) -> None:
     """Add an attempt that has just ended to the locked row, which its write will store."""
-    tally = Tally.of(cluster)
+    totals = Totals.of(cluster)
     if evaluation.status == "failed":
-        tally.failed += 1
+        totals.failed += 1
     else:
-        tally.placements += evaluation.placements
-        tally.evictions += evaluation.evictions
-        tally.seconds += evaluation.seconds or 0
-        tally.buckets[bisect_left(BOUNDS, evaluation.seconds or 0)] += 1
-    cluster.tally = msgspec.json.encode(tally).decode()
+        totals.placements += evaluation.placements
+        totals.evictions += evaluation.evictions
+        totals.seconds += evaluation.seconds or 0
+        totals.buckets[bisect_left(BOUNDS, evaluation.seconds or 0)] += 1
+    cluster.totals = msgspec.json.encode(totals).decode()
