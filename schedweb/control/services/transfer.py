@@ -1,6 +1,6 @@
 """A whole cluster out to a folder's contents, and back in as a new cluster."""
 
-from dataclasses import replace
+import copy
 
 import msgspec
 from django.db import transaction
@@ -41,13 +41,14 @@ def cluster_import(*, user: Actor, name: str, contents: Contents) -> Cluster:
     with transaction.atomic():
         cluster = cluster_create(user=user, name=name, settings=settings)
         with cluster_write(cluster, user) as write:
-            _restore(write, replace(contents.change, policy=None))
+            _restore(write, copy.copy(contents.change))
             write.audit("cluster.import", name)
     return write.cluster
 
 
 def _restore(write: Write, change: Change) -> None:
-    # These nodes and allocations are not news, so they are taken in with no consequences.
+    change.policy = None  # the cluster was created with it
+    # These nodes and allocations are not new, so they are applied without their effects.
     snapshot = write.snapshot.apply(change)
     write.accept(Applied(snapshot, change, next_due(snapshot)))
     in_motion = (a for a in change.allocations.values() if a.status == "pending" or not a.live)

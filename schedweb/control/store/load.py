@@ -12,9 +12,9 @@ from schedweb.domain.job import Job, JobKey
 from schedweb.domain.node import Node
 from schedweb.domain.queue import Waiting
 from schedweb.domain.reservation import Reservation
-from schedweb.engine.state.change import Change, Entity
+from schedweb.engine.state.change import Change
 
-E = TypeVar("E", bound=Entity)
+E = TypeVar("E", bound=msgspec.Struct)
 
 _TABLES: dict[type, str] = {
     Node: "control_node",

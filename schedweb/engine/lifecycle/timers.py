@@ -1,49 +1,61 @@
 """What happens when time passes."""
 
-from collections.abc import Iterable, Iterator
-
 from msgspec.structs import replace
 
-from schedweb.domain.deployment import Deployment
-from schedweb.domain.job import Job, JobKey
-from schedweb.domain.node import Node
-from schedweb.domain.queue import SWEEP_INTERVAL, WOKEN, Trigger, Waiting
-from schedweb.domain.reservation import Reservation
+from schedweb.domain.job import JobKey
+from schedweb.domain.queue import SWEEP_INTERVAL, WOKEN, Trigger
 from schedweb.engine.evaluation import gangs
 from schedweb.engine.lifecycle import deployments, drains, launches, reservations
 from schedweb.engine.lifecycle.waking import wake
 from schedweb.engine.state.change import Change
+from schedweb.engine.state.kinds import DEPLOYMENTS, KINDS, NODES, RESERVATIONS
 from schedweb.engine.state.snapshot import Snapshot
 
-Timed = Node | Job | Deployment | Reservation | Waiting | None
+_TIMED = [kind for kind in KINDS if kind.timers]
 
 
 def tick(snapshot: Snapshot, now: float) -> Change:
     """Everything that has fallen due."""
     change = drains.advance(snapshot, now)
     for deployment in snapshot.deployments.values():
-        if any(time <= now for time in _times(deployment)):
+        if DEPLOYMENTS.is_due(deployment, now):
             change.absorb(deployments.advance(snapshot.apply(change), deployment.job, now))
     for job in snapshot.jobs.values():
         if job.next_launch is not None and job.next_launch <= now:
             change.absorb(launches.launch_due(snapshot, job, now))
     for reservation in snapshot.reservations.values():
-        if any(time <= now for time in _times(reservation)):
+        if RESERVATIONS.is_due(reservation, now):
             change.absorb(reservations.end(snapshot, reservation, "expired"))
     for key, entry in snapshot.waiting.items():
         if entry.gang_deadline is not None and entry.gang_deadline <= now:
             change.absorb(_time_out_gang(snapshot, key))
         elif entry.tried_at + SWEEP_INTERVAL <= now and key not in change.waiting:
             change.put(wake(entry))
+    change.absorb(_declared_timers(snapshot, now))
+    return change
+
+
+def _declared_timers(snapshot: Snapshot, now: float) -> Change:
+    """What is due among the kinds that say for themselves what a timer does."""
+    change = Change()
+    for kind in KINDS:
+        if kind.when_due is None:
+            continue
+        for value in (each for each in snapshot.values(kind) if kind.is_due(each, now)):
+            if (successor := kind.when_due(value, now)) is None:
+                change.remove(kind, kind.key(value))
+            else:
+                change.put(successor)
     return change
 
 
 def next_due(snapshot: Snapshot, now: float | None = None) -> float | None:
-    """When `tick` next has something to do. Work that it woke at `now` waits a whole turn."""
-    s = snapshot
-    timed = (s.nodes.draining, s.jobs.values(), s.deployments.values(), s.reservations.values())
+    """When `tick` next has something to do. What is still due at `now` waits a sweep interval."""
     times = [
-        time for kind in (*timed, s.waiting.values()) for each in kind for time in _times(each)
+        time
+        for kind in _TIMED
+        for value in (snapshot.nodes.draining if kind is NODES else snapshot.values(kind))
+        for time in kind.times(value)
     ]
     return min(
         (now + SWEEP_INTERVAL if now is not None and t <= now else t for t in times), default=None
@@ -51,31 +63,9 @@ def next_due(snapshot: Snapshot, now: float | None = None) -> float | None:
 
 
 def first_timer(change: Change) -> float | None:
-    """The earliest time that a change asks to be reminded of."""
-    kinds: Iterable[Iterable[Timed]] = (
-        change.nodes.values(),
-        change.jobs.values(),
-        change.deployments.values(),
-        change.reservations.values(),
-        change.waiting.values(),
-    )
-    return min((time for kind in kinds for each in kind for time in _times(each)), default=None)
-
-
-def _times(timed: Timed) -> Iterator[float]:
-    times: list[float | None] = []
-    match timed:
-        case Job():
-            times = [timed.next_launch]
-        case Node() if timed.drain:
-            times = [timed.drain.deadline]
-        case Deployment() if timed.status == "running":
-            times = [progress.deadline for progress in timed.groups.values()]
-        case Reservation() if not timed.finished and not timed.gang:
-            times = [timed.expires_at]
-        case Waiting():
-            times = [timed.tried_at + SWEEP_INTERVAL, timed.gang_deadline]
-    return (time for time in times if time is not None)
+    """The earliest timer of the values that a change writes."""
+    times = (time for kind in _TIMED for each in change.written(kind) for time in kind.times(each))
+    return min(times, default=None)
 
 
 def _time_out_gang(snapshot: Snapshot, key: JobKey) -> Change:

@@ -1,7 +1,7 @@
 """What one step does to a cluster."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Iterable
+from typing import Any
 
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.deployment import Deployment
@@ -10,29 +10,45 @@ from schedweb.domain.node import Node
 from schedweb.domain.policy import Policy
 from schedweb.domain.queue import Trigger, Waiting
 from schedweb.domain.reservation import Reservation
+from schedweb.domain.value import Value
+from schedweb.engine.state.kinds import KINDS, K, Kind, V
 
-Entity = Node | Job | Allocation | Deployment | Reservation | Waiting | Trigger
+_KIND_OF_TYPE = {kind.type: kind for kind in KINDS}
+_REMOVALS = {kind.removals for kind in KINDS if kind.removals}
 
 
-@dataclass(slots=True)
 class Change:
-    """Whole new values for whatever changed. Removals come first when it is applied."""
+    """Whole new values for whatever changed. Removals come first when it is applied.
 
-    policy: Policy | None = None
-    nodes: dict[str, Node] = field(default_factory=dict)
-    removed_nodes: set[str] = field(default_factory=set)
-    jobs: dict[tuple[JobKey, int], Job] = field(default_factory=dict)  # by key and version
-    purged_jobs: set[JobKey] = field(default_factory=set)  # with their versions and deployments
-    allocations: dict[str, Allocation] = field(default_factory=dict)
-    deployments: dict[str, Deployment] = field(default_factory=dict)
-    reservations: dict[str, Reservation] = field(default_factory=dict)
-    waiting: dict[JobKey, Waiting | None] = field(default_factory=dict)  # None ends the wait
-    triggers: list[Trigger] = field(default_factory=list)
+    It has a dict for each of `KINDS`. `put`, `remove`, `written` and `removed` serve every kind;
+    the annotations below give types to the attributes that code reads by name.
+    """
+
+    nodes: dict[str, Node]
+    removed_nodes: set[str]
+    jobs: dict[tuple[JobKey, int], Job]  # by key and version
+    purged_jobs: set[JobKey]  # with their versions and deployments
+    allocations: dict[str, Allocation]
+    deployments: dict[str, Deployment]
+    reservations: dict[str, Reservation]
+    waiting: dict[JobKey, Waiting | None]  # None ends the wait
+
+    def __init__(self, policy: Policy | None = None, **parts: Collection[Any]) -> None:
+        self.policy = policy
+        self.triggers: list[Trigger] = []
+        for kind in KINDS:
+            setattr(self, kind.name, {})
+        for name in _REMOVALS:
+            setattr(self, name, set())
+        for name, part in parts.items():
+            if not hasattr(self, name):
+                raise TypeError(f"A change has no {name}.")
+            setattr(self, name, part)
 
     @classmethod
-    def of(cls, *entities: Entity) -> "Change":
+    def of(cls, *values: Value) -> "Change":
         change = cls()
-        change.put(*entities)
+        change.put(*values)
         return change
 
     @classmethod
@@ -42,41 +58,56 @@ class Change:
             change.absorb(later)
         return change
 
-    def put(self, *entities: Entity) -> None:
-        for entity in entities:
-            match entity:
-                case Allocation():
-                    self.allocations[entity.id] = entity
-                case Node():
-                    self.nodes[entity.id] = entity
-                case Job():
-                    self.jobs[entity.key, entity.version] = entity
-                case Deployment():
-                    self.deployments[entity.id] = entity
-                case Reservation():
-                    self.reservations[entity.name] = entity
-                case Waiting():
-                    self.waiting[entity.job] = entity
-                case Trigger() if entity not in self.triggers[-8:]:  # repeats come in runs
-                    self.triggers.append(entity)
+    def put(self, *values: Value) -> None:
+        """Take triggers, and values of any kind."""
+        for value in values:
+            if not isinstance(value, Trigger):
+                kind = _KIND_OF_TYPE[type(value)]
+                getattr(self, kind.name)[kind.key(value)] = value
+            elif value not in self.triggers[-8:]:  # repeats come in runs
+                self.triggers.append(value)
+
+    def remove(self, kind: Kind[Any, Any], key: Hashable) -> None:
+        """For a kind that belongs to a job, `key` is the job's, and the job is purged."""
+        if not kind.removable:
+            raise TypeError(f"A change cannot remove {kind.name}.")
+        if kind.removals:
+            self.absorb(Change(None, **{kind.removals: {key}}))
+        else:
+            getattr(self, kind.name)[key] = None
+
+    def written(self, kind: Kind[K, V]) -> list[V]:
+        return [value for value in getattr(self, kind.name).values() if value is not None]
+
+    def removed(self, kind: Kind[Any, Any]) -> list[Any]:
+        """The keys that `remove` would be given."""
+        if kind.removals:
+            return list(getattr(self, kind.removals))
+        return [key for key, value in getattr(self, kind.name).items() if value is None]
+
+    def touches(self, kind: Kind[Any, Any]) -> bool:
+        return bool(getattr(self, kind.name) or (kind.removals and getattr(self, kind.removals)))
 
     def absorb(self, later: "Change") -> None:
         """Become this change followed by `later`."""
         self.policy = later.policy or self.policy
-        for node_id in later.removed_nodes:
-            self.nodes.pop(node_id, None)
-        if purged := later.purged_jobs:
-            self.jobs = {at: job for at, job in self.jobs.items() if job.key not in purged}
-            self.deployments = {id: d for id, d in self.deployments.items() if d.job not in purged}
-        self.removed_nodes |= later.removed_nodes
-        self.purged_jobs |= later.purged_jobs
-        self.nodes |= later.nodes
-        self.jobs |= later.jobs
-        self.allocations |= later.allocations
-        self.deployments |= later.deployments
-        self.reservations |= later.reservations
-        self.waiting |= later.waiting
         self.triggers += later.triggers
+        for kind in KINDS:
+            values = getattr(self, kind.name)
+            if kind.removals and (gone := getattr(later, kind.removals)):
+                getattr(self, kind.removals).update(gone)
+                if job_of := kind.job:
+                    gone = [key for key, value in values.items() if job_of(value) in gone]
+                for key in gone:
+                    values.pop(key, None)
+            values |= getattr(later, kind.name)
 
     def __bool__(self) -> bool:
-        return any(getattr(self, name) for name in self.__slots__)
+        return any(vars(self).values())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Change) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        parts = (f"{name}={part!r}" for name, part in vars(self).items() if part)
+        return f"Change({', '.join(parts)})"

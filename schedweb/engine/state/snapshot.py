@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TypeVar
 
 import numpy as np
@@ -18,15 +18,36 @@ from schedweb.domain.reservation import Reservation
 from schedweb.engine.state.allocation_columns import AllocationColumns, LatestColumns
 from schedweb.engine.state.arrays import Ints
 from schedweb.engine.state.change import Change
+from schedweb.engine.state.kinds import (
+    ALLOCATIONS,
+    DEPLOYMENTS,
+    JOBS,
+    KINDS,
+    NODES,
+    RESERVATIONS,
+    WAITING,
+    K,
+    Kind,
+    V,
+)
 from schedweb.engine.state.node_table import NodeTable
 from schedweb.engine.state.occupancy import Held, NodeOccupancy, usage
 from schedweb.engine.state.occupancy_map import OccupancyMap
 
-V = TypeVar("V")
+Versioned = TypeVar("Versioned", Job, Deployment)
+
+# These have layouts of their own. Every other kind is a dict of its live values by key.
+_KEYED = [kind for kind in KINDS if kind not in (NODES, JOBS, ALLOCATIONS, DEPLOYMENTS)]
 
 
 class Snapshot:
-    """Immutable once made. `apply` makes another, which shares whatever did not change."""
+    """All of a cluster's state that can bear on a decision, with an attribute for each kind.
+
+    It is immutable. `apply` makes another, which shares whatever did not change.
+    """
+
+    reservations: dict[str, Reservation]
+    waiting: dict[JobKey, Waiting]
 
     def __init__(self) -> None:
         self.policy = Policy()
@@ -37,11 +58,43 @@ class Snapshot:
         self.older_versions: dict[JobKey, dict[int, Job]] = {}
         self.allocations: dict[JobKey, dict[str, Allocation]] = {}
         self.deployments: dict[JobKey, Deployment] = {}  # the newest
-        self.reservations: dict[str, Reservation] = {}  # the unfinished
-        self.waiting: dict[JobKey, Waiting] = {}
+        for kind in _KEYED:
+            setattr(self, kind.name, {})
         self.used: Ints = self.nodes.capacity.copy()
         self._occupancies = OccupancyMap()
         self._latest_columns = LatestColumns()
+
+    def get(self, kind: Kind[K, V], key: K) -> V | None:
+        """The live value with that key. What belongs to a job is found through the job instead."""
+        if kind.job or kind is ALLOCATIONS:
+            raise TypeError(f"A snapshot keeps {kind.name} by job.")
+        value: V | None = getattr(self, kind.name).get(key)
+        return value
+
+    def values(self, kind: Kind[K, V]) -> Iterable[V]:
+        """The live values of a kind. Of jobs and deployments, only each job's newest."""
+        held = getattr(self, kind.name)
+        if kind is ALLOCATIONS:
+            return (allocation for own in held.values() for allocation in own.values())
+        return iter(held if kind is NODES else held.values())
+
+    def agrees_with(self, other: "Snapshot", change: Change) -> bool:
+        """Whether all that the change writes over or removes is the same in both snapshots."""
+        for kind in KINDS:
+            ours, theirs = getattr(self, kind.name), getattr(other, kind.name)
+            if ours is theirs or not change.touches(kind):
+                continue
+            if kind is ALLOCATIONS:
+                same = (
+                    self.allocations_of(a.job).get(id) == other.allocations_of(a.job).get(id)
+                    for id, a in change.allocations.items()
+                )
+            else:
+                keys = (*map(kind.job or kind.key, change.written(kind)), *change.removed(kind))
+                same = (ours.get(key) == theirs.get(key) for key in keys)
+            if not all(same):
+                return False
+        return True
 
     def job(self, key: JobKey) -> Job:
         if key not in self.jobs:
@@ -82,33 +135,32 @@ class Snapshot:
         return self._latest_columns.of(self._occupancies, self.nodes.row)
 
     def emptied(self) -> "Snapshot":
-        """The same machines, with nothing on them but their system allocations."""
+        """The same cluster, with no work in it but its system allocations."""
         empty = Snapshot()
         empty.policy, empty.nodes, empty.used = self.policy, self.nodes, np.zeros_like(self.used)
+        for kind in _KEYED:
+            if kind not in (RESERVATIONS, WAITING):
+                setattr(empty, kind.name, getattr(self, kind.name))
         system_jobs = (key for key, job in self.jobs.items() if job.type == "system")
         kept = (a for key in system_jobs for a in self.allocations_of(key).values() if a.live)
         return empty.apply(Change.of(*kept))
 
     def apply(self, change: Change) -> "Snapshot":
-        """The snapshot after exactly that change. For its consequences too, see `settle`."""
+        """The snapshot after exactly that change. `apply_with_effects` adds its consequences."""
         after = copy.copy(self)
         after.policy = change.policy or self.policy
-        if change.nodes or change.removed_nodes:
+        if change.touches(NODES):
             after.nodes = self.nodes.changed(change.nodes.values(), change.removed_nodes)
         after._put_jobs(change)
-        if change.waiting:
-            after.waiting = self.waiting.copy()
-        for key, entry in change.waiting.items():
-            if entry:
-                after.waiting[key] = entry
-            else:
-                after.waiting.pop(key, None)
+        for kind in _KEYED:
+            if changed := getattr(change, kind.name):
+                setattr(after, kind.name, _updated(getattr(self, kind.name), changed, kind))
         touched: set[str] = set()
         if change.allocations:
             touched |= after._put_allocations(change.allocations.values())
         after._put_older_versions(self, change)
         if change.reservations:
-            touched |= after._put_reservations(change.reservations.values())
+            touched |= after._put_holds(self, change.reservations.values())
         if after.nodes.row is not self.nodes.row:
             after.used = after.nodes.carried_over(self.used, self.nodes)
             touched |= change.nodes.keys()
@@ -116,21 +168,14 @@ class Snapshot:
         return after
 
     def _put_jobs(self, change: Change) -> None:
-        if purged := change.purged_jobs:
-            self.jobs = _without(self.jobs, purged)
-            self.stable_jobs = _without(self.stable_jobs, purged)
-            self.deployments = _without(self.deployments, purged)
-        if jobs := change.jobs.values():
-            self.jobs, self.stable_jobs = self.jobs.copy(), self.stable_jobs.copy()
-        for job in jobs:
-            for newest in (self.jobs, self.stable_jobs) if job.stable else (self.jobs,):
-                if job.version >= newest.get(job.key, job).version:
-                    newest[job.key] = job
-        if deployments := change.deployments.values():
-            self.deployments = self.deployments.copy()
-        for deployment in deployments:
-            if deployment.version >= self.deployments.get(deployment.job, deployment).version:
-                self.deployments[deployment.job] = deployment
+        purged, jobs = change.purged_jobs, change.jobs.values()
+        if purged or jobs:
+            self.jobs = _newest(self.jobs, purged, [(job.key, job) for job in jobs])
+            stable = [(job.key, job) for job in jobs if job.stable]
+            self.stable_jobs = _newest(self.stable_jobs, purged, stable)
+        if purged or change.deployments:
+            deployments = [(each.job, each) for each in change.deployments.values()]
+            self.deployments = _newest(self.deployments, purged, deployments)
 
     def _put_allocations(self, allocations: Collection[Allocation]) -> set[str]:
         by_job: dict[JobKey, dict[str, Allocation]] = {}
@@ -176,19 +221,17 @@ class Snapshot:
             if not in_use:
                 del self.older_versions[key]
 
-    def _put_reservations(self, reservations: Collection[Reservation]) -> set[str]:
+    def _put_holds(self, before: "Snapshot", reservations: Collection[Reservation]) -> set[str]:
         occupancies: dict[str, NodeOccupancy] = {}
-        self.reservations = self.reservations.copy()
         for reservation in reservations:
             name = reservation.name
-            old = self.reservations.pop(name, None)
+            old = before.reservations.get(name)
             for node_id in {hold.node_id for hold in old.holds} if old else ():
                 allocations, holds = occupancies.get(node_id) or self._occupancies[node_id]
                 kept = tuple(held for held in holds if held.reservation != name)
                 occupancies[node_id] = NodeOccupancy(allocations, kept)
             if reservation.finished:
                 continue
-            self.reservations[name] = reservation
             for hold in reservation.holds:
                 allocations, holds = (
                     occupancies.get(hold.node_id) or self._occupancies[hold.node_id]
@@ -207,14 +250,37 @@ class Snapshot:
         self.used[:, rows] = nodes.matrix(vectors)
 
     def _content(self) -> tuple[object, ...]:
-        jobs = (self.jobs, self.stable_jobs, self.older_versions)
-        work = (*jobs, self.allocations, self.deployments)
-        queue = (self.reservations, self.waiting)
-        return self.policy, list(self.nodes), *work, *queue, self.used.tolist()
+        kinds = [getattr(self, kind.name) for kind in KINDS if kind is not NODES]
+        versions = (self.stable_jobs, self.older_versions)
+        return self.policy, list(self.nodes), *kinds, *versions, self.used.tolist()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Snapshot) and self._content() == other._content()
 
 
-def _without(by_job: dict[JobKey, V], keys: set[JobKey]) -> dict[JobKey, V]:
-    return {key: value for key, value in by_job.items() if key not in keys}
+def _updated(held: dict[K, V], changed: Mapping[K, V | None], kind: Kind[K, V]) -> dict[K, V]:
+    """`held` with those changes. It is not copied if they only remove what it lacks."""
+    if not any(value is not None or key in held for key, value in changed.items()):
+        return held
+    held = held.copy()
+    for key, value in changed.items():
+        if value is None or (kind.is_live and not kind.is_live(value)):
+            held.pop(key, None)
+        else:
+            held[key] = value
+    return held
+
+
+def _newest(
+    held: dict[JobKey, Versioned], purged: set[JobKey], new: list[tuple[JobKey, Versioned]]
+) -> dict[JobKey, Versioned]:
+    """Each job's value of the highest version. `held` is not copied if nothing concerns it."""
+    if not new and not any(key in held for key in purged):
+        return held
+    held = held.copy()
+    for key in purged:
+        held.pop(key, None)
+    for key, value in new:
+        if value.version >= held.get(key, value).version:
+            held[key] = value
+    return held
