@@ -7,6 +7,8 @@ Durations are seconds; cpu is MHz; memory and disk are MB.
 
 from typing import Literal, NamedTuple
 
+from msgspec.structs import fields
+
 from schedweb.domain.value import Value
 
 JobType = Literal["service", "batch", "system", "sysbatch"]
@@ -126,6 +128,8 @@ class ReschedulePolicy(Value, frozen=True):
 
 
 class Group(Value, frozen=True):
+    """Tasks that are placed together on one node, `count` times."""
+
     name: str
     tasks: tuple[Task, ...]
     count: int = 1
@@ -176,6 +180,8 @@ class Source(Value, frozen=True):
 
 
 class Job(Value, frozen=True):
+    """One version of a job: the fields derived from its document, and the scheduler's own."""
+
     id: str
     groups: tuple[Group, ...]
     name: str = ""
@@ -196,7 +202,7 @@ class Job(Value, frozen=True):
     document: str = ""  # the whole job in Nomad's JSON, as submitted; the fields here override it
     fingerprint: str = ""  # of the document, less the groups' counts
 
-    # Set by the scheduler, not the author.
+    # The fields from here on are set by the scheduler, not the author.
     version: int = 0
     submitted_at: float = 0
     # When its first version was submitted, which tells it from a purged job of the same name.
@@ -233,3 +239,7 @@ class Job(Value, frozen=True):
 
     def group(self, name: str) -> Group | None:
         return next((group for group in self.groups if group.name == name), None)
+
+
+_JOB_FIELDS = [field.name for field in fields(Job)]
+SCHEDULER_FIELDS = tuple(_JOB_FIELDS[_JOB_FIELDS.index("version") :])

@@ -7,8 +7,10 @@ from schedweb.jobspec.results import JobRefused, ParsedJob, Reading
 from schedweb.jobspec.schema.outline import outline
 from schedweb.jobspec.section import Document
 from schedweb.jobspec.source import declared_variables, job_source
+from schedweb.jobspec.upgrading import MAPPING_VERSION, derived_again
 
 __all__ = [
+    "MAPPING_VERSION",
     "Diagnostic",
     "Document",
     "JobRefused",
@@ -17,6 +19,7 @@ __all__ = [
     "Variable",
     "canonicalize",
     "declared_variables",
+    "derived_again",
     "job_document",
     "job_source",
     "outline",

@@ -30,11 +30,16 @@ class Job(JobRow):
 
 
 class JobVersion(JobRow):
+    """One version of a job, with its document and its source."""
+
     version = models.BigIntegerField()
     stable = models.BooleanField()
     stopped = models.BooleanField()
     submitted_at = models.FloatField()
     submitted_by = models.TextField(blank=True, help_text="Empty if the scheduler made it.")
+    mapping_version = models.IntegerField(
+        db_default=0, help_text="Of the mapping that derived its fields from its document."
+    )
     data = models.TextField()
 
     class Meta:
@@ -43,7 +48,10 @@ class JobVersion(JobRow):
                 fields=["cluster", "job_id", "namespace", "version"], name="job_version_key"
             )
         ]
-        indexes = [models.Index(fields=["cluster", "modify_index"], name="job_version_changes")]
+        indexes = [
+            models.Index(fields=["cluster", "modify_index"], name="job_version_changes"),
+            models.Index(fields=["mapping_version"], name="job_version_mapping"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.job_id}, version {self.version}"

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from django.db import connection
 from django.db.models import Exists, OuterRef
 
 from schedweb.control import clock, models
 from schedweb.control.models import Cluster, Evaluation
-from schedweb.control.store import sql
+from schedweb.control.store import database
 from schedweb.control.store.snapshots import load_afresh
+from schedweb.control.store.tables import TABLES
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
@@ -17,34 +17,29 @@ from schedweb.domain.queue import WOKEN
 from schedweb.engine.operations.decide import evaluate
 from schedweb.engine.state.snapshot import Snapshot
 
-_STAMPED = (
-    *(models.Node, models.Job, models.JobVersion, models.Allocation, models.Deployment),
-    *(models.Reservation, models.Waiting, models.Evaluation, models.Tombstone),
-)
+_STAMPED = (*(table.model for table in TABLES), models.Job, models.Evaluation, models.Tombstone)
 
 
 def database_faults() -> list[str]:
-    if connection.vendor != "sqlite":
-        return []  # PostgreSQL has no such check without an extension
-    return [line for (line,) in sql.fetch("PRAGMA quick_check") if line != "ok"]
+    return database.integrity_faults()
 
 
-def cluster_faults(cluster: Cluster, patience: float = 30) -> list[str]:
-    """A sentence for each fault. Due work may have waited `patience` seconds for a worker."""
-    with sql.consistent_read():
+def cluster_faults(cluster: Cluster, grace: float = 30) -> list[str]:
+    """A sentence for each fault. Due work may have waited `grace` seconds for a worker."""
+    with database.consistent_read():
         cluster, now = Cluster.objects.get(pk=cluster.pk), clock.now()
         snapshot = load_afresh(cluster)
         rows = Evaluation.objects.filter(cluster=cluster, status__in=("pending", "blocked"))
-        unfinished, excused = list(rows), _last_evaluation_failed(cluster)
+        unfinished, accounted_for = list(rows), _last_evaluation_failed(cluster)
         faults = [*_bookkeeping(cluster, snapshot), *_lost_records(cluster)]
     if cluster.is_mirror:  # its placements and its queue are Nomad's
         return faults
-    excused |= {row.key for row in unfinished}
+    accounted_for |= {row.key for row in unfinished}
     return [
         *faults,
         *(fault for node in snapshot.nodes for fault in _overcommitment(snapshot, node)),
-        *_queue(cluster, snapshot, unfinished, now - patience),
-        *_forgotten(snapshot, excused, now),
+        *_queue(cluster, snapshot, unfinished, now - grace),
+        *_unqueued_work(snapshot, accounted_for, now),
     ]
 
 
@@ -53,10 +48,10 @@ def _overcommitment(snapshot: Snapshot, node: Node) -> Iterator[str]:
     occupancy = snapshot.occupancy(node.id)
     live = [allocation for allocation in occupancy.allocations if allocation.live]
     in_use = {allocation.hold_id for allocation in occupancy.allocations}
-    takers = [a.resources for a in live]
-    takers += [held.hold.resources for held in occupancy.holds if held.hold.id not in in_use]
+    consumers = [a.resources for a in live]
+    consumers += [held.hold.resources for held in occupancy.holds if held.hold.id not in in_use]
     for name, unit in (("cpu", "MHz"), ("memory", "MB"), ("disk", "MB")):
-        taken = sum(getattr(resources, name) for resources in takers)
+        taken = sum(getattr(resources, name) for resources in consumers)
         offered = getattr(node, name) - getattr(node, f"reserved_{name}")
         if taken > max(offered, 0):
             yield f"Node {node.name} is overcommitted: {taken:,} of {offered:,} {unit} of {name}."
@@ -82,19 +77,19 @@ def _queue(
             yield f"Evaluation {row} is overdue and still pending. Is a worker running?"
         if row.status == "blocked" and row.key not in snapshot.waiting:
             yield f"Evaluation {row} is blocked, though nothing waits."
-    standing = {row.key for row in unfinished if row.status == "blocked" or row.trigger == WOKEN}
+    parked = {row.key for row in unfinished if row.status == "blocked" or row.trigger == WOKEN}
     pending = {row.key for row in unfinished if row.status == "pending"}
-    for key in sorted(snapshot.waiting.keys() - standing - pending):
+    for key in sorted(snapshot.waiting.keys() - parked - pending):
         yield f"{key.id} waits, but has no evaluation in the queue."
     if cluster.due_at is not None and cluster.due_at < overdue:
         yield "A timer is overdue. Is a worker running?"
 
 
-def _forgotten(snapshot: Snapshot, excused: set[JobKey], now: float) -> Iterator[str]:
+def _unqueued_work(snapshot: Snapshot, accounted_for: set[JobKey], now: float) -> Iterator[str]:
     """Work with nothing in the queue must be finished: deciding again must change nothing."""
     keys = {*snapshot.jobs, *snapshot.allocations, *(r.key for r in snapshot.reservations.values())}
     placeholders = {r.key for r in snapshot.reservations.values() if r.gang}
-    for key in sorted(keys - excused - placeholders):
+    for key in sorted(keys - accounted_for - placeholders):
         job = snapshot.jobs.get(key)
         decision = evaluate(snapshot, key, now, evaluation_id="check")
         own = snapshot.allocations_of(key)
@@ -117,7 +112,7 @@ def _stays_for_now(snapshot: Snapshot, allocation: Allocation) -> bool:
 
 
 def _last_evaluation_failed(cluster: Cluster) -> set[JobKey]:
-    """Their pages say so, so their work is not lost in silence."""
+    """The jobs whose last evaluation failed. Their pages report it, so it is no fault here."""
     own = Evaluation.objects.filter(cluster=cluster)
     same_job = own.filter(namespace=OuterRef("namespace"), job_id=OuterRef("job_id"))
     later = same_job.filter(status="complete", modify_index__gt=OuterRef("modify_index"))
@@ -126,7 +121,7 @@ def _last_evaluation_failed(cluster: Cluster) -> set[JobKey]:
 
 def _bookkeeping(cluster: Cluster, snapshot: Snapshot) -> Iterator[str]:
     for model in _STAMPED:
-        if model.objects.filter(cluster=cluster, modify_index__gt=cluster.index).exists():
+        if model._default_manager.filter(cluster=cluster, modify_index__gt=cluster.index).exists():
             yield f"Some {model._meta.verbose_name} rows are newer than the cluster's index."
     headings = {row.key: row.version for row in models.Job.objects.filter(cluster=cluster)}
     versions = {key: job.version for key, job in snapshot.jobs.items()}

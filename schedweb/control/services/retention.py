@@ -14,10 +14,10 @@ from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from schedweb.control import clock, models
 from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster
-from schedweb.control.models.clusters import StampedRow
 from schedweb.control.outages import is_outage
 from schedweb.control.selectors.jobs import job_summaries
-from schedweb.control.store import history, sql
+from schedweb.control.store import database, history
+from schedweb.control.store.tables import EXPLAINED_MODELS, TABLES, of_same_job
 from schedweb.control.write.transaction import cluster_lock, cluster_write
 from schedweb.domain.job import JobKey
 from schedweb.engine.lifecycle import jobs
@@ -45,7 +45,7 @@ def prune_everything() -> None:
 
 
 def cluster_prune(cluster: Cluster) -> int:
-    """Return how many rows went."""
+    """Return how many rows were deleted."""
     cutoff = clock.now() - cluster.retention_days * DAY
     if not cluster.is_mirror:
         _purge_finished_launches(cluster, cutoff)
@@ -57,14 +57,14 @@ def cluster_prune(cluster: Cluster) -> int:
 
 def _purge_finished_launches(cluster: Cluster, cutoff: float) -> None:
     """Periodic and dispatched children pile up by themselves. Jobs that people wrote stay."""
-    recent = models.Allocation.objects.filter(_of_same_job(cluster), modified_at__gte=cutoff)
+    recent = models.Allocation.objects.filter(of_same_job(cluster), modified_at__gte=cutoff)
     children = models.Job.objects.filter(cluster=cluster, modified_at__lt=cutoff).exclude(
         parent_id=""
     )
     keys = [
         JobKey(*key) for key in children.exclude(Exists(recent)).values_list("namespace", "job_id")
     ]
-    for some in sql.chunks(keys):
+    for some in database.chunks(keys):
         with cluster_write(cluster, None) as write:
             for summary in job_summaries(write.cluster, some):
                 if summary.status == "dead":
@@ -72,32 +72,20 @@ def _purge_finished_launches(cluster: Cluster, cutoff: float) -> None:
 
 
 def _prunable(cluster: Cluster, cutoff: float) -> Iterator[QuerySet[Any]]:
-    """In an order in which nothing goes while something that stays still points at it."""
-    old, same_job = Q(cluster=cluster, modified_at__lt=cutoff), _of_same_job(cluster)
-    yield models.Allocation.objects.filter(old, is_history=True)
-    yield models.Reservation.objects.filter(old, phase__in=("succeeded", "failed"))
+    """Rows that refer to others come first, so that both can be deleted in one pass."""
+    old, same_job = Q(cluster=cluster, modified_at__lt=cutoff), of_same_job(cluster)
+    for table in reversed(TABLES):
+        if table.prunable:
+            yield table.model._default_manager.filter(old, table.prunable(cluster, cutoff))
     yield models.Tombstone.objects.filter(old)
     yield models.Sweep.objects.filter(cluster=cluster, attended_at__lt=cutoff)
     yield models.Event.objects.filter(cluster=cluster, last_at__lt=cutoff)
 
-    # What is superseded ages from when its successor was made, however old it was by then.
-    newer_deployment = models.Deployment.objects.filter(
-        same_job, pk__gt=OuterRef("pk"), created_at__lt=cutoff
-    )
-    yield models.Deployment.objects.filter(old, Exists(newer_deployment))
-
-    newer = models.JobVersion.objects.filter(
-        same_job, version__gt=OuterRef("version"), submitted_at__lt=cutoff
-    )
-    # A stable version is what a rollout falls back on, until a newer one has become stable.
-    newer_stable = newer.filter(stable=True, modified_at__lt=cutoff)
-    in_use = models.Allocation.objects.filter(same_job, version=OuterRef("version"))
-    superseded = Exists(newer_stable) | (Q(stable=False) & Exists(newer))
-    yield models.JobVersion.objects.filter(old, superseded, ~Exists(in_use))
-
     ended = models.Evaluation.objects.filter(old, status__in=("complete", "failed", "canceled"))
-    for model in (models.Allocation, models.Waiting, models.Reservation, models.Event):
-        explained = model.objects.filter(cluster=cluster).values("evaluation_id").distinct()
+    for model in (*EXPLAINED_MODELS, models.Event):
+        explained = (
+            model._default_manager.filter(cluster=cluster).values("evaluation_id").distinct()
+        )
         ended = ended.exclude(evaluation_id__in=explained)
     if evicting := set(ended.filter(evictions__gt=0).values_list("evaluation_id", flat=True)):
         ended = ended.exclude(evaluation_id__in=evicting & history.evicting_evaluations(cluster.pk))
@@ -114,17 +102,11 @@ def _prunable(cluster: Cluster, cutoff: float) -> Iterator[QuerySet[Any]]:
     yield models.DecisionRecord.objects.filter(~Exists(owner), cluster=cluster)
 
 
-def _of_same_job(cluster: Cluster) -> Q:
-    return Q(cluster=cluster, namespace=OuterRef("namespace"), job_id=OuterRef("job_id"))
-
-
 def _delete(cluster: Cluster, prunable: QuerySet[Any]) -> int:
     """Find them without the lock, then check each chunk again under it."""
     deleted, model = 0, prunable.model
-    in_snapshots = (
-        issubclass(model, StampedRow | models.Tombstone) and model is not models.Evaluation
-    )
-    for ids in sql.chunks(prunable.values_list("pk", flat=True)):
+    in_snapshots = model in (models.Tombstone, *(table.model for table in TABLES))
+    for ids in database.chunks(prunable.values_list("pk", flat=True)):
         with cluster_lock(cluster) as row:
             rows = prunable.filter(pk__in=ids)
             if in_snapshots:
@@ -139,10 +121,11 @@ def _delete(cluster: Cluster, prunable: QuerySet[Any]) -> int:
 def _delete_unused_blobs(cluster: Cluster) -> int:
     if not _unused_blobs(cluster):
         return 0
-    with cluster_lock(cluster):  # or a record might come to need one just as it goes
+    with cluster_lock(cluster):  # so that no new record starts to use a blob meanwhile
         blobs = models.Blob.objects.filter(cluster=cluster)
         return sum(
-            blobs.filter(digest__in=some).delete()[0] for some in sql.chunks(_unused_blobs(cluster))
+            blobs.filter(digest__in=some).delete()[0]
+            for some in database.chunks(_unused_blobs(cluster))
         )
 
 

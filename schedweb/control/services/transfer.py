@@ -11,7 +11,7 @@ from schedweb.control.models import Cluster
 from schedweb.control.selectors.clusters import cluster_get
 from schedweb.control.services.clusters import cluster_create
 from schedweb.control.services.shortfalls import explain, store_explanations
-from schedweb.control.store import sql
+from schedweb.control.store import database
 from schedweb.control.store.load import load_with_history
 from schedweb.control.write.transaction import Write, cluster_write
 from schedweb.domain.policy import Policy
@@ -25,7 +25,7 @@ from schedweb.formats.folder import Contents
 def cluster_export(*, cluster: Cluster, user: Actor) -> Contents:
     """Its state at one moment, with the job versions and ended allocations that are still kept."""
     access.require(user, Ability.READ_SOURCES, cluster)
-    with sql.consistent_read():
+    with database.consistent_read():
         row = cluster_get(user, cluster.name)
         change = load_with_history(row)
     return Contents(

@@ -4,12 +4,11 @@ from django.db.models import Model
 
 from schedweb.control import models
 from schedweb.control.store import history, sql
+from schedweb.control.store.tables import EXPLAINED_MODELS, JOB_HEADINGS, TABLES
 
 # A job's last decision, or last failure, may be all that says why it has no allocation.
 _EXPLAINS_THE_COPY = """evaluation_id IN (
-    SELECT evaluation_id FROM control_allocation WHERE cluster_id = {fork:d}
-    UNION SELECT evaluation_id FROM control_waiting WHERE cluster_id = {fork:d}
-    UNION SELECT evaluation_id FROM control_reservation WHERE cluster_id = {fork:d}
+    {linked}
     UNION SELECT evaluation_id FROM (
         SELECT evaluation_id, ROW_NUMBER() OVER (
             PARTITION BY namespace, job_id, decided_at IS NULL
@@ -26,16 +25,18 @@ _IS_COPIED = """evaluation_id IN (
 
 def copy_rows(source: models.Cluster, fork: models.Cluster) -> None:
     """Take the present state and the evaluations that explain it, but no other history."""
-    explains = _EXPLAINS_THE_COPY.format(source=source.pk, fork=fork.pk)
+    linked = " UNION ".join(
+        f"SELECT evaluation_id FROM {model._meta.db_table} WHERE cluster_id = {fork.pk:d}"
+        for model in EXPLAINED_MODELS
+    )
+    explains = _EXPLAINS_THE_COPY.format(linked=linked, source=source.pk)
     copied = _IS_COPIED.format(fork=fork.pk)
 
     def copy(model: type[Model], condition: str = "TRUE", *values: str) -> None:
         sql.copy(model, f"cluster_id = %s AND {condition}", source.pk, *values, cluster_id=fork.pk)
 
-    for model in (models.Node, models.Job, models.JobVersion, models.Deployment, models.Waiting):
-        copy(model)
-    copy(models.Allocation, "NOT is_history")
-    copy(models.Reservation, "phase IN ('pending', 'available')")
+    for table in (*TABLES, JOB_HEADINGS):
+        copy(table.model, f"({table.live})")
     copy(models.Evaluation, f"(status IN ('pending', 'blocked') OR {explains})")
     for ids in sql.chunks(history.evicting_evaluations(fork.pk)):
         copy(models.Evaluation, f"evaluation_id IN ({sql.marks(ids)}) AND NOT {copied}", *ids)

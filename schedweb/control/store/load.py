@@ -1,57 +1,30 @@
 """Rows into a `Change`, from which a snapshot is built or brought up to date."""
 
-from typing import TypeVar
-
 import msgspec
 
 from schedweb.control.models import Cluster
 from schedweb.control.store import sql
-from schedweb.domain.allocation import Allocation
-from schedweb.domain.deployment import Deployment
-from schedweb.domain.job import Job, JobKey
-from schedweb.domain.node import Node
-from schedweb.domain.queue import Waiting
-from schedweb.domain.reservation import Reservation
+from schedweb.control.store.tables import TABLES, Table
 from schedweb.engine.state.change import Change
+from schedweb.engine.state.kinds import V
 
-E = TypeVar("E", bound=msgspec.Struct)
-
-_TABLES: dict[type, str] = {
-    Node: "control_node",
-    Job: "control_jobversion",
-    Allocation: "control_allocation",
-    Deployment: "control_deployment",
-    Reservation: "control_reservation",
-    Waiting: "control_waiting",
-}
-_NEWEST_OF_EACH_JOB = "SELECT MAX(id) FROM {} WHERE cluster_id = {:d} GROUP BY job_id, namespace{}"
-_IS_RUN = """(namespace, job_id, version) IN (
-    SELECT namespace, job_id, version FROM control_allocation
-    WHERE cluster_id = {:d} AND NOT is_history
-)"""
+_BY_TOMBSTONE_KIND = {table.tombstone_kind: table for table in TABLES}
 
 
 def load_all(cluster: Cluster) -> Change:
     """Whatever can still bear on a decision."""
-    versions = _NEWEST_OF_EACH_JOB.format(_TABLES[Job], cluster.pk, ", stable")
-    deployments = _NEWEST_OF_EACH_JOB.format(_TABLES[Deployment], cluster.pk, "")
     change = Change(policy=cluster.policy)
-    change.put(
-        *_values(cluster, Node),
-        *_values(cluster, Job, f"(id IN ({versions}) OR {_IS_RUN.format(cluster.pk)})"),
-        *_values(cluster, Allocation, "NOT is_history"),
-        *_values(cluster, Deployment, f"id IN ({deployments})"),
-        *_values(cluster, Reservation, "phase IN ('pending', 'available')"),
-        *_values(cluster, Waiting),
-    )
+    for table in TABLES:
+        loaded = table.loaded.format(cluster=cluster.pk)
+        change.put(*_values(cluster, table, f"({table.live}) AND ({loaded})"))
     return change
 
 
 def load_with_history(cluster: Cluster) -> Change:
     """Everything that is still kept, with older versions and ended allocations."""
     change = Change(policy=cluster.policy)
-    for entity in _TABLES:
-        change.put(*_values(cluster, entity))
+    for table in TABLES:
+        change.put(*_values(cluster, table))
     return change
 
 
@@ -64,22 +37,19 @@ def load_since(cluster: Cluster, index: int) -> Change:
         cluster.pk,
         index,
     ):
-        if kind == "node":
-            change.removed_nodes.add(name)
-        elif kind == "job":
-            change.purged_jobs.add(JobKey(namespace, name))
-        else:
-            change.waiting[JobKey(namespace, name)] = None
-    for entity in _TABLES:
-        change.put(*_values(cluster, entity, "modify_index > %s", index))
+        table = _BY_TOMBSTONE_KIND[kind]
+        change.remove(table.kind, table.removal_key(namespace, name))
+    for table in TABLES:
+        change.put(*_values(cluster, table, "modify_index > %s", index))
     return change
 
 
-def _values(cluster: Cluster, entity: type[E], condition: str = "TRUE", *values: int) -> list[E]:
-    """In the order of their making, which is the order in which a writer's snapshot met them."""
-    statement = f"SELECT id, data FROM {_TABLES[entity]} WHERE cluster_id = %s AND {condition}"
-    # Nearly the order on disk. Left to itself, SQLite goes node by node, and jumps all over it.
+def _values(cluster: Cluster, table: Table[V], condition: str = "TRUE", *values: int) -> list[V]:
+    """In the order of their creation, which is their order in the snapshot of their writer."""
+    name = table.model._meta.db_table
+    statement = f"SELECT id, data FROM {name} WHERE cluster_id = %s AND {condition}"
+    # This is nearly the order on disk. Without it SQLite reads by node, and seeks a lot.
     statement += " ORDER BY modify_index"
-    decode = msgspec.json.Decoder(entity).decode
+    decode = msgspec.json.Decoder(table.kind.type).decode
     by_id = {id: decode(data) for id, data in sql.stream(statement, cluster.pk, *values)}
     return [by_id[id] for id in sorted(by_id)]

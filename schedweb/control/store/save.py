@@ -1,21 +1,29 @@
 """A `Change` into rows, in bulk, with no model instance made for any of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
+from operator import attrgetter
+from typing import Any
 
 import msgspec
-from django.db.models import Model
 
 from schedweb.control import models
 from schedweb.control.store import sql
+from schedweb.control.store.tables import (
+    JOB_HEADINGS,
+    JOB_VERSIONS,
+    TABLES,
+    Source,
+    Table,
+    WriteContext,
+)
 from schedweb.domain.errors import Refused
 from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
 
 MAX_NAME_BYTES = 1024  # PostgreSQL cannot index much more
 
 _encode = msgspec.json.Encoder().encode
-_JOB = ("namespace", "job_id")
 
 
 def as_json(value: object) -> str:
@@ -23,171 +31,71 @@ def as_json(value: object) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Saver:
+class Saver(WriteContext):
     """Stores one write's change, and stamps each row with that write's index."""
 
-    cluster_id: int
-    index: int
-    now: float
-    username: str
-    before: Snapshot
-    after: Snapshot
-
     def save(self, change: Change) -> None:
-        self._removals(change)
-        self._nodes(change)
-        self._jobs(change)
-        self._allocations(change)
-        self._deployments(change)
-        self._reservations(change)
-        self._waiting(change)
+        tables = [table for table in TABLES if change.touches(table.kind)]
+        self._remove(change, tables)
+        for table in tables:
+            values = change.written(table.kind)
+            if names := table.names:
+                _check_names(name for value in values for name in names(value))
+            if table is JOB_VERSIONS:
+                values.sort(key=table.kind.key)  # so that a job's newest version has its highest id
+                newest = [job for job in values if job.version == self.after.jobs[job.key].version]
+                self._upsert(JOB_HEADINGS, newest)
+            self._upsert(table, values, data=map(as_json, values))
 
-    def _removals(self, change: Change) -> None:
-        nodes = [(self.cluster_id, node_id) for node_id in change.removed_nodes]
-        jobs = [(self.cluster_id, *key) for key in change.purged_jobs]
-        waits = [
-            (self.cluster_id, *key)
-            for key, waiting in change.waiting.items()
-            if waiting is None and key in self.before.waiting
-        ]
-        of_job = "WHERE cluster_id = %s AND namespace = %s AND job_id = %s"
-        sql.execute_many("DELETE FROM control_node WHERE cluster_id = %s AND node_id = %s", nodes)
-        sql.execute_many(f"DELETE FROM control_waiting {of_job}", waits)
-        for table in ("control_job", "control_jobversion", "control_deployment"):
-            sql.execute_many(f"DELETE FROM {table} {of_job}", jobs)
-        gone = [
-            *(("node", cluster_id, "", node_id) for cluster_id, node_id in nodes),
-            *(("job", *job) for job in jobs),
-            *(("waiting", *wait) for wait in waits),
-        ]
-        sql.upsert(
-            models.Tombstone,
-            [(*row, self.index, self.now) for row in gone],
-            first=("kind", "cluster_id", "namespace", "name", "modify_index", "modified_at"),
-        )
-
-    def _nodes(self, change: Change) -> None:
-        nodes = change.nodes.values()
-        for node in nodes:
-            _check_names(node.id, node.name, node.datacenter, node.pool, node.node_class)
-        self._upsert(
-            models.Node,
-            (
-                (n.id, n.name, n.datacenter, n.pool, n.node_class, n.status, n.state, as_json(n))
-                for n in nodes
-            ),
-            key=("node_id",),
-            always=("name", "datacenter", "pool", "node_class", "status", "state", "data"),
-        )
-
-    def _jobs(self, change: Change) -> None:
-        versions = [change.jobs[at] for at in sorted(change.jobs)]
-        for job in versions:
-            _check_names(*job.key, job.name, *(group.name for group in job.groups))
-        self._upsert(
-            models.JobVersion,
-            (
-                (*j.key, j.version, self.username, j.stable, j.stopped, j.submitted_at, as_json(j))
-                for j in versions
-            ),
-            key=(*_JOB, "version"),
-            first=("submitted_by",),
-            always=("stable", "stopped", "submitted_at", "data"),
-        )
-        self._upsert(
-            models.Job,
-            (
-                (
-                    *j.key,
-                    j.name,
-                    j.type,
-                    j.priority,
-                    j.version,
-                    j.stopped,
-                    j.parent_id,
-                    j.submitted_at,
+    def _remove(self, change: Change, tables: list[Table[Any]]) -> None:
+        tombstones = {}  # several tables share a purged job's
+        for table in (*tables, JOB_HEADINGS):
+            if rows := [table.removal_row(key) for key in self._stored_removals(change, table)]:
+                db_table = table.model._meta.db_table
+                same_key = " AND ".join(f'"{name}" = %s' for name in table.removal_columns)
+                sql.execute_many(
+                    f"DELETE FROM {db_table} WHERE cluster_id = %s AND {same_key}",
+                    [(self.cluster_id, *row) for row in rows],
                 )
-                for j in versions
-                if j.version == self.after.jobs[j.key].version
-            ),
-            key=_JOB,
-            always=("name", "type", "priority", "version", "stopped", "parent_id", "submitted_at"),
-        )
+                tombstones[table.tombstone_kind] = [("", *row)[-2:] for row in rows]
+        if tombstones:
+            stamp = (self.cluster_id, self.index, self.now)
+            sql.upsert(
+                models.Tombstone,
+                [(kind, *row, *stamp) for kind, rows in tombstones.items() for row in rows],
+                first=("kind", "namespace", "name", "cluster_id", "modify_index", "modified_at"),
+            )
 
-    def _allocations(self, change: Change) -> None:
-        allocations = change.allocations.values()
-        names = {id: self._node_name(id) for id in {a.node_id for a in allocations}}
-        self._upsert(
-            models.Allocation,
-            (
-                (a.id, *a.job, a.name, a.group, a.node_id, names[a.node_id])  # noqa: RUF005
-                + (a.evaluation_id, a.version, a.desired, a.status, a.is_history, as_json(a))
-                for a in allocations
-            ),
-            key=("allocation_id",),
-            first=(*_JOB, "name", "group", "node_id", "node_name"),
-            always=("evaluation_id", "version", "desired", "status", "is_history", "data"),
-        )
+    def _stored_removals(self, change: Change, table: Table[Any]) -> list[Any]:
+        """Leave out what surely has no row: most decisions end a wait that never began."""
+        kind = table.kind
+        if kind.job or kind.is_live:  # these may have rows that no snapshot holds
+            return change.removed(kind)
+        return [key for key in change.removed(kind) if self.before.get(kind, key) is not None]
 
-    def _deployments(self, change: Change) -> None:
-        self._upsert(
-            models.Deployment,
-            (
-                (d.id, *d.job, d.version, d.created_at, d.status, as_json(d))
-                for d in change.deployments.values()
-            ),
-            key=("deployment_id",),
-            always=(*_JOB, "version", "created_at", "status", "data"),
-        )
-
-    def _reservations(self, change: Change) -> None:
-        _check_names(*change.reservations)
-        self._upsert(
-            models.Reservation,
-            (
-                (r.name, r.phase, r.gang is not None, r.created_at, as_json(r))
-                for r in change.reservations.values()
-            ),
-            key=("name",),
-            always=("phase", "is_placeholder", "created_at", "data"),
-        )
-
-    def _waiting(self, change: Change) -> None:
-        self._upsert(
-            models.Waiting,
-            (
-                (*w.job, w.priority, w.since, w.evaluation_id, as_json(w))
-                for w in change.waiting.values()
-                if w is not None
-            ),
-            key=_JOB,
-            always=("priority", "since", "evaluation_id", "data"),
-        )
-
-    def _upsert(
-        self,
-        model: type[Model],
-        rows: Iterable[tuple[object, ...]],
-        *,
-        key: tuple[str, ...],
-        first: tuple[str, ...] = (),
-        always: tuple[str, ...],
-    ) -> None:
-        cluster_id, index, now, split = self.cluster_id, self.index, self.now, len(key)
+    def _upsert(self, table: Table[Any], values: Sequence[Any], **more: Iterable[object]) -> None:
+        if not values:
+            return
+        sources = (*table.key.values(), *table.initial.values(), *table.columns.values())
+        copies = [self._column(source, values) for source in sources]
+        index = repeat(self.index)
+        columns = (repeat(self.cluster_id), *copies[: len(table.key)], index)
+        columns += (*copies[len(table.key) :], *more.values(), index, repeat(self.now))
         sql.upsert(
-            model,
-            [(cluster_id, *row[:split], index, *row[split:], index, now) for row in rows],
-            key=("cluster_id", *key),
-            first=("create_index", *first),
-            always=(*always, "modify_index", "modified_at"),
+            table.model,
+            list(zip(*columns, strict=False)),
+            key=("cluster_id", *table.key),
+            first=("create_index", *table.initial),
+            always=(*table.columns, *more, "modify_index", "modified_at"),
         )
 
-    def _node_name(self, node_id: str) -> str:
-        node = self.after.nodes.get(node_id) or self.before.nodes.get(node_id)
-        return node.name if node else node_id
+    def _column(self, source: Source, values: Sequence[Any]) -> Iterable[object]:
+        if isinstance(source, str):
+            return map(attrgetter(source), values)
+        return map(source, values, repeat(self))
 
 
-def _check_names(*names: str) -> None:
+def _check_names(names: Iterable[str]) -> None:
     """Refuse on every database what one of them could not keep."""
     for name in names:
         if "\0" in name:

@@ -72,7 +72,7 @@ class Change:
         if not kind.removable:
             raise TypeError(f"A change cannot remove {kind.name}.")
         if kind.removals:
-            self.absorb(Change(None, **{kind.removals: {key}}))
+            self._remove_all(kind.removals, {key})
         else:
             getattr(self, kind.name)[key] = None
 
@@ -92,15 +92,20 @@ class Change:
         """Become this change followed by `later`."""
         self.policy = later.policy or self.policy
         self.triggers += later.triggers
+        for name in _REMOVALS:
+            if keys := getattr(later, name):
+                self._remove_all(name, keys)
         for kind in KINDS:
-            values = getattr(self, kind.name)
-            if kind.removals and (gone := getattr(later, kind.removals)):
-                getattr(self, kind.removals).update(gone)
-                if job_of := kind.job:
-                    gone = [key for key, value in values.items() if job_of(value) in gone]
-                for key in gone:
-                    values.pop(key, None)
-            values |= getattr(later, kind.name)
+            if values := getattr(later, kind.name):
+                getattr(self, kind.name).update(values)
+
+    def _remove_all(self, removals: str, keys: Collection[Hashable]) -> None:
+        """Add to a set of removals, and forget the values written so far that they remove."""
+        getattr(self, removals).update(keys)
+        for kind in (kind for kind in KINDS if kind.removals == removals):
+            values, job_of = getattr(self, kind.name), kind.job
+            for key in [k for k, v in values.items() if job_of(v) in keys] if job_of else keys:
+                values.pop(key, None)
 
     def __bool__(self) -> bool:
         return any(vars(self).values())

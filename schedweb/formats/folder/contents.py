@@ -3,38 +3,39 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import msgspec
 
 from schedweb.domain.policy import Policy
-from schedweb.domain.queue import Waiting
-from schedweb.domain.reservation import Reservation
-from schedweb.domain.value import Value
 from schedweb.engine.state.change import Change
+from schedweb.engine.state.kinds import ALLOCATIONS, DEPLOYMENTS, JOBS, KINDS, NODES, V
 from schedweb.formats.nomad.wire import Document
 
 FORMAT = 1
-OURS = "schedweb.json"
+MANIFEST = "schedweb.json"
+# Each kind that has no file of Nomad's is a list in the manifest, under the kind's name.
+MANIFEST_KINDS = [kind for kind in KINDS if kind not in (NODES, JOBS, ALLOCATIONS, DEPLOYMENTS)]
 
-V = TypeVar("V", bound=Value)
 Reader = Callable[[list[msgspec.Raw]], list[V]]
 
 
 @dataclass(frozen=True, slots=True)
 class Contents:
+    """A whole cluster, as it is exported and imported."""
+
     change: Change  # from an empty cluster to this one
     settings: dict[str, float | None] = field(default_factory=dict)  # those beside its policy
     notes: tuple[str, ...] = ()
 
 
-class Ours(msgspec.Struct):
+class Manifest(msgspec.Struct):
+    """schedweb.json, without its lists of `MANIFEST_KINDS`."""
+
     format: int
+    mapping_version: int = 0  # of the mapping that derived the jobs' fields in `additions`
     policy: Policy = Policy()
     settings: dict[str, float | None] = {}
-    reservations: list[Reservation] = []
-    waiting: list[Waiting] = []
-    additions: dict[str, Document] = {}
+    additions: dict[str, Document] = {}  # by a document's digest, the fields that it cannot hold
 
 
 def digest_of(document: object) -> str:

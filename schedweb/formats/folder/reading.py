@@ -3,12 +3,23 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import GenericAlias
 
 import msgspec
 
 from schedweb.domain.policy import Policy
+from schedweb.domain.value import Value
 from schedweb.engine.state.change import Change
-from schedweb.formats.folder.contents import FORMAT, OURS, Contents, Ours, Reader, V, digest_of
+from schedweb.engine.state.kinds import V
+from schedweb.formats.folder.contents import (
+    FORMAT,
+    MANIFEST,
+    MANIFEST_KINDS,
+    Contents,
+    Manifest,
+    Reader,
+    digest_of,
+)
 from schedweb.formats.nomad.allocations import read_allocations
 from schedweb.formats.nomad.deployments import read_deployments
 from schedweb.formats.nomad.jobs import read_jobs
@@ -17,55 +28,64 @@ from schedweb.formats.nomad.scheduler import read_scheduler_config, scheduler_co
 from schedweb.formats.nomad.wire import Document, in_words, split
 from schedweb.formats.problems import Unreadable
 from schedweb.formats.text import read_bytes, read_text
+from schedweb.jobspec import MAPPING_VERSION, derived_again
 
 MAX_FILE_BYTES = 1_000_000_000
+
+_Lists = msgspec.defstruct(
+    "_Lists", [(kind.name, GenericAlias(list, kind.type), []) for kind in MANIFEST_KINDS]
+)
 
 
 def read_folder(path: Path) -> Contents:
     """Only nodes.json is needed. Raises Unreadable, naming the file."""
     if not (path / "nodes.json").is_file():
         raise Unreadable(f"{path} has no nodes.json, so it is not an exported cluster.")
-    folder = _Reading(path)
+    folder = _FolderReader(path)
     nodes = folder.values("nodes.json", nodes_from)
     jobs = folder.values("job-versions.json", read_jobs) + folder.values("jobs.json", read_jobs)
+    if folder.manifest.additions and folder.manifest.mapping_version < MAPPING_VERSION:
+        jobs = [derived_again(job) for job in jobs]
     deployments = folder.values("deployments.json", read_deployments)
     deployments.sort(key=lambda deployment: deployment.created_at)
     allocations = folder.values(
         "allocations.json", lambda docs: [a for a, _ in read_allocations(docs, jobs, deployments)]
     )
-    ours = folder.ours
-    change = Change.of(*nodes, *jobs, *deployments, *allocations, *ours.reservations, *ours.waiting)
+    change = Change.of(*nodes, *jobs, *deployments, *allocations, *folder.listed)
     change.policy = folder.policy()
-    return Contents(change, ours.settings, tuple(folder.notes()))
+    return Contents(change, folder.manifest.settings, tuple(folder.notes()))
 
 
-class _Reading:
+class _FolderReader:
     def __init__(self, path: Path) -> None:
         self._path = path
-        with self._file(OURS) as data:
-            self.ours = Ours(FORMAT) if data is None else _read_ours(data)
-        self._unused = set(self.ours.additions)
+        with self._file(MANIFEST) as data:
+            self.manifest, self.listed = _read_manifest(data)
+        self._unused = set(self.manifest.additions)
 
     def values(self, name: str, read: Reader[V]) -> list[V]:
         with self._file(name) as data:
             documents = [] if data is None else split(data)
             values = read(documents)
-        if not self.ours.additions:
+        if not self.manifest.additions:
             return values
-        with self._file(OURS, read=False):
-            return [self._whole(value, doc) for value, doc in zip(values, documents, strict=True)]
+        with self._file(MANIFEST, read=False):
+            return [
+                self._with_additions(value, doc)
+                for value, doc in zip(values, documents, strict=True)
+            ]
 
-    def _whole(self, value: V, document: msgspec.Raw) -> V:
+    def _with_additions(self, value: V, document: msgspec.Raw) -> V:
         digest = digest_of(msgspec.json.decode(document))
-        if digest not in self.ours.additions:
+        if digest not in self.manifest.additions:
             return value
         self._unused.discard(digest)
-        fields = msgspec.to_builtins(value) | self.ours.additions[digest]
+        fields = msgspec.to_builtins(value) | self.manifest.additions[digest]
         return msgspec.convert(fields, type(value))
 
     def policy(self) -> Policy:
         with self._file("scheduler-config.json") as data:
-            ours = self.ours.policy
+            ours = self.manifest.policy
             policy = ours if data is None else read_scheduler_config(data, ours)
         return ours if scheduler_config(policy) == scheduler_config(ours) else policy
 
@@ -81,7 +101,7 @@ class _Reading:
         if self._unused:
             yield (
                 f"Documents changed or removed since the export: {len(self._unused):,}. "
-                f"What {OURS} adds to them, such as a job's source, was left out."
+                f"What {MANIFEST} adds to them, such as a job's source, was left out."
             )
 
     @contextmanager
@@ -95,8 +115,12 @@ class _Reading:
             raise error.within(name) from None
 
 
-def _read_ours(data: bytes) -> Ours:
+def _read_manifest(data: bytes | None) -> tuple[Manifest, list[Value]]:
+    """The manifest, and the values that it lists."""
+    if data is None:
+        return Manifest(FORMAT), []
     document = msgspec.json.decode(read_text(data).text, type=Document)
     if (found := document.get("format")) != FORMAT:
         raise Unreadable(f"It is in format {found}, and this schedweb reads format {FORMAT}.")
-    return msgspec.convert(document, Ours)
+    lists = msgspec.structs.astuple(msgspec.convert(document, _Lists))
+    return msgspec.convert(document, Manifest), [value for each in lists for value in each]

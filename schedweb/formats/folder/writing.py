@@ -12,7 +12,16 @@ from schedweb.domain.errors import Refused
 from schedweb.domain.policy import Policy
 from schedweb.domain.value import Value
 from schedweb.engine.state.change import Change
-from schedweb.formats.folder.contents import FORMAT, OURS, Contents, Ours, Reader, V, digest_of
+from schedweb.engine.state.kinds import V
+from schedweb.formats.folder.contents import (
+    FORMAT,
+    MANIFEST,
+    MANIFEST_KINDS,
+    Contents,
+    Manifest,
+    Reader,
+    digest_of,
+)
 from schedweb.formats.folder.totals import totals
 from schedweb.formats.nomad.allocation_documents import allocation_stub
 from schedweb.formats.nomad.allocations import read_allocations
@@ -22,7 +31,7 @@ from schedweb.formats.nomad.node_documents import node_document
 from schedweb.formats.nomad.nodes import nodes_from
 from schedweb.formats.nomad.scheduler import scheduler_config
 from schedweb.formats.nomad.wire import Document
-from schedweb.jobspec import job_document
+from schedweb.jobspec import MAPPING_VERSION, job_document
 
 
 def write_folder(path: Path, contents: Contents, *, overwrite: bool = False) -> None:
@@ -45,8 +54,7 @@ def write_folder(path: Path, contents: Contents, *, overwrite: bool = False) -> 
 def _files(contents: Contents) -> dict[str, bytes]:
     change = contents.change
     policy = change.policy or Policy()
-    waiting = [entry for entry in change.waiting.values() if entry]
-    ours = Ours(FORMAT, policy, contents.settings, list(change.reservations.values()), waiting)
+    manifest = Manifest(FORMAT, MAPPING_VERSION, policy, contents.settings)
     files: dict[str, bytes] = {}
 
     def add(
@@ -57,7 +65,8 @@ def _files(contents: Contents) -> dict[str, bytes]:
         reread = read([msgspec.Raw(document) for document in encoded])
         for value, again, document in zip(values, reread, encoded, strict=True):
             if value != again:
-                ours.additions[digest_of(msgspec.json.decode(document))] = _lost(value, again)
+                digest = digest_of(msgspec.json.decode(document))
+                manifest.additions[digest] = _lost(value, again)
 
     jobs = [job for _, job in sorted(change.jobs.items())]
     newest = {job.key: job for job in jobs}
@@ -73,10 +82,11 @@ def _files(contents: Contents) -> dict[str, bytes]:
         lambda documents: [a for a, _ in read_allocations(documents, jobs, deployments)],
     )
     config = {"SchedulerConfig": scheduler_config(policy)}
+    lists = {kind.name: change.written(kind) for kind in MANIFEST_KINDS}
     return files | {
         "scheduler-config.json": msgspec.json.encode(config) + b"\n",
         "totals.csv": totals(change).encode(),
-        OURS: msgspec.json.encode(ours) + b"\n",
+        MANIFEST: msgspec.json.encode(msgspec.structs.asdict(manifest) | lists) + b"\n",
     }
 
 
