@@ -80,13 +80,13 @@ class Trial:
 
     def _conclude(self):
         self.result.problems += verdict.at_rest(self.site, self.database, self.promises)
-        tallies = [
-            json.loads(t) for (t,) in self.database.rows("SELECT tally FROM control_cluster")
+        all_totals = [
+            json.loads(t) for (t,) in self.database.rows("SELECT totals FROM control_cluster")
         ]
         self.result.counts += {
             "acknowledged requests": self.promises.answered.total(),
             "tries without an answer": len(self.promises.unanswered),
-            "evaluations": sum(sum(tally["buckets"]) for tally in tallies),
-            "placements": sum(tally["placements"] for tally in tallies),
-            "evictions": sum(tally["evictions"] for tally in tallies),
+            "evaluations": sum(sum(totals["buckets"]) for totals in all_totals),
+            "placements": sum(totals["placements"] for totals in all_totals),
+            "evictions": sum(totals["evictions"] for totals in all_totals),
         }
