@@ -87,8 +87,8 @@ class Fork(Simulation):
         for key in keys:
             deployment = self.snapshot.deployments.get(key)
             if deployment and deployment.status == "running":
-                on_trial = [p for p in deployment.groups.values() if p.awaits_promotion]
-                if on_trial and all(p.healthy >= p.desired_canaries for p in on_trial):
+                with_canaries = [p for p in deployment.groups.values() if p.awaits_promotion]
+                if with_canaries and all(p.healthy >= p.desired_canaries for p in with_canaries):
                     return deployments.promote(self.snapshot, key)
         return None
 

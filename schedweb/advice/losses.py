@@ -47,17 +47,17 @@ class Shortage(OutputValue, frozen=True):
         return group_name(self.key, self.group)
 
 
-def losing(rest: Fork, nodes: Iterable[Node]) -> Fork:
+def losing(baseline: Fork, nodes: Iterable[Node]) -> Fork:
     """The cluster once those nodes have gone down together, and the scheduler has done its best."""
-    fork = rest.branch()
+    fork = baseline.branch()
     fork.apply(loss(fork, nodes))
     fork.run()
     return fork
 
 
-def losing_in_order(rest: Fork, nodes: Iterable[Node]) -> Fork:
+def losing_in_order(baseline: Fork, nodes: Iterable[Node]) -> Fork:
     """Likewise, but the scheduler deals with each loss before the next."""
-    fork = rest.branch()
+    fork = baseline.branch()
     for node in nodes:
         fork.apply(loss(fork, [node]))
         fork.run()

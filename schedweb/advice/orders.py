@@ -50,7 +50,7 @@ def orders_of(nodes: Sequence[Node]) -> list[Order]:
 
 
 def try_orders(
-    rest: Fork,
+    baseline: Fork,
     at_once: Fork,
     losses: Sequence[Sequence[Node]],
     play: Callable[[Fork, list[Order]], Fork],
@@ -60,10 +60,10 @@ def try_orders(
 
     It takes at most half of the time that is left, so that the answer itself is never lost.
     """
-    now, before = time.monotonic(), rest.snapshot
-    if rest.deadline is not None:
-        seconds = min(seconds, (rest.deadline - now) / 2)
-    start = Fork(before, rest.now, now + seconds)
+    now, before = time.monotonic(), baseline.snapshot
+    if baseline.deadline is not None:
+        seconds = min(seconds, (baseline.deadline - now) / 2)
+    start = Fork(before, baseline.now, now + seconds)
     known = {(each.key, each.group): each.short for each in shortages(before, at_once)}
     choices, played = [orders_of(nodes) for nodes in losses], 0
     for turn in range(max(map(len, choices))):

@@ -47,8 +47,11 @@ class Selection(Value, frozen=True, kw_only=True):
     def which(self) -> str:
         """`east-01 and east-02`, or `the nodes in rack r1 with disk ssd`."""
         nodes = listing(self.nodes, limit=3) or "the nodes"
-        told = [f"{attribute} {value}" for attribute, value in self.conditions]
-        places, having = told[: len(told) - len(self.where)], told[len(told) - len(self.where) :]
+        described = [f"{attribute} {value}" for attribute, value in self.conditions]
+        places, having = (
+            described[: len(described) - len(self.where)],
+            described[len(described) - len(self.where) :],
+        )
         return sentences(
             nodes,
             f"in {listing(places)}" if places else "",

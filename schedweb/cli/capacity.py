@@ -30,8 +30,8 @@ def headroom(
     from schedweb.advice.capacity import headroom
     from schedweb.domain.job import JobKey
 
-    with asking(cluster, running, encoding) as rest:
-        found = headroom.headroom(rest, rest.snapshot.job(JobKey(namespace, job)), group)
+    with asking(cluster, running, encoding) as baseline:
+        found = headroom.headroom(baseline, baseline.snapshot.job(JobKey(namespace, job)), group)
     lists = {"Where:": [f"{share.more:,} on {share.node}" for share in found.nodes]}
     finish(found, as_json, found.summary, lists, passes=found.more >= at_least)
 
@@ -55,10 +55,10 @@ def growth(
     from schedweb.advice.shapes import Shape
     from schedweb.cli.what_if_changes import read_change
 
-    with asking(cluster, running, encoding) as rest:
+    with asking(cluster, running, encoding) as baseline:
         wanted = read_change(f"add 1 {shape}", None, None) if shape else None
         assert isinstance(wanted, Shape | None)
-        found = growth.growth(rest, wanted)
+        found = growth.growth(baseline, wanted)
     best = found.options[:1]
     lists = {
         "Still waiting:": [left.explanation for option in best for left in option.left],
@@ -85,10 +85,10 @@ def removable(
     from schedweb.cli.what_if_changes import read_change
     from schedweb.explain.words import count
 
-    with asking(cluster, running, encoding) as rest:
+    with asking(cluster, running, encoding) as baseline:
         chosen = read_change(f"lose {among}", None, None) if among else None
         assert isinstance(chosen, Selection | None)
-        found = removable.removable(rest, chosen)
+        found = removable.removable(baseline, chosen)
     lists = {
         "Could go:": [f"{n.node}: {count(n.allocations, 'allocation')}" for n in found.nodes],
         "Needed:": [f"{each.node}. {each.reason}" for each in found.needed],

@@ -54,7 +54,7 @@ def load_cluster(
     encoding: list[str] | None = None,
 ) -> "Snapshot":
     """Exits with BAD_INPUT, saying why, if it cannot be read."""
-    from schedweb.cli.rehearsal import with_settings
+    from schedweb.cli.planner import with_settings
     from schedweb.formats.sources import load_snapshot
 
     with bad_input_explained():

@@ -1,11 +1,14 @@
 """`schedweb export`: a whole cluster as a folder."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from schedweb.cli.startup import refusals_explained, start_django
+
+if TYPE_CHECKING:
+    from schedweb.engine.state.change import Change
 
 
 def export(
@@ -22,7 +25,6 @@ def export(
     It holds the jobs' sources, and so any secrets in them.
     """
     start_django()
-    from schedweb.cli.census import census
     from schedweb.control.selectors.clusters import cluster_for_region, cluster_get
     from schedweb.control.services.transfer import cluster_export
     from schedweb.formats.folder import write_folder
@@ -31,4 +33,13 @@ def export(
         source = cluster_get(None, cluster) if cluster else cluster_for_region(None, "")
         contents = cluster_export(cluster=source, user=None)
         write_folder(folder, contents, overwrite=overwrite)
-    typer.echo(f'Wrote "{source.name}" to {folder}: {census(contents.change)}.')
+    typer.echo(f'Wrote "{source.name}" to {folder}: {contents_text(contents.change)}.')
+
+
+def contents_text(change: "Change") -> str:
+    """`3 nodes, 2 jobs and 5 active allocations`."""
+    from schedweb.explain.words import count
+
+    present = sum(not allocation.ended for allocation in change.allocations.values())
+    nodes, jobs = count(len(change.nodes), "node"), count(len({k for k, _ in change.jobs}), "job")
+    return f"{nodes}, {jobs} and {count(present, 'active allocation')}"

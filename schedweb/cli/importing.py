@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from schedweb.cli.encodings import EncodingOption, encoding_of
+from schedweb.cli.export import contents_text
 from schedweb.cli.startup import fail, refusals_explained, start_django
 
 if TYPE_CHECKING:
@@ -81,7 +82,6 @@ def import_(
 def _import_nomad(
     name: str, address: str | None, region: str | None, interval: int | None, dry_run: bool
 ) -> None:
-    from schedweb.cli.census import census
     from schedweb.cli.progress import reading_progress
     from schedweb.formats.nomad.client import NomadClient
     from schedweb.formats.nomad.connection import Connection
@@ -91,7 +91,7 @@ def _import_nomad(
     if dry_run:
         with reading_progress() as progress, NomadClient(connection) as client:
             reading = read_cluster(client, progress=progress)
-        typer.echo(f"{connection.address} has {census(reading.change)}.")
+        typer.echo(f"{connection.address} has {contents_text(reading.change)}.")
         _note(reading.warnings)
         return
     start_django()
@@ -107,13 +107,12 @@ def _import_nomad(
 
 
 def _import_folder(name: str, path: Path, dry_run: bool) -> None:
-    from schedweb.cli.census import census
     from schedweb.formats.folder import read_folder
 
     contents = read_folder(path)
     _note(contents.notes)
     if dry_run:
-        typer.echo(f"{path} has {census(contents.change)}.")
+        typer.echo(f"{path} has {contents_text(contents.change)}.")
         return
     start_django()
     from schedweb.control.services.transfer import cluster_import
@@ -159,7 +158,6 @@ def _print_preview(found: "Preview") -> None:
 
 
 def _report(cluster: "Cluster") -> None:
-    from schedweb.cli.census import census
     from schedweb.control.selectors.evaluations import evaluation_get
     from schedweb.control.store.snapshots import snapshot_of
     from schedweb.engine.state.change import Change
@@ -167,7 +165,7 @@ def _report(cluster: "Cluster") -> None:
     cluster.refresh_from_db()
     snapshot = snapshot_of(cluster)
     allocations = (one for own in snapshot.allocations.values() for one in own.values())
-    held = census(Change.of(*snapshot.nodes, *snapshot.jobs.values(), *allocations))
+    held = contents_text(Change.of(*snapshot.nodes, *snapshot.jobs.values(), *allocations))
     typer.echo(f'Cluster "{cluster.name}" ({cluster.mode}) has {held}.')
     for waiting in sorted(snapshot.waiting.values(), key=lambda waiting: -waiting.priority):
         # A reservation's summary, unlike a job's, does not start with its name.

@@ -31,8 +31,8 @@ def make_room(
     from schedweb.advice.moves import room
     from schedweb.domain.job import JobKey
 
-    with asking(cluster, running, encoding) as rest:
-        plan = room.make_room(rest.snapshot, rest, JobKey(namespace, job))
+    with asking(cluster, running, encoding) as baseline:
+        plan = room.make_room(baseline.snapshot, baseline, JobKey(namespace, job))
     finish(plan, as_json, plan.summary, _listed(plan.moves), passes=plan.places == plan.waiting)
 
 
@@ -54,8 +54,8 @@ def rebalance(
     from schedweb.advice.moves import rebalance
     from schedweb.domain.job import JobKey
 
-    with asking(cluster, running, encoding) as rest:
-        plan = rebalance.rebalance(rest.snapshot, rest, JobKey(namespace, job), by)
+    with asking(cluster, running, encoding) as baseline:
+        plan = rebalance.rebalance(baseline.snapshot, baseline, JobKey(namespace, job), by)
     finish(plan, as_json, plan.summary, _listed(plan.moves), passes=not plan.misplaced)
 
 

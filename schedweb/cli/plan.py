@@ -25,7 +25,7 @@ from schedweb.cli.job_options import (
 )
 
 if TYPE_CHECKING:
-    from schedweb.cli.rehearsal import Rehearsal
+    from schedweb.cli.planner import Planner
     from schedweb.domain.job import Job
 
 FITS, FALLS_SHORT = 0, 1
@@ -60,15 +60,13 @@ def plan(
     The files are planned in order, each on the cluster as the earlier ones left it.
     Exits 0 if everything fits, 1 if not, and 2 for bad input.
     """
-    from schedweb.cli.rehearsal import Rehearsal
+    from schedweb.cli.planner import Planner
 
-    rehearsal = Rehearsal(
-        load_cluster(cluster, strategy, preempt, encoding), time.time(), fix_seconds
-    )
+    planner = Planner(load_cluster(cluster, strategy, preempt, encoding), time.time(), fix_seconds)
     outcomes = []
     for file in files:
         job = _read(file, var, var_file, encoding, as_json)
-        outcomes.append(_plan(rehearsal, file, job, as_json, diff) if job else BAD_INPUT)
+        outcomes.append(_plan(planner, file, job, as_json, diff) if job else BAD_INPUT)
     raise typer.Exit(max(outcomes))
 
 
@@ -95,11 +93,11 @@ def _read(
     return reading.job
 
 
-def _plan(rehearsal: "Rehearsal", file: str, job: "Job", as_json: bool, diff: bool) -> int:
+def _plan(planner: "Planner", file: str, job: "Job", as_json: bool, diff: bool) -> int:
     from schedweb.domain.errors import Refused
 
     try:
-        outcome = rehearsal.plan(job, Path(file).parent)
+        outcome = planner.plan(job, Path(file).parent)
     except Refused as refusal:
         typer.echo(f"{file}: {refusal}", err=True)
         if as_json:

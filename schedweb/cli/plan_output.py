@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 
 from schedweb.advice.fixes.fix import Fixes
-from schedweb.cli.rehearsal import Outcome
+from schedweb.cli.planner import Outcome
 from schedweb.cli.terminal import indented, listed, plain, print_blocks
 from schedweb.explain.headline import impact
 from schedweb.explain.preemption import Preemption, Resident

@@ -29,10 +29,10 @@ def asking(
     from schedweb.cli.what_if_changes import read_submission
 
     with bad_input_explained():
-        rest = at_rest(load_cluster(cluster, encoding=encoding))
+        baseline = at_rest(load_cluster(cluster, encoding=encoding))
         for file in running or ():
-            rest.submit(read_submission(file, None, None, encoding).job())
-        yield rest.branch()
+            baseline.submit(read_submission(file, None, None, encoding).job())
+        yield baseline.branch()
 
 
 def finish(

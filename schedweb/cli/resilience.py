@@ -27,9 +27,9 @@ def resilience(
 
     from schedweb.advice.resilience.sweep import begin, sweep
 
-    with asking(cluster, running, encoding) as rest:
-        found, console = begin(rest.snapshot, by), Console(stderr=True)
-        steps = sweep(rest, found)
+    with asking(cluster, running, encoding) as baseline:
+        found, console = begin(baseline.snapshot, by), Console(stderr=True)
+        steps = sweep(baseline, found)
         quiet = not console.is_terminal
         *_, found = track(
             steps, "Sweeping", found.total + 1, console=console, transient=True, disable=quiet

@@ -47,8 +47,8 @@ def what_if(
 
     with bad_input_explained():
         steps = [read_change(text, var, var_file, encoding) for text in changes]
-    with asking(cluster, running, encoding) as rest:
-        answer = outcome.what_if(rest, steps)
+    with asking(cluster, running, encoding) as baseline:
+        answer = outcome.what_if(baseline, steps)
     if as_json:
         sys.stdout.write(msgspec.json.encode(answer).decode() + "\n")
     else:

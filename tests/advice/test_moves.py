@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from benchmarks import optimality
 from schedweb.advice.backlog import lacking
 from schedweb.advice.fork import Fork
-from schedweb.advice.moves import holes
+from schedweb.advice.moves import search
 from schedweb.advice.moves.proposals import checked_steps
 from schedweb.advice.moves.rebalance import rebalance
 from schedweb.advice.moves.room import make_room
@@ -78,7 +78,7 @@ def with_big(simulation, count=1, **fields):
 
 
 def test_plans_on_random_clusters_open_the_holes_that_they_promise(monkeypatch):
-    monkeypatch.setattr(holes, "_EFFORT", 40)  # most of the time goes to searches that must fail
+    monkeypatch.setattr(search, "_EFFORT", 40)  # most of the time goes to searches that must fail
     kept = Counter()
     for seed in SEEDS:
         simulation, chance = Watched(*lived_in(seed)), Chance(seed)

@@ -4,9 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from schedweb.advice.backlog import backlog, waiting_context
+from schedweb.advice.backlog import backlog
 from schedweb.advice.budget import boundary, gather
-from schedweb.advice.capacity.bounds import nodes_needed
 from schedweb.advice.fork import Fork
 from schedweb.advice.losses import Shortage
 from schedweb.advice.shapes import MAX_ADDED, Shape, copies, existing_shapes, prototype
@@ -14,6 +13,8 @@ from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.engine.lifecycle import nodes
 from schedweb.engine.lifecycle.waking import wake
+from schedweb.engine.operations.node_bounds import nodes_needed
+from schedweb.engine.operations.queries import waiting_context
 from schedweb.engine.placement.fit import feasible_nodes
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
@@ -47,19 +48,19 @@ class Growth(OutputValue, frozen=True):
     options: list[GrowthOption]  # the best first
 
 
-def growth(rest: Fork, shape: Shape | None = None) -> Growth:
+def growth(baseline: Fork, shape: Shape | None = None) -> Growth:
     """Without a shape, each of the cluster's own that suits something in the queue is tried."""
-    rest = decided_again(rest.branch())
-    snapshot, complete = rest.snapshot, True
+    baseline = decided_again(baseline.branch())
+    snapshot, complete = baseline.snapshot, True
     model = prototype(snapshot, shape) if shape else None
     waiting = backlog(snapshot).total()
     if not waiting:
         return Growth("Nothing is waiting.", 0, True, [])
     if shape and model:
-        options = [_option(rest, shape, model)]
+        options = [_option(baseline, shape, model)]
     else:
         tried = (
-            _option(rest, Shape(like=snapshot.nodes.label(node)), node)
+            _option(baseline, Shape(like=snapshot.nodes.label(node)), node)
             for node in _promising(snapshot)
         )
         options, complete = gather(option for option in tried if option.places)
@@ -86,20 +87,20 @@ def _promising(snapshot: Snapshot) -> list[Node]:
     return sorted(best, key=lambda node: -score[node.id])[:MOST_SHAPES]
 
 
-def _option(rest: Fork, shape: Shape, model: Node) -> GrowthOption:
+def _option(baseline: Fork, shape: Shape, model: Node) -> GrowthOption:
     """A node for each allocation shows what such nodes can do. Then fewer must do the same."""
-    before = backlog(rest.snapshot)
-    most = min(_free_to_roam(rest.snapshot, before), MAX_ADDED)
-    plenty = _grown(rest, model, most)
-    incurable = backlog(plenty.snapshot)
+    before = backlog(baseline.snapshot)
+    most = min(_placeable_anywhere(baseline.snapshot, before), MAX_ADDED)
+    oversized = _grown(baseline, model, most)
+    incurable = backlog(oversized.snapshot)
     placed = before - incurable
     number = at_least = 0
     if placed:
-        at_least = min(nodes_needed(rest.snapshot, plenty.snapshot, model), most)
+        at_least = min(nodes_needed(baseline.snapshot, oversized.snapshot, model), most)
         number = boundary(
-            lambda n: backlog(_grown(rest, model, n).snapshot) <= incurable, most, 0, at_least
+            lambda n: backlog(_grown(baseline, model, n).snapshot) <= incurable, most, 0, at_least
         )
-    after = decided_again(_grown(rest, model, number)) if number else rest
+    after = decided_again(_grown(baseline, model, number)) if number else baseline
     left = [Shortage.of(after, *each, n) for each, n in backlog(after.snapshot).most_common()]
     helps = [group_name(*each) for each, _ in placed.most_common()]
     fewest = bool(number) and number == at_least
@@ -122,14 +123,14 @@ def _option(rest: Fork, shape: Shape, model: Node) -> GrowthOption:
     )
 
 
-def _free_to_roam(snapshot: Snapshot, waiting: Counter[tuple[JobKey, str]]) -> int:
+def _placeable_anywhere(snapshot: Snapshot, waiting: Counter[tuple[JobKey, str]]) -> int:
     """A system job waits for the nodes that there are, and takes no new one for itself."""
     tied = {key for key, job in snapshot.jobs.items() if job.is_system}
     return sum(number for (key, _), number in waiting.items() if key not in tied)
 
 
-def _grown(rest: Fork, model: Node, number: int) -> Fork:
-    fork = rest.branch()
+def _grown(baseline: Fork, model: Node, number: int) -> Fork:
+    fork = baseline.branch()
     fork.apply(nodes.register(fork.snapshot, copies(fork.snapshot, model, number), fork.now))
     fork.run()
     return fork

@@ -1,20 +1,9 @@
 """How many more allocations of a group fit."""
 
-from collections import Counter
-from itertools import count as counting
-from itertools import islice
-
 from schedweb.advice.fork import Fork
 from schedweb.domain.errors import NotFound, Refused
-from schedweb.domain.job import MAX_ALLOCATIONS, Group, Job
-from schedweb.engine.evaluation import gangs
-from schedweb.engine.evaluation.decision import new_record
-from schedweb.engine.placement.context import PlacementContext, Request
-from schedweb.engine.placement.decision_context import DecisionContext
-from schedweb.engine.placement.placer import Placer
-from schedweb.engine.placement.proposed_usage import ProposedUsage
-from schedweb.engine.record.entries import GroupRecord
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.domain.job import Group, Job
+from schedweb.engine.operations.queries import extra_allocations
 from schedweb.explain.funnel import Reason, reasons
 from schedweb.explain.words import OutputValue, count, group_name, listing, sentences
 
@@ -42,24 +31,13 @@ class Headroom(OutputValue, frozen=True):
     limits: list[Reason]  # why each node would turn the next one down
 
 
-def headroom(rest: Fork, job: Job, group_named: str = "") -> Headroom:
-    """Place one after another until the scheduler finds no node. The job need not be submitted."""
+def headroom(baseline: Fork, job: Job, group_named: str = "") -> Headroom:
+    """The job need not be submitted. The group may be left out if it has only one."""
     group = _group(job, group_named)
-    snapshot = rest.snapshot.apply(gangs.released(rest.snapshot, job.key, "used"))
-    context, record = PlacementContext(ProposedUsage(snapshot, job), group), GroupRecord(group.name)
-    placer = Placer(context, record, DecisionContext(rest.now, job.key, deadline=rest.deadline))
-    running, requests = int(context.own().sum()), _requests(snapshot, job, group)
-
-    placer.may_evict = False
-    more = _fill(placer, requests)
-    limits = (
-        reasons(new_record(snapshot, job, [record], rest.now), record) if record.failure else []
-    )
-    by_row = Counter(choice.row for choice in record.choices)
-    placer.may_evict = context.may_evict
-    by_evicting = _fill(placer, requests[more:]) if placer.may_evict else 0
-
-    capped, nodes = more == len(requests), snapshot.nodes
+    extra = extra_allocations(baseline.snapshot, job, group, baseline.now, baseline.deadline)
+    running, by_row, by_evicting, capped, demand, failure = extra
+    limits = reasons(failure, failure.groups[0]) if failure else []
+    more, nodes = by_row.total(), baseline.snapshot.nodes
     return Headroom(
         job=job.id,
         namespace=job.namespace,
@@ -74,7 +52,7 @@ def headroom(rest: Fork, job: Job, group_named: str = "") -> Headroom:
         more=more,
         more_by_evicting=by_evicting,
         capped=capped,
-        demand=context.demand,
+        demand=demand,
         node_count=len(by_row),
         nodes=[
             NodeShare(nodes[row].name, nodes[row].id, number)
@@ -94,20 +72,6 @@ def _group(job: Job, name: str) -> Group:
             raise NotFound(f'Job "{job.id}" has no group "{name}". It has: {known}.')
         raise Refused(f'Say which group of "{job.id}". It has: {known}.')
     return group
-
-
-def _requests(snapshot: Snapshot, job: Job, group: Group) -> list[Request]:
-    """Their indexes matter to a volume that is `per_alloc`."""
-    own = snapshot.allocations_of(job.key).values()
-    taken = {a.index for a in own if a.live and a.group == group.name}
-    others = sum(each.count for each in job.groups) - group.count
-    free = (index for index in counting() if index not in taken)
-    return list(map(Request, islice(free, max(MAX_ALLOCATIONS - others - len(taken), 0))))
-
-
-def _fill(placer: Placer, requests: list[Request]) -> int:
-    failures = (done for done, request in enumerate(requests) if placer.place(request) is None)
-    return next(failures, len(requests))
 
 
 def _fit(more: int, nodes: int, capped: bool) -> str:

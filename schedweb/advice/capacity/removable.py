@@ -51,13 +51,13 @@ class _Verdict(NamedTuple):
     evicted: int
 
 
-def removable(rest: Fork, among: Selection | None = None) -> Removable:
+def removable(baseline: Fork, among: Selection | None = None) -> Removable:
     """The emptiest are tried first. Another choice of nodes might be a larger one."""
-    snapshot = rest.snapshot
+    snapshot = baseline.snapshot
     chosen = select_nodes(snapshot, among) if among else snapshot.nodes
     up = [node for node in chosen if node.status != "down"]
-    candidates = sorted(up, key=lambda node: _upheaval(snapshot, node))
-    verdicts, complete = gather(_verdicts(rest, candidates))
+    candidates = sorted(up, key=lambda node: _disruption(snapshot, node))
+    verdicts, complete = gather(_verdicts(baseline, candidates))
 
     passed = [verdict for verdict in verdicts if not verdict.short]
     spare = [_spare(snapshot, node) for verdict in passed for node in verdict.nodes]
@@ -84,14 +84,14 @@ def removable(rest: Fork, among: Selection | None = None) -> Removable:
     )
 
 
-def _verdicts(rest: Fork, candidates: list[Node]) -> Iterator[_Verdict]:
+def _verdicts(baseline: Fork, candidates: list[Node]) -> Iterator[_Verdict]:
     """Each trial loses all the spare nodes at once, so whatever has been found holds together."""
     spare: list[Node] = []
-    batch = max(sum(not _movers(rest.snapshot, node) for node in candidates), 1)
+    batch = max(sum(not _movers(baseline.snapshot, node) for node in candidates), 1)
     while candidates:
         trying = candidates[:batch]
-        fork = losing(rest, spare + trying)
-        short = shortages(rest.snapshot, fork)
+        fork = losing(baseline, spare + trying)
+        short = shortages(baseline.snapshot, fork)
         if not short or len(trying) == 1:
             yield _Verdict(trying, short, sum(len(each.victims) for each in fork.decisions))
             spare += [] if short else trying
@@ -105,7 +105,7 @@ def _movers(snapshot: Snapshot, node: Node) -> list[Allocation]:
     ]
 
 
-def _upheaval(snapshot: Snapshot, node: Node) -> tuple[bool, float, int]:
+def _disruption(snapshot: Snapshot, node: Node) -> tuple[bool, float, int]:
     movers = _movers(snapshot, node)
     held = [a.resources for a in movers] + [
         h.hold.resources for h in snapshot.occupancy(node.id).holds

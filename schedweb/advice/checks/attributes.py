@@ -6,7 +6,7 @@ from schedweb.advice.checks import vocabulary
 from schedweb.advice.checks.finding import Finding, unknown
 from schedweb.domain.job import Affinity, Constraint, Group, Job, Spread, Task
 from schedweb.domain.operators import DISTINCT_HOSTS, DISTINCT_PROPERTY, EQUAL
-from schedweb.engine.placement.rules.constraints import unmet
+from schedweb.engine.operations.queries import no_node_meets
 from schedweb.engine.state.node_table import NodeTable
 from schedweb.hcl import did_you_mean, quote
 
@@ -35,12 +35,12 @@ def _written(nodes: NodeTable, test: Constraint | Affinity) -> Iterator[Finding]
         yield from (each for each in absent if each.suggestion or test.operator != "is_not_set")
     elif test.operator == DISTINCT_PROPERTY or not test.attribute.startswith("${"):
         return  # the file's own warnings cover a side that is plain text
-    elif unmet(nodes, test)[0].all():
+    elif no_node_meets(nodes, test):
         yield _met_by_none(nodes, test)
 
 
 def _implied(nodes: NodeTable, constraint: Constraint) -> Iterator[Finding]:
-    if unmet(nodes, constraint)[0].all():
+    if no_node_meets(nodes, constraint):
         message = f"No node passes {constraint}, which Nomad adds for {constraint.implied_by}."
         yield Finding(message, constraint.line)
 

@@ -5,19 +5,13 @@ from collections.abc import Callable, Iterator
 from schedweb.advice.checks import vocabulary
 from schedweb.advice.checks.finding import Finding, Offer, unknown
 from schedweb.domain.job import ALL_POOLS, Job
+from schedweb.engine.operations.queries import missing_features, unknown_datacenters
 from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.rules import rule_of
-from schedweb.engine.placement.rules.datacenter import matches
-from schedweb.engine.placement.rules.devices import DeviceModels
-from schedweb.engine.placement.rules.drivers import Drivers
-from schedweb.engine.placement.rules.networks import Networks
-from schedweb.engine.placement.rules.volumes import Volumes
 from schedweb.engine.record.entries import Check
-from schedweb.engine.state.arrays import ALL
 from schedweb.engine.state.node_table import NodeTable
 from schedweb.hcl import quote
 
-_RULES = (Drivers(), Volumes(), Networks(), DeviceModels())
 _KNOWN: dict[str, Callable[[NodeTable], vocabulary.Counts]] = {
     "driver": vocabulary.drivers,
     "volume": vocabulary.volumes,
@@ -36,7 +30,7 @@ def check_job_names(nodes: NodeTable, job: Job) -> Iterator[Finding]:
 
 def _datacenters(nodes: NodeTable, job: Job) -> Iterator[Finding]:
     known, line = vocabulary.datacenters(nodes), job.lines.get("datacenters")
-    absent = [each for each in job.datacenters if not any(matches(each, name) for name in known)]
+    absent = unknown_datacenters(nodes, job)
     for pattern in absent:
         found = unknown(f"No node is in datacenter {quote(pattern)}.", line, pattern, known)
         if len(absent) == len(job.datacenters) and not found.suggestion:
@@ -46,10 +40,7 @@ def _datacenters(nodes: NodeTable, job: Job) -> Iterator[Finding]:
 
 
 def check_group_names(context: PlacementContext) -> Iterator[Finding]:
-    for rule in _RULES:
-        for check in rule.judge(context, ALL):
-            if check.failed.all():
-                yield _failed_by_all(context.nodes, check)
+    return (_failed_by_all(context.nodes, check) for check in missing_features(context))
 
 
 def _failed_by_all(nodes: NodeTable, check: Check) -> Finding:

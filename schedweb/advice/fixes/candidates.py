@@ -12,9 +12,9 @@ from schedweb.engine.placement.rules import rule_of
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Ints, Mask
 
-_SHARES = 64  # in which several dials are turned together
+_STEPS = 64  # in which several dials are turned together
 
-Lifts = Callable[[Check], bool]
+CheckFilter = Callable[[Check], bool]
 
 
 @dataclass(frozen=True)
@@ -37,42 +37,44 @@ class Adjustment:
         fair = self.guess is not None and low <= self.guess <= high and self.guess != self.asked
         return self.guess if self.guess is not None and fair else self.limit
 
-    def turned(self, shares: int) -> int:
-        reach = -(-abs(self.limit - self.asked) * shares // _SHARES)
+    def at_fraction(self, shares: int) -> int:
+        reach = -(-abs(self.limit - self.asked) * shares // _STEPS)
         return self.asked + (reach if self.limit > self.asked else -reach)
 
 
 @dataclass(frozen=True)
 class CandidateFix:
     adjustments: Sequence[Adjustment]
-    lifts: Lifts  # whether it may change the verdicts of a check
+    affects: CheckFilter  # whether it may change the verdicts of a check
 
     @classmethod
-    def of(cls, alterations: Sequence[Alteration], lifts: Lifts) -> "CandidateFix":
-        return cls([Adjustment.switch(alteration) for alteration in alterations], lifts)
+    def of(cls, alterations: Sequence[Alteration], affects: CheckFilter) -> "CandidateFix":
+        return cls([Adjustment.switch(alteration) for alteration in alterations], affects)
 
     def could_help(self, trial: Trial) -> bool:
         """Whether it leaves every short group a node with nothing else against it."""
-        return all((obstacles(trial, checks, self.lifts) == 0).any() for _, checks in trial.short())
+        return all(
+            (obstacles(trial, checks, self.affects) == 0).any() for _, checks in trial.short()
+        )
 
 
-def obstacles(trial: Trial, checks: list[Check], lifts: Lifts) -> Ints:
+def obstacles(trial: Trial, checks: list[Check], affects: CheckFilter) -> Ints:
     """How many checks each node still fails, but for those lifted and those that eviction cures."""
     left = np.zeros(len(checks[0].failed), np.int64)
     for check in checks:
-        if not lifts(check) and not (trial.may_evict and rule_of(check).stage == "shortage"):
+        if not affects(check) and not (trial.may_evict and rule_of(check).stage == "shortage"):
             left += check.failed
     return left
 
 
-def nearest(trial: Trial, checks: list[Check], lifts: Lifts, among: Mask) -> Mask:
+def nearest(trial: Trial, checks: list[Check], affects: CheckFilter, among: Mask) -> Mask:
     """Those of some nodes that have the fewest obstacles left."""
-    left = obstacles(trial, checks, lifts)
+    left = obstacles(trial, checks, affects)
     found: Mask = among & (left == left[among].min(initial=len(checks)))
     return found
 
 
-def rules(*names: str) -> Lifts:
+def rules(*names: str) -> CheckFilter:
     return lambda check: check.rule in names
 
 
@@ -80,7 +82,7 @@ def set_at(adjustments: Sequence[Adjustment], values: Sequence[int]) -> list[Alt
     return [d.at(value) for d, value in zip(adjustments, values, strict=True) if value != d.asked]
 
 
-def tightest(runner: TrialRunner, adjustments: Sequence[Adjustment]) -> Trial | None:
+def smallest_fix(runner: TrialRunner, adjustments: Sequence[Adjustment]) -> Trial | None:
     """A setting that fits, and would not with any one dial a step nearer to what was asked."""
 
     def works(values: Sequence[int]) -> bool:
@@ -95,13 +97,13 @@ def tightest(runner: TrialRunner, adjustments: Sequence[Adjustment]) -> Trial | 
             return None
     if not near and sum(not _is_switch(adjustment) for adjustment in adjustments) > 1:
         # Together first, lest one dial go all the way so that another need not move.
-        shares = boundary(lambda n: works([d.turned(n) for d in adjustments]), _SHARES, 0)
-        values, near = [adjustment.turned(shares) for adjustment in adjustments], True
+        shares = boundary(lambda n: works([d.at_fraction(n) for d in adjustments]), _STEPS, 0)
+        values, near = [adjustment.at_fraction(shares) for adjustment in adjustments], True
 
     while True:
         before = values.copy()
         for position, adjustment in enumerate(adjustments):
-            values[position] = _eased(works, values, position, adjustment, near=near)
+            values[position] = _least_value(works, values, position, adjustment, near=near)
         if values == before:
             return runner.attempt(set_at(adjustments, values))
         near = True
@@ -111,7 +113,7 @@ def _is_switch(adjustment: Adjustment) -> bool:
     return abs(adjustment.limit - adjustment.asked) == 1
 
 
-def _eased(
+def _least_value(
     works: Callable[[Sequence[int]], bool],
     values: list[int],
     at: int,

@@ -5,9 +5,9 @@ from itertools import permutations
 from pathlib import Path
 
 from schedweb.advice.budget import gather
-from schedweb.advice.fixes.candidates import Adjustment, CandidateFix, set_at, tightest
+from schedweb.advice.fixes.candidates import Adjustment, CandidateFix, set_at, smallest_fix
 from schedweb.advice.fixes.fix import Fixes
-from schedweb.advice.fixes.remedies import REMEDIES, Remedy
+from schedweb.advice.fixes.generators import GENERATORS, FixGenerator
 from schedweb.advice.fixes.subjects import JobSubject, ReservationSubject, Subject
 from schedweb.advice.fixes.trials import Trial, TrialRunner
 from schedweb.advice.fixes.wording import resubmission, worded
@@ -30,7 +30,7 @@ _NO_FIX = "None of the changes that were tried, alone or in pairs, makes it fit.
 
 
 def find_fixes(
-    rest: Fork,
+    baseline: Fork,
     stuck: Job | Reservation,
     *,
     folder: Path | None = None,
@@ -46,17 +46,17 @@ def find_fixes(
         JobSubject(stuck, folder) if isinstance(stuck, Job) else ReservationSubject(stuck)
     )
     try:
-        runner = TrialRunner(rest, subject, is_stored=is_stored)
+        runner = TrialRunner(baseline, subject, is_stored=is_stored)
     except OutOfTime:
         return OUT_OF_TIME
     timed_out = is_stored and subject.job.gang_state == "failed"
     if runner.untouched.fits and timed_out:
         runner.untouched.fork.deadline = None
-        again = resubmission(rest.snapshot, subject, runner.untouched, with_source=with_source)
+        again = resubmission(baseline.snapshot, subject, runner.untouched, with_source=with_source)
         return Fixes([again], note="It would fit now, but its gang has timed out.")
     if runner.untouched.fits:
         return FITS
-    trials, complete = gather(_alone(runner))
+    trials, complete = gather(_singly(runner))
     if complete and not trials:
         trials, complete = gather(_in_pairs(runner))
         trials = sorted(trials, key=lambda trial: trial.harm)[:MOST_PAIRS]
@@ -67,22 +67,22 @@ def find_fixes(
     ranked = sorted(distinct, key=lambda trial: trial.harm)
     for trial in ranked:
         trial.fork.deadline = None  # what was found in time is told, however late it is now
-    fixes = [worded(rest.snapshot, subject, trial, with_source=with_source) for trial in ranked]
+    fixes = [worded(baseline.snapshot, subject, trial, with_source=with_source) for trial in ranked]
     return Fixes(fixes, complete=complete, note=sentences(note, "" if complete else _MAY_BE_MORE))
 
 
-def _alone(runner: TrialRunner) -> Iterator[Trial]:
-    for remedy in REMEDIES:
-        yield from _apply(runner, remedy, runner.untouched, [], remedy.most)
+def _singly(runner: TrialRunner) -> Iterator[Trial]:
+    for generator in GENERATORS:
+        yield from _apply(runner, generator, runner.untouched, [], generator.most)
 
 
 def _in_pairs(runner: TrialRunner) -> Iterator[Trial]:
     """Take one remedy as far as it goes, and look for what then stands in the way."""
     furthest = {
-        r: candidates[-1].adjustments for r in REMEDIES if (candidates := _candidates(runner, r))
+        r: candidates[-1].adjustments for r in GENERATORS if (candidates := _candidates(runner, r))
     }
-    paired: set[frozenset[Remedy]] = set()
-    for first, second in permutations(REMEDIES, 2):
+    paired: set[frozenset[FixGenerator]] = set()
+    for first, second in permutations(GENERATORS, 2):
         if first in furthest and frozenset((first, second)) not in paired:
             adjustments = furthest[first]
             halfway = runner.attempt(
@@ -94,29 +94,33 @@ def _in_pairs(runner: TrialRunner) -> Iterator[Trial]:
 
 
 def _apply(
-    runner: TrialRunner, remedy: Remedy, stuck: Trial, beside: Sequence[Adjustment], most: int
+    runner: TrialRunner,
+    generator: FixGenerator,
+    stuck: Trial,
+    beside: Sequence[Adjustment],
+    most: int,
 ) -> Iterator[Trial]:
     """Once a lever works, the later ones are only of interest if they are no larger."""
     worked: list[CandidateFix] = []
-    for candidate in _candidates(runner, remedy, stuck):
+    for candidate in _candidates(runner, generator, stuck):
         if len(worked) == most or (
             worked and len(candidate.adjustments) > len(worked[0].adjustments)
         ):
             return
         if candidate.could_help(stuck) and (
-            trial := tightest(runner, [*beside, *candidate.adjustments])
+            trial := smallest_fix(runner, [*beside, *candidate.adjustments])
         ):
             worked.append(candidate)
             yield trial
 
 
 def _candidates(
-    runner: TrialRunner, remedy: Remedy, stuck: Trial | None = None
+    runner: TrialRunner, generator: FixGenerator, stuck: Trial | None = None
 ) -> list[CandidateFix]:
     candidates = (
         CandidateFix(
-            [d for d in candidate.adjustments if runner.can_make(d.at(d.limit))], candidate.lifts
+            [d for d in candidate.adjustments if runner.can_make(d.at(d.limit))], candidate.affects
         )
-        for candidate in remedy.candidates(stuck or runner.untouched)
+        for candidate in generator.candidates(stuck or runner.untouched)
     )
     return [candidate for candidate in candidates if candidate.adjustments]

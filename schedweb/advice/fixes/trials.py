@@ -10,7 +10,10 @@ from schedweb.advice.fixes.text.base import Uneditable
 from schedweb.advice.fork import Fork
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Group, Job
+from schedweb.engine.operations.queries import group_context
+from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.record.entries import Check, Record
+from schedweb.engine.state.snapshot import Snapshot
 from schedweb.jobspec import JobRefused
 
 
@@ -55,6 +58,11 @@ class Trial:
 
         return self.job == other.job and steps(self) == steps(other)
 
+    def context(self, name: str, snapshot: Snapshot | None = None) -> PlacementContext:
+        """For a group of the job as it was tried, on the trial's cluster or another."""
+        group = next(group for group in self.job.groups if group.name == name)
+        return group_context(snapshot or self.fork.snapshot, self.job, group)
+
     def short(self) -> Iterator[tuple[Group, list[Check]]]:
         """Each group that fell short, as it was asked for, with the verdicts on it."""
         for record in self.record.groups:
@@ -65,18 +73,18 @@ class Trial:
 class TrialRunner:
     """Runs the trials of one subject, each at most once."""
 
-    def __init__(self, rest: Fork, subject: Subject, *, is_stored: bool) -> None:
+    def __init__(self, baseline: Fork, subject: Subject, *, is_stored: bool) -> None:
         """Raises Refused if the cluster would not take the job as it is.
 
         Nobody submits a stored subject again after a change to the cluster: it has to be woken.
         """
-        self._rest, self.subject, self._is_stored = rest, subject, is_stored
+        self._baseline, self.subject, self._is_stored = baseline, subject, is_stored
         self.untouched = self._run([])
         self._trials: dict[frozenset[object], Trial | None] = {frozenset(): self.untouched}
 
     def attempt(self, alterations: Sequence[Alteration]) -> Trial | None:
         """None if the alterations cannot be made, or would be refused."""
-        check_time(self._rest.deadline)
+        check_time(self._baseline.deadline)
         key = frozenset(alteration.identity for alteration in alterations)
         if key not in self._trials:
             try:
@@ -95,7 +103,7 @@ class TrialRunner:
 
     def _run(self, alterations: Sequence[Alteration]) -> Trial:
         edits = [each for each in alterations if isinstance(each, Edit)]
-        job, fork = self.subject.edited(edits), self._rest.branch()
+        job, fork = self.subject.edited(edits), self._baseline.branch()
         for alteration in alterations:
             if isinstance(alteration, ClusterChange):
                 fork.apply(alteration.step.change(fork))

@@ -10,7 +10,7 @@ from schedweb.advice.fixes.fix import DiffLine, Fix
 from schedweb.advice.fixes.subjects import JobSubject, Subject
 from schedweb.advice.fixes.trials import Trial
 from schedweb.advice.what_if.effects import group_effects
-from schedweb.advice.what_if.entries import Affected, Narrator
+from schedweb.advice.what_if.entries import Affected, EffectDescriber
 from schedweb.domain.job import Source
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import count, group_name, listing, sentences
@@ -18,14 +18,14 @@ from schedweb.formats.text_diff import line_edits
 
 
 def worded(before: Snapshot, subject: Subject, trial: Trial, *, with_source: bool) -> Fix:
-    told = [_told(subject, each, with_source=with_source) for each in trial.alterations]
-    change, outcome = listing([words for words, _ in told]), _outcome(trial)
+    described = [_described(subject, each, with_source=with_source) for each in trial.alterations]
+    change, outcome = listing([words for words, _ in described]), _outcome(trial)
     kinds = [alteration.kind for alteration in trial.alterations]
     evicts = list(_evicted(before, trial))
     costs = dict.fromkeys(alteration.cost for alteration in trial.alterations)
     is_edited = any(isinstance(alteration, Edit) for alteration in trial.alterations)
     old, new = (subject.source, trial.job.source) if with_source and is_edited else (None, None)
-    hcl, variables = _handed_back(old, new) if old and new else (None, {})
+    hcl, variables = _edited_source(old, new) if old and new else (None, {})
     return Fix(
         kind=kinds[0] if len(set(kinds)) == 1 else "combined",
         summary=f"{change}: {outcome}",
@@ -35,7 +35,7 @@ def worded(before: Snapshot, subject: Subject, trial: Trial, *, with_source: boo
             *costs, _restarts(before, trial), _evictions(evicts), _scaling(subject) if old else ""
         ),
         places=trial.places,
-        line=next((line for _, line in told if line), None),
+        line=next((line for _, line in described if line), None),
         diff=list(_diff(old.text, hcl)) if old and hcl else [],
         variables=variables,
         reservation=subject.fields_changed(trial.job),
@@ -67,7 +67,9 @@ def resubmission(before: Snapshot, subject: Subject, trial: Trial, *, with_sourc
     )
 
 
-def _told(subject: Subject, alteration: Alteration, *, with_source: bool) -> tuple[str, int | None]:
+def _described(
+    subject: Subject, alteration: Alteration, *, with_source: bool
+) -> tuple[str, int | None]:
     """`memory = 3584 (line 31)`, and that line."""
     if not isinstance(alteration, Edit):
         return alteration.words, None
@@ -86,7 +88,7 @@ def _outcome(trial: Trial) -> str:
     return "places it" if asked == 1 else f"places all {asked:,}"
 
 
-def _handed_back(old: Source, new: Source) -> tuple[str | None, dict[str, str]]:
+def _edited_source(old: Source, new: Source) -> tuple[str | None, dict[str, str]]:
     variables = dict(new.variables.items() - old.variables.items())
     return None if variables and new.text == old.text else new.text, dict(sorted(variables.items()))
 
@@ -105,11 +107,11 @@ def _scaling(subject: Subject) -> str:
 
 
 def _evicted(before: Snapshot, trial: Trial) -> Iterator[Affected]:
-    narrator = Narrator(before, trial.fork)
+    describer = EffectDescriber(before, trial.fork)
     for each in group_effects(before, trial.fork):
-        yield from (narrator.replaced(a, b) for a, b in each.replaced if a.desired == "evict")
-        yield from (narrator.displaced(a) for a in each.displaced if a.desired == "evict")
-        yield from (narrator.stopped(a) for a in each.stopped if a.desired == "evict")
+        yield from (describer.replaced(a, b) for a, b in each.replaced if a.desired == "evict")
+        yield from (describer.displaced(a) for a in each.displaced if a.desired == "evict")
+        yield from (describer.stopped(a) for a in each.stopped if a.desired == "evict")
 
 
 def _evictions(evicts: list[Affected]) -> str:
@@ -117,8 +119,8 @@ def _evictions(evicts: list[Affected]) -> str:
         return ""
     groups = Counter(group_name(entry.key, entry.group) for entry in evicts)
     whom = listing([f"{number:,} of {name}" for name, number in groups.most_common()], limit=3)
-    homeless = sum(entry.to is None for entry in evicts)
-    fate = f"{homeless:,} would find no other place" if homeless else "all find another place"
+    unplaceable = sum(entry.to is None for entry in evicts)
+    fate = f"{unplaceable:,} would find no other place" if unplaceable else "all find another place"
     return f"Evicts {whom}; {fate}."
 
 

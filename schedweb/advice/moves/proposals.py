@@ -8,7 +8,7 @@ from msgspec import Meta
 from schedweb.advice.backlog import lacking
 from schedweb.advice.fork import Fork
 from schedweb.advice.moves.spreads import misplaced
-from schedweb.advice.moves.steps import MAX_MOVES, Step, pinned, rehearse
+from schedweb.advice.moves.steps import MAX_MOVES, Step, apply_moves, pinned
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.value import Value
@@ -71,7 +71,9 @@ def checked_steps(
         raise Refused('A plan promises something: give its "places" or its "left".')
     try:
         steps = [_step(snapshot, move) for move in proposal.moves]
-        _check_promise(proposal, snapshot, rehearse(Fork(snapshot, now, deadline), steps).snapshot)
+        _check_promise(
+            proposal, snapshot, apply_moves(Fork(snapshot, now, deadline), steps).snapshot
+        )
     except Refused as refusal:
         raise Conflict(f"The plan no longer holds, so nothing was moved. {refusal}") from None
     return steps

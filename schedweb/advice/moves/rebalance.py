@@ -9,11 +9,11 @@ from schedweb.advice.budget import check_time, gather
 from schedweb.advice.fork import Fork
 from schedweb.advice.moves.proposals import Proposal
 from schedweb.advice.moves.spreads import Balance, balances, members, misplaced, misplaced_in
-from schedweb.advice.moves.steps import MAX_MOVES, Move, MoveSimulator, Step, destinations
+from schedweb.advice.moves.steps import MAX_MOVES, Move, MoveSimulator, Step
 from schedweb.advice.selection import job_named
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Group, Job, JobKey
-from schedweb.engine.operations.effects import apply_with_effects
+from schedweb.engine.operations.queries import move_destinations
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import OutputValue, count, job_name, sentences
 
@@ -45,10 +45,10 @@ class SpreadPlan(OutputValue, frozen=True):
     proposal: Proposal | None  # what to hand back to apply it
 
 
-def rebalance(actual: Snapshot, rest: Fork, key: JobKey, attribute: str = "") -> SpreadPlan:
-    """`rest` is `actual` at rest. With an attribute, the aim is an even spread over that."""
+def rebalance(actual: Snapshot, baseline: Fork, key: JobKey, attribute: str = "") -> SpreadPlan:
+    """`baseline` is `actual` at rest. With an attribute, the aim is an even spread over that."""
     job_named(actual, key)
-    simulator, before = MoveSimulator(actual, rest), rest.snapshot
+    simulator, before = MoveSimulator(actual, baseline), baseline.snapshot
     job = before.job(key)
     wrong = misplaced(before, job, attribute)
     found, complete = gather(_better_plans(simulator, job, attribute), last=1)
@@ -82,20 +82,20 @@ def _better_plans(
 ) -> Iterator[tuple[list[Step], Snapshot]]:
     """Plans that each leave fewer out of place than the one before, or as few with fewer moves."""
     steps: list[Step] = []
-    reached, now = simulator.start, simulator.rest.now
+    reached, now = simulator.start, simulator.baseline.now
     for group in job.groups:
         start, earlier, snapshot, trying = reached, steps, reached, list[Step]()
         least = misplaced_in(start, job, group, attribute)
         while len(earlier) + len(trying) < MAX_MOVES and (
             step := _best_step(simulator, snapshot, job, group, attribute)
         ):
-            snapshot, trying = _after(snapshot, [step], now), [*trying, step]
+            snapshot, trying = step.applied(snapshot, now), [*trying, step]
             if (left := misplaced_in(snapshot, job, group, attribute)) < least:
                 steps, reached, least = earlier + trying, snapshot, left
                 yield steps, reached
         # A step that evens out counts can still leave as many out of place as it found.
         for step in steps[len(earlier) :][::-1]:
-            check_time(simulator.rest.deadline)
+            check_time(simulator.baseline.deadline)
             if _left_without(reached, step, job, group, attribute) > least:
                 continue
             fewer = [other for other in steps if other is not step]
@@ -108,35 +108,35 @@ def _better_plans(
 
 def _after(snapshot: Snapshot, steps: list[Step], now: float) -> Snapshot:
     for step in steps:
-        snapshot = apply_with_effects(snapshot, step.change(snapshot, now), now).snapshot
+        snapshot = step.applied(snapshot, now)
     return snapshot
 
 
 def _left_without(after: Snapshot, step: Step, job: Job, group: Group, attribute: str) -> int:
     """How many would be out of place if that move were taken back."""
     source, target = after.nodes.row[step.allocation.node_id], after.nodes.row[step.node_id]
-    aims = balances(after, job, group, attribute)
-    return max(aim.moved(target, source).misplaced for aim in aims)
+    targets = balances(after, job, group, attribute)
+    return max(balance.moved(target, source).misplaced for balance in targets)
 
 
 def _best_step(
     simulator: MoveSimulator, snapshot: Snapshot, job: Job, group: Group, attribute: str
 ) -> Step | None:
     """From where there are most too many, to where it helps most; then as the scheduler prefers."""
-    aims, row_of = balances(snapshot, job, group, attribute), snapshot.nodes.row
-    if not any(aim.misplaced for aim in aims):
+    targets, row_of = balances(snapshot, job, group, attribute), snapshot.nodes.row
+    if not any(balance.misplaced for balance in targets):
         return None
     movable = {row_of[a.node_id]: a for a in members(snapshot, job, group) if simulator.may_move(a)}
     crowding = np.bincount([row_of[a.node_id] for a in members(snapshot, job, group)])
-    best = {row: sum(aim.most_relief(row) for aim in aims) for row in movable}
+    best = {row: sum(balance.best_gain(row) for balance in targets) for row in movable}
     for row in sorted(movable, key=lambda row: (-best[row], -crowding[row], row)):
         if best[row] <= _NOISE:
             break
-        check_time(simulator.rest.deadline)
-        rows = destinations(snapshot, movable[row], simulator.rest.now)
-        relief = np.sum([aim.relief(row)[rows] for aim in aims], axis=0).round(6)
-        if len(rows) and relief.max() > 0:
-            return Step(movable[row], snapshot.nodes[int(rows[relief.argmax()])].id)
+        check_time(simulator.baseline.deadline)
+        rows = move_destinations(snapshot, movable[row], simulator.baseline.now)
+        gain = np.sum([balance.gain(row)[rows] for balance in targets], axis=0).round(6)
+        if len(rows) and gain.max() > 0:
+            return Step(movable[row], snapshot.nodes[int(rows[gain.argmax()])].id)
     return None
 
 

@@ -5,18 +5,19 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from schedweb.advice.backlog import backlog, lacking, waiting_context
+from schedweb.advice.backlog import backlog, lacking
 from schedweb.advice.budget import gather
 from schedweb.advice.fork import Fork
 from schedweb.advice.moves.bounds import moves_needed, obstacle
-from schedweb.advice.moves.holes import HoleSearch
 from schedweb.advice.moves.proposals import Proposal
+from schedweb.advice.moves.search import MoveSearch
 from schedweb.advice.moves.spreads import has_spread, misplaced
 from schedweb.advice.moves.steps import MAX_MOVES, Move, MoveSimulator, Step
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Trigger
 from schedweb.engine.evaluation import gangs
+from schedweb.engine.operations.queries import waiting_context
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import OutputValue, count, group_name, job_name, listing, sentences
@@ -37,19 +38,19 @@ class RoomPlan(OutputValue, frozen=True):
     proposal: Proposal | None = None  # what to hand back to apply it
 
 
-def make_room(actual: Snapshot, rest: Fork, key: JobKey) -> RoomPlan:
-    """`rest` is `actual` at rest."""
+def make_room(actual: Snapshot, baseline: Fork, key: JobKey) -> RoomPlan:
+    """`baseline` is `actual` at rest."""
     if not key.is_reservation:
         actual.job(key)
     elif key.id not in actual.reservations:
         raise NotFound(f'There is no unfinished reservation named "{key.id}".')
-    name, waiting = job_name(key), lacking(rest.snapshot, key).total()
+    name, waiting = job_name(key), lacking(baseline.snapshot, key).total()
     if not waiting:
         return RoomPlan(f"{name} lacks no room.", waiting)
-    if reason := obstacle(rest.snapshot, key):
+    if reason := obstacle(baseline.snapshot, key):
         return RoomPlan(f"Moves cannot help {name}: {reason}.", waiting)
 
-    simulator = MoveSimulator(actual, rest)
+    simulator = MoveSimulator(actual, baseline)
     found, complete = gather(_better_plans(simulator, key), last=1)
     plan = RoomPlan(f"No moves were found that make room for {name}.", waiting)
     if found:
@@ -59,7 +60,7 @@ def make_room(actual: Snapshot, rest: Fork, key: JobKey) -> RoomPlan:
 
 
 def _plan(simulator: MoveSimulator, key: JobKey, steps: Steps, outcome: Fork) -> RoomPlan:
-    before, after = simulator.rest.snapshot, outcome.snapshot
+    before, after = simulator.baseline.snapshot, outcome.snapshot
     waiting, left = lacking(before, key).total(), lacking(after, key).total()
     evicts = sum(len(decision.victims) for decision in outcome.decisions)
     fewest = not (left or evicts) and (
@@ -96,8 +97,8 @@ def _plan(simulator: MoveSimulator, key: JobKey, steps: Steps, outcome: Fork) ->
 def _better_plans(simulator: MoveSimulator, key: JobKey) -> Iterator[tuple[Steps, Fork]]:
     """Each places more than the last, or as much with fewer moves. With it comes its outcome."""
     best: Steps = ()
-    left = lacking(simulator.rest.snapshot, key).total()
-    for steps in _hole_by_hole(simulator, key):
+    left = lacking(simulator.baseline.snapshot, key).total()
+    for steps in _growing_plans(simulator, key):
         after = simulator.after(steps)
         if lacking(after.snapshot, key).total() < left:
             best, left = steps, lacking(after.snapshot, key).total()
@@ -109,21 +110,21 @@ def _better_plans(simulator: MoveSimulator, key: JobKey) -> Iterator[tuple[Steps
                 yield (best := shorter), after
 
 
-def _hole_by_hole(simulator: MoveSimulator, key: JobKey) -> Iterator[Steps]:
+def _growing_plans(simulator: MoveSimulator, key: JobKey) -> Iterator[Steps]:
     steps: Steps = ()
-    while (more := _next_hole(simulator, key, steps)) and len(steps + more) <= MAX_MOVES:
+    while (more := _next_moves(simulator, key, steps)) and len(steps + more) <= MAX_MOVES:
         yield (steps := steps + more)
 
 
-def _next_hole(simulator: MoveSimulator, key: JobKey, steps: Steps) -> Steps:
+def _next_moves(simulator: MoveSimulator, key: JobKey, steps: Steps) -> Steps:
     """A hole that work further up the queue takes counts too, if there is no other."""
-    state = _piecemeal(simulator.after(steps), key)
+    state = _without_gang_rule(simulator.after(steps), key)
     short, queued = lacking(state, key), backlog(state).total()
     taken_by_others: list[Steps] = []
 
     def works(more: Steps) -> bool:
         try:
-            after = _piecemeal(simulator.after(steps + more), key)
+            after = _without_gang_rule(simulator.after(steps + more), key)
         except Refused:
             return False
         if backlog(after).total() < queued:
@@ -133,12 +134,12 @@ def _next_hole(simulator: MoveSimulator, key: JobKey, steps: Steps) -> Steps:
     closed = {step.allocation.node_id for step in steps if simulator.simultaneous}
     for group, wanted in short.items():
         context = waiting_context(state, key, group)
-        if context and (found := HoleSearch(simulator, context, wanted, closed).shortest(works)):
+        if context and (found := MoveSearch(simulator, context, wanted, closed).shortest(works)):
             return found
     return min(taken_by_others, key=len, default=())
 
 
-def _piecemeal(fork: Fork, key: JobKey) -> Snapshot:
+def _without_gang_rule(fork: Fork, key: JobKey) -> Snapshot:
     """As if a gang took what fits, so that each hole shows as progress."""
     job = fork.snapshot.jobs.get(key)
     if job and gangs.is_gathering(job):

@@ -10,9 +10,7 @@ from schedweb.advice.selection import domains, target_of
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Group, Job, Spread
-from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.fit import feasible_nodes
-from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.operations.queries import suitable_nodes
 from schedweb.engine.state.arrays import Floats, Ints, Mask
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -45,28 +43,28 @@ class Balance:
         counts[self.share_of[target]] += 1
         return replace(self, counts=counts)
 
-    def unrest(self, change: int = 0) -> Floats:
+    def imbalance(self, change: int = 0) -> Floats:
         """By share, had each that many more. An even spread minds one large gap the most."""
         gap = np.abs(self.counts + change - self.desired)
         return self.spread.weight * (gap if self.spread.targets else gap**2)
 
-    def relief(self, row: int) -> Floats:
+    def gain(self, row: int) -> Floats:
         """By node, how much the unrest would fall if an allocation went there from that row."""
-        relief: Floats = self._relief_by_share(row)[self.share_of]
-        return relief
+        gain: Floats = self._gain_by_share(row)[self.share_of]
+        return gain
 
-    def most_relief(self, row: int) -> float:
-        return float(self._relief_by_share(row).max())
+    def best_gain(self, row: int) -> float:
+        return float(self._gain_by_share(row).max())
 
-    def _relief_by_share(self, row: int) -> Floats:
+    def _gain_by_share(self, row: int) -> Floats:
         source, (leaving, joining) = self.share_of[row], self._slopes
-        relief: Floats = leaving[source] + joining
-        relief[source] = 0
-        return relief
+        gain: Floats = leaving[source] + joining
+        gain[source] = 0
+        return gain
 
     @cached_property
     def _slopes(self) -> tuple[Floats, Floats]:
-        return self.unrest() - self.unrest(-1), self.unrest() - self.unrest(+1)
+        return self.imbalance() - self.imbalance(-1), self.imbalance() - self.imbalance(+1)
 
 
 def members(snapshot: Snapshot, job: Job, group: Group) -> list[Allocation]:
@@ -84,7 +82,7 @@ def balances(snapshot: Snapshot, job: Job, group: Group, attribute: str = "") ->
         spreads = [Spread(target_of(attribute))]
     rows = [snapshot.nodes.row[a.node_id] for a in members(snapshot, job, group)]
     own = np.bincount(np.array(rows, np.int64), minlength=len(snapshot.nodes))
-    usable = feasible_nodes(PlacementContext(ProposedUsage(snapshot, job), group)) | (own > 0)
+    usable = suitable_nodes(snapshot, job, group) | (own > 0)
     return [_balance(snapshot, spread, own, usable) for spread in spreads]
 
 

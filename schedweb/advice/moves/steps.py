@@ -7,11 +7,8 @@ from msgspec.structs import replace
 
 from schedweb.advice.fork import Fork
 from schedweb.domain.allocation import Allocation
-from schedweb.engine.operations.moves import decide_move, immobility, successor_of
-from schedweb.engine.placement.decision_context import DecisionContext
-from schedweb.engine.placement.placer import Placer
-from schedweb.engine.record.entries import GroupRecord
-from schedweb.engine.state.arrays import Ints
+from schedweb.engine.operations.effects import apply_with_effects
+from schedweb.engine.operations.moves import decide_move, immobility
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import OutputValue
@@ -33,6 +30,10 @@ class Step(NamedTuple):
         """Raises Refused if a rule forbids it."""
         old = self.allocation
         return decide_move(snapshot, old.job, old.id, self.node_id, now).change
+
+    def applied(self, snapshot: Snapshot, now: float) -> Snapshot:
+        """The cluster after this move, before the scheduler has reacted. Raises Refused."""
+        return apply_with_effects(snapshot, self.change(snapshot, now), now).snapshot
 
 
 class Move(OutputValue, frozen=True):
@@ -75,8 +76,8 @@ def pinned(snapshot: Snapshot, allocation: Allocation) -> str:
 class MoveSimulator:
     """Where plans are tried: a cluster at rest, of which only what really exists may move."""
 
-    def __init__(self, actual: Snapshot, rest: Fork) -> None:
-        self.actual, self.rest, self.start = actual, rest, rest.snapshot
+    def __init__(self, actual: Snapshot, baseline: Fork) -> None:
+        self.actual, self.baseline, self.start = actual, baseline, baseline.snapshot
         self._latest: tuple[tuple[Step, ...], Fork] | None = None
         # Machines take time, so no move may count on the room that another one frees.
         self.simultaneous = actual.policy.mode == "reported"
@@ -90,12 +91,12 @@ class MoveSimulator:
     def after(self, steps: tuple[Step, ...]) -> Fork:
         """Branch it before changing it: a search asks for the same outcome several times over."""
         if self._latest is None or self._latest[0] != steps:
-            fork = Fork(self.start, self.rest.now, self.rest.deadline)
-            self._latest = steps, rehearse(fork, steps)
+            fork = Fork(self.start, self.baseline.now, self.baseline.deadline)
+            self._latest = steps, apply_moves(fork, steps)
         return self._latest[1]
 
 
-def rehearse(fork: Fork, steps: Iterable[Step]) -> Fork:
+def apply_moves(fork: Fork, steps: Iterable[Step]) -> Fork:
     """Make all the moves, let the machines do their part, and only then let the scheduler act."""
     for step in steps:
         fork.apply(step.change(fork.snapshot, fork.now))
@@ -103,13 +104,3 @@ def rehearse(fork: Fork, steps: Iterable[Step]) -> Fork:
         fork.apply(Change(policy=replace(fork.snapshot.policy, mode="simulated")))
     fork.run()
     return fork
-
-
-def destinations(snapshot: Snapshot, allocation: Allocation, now: float) -> Ints:
-    """The rows of the other nodes that would take it, in the scheduler's order of preference."""
-    record = GroupRecord(allocation.group)
-    Placer(successor_of(snapshot, allocation), record, DecisionContext(now, allocation.id)).look()
-    assert record.ranking is not None
-    rows, own = record.ranking.rows, snapshot.nodes.row[allocation.node_id]
-    others: Ints = rows[rows != own]
-    return others

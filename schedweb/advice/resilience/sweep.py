@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from schedweb.advice.fork import Fork
 from schedweb.advice.losses import Shortage, losing, losing_in_order, shortages
 from schedweb.advice.orders import SECONDS, OtherOrder, try_orders
-from schedweb.advice.resilience.ample import AmpleRoom
+from schedweb.advice.resilience.spare_room import SpareRoomCheck
 from schedweb.advice.selection import domains, target_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
@@ -84,7 +84,7 @@ class Resilience(OutputValue, frozen=True):
 
 def begin(snapshot: Snapshot, attribute: str) -> Resilience:
     """Raises Refused if there is nothing to lose."""
-    found = _job_health(snapshot, attribute)
+    found = _live_domains(snapshot, attribute)
     if not found:
         raise Refused(f"No node that is up has a value for {target_of(attribute)}.")
     concentrated = sorted(
@@ -102,23 +102,23 @@ def begin(snapshot: Snapshot, attribute: str) -> Resilience:
     return _summarised(findings)
 
 
-def sweep(rest: Fork, findings: Resilience, *, play_all: bool = False) -> Iterator[Resilience]:
+def sweep(baseline: Fork, findings: Resilience, *, play_all: bool = False) -> Iterator[Resilience]:
     """Go on from those findings, and give them again: first as they are, then after each loss."""
-    found = _job_health(rest.snapshot, findings.attribute)
+    found = _live_domains(baseline.snapshot, findings.attribute)
     remaining = sorted(domain for domain in found if domain > findings.last)
     yield (findings := _summarised(replace(findings, total=findings.tried + len(remaining))))
-    room = AmpleRoom(rest)
+    room = SpareRoomCheck(baseline)
     for domain in remaining:
         plays = play_all or not room.absorbs(found[domain])
         tried, played = findings.tried + 1, findings.played + plays
         findings = replace(findings, tried=tried, played=played, last=domain)
         findings = replace(findings, at_once=findings.at_once or len(found[domain]) > 1)
         if plays:
-            findings = _played(rest, findings, domain, found[domain])
+            findings = _played(baseline, findings, domain, found[domain])
         yield (findings := _summarised(findings))
 
 
-def _job_health(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
+def _live_domains(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
     return {
         domain: up
         for domain, nodes in domains(snapshot, attribute).items()
@@ -126,15 +126,17 @@ def _job_health(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
     }
 
 
-def _played(rest: Fork, findings: Resilience, domain: str, nodes: Sequence[Node]) -> Resilience:
-    f, fork = findings, losing(rest, nodes)
-    if loss := _loss(rest.snapshot, fork, domain, nodes):
+def _played(baseline: Fork, findings: Resilience, domain: str, nodes: Sequence[Node]) -> Resilience:
+    f, fork = findings, losing(baseline, nodes)
+    if loss := _loss(baseline.snapshot, fork, domain, nodes):
         losses = sorted([*f.losses, loss], key=_worst_first)[:MOST_LOSSES]
         f = replace(f, harmful=f.harmful + 1, losses=losses)
     if len(nodes) == 1:
         return f
     seconds = min(SECONDS, ORDER_SECONDS / f.total)
-    orders = try_orders(rest, fork, [nodes], lambda s, each: losing_in_order(s, each[0]), seconds)
+    orders = try_orders(
+        baseline, fork, [nodes], lambda s, each: losing_in_order(s, each[0]), seconds
+    )
     if orders.other:
         found = [*f.order_dependent, OrderedLoss(domain, orders.other)]
         worst = sorted(found, key=lambda each: (-each.order.stranded, each.domain))[:MOST_LOSSES]

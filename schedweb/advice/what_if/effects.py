@@ -10,9 +10,7 @@ import numpy as np
 from schedweb.advice.fork import Fork
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Group, Job, JobKey
-from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.fit import feasible_nodes
-from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.operations.queries import suitable_nodes
 from schedweb.engine.state.snapshot import Snapshot
 
 
@@ -65,7 +63,7 @@ def group_effects(
         yield effects
 
 
-def holders(snapshot: Snapshot, job: Job, group: str) -> list[Allocation]:
+def counted_allocations(snapshot: Snapshot, job: Job, group: str) -> list[Allocation]:
     """The allocations that count toward a group: running, finished, or left to fail."""
     return [
         a
@@ -78,16 +76,16 @@ def holders(snapshot: Snapshot, job: Job, group: str) -> list[Allocation]:
 def _pair(effects: GroupEffects, gone: list[Allocation], new: list[Allocation]) -> None:
     """A successor has its predecessor's index, or in a system job its node."""
 
-    def seat(allocation: Allocation) -> object:
+    def slot(allocation: Allocation) -> object:
         is_system = allocation.job_type in ("system", "sysbatch")
         return allocation.node_id if is_system else (allocation.index, allocation.canary)
 
     successors: dict[object, list[Allocation]] = defaultdict(list)
     for allocation in new:
-        successors[seat(allocation)].append(allocation)
+        successors[slot(allocation)].append(allocation)
     for old in gone:
-        if successors[seat(old)]:
-            effects.replaced.append((old, successors[seat(old)].pop()))
+        if successors[slot(old)]:
+            effects.replaced.append((old, successors[slot(old)].pop()))
         else:
             effects.stopped.append(old)
     effects.placed = [allocation for left in successors.values() for allocation in left]
@@ -96,7 +94,7 @@ def _pair(effects: GroupEffects, gone: list[Allocation], new: list[Allocation]) 
 def _find_unplaced(
     effects: GroupEffects, before: Snapshot | None, after: Snapshot, job: Job, group: Group
 ) -> None:
-    present = holders(after, job, group.name)
+    present = counted_allocations(after, job, group.name)
     short = group.count - len(present)
     if short <= 0:
         return
@@ -115,26 +113,26 @@ def _find_unplaced(
 def _lacking(snapshot: Snapshot, key: JobKey, name: str) -> int:
     job = snapshot.jobs.get(key)
     group = job.group(name) if job and not job.stopped else None
-    return group.count - len(holders(snapshot, job, name)) if job and group else 0
+    return group.count - len(counted_allocations(snapshot, job, name)) if job and group else 0
 
 
 def _find_uncovered(
     effects: GroupEffects, before: Snapshot | None, after: Snapshot, job: Job, group: Group
 ) -> None:
-    short = _nodes_awaited(after, job.key, group.name)
+    short = _uncovered_nodes(after, job.key, group.name)
     effects.displaced = [a for a in effects.stopped if a.node_id in short]
     effects.stopped = [a for a in effects.stopped if a.node_id not in short]
     if short and before:
-        short -= _nodes_awaited(before, job.key, group.name)
+        short -= _uncovered_nodes(before, job.key, group.name)
     effects.uncovered = sorted(short - {allocation.node_id for allocation in effects.displaced})
 
 
-def _nodes_awaited(snapshot: Snapshot, key: JobKey, name: str) -> set[str]:
+def _uncovered_nodes(snapshot: Snapshot, key: JobKey, name: str) -> set[str]:
     """The nodes that suit a waiting system group and do not have it."""
     waiting, job = snapshot.waiting.get(key), snapshot.jobs.get(key)
     group = job.group(name) if job else None
     if not (waiting and job and group) or all(each.name != name for each in waiting.groups):
         return set()
-    suits = np.flatnonzero(feasible_nodes(PlacementContext(ProposedUsage(snapshot, job), group)))
-    covered = {allocation.node_id for allocation in holders(snapshot, job, name)}
+    suits = np.flatnonzero(suitable_nodes(snapshot, job, group))
+    covered = {allocation.node_id for allocation in counted_allocations(snapshot, job, name)}
     return {snapshot.nodes[row].id for row in suits.tolist()} - covered

@@ -38,7 +38,7 @@ class Affected(OutputValue, frozen=True):
         return JobKey(self.namespace, self.job)
 
 
-class Narrator:
+class EffectDescriber:
     """Puts one fork's effects into words."""
 
     def __init__(self, before: Snapshot, fork: Fork) -> None:
@@ -53,7 +53,7 @@ class Narrator:
 
     def placed(self, new: Allocation) -> Affected:
         text = f"Starts on {self._name(new.node_id)}."
-        return self._newcomer(new.job, new.group, new.index, text, to=new.node_id)
+        return self._new_entry(new.job, new.group, new.index, text, to=new.node_id)
 
     def stopped(self, old: Allocation) -> Affected:
         is_system = old.job_type in ("system", "sysbatch")
@@ -72,9 +72,9 @@ class Narrator:
     def never_placed(self, effects: GroupEffects) -> Iterator[Affected]:
         key, group = effects.job, effects.group
         for index in effects.unplaced:
-            yield self._newcomer(key, group, index, self._no_room(key, group))
+            yield self._new_entry(key, group, index, self._no_room(key, group))
         for node_id in effects.uncovered:
-            yield self._newcomer(key, group, 0, self._not_on(key, group, node_id), node=node_id)
+            yield self._new_entry(key, group, 0, self._not_on(key, group, node_id), node=node_id)
 
     def stalled(self, stuck: Allocation, what: str) -> Affected:
         lead = f"It stays on {self._name(stuck.node_id)}, because {what} stalls."
@@ -143,7 +143,7 @@ class Narrator:
         places = self._name(a.node_id), to and self._name(to)
         return Affected(name, job, namespace, a.group, a.index, cause, text, a.id, *places)
 
-    def _newcomer(
+    def _new_entry(
         self, key: JobKey, group: str, index: int, text: str, node: str = "", to: str = ""
     ) -> Affected:
         name = allocation_name(key, group, index)

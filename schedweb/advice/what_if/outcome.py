@@ -9,7 +9,7 @@ from schedweb.advice.selection import select_nodes
 from schedweb.advice.what_if import totals
 from schedweb.advice.what_if.changes import LoseNodes, Step, SubmitJob, UpdateNodes
 from schedweb.advice.what_if.effects import GroupEffects, group_effects
-from schedweb.advice.what_if.entries import Affected, Narrator
+from schedweb.advice.what_if.entries import Affected, EffectDescriber
 from schedweb.advice.what_if.play import play
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
@@ -45,47 +45,47 @@ class WhatIfOutcome(OutputValue, frozen=True):
     other_order: OtherOrder | None = None  # of nodes that were lost in one instant
 
 
-def what_if(rest: Fork, steps: Sequence[Step | UpdateNodes]) -> WhatIfOutcome:
+def what_if(baseline: Fork, steps: Sequence[Step | UpdateNodes]) -> WhatIfOutcome:
     """Raises Refused for a change that cannot be made, and OutOfTime past the fork's deadline."""
     if not steps:
         raise Refused("A what-if needs at least one change.")
-    before, fork = rest.snapshot, play(rest, steps)
+    before, fork = baseline.snapshot, play(baseline, steps)
     submitted = {step.job().key for step in steps if isinstance(step, SubmitJob)}
-    effects, narrator = list(group_effects(before, fork, submitted)), Narrator(before, fork)
+    effects, describer = list(group_effects(before, fork, submitted)), EffectDescriber(before, fork)
     staying = list(_left_on_draining_nodes(before, fork.snapshot))
 
-    replaced = [narrator.replaced(*pair) for each in effects for pair in each.replaced]
-    stopped = [narrator.stopped(old) for each in effects for old in each.stopped]
-    stranded = [entry for each in effects for entry in _stranded(narrator, each)]
-    stranded += [narrator.stalled(a, "the drain") for a in staying if a.job_type == "service"]
+    replaced = [describer.replaced(*pair) for each in effects for pair in each.replaced]
+    stopped = [describer.stopped(old) for each in effects for old in each.stopped]
+    stranded = [entry for each in effects for entry in _stranded(describer, each)]
+    stranded += [describer.stalled(a, "the drain") for a in staying if a.job_type == "service"]
     stuck = {entry.allocation_id for entry in stranded}
     outdated = (a for a in _outdated(fork.snapshot, submitted) if a.id not in stuck)
-    stranded += [narrator.stalled(allocation, "the rollout") for allocation in outdated]
+    stranded += [describer.stalled(allocation, "the rollout") for allocation in outdated]
 
     lists = {
         "moved": [entry for entry in replaced if entry.node != entry.to],
         "evicted": [entry for entry in replaced + stranded + stopped if entry.cause == "evicted"],
         "stranded": stranded,
         "restarted": [entry for entry in replaced if entry.node == entry.to],
-        "placed": [narrator.placed(new) for each in effects for new in each.placed],
+        "placed": [describer.placed(new) for each in effects for new in each.placed],
         "stopped": stopped,
     }
     reservations = list(totals.reservation_shifts(before, fork))
     losing = sum(shift.loses_room for shift in reservations)
-    homeless = [key for key in submitted if _suits_no_node(fork, key)]
+    unplaceable = [key for key in submitted if _suits_no_node(fork, key)]
     worst = [key for key, _ in Counter(entry.key for entry in stranded).most_common(EXPLAINED)]
-    records = (narrator.record_of(key) for key in dict.fromkeys(worst + homeless))
+    records = (describer.record_of(key) for key in dict.fromkeys(worst + unplaceable))
     explanations = [explain(r, candidates=0, placements=0) for r in records if not r.fits]
     notes = list(_notes(before, fork, staying))
     other_order = None
     if together := dict(_lost_together(before, fork.snapshot, steps)):
-        orders = _other_orders(rest, fork, steps, together)
+        orders = _other_orders(baseline, fork, steps, together)
         notes.insert(0, sentences(_one_instant(together.values()), orders_note(orders)))
         other_order = orders.other
-    summary = _summary({name: len(entries) for name, entries in lists.items()}, losing, homeless)
+    summary = _summary({name: len(entries) for name, entries in lists.items()}, losing, unplaceable)
     return WhatIfOutcome(
         summary=sentences(summary, _OTHER_ORDER if other_order else ""),
-        safe=not (stranded or losing or homeless),
+        safe=not (stranded or losing or unplaceable),
         changes=list(map(str, steps)),
         notes=notes,
         **lists,
@@ -114,12 +114,12 @@ def _lost_together(
 
 
 def _other_orders(
-    rest: Fork, fork: Fork, steps: Sequence[Step | UpdateNodes], together: dict[int, list[Node]]
+    baseline: Fork, fork: Fork, steps: Sequence[Step | UpdateNodes], together: dict[int, list[Node]]
 ) -> Orders:
     def in_order(start: Fork, orders: list[Order]) -> Fork:
         return play(start, steps, dict(zip(together, orders, strict=True)))
 
-    return try_orders(rest, fork, list(together.values()), in_order)
+    return try_orders(baseline, fork, list(together.values()), in_order)
 
 
 def _one_instant(losses: Collection[list[Node]]) -> str:
@@ -128,9 +128,9 @@ def _one_instant(losses: Collection[list[Node]]) -> str:
     return f"{which} are lost in one instant."
 
 
-def _stranded(narrator: Narrator, effects: GroupEffects) -> Iterator[Affected]:
-    yield from map(narrator.displaced, effects.displaced)
-    yield from narrator.never_placed(effects)
+def _stranded(describer: EffectDescriber, effects: GroupEffects) -> Iterator[Affected]:
+    yield from map(describer.displaced, effects.displaced)
+    yield from describer.never_placed(effects)
 
 
 def _left_on_draining_nodes(before: Snapshot, after: Snapshot) -> Iterator[Allocation]:
@@ -152,15 +152,15 @@ def _suits_no_node(fork: Fork, key: JobKey) -> bool:
     return record is not None and not record.fits and key not in fork.snapshot.waiting
 
 
-def _summary(numbers: dict[str, int], losing: int, homeless: list[JobKey]) -> str:
+def _summary(numbers: dict[str, int], losing: int, unplaceable: list[JobKey]) -> str:
     happened = [f"{number:,} {word}" for word, number in numbers.items() if number]
     parts = [f"Allocations: {', '.join(happened)}." if happened else "No allocation is affected."]
     if happened and not numbers["stranded"]:
         parts.append("Nothing is stranded.")
     if losing:
         parts.append(f"{count(losing, 'reservation')} would lose room.")
-    if homeless:
-        parts.append(sentence(f"no node suits {listing([key.id for key in homeless])}"))
+    if unplaceable:
+        parts.append(sentence(f"no node suits {listing([key.id for key in unplaceable])}"))
     return " ".join(parts)
 
 

@@ -13,7 +13,7 @@ MAX_CHANGES = 50
 
 
 def play(
-    rest: Fork,
+    baseline: Fork,
     steps: Sequence[Step | UpdateNodes],
     orders: Mapping[int, Sequence[Node]] | None = None,
 ) -> Fork:
@@ -24,7 +24,7 @@ def play(
     """
     if len(steps) > MAX_CHANGES:
         raise Refused(f"A what-if has at most {MAX_CHANGES} changes.")
-    fork = rest.branch()
+    fork = baseline.branch()
     jobs: list[JobKey] = []
     drains: set[str] = set()
     for number, step in enumerate(steps, 1):

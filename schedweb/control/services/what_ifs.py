@@ -20,8 +20,8 @@ KEPT_PER_USER = 100  # in each cluster
 
 
 def what_if_preview(*, cluster: Cluster, user: Actor, steps: Sequence[Step]) -> WhatIfOutcome:
-    with asking(cluster, user) as rest:
-        return what_if(rest, steps)
+    with asking(cluster, user) as baseline:
+        return what_if(baseline, steps)
 
 
 def what_if_ask(

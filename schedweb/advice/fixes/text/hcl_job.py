@@ -108,8 +108,8 @@ class HclJob(JobText):
 
     def _look_for(self, path: BlockPath) -> Found:
         *above, (kind, which) = path
-        is_alone = kind == "task" and above == [("group", which)]
-        if is_alone and (task := _child(self._find(()), kind, which)):
+        is_groupless = kind == "task" and above == [("group", which)]
+        if is_groupless and (task := _child(self._find(()), kind, which)):
             return task  # straight under the job, in a group that is not written
         if found := _child(self._find(tuple(above)), kind, which):
             return found

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from schedweb.advice.fixes.candidates import Adjustment, CandidateFix, rules
 from schedweb.advice.fixes.edits import Edit, Part, Place
 from schedweb.advice.fixes.fix import Kind
-from schedweb.advice.fixes.remedies.estimates import excess
 from schedweb.advice.fixes.text.base import BlockPath
 from schedweb.advice.fixes.trials import Trial
 from schedweb.domain.job import Group, Job
+from schedweb.engine.operations.estimates import excess_demand
 from schedweb.engine.placement.rules import rule_of
 from schedweb.explain.words import amount
 
@@ -81,13 +81,13 @@ def _smaller(kind: Kind, trial: Trial) -> Iterator[CandidateFix]:
         amounts = [a for a in _amounts(trial.asked, group, kind) if a.asked > a.least]
         if amounts:
             main = max(amounts, key=lambda a: a.asked)
-            guess = main.asked - excess(trial, group.name, kind)
+            guess = main.asked - excess_demand(trial.context(group.name), kind)
             largest.append(main.adjustment(guess, main.asked // 2 if amounts[1:] else 0))
             every += [each.adjustment(None if amounts[1:] else guess) for each in amounts]
-    lifts = rules(kind, *{"cores": ["cpu"], "devices": ["device"]}.get(kind, []))
-    yield CandidateFix(largest, lifts)
+    affects = rules(kind, *{"cores": ["cpu"], "devices": ["device"]}.get(kind, []))
+    yield CandidateFix(largest, affects)
     if len(every) > len(largest):
-        yield CandidateFix(every, lifts)
+        yield CandidateFix(every, affects)
 
 
 less_cpu = partial(_smaller, "cpu")

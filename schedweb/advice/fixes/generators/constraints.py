@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from schedweb.advice.fixes.candidates import CandidateFix, Lifts
+from schedweb.advice.fixes.candidates import CandidateFix, CheckFilter
 from schedweb.advice.fixes.edits import Edit, Part, Place
 from schedweb.advice.fixes.fix import Kind
-from schedweb.advice.fixes.remedies.spelling import attributes_like, near
+from schedweb.advice.fixes.generators.spelling import attributes_like, near
 from schedweb.advice.fixes.text.base import BlockPath, Scalar
 from schedweb.advice.fixes.trials import Trial
 from schedweb.domain.job import Constraint, Job
@@ -22,7 +22,7 @@ _MOST_COMBINED = 10  # constraints, of which every set is considered
 _MOST_SETS = 8  # that are tried, before all are dropped and the needless ones put back
 
 
-class Written(NamedTuple):
+class JobConstraint(NamedTuple):
     """A constraint of the author's own, and where it is."""
 
     place: Place
@@ -34,7 +34,7 @@ class Written(NamedTuple):
     def path(self) -> BlockPath:
         return (*self.place.path, ("constraint", self.position))
 
-    def is_behind(self, check: Check) -> bool:
+    def causes(self, check: Check) -> bool:
         c = self.constraint
         if self.device:
             return check.rule in ("device", "devices") and check.subject == self.device
@@ -71,18 +71,20 @@ class Written(NamedTuple):
 
 def correct(trial: Trial) -> Iterator[CandidateFix]:
     nodes = trial.fork.snapshot.nodes
-    options = [(each, list(_corrections(each, nodes))) for each in _in_the_way(trial)]
+    options = [(each, list(_corrections(each, nodes))) for each in _failing_constraints(trial)]
     options = [(each, edits) for each, edits in options if edits]
     for each, edits in options:
-        yield from (CandidateFix.of([edit], each.is_behind) for edit in edits)
+        yield from (CandidateFix.of([edit], each.causes) for edit in edits)
     if options[1:] or (options and options[0][1][1:]):
         yield CandidateFix.of(
-            [edits[0] for _, edits in options], _lifting([each for each, _ in options])
+            [edits[0] for _, edits in options], _affected_by([each for each, _ in options])
         )
 
 
 def drop(trial: Trial) -> Iterator[CandidateFix]:
-    found = [each for each in _in_the_way(trial) if each.constraint.operator != DISTINCT_HOSTS]
+    found = [
+        each for each in _failing_constraints(trial) if each.constraint.operator != DISTINCT_HOSTS
+    ]
     few = found[:_MOST_COMBINED]
     sets = chain.from_iterable(combinations(few, size) for size in range(1, len(found)))
     yield from islice((v for v in map(_dropping, sets) if v.could_help(trial)), _MOST_SETS)
@@ -91,17 +93,19 @@ def drop(trial: Trial) -> Iterator[CandidateFix]:
 
 def share_hosts(trial: Trial) -> Iterator[CandidateFix]:
     cost = "Several may then share a node, and be lost together."
-    found = [each for each in _in_the_way(trial) if each.constraint.operator == DISTINCT_HOSTS]
+    found = [
+        each for each in _failing_constraints(trial) if each.constraint.operator == DISTINCT_HOSTS
+    ]
     edits = [
         each.set("value", False, "distinct_hosts", "distinct_hosts = false", cost, 0.4)
         for each in found
         if switches_on(each.constraint)
     ]
-    yield CandidateFix.of(edits, _lifting(found))
+    yield CandidateFix.of(edits, _affected_by(found))
 
 
-def _in_the_way(trial: Trial) -> list[Written]:
-    found: dict[Written, None] = {}
+def _failing_constraints(trial: Trial) -> list[JobConstraint]:
+    found: dict[JobConstraint, None] = {}
     for group, checks in trial.short():
         owners: list[tuple[Place, Part, str]] = [(Place(), trial.asked, "")]
         owners.append((Place(group.name), group, ""))
@@ -112,21 +116,21 @@ def _in_the_way(trial: Trial) -> list[Written]:
         failed = [check for check in checks if check.failed.any()]
         for place, owner, device in owners:
             for position, constraint in enumerate(owner.constraints):
-                written = Written(place, position, constraint, device)
-                if not constraint.implied_by and any(map(written.is_behind, failed)):
+                written = JobConstraint(place, position, constraint, device)
+                if not constraint.implied_by and any(map(written.causes, failed)):
                     found[written] = None
     return list(found)
 
 
-def _lifting(constraints: Sequence[Written]) -> Lifts:
-    return lambda check: any(each.is_behind(check) for each in constraints)
+def _affected_by(constraints: Sequence[JobConstraint]) -> CheckFilter:
+    return lambda check: any(each.causes(check) for each in constraints)
 
 
-def _dropping(constraints: Sequence[Written]) -> CandidateFix:
-    return CandidateFix.of(list(map(_dropped, constraints)), _lifting(constraints))
+def _dropping(constraints: Sequence[JobConstraint]) -> CandidateFix:
+    return CandidateFix.of(list(map(_dropped, constraints)), _affected_by(constraints))
 
 
-def _dropped(written: Written) -> Edit:
+def _dropped(written: JobConstraint) -> Edit:
     c = written.constraint
     value = c.value and (c.value if c.operator == DISTINCT_PROPERTY else quote(c.value))
     return Edit(
@@ -142,7 +146,7 @@ def _dropped(written: Written) -> Edit:
     )
 
 
-def _corrections(written: Written, nodes: NodeTable) -> Iterator[Edit]:
+def _corrections(written: JobConstraint, nodes: NodeTable) -> Iterator[Edit]:
     """Only what no node has can be a slip."""
     c = written.constraint
     if written.device or c.operator == DISTINCT_HOSTS:

@@ -6,27 +6,26 @@ from msgspec.structs import replace
 
 from schedweb.advice.fixes.candidates import Adjustment, CandidateFix, nearest, rules
 from schedweb.advice.fixes.edits import Edit, Place
-from schedweb.advice.fixes.remedies.spelling import near
+from schedweb.advice.fixes.generators.spelling import near
 from schedweb.advice.fixes.text.hcl_layout import literal
 from schedweb.advice.fixes.trials import Trial
 from schedweb.domain.job import ALL_POOLS, Job
-from schedweb.engine.placement.rules.datacenter import matches
+from schedweb.engine.operations.queries import unknown_datacenters
 from schedweb.explain.reading import tally
 from schedweb.explain.words import listing
 
-_MOST_ALONE = 3
+_MOST_SINGLY = 3
 
 
 def add_datacenters(trial: Trial) -> Iterator[CandidateFix]:
-    job, lifts, others = trial.asked, rules("datacenter"), _outside(trial, "datacenter")
-    known = [name or "" for name in trial.fork.snapshot.nodes.column("${node.datacenter}").values]
-    unknown = [p for p in job.datacenters if not any(matches(p, name) for name in known)]
-    slips = {meant: pattern for pattern in unknown for meant in near(pattern, others)[:1]}
-    for name in sorted(others, key=lambda name: name not in slips)[:_MOST_ALONE]:
-        yield CandidateFix.of([_datacenters(job, [name], slips.get(name))], lifts)
+    job, affects, others = trial.asked, rules("datacenter"), _outside(trial, "datacenter")
+    unknown = unknown_datacenters(trial.fork.snapshot.nodes, job)
+    typos = {meant: pattern for pattern in unknown for meant in near(pattern, others)[:1]}
+    for name in sorted(others, key=lambda name: name not in typos)[:_MOST_SINGLY]:
+        yield CandidateFix.of([_datacenters(job, [name], typos.get(name))], affects)
     if others[1:]:
         yield CandidateFix(
-            [Adjustment(0, len(others), lambda n: _datacenters(job, others[:n]))], lifts
+            [Adjustment(0, len(others), lambda n: _datacenters(job, others[:n]))], affects
         )
 
 
@@ -35,7 +34,7 @@ def change_pool(trial: Trial) -> Iterator[CandidateFix]:
     needs_several = others and (others[1:] or trial.places or trial.record.gang)
     # A system job is meant for the nodes that suit it, and another pool has none of them.
     would_leave = trial.asked.is_system and any(group.wanted for group in trial.record.groups)
-    for name in ([] if would_leave else others[:_MOST_ALONE]) + (
+    for name in ([] if would_leave else others[:_MOST_SINGLY]) + (
         [ALL_POOLS] if needs_several else []
     ):
         yield CandidateFix.of([_pool(trial.asked, name)], rules("pool"))
@@ -52,17 +51,17 @@ def _outside(trial: Trial, rule: str) -> list[str]:
     return list(names)
 
 
-def _datacenters(job: Job, added: Sequence[str], slip: str | None = None) -> Edit:
+def _datacenters(job: Job, added: Sequence[str], typo: str | None = None) -> Edit:
     old = job.datacenters
-    new = tuple(added[0] if name == slip else name for name in old) if slip else (*old, *added)
+    new = tuple(added[0] if name == typo else name for name in old) if typo else (*old, *added)
     adding = f"add datacenter{'s' if added[1:] else ''} {listing(added)}"
     return Edit(
         kind="datacenter",
-        words=f"correct datacenter {slip} to {added[0]}" if slip else adding,
-        cost=f"No node is in {slip}; check that this is what was meant."
-        if slip
+        words=f"correct datacenter {typo} to {added[0]}" if typo else adding,
+        cost=f"No node is in {typo}; check that this is what was meant."
+        if typo
         else f"It may then run in {listing(added, limit=3)} too.",
-        weight=0.02 if slip else 0.3 * len(added),
+        weight=0.02 if typo else 0.3 * len(added),
         place=Place(),
         line=job.lines.get("datacenters"),
         in_text=lambda text: text.set_list("datacenters", old, new),

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from schedweb.advice.fixes.candidates import Adjustment, CandidateFix, nearest, rules
 from schedweb.advice.fixes.edits import ClusterChange
-from schedweb.advice.fixes.remedies.estimates import context_in, room
 from schedweb.advice.fixes.trials import Trial
 from schedweb.advice.shapes import MAX_ADDED, existing_shapes
 from schedweb.advice.what_if.changes import AddNodes, MakeEligible, ReleaseReservation
 from schedweb.domain.job import Group
 from schedweb.domain.node import Node
+from schedweb.engine.operations.estimates import copies_per_node
 from schedweb.engine.placement.fit import passing
-from schedweb.engine.placement.rules import judge, rule_of
+from schedweb.engine.placement.rules import rule_of
 from schedweb.engine.placement.rules.base import RoomRule
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.change import Change
@@ -24,15 +24,14 @@ from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import count, listing, size, speed
 
 _MOST_SHAPES = 3
-_MOST_ALONE = 4
+_MOST_SINGLY = 4
 
 
 def make_eligible(trial: Trial) -> Iterator[CandidateFix]:
     snapshot, adjustments = trial.fork.snapshot, []
     ineligible = snapshot.nodes.states.where(lambda state: state == "ineligible")
     for group, checks in trial.short() if ineligible.any() else ():
-        context = context_in(snapshot, trial, group.name)
-        takes = room(context, [check for check in judge(context) if check.rule != "ready"])
+        takes = copies_per_node(trial.context(group.name), ignoring="ready")
         rows = np.flatnonzero(nearest(trial, checks, rules("ready"), ineligible))
         best_first = rows[np.argsort(-takes[rows], kind="stable")]
         names = [snapshot.nodes.label(snapshot.nodes[row]) for row in best_first]
@@ -43,7 +42,7 @@ def make_eligible(trial: Trial) -> Iterator[CandidateFix]:
 def release(trial: Trial) -> Iterator[CandidateFix]:
     holders = (each for group in trial.record.groups for each in group.kept_out if not each.gang)
     changes = [_released(trial, name) for name in dict.fromkeys(h.reservation for h in holders)]
-    yield from (CandidateFix.of([change], _is_shortage) for change in changes[:_MOST_ALONE])
+    yield from (CandidateFix.of([change], _is_shortage) for change in changes[:_MOST_SINGLY])
     if changes[1:]:
         yield CandidateFix.of(changes, _is_shortage)
 
@@ -72,14 +71,14 @@ def _shapes_for(trial: Trial, group: Group, checks: list[Check]) -> list[tuple[i
     if trial.job.is_system or not rows:  # a system job is short on the nodes that there are
         return []
     models = [nodes[0] for nodes in existing_shapes(snapshot.nodes[row] for row in rows)]
-    tenants = (a for node in models for a in snapshot.occupancy(node.id).allocations)
+    present = (a for node in models for a in snapshot.occupancy(node.id).allocations)
     fresh = (replace(node, status="ready", eligible=True, drain=None) for node in models)
-    showroom = Snapshot().apply(Change.of(*fresh, *(a for a in tenants if a.job_type == "system")))
-    context = context_in(showroom, trial, group.name)
+    new_nodes = Snapshot().apply(Change.of(*fresh, *(a for a in present if a.job_type == "system")))
+    context = trial.context(group.name, new_nodes)
     record = next(each for each in trial.record.groups if each.name == group.name)
     gang = trial.record.gang
     missing = min(gang.total - gang.fit, group.count) if gang else record.unplaced
-    takes = zip(room(context, judge(context)).tolist(), showroom.nodes, strict=True)
+    takes = zip(copies_per_node(context).tolist(), new_nodes.nodes, strict=True)
     options = [(-(-missing // each), node) for each, node in takes if each]
     return sorted(options, key=lambda option: (option[0], option[1].memory, option[1].cpu))
 

@@ -12,15 +12,16 @@ from schedweb.advice.fork import Fork
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.engine.operations.decide import evaluate
-from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.fit import Fit
-from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.operations.queries import nodes_with_room
 
 
-class AmpleRoom:
-    def __init__(self, rest: Fork) -> None:
-        self._rest, self._snapshot = rest, rest.snapshot
-        self._is_idle, self._homes = cache(self._has_nothing_to_do), cache(self._count_homes)
+class SpareRoomCheck:
+    def __init__(self, baseline: Fork) -> None:
+        self._baseline, self._snapshot = baseline, baseline.snapshot
+        self._is_idle, self._destinations = (
+            cache(self._has_nothing_to_do),
+            cache(self._count_destinations),
+        )
 
     def absorbs(self, nodes: Sequence[Node]) -> bool:
         occupancies = [self._snapshot.occupancy(node.id) for node in nodes]
@@ -30,25 +31,24 @@ class AmpleRoom:
         displaced = [(a.job, a.group) for a in present if a.victim_class != "system"]
         needed = len(displaced) + len(nodes)
         return all(self._is_idle(key) for key in {a.job for a in present}) and all(
-            self._homes(*group) >= needed for group in set(displaced)
+            self._destinations(*group) >= needed for group in set(displaced)
         )
 
     def _has_nothing_to_do(self, key: JobKey) -> bool:
-        snapshot, rest = self._snapshot, self._rest
+        snapshot, baseline = self._snapshot, self._baseline
         job, deployment = snapshot.jobs.get(key), snapshot.deployments.get(key)
         if not job or (deployment and deployment.status != "successful"):
             return False
         if any(a.live and a.version != job.version for a in snapshot.allocations_of(key).values()):
             return False
-        decision = evaluate(snapshot, key, rest.now, deadline=rest.deadline)
+        decision = evaluate(snapshot, key, baseline.now, deadline=baseline.deadline)
         return not decision.change.allocations and (job.is_system or decision.record.fits)
 
-    def _count_homes(self, key: JobKey, name: str) -> int:
+    def _count_destinations(self, key: JobKey, name: str) -> int:
         """None count if a verdict depends on other nodes, or on the allocation's index."""
         job = self._snapshot.job(key)
         group = job.group(name)
         if group is None or any(volume.per_alloc for volume in group.volumes):
             return 0
-        fit = Fit(PlacementContext(ProposedUsage(self._snapshot, job), group))
-        fit.judge()
-        return int(fit.with_room().sum()) if fit.allowed() is None else 0
+        with_room, independent = nodes_with_room(self._snapshot, job, group)
+        return int(with_room.sum()) if independent else 0

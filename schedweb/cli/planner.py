@@ -58,7 +58,7 @@ class Outcome:
         return document
 
 
-class Rehearsal:
+class Planner:
     def __init__(self, snapshot: Snapshot, now: float, fix_seconds: float = 0) -> None:
         self._simulation, self._fix_seconds = Simulation(snapshot, now), fix_seconds
 
@@ -72,8 +72,8 @@ class Rehearsal:
         stalls = first.record.fits and records and job.key in simulation.snapshot.waiting
         fates = fates_in(simulation, first)
         if self._fix_seconds and (stalls or not first.record.fits):
-            rest = Fork(before, simulation.now, time.monotonic() + self._fix_seconds)
-            fixes = find_fixes(rest, job, folder=folder)
+            baseline = Fork(before, simulation.now, time.monotonic() + self._fix_seconds)
+            fixes = find_fixes(baseline, job, folder=folder)
         return Outcome(
             first.record,
             fates,

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from math import ceil
 
-from schedweb.advice.backlog import loosening, waiting_context
 from schedweb.domain.allocation import Resources
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.engine.evaluation.reserving import GROUP
+from schedweb.engine.operations.queries import nodes_that_may_gain_room, waiting_context
 from schedweb.engine.placement.fit import feasible_nodes
 from schedweb.engine.placement.rules.distinct_hosts import DistinctHosts
 from schedweb.engine.state.arrays import ALL
@@ -15,26 +15,28 @@ from schedweb.engine.state.occupancy import amounts
 from schedweb.engine.state.snapshot import Snapshot
 
 
-def nodes_needed(before: Snapshot, plenty: Snapshot, model: Node) -> int:
-    """`plenty` is `before` with more than enough nodes like `model`, and at rest again.
+def nodes_needed(before: Snapshot, oversized: Snapshot, model: Node) -> int:
+    """`oversized` is `before` with more than enough nodes like `model`, and at rest again.
 
     What waits fits no old node, so unless one could come free it must all go to new ones.
     """
-    added = [node.id for node in plenty.nodes if not before.nodes.get(node.id)]
-    loose, room, bound = loosening(before), _room_on(model), 1
+    added = [node.id for node in oversized.nodes if not before.nodes.get(node.id)]
+    may_gain_room, room, bound = nodes_that_may_gain_room(before), _room_on(model), 1
     items: list[Resources] = []
-    for (key, group), placed in _tenants(plenty, added).items():
+    for (key, group), placed in _resources_by_group(oversized, added).items():
         job, context = before.jobs.get(key), waiting_context(before, key, group)
         if job and job.is_system:
             room -= Counter(amounts(placed[0]) if len(placed) == len(added) else {})
-        elif context and not (feasible_nodes(context) & loose).any():
+        elif context and not (feasible_nodes(context) & may_gain_room).any():
             items += placed
             if any(DistinctHosts().judge(context, ALL)):
                 bound = max(bound, len(placed))
     return max(bound, _bins(room, items))
 
 
-def _tenants(snapshot: Snapshot, node_ids: list[str]) -> dict[tuple[JobKey, str], list[Resources]]:
+def _resources_by_group(
+    snapshot: Snapshot, node_ids: list[str]
+) -> dict[tuple[JobKey, str], list[Resources]]:
     """By group, less the owners who sit in held room."""
     found = defaultdict(list)
     for allocations, holds in map(snapshot.occupancy, node_ids):

@@ -1,0 +1,34 @@
+"""The remedies. Each looks at a trial that fell short and offers levers, the smallest first."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from schedweb.advice.fixes.candidates import CandidateFix
+from schedweb.advice.fixes.generators import amounts, cluster, constraints, ports, priority, scope
+from schedweb.advice.fixes.trials import Trial
+
+
+class FixGenerator(NamedTuple):
+    candidates: Callable[[Trial], Iterator[CandidateFix]]
+    most: int = 1  # how many of its fixes are offered
+
+
+# Those that replace running allocations take a whole rollout to try, so they come last.
+GENERATORS = (
+    FixGenerator(constraints.correct, 2),
+    FixGenerator(constraints.drop, 3),
+    FixGenerator(constraints.share_hosts),
+    FixGenerator(scope.add_datacenters, 2),
+    FixGenerator(scope.change_pool),
+    FixGenerator(amounts.lower_count),
+    FixGenerator(cluster.make_eligible),
+    FixGenerator(cluster.release, 2),
+    FixGenerator(cluster.add_nodes),
+    FixGenerator(priority.raise_priority),
+    FixGenerator(ports.make_dynamic),
+    FixGenerator(amounts.less_memory),
+    FixGenerator(amounts.less_cpu),
+    FixGenerator(amounts.less_disk),
+    FixGenerator(amounts.fewer_cores),
+    FixGenerator(amounts.fewer_devices),
+)
