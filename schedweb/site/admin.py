@@ -36,7 +36,7 @@ class Site(admin.AdminSite):
 
     @login_not_required
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        """One form for passwords, and so one throttle."""
+        """Use the pages' sign-in form, so that one throttle covers all passwords."""
         query = request.GET.urlencode() or "next=/admin/"
         return HttpResponseRedirect(f"{settings.LOGIN_URL}?{query}")
 

@@ -167,7 +167,7 @@ def database(folder: Path, *, longest_lock: float) -> dict[str, Any]:
     if parts.scheme == "sqlite":
         return _sqlite(Path(config["NAME"]))
     options = {
-        "application_name": "schedweb",  # by which a restore sees other commands
+        "application_name": "schedweb",  # lets a restore detect other running commands
         "connect_timeout": 5,
         # A process that freezes in a transaction would otherwise keep its cluster locked.
         "options": f"-c idle_in_transaction_session_timeout={longest_lock * 1000:.0f}",

@@ -1,15 +1,12 @@
 """The one route that needs no sign-in, for load balancers and supervisors."""
 
-from collections.abc import Callable
-
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from schedweb.control.selectors.health import readiness
-
-Respond = Callable[[HttpRequest], HttpResponse]
+from schedweb.site.guard import Respond
 
 
 @login_not_required

@@ -17,7 +17,7 @@ MAX_THREADS = 32  # each blocking query holds one
 
 
 class _Threads(ThreadedTaskDispatcher):
-    """Starts a thread only when all are busy. Each has its own database connection to keep warm."""
+    """Starts a thread only when all are busy. Each thread holds a database connection."""
 
     def add_task(self, task: HTTPChannel) -> None:  # type: ignore[override]
         threads = len(self.threads)
@@ -32,6 +32,8 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 class WebServer(threading.Thread):
+    """Waitress, with an event loop of our own so that it can stop without dropping a request."""
+
     def __init__(self, listener: socket.socket) -> None:
         super().__init__(name="web", daemon=True)
         proxy: dict[str, Any] = {
@@ -58,7 +60,7 @@ class WebServer(threading.Thread):
     def run(self) -> None:
         while not stopping.is_set():
             wasyncore.poll2(1.0, self._sockets)
-        wasyncore.dispatcher.close(self._server)  # its own `close` would also silence the threads
+        wasyncore.dispatcher.close(self._server)  # its own `close` also closes the threads' trigger
         while channels := list(self._server.active_channels.values()):
             for channel in channels:
                 if not channel.requests and channel.request is None:

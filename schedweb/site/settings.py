@@ -116,7 +116,7 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_PATCH": False,
-    "POSTPROCESSING_HOOKS": [],  # leaves each choice of words where it is used
+    "POSTPROCESSING_HOOKS": [],  # keeps enums inline
     "COMPONENT_SPLIT_REQUEST": True,  # so that uploads are described as files
     # A session would get a box of its own in the reference, and no page can set that cookie.
     "AUTHENTICATION_WHITELIST": ["schedweb.api.authentication.BearerAuthentication"],
@@ -199,7 +199,7 @@ LOGGING = {
     "loggers": {
         "schedweb": {"level": _level},
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},  # a 4xx is the client's to read
+        "django.request": {"level": "ERROR"},  # 4xx responses are not logged
         "django.security.DisallowedHost": {"filters": [logs.name_our_setting]},
         "waitress.queue": {"level": "ERROR"},
     },

@@ -55,7 +55,7 @@ def cluster_update(
         if expected_policy_index not in (None, row.policy_index):
             raise Conflict("Someone else has changed the cluster's settings in the meantime.")
         if settings.get("is_default", row.is_default) != row.is_default:
-            access.require(user, Ability.ADMINISTER)  # it takes the mark from another cluster
+            access.require(user, Ability.ADMINISTER)  # another cluster stops being the default
         policy = _policy_with(before, settings)
         if policy != before:
             refuse_mirror(row)
@@ -139,7 +139,7 @@ def _claim_default_if_free(cluster: Cluster) -> None:
         with transaction.atomic():
             Cluster.objects.filter(pk=cluster.pk).update(is_default=True)
     except IntegrityError:
-        return  # another has it
+        return  # another cluster is the default
     cluster.is_default = True
 
 

@@ -93,8 +93,8 @@ def token_revoke(*, user: Actor, token: Token) -> None:
 
 
 def tokens_revoke(user: Actor, tokens: QuerySet[Token]) -> None:
-    """Revoke these and all that come from them, inside a transaction that has checked the right."""
-    # Each is locked before its own are read, so one that it is making right now is found too.
+    """Revoke these and all that they made. The caller checks access and opens the transaction."""
+    # Lock each token before reading those that it made, so that none being made is missed.
     while found := list(tokens.filter(revoked_at=None).select_for_update().order_by("pk")):
         for token in found:
             token.revoked_at = clock.now()
@@ -113,7 +113,7 @@ def tokens_made_by(token: Token) -> list[Token]:
 
 
 def token_authenticate(secret: str) -> User | None:
-    """The user whose good token this is, able to do no more than the token's role allows."""
+    """The user of a valid token, limited to what the token's role allows."""
     digest, now = digest_of(secret), clock.now()
     found = token_user(digest, now)
     if not found:
