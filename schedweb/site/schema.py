@@ -5,17 +5,20 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
+from schedweb.control.services.job_upgrades import derive_outdated_jobs
 from schedweb.control.store.locks import migration_lock
 
 
 def ensure_schema(*, migrate: bool) -> None:
     with migration_lock():
         loader = MigrationLoader(connection)
-        if len(applied_migrations(loader)) == len(loader.graph.nodes):
-            return
-        if not migrate:
-            raise ImproperlyConfigured("The database is not set up. Run `schedweb serve` first.")
-        call_command("migrate", verbosity=0, interactive=False)
+        if len(applied_migrations(loader)) < len(loader.graph.nodes):
+            if not migrate:
+                raise ImproperlyConfigured(
+                    "The database is not set up. Run `schedweb serve` first."
+                )
+            call_command("migrate", verbosity=0, interactive=False)
+        derive_outdated_jobs()
 
 
 def applied_migrations(loader: MigrationLoader) -> list[tuple[str, str]]:

@@ -97,7 +97,7 @@ class JobRow(StampedRow):
 class Tombstone(ClusterRow):
     """Tells other processes' snapshots that a row has gone."""
 
-    kind = models.TextField(choices=[(kind, kind) for kind in ("node", "job", "waiting")])
+    kind = models.TextField()
     namespace = models.TextField(blank=True)
     name = models.TextField()
     modify_index = models.BigIntegerField()
