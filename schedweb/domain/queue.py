@@ -46,6 +46,7 @@ class Waiting(Value, frozen=True):
     fruitless: int = 0  # woken attempts in a row that placed nothing
     gang_deadline: float | None = None
     gang_could_fit: bool = False
+    blocked_by: tuple[str, ...] = ()  # the rules that turned it down and look beyond one node
 
     @property
     def backoff_until(self) -> float | None:

@@ -35,10 +35,10 @@ def foresee(snapshot: Snapshot, decision: Decision, now: float) -> dict[str, Fat
     """Play a dry run out on a copy of the cluster, to see where its victims would go."""
     if not decision.victims:
         return {}
-    rehearsal = Simulation(snapshot, now)
-    rehearsal.apply(decision.change)
-    rehearsal.run()
-    return fates_in(rehearsal, decision)
+    simulation = Simulation(snapshot, now)
+    simulation.apply(decision.change)
+    simulation.run()
+    return fates_in(simulation, decision)
 
 
 def fates_in(simulation: Simulation, decision: Decision) -> dict[str, Fate]:

@@ -1,9 +1,13 @@
 """How the rules narrow the cluster down, each node counted once under its first failure."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from schedweb.domain.units import Units
 from schedweb.engine.placement.rules import rule_of
 from schedweb.engine.placement.rules.base import shortfall
+from schedweb.engine.placement.rules.phrases import HAS
 from schedweb.engine.record.entries import Check, GroupRecord, Record
 from schedweb.engine.state.arrays import Mask
 from schedweb.explain.reading import (
@@ -15,13 +19,10 @@ from schedweb.explain.reading import (
     tally,
     telling_checks,
 )
-from schedweb.explain.words import OutputValue, amount
+from schedweb.explain.words import OutputValue
 
 NAMED_NODES = 10
 NAMED_VALUES = 4
-
-# For the rules whose labels are states, such as "down" or "missing", and not things to have.
-_OTHERS = {"ready": "others are"} | dict.fromkeys(("driver", "volume", "ports"), "on others it is")
 
 
 class Step(OutputValue, frozen=True):
@@ -56,7 +57,17 @@ class Coverage(OutputValue, frozen=True):
     older: int  # of the nodes that it is missing from, those where an older version runs on
 
 
-def funnel(record: Record, group: GroupRecord, *, every: bool = False) -> list[Step]:
+class Note(NamedTuple):
+    """What the nodes that a step turned down had instead."""
+
+    text: str = ""
+    is_hint: bool = False  # it points at a fix, so a headline repeats it
+    is_unknown_attribute: bool = False  # no node has it with any value, so it is likely a typo
+
+
+def funnel(
+    record: Record, group: GroupRecord, *, every: bool = False, units: Units = Units.JOB_FILE
+) -> list[Step]:
     """The checks that turn a node down, in order; or with `every`, all of them.
 
     The nodes that have a system group already are never turned down, so they remain to the end.
@@ -67,21 +78,34 @@ def funnel(record: Record, group: GroupRecord, *, every: bool = False) -> list[S
         check, lost = checks[index], int(np.count_nonzero(dropped))
         remaining -= lost
         if lost or every:
-            rule = rule_of(check)
+            rule = rule_of(check, units)
             steps.append(
                 Step(
                     index=index,
                     rule=check.rule,
                     stage=rule.stage,
-                    label=rule.passing(check),
+                    label=rule.passing(check).after_count(remaining),
                     remaining=remaining,
                     dropped=lost,
                     passing=len(among) - int(np.count_nonzero(check.failed & among)),
                     line=check.line,
-                    note=_note(record, checks[index:], dropped, remaining) if lost else "",
+                    note=_note(record, checks[index:], dropped, remaining, units).text,
                 )
             )
     return steps
+
+
+def note_on(record: Record, group: GroupRecord, step: Step, units: Units) -> Note:
+    checks = telling_checks(group)
+    dropped = first_failures(checks[: step.index + 1], in_question(record, group))[-1]
+    return _note(record, checks[step.index :], dropped, step.remaining, units)
+
+
+def step_title(group: GroupRecord, step: Step, units: Units) -> str:
+    """The heading of a column that shows what each node has: `4 GiB free`, `in pool gpu`."""
+    check = telling_checks(group)[step.index]
+    phrase = rule_of(check, units).passing(check)
+    return phrase.complement if phrase.verb == HAS else phrase.after_count()
 
 
 def reasons(record: Record, group: GroupRecord, *, named: int = NAMED_NODES) -> list[Reason]:
@@ -110,9 +134,8 @@ def coverage(record: Record, group: GroupRecord, *, named: int = NAMED_NODES) ->
 
 
 def _reason(record: Record, index: int, check: Check, dropped: Mask, named: int) -> Reason:
-    number, phrase = int(np.count_nonzero(dropped)), rule_of(check).failing(check)
-    if number == 1 and phrase.startswith("fail "):  # the one phrase that starts with a verb
-        phrase = phrase.replace("fail", "fails", 1)
+    number = int(np.count_nonzero(dropped))
+    phrase = rule_of(check).failing(check).after_count(number)
     if check.implied_by:  # the author never wrote it, and would not know it
         where = f" on line {check.line}" if check.line else ""
         phrase += f" (implied by {check.implied_by}{where})"
@@ -126,31 +149,35 @@ def _first_nodes(record: Record, among: Mask, limit: int) -> tuple[list[str], li
     return [node_name(record, row) for row in rows], [node_id(record, row) for row in rows]
 
 
-def _note(record: Record, checks: list[Check], dropped: Mask, remaining: int) -> str:
-    """What the nodes that `checks[0]` turned down had instead."""
-    check = checks[0]
-    if check.amounts is not None and check.needed and rule_of(check).stage == "shortage":
+def _note(record: Record, checks: list[Check], dropped: Mask, remaining: int, units: Units) -> Note:
+    """For `checks[0]`. The later checks decide which node came nearest."""
+    check, rule = checks[0], rule_of(checks[0], units)
+    if not dropped.any() or not rule.lists_others(remaining):
+        return Note()
+    if hint := rule.hint(check):
+        return Note(hint, is_hint=True)
+    if check.amounts is not None and check.needed and rule.stage == "shortage":
         rows = np.flatnonzero(dropped)
         row = int(rows[np.argmin(lacking(checks, rows))])
-        short = amount(check.rule, shortfall(check, row) or 0)
-        return f"nearest: {node_name(record, row)}, {short} short"
-    if check.labels is None or (remaining and check.rule in ("pool", "datacenter")):
-        return ""
-    if check.rule == "constraint" and "${" not in check.subject + check.wanted:
-        return f'"{check.subject}" is plain text; an attribute is written like ${{meta.rack}}'
+        short = rule.quantity(shortfall(check, row) or 0)
+        return Note(f"nearest: {node_name(record, row)}, {short} short", is_hint=True)
+    if check.labels is None:
+        return Note()
     values = tally(check.labels, dropped)
     if [value for value, _ in values] == [None]:
         return _unset(check, ~check.labels.lacking())
     shown = [f"{_value(value)} ({number:,})" for value, number in values[:NAMED_VALUES]]
     if len(values) > NAMED_VALUES:
         shown.append(f"{len(values) - NAMED_VALUES:,} more")
-    return f"{_OTHERS.get(check.rule, 'others have')}: {', '.join(shown)}"
+    return Note(f"{rule.others}: {', '.join(shown)}")
 
 
-def _unset(check: Check, known: Mask) -> str:
+def _unset(check: Check, known: Mask) -> Note:
     if not check.subject.startswith("${"):
-        return ""
-    return f"others have no {check.subject}" if known.any() else f"no node has {check.subject}"
+        return Note()
+    if known.any():
+        return Note(f"others have no {check.subject}")
+    return Note(f"no node has {check.subject}", is_hint=True, is_unknown_attribute=True)
 
 
 def _value(value: str | None) -> str:

@@ -1,12 +1,14 @@
 """What to say first of a decision: what it does to running work, and why it fell short."""
 
-import re
+from itertools import pairwise
 
 import numpy as np
 
+from schedweb.domain.units import Units
 from schedweb.engine.placement.rules import rule_of
+from schedweb.engine.placement.rules.phrases import SHORT_OF, Phrase
 from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
-from schedweb.explain.funnel import Step, funnel
+from schedweb.explain.funnel import Note, Step, funnel, note_on
 from schedweb.explain.reading import (
     failure_subject,
     first_failures,
@@ -54,36 +56,42 @@ def impact(record: Record) -> Impact:
     return Impact(stops, replaces, evicts, sentences(f"It {said}." if said else "", unknown))
 
 
-def headline(record: Record) -> str:
+def headline(record: Record, units: Units = Units.JOB_FILE) -> str:
     """For the first group that fell short. Empty if everything fits."""
     short = [group for group in record.groups if group.failure is not None]
     if not short:
         return ""
-    text = group_headline(record, short[0])
+    cause = _cause(record, short[0], units)
     if subject := failure_subject(short[0]) or (short[0].name if record.groups[1:] else ""):
-        text = f"For {subject}, {text[:1].lower()}{text[1:]}"
+        cause = f"for {subject}, {cause}"
     gang = _gang_fit(record.gang) if record.gang else ""
     others = f"{count(len(short) - 1, 'more group')} fell short." if short[1:] else ""
-    return sentences(gang, text, others)
+    return sentences(gang, sentence(cause), others)
 
 
-def group_headline(record: Record, group: GroupRecord) -> str:
-    if group.failure is None:
-        return ""
+def group_headline(record: Record, group: GroupRecord, units: Units = Units.JOB_FILE) -> str:
+    return "" if group.failure is None else sentence(_cause(record, group, units))
+
+
+def _cause(record: Record, group: GroupRecord, units: Units) -> str:
+    """Why a group fell short, as a clause."""
     if not len(record.node_names):
-        return "The cluster has no nodes."
+        return "the cluster has no nodes"
     if group.kept_out:
-        return f"It is kept out by {keeper_name(group.kept_out[0])}."
+        return f"it is kept out by {keeper_name(group.kept_out[0])}"
     if not (steps := funnel(record, group)):
-        return "It found no node."
+        return "it found no node"
     last = steps[-1]
     if last.stage == "shortage":
-        return _shortage(record, group, [step for step in steps if step.stage == "shortage"])
+        return _shortage(record, group, [s for s in steps if s.stage == "shortage"], units)
+    check, note = telling_checks(group)[last.index], note_on(record, group, last, units)
+    rule, number = rule_of(check, units), last.dropped
     if not last.passing and not _runs_somewhere(group):
-        return _none_passes(last)
-    check, number = group.failure[last.index], last.dropped
+        if note.is_unknown_attribute:
+            return f"{note.text} at all"
+        return rule.none_passes(check) + _hint(note)
     nodes = _nodes(record, number, "the last node left", f"the last {number:,} nodes left")
-    return sentence(f"{nodes} {_predicate(rule_of(check).failing(check), number)}{_hint(last)}")
+    return f"{nodes} {rule.failing(check).predicate(number)}{_hint(note)}"
 
 
 def _gang_fit(gang: GangRecord) -> str:
@@ -91,7 +99,7 @@ def _gang_fit(gang: GangRecord) -> str:
     return f"{some} of its gang of {gang.total:,} {'fit' if gang.fit > 1 else 'fits'}."
 
 
-def _shortage(record: Record, group: GroupRecord, steps: list[Step]) -> str:
+def _shortage(record: Record, group: GroupRecord, steps: list[Step], units: Units) -> str:
     """A shortage that all of them have is the cause, whatever else some of them lack."""
     checks = telling_checks(group)
     dropped = first_failures(checks, in_question(record, group))
@@ -99,25 +107,25 @@ def _shortage(record: Record, group: GroupRecord, steps: list[Step]) -> str:
     steps = [step for step in steps if checks[step.index].failed[suited].all()][-1:] or steps
     phrases = [rule_of(checks[step.index]).failing(checks[step.index]) for step in steps]
     number = int(suited.sum())
-    said = [_predicate(phrase, number) for phrase in dict.fromkeys(phrases)]
-    lack = re.sub(r"(,| or) (?:is|are) short of", r"\1", listing(said, joint="or"))
     kind = "other node" if _runs_somewhere(group) else "node"
     nodes = _nodes(
         record, number, f"the one {kind} that suits it", f"the {number:,} {kind}s that suit it"
     )
-    return sentence(f"{nodes} {lack}{_hint(steps[0]) if len(steps) == 1 else ''}")
+    hint = _hint(note_on(record, group, steps[0], units)) if len(steps) == 1 else ""
+    return f"{nodes} {_any_of(list(dict.fromkeys(phrases)), number)}{hint}"
+
+
+def _any_of(phrases: list[Phrase], nodes: int) -> str:
+    """`have port 80 taken or are short of cpu or memory`."""
+    predicates = [phrases[0].predicate(nodes)]
+    for previous, phrase in pairwise(phrases):
+        shares_verb = previous.verb == phrase.verb == SHORT_OF
+        predicates.append(phrase.complement if shares_verb else phrase.predicate(nodes))
+    return listing(predicates, joint="or")
 
 
 def _runs_somewhere(group: GroupRecord) -> bool:
     return group.covered is not None and bool(group.covered.any())
-
-
-def _none_passes(step: Step) -> str:
-    if step.note.startswith("no node has"):  # not even with another value, so likely a typo
-        return sentence(f"{step.note} at all")
-    if step.rule == "distinct_hosts":
-        return "Every node already has one, and distinct_hosts is on."
-    return sentence(f"no node {_predicate(step.label, 1)}{_hint(step)}")
 
 
 def _nodes(record: Record, number: int, one: str, several: str) -> str:
@@ -126,18 +134,5 @@ def _nodes(record: Record, number: int, one: str, several: str) -> str:
     return one if number == 1 else several
 
 
-def _predicate(phrase: str, number: int) -> str:
-    """A rule's phrase completes a count, as in "3 without driver docker". Give it a verb."""
-    first, _, rest = phrase.partition(" ")
-    if verb := {
-        "fail": ("fails", "fail"),
-        "without": ("lacks", "lack"),
-        "with": ("has", "have"),
-    }.get(first):
-        return f"{verb[number > 1]} {rest}"
-    return f"{'are' if number > 1 else 'is'} {phrase}"
-
-
-def _hint(step: Step) -> str:
-    """The step's note, unless it only tallies what the others have."""
-    return f"; {step.note}" if step.note and "others" not in step.note.split()[:2] else ""
+def _hint(note: Note) -> str:
+    return f"; {note.text}" if note.is_hint else ""

@@ -1,6 +1,8 @@
 """The nodes that lacked only room, and who had it."""
 
 from schedweb.domain.job import JobKey
+from schedweb.domain.units import Units
+from schedweb.engine.placement.rules import rule_named, rule_of
 from schedweb.engine.record.entries import GroupRecord, Holder, KeptOut, NearMiss, Record
 from schedweb.explain.reading import keeper_name, node_id, node_name
 from schedweb.explain.verdicts import Verdict, verdict_on
@@ -44,7 +46,7 @@ class Miss(OutputValue, frozen=True):
         return any(
             sum(holder.holds.get(each.rule, 0) for holder in self.holders) < each.shortfall
             for each in self.shortfalls
-            if each.shortfall and each.rule != "max_allocs"
+            if each.shortfall and not rule_named(each.rule).counts_slots
         )
 
 
@@ -56,8 +58,8 @@ class KeptOutBy(OutputValue, frozen=True):
     text: str
 
 
-def misses(record: Record, group: GroupRecord) -> list[Miss]:
-    return [_miss(record, group, near) for near in group.near_misses]
+def misses(record: Record, group: GroupRecord, units: Units = Units.JOB_FILE) -> list[Miss]:
+    return [_miss(record, group, near, units) for near in group.near_misses]
 
 
 def kept_out(record: Record, group: GroupRecord) -> list[KeptOutBy]:
@@ -71,7 +73,7 @@ def holder_name(key: JobKey, group: str) -> str:
 def holders_in_the_way(group: GroupRecord, near: NearMiss) -> list[Holder]:
     """Those who have what a node lacks, most first. Small ones count only if all are small."""
     short = _short_rules(group, near)
-    if "max_allocs" in short:
+    if any(rule_named(rule).counts_slots for rule in short):
         return near.holders
 
     def share(holder: Holder) -> float:
@@ -83,21 +85,22 @@ def holders_in_the_way(group: GroupRecord, near: NearMiss) -> list[Holder]:
 
 
 def _short_rules(group: GroupRecord, near: NearMiss) -> list[str]:
-    """The amounts that it lacks. A static port is none, and its message names who has it."""
+    """The amounts that it lacks. Static ports are left out, as their message names the holder."""
     return [c.rule for c in group.failure or [] if c.failed[near.row] and c.amounts is not None]
 
 
-def _miss(record: Record, group: GroupRecord, near: NearMiss) -> Miss:
+def _miss(record: Record, group: GroupRecord, near: NearMiss, units: Units) -> Miss:
     name = node_name(record, near.row)
-    failed = [
-        verdict_on(check, near.row) for check in group.failure or [] if check.failed[near.row]
-    ]
+    checks = [check for check in group.failure or [] if check.failed[near.row]]
+    failed = [verdict_on(check, near.row, units) for check in checks]
     short = _short_rules(group, near)
-    holders = [_holding(holder, short) for holder in holders_in_the_way(group, near)]
-    gaps = {v.rule: v.shortfall for v in failed if v.shortfall and v.rule != "max_allocs"}
-    others = [verdict.clause for verdict in failed if verdict.rule not in gaps]
+    holders = [_holding(holder, short, units) for holder in holders_in_the_way(group, near)]
+    gaps = {
+        v.rule: v.shortfall for v in failed if v.shortfall and not rule_named(v.rule).counts_slots
+    }
+    others = [rule_of(c, units).clause(c, near.row) for c in checks if c.rule not in gaps]
     text = sentences(
-        f"{name} lacks {amounts(gaps)}." if gaps else "",
+        f"{name} lacks {amounts(gaps, units)}." if gaps else "",
         ("Also, " if gaps else f"{name}: ") + f"{listing(others)}." if others else "",
         _in_the_way(holders, gaps),
     )
@@ -113,12 +116,12 @@ def _in_the_way(holders: list[Holding], gaps: dict[str, int]) -> str:
     return f"In use by {names}."
 
 
-def _holding(holder: Holder, short: list[str]) -> Holding:
+def _holding(holder: Holder, short: list[str], units: Units) -> Holding:
     key = holder.job
     name = holder_name(key, holder.group)
     if holder.count > 1 and not key.is_reservation:
         name = f"{holder.count:,} allocations of {name}"
-    relevant = amounts({rule: holder.holds.get(rule, 0) for rule in short})
+    relevant = amounts({rule: holder.holds.get(rule, 0) for rule in short}, units)
     return Holding(
         job="" if key.is_reservation else key.id,
         namespace="" if key.is_reservation else key.namespace,

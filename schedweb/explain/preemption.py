@@ -1,6 +1,7 @@
-"""The account of an eviction: what was short, who went, who stayed, and why there."""
+"""An eviction in words: what was short, who went, who stayed, and why there."""
 
 from schedweb.domain.allocation import VictimClass
+from schedweb.domain.units import Units
 from schedweb.engine.record.entries import (
     AllocationSummary,
     Eviction,
@@ -18,7 +19,6 @@ from schedweb.explain.words import (
     count,
     listing,
     sentence,
-    sentences,
 )
 
 _CLASSES: dict[VictimClass, str] = {
@@ -48,11 +48,7 @@ class Resident(OutputValue, frozen=True):
     holds: dict[str, int]
     text: str  # why it went or stayed
     fate: Fate | None = None
-
-    @property
-    def reason(self) -> str:
-        """The text, without its opening "Evicted:" or "Spared:"."""
-        return sentence(self.text.partition(": ")[2])
+    why: str = ""  # the text without its opening "Evicted:" or "Spared:"
 
 
 class Preemption(OutputValue, frozen=True):
@@ -70,29 +66,41 @@ class Preemption(OutputValue, frozen=True):
     spared_count: int
 
 
-def preemptions(record: Record, group: GroupRecord, fates: Fates | None = None) -> list[Preemption]:
-    return [account(record, group, eviction, fates) for eviction in group.evictions]
+def preemptions(
+    record: Record, group: GroupRecord, fates: Fates | None = None, units: Units = Units.JOB_FILE
+) -> list[Preemption]:
+    return [account(record, group, eviction, fates, units) for eviction in group.evictions]
 
 
 def preemption_at(
-    record: Record, group: GroupRecord, choice: int, fates: Fates | None = None
+    record: Record,
+    group: GroupRecord,
+    choice: int,
+    fates: Fates | None = None,
+    units: Units = Units.JOB_FILE,
 ) -> Preemption | None:
     """The eviction that made room for one placement, if it took one."""
     found = (eviction for eviction in group.evictions if eviction.choice == choice)
-    return next((account(record, group, eviction, fates) for eviction in found), None)
+    return next((account(record, group, eviction, fates, units) for eviction in found), None)
 
 
-def preemption_of(record: Record, victim_id: str, fates: Fates | None = None) -> Preemption | None:
+def preemption_of(
+    record: Record, victim_id: str, fates: Fates | None = None, units: Units = Units.JOB_FILE
+) -> Preemption | None:
     """The eviction in which this allocation was a victim."""
     for group in record.groups:
         for eviction in group.evictions:
             if any(victim.allocation_id == victim_id for victim in eviction.victims):
-                return account(record, group, eviction, fates)
+                return account(record, group, eviction, fates, units)
     return None
 
 
 def account(
-    record: Record, group: GroupRecord, eviction: Eviction, fates: Fates | None = None
+    record: Record,
+    group: GroupRecord,
+    eviction: Eviction,
+    fates: Fates | None = None,
+    units: Units = Units.JOB_FILE,
 ) -> Preemption:
     choice = group.choices[eviction.choice]
     name, node = (
@@ -101,8 +109,13 @@ def account(
     )
     second = None if choice.runner_up is None else node_name(record, choice.runner_up)
     victims = [
-        _resident(tenant, _why_evicted(tenant, eviction), (fates or {}).get(tenant.allocation_id))
-        for tenant in eviction.victims
+        _resident(
+            summary,
+            "Evicted",
+            _why_evicted(summary, eviction, units),
+            (fates or {}).get(summary.allocation_id),
+        )
+        for summary in eviction.victims
     ]
     return Preemption(
         allocation=name,
@@ -112,13 +125,16 @@ def account(
         node_id=node_id(record, choice.row),
         short=eviction.short,
         text=(
-            f"{name} (priority {record.priority}) lacked {amounts(eviction.short)} on {node}, "
-            f"and evicts {listing([victim.name for victim in victims], limit=3)}."
+            f"{name} (priority {record.priority}) lacked {amounts(eviction.short, units)} "
+            f"on {node}, and evicts {listing([victim.name for victim in victims], limit=3)}."
         ),
-        why_node=_why_node(eviction, node, second),
+        why_node=_why_node(eviction, node, second, units),
         runner_up=second,
         victims=victims,
-        spared=[_resident(tenant, _why_spared(record, tenant)) for tenant in eviction.spared],
+        spared=[
+            _resident(summary, "Spared", _why_spared(record, summary))
+            for summary in eviction.spared
+        ],
         spared_count=eviction.spared_count,
     )
 
@@ -174,51 +190,51 @@ def _not_enough(why: NoEviction) -> str:
     )
 
 
-def _name(tenant: AllocationSummary) -> str:
-    return allocation_name(tenant.job, tenant.group, tenant.index)
+def _name(summary: AllocationSummary) -> str:
+    return allocation_name(summary.job, summary.group, summary.index)
 
 
-def _resident(tenant: AllocationSummary, text: str, fate: Fate | None = None) -> Resident:
+def _resident(
+    summary: AllocationSummary, outcome: str, why: str, fate: Fate | None = None
+) -> Resident:
     return Resident(
-        allocation_id=tenant.allocation_id,
-        name=_name(tenant),
-        job=tenant.job.id,
-        namespace=tenant.job.namespace,
-        group=tenant.group,
-        priority=tenant.priority,
-        victim_class=tenant.victim_class,
-        holds=tenant.holds,
-        text=text,
+        allocation_id=summary.allocation_id,
+        name=_name(summary),
+        job=summary.job.id,
+        namespace=summary.job.namespace,
+        group=summary.group,
+        priority=summary.priority,
+        victim_class=summary.victim_class,
+        holds=summary.holds,
+        text=f"{outcome}: {why}.",
         fate=fate,
+        why=sentence(why),
     )
 
 
-def _why_evicted(victim: AllocationSummary, eviction: Eviction) -> str:
-    freed = amounts({rule: victim.holds.get(rule, 0) for rule in eviction.short})
-    last_resort = (
-        f"It is {_CLASSES[victim.victim_class]}, but all who go before it were not enough."
-    )
-    return sentences(
-        f"Evicted: it frees {freed or amounts(victim.holds)}.",
-        last_resort if victim.victim_class != "ordinary" else "",
-    )
+def _why_evicted(victim: AllocationSummary, eviction: Eviction, units: Units) -> str:
+    freed = amounts({rule: victim.holds.get(rule, 0) for rule in eviction.short}, units)
+    why = f"it frees {freed or amounts(victim.holds, units)}"
+    if victim.victim_class == "ordinary":
+        return why
+    return f"{why}. It is {_CLASSES[victim.victim_class]}, but all who go before it were not enough"
 
 
-def _why_spared(record: Record, tenant: AllocationSummary) -> str:
-    match tenant.spared:
+def _why_spared(record: Record, summary: AllocationSummary) -> str:
+    match summary.spared:
         case "class":
-            return f"Spared: {_GOES_AFTER[tenant.victim_class]}."
+            return f"{_GOES_AFTER[summary.victim_class]}"
         case "priority":
-            gap = "not far enough" if tenant.priority < record.priority else "not"
-            return f"Spared: its priority, {tenant.priority}, is {gap} below {record.priority}."
+            gap = "not far enough" if summary.priority < record.priority else "not"
+            return f"its priority, {summary.priority}, is {gap} below {record.priority}"
         case "same-job":
-            return "Spared: a job does not evict its own allocations."
+            return "a job does not evict its own allocations"
         case "reservation":
-            return "Spared: its room would go back to a reservation."
-    return "Spared: enough was freed without it."
+            return "its room would go back to a reservation"
+    return "enough was freed without it"
 
 
-def _why_node(eviction: Eviction, node: str, second: str | None) -> str:
+def _why_node(eviction: Eviction, node: str, second: str | None, units: Units) -> str:
     ours, theirs = eviction.cost, eviction.runner_up_cost
     if eviction.decided_by == "system":
         return f"A system job needs {node} itself, so no other node would do."
@@ -231,11 +247,11 @@ def _why_node(eviction: Eviction, node: str, second: str | None) -> str:
             f"Evicting as many on the runner-up, {second}, would have made room for"
             f" {count(theirs.room, 'allocation')} of this group; on {node} it does for {ours.room}."
         )
-    there, here = (_cost(eviction.decided_by, cost) for cost in (theirs, ours))
+    there, here = (_cost(eviction.decided_by, cost, units) for cost in (theirs, ours))
     return f"The runner-up, {second}, would have lost {there}; {node} loses {here}."
 
 
-def _cost(decided_by: str, cost: EvictionCost) -> str:
+def _cost(decided_by: str, cost: EvictionCost, units: Units) -> str:
     match decided_by:
         case "class":
             return _CLASSES[cost.victim_class]
@@ -243,4 +259,4 @@ def _cost(decided_by: str, cost: EvictionCost) -> str:
             return f"work of priority {cost.priority}"
         case "victims":
             return count(cost.victims, "allocation")
-    return amounts({"cpu": cost.cpu, "memory": cost.memory})
+    return amounts({"cpu": cost.cpu, "memory": cost.memory}, units)

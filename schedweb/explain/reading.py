@@ -1,4 +1,4 @@
-"""What the other modules all need to read from a record."""
+"""Look-ups in a record that several explanations share."""
 
 from collections import Counter
 

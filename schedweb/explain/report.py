@@ -3,6 +3,7 @@
 from msgspec.structs import asdict
 
 from schedweb.domain.errors import NotFound
+from schedweb.domain.units import Units
 from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
 from schedweb.explain import ranking
 from schedweb.explain.fates import Fates
@@ -83,6 +84,7 @@ def explain(
     fates: Fates | None = None,
     candidates: int = 10,
     placements: int | None = None,
+    units: Units = Units.JOB_FILE,
 ) -> Explanation:
     """`candidates` limits each group's ranking; `placements` its placements and its preemptions."""
     return Explanation(
@@ -97,7 +99,9 @@ def explain(
         summary=summary(record),
         nodes=len(record.node_names),
         gang=_gang(record, record.gang) if record.gang else None,
-        groups=[_group(record, group, fates, candidates, placements) for group in record.groups],
+        groups=[
+            _group(record, group, fates, candidates, placements, units) for group in record.groups
+        ],
         impact=impact(record),
     )
 
@@ -116,7 +120,12 @@ def find_group(record: Record, name: str | None = None) -> GroupRecord:
 
 
 def _group(
-    record: Record, group: GroupRecord, fates: Fates | None, candidates: int, limit: int | None
+    record: Record,
+    group: GroupRecord,
+    fates: Fates | None,
+    candidates: int,
+    limit: int | None,
+    units: Units,
 ) -> GroupReport:
     return GroupReport(
         name=group.name,
@@ -125,20 +134,22 @@ def _group(
         unplaced=group.unplaced,
         fits=group.failure is None,
         line=group.line,
-        headline=group_headline(record, group),
+        headline=group_headline(record, group, units),
         # The decision's impact already counts a lone group's evictions.
         summary=group_summary(record, group, with_evictions=len(record.groups) > 1),
         demand=group.demand,
         updates=asdict(group.updates),
-        funnel=funnel(record, group),
+        funnel=funnel(record, group, units=units),
         reasons=reasons(record, group),
-        misses=misses(record, group),
+        misses=misses(record, group, units),
         kept_out=kept_out(record, group),
         candidates=ranking.candidates(record, group, candidates),
         fitting=0 if group.ranking is None else len(group.ranking.rows),
         placements=[why_here(record, group, at) for at in range(len(group.choices))[:limit]],
         placed_now=len(group.choices),
-        preemptions=[account(record, group, each, fates) for each in group.evictions[:limit]],
+        preemptions=[
+            account(record, group, each, fates, units) for each in group.evictions[:limit]
+        ],
         no_eviction=no_eviction(record, group),
         coverage=coverage(record, group),
         failure_of=failure_subject(group),

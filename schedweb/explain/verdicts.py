@@ -6,9 +6,10 @@ from typing import Literal, get_args, overload
 import numpy as np
 
 from schedweb.domain.errors import Refused
+from schedweb.domain.units import Units
 from schedweb.engine.placement.rules import rule_of
-from schedweb.engine.placement.rules.base import shortfall
-from schedweb.engine.record.entries import Check, GroupRecord, Record
+from schedweb.engine.placement.rules.base import Stage, shortfall
+from schedweb.engine.record.entries import Check, GroupRecord, KeptOut, Record
 from schedweb.engine.state.arrays import Floats, Ints, Labels, Mask
 from schedweb.explain.reading import (
     find_rows,
@@ -49,14 +50,6 @@ class Verdict(OutputValue, frozen=True):
     line: int | None
     held_by: str = ""  # for a shortage: the reservations without which the node would have room
 
-    @property
-    def clause(self) -> str:
-        """The message, with a subject where the node is the unspoken one."""
-        first = self.message.partition(" ")[0]
-        if first in ("is", "has", "lacks", "already"):
-            return f"it {self.message}"
-        return f"it is {self.message}" if first[:1].isdigit() else self.message
-
 
 class NodeVerdict(OutputValue, frozen=True):
     """The rank is from the group's first placement, the verdicts from its first failure if any.
@@ -76,18 +69,46 @@ class NodeVerdict(OutputValue, frozen=True):
     reservations: list[str] = []  # without which it would have room
 
 
-def verdict_on(check: Check, row: int, *, excused: bool = False, held_by: str = "") -> Verdict:
-    rule, failed = rule_of(check), bool(check.failed[row]) and not excused
-    message = rule.message(check, row) if failed else ""
+def with_holder(failure: str, held_by: str) -> str:
+    return f"{failure}; room is held by {held_by}" if held_by else failure
+
+
+def first_failure_notes(group: GroupRecord) -> dict[int, tuple[Stage, str]]:
+    """By row, each failing node's first failure in a few words, and the stage of that rule."""
+    notes: dict[int, tuple[Stage, str]] = {}
+    for check in reversed(telling_checks(group)):
+        rule = rule_of(check)
+        note = rule.stage, rule.failing(check).after_count()
+        notes |= dict.fromkeys(np.flatnonzero(check.failed).tolist(), note)
+    for row, keepers in keepers_by_row(group).items():
+        if row in notes:
+            stage, failure = notes[row]
+            notes[row] = stage, with_holder(failure, _names(keepers))
+    return notes
+
+
+def _names(keepers: list[KeptOut]) -> str:
+    return listing([keeper_name(kept) for kept in keepers], limit=3)
+
+
+def verdict_on(
+    check: Check,
+    row: int,
+    units: Units = Units.JOB_FILE,
+    *,
+    excused: bool = False,
+    held_by: str = "",
+) -> Verdict:
+    rule, failed = rule_of(check, units), bool(check.failed[row]) and not excused
     return Verdict(
         rule=check.rule,
-        label=rule.passing(check),
+        label=rule.passing(check).after_count(),
         passed=not failed,
         wanted=rule.wanted(check),
         actual=rule.actual(check, row),
         unit=rule.unit,
         shortfall=shortfall(check, row) if failed else None,
-        message=f"{message}; room is held by {held_by}" if failed and held_by else message,
+        message=with_holder(rule.message(check, row), held_by) if failed else "",
         line=check.line,
         held_by=held_by if failed else "",
     )
@@ -109,8 +130,9 @@ class NodeVerdicts(Sequence[NodeVerdict]):
         step: int | None = None,
         show: str = "all",
         sort: str = "rank",
+        units: Units = Units.JOB_FILE,
     ) -> None:
-        self._record, self._group = record, group
+        self._record, self._group, self._units = record, group, units
         self._checks = telling_checks(group)
         self._judged = in_question(record, group)
         self._placed = placed_by_row(group)
@@ -125,9 +147,11 @@ class NodeVerdicts(Sequence[NodeVerdict]):
     @property
     def columns(self) -> list[Column]:
         return [
-            Column(index, check.rule, rule.passing(check), rule.wanted(check), check.line)
+            Column(
+                index, check.rule, rule.passing(check).after_count(), rule.wanted(check), check.line
+            )
             for index, check in enumerate(self._checks)
-            for rule in [rule_of(check)]
+            for rule in [rule_of(check, self._units)]
         ]
 
     def find(self, node: str) -> NodeVerdict | None:
@@ -154,8 +178,10 @@ class NodeVerdicts(Sequence[NodeVerdict]):
             scores = dict(zip(self._group.terms, ranking.parts[:, at].tolist(), strict=False))
         covered = not self._judged[row]
         keepers = [] if covered else self._keepers.get(row, [])
-        held_by = listing([keeper_name(kept) for kept in keepers], limit=3)
-        verdicts = [verdict_on(c, row, excused=covered, held_by=held_by) for c in self._checks]
+        held_by = _names(keepers)
+        verdicts = [
+            verdict_on(c, row, self._units, excused=covered, held_by=held_by) for c in self._checks
+        ]
         return NodeVerdict(
             node=node_name(self._record, row),
             node_id=node_id(self._record, row),
@@ -207,7 +233,7 @@ class NodeVerdicts(Sequence[NodeVerdict]):
         return rows[np.lexsort([sign * key for key in reversed(keys)])]
 
     def _keys(self, rows: Ints, sort: str) -> list[Ints | Floats]:
-        """What to sort those rows by, the weightiest first."""
+        """What to sort those rows by, the most significant first."""
         columns = {f"rule:{index}": check for index, check in enumerate(self._checks)}
         if sort in columns:
             return [_actual_values(columns[sort])[rows]]

@@ -3,10 +3,12 @@
 from typing import Literal
 
 from schedweb.domain.errors import NotFound, Refused
+from schedweb.domain.units import Units
+from schedweb.engine.placement.rules import rule_of
 from schedweb.engine.record.entries import GroupRecord, Record
 from schedweb.explain.ranking import Candidate, candidate_at, candidates, lead, load_tiebreak
-from schedweb.explain.reading import find_rows, node_id
-from schedweb.explain.verdicts import NodeVerdict, NodeVerdicts
+from schedweb.explain.reading import find_rows, node_id, telling_checks
+from schedweb.explain.verdicts import NodeVerdict, NodeVerdicts, with_holder
 from schedweb.explain.words import OutputValue, count, group_name, listing, sentence, sentences
 
 NAMED_FAILURES = 3
@@ -22,9 +24,9 @@ class WhyNot(OutputValue, frozen=True):
     text: str
 
 
-def why_not(record: Record, group: GroupRecord, node: str) -> WhyNot:
+def why_not(record: Record, group: GroupRecord, node: str, units: Units = Units.JOB_FILE) -> WhyNot:
     """Answer for the node with this id or name."""
-    rows, verdict = find_rows(record, node), NodeVerdicts(record, group).find(node)
+    rows, verdict = find_rows(record, node), NodeVerdicts(record, group, units=units).find(node)
     if verdict is None:
         raise NotFound(f"The cluster had no node {node!r} when this was decided.")
     if len(rows) > 1:
@@ -32,17 +34,24 @@ def why_not(record: Record, group: GroupRecord, node: str) -> WhyNot:
         raise Refused(f'{len(rows):,} nodes are named "{node}". Give the id of one: {ids}.')
     best = next(iter(candidates(record, group, 1)), None)
     own = candidate_at(record, group, verdict.rank - 1, verdict.placed) if verdict.rank else None
-    outcome, text = _answer(record, group, rows[0], verdict)
+    outcome, text = _answer(record, group, rows[0], verdict, units)
     if outcome == "outranked" and own and best and group.ranking is not None:
         outcome, text = _ranked(record, own, best, len(group.ranking.rows))
-    return WhyNot(verdict, outcome, own, best, text)
+    return WhyNot(verdict, outcome, own, best, sentences(text, _which_index(group)))
+
+
+def _which_index(group: GroupRecord) -> str:
+    index = group.checked_index if group.failure is None else group.failed_index
+    if index is None:
+        return ""
+    return f"The verdicts are for {group.name}[{index}]; each index has volumes of its own."
 
 
 def _answer(
-    record: Record, group: GroupRecord, row: int, verdict: NodeVerdict
+    record: Record, group: GroupRecord, row: int, verdict: NodeVerdict, units: Units
 ) -> tuple[Outcome, str]:
     node, name = verdict.node, group_name(record.job, group.name)
-    failures = _failures(verdict)
+    failures = _failures(group, row, verdict, units)
     if group.covered is not None and group.covered[row]:
         if record.job_type == "sysbatch" and not verdict.placed:
             return "chosen", f"{node} has started {name}, which runs only once on a node."
@@ -65,9 +74,13 @@ def _answer(
     return "outranked", f"{node} passes every rule."
 
 
-def _failures(verdict: NodeVerdict) -> str:
+def _failures(group: GroupRecord, row: int, verdict: NodeVerdict, units: Units) -> str:
     """The end of a sentence: the one failure after a colon, or several as their own sentences."""
-    clauses = [failure.clause for failure in verdict.failures]
+    clauses = [
+        with_holder(rule_of(check, units).clause(check, row), each.held_by)
+        for check, each in zip(telling_checks(group), verdict.verdicts, strict=True)
+        if not each.passed
+    ]
     if len(clauses) <= 1:
         return "".join(f": {clause}." for clause in clauses)
     more = len(clauses) - NAMED_FAILURES

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import msgspec
 
 from schedweb.domain.job import JobKey
+from schedweb.domain.units import Units
+from schedweb.engine.placement.rules import rule_named
 
-_UNITS = {"cpu": "MHz", "memory": "MB", "disk": "MB"}
-_NOUNS = {"ports": "port", "cores": "core", "devices": "device", "max_allocs": "allocation slot"}
 _PERIODS = ((86_400, "d"), (3_600, "h"), (60, "m"), (1, "s"))
 
 
@@ -38,22 +38,14 @@ def sentence(clause: str) -> str:
     return f"{clause[:1].upper()}{clause[1:].removesuffix('.')}."
 
 
-def amount(rule: str, number: int) -> str:
-    """Exact, as in the job file: `4,096 MB`, `2 cores`."""
-    if rule in _UNITS:
-        return f"{number:,} {_UNITS[rule]}"
-    return count(number, _NOUNS[rule]) if rule in _NOUNS else f"{number:,}"
+def amount(rule: str, number: int, units: Units = Units.JOB_FILE) -> str:
+    """Exact: `4,096 MB`, `2 cores`."""
+    return rule_named(rule, units).quantity(number)
 
 
-def amounts(by_rule: Mapping[str, int]) -> str:
+def amounts(by_rule: Mapping[str, int], units: Units = Units.JOB_FILE) -> str:
     """`500 MHz of cpu, 4,096 MB of memory and 1 device`."""
-    return listing(
-        [
-            f"{amount(rule, number)} of {rule}" if rule in _UNITS else amount(rule, number)
-            for rule, number in by_rule.items()
-            if number
-        ]
-    )
+    return listing([rule_named(r, units).named_quantity(n) for r, n in by_rule.items() if n])
 
 
 def size(megabytes: float) -> str:
@@ -70,9 +62,9 @@ def speed(megahertz: float) -> str:
 
 
 def rounded(rule: str, number: int) -> str:
-    if rule == "cpu":
-        return speed(number)
-    return size(number) if rule in _UNITS else amount(rule, number)
+    """For totals. Amounts that a reader will compare or subtract need `amount`."""
+    write = {"MHz": speed, "MB": size}.get(rule_named(rule).unit)
+    return write(number) if write else amount(rule, number)
 
 
 def duration(seconds: float) -> str:

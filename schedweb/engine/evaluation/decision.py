@@ -16,6 +16,8 @@ from schedweb.engine.state.snapshot import Snapshot
 
 @dataclass(slots=True)
 class Decision:
+    """The outcome of evaluating one job or reservation. Nothing of it is stored yet."""
+
     job: JobKey
     change: Change
     record: Record
@@ -53,11 +55,18 @@ def park(
 ) -> Waiting:
     """The queue entry for work that fell short. Parking never asks for another attempt."""
     cures: set[Cure] = {"node"}
-    for group in record.groups:
-        for each in (group, *group.other_failures) if group.unplaced else ():
-            lasting = [check for check in each.failure or [] if "room" not in rule_of(check).cures]
-            if not lasting or passing(lasting).any():
-                cures.add("room")  # some node fails only by what runs on it
+    failures = [
+        each.failure or []
+        for group in record.groups
+        if group.unplaced
+        for each in (group, *group.other_failures)
+    ]
+    for checks in failures:
+        lasting = [check for check in checks if "room" not in rule_of(check).cures]
+        if not lasting or passing(lasting).any():
+            cures.add("room")  # some node fails only by what runs on it
+    wide = (check for checks in failures for check in checks if not rule_of(check).local)
+    blocked_by = {check.rule for check in wide if check.failed.any()}
     if any(len(group.other_indexes) > MOST_OTHER_FAILURES for group in short):
         cures.add("room")  # the record does not say what the last of them lack
     earlier = snapshot.waiting.get(record.job)
@@ -69,6 +78,7 @@ def park(
         evaluation_id=decision_context.evaluation_id,
         groups=tuple(short),
         cures=tuple(sorted(cures)),
+        blocked_by=tuple(sorted(blocked_by)),
         attempts=earlier.attempts + 1 if earlier else 1,
         fruitless=earlier.fruitless + 1 if earlier and not progressed else 0,
     )

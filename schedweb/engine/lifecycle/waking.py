@@ -1,4 +1,4 @@
-"""Whom a change concerns: the waiting work that it could cure, and the system jobs."""
+"""Which jobs a change sends back for evaluation: waiting work, and system jobs."""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -14,7 +14,7 @@ from schedweb.engine.lifecycle import openings
 from schedweb.engine.placement.context import PlacementContext, Request
 from schedweb.engine.placement.fit import feasible_nodes, passing
 from schedweb.engine.placement.proposed_usage import ProposedUsage
-from schedweb.engine.placement.rules import judge
+from schedweb.engine.placement.rules import RULES, rule_named
 from schedweb.engine.state.arrays import Ints
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.node_table import rows_in
@@ -28,7 +28,10 @@ def wake(entry: Waiting) -> Trigger:
 
 
 def woken(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger]:
-    """Work that the change has just parked is among them only for room that it freed itself."""
+    """The waiting work that the change may let in.
+
+    Work that the change itself parked is woken only by room that its own decision freed.
+    """
     if not after.waiting:
         return
     changed = set(openings.changed_and_ready(before, change))
@@ -43,17 +46,21 @@ def woken(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger
         _is_in_line(before.waiting.get(key)) and not _is_in_line(entry)
         for key, entry in change.waiting.items()
     )
-    if not (changed or freed or change.reservations or may_evict_more or line_moved):
-        return
+    some_node_opened = changed or freed or change.reservations
+    # If attempts that achieve nothing could wake others, two jobs might wake each other for ever.
+    only_parks = any(change.waiting.values()) and not (change.allocations or freed)
 
     def nodes_of_interest(entry: Waiting) -> Collection[str]:
+        if entry.blocked_by and not only_parks and may_be_unblocked(entry, before, after):
+            return after.nodes.row
         if "room" not in entry.cures:
             return changed
-        if entry.job in own_ended:  # under distinct_property, that can open any node
-            return after.nodes.row
         return changed | freed | openings.newly_held_for(after, entry.job, change)
 
+    concerns_all = some_node_opened or may_evict_more or line_moved
     for key, entry in after.waiting.items():
+        if not (concerns_all or entry.blocked_by):
+            continue
         if key in change.waiting:
             if key in own_ended and _made_room_too_late(before, after, entry, ended):
                 yield wake(entry)
@@ -63,6 +70,12 @@ def woken(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger
             or could_help(after, entry, nodes_of_interest(entry), before)
         ):
             yield wake(entry)
+
+
+def may_be_unblocked(entry: Waiting, before: Snapshot, after: Snapshot) -> bool:
+    """Whether a rule that looks beyond one node, and turned it down, may now pass any node."""
+    rules = map(rule_named, entry.blocked_by)
+    return any(rule.inputs_changed(entry.job, before, after) for rule in rules)
 
 
 def could_help(
@@ -86,6 +99,11 @@ def _could_take(snapshot: Snapshot, entry: Waiting, waiting: WaitingGroup, rows:
     context = context_of_waiting(snapshot, entry, waiting.name)
     if context is None:
         return False
+    # An obstacle that the entry does not wait for must not keep it asleep, as its removal would
+    # wake nobody. The attempt fails, and parks it again with that obstacle.
+    rules = [rule for rule in RULES if rule.local or rule.name in entry.blocked_by]
+    if "room" not in entry.cures:
+        rules = [rule for rule in rules if "room" not in rule.cures]
     for index in (waiting.index, *waiting.other_indexes):
         context.request = Request(index)
         candidates = _uncovered(
@@ -97,7 +115,8 @@ def _could_take(snapshot: Snapshot, entry: Waiting, waiting: WaitingGroup, rows:
         if waiting.replacing:
             return True
         context.proposed.lift_placeholders()
-        if passing(judge(context, candidates), shortages=not context.may_evict).any():
+        checks = [check for rule in rules for check in rule.judge(context, candidates)]
+        if passing(checks, shortages=not context.may_evict).any():
             return True
     return False
 
@@ -141,11 +160,11 @@ def _is_in_line(entry: Waiting | None) -> bool:
 def _is_lacking(snapshot: Snapshot, job: Job, rows: Ints, *, by_newest: bool = False) -> bool:
     proposed = ProposedUsage(snapshot, job)
     contexts = (PlacementContext(proposed, group) for group in job.groups if group.count)
-    return any(feasible_nodes(s, _uncovered(s, rows, by_newest=by_newest)).any() for s in contexts)
+    return any(feasible_nodes(c, _uncovered(c, rows, by_newest=by_newest)).any() for c in contexts)
 
 
 def _uncovered(context: PlacementContext, rows: Ints, *, by_newest: bool) -> Ints:
-    """Less those that have a system group already, in any version or only in the newest."""
+    """Those rows that lack the system group: in every version, or `by_newest` in the newest."""
     job, group = context.job, context.group
     if not job.is_system:
         return rows
@@ -186,6 +205,7 @@ def _made_room_too_late(
     """Groups are placed in order, so one may fall short before another's update frees room."""
     for waiting in entry.groups:
         others = {a.node_id for a in ended if a.job == entry.job and a.group != waiting.name}
-        if could_help(after, replace(entry, groups=(waiting,)), others, before):
+        node_ids = after.nodes.row if others and entry.blocked_by else others
+        if could_help(after, replace(entry, groups=(waiting,)), node_ids, before):
             return True
     return False

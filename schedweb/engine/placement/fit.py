@@ -4,7 +4,7 @@ import numpy as np
 
 from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.rules import RULES, judge, rule_of
-from schedweb.engine.placement.rules.base import RoomRule, Rule
+from schedweb.engine.placement.rules.base import NodeRule, RoomRule
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import ALL, Mask, Rows
 from schedweb.engine.state.node_table import UNLIMITED
@@ -17,9 +17,19 @@ def passing(checks: list[Check], *, shortages: bool = True) -> Mask:
     return ~failed
 
 
+def worth_waiting_for(checks: list[Check]) -> Mask:
+    """The nodes that a system job is owed: those that lack only room, or something like a quota."""
+
+    def is_lasting(check: Check) -> bool:
+        rule = rule_of(check)
+        return rule.stage != "shortage" and (rule.local or rule.keeps_apart)
+
+    return passing(list(filter(is_lasting, checks)))
+
+
 def feasible_nodes(context: PlacementContext, rows: Rows = ALL) -> Mask:
     """The nodes that pass the rules which do not depend on what runs where."""
-    fixed = (rule for rule in RULES if not isinstance(rule, RoomRule))
+    fixed = (rule for rule in RULES if isinstance(rule, NodeRule))
     return passing([check for rule in fixed for check in rule.judge(context, rows)])
 
 
@@ -39,21 +49,25 @@ class Fit:
         size = len(context.nodes)
         self._at_most = np.zeros(size, np.int64)
         self._at_least = np.zeros(size, np.int64)
-        self._wide_rules: set[Rule] = set()
+        # These cannot be counted down, so they judge every node before each placement.
+        self._rejudged = [
+            rule
+            for rule in RULES
+            if rule.depends_on_index(context) or (not rule.local and rule.applies_to(context))
+        ]
+        self._rejudged_names = {rule.name for rule in self._rejudged}
 
     def judge(self, rows: Rows = ALL) -> list[Check]:
-        """Put every rule to those nodes."""
+        """Judge those nodes by every rule, and start their counts again."""
         checks = judge(self._context, rows)
         at_most = np.full(len(checks[0].failed), UNLIMITED)
         at_least = at_most.copy()
         for check in checks:
+            if check.rule in self._rejudged_names:
+                continue
             rule = rule_of(check)
-            if rule.depends_on_index(self._context):
-                self._wide_rules.add(rule)
-            elif not isinstance(rule, RoomRule):
+            if not isinstance(rule, RoomRule):
                 at_most[check.failed] = 0
-            elif not rule.local:
-                self._wide_rules.add(rule)
             elif rule.exact:
                 np.minimum(at_most, rule.copies(check, self._context, rows), out=at_most)
             else:
@@ -70,9 +84,10 @@ class Fit:
 
     def allowed(self) -> Mask | None:
         """The verdict of the rules that may judge every node anew for each placement, if any."""
-        if not self._wide_rules:
+        if not self._rejudged:
             return None
-        return passing([c for rule in self._wide_rules for c in rule.judge(self._context, ALL)])
+        checks = [check for rule in self._rejudged for check in rule.judge(self._context, ALL)]
+        return passing(checks) if checks else None
 
     def spend(self, row: int) -> None:
         """Account for one more allocation on a node."""

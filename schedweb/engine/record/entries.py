@@ -117,7 +117,7 @@ class Holder(Entry):
     group: str
     count: int
     priority: int
-    holds: dict[str, int]  # as for a Tenant, added up
+    holds: dict[str, int]  # as for an AllocationSummary, added up
 
 
 class NearMiss(Entry):
@@ -171,6 +171,7 @@ class GroupRecord(Entry):
     no_eviction: NoEviction | None = None
     covered: Mask | None = None  # for a system job, the nodes that have it after this decision
     kept: int = 0  # of a system group's unplaced, the nodes where an older version runs on
+    checked_index: int | None = None  # whose `checks` they are, if each index has its own nodes
     failed_index: int | None = None  # whose failure this is, if volumes tie each index to its nodes
     older_version: int | None = None  # the version that found no node, if not the record's own
     other_failures: "list[GroupRecord]" = []  # of further indexes or versions, each with its needs

@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 from schedweb.advice.what_if.entries import Affected
 from schedweb.control import clock
 from schedweb.domain.allocation import Allocation, Resources
+from schedweb.domain.units import Units
 from schedweb.engine.state import occupancy
 from schedweb.explain import words
 from schedweb.explain.verdicts import Verdict
@@ -66,7 +67,7 @@ def score(value: float) -> str:
 def amount(value: object, rule: str) -> str:
     """A rule's value: a number in that rule's unit, or text as it is."""
     if isinstance(value, int):
-        return words.rounded(rule, value)
+        return words.amount(rule, value, Units.PAGE)
     return "not set" if value is None else str(value)
 
 
@@ -158,7 +159,7 @@ def elapsed(seconds: float) -> str:
 def amounts(by_rule: dict[str, int]) -> SafeString:
     """`500 MHz · 4 GiB · 1 device`. Disk is named, to tell it from memory."""
     parts = (
-        (words.rounded(rule, value), " disk" if rule == "disk" else "")
+        (words.amount(rule, value, Units.PAGE), " disk" if rule == "disk" else "")
         for rule, value in by_rule.items()
         if value
     )

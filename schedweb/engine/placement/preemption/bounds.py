@@ -1,4 +1,4 @@
-"""For every node at once, a cost of evicting there that the real one is no less than."""
+"""For every node at once, a lower bound on the cost of evicting there."""
 
 import numpy as np
 

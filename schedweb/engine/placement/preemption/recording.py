@@ -60,7 +60,7 @@ def no_eviction(context: PlacementContext, suitable: Mask) -> NoEviction:
     if not context.may_evict:
         return NoEviction("off", nodes, max_priority=highest)
 
-    # The columns have the snapshot's tenants, so nodes that this decision changed are read apart.
+    # The columns have the snapshot's allocations, so nodes changed since are read one by one.
     changed = [row for row in context.proposed.occupancies if suitable[row]]
     unchanged = suitable.copy()
     unchanged[changed] = False
@@ -92,10 +92,10 @@ def _summary(allocation: Allocation) -> AllocationSummary:
 def _spared(
     context: PlacementContext, allocation: Allocation, worst: Allocation
 ) -> AllocationSummary:
-    tenant = _summary(allocation)
+    summary = _summary(allocation)
     goes_later = _class_rank(allocation) > _class_rank(worst)
-    tenant.spared = protection(context, allocation) or ("class" if goes_later else "not-needed")
-    return tenant
+    summary.spared = protection(context, allocation) or ("class" if goes_later else "not-needed")
+    return summary
 
 
 def _class_rank(allocation: Allocation) -> int:

@@ -69,10 +69,10 @@ def _removal(
     frees = {a.id: [need.freed_by(a.resources) for need in needs] for a in evictable}
     short = [need.short for need in needs]
     taken: list[Allocation] = []
-    for turn, members in groupby(evictable, level):
+    for band_level, members in groupby(evictable, level):
         band = [a for a in members if any(frees[a.id])]
-        while band and (turn == LEAVING or max(short) > 0):
-            victim = band[0] if turn == LEAVING else _next_victim(context, band, frees, short)
+        while band and (band_level == LEAVING or max(short) > 0):
+            victim = band[0] if band_level == LEAVING else _next_victim(context, band, frees, short)
             band.remove(victim)
             taken.append(victim)
             short = list(map(sub, short, frees[victim.id]))

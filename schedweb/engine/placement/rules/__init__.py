@@ -1,5 +1,8 @@
 """The rules, in the order in which a node's first failure is found. It is Nomad's order."""
 
+from functools import cache
+
+from schedweb.domain.units import Units
 from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.rules.base import Rule
 from schedweb.engine.placement.rules.capacity import AllocationCap, Cores, Cpu, Disk, Memory
@@ -18,7 +21,7 @@ from schedweb.engine.placement.rules.volumes import Volumes
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import ALL, Rows
 
-RULES: tuple[Rule, ...] = (
+RULES: list[Rule] = [
     Readiness(),
     Pool(),
     Datacenter(),
@@ -38,12 +41,17 @@ RULES: tuple[Rule, ...] = (
     Cpu(),
     Memory(),
     Disk(),
-)
-_BY_NAME = {rule.name: rule for rule in RULES}
+]
 
 
-def rule_of(check: Check) -> Rule:
-    return _BY_NAME[check.rule]
+@cache
+def rule_named(name: str, units: Units = Units.JOB_FILE) -> Rule:
+    """The rule, wording its amounts in those units."""
+    return {rule.name: type(rule) for rule in RULES}[name](units)
+
+
+def rule_of(check: Check, units: Units = Units.JOB_FILE) -> Rule:
+    return rule_named(check.rule, units)
 
 
 def judge(context: PlacementContext, rows: Rows = ALL) -> list[Check]:

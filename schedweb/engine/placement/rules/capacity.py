@@ -6,8 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from schedweb.domain.units import Units
 from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.rules.base import RoomRule, shortfall
+from schedweb.engine.placement.rules.phrases import HAS, IS, SHORT_OF, Phrase
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state import occupancy
 from schedweb.engine.state.arrays import Ints, Rows
@@ -15,7 +17,10 @@ from schedweb.engine.state.node_table import UNLIMITED
 
 
 class Capacity(RoomRule):
+    """A rule about one row of the nodes' capacity."""
+
     dimension: ClassVar[int]
+    message_subject = "it is"
 
     @abstractmethod
     def needed(self, context: PlacementContext) -> int: ...
@@ -35,38 +40,44 @@ class Capacity(RoomRule):
             name, free < needed, name, line=line, amounts=free, needed=needed, nomad_reason=name
         )
 
-    def quantity(self, amount: object) -> str:
-        return f"{amount:,} {self.unit}"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(HAS, f"{self.quantity(check.needed)} free")
 
-    def passing(self, check: Check) -> str:
-        return f"with {self.quantity(check.needed)} free"
-
-    def failing(self, check: Check) -> str:
-        return f"short of {self.name}"
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(SHORT_OF, f"{self.name}")
 
     def message(self, check: Check, row: int) -> str:
         short = shortfall(check, row) or 0
-        free = self.quantity(max(check.needed - short, 0))
-        return f"{self.quantity(short)} short of {self.name}: {free} free, {check.needed:,} wanted"
+        free = check.needed - short
+        has = (
+            f"{self.quantity(free)} free" if free >= 0 else f"{self.quantity(-free)} overcommitted"
+        )
+        # A page's units vary with the amount, so there each number needs its own.
+        wanted = self.quantity(check.needed) if self.units is Units.PAGE else f"{check.needed:,}"
+        return f"{self.quantity(short)} short of {self.name}: {has}, {wanted} wanted"
 
 
 class Cores(Capacity):
     name = "cores"
+    noun = "core"
+    freed = "a core"
+    message_subject = "it"
     unit = "cores"
     dimension = occupancy.CORES
 
     def needed(self, context: PlacementContext) -> int:
         return context.cores
 
-    def quantity(self, amount: object) -> str:
-        return "1 core" if amount == 1 else super().quantity(amount)
-
     def message(self, check: Check, row: int) -> str:
-        return f"has {self.quantity(self.actual(check, row))} free, {check.needed} wanted"
+        free = check.needed - (shortfall(check, row) or 0)
+        return f"has {self.quantity(free)} free, {check.needed} wanted"
 
 
 class AllocationCap(RoomRule):
     name = "max_allocs"
+    counts_slots = True
+    noun = "allocation slot"
+    wakes_when = "an allocation on a full node ends"
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
         nodes = context.nodes
@@ -82,11 +93,11 @@ class AllocationCap(RoomRule):
         free = super().actual(check, row)
         return "no cap" if free == UNLIMITED else free
 
-    def passing(self, check: Check) -> str:
-        return "below their allocation cap"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(IS, "below their allocation cap")
 
-    def failing(self, check: Check) -> str:
-        return "at the allocation cap"
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(IS, "at the allocation cap")
 
     def message(self, check: Check, row: int) -> str:
         return "has as many allocations as it allows"
@@ -94,6 +105,7 @@ class AllocationCap(RoomRule):
 
 class Cpu(Capacity):
     name = "cpu"
+    freed = "cpu"
     unit = "MHz"
     dimension = occupancy.CPU
 
@@ -121,6 +133,7 @@ class Cpu(Capacity):
 
 class Memory(Capacity):
     name = "memory"
+    freed = "memory"
     unit = "MB"
     dimension = occupancy.MEMORY
 
@@ -130,6 +143,7 @@ class Memory(Capacity):
 
 class Disk(Capacity):
     name = "disk"
+    freed = "disk"
     unit = "MB"
     dimension = occupancy.DISK
 
@@ -140,5 +154,5 @@ class Disk(Capacity):
         lines = context.group.lines
         return lines.get("size") or lines.get("ephemeral_disk")
 
-    def passing(self, check: Check) -> str:
-        return f"with {self.quantity(check.needed)} of disk free"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(HAS, f"{self.quantity(check.needed)} of disk free")

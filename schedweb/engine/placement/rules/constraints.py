@@ -8,7 +8,8 @@ from schedweb.domain.job import Affinity, Constraint
 from schedweb.domain.node import Node
 from schedweb.domain.operators import DISTINCT_HOSTS, DISTINCT_PROPERTY, holds
 from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.rules.base import Rule
+from schedweb.engine.placement.rules.base import NodeRule
+from schedweb.engine.placement.rules.phrases import FAILS, HAS, Phrase
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Labels, Mask, Rows
 from schedweb.engine.state.node_table import NodeTable
@@ -38,8 +39,9 @@ def unmet(nodes: NodeTable, test: Constraint | Affinity) -> tuple[Mask, Labels]:
     return nodes.remember(("test", left, operator, right), make)
 
 
-class Constraints(Rule):
+class Constraints(NodeRule):
     name = "constraint"
+    message_subject = ""
 
     @abstractmethod
     def constraints(self, context: PlacementContext) -> Iterable[Constraint]: ...
@@ -62,11 +64,16 @@ class Constraints(Rule):
                 nomad_reason=f"{constraint.attribute} {operator} {constraint.value}",
             )
 
-    def passing(self, check: Check) -> str:
-        return f"with {check.subject} {check.wanted}"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(HAS, f"{check.subject} {check.wanted}")
 
-    def failing(self, check: Check) -> str:
-        return f"fail {check.subject} {check.wanted}"
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(FAILS, f"{check.subject} {check.wanted}")
+
+    def hint(self, check: Check) -> str:
+        if "${" in check.subject + check.wanted:
+            return ""
+        return f'"{check.subject}" is plain text; an attribute is written like ${{meta.rack}}'
 
     def message(self, check: Check, row: int) -> str:
         actual = self.actual(check, row)

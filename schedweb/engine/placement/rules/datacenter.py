@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.rules.base import Rule
+from schedweb.engine.placement.rules.base import NodeRule
+from schedweb.engine.placement.rules.phrases import IS, Phrase
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Rows
 
@@ -23,7 +24,7 @@ def matches(pattern: str, name: str) -> bool:
     return name[position:].endswith(rest[-1])
 
 
-class Datacenter(Rule):
+class Datacenter(NodeRule):
     name = "datacenter"
     stage = "scope"
 
@@ -37,11 +38,15 @@ class Datacenter(Rule):
         line = context.job.lines.get("datacenters")
         yield Check(self.name, outside[rows], "datacenters", " or ".join(patterns), line, names)
 
-    def passing(self, check: Check) -> str:
-        return "in any datacenter" if check.wanted == "*" else f"in datacenter {check.wanted}"
+    def lists_others(self, remaining: int) -> bool:
+        return not remaining
 
-    def failing(self, check: Check) -> str:
-        return f"not in datacenter {check.wanted}"
+    def passing(self, check: Check) -> Phrase:
+        where = "any datacenter" if check.wanted == "*" else f"datacenter {check.wanted}"
+        return Phrase(IS, f"in {where}")
+
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(IS, f"not in datacenter {check.wanted}")
 
     def message(self, check: Check, row: int) -> str:
         return f"is in datacenter {self.actual(check, row)}, not {check.wanted}"

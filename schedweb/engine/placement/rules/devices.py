@@ -7,7 +7,8 @@ import numpy as np
 from schedweb.domain.node import Node
 from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.devices import pick
-from schedweb.engine.placement.rules.base import RoomRule, Rule
+from schedweb.engine.placement.rules.base import NodeRule, RoomRule
+from schedweb.engine.placement.rules.phrases import HAS, LACKS, SHORT_OF, Phrase
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Ints, Rows
 from schedweb.engine.state.occupancy import DEVICES
@@ -17,7 +18,7 @@ def _inventory(node: Node) -> str:
     return ", ".join(f"{len(group.ids)} {group.name}" for group in node.devices) or "none"
 
 
-class DeviceModels(Rule):
+class DeviceModels(NodeRule):
     name = "device"
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
@@ -35,11 +36,11 @@ class DeviceModels(Rule):
                 nomad_reason="missing devices",
             )
 
-    def passing(self, check: Check) -> str:
-        return f"with {check.wanted}"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(HAS, f"{check.wanted}")
 
-    def failing(self, check: Check) -> str:
-        return f"without {check.wanted}"
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(LACKS, f"{check.wanted}")
 
     def message(self, check: Check, row: int) -> str:
         return f"lacks {check.wanted}; its healthy devices: {self.actual(check, row)}"
@@ -47,6 +48,8 @@ class DeviceModels(Rule):
 
 class FreeDevices(RoomRule):
     name = "devices"
+    noun = "device"
+    freed = "a device"
     exact = False
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
@@ -70,13 +73,13 @@ class FreeDevices(RoomRule):
     def copies(self, check: Check, context: PlacementContext, rows: Rows) -> Ints:
         if len(context.device_matches) == 1:
             return super().copies(check, context, rows)
-        return (~check.failed).astype(np.int64)  # several wishes may draw on the same devices
+        return (~check.failed).astype(np.int64)  # several requests may draw on the same devices
 
-    def passing(self, check: Check) -> str:
-        return f"with {check.needed} {check.subject} free"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(HAS, f"{check.needed} {check.subject} free")
 
-    def failing(self, check: Check) -> str:
-        return f"short of free {check.subject}"
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(SHORT_OF, f"free {check.subject}")
 
     def message(self, check: Check, row: int) -> str:
         return f"has {self.actual(check, row)} {check.subject} free of the {check.needed} wanted"

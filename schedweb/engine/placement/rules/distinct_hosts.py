@@ -9,6 +9,7 @@ from schedweb.domain.job import Constraint
 from schedweb.domain.operators import distinct_hosts_setting, switches_on
 from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.rules.base import RoomRule
+from schedweb.engine.placement.rules.phrases import IS, LACKS, Phrase
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Mask, Rows
 
@@ -25,6 +26,8 @@ def _in_force(context: PlacementContext) -> tuple[str, Constraint] | None:
 
 class DistinctHosts(RoomRule):
     name = "distinct_hosts"
+    keeps_apart = True
+    wakes_when = "one of its own allocations ends"
     stage = "filter"
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
@@ -46,11 +49,14 @@ class DistinctHosts(RoomRule):
         found = _in_force(context)
         return context.own(whole_job=found[0] == "job") <= 1 if found else True
 
-    def passing(self, check: Check) -> str:
-        return f"without this {check.subject} yet (distinct_hosts)"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(LACKS, f"this {check.subject} yet (distinct_hosts)")
 
-    def failing(self, check: Check) -> str:
-        return f"already holding this {check.subject} (distinct_hosts)"
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(IS, f"already holding this {check.subject} (distinct_hosts)")
+
+    def none_passes(self, check: Check) -> str:
+        return "every node already has one, and distinct_hosts is on"
 
     def message(self, check: Check, row: int) -> str:
         count = self.actual(check, row)

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schedweb.domain.job import Constraint
+from schedweb.domain.job import Constraint, JobKey
 from schedweb.domain.operators import DISTINCT_PROPERTY
 from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.rules.base import RoomRule
+from schedweb.engine.placement.rules.phrases import HAS, Phrase
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Ints, Labels, Mask, Rows
+from schedweb.engine.state.snapshot import Snapshot
 
 
 class _Tally(NamedTuple):
@@ -35,6 +37,9 @@ def _tallies(context: PlacementContext) -> Iterator[_Tally]:
 
 class DistinctProperty(RoomRule):
     name = "distinct_property"
+    keeps_apart = True
+    message_subject = ""
+    wakes_when = "one of its own allocations ends"
     stage = "filter"
     local = False
 
@@ -50,6 +55,14 @@ class DistinctProperty(RoomRule):
                 amounts=sharing[rows],
             )
 
+    def applies_to(self, context: PlacementContext) -> bool:
+        constraints = (*context.job.constraints, *context.group.constraints)
+        return any(constraint.operator == DISTINCT_PROPERTY for constraint in constraints)
+
+    def inputs_changed(self, job: JobKey, before: Snapshot, after: Snapshot) -> bool:
+        same_allocations = before.allocations.get(job) is after.allocations.get(job)
+        return not same_allocations or before.nodes is not after.nodes
+
     def keeps(self, context: PlacementContext) -> Mask | bool:
         kept: Mask | bool = True
         for tally in _tallies(context):
@@ -60,11 +73,11 @@ class DistinctProperty(RoomRule):
         value, count = _value_and_count(check, row)
         return None if value is None else f"{value} has {count}"
 
-    def passing(self, check: Check) -> str:
-        return f"with room in their {check.subject} (distinct_property)"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(HAS, f"room in their {check.subject} (distinct_property)")
 
-    def failing(self, check: Check) -> str:
-        return f"with {check.subject} used up or not set (distinct_property)"
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(HAS, f"{check.subject} used up or not set (distinct_property)")
 
     def message(self, check: Check, row: int) -> str:
         value, count = _value_and_count(check, row)

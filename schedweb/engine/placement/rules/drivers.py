@@ -6,7 +6,8 @@ from functools import partial
 from schedweb.domain.node import Node
 from schedweb.domain.operators import boolean_text
 from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.rules.base import Rule
+from schedweb.engine.placement.rules.base import NodeRule
+from schedweb.engine.placement.rules.phrases import HAS, LACKS, Phrase
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Rows
 
@@ -29,8 +30,10 @@ def healthy_drivers(node: Node) -> set[str]:
     return {driver for driver in named if _state(driver, node) == _HEALTHY}
 
 
-class Drivers(Rule):
+class Drivers(NodeRule):
     name = "driver"
+    message_subject = ""
+    others = "on others it is"
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
         lines: dict[str, int | None] = {}
@@ -53,11 +56,11 @@ class Drivers(Rule):
                 nomad_reason="missing drivers",
             )
 
-    def passing(self, check: Check) -> str:
-        return f"with driver {check.subject}"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(HAS, f"driver {check.subject}")
 
-    def failing(self, check: Check) -> str:
-        return f"without driver {check.subject}"
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(LACKS, f"driver {check.subject}")
 
     def message(self, check: Check, row: int) -> str:
         return f"driver {check.subject} is {self.actual(check, row)}"

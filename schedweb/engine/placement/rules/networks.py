@@ -6,7 +6,8 @@ from functools import partial
 from schedweb.domain.job import Port
 from schedweb.domain.node import Node
 from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.rules.base import Rule
+from schedweb.engine.placement.rules.base import NodeRule
+from schedweb.engine.placement.rules.phrases import HAS, LACKS, Phrase
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Rows
 from schedweb.engine.state.ports import addresses_for
@@ -16,7 +17,7 @@ def _lacks_network(port: Port, node: Node) -> bool:
     return not addresses_for(node, port)
 
 
-class Networks(Rule):
+class Networks(NodeRule):
     name = "network"
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
@@ -39,11 +40,11 @@ class Networks(Rule):
                 nomad_reason=f'missing host network "{network}" for port "{port.label}"',
             )
 
-    def passing(self, check: Check) -> str:
-        return f"with {check.subject} {check.wanted}"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(HAS, f"{check.subject} {check.wanted}")
 
-    def failing(self, check: Check) -> str:
-        return f"without {check.subject} {check.wanted}"
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(LACKS, f"{check.subject} {check.wanted}")
 
     def message(self, check: Check, row: int) -> str:
         return f"has no {check.subject} {check.wanted}; it has {self.actual(check, row) or 'none'}"

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from schedweb.domain.job import ALL_POOLS
 from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.rules.base import Rule
+from schedweb.engine.placement.rules.base import NodeRule
+from schedweb.engine.placement.rules.phrases import IS, Phrase
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Rows
 
 
-class Pool(Rule):
+class Pool(NodeRule):
     name = "pool"
     stage = "scope"
 
@@ -24,11 +25,14 @@ class Pool(Rule):
         line = job.lines.get("node_pool")
         yield Check(self.name, outside[rows], "node_pool", job.pool, line, pools)
 
-    def passing(self, check: Check) -> str:
-        return f"in pool {check.wanted}"
+    def lists_others(self, remaining: int) -> bool:
+        return not remaining
 
-    def failing(self, check: Check) -> str:
-        return f"not in pool {check.wanted}"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(IS, f"in pool {check.wanted}")
+
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(IS, f"not in pool {check.wanted}")
 
     def message(self, check: Check, row: int) -> str:
         return f"is in pool {self.actual(check, row)}, not {check.wanted}"

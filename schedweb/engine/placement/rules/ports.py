@@ -12,6 +12,7 @@ from schedweb.domain.job import Port
 from schedweb.domain.node import Node
 from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.rules.base import RoomRule
+from schedweb.engine.placement.rules.phrases import HAS, SHORT_OF, Phrase
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Labels, Mask, Rows
 from schedweb.engine.state.occupancy import PORTS
@@ -22,6 +23,9 @@ _DYNAMIC = "dynamic ports"
 
 class Ports(RoomRule):
     name = "ports"
+    noun = "port"
+    others = "on others it is"
+    freed = "a port"
     exact = False
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
@@ -64,19 +68,19 @@ class Ports(RoomRule):
                 nomad_reason="network: dynamic port selection failed",
             )
 
-    def passing(self, check: Check) -> str:
+    def passing(self, check: Check) -> Phrase:
         if check.subject != _DYNAMIC:
-            return f"with {check.subject} free"
-        return (
-            "with a dynamic port free"
-            if check.needed == 1
-            else f"with {check.needed} {_DYNAMIC} free"
-        )
+            return Phrase(HAS, f"{check.subject} free")
+        ports = "a dynamic port" if check.needed == 1 else f"{check.needed} {_DYNAMIC}"
+        return Phrase(HAS, f"{ports} free")
 
-    def failing(self, check: Check) -> str:
-        return (
-            f"short of {_DYNAMIC}" if check.subject == _DYNAMIC else f"with {check.subject} taken"
-        )
+    def failing(self, check: Check) -> Phrase:
+        if check.subject == _DYNAMIC:
+            return Phrase(SHORT_OF, _DYNAMIC)
+        return Phrase(HAS, f"{check.subject} taken")
+
+    def clause(self, check: Check, row: int) -> str:
+        return super().clause(check, row) if check.subject == _DYNAMIC else self.message(check, row)
 
     def message(self, check: Check, row: int) -> str:
         if check.subject == _DYNAMIC:

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.rules.base import Rule
+from schedweb.engine.placement.rules.base import NodeRule
+from schedweb.engine.placement.rules.phrases import IS, Phrase
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Mask, Rows
 
 
-class Readiness(Rule):
+class Readiness(NodeRule):
     name = "ready"
+    others = "others are"
     stage = "scope"
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
@@ -19,11 +21,11 @@ class Readiness(Rule):
     def keeps(self, context: PlacementContext) -> Mask | bool:
         return True  # a node that takes nothing new keeps what it has
 
-    def passing(self, check: Check) -> str:
-        return "ready"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(IS, "ready")
 
-    def failing(self, check: Check) -> str:
-        return "not ready"
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(IS, "not ready")
 
     def message(self, check: Check, row: int) -> str:
         return f"is {self.actual(check, row)}"

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Volume
 from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.rules.base import Rule
+from schedweb.engine.placement.rules.base import NodeRule
+from schedweb.engine.placement.rules.phrases import HAS, LACKS, Phrase
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Labels, Rows
 
@@ -22,8 +23,9 @@ def _has_used(context: PlacementContext, allocation: Allocation, volume: Volume)
     return group is None or any(v.sticky and v.source == volume.source for v in group.volumes)
 
 
-class StickyVolumes(Rule):
+class StickyVolumes(NodeRule):
     name = "sticky_volume"
+    message_subject = ""
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
         for volume in _sticky(context):
@@ -43,11 +45,11 @@ class StickyVolumes(Rule):
     def depends_on_index(self, context: PlacementContext) -> bool:
         return bool(_sticky(context))
 
-    def passing(self, check: Check) -> str:
-        return f"with its own sticky volume {check.subject}"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(HAS, f"its own sticky volume {check.subject}")
 
-    def failing(self, check: Check) -> str:
-        return f"without its own sticky volume {check.subject}, which is on {check.wanted}"
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(LACKS, f"its own sticky volume {check.subject}, which is on {check.wanted}")
 
     def message(self, check: Check, row: int) -> str:
         return f"its own sticky volume {check.subject} is on {check.wanted}"

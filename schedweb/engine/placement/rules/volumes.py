@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.rules.base import Rule
+from schedweb.engine.placement.rules.base import NodeRule
+from schedweb.engine.placement.rules.phrases import HAS, LACKS, Phrase
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Labels, Rows
 from schedweb.engine.state.node_table import NodeTable
@@ -23,8 +24,10 @@ def _refuses(wanted: str, access: str | None) -> bool:
     return access == "missing" or (access, wanted) == ("read-only", "writable")
 
 
-class Volumes(Rule):
+class Volumes(NodeRule):
     name = "volume"
+    message_subject = ""
+    others = "on others it is"
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
         nodes = context.nodes
@@ -41,11 +44,11 @@ class Volumes(Rule):
     def depends_on_index(self, context: PlacementContext) -> bool:
         return any(volume.per_alloc for volume in context.group.volumes)
 
-    def passing(self, check: Check) -> str:
-        return f"with {check.wanted} volume {check.subject}"
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(HAS, f"{check.wanted} volume {check.subject}")
 
-    def failing(self, check: Check) -> str:
-        return f"without {check.wanted} volume {check.subject}"
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(LACKS, f"{check.wanted} volume {check.subject}")
 
     def message(self, check: Check, row: int) -> str:
         return f"host volume {check.subject} is {self.actual(check, row)}"
