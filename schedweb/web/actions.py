@@ -5,23 +5,27 @@ Either way, a form that is sent twice is acted on once.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponseNotAllowed, HttpResponseRedirect
 from django.http.response import HttpResponseBase
+from django.urls import reverse
 
+from schedweb.control.actions.base import Action
 from schedweb.control.forms import conflicts
 from schedweb.control.forms.conflicts import FormConflict, Original
 from schedweb.control.models import Cluster
 from schedweb.control.refusals import status_of
 from schedweb.control.services.idempotency import Answer, once
-from schedweb.control.write.transaction import cluster_lock
+from schedweb.control.write.transaction import Outcome, cluster_lock
 from schedweb.domain.errors import Refused
-from schedweb.web.pages import show
+from schedweb.web.pages import Request, show
 
 F = TypeVar("F", bound=forms.BaseForm)
+
+PROMPT = "components/prompt.html"
 
 
 class Done(NamedTuple):
@@ -38,7 +42,7 @@ class Prompt:
     back: str
     effects: Sequence[str] = ()  # what going ahead will do, a sentence each
     danger: bool = False
-    template: str = "components/prompt.html"
+    template: str = PROMPT
     preview: str = ""  # the URL of what it would come to, which is sent the form's values
 
 
@@ -47,7 +51,7 @@ class Editing:
     """What a form changes. If that changes while the form is open, the user is asked again."""
 
     cluster: Cluster
-    read: Callable[[Cluster], Original]
+    read: Callable[[Cluster], Original | None]
 
 
 def act(request: HttpRequest, back: str, action: Callable[[], Done]) -> HttpResponseBase:
@@ -73,14 +77,16 @@ def ask(
     """Show the form, and act once it is valid. A refusal shows on it, with all that was typed."""
 
     def go() -> Done:
-        if editing is None:
+        if editing is None or original is None:
             return action(form)
         with cluster_lock(editing.cluster) as locked:
-            conflicts.require_unchanged(form, editing.read(locked))
+            if current := editing.read(locked):
+                conflicts.require_unchanged(form, current)
             return action(form)
 
-    if editing:
-        conflicts.carry(form, editing.read(editing.cluster))
+    original = editing.read(editing.cluster) if editing else None
+    if original:
+        conflicts.carry(form, original)
     shown = {"prompt": prompt, "form": form, **(context or {})}
     status = 400 if form.is_bound else 200
     if form.is_valid():
@@ -94,15 +100,44 @@ def ask(
     return show(request, prompt.template, shown, status)
 
 
-def confirm(
-    request: HttpRequest,
-    prompt: Prompt,
-    action: Callable[[], Done],
+def perform(
+    request: Request,
+    action: Action[Any],
+    back: str,
     *,
-    editing: Editing | None = None,
+    then: str = "",
+    form: forms.Form | None = None,
+    preview: str = "",
+    template: str = PROMPT,
+    context: Mapping[str, object] | None = None,
 ) -> HttpResponseBase:
+    """The view of a declared action. It leads to what the action made, or `then`, or `back`."""
+
+    def go(valid: forms.Form) -> Done:
+        message, made = action.run(request.user, valid)
+        if isinstance(made, Cluster):
+            return Done(message, reverse("overview", args=[made.name]))
+        return Done(message, outcome_url(action.cluster, made) if made else then or back)
+
+    if not (effects := action.effects()):
+        return act(request, back, lambda: go(forms.Form()))
+    button, danger = action.button or action.title, action.is_dangerous
+    prompt = Prompt(action.question(), button, back, effects, danger, template, preview)
+    cluster = request.layout.cluster
+    editing = Editing(cluster, action.original) if cluster else None
+    return ask(request, prompt, form or action.form(posted(request)), go, context, editing=editing)
+
+
+def outcome_url(cluster: Cluster, outcome: Outcome) -> str:
+    """The page that shows the result of a change to a job."""
+    if outcome.evaluation_id:
+        return reverse("evaluation", args=[cluster.name, outcome.evaluation_id])
+    return reverse("job", args=[cluster.name, outcome.job.key])
+
+
+def confirm(request: HttpRequest, prompt: Prompt, action: Callable[[], Done]) -> HttpResponseBase:
     """`ask`, with nothing to fill in."""
-    return ask(request, prompt, forms.Form(posted(request)), lambda _: action(), editing=editing)
+    return ask(request, prompt, forms.Form(posted(request)), lambda _: action())
 
 
 def posted(request: HttpRequest) -> Mapping[str, object] | None:

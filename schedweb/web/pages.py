@@ -33,11 +33,11 @@ class Request(HttpRequest):
 
     user: User
     htmx: HtmxDetails
-    frame: "Frame"
+    layout: "Layout"
 
 
 @dataclass
-class Frame:
+class Layout:
     """What the layout shows around a page. Each part is read only if a template asks for it."""
 
     request: HttpRequest
@@ -77,7 +77,7 @@ def site_page(
     def decorate(view: Callable[Concatenate[Request, P], HttpResponseBase]) -> View:
         @wraps(view)
         def guarded(request: Request, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponseBase:
-            request.frame = Frame(request)
+            request.layout = Layout(request)
             try:
                 access.require(request.user, ability)
                 return view(request, *args, **kwargs)
@@ -99,10 +99,10 @@ def cluster_page(
         def in_cluster(
             request: Request, /, cluster: str, *args: P.args, **kwargs: P.kwargs
         ) -> HttpResponseBase:
-            row = request.frame.cluster = cluster_get(request.user, cluster)
+            row = request.layout.cluster = cluster_get(request.user, cluster)
             access.require(request.user, ability)
             seen = request.headers.get("Schedweb-Seen")
-            if seen and seen == request.frame.stamp:
+            if seen and seen == request.layout.stamp:
                 return HttpResponse(status=204)
             return view(request, row, *args, **kwargs)
 
@@ -118,8 +118,8 @@ def show(
     for value in context.values():
         if isinstance(value, TablePage) and value.is_exported:
             return value.as_csv()
-    frame: Frame = getattr(request, "frame", None) or Frame(request)
-    shared = {"frame": frame, "cluster": frame.cluster, "can": frame.can}
+    layout: Layout = getattr(request, "layout", None) or Layout(request)
+    shared = {"layout": layout, "cluster": layout.cluster, "can": layout.can}
     response = render(request, template, shared | dict(context), status=status)
     add_never_cache_headers(response)  # the same URL gives htmx a fragment
     return response

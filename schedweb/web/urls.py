@@ -1,5 +1,9 @@
 from django.urls import URLPattern, URLResolver, include, path, register_converter
 
+from schedweb.control.actions.allocations import MarkComplete, MarkFailed
+from schedweb.control.actions.allocations import Stop as StopAllocation
+from schedweb.control.actions.jobs import Launch, Purge, Stop
+from schedweb.control.actions.nodes import CancelDrain, Drain, MarkDown, MarkReady, Remove
 from schedweb.web.converters import JobConverter, NameConverter
 from schedweb.web.editor import completions
 from schedweb.web.editor import views as editor
@@ -50,11 +54,11 @@ _job_routes: Routes = [
     path("versions/<int:version>/revert/preview/", previews.revert, name="job-revert-preview"),
     path("scale/<name:group>/", job_actions.scale, name="job-scale"),
     path("scale/<name:group>/preview/", previews.scale, name="job-scale-preview"),
-    path("stop/", job_actions.stop, name="job-stop"),
+    path("stop/", job_actions.change, {"action": Stop}, "job-stop"),
     path("start/", job_actions.start, name="job-start"),
-    path("purge/", job_actions.purge, name="job-purge"),
+    path("purge/", job_actions.change, {"action": Purge}, "job-purge"),
     path("evaluate/", job_actions.evaluate, name="job-evaluate"),
-    path("launch/", job_actions.launch, name="job-launch"),
+    path("launch/", job_actions.change, {"action": Launch}, "job-launch"),
     path("dispatch/", job_actions.dispatch, name="job-dispatch"),
     path("deployments/<name:id>/promote/", job_actions.promote, name="deployment-promote"),
     path("deployments/<name:id>/pause/", job_actions.pause, name="deployment-pause"),
@@ -64,14 +68,21 @@ _job_routes: Routes = [
 _node_routes: Routes = [
     path("", nodes.node_page, name="node"),
     path("why-not/", why_not.of_named_job, name="node-why-not"),
-    path("drain/", node_actions.drain, name="node-drain"),
+    path("drain/", node_actions.change, {"action": Drain}, "node-drain"),
     path("drain/preview/", previews.drain, name="node-drain-preview"),
-    path("cancel-drain/", node_actions.cancel_drain, name="node-cancel-drain"),
+    path("cancel-drain/", node_actions.change, {"action": CancelDrain}, "node-cancel-drain"),
     path("eligibility/", node_actions.eligibility, name="node-eligibility"),
-    path("down/", node_actions.mark_down, name="node-down"),
+    path("down/", node_actions.change, {"action": MarkDown}, "node-down"),
     path("down/preview/", previews.loss, name="node-loss-preview"),
-    path("ready/", node_actions.mark_ready, name="node-ready"),
-    path("remove/", node_actions.remove, name="node-remove"),
+    path("ready/", node_actions.change, {"action": MarkReady}, "node-ready"),
+    path("remove/", node_actions.change, {"action": Remove}, "node-remove"),
+]
+
+_allocation_routes: Routes = [
+    path("", allocations.allocation_page, name="allocation"),
+    path("stop/", allocations.end, {"action": StopAllocation}, "allocation-stop"),
+    path("fail/", allocations.end, {"action": MarkFailed}, "allocation-fail"),
+    path("complete/", allocations.end, {"action": MarkComplete}, "allocation-complete"),
 ]
 
 _cluster_routes: Routes = [
@@ -116,15 +127,7 @@ _cluster_routes: Routes = [
         name="evaluation-placement",
     ),
     path("allocations/", allocations.allocation_list, name="allocations"),
-    path("allocations/<name:id>/", allocations.allocation_page, name="allocation"),
-    path("allocations/<name:id>/stop/", allocations.stop, name="allocation-stop"),
-    path("allocations/<name:id>/fail/", allocations.end, {"status": "failed"}, "allocation-fail"),
-    path(
-        "allocations/<name:id>/complete/",
-        allocations.end,
-        {"status": "complete"},
-        "allocation-complete",
-    ),
+    path("allocations/<name:id>/", include(_allocation_routes)),
     path("what-if/", what_if.compose, name="what-if"),
     path("what-if/<name:id>/", what_if.answer, name="what-if-answer"),
     path("what-if/<name:id>/repeat/", what_if.repeat, name="what-if-repeat"),

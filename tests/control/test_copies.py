@@ -3,9 +3,9 @@
 import pytest
 
 from schedweb.control import models
+from schedweb.control.selectors.allocation_history import allocation_history
 from schedweb.control.selectors.evaluations import evaluation_latest, evaluation_record
 from schedweb.control.selectors.invariants import cluster_faults
-from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.services import clusters, nodes, reservations, transfer
 from schedweb.control.write.transaction import cluster_write
 from schedweb.domain.job import Gang, Periodic
@@ -57,7 +57,9 @@ def test_a_fork_accounts_for_an_eviction_whose_evictor_has_gone(main, fork):
     for image in "12":
         main.run(job("agent", group(image=image), type="system"))
     row = fork(main).row
-    assert lineage_of(row, models.Allocation.objects.get(cluster=row, job_id="low")).eviction
+    assert allocation_history(
+        row, models.Allocation.objects.get(cluster=row, job_id="low")
+    ).eviction
 
 
 @pytest.mark.parametrize("way", ["fork", "reimport"])

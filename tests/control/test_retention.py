@@ -1,7 +1,7 @@
 from schedweb.control import models
+from schedweb.control.selectors.allocation_history import allocation_history
 from schedweb.control.selectors.evaluations import record_get
 from schedweb.control.selectors.invariants import cluster_faults
-from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.services import allocations, launches, nodes, retention
 from schedweb.control.services.retention import DAY, prune_everything
 from schedweb.domain.job import Parameterized
@@ -38,7 +38,7 @@ def test_a_victim_that_still_waits_keeps_the_account_of_its_eviction(clock, main
     clock.advance(8 * DAY)
     prune_everything()
     victim = models.Allocation.objects.get(job_id="low")
-    assert lineage_of(main.row, victim).eviction
+    assert allocation_history(main.row, victim).eviction
 
 
 def test_nothing_recent_is_pruned(clock, main):

@@ -91,7 +91,7 @@ def test_a_mangled_url_still_gives_the_page(main, client, query):
 
 
 def test_a_live_page_is_sent_again_only_once_the_cluster_has_changed(main, client, clock):
-    stamp = client.get(NODES).context["frame"].stamp
+    stamp = client.get(NODES).context["layout"].stamp
     polling = {"HX-Request": "true", "Schedweb-Seen": stamp}
     assert client.get(NODES, headers=polling).status_code == 204
     main.add(node("a"))

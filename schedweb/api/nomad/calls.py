@@ -11,12 +11,12 @@ from schedweb.control import access, limits
 from schedweb.control.models import Cluster, User
 from schedweb.control.models.clusters import StampedRow
 from schedweb.control.selectors.clusters import cluster_after, cluster_for_region
+from schedweb.control.selectors.engine_types import Snapshot
 from schedweb.control.store.history import storable
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.write.transaction import Outcome
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
-from schedweb.engine.state.snapshot import Snapshot
 from schedweb.formats.nomad.wire import Document, Wire, in_words
 
 MAX_WAITING = 16  # half of the server's threads, so that the pages always have the rest

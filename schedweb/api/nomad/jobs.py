@@ -1,12 +1,12 @@
 """Reading jobs: lists, summaries, versions and sources."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from schedweb.api.nomad.calls import Call, indexes
 from schedweb.api.nomad.pages import Page, in_namespace, page_of, with_prefix
 from schedweb.control import access, models
 from schedweb.control.access import Ability
+from schedweb.control.selectors.children import child_statuses
 from schedweb.control.selectors.job_totals import allocation_counts, newest_version_indexes
 from schedweb.control.selectors.jobs import (
     job_get,
@@ -16,8 +16,7 @@ from schedweb.control.selectors.jobs import (
     job_versions,
 )
 from schedweb.domain.errors import NotFound, Refused
-from schedweb.domain.job import Job, JobKey
-from schedweb.engine.state.status import job_status
+from schedweb.domain.job import Job
 from schedweb.formats.nomad.job_diff import job_diff
 from schedweb.formats.nomad.job_documents import (
     job_stub,
@@ -130,23 +129,14 @@ def _version_documents(
 def _stubs(call: Call, rows: Sequence[models.Job]) -> Iterator[tuple[models.Job, Document]]:
     by_key, pks, with_meta = {r.key: r for r in rows}, [r.pk for r in rows], call.flag("meta")
     indexes_of_versions, counts = newest_version_indexes(pks), allocation_counts(pks)
-    children = _children(call, by_key)
+    children = child_statuses(call.snapshot, by_key)
     for found in job_summaries(call.cluster, by_key):
         job, row = found.job, by_key[found.job.key]
         summed = summary_document(job, found.groups, counts[row.pk], children[job.key])
-        standing = {
+        state = {
             "Status": found.status,
             "JobSummary": summed | indexes(row),
             "JobModifyIndex": indexes_of_versions.get(row.pk, 0),
             "Meta": shown(call, job)["Meta"] if with_meta else None,
         }
-        yield row, job_stub(job) | indexes(row) | standing
-
-
-def _children(call: Call, parents: dict[JobKey, models.Job]) -> dict[JobKey, Counter[str]]:
-    snapshot = call.snapshot
-    statuses: dict[JobKey, Counter[str]] = defaultdict(Counter)
-    for job in snapshot.jobs.values():
-        if job.parent_id and (parent := JobKey(job.namespace, job.parent_id)) in parents:
-            statuses[parent][job_status(snapshot, job.key)] += 1
-    return statuses
+        yield row, job_stub(job) | indexes(row) | state

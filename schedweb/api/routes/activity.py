@@ -14,16 +14,16 @@ from schedweb.api.openapi import documented
 from schedweb.api.views import ApiView, ClusterView
 from schedweb.control import models
 from schedweb.control.access import Ability
+from schedweb.control.selectors.engine_types import Record
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.queue import QueueEntry, State, queue_entries
 from schedweb.control.selectors.shortfalls import records_of_today
-from schedweb.engine.record.entries import Record
 from schedweb.explain.summary import summary
 
 Kind = Literal["job", "gang", "reservation"]
 
 
-class Waiter(Struct):
+class QueuedWork(Struct):
     """`until` ends a delay or a back-off. `why` is what it lacked at the time `as_of`: now, or
     else at the evaluation `last_attempt`.
     """
@@ -43,7 +43,7 @@ class Waiter(Struct):
     last_attempt: str | None
 
     @classmethod
-    def of(cls, entry: QueueEntry, today: Record | None) -> "Waiter":
+    def of(cls, entry: QueueEntry, today: Record | None) -> "QueuedWork":
         return filled(
             cls,
             entry,
@@ -100,7 +100,7 @@ class AuditEntry(Struct):
         return filled(cls, row, user=row.username or None, cluster=row.cluster_name or None)
 
 
-class WhichWaiters(Query):
+class WhichQueued(Query):
     kind = Word(Kind, required=False)
     state = Word(State, required=False)
 
@@ -127,17 +127,17 @@ class AuditFilters(Filters):
 
 
 class Queue(ClusterView):
-    @documented("queue_list", list[Waiter], query=WhichWaiters)
+    @documented("queue_list", list[QueuedWork], query=WhichQueued)
     def get(self, request: Request) -> Response:
         """List the jobs, gangs and reservations that wait, in the order of service."""
-        wanted = WhichWaiters.read(request.query_params).items()
+        wanted = WhichQueued.read(request.query_params).items()
         entries = queue_entries(self.cluster)
         chosen = [e for e in entries if all(getattr(e, key) == word for key, word in wanted)]
-        return self.page_at_once(chosen, self._waiters)
+        return self.page_at_once(chosen, self._queued)
 
-    def _waiters(self, entries: list[QueueEntry]) -> list[Waiter]:
+    def _queued(self, entries: list[QueueEntry]) -> list[QueuedWork]:
         today = records_of_today(self.cluster, [entry.key for entry in entries if entry.waiting])
-        return [Waiter.of(entry, today.get(entry.key)) for entry in entries]
+        return [QueuedWork.of(entry, today.get(entry.key)) for entry in entries]
 
 
 class EventList(ClusterView):

@@ -19,10 +19,10 @@ from schedweb.api.routes.receipts import Receipt
 from schedweb.api.views import ClusterView
 from schedweb.control import access, models
 from schedweb.control.access import Ability
+from schedweb.control.selectors.allocation_history import allocation_history
 from schedweb.control.selectors.allocations import allocation_get, node_get
 from schedweb.control.selectors.incarnations import current_allocations
 from schedweb.control.selectors.jobs import job_versions
-from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.services import allocations
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.allocation import ENDED, Desired, Resources, Status, VictimClass
@@ -135,13 +135,13 @@ class AllocationDetail(ClusterView):
     def get(self, request: Request, id: str) -> Response:
         """Read an allocation, with why it is where it is and any eviction that it had a part in."""
         row = allocation_get(self.cluster, id)
-        lineage = lineage_of(self.cluster, row)
+        history = allocation_history(self.cluster, row)
         return Response(
             ExplainedAllocation(
                 **asdict(Allocation.of(row)),
-                why_here=lineage.placement,
-                made_room=lineage.made_room,
-                evicted=lineage.eviction,
+                why_here=history.placement,
+                made_room=history.made_room,
+                evicted=history.eviction,
             )
         )
 

@@ -15,22 +15,17 @@ from schedweb.api.routes.receipts import Receipt
 from schedweb.api.views import ClusterView
 from schedweb.control import models
 from schedweb.control.selectors.allocations import node_get
+from schedweb.control.selectors.engine_types import Snapshot
+from schedweb.control.selectors.usage import ClusterUsage
 from schedweb.control.services import nodes
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.node import Address, DeviceGroup, Drain, NodeStatus, PortRange
-from schedweb.engine.state.arrays import Ints
-from schedweb.engine.state.occupancy import CPU, DISK, MEMORY
-from schedweb.engine.state.snapshot import Snapshot
 
 
 class Room(Struct):
     cpu: int = 0
     memory: int = 0
     disk: int = 0
-
-    @classmethod
-    def at(cls, amounts: Ints, row: int | None) -> "Room":
-        return cls() if row is None else cls(*amounts[[CPU, MEMORY, DISK], row].tolist())
 
 
 class Node(Struct):
@@ -52,15 +47,16 @@ class Node(Struct):
     allocations: int
 
     @classmethod
-    def of(cls, row: models.Node, snapshot: Snapshot, held: Ints) -> "Node":
-        node, at = row.value, snapshot.nodes.row.get(row.node_id)
+    def of(cls, row: models.Node, snapshot: Snapshot, usage: ClusterUsage) -> "Node":
+        node, by_name = row.value, usage.resources_of(row.node_id)
+        resources = [by_name[name] for name in Room.__struct_fields__]
         return filled(
             Node,
             node,
             heartbeat_at=row.heartbeat_at,
-            capacity=Room.at(snapshot.nodes.capacity, at),
-            used=Room.at(snapshot.used, at),
-            held=Room.at(held, at),
+            capacity=Room(*(each.total for each in resources)),
+            used=Room(*(each.used for each in resources)),
+            held=Room(*(each.reserved for each in resources)),
             allocations=len(snapshot.occupancy(node.id).allocations),
         )
 
@@ -82,10 +78,10 @@ class WholeNode(Node):
     dynamic_ports: PortRange
 
     @classmethod
-    def of(cls, row: models.Node, snapshot: Snapshot, held: Ints) -> "WholeNode":
+    def of(cls, row: models.Node, snapshot: Snapshot, usage: ClusterUsage) -> "WholeNode":
         node = row.value
         reserved = Room(node.reserved_cpu, node.reserved_memory, node.reserved_disk)
-        return filled(cls, node, **asdict(Node.of(row, snapshot, held)), reserved=reserved)
+        return filled(cls, node, **asdict(Node.of(row, snapshot, usage)), reserved=reserved)
 
 
 class NodeFilters(Filters):
@@ -123,7 +119,7 @@ class NodeList(ClusterView):
     def get(self, request: Request) -> Response:
         """List the nodes, by name."""
         snapshot = snapshot_of(self.cluster)
-        present = partial(Node.of, snapshot=snapshot, held=snapshot.held)
+        present = partial(Node.of, snapshot=snapshot, usage=ClusterUsage(snapshot))
         return self.page(self.rows(models.Node).order_by("name", "node_id"), present)
 
 
@@ -132,7 +128,7 @@ class NodeDetail(ClusterView):
     def get(self, request: Request, id: str) -> Response:
         """Read a node."""
         row, snapshot = node_get(self.cluster, id), snapshot_of(self.cluster)
-        return Response(WholeNode.of(row, snapshot, snapshot.held))
+        return Response(WholeNode.of(row, snapshot, ClusterUsage(snapshot)))
 
     @documented("node_remove", Receipt)
     def delete(self, request: Request, id: str) -> Response:

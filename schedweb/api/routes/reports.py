@@ -11,8 +11,8 @@ from schedweb.api.openapi import documented
 from schedweb.api.routes.receipts import Receipt
 from schedweb.api.views import ClusterView
 from schedweb.control.access import Ability
+from schedweb.control.selectors.engine_types import Report
 from schedweb.control.services import allocations, heartbeats, nodes
-from schedweb.engine.lifecycle.allocations import Report
 
 
 class NodeReport(Body):

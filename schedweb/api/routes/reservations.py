@@ -16,6 +16,7 @@ from schedweb.api.openapi import documented
 from schedweb.api.views import ClusterView
 from schedweb.control import models
 from schedweb.control.selectors.allocations import reservation_get
+from schedweb.control.selectors.engine_types import Snapshot
 from schedweb.control.selectors.reservations import reservation_message
 from schedweb.control.services import reservations
 from schedweb.control.store.snapshots import snapshot_of
@@ -23,7 +24,6 @@ from schedweb.domain import reservation as domain
 from schedweb.domain.allocation import Resources
 from schedweb.domain.job import MAX_ALLOCATIONS, Constraint, DeviceRequest
 from schedweb.domain.operators import OPERATORS
-from schedweb.engine.state.snapshot import Snapshot
 
 MAX_ITEMS = 100  # in each of a reservation's lists
 

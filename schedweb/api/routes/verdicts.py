@@ -10,11 +10,11 @@ from schedweb.api.openapi import documented
 from schedweb.api.routes.evaluations import without
 from schedweb.api.routes.jobs import JobView, WhichJob
 from schedweb.api.views import ClusterView
+from schedweb.control.selectors.engine_types import Record
 from schedweb.control.selectors.evaluations import evaluation_get, evaluation_record
 from schedweb.control.selectors.node_checks import job_node_checks
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
-from schedweb.engine.record.entries import Record
 from schedweb.explain.report import find_group
 from schedweb.explain.verdicts import NodeVerdict, NodeVerdicts
 from schedweb.explain.why_not import WhyNot, why_not

@@ -1,8 +1,7 @@
 """Adding, editing, deleting and acting on rows, each by way of a service."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar, NamedTuple
 
 from django import forms
@@ -16,19 +15,23 @@ from django.utils.decorators import method_decorator
 from django.views.decorators.debug import sensitive_post_parameters
 
 from schedweb.control import revisions
+from schedweb.control.actions.base import Action, offered
 from schedweb.control.admin.columns import list_url, row_url
 from schedweb.control.admin.rows import MAX_KEY_DIGITS, M, RowAdmin
 from schedweb.control.forms import conflicts
 from schedweb.control.forms.conflicts import FormConflict, Original
 from schedweb.control.models import Cluster, User
-from schedweb.control.models.clusters import StampedRow
+from schedweb.control.models.clusters import ClusterRow, StampedRow
 from schedweb.control.services.idempotency import Answer, once
 from schedweb.control.write.transaction import cluster_lock
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.jobspec import JobRefused
 
 MAX_SELECTED = 500
+_MOST_DESCRIBED = 20
 _MOST_REFUSALS_SHOWN = 10
+
+AnyAction = type[Action[Any]]
 
 
 class Done(NamedTuple):
@@ -37,30 +40,17 @@ class Done(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Action:
-    """Something to do to each chosen row. With an `effect` or a `form`, it asks first."""
-
-    name: str
-    title: str
-    run: Callable[[User, Any, Any], object]  # takes the user, the row and the valid form
-    effect: str = ""
-    form: type[forms.Form] = forms.Form
-    suits: Callable[[Any], object] = lambda row: True  # whether a row's page offers it
-    original: Callable[[Any], Original] | None = None  # what must be as it was when it asked
-
-
 class InCluster(forms.Form):
     cluster = forms.ModelChoiceField(Cluster.objects.exclude(mode="mirror"), empty_label=None)
     field_order = ["cluster"]
 
 
 class ServiceAdmin(RowAdmin[M]):
-    """A subclass that names a form implements the method that takes it."""
+    """An admin that can change rows. With `add_form` implement `add`; with `edit_form`, `edit`."""
 
     add_form: ClassVar[type[forms.Form] | None] = None
     edit_form: ClassVar[type[forms.Form] | None] = None
-    offered: ClassVar[Sequence[Action]] = ()  # the one named "delete" is also the row's delete view
+    row_actions: ClassVar[Sequence[AnyAction]] = ()
 
     def add(self, user: User, form: Any) -> Done:
         raise NotImplementedError
@@ -98,10 +88,10 @@ class ServiceAdmin(RowAdmin[M]):
         return self.add_form is not None
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
-        def entry(action: Action) -> Callable[..., HttpResponse]:
+        def entry(action: AnyAction) -> Callable[..., HttpResponse]:
             return lambda _, request, rows: self._act(request, action, rows)
 
-        return {each.name: (entry(each), each.name, each.title) for each in self.offered}
+        return {each.name: (entry(each), each.name, each.title) for each in self.row_actions}
 
     def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         chosen = request.POST.getlist(ACTION_CHECKBOX_NAME)
@@ -134,7 +124,7 @@ class ServiceAdmin(RowAdmin[M]):
     def delete_view(
         self, request: HttpRequest, object_id: str, extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:
-        for action in self.offered:
+        for action in self.row_actions:
             if action.name == "delete":
                 rows = self.get_queryset(request).filter(pk=self.row_or_404(request, object_id).pk)
                 return self._act(request, action, rows)
@@ -142,7 +132,7 @@ class ServiceAdmin(RowAdmin[M]):
 
     def _edit(self, request: HttpRequest, row: M) -> HttpResponse:
         frozen = self.is_frozen(row)
-        buttons = [action for action in self.offered if not frozen and action.suits(row)]
+        buttons = {} if frozen else offered(self.row_actions, row)
         if self.edit_form is None or frozen:
             if request.method == "POST":
                 raise PermissionDenied
@@ -186,35 +176,44 @@ class ServiceAdmin(RowAdmin[M]):
             return self.page(request, "secret", f"New {self.opts.verbose_name}", secret=shown)
         return HttpResponseRedirect(answer.url)
 
-    def _act(self, request: HttpRequest, action: Action, chosen: QuerySet[M]) -> HttpResponse:
+    def _act(self, request: HttpRequest, action: AnyAction, chosen: QuerySet[M]) -> HttpResponse:
         rows = list(chosen[: MAX_SELECTED + 1])
         if len(rows) > MAX_SELECTED:
             messages.error(request, f"Choose at most {MAX_SELECTED} at once. Nothing was changed.")
             return self._back(request)
-        asks = bool(action.effect or action.form.base_fields)
+        described = [(row, _effects(action(row))) for row in rows[:_MOST_DESCRIBED]]
+        asks = any(effects for _, effects in described)
         form = _bound(action.form, request, "post" in request.POST or not asks)
-        if not form.is_valid():
-            asked = {"action": action, "rows": rows, "revisions": _revisions(request, action, rows)}
-            return self.page(
-                request, "action", action.title, _status(form), **asked, **_shown(form)
-            )
+        if rows and not form.is_valid():
+            asked = {
+                "name": action.name,
+                "rows": rows,
+                "described": described,
+                "undescribed": len(rows) - len(described),
+                "revisions": _revisions(request, action, rows),
+                **_shown(form),
+            }
+            return self.page(request, "action", action.title, _status(form), **asked)
         try:
             once(request, lambda: self._run(request, action, rows, form))
         except Refused as refusal:
             messages.error(request, str(refusal))
         return self._back(request)
 
-    def _run(self, request: HttpRequest, action: Action, rows: list[M], form: forms.Form) -> Answer:
+    def _run(
+        self, request: HttpRequest, action: AnyAction, rows: list[M], form: forms.Form
+    ) -> Answer:
         refusals, said = [], []
         for row in rows:  # each in a transaction of its own, so that one refusal undoes no other
             try:
                 token = conflicts.sent_token(request.POST, _revision_field(row))
-                if action.original and token is not None:
+                if token is not None and _original(action(row)):
                     with self.locked(row) as present:
-                        revisions.require(token, action.original(present).revision())
-                        action.run(_user(request), present, form)
+                        if original := _original(action(present)):
+                            revisions.require(token, original.revision())
+                        action(present).run(_user(request), form)
                 else:
-                    action.run(_user(request), row, form)
+                    action(row).run(_user(request), form)
             except Refused as refusal:
                 refusals.append(f'"{row}" was left as it is. {refusal}')
         if count := len(rows) - len(refusals):
@@ -252,15 +251,28 @@ def _revision_field(row: Model) -> str:
     return f"{conflicts.FIELD}-{row.pk}"
 
 
-def _revisions(request: HttpRequest, action: Action, rows: Sequence[Model]) -> dict[str, str]:
+def _revisions(request: HttpRequest, action: AnyAction, rows: Sequence[Model]) -> dict[str, str]:
     """A token for each row. A form that is shown again for an error keeps those that it had."""
-    if action.original is None:
-        return {}
-    fields = {_revision_field(row): row for row in rows}
-    return {
-        name: request.POST.get(name) or action.original(row).revision().token
-        for name, row in fields.items()
-    }
+    tokens = {}
+    for row in rows:
+        with suppress(Refused):  # it has just been deleted, which acting on it will say
+            if original := _original(action(row)):
+                name = _revision_field(row)
+                tokens[name] = request.POST.get(name) or original.revision().token
+    return tokens
+
+
+def _original(action: Action[Any]) -> Original | None:
+    """Users and their tokens belong to no cluster, and are not checked for changes."""
+    is_in_cluster = isinstance(action.row, Cluster | ClusterRow)
+    return action.original(action.cluster) if is_in_cluster else None
+
+
+def _effects(action: Action[Any]) -> list[str]:
+    try:
+        return action.effects()
+    except Refused as refusal:
+        return [str(refusal)]
 
 
 def _status(form: forms.Form) -> int:

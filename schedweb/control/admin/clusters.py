@@ -6,23 +6,22 @@ from django import forms
 from django.contrib import admin
 from django.urls import reverse
 
-from schedweb.control.admin.changes import Action, Done, ServiceAdmin
+from schedweb.control.actions.clusters import (
+    Delete,
+    DeleteMirror,
+    Fork,
+    ImportInventory,
+    RefreshMirror,
+)
+from schedweb.control.admin.changes import Done, ServiceAdmin
 from schedweb.control.admin.columns import list_url
 from schedweb.control.admin.rows import Links
 from schedweb.control.forms import originals
-from schedweb.control.forms.clusters import NameForm, NewClusterForm, SettingsForm
+from schedweb.control.forms.clusters import NewClusterForm, SettingsForm
 from schedweb.control.forms.conflicts import Original
 from schedweb.control.forms.mirrors import EditMirrorForm, NewMirrorForm
-from schedweb.control.forms.nodes import InventoryForm
 from schedweb.control.models import AuditEntry, Cluster, Evaluation, Job, Mirror, Node, User
-from schedweb.control.services import clusters, mirrors, nodes
-
-_DELETION = "Its nodes, jobs, allocations and history go with it. This cannot be undone."
-
-
-def _import(user: User, cluster: Cluster, form: InventoryForm) -> None:
-    # This action shows no preview, so it must not stop work.
-    nodes.nodes_import(cluster=cluster, user=user, inventory=form.inventory(), may_stop=False)
+from schedweb.control.services import clusters, mirrors
 
 
 @admin.register(Cluster)
@@ -32,32 +31,7 @@ class ClusterAdmin(ServiceAdmin[Cluster]):
     search_fields = ["name"]
     ordering = ["name"]
     add_form, edit_form = NewClusterForm, SettingsForm
-    offered = [
-        Action(
-            "import",
-            "Import an inventory",
-            _import,
-            "A known node changes only in what the file states."
-            " To see a preview, import on the Nodes page.",
-            InventoryForm,
-            suits=lambda row: not row.is_mirror,
-        ),
-        Action(
-            "fork",
-            "Fork",
-            lambda user, row, form: clusters.cluster_fork(
-                cluster=row, user=user, **form.cleaned_data
-            ),
-            "Its present state is copied into a new simulated cluster of this name.",
-            NameForm,
-        ),
-        Action(
-            "delete",
-            "Delete",
-            lambda user, row, _: clusters.cluster_delete(cluster=row, user=user),
-            _DELETION,
-        ),
-    ]
+    row_actions = [ImportInventory, Fork, Delete]
 
     def strategy(self, row: Cluster) -> str:
         return row.policy.strategy
@@ -90,19 +64,7 @@ class MirrorAdmin(ServiceAdmin[Mirror]):
     search_fields = ["cluster__name", "address"]
     secrets = ("sealed_token", "cursor")
     add_form, edit_form = NewMirrorForm, EditMirrorForm
-    offered = [
-        Action(
-            "refresh",
-            "Refresh now",
-            lambda user, row, _: mirrors.mirror_request_refresh(cluster=row.cluster, user=user),
-        ),
-        Action(
-            "delete",
-            "Delete with its cluster",
-            lambda user, row, _: clusters.cluster_delete(cluster=row.cluster, user=user),
-            f"{_DELETION} Nomad is not touched.",
-        ),
-    ]
+    row_actions = [RefreshMirror, DeleteMirror]
 
     def facts(self, row: Mirror) -> list[tuple[str, object, str]]:
         return [*super().facts(row), ("token", "stored" if row.has_token else None, "")]

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-from collections.abc import Callable
 
 from django import forms
 from django.contrib import admin
@@ -10,7 +9,8 @@ from django.urls import reverse
 from msgspec.structs import replace
 
 from schedweb.control import limits
-from schedweb.control.admin.changes import Action, Done, InCluster, ServiceAdmin
+from schedweb.control.actions.jobs import ACTIONS, Revert
+from schedweb.control.admin.changes import Done, InCluster, ServiceAdmin
 from schedweb.control.admin.fields import JsonObject
 from schedweb.control.admin.rows import Links, of_same_job
 from schedweb.control.forms import originals
@@ -18,8 +18,7 @@ from schedweb.control.forms.conflicts import Original
 from schedweb.control.models import Allocation, Evaluation, Job, JobVersion, User
 from schedweb.control.selectors.drift import Scaled, scaled_since_written
 from schedweb.control.selectors.jobs import job_get, job_version_get
-from schedweb.control.selectors.scaling import job_is_scalable
-from schedweb.control.services import jobs, launches
+from schedweb.control.services import jobs
 from schedweb.domain import job as domain
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Source
@@ -59,35 +58,8 @@ class NextVersion(JobText):
         return bool(same_text and sent["variables"] == shown["variables"])
 
 
-class Scaling(forms.Form):
-    group = forms.CharField(required=False, help_text="Blank if the job has only one.")
-    count = forms.IntegerField(min_value=0)
-
-
 def _newest(row: Job) -> domain.Job:
     return job_version_get(row.cluster, row.key, row.version).value
-
-
-def _original(row: Job | JobVersion) -> Original:
-    return originals.of_job(row.cluster, row.key)
-
-
-def _on_job(service: Callable[..., object]) -> Callable[..., object]:
-    return lambda user, row, _: service(cluster=row.cluster, user=user, key=row.key)
-
-
-def _scale(user: User, row: Job, form: Scaling) -> None:
-    names = [group.name for group in _newest(row).groups]
-    group, count = form.cleaned_data["group"], form.cleaned_data["count"]
-    if not group and len(names) > 1:
-        raise Refused(f"Name one of its groups: {', '.join(names)}.")
-    jobs.job_scale(
-        cluster=row.cluster, user=user, key=row.key, group=group or names[0], count=count
-    )
-
-
-def _revert(user: User, row: JobVersion, form: forms.Form) -> None:
-    jobs.job_revert(cluster=row.cluster, user=user, key=row.key, version=row.version)
 
 
 @admin.register(Job)
@@ -100,38 +72,7 @@ class JobAdmin(ServiceAdmin[Job]):
     search_fields = ["job_id", "name"]
     ordering = ["job_id"]
     add_form, edit_form = NewJob, NextVersion
-    offered = [
-        Action(
-            "scale",
-            "Scale",
-            _scale,
-            form=Scaling,
-            original=_original,
-            suits=lambda row: job_is_scalable(row.cluster, row.key),
-        ),
-        Action("evaluate", "Evaluate again", _on_job(jobs.job_evaluate)),
-        Action(
-            "launch",
-            "Launch now, if periodic",
-            _on_job(launches.job_launch),
-            suits=lambda row: _newest(row).periodic,
-        ),
-        Action(
-            "stop",
-            "Stop",
-            _on_job(jobs.job_stop),
-            "Its allocations are stopped. Its versions are kept.",
-            suits=lambda row: not row.stopped,
-            original=_original,
-        ),
-        Action(
-            "delete",
-            "Purge",
-            _on_job(jobs.job_purge),
-            "It is stopped, and forgotten with all its versions. This cannot be undone.",
-            original=_original,
-        ),
-    ]
+    row_actions = ACTIONS
 
     def links(self, row: Job) -> Links:
         return {
@@ -154,7 +95,7 @@ class JobAdmin(ServiceAdmin[Job]):
         form.initial = {"text": source.text, "variables": source.variables}
 
     def original(self, row: Job, form: NextVersion) -> Original:
-        job = _original(row)
+        job = originals.of_job(row.cluster, row.key)
         return dataclasses.replace(job, values={**job.values, **form.initial})
 
     def prepare(self, user: User, row: Job, form: NextVersion) -> None:
@@ -197,15 +138,7 @@ class JobVersionAdmin(ServiceAdmin[JobVersion]):
     ]
     list_filter = ["cluster", "stable", "stopped"]
     search_fields = ["job_id", "submitted_by"]
-    offered = [
-        Action(
-            "revert",
-            "Revert to it",
-            _revert,
-            "It is submitted again, as a new version.",
-            original=_original,
-        )
-    ]
+    row_actions = [Revert]
 
     def links(self, row: JobVersion) -> Links:
         return {"Job": of_same_job(row, Job)}

@@ -1,8 +1,6 @@
 """Nodes, and the room that is reserved on them."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from django import forms
 from django.contrib import admin
@@ -12,12 +10,14 @@ from django.urls import reverse
 from msgspec.structs import asdict, replace
 
 from schedweb.control import clock
-from schedweb.control.admin.changes import Action, Done, InCluster, ServiceAdmin
+from schedweb.control.actions.allocations import Release
+from schedweb.control.actions.nodes import ACTIONS
+from schedweb.control.admin.changes import Done, InCluster, ServiceAdmin
 from schedweb.control.admin.columns import list_url
 from schedweb.control.admin.fields import JsonObject
 from schedweb.control.admin.rows import Links
 from schedweb.control.forms.fields import amount_field
-from schedweb.control.forms.nodes import DrainForm, ShapeForm, capacity_field, node_original
+from schedweb.control.forms.nodes import ShapeForm, capacity_field
 from schedweb.control.forms.reservations import ReservationForm
 from schedweb.control.models import Allocation, Event, Node, Reservation, User
 from schedweb.control.revisions import fingerprint
@@ -31,8 +31,6 @@ from schedweb.domain.errors import Refused
 from schedweb.explain.words import size, speed
 from schedweb.formats.inventory.quantities import SIZE, SPEED
 from schedweb.formats.node_checks import check_reserve, checked
-
-_LOSS = "Its allocations are lost, and their jobs replace them."
 
 
 class NewNodes(InCluster, ShapeForm):
@@ -71,12 +69,6 @@ class NodeForm(forms.Form):
             raise Refused(str(error)) from None
 
 
-def _on_node(service: Callable[..., object], **fixed: object) -> Callable[..., object]:
-    return lambda user, row, form: service(
-        cluster=row.cluster, user=user, node_id=row.node_id, **fixed, **form.cleaned_data
-    )
-
-
 @admin.register(Node)
 class NodeAdmin(ServiceAdmin[Node]):
     list_display = ["name", "cluster", "state", "datacenter", "pool", "node_class", "cpu", "memory"]
@@ -84,50 +76,7 @@ class NodeAdmin(ServiceAdmin[Node]):
     search_fields = ["name", "^node_id"]
     ordering = ["name"]
     add_form, edit_form = NewNodes, NodeForm
-    offered = [
-        Action(
-            "drain",
-            "Drain",
-            _on_node(nodes.node_drain),
-            "It takes no new work, and its allocations move elsewhere.",
-            DrainForm,
-            suits=lambda row: row.state in ("ready", "ineligible"),
-            original=node_original,
-        ),
-        Action(
-            "cancel_drain",
-            "Cancel the drain",
-            _on_node(nodes.node_cancel_drain),
-            suits=lambda row: row.state == "draining",
-        ),
-        Action(
-            "eligible",
-            "Make eligible",
-            _on_node(nodes.node_set_eligibility, eligible=True),
-            suits=lambda row: row.state == "ineligible",
-        ),
-        Action(
-            "ineligible",
-            "Make ineligible",
-            _on_node(nodes.node_set_eligibility, eligible=False),
-            suits=lambda row: row.state == "ready",
-        ),
-        Action(
-            "ready",
-            "Mark ready",
-            _on_node(nodes.node_set_status, status="ready"),
-            suits=lambda row: row.status != "ready",
-        ),
-        Action(
-            "down",
-            "Mark down",
-            _on_node(nodes.node_set_status, status="down"),
-            _LOSS,
-            suits=lambda row: row.status != "down",
-            original=node_original,
-        ),
-        Action("delete", "Remove", _on_node(nodes.node_remove), _LOSS, original=node_original),
-    ]
+    row_actions = ACTIONS
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Node]:
         return super().get_queryset(request).defer(None)
@@ -182,25 +131,13 @@ class NewReservation(InCluster, ReservationForm):
     pass
 
 
-def _release(user: User, row: Reservation, form: Any) -> None:
-    reservations.reservation_release(cluster=row.cluster, user=user, name=row.name)
-
-
 @admin.register(Reservation)
 class ReservationAdmin(ServiceAdmin[Reservation]):
     list_display = ["name", "cluster", "phase", "is_placeholder", "created_at", "state_in_words"]
     list_filter = ["cluster", "phase", "is_placeholder"]
     search_fields = ["name"]
     add_form = NewReservation
-    offered = [
-        Action(
-            "delete",
-            "Release",
-            _release,
-            "Its room is freed. Owners that have used it stay where they are.",
-            suits=lambda row: row.phase in ("pending", "available") and not row.is_placeholder,
-        )
-    ]
+    row_actions = [Release]
 
     @admin.display(description="message")
     def state_in_words(self, row: Reservation) -> str:

@@ -11,14 +11,20 @@ from django.db.models import QuerySet
 from django.forms.models import model_to_dict
 from django.http import HttpRequest
 
-from schedweb.control.admin.changes import Action, Done, ServiceAdmin
+from schedweb.control.actions.accounts import (
+    DeleteUser,
+    ForgiveFailures,
+    RevokeSignInLink,
+    RevokeToken,
+)
+from schedweb.control.admin.changes import Done, ServiceAdmin
 from schedweb.control.admin.columns import list_url
 from schedweb.control.admin.rows import Links, RowAdmin
 from schedweb.control.forms.conflicts import Original
 from schedweb.control.forms.fields import SecretField
 from schedweb.control.forms.tokens import TokenForm
 from schedweb.control.models import AuditEntry, Cluster, Role, SignInLink, Token, User
-from schedweb.control.services import sign_ins, tokens, users
+from schedweb.control.services import users
 
 admin.site.unregister(Group)  # what a user may do follows from the role alone
 
@@ -74,15 +80,7 @@ class UserAdmin(ServiceAdmin[User]):
     ordering = ["username"]
     secrets = ("password",)
     add_form, edit_form = NewUser, ChangedUser
-    offered = [
-        Action(
-            "delete",
-            "Delete",
-            lambda user, row, _: users.user_delete(user=user, account=row),
-            "Their tokens go with them, and any that those made are revoked."
-            " The audit trail keeps their name.",
-        )
-    ]
+    row_actions = [DeleteUser]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         return super().get_queryset(request).prefetch_related("clusters")
@@ -138,16 +136,7 @@ class TokenAdmin(ServiceAdmin[Token]):
     search_fields = ["name", "^prefix", "user__username"]
     secrets = ("digest",)
     add_form = NewToken
-    offered = [
-        Action(
-            "delete",
-            "Revoke",
-            lambda user, row, _: tokens.token_revoke(user=user, token=row),
-            "Whatever uses it, or a token that it made, is refused from now on."
-            " This cannot be undone.",
-            suits=lambda row: row.state == "active",
-        )
-    ]
+    row_actions = [RevokeToken]
 
     def add(self, user: User, form: NewToken) -> Done:
         return Done(*form.create(user, form.cleaned_data["account"]))
@@ -159,14 +148,7 @@ class SignInLinkAdmin(ServiceAdmin[SignInLink]):
     search_fields = ["user__username"]
     secrets = ("digest",)
     add_form = ForUser
-    offered = [
-        Action(
-            "delete",
-            "Revoke",
-            lambda user, row, _: users.sign_in_link_revoke(user=user, account=row.user),
-            "Nobody can sign in by it any more.",
-        )
-    ]
+    row_actions = [RevokeSignInLink]
 
     def add(self, user: User, form: ForUser) -> Done:
         account = form.cleaned_data["account"]
@@ -182,16 +164,7 @@ class AccessAttemptAdmin(ServiceAdmin[Any]):
     list_display = ["username", "ip_address", "failures_since_start", "attempt_time"]
     search_fields = ["username", "ip_address"]
     secrets = _AS_SENT
-    offered = [
-        Action(
-            "delete",
-            "Forgive",
-            lambda user, row, _: sign_ins.failures_forgive(
-                user=user, username=row.username, address=row.ip_address
-            ),
-            "These failures no longer count, so a lock-out ends.",
-        )
-    ]
+    row_actions = [ForgiveFailures]
 
 
 @admin.register(AccessLog)

@@ -1,5 +1,6 @@
 """Making, naming and configuring clusters."""
 
+from collections.abc import Mapping
 from typing import get_args
 
 from django import forms
@@ -111,3 +112,11 @@ class DeleteForm(forms.Form):
     name = forms.CharField(
         label="Type its name to confirm", widget=forms.TextInput({"autocomplete": "off"})
     )
+
+    def __init__(self, data: Mapping[str, object] | None, cluster: Cluster) -> None:
+        super().__init__(data)
+        self.cluster = cluster
+
+    def clean(self) -> None:
+        if not self.errors and self.cleaned_data["name"] != self.cluster.name:
+            raise forms.ValidationError(f'Nothing was deleted: the name is "{self.cluster}".')

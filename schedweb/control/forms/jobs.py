@@ -11,6 +11,11 @@ class ScaleForm(forms.Form):
     count = forms.IntegerField(min_value=0, widget=forms.NumberInput({"autofocus": True}))
 
 
+class GroupScaleForm(ScaleForm):
+    group = forms.CharField(required=False, help_text="Blank if the job has only one.")
+    field_order = ["group"]
+
+
 class DispatchForm(forms.Form):
     """A field for each thing that the job declares."""
 

@@ -5,14 +5,12 @@ from typing import Any
 
 from django import forms
 
-from schedweb.control.forms.conflicts import Original
 from schedweb.control.forms.fields import (
     ParsedField,
     amount_field,
     comma_separated,
     pairs_field,
 )
-from schedweb.control.models import Node
 from schedweb.domain.text import ENCODING_CHOICES
 from schedweb.formats.durations import seconds
 from schedweb.formats.inventory import MAX_BYTES, MAX_NODES, Inventory, read_inventory
@@ -27,12 +25,6 @@ node "web" {
   memory     = "32 GiB"
   meta       = { rack = ["r1", "r2", "r3"] }
 }"""
-
-
-def node_original(row: Node) -> Original:
-    """What a drain, a loss or a removal is asked about."""
-    values = {"Name": row.name, "State": row.state}
-    return Original(f'The node "{row}"', str(row.pk), values, {"Drain": row.value.drain})
 
 
 def capacity_field(scale: Scale, **options: Any) -> ParsedField[int]:

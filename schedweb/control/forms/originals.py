@@ -1,4 +1,4 @@
-"""What the pages and the admin read of a job, cluster or mirror before they change it."""
+"""What the pages and the admin read of a job, node, cluster or mirror before they change it."""
 
 from dataclasses import replace
 
@@ -8,6 +8,7 @@ from schedweb.control.forms.clusters import settings_of
 from schedweb.control.forms.conflicts import Original
 from schedweb.control.forms.mirrors import EditMirrorForm
 from schedweb.control.models import Cluster, Mirror
+from schedweb.control.selectors.allocations import node_get
 from schedweb.control.selectors.drift import job_revision
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
@@ -24,6 +25,12 @@ def of_count(cluster: Cluster, key: JobKey, group: str) -> Original:
     job, scaled = of_job(cluster, key), snapshot_of(cluster).job(key).group(group)
     values = {name: value for name, value in job.values.items() if name != "Counts"}
     return replace(job, values=values | {"count": scaled.count if scaled else None})
+
+
+def of_node(cluster: Cluster, node_id: str) -> Original:
+    row = node_get(cluster, node_id)
+    values = {"Name": row.name, "State": row.state}
+    return Original(f'The node "{row}"', str(row.pk), values, {"Drain": row.value.drain})
 
 
 def of_cluster(cluster: Cluster) -> Original:

@@ -9,6 +9,7 @@ from schedweb.control import clock
 from schedweb.control.models import Cluster, Deployment, Evaluation
 from schedweb.control.selectors.incarnations import current_evaluations
 from schedweb.control.selectors.job_health import JobHealth, job_health_of
+from schedweb.control.selectors.rollouts import promotable_groups
 from schedweb.control.selectors.shortfalls import (
     Shortfall,
     records_after_promotion,
@@ -24,7 +25,7 @@ from schedweb.explain.words import count, duration, sentence, sentences
 
 
 class Trouble(NamedTuple):
-    standing: JobHealth
+    health: JobHealth
     cause: str
     since: float
     as_of: float | None  # when the shortfall in `cause` was found, unless it is today's
@@ -34,11 +35,15 @@ def causes(cluster: Cluster, troubled: Sequence[JobHealth]) -> list[Trouble]:
     """Each job with its cause. More jobs cost no more queries."""
     snapshot = snapshot_of(cluster)
     lacking = shortfalls(cluster, [each.job.key for each in troubled])
-    starts = _starts(cluster, snapshot, troubled)
+    starts = _start_times(cluster, snapshot, troubled)
     troubles = []
     for each in troubled:
         shortfall = lacking.get(each.job.key, Shortfall())
-        cause = sentences(*_setbacks(snapshot, each), shortfall.headline, _stall(snapshot, each))
+        cause = sentences(
+            *_failure_sentences(snapshot, each),
+            shortfall.headline,
+            _stalled_rollout(snapshot, each),
+        )
         troubles.append(Trouble(each, cause, starts[each.job.key], shortfall.as_of))
     return troubles
 
@@ -58,15 +63,17 @@ def rollout_obstacle(cluster: Cluster, evaluation: Evaluation) -> str:
     deployment = snapshot_of(cluster).deployments.get(evaluation.key)
     if not deployment or not deployment.active or deployment.id != evaluation.deployment_id:
         return ""
-    standing = job_health_of(cluster, evaluation.key)
+    health = job_health_of(cluster, evaluation.key)
     if not evaluation.fits:  # it gives the cause itself
-        return _stall(snapshot_of(cluster), standing)
-    if today := standing.summary.waiting and records_of_today(cluster, [evaluation.key]):
-        return sentences(headline(today[evaluation.key]), _stall(snapshot_of(cluster), standing))
-    return promotion_warnings(cluster, [standing]).get(evaluation.key, "")
+        return _stalled_rollout(snapshot_of(cluster), health)
+    if today := health.summary.waiting and records_of_today(cluster, [evaluation.key]):
+        return sentences(
+            headline(today[evaluation.key]), _stalled_rollout(snapshot_of(cluster), health)
+        )
+    return promotion_warnings(cluster, [health]).get(evaluation.key, "")
 
 
-def _starts(
+def _start_times(
     cluster: Cluster, snapshot: Snapshot, troubled: Sequence[JobHealth]
 ) -> dict[JobKey, float]:
     """When each one's trouble began: the earliest of the things that are still wrong with it."""
@@ -77,7 +84,7 @@ def _starts(
     starts = {}
     for each in troubled:
         key, waiting = each.job.key, each.summary.waiting
-        gaps = (a.ended_at for a in _owed(snapshot, key) if not _has_finished(a))
+        gaps = (a.ended_at for a in _unreplaced(snapshot, key) if not _has_finished(a))
         times = [*gaps, halted_at.get(key), waiting.since if waiting else None]
         if known := [time for time in times if time is not None]:
             starts[key] = min(known)
@@ -99,7 +106,7 @@ def _first_short_decisions(cluster: Cluster, keys: Sequence[JobKey]) -> dict[Job
     return {JobKey(*key): at for *key, at in firsts.annotate(at=Min("decided_at"))}
 
 
-def _owed(snapshot: Snapshot, key: JobKey) -> list[Allocation]:
+def _unreplaced(snapshot: Snapshot, key: JobKey) -> list[Allocation]:
     """Those that have left their place, and that nothing has replaced."""
     own = snapshot.allocations_of(key).values()
     return [a for a in own if a.is_current and not a.live]
@@ -110,41 +117,37 @@ def _has_finished(allocation: Allocation) -> bool:
     return is_batch and (allocation.desired, allocation.status) == ("run", "complete")
 
 
-def _setbacks(snapshot: Snapshot, standing: JobHealth) -> Iterator[str]:
+def _failure_sentences(snapshot: Snapshot, health: JobHealth) -> Iterator[str]:
     """What befell it, which no decision of its own tells."""
-    job, rollout = standing.job, standing.summary.rollout
+    job, rollout = health.job, health.summary.rollout
     if job.gang_state == "failed":
         yield "Its gang timed out before all of it fitted."
     if rollout and rollout.status == "failed":
         yield sentence(f"its deployment failed: {rollout.reason or 'no reason was given'}")
     if rollout and rollout.status == "paused":
         yield "Its deployment is paused, and adds nothing until it is resumed."
-    owed = _owed(snapshot, job.key)
-    if evicted := sum(a.desired == "evict" for a in owed):
+    unreplaced = _unreplaced(snapshot, job.key)
+    if evicted := sum(a.desired == "evict" for a in unreplaced):
         yield f"{_were(evicted)} evicted by work of higher priority."
-    if drained := sum(a.is_drained_batch for a in owed):
+    if drained := sum(a.is_drained_batch for a in unreplaced):
         yield f"{_were(drained)} stopped by a drain, and will run again only in a new version."
-    if lost := sum(a.status == "lost" and not a.is_drained_batch for a in owed):
+    if lost := sum(a.status == "lost" and not a.is_drained_batch for a in unreplaced):
         yield f"{_were(lost)} lost with {'its node' if lost == 1 else 'their nodes'}."
-    if exited := [a for a in owed if a.has_exited]:
+    if exited := [a for a in unreplaced if a.has_exited]:
         yield f"{count(len(exited), 'allocation')} exited{_countdown(exited)}."
-    if failed := [a for a in owed if a.status == "failed" and a.desired == "run"]:
-        yield f"{count(len(failed), 'allocation')} failed{_next_try(failed, standing)}."
+    if failed := [a for a in unreplaced if a.status == "failed" and a.desired == "run"]:
+        yield f"{count(len(failed), 'allocation')} failed{_next_try(failed, health)}."
 
 
-def _stall(snapshot: Snapshot, standing: JobHealth) -> str:
+def _stalled_rollout(snapshot: Snapshot, health: JobHealth) -> str:
     """For a rollout with no step under way, which only a place for what waits can move on."""
-    summary, rollout = standing.summary, standing.summary.rollout
+    summary, rollout = health.summary, health.summary.rollout
     if not (rollout and rollout.status == "running" and summary.waiting) or summary.evaluating:
         return ""
-    live = [a for a in snapshot.allocations_of(standing.job.key).values() if a.live]
-    older = sum(a.version != standing.job.version for a in live)
+    live = [a for a in snapshot.allocations_of(health.job.key).values() if a.live]
+    older = sum(a.version != health.job.version for a in live)
     proving = any(a.deployment_id == rollout.id and a.healthy is None for a in live)
-    promotable = any(
-        part.awaits_promotion and part.healthy >= part.desired_canaries
-        for part in rollout.groups.values()
-    )
-    if not older or proving or promotable:
+    if not older or proving or promotable_groups(rollout):
         return ""
     return (
         f"The rollout cannot go on until {summary.queued:,} more "
@@ -157,9 +160,9 @@ def _were(number: int) -> str:
     return f"{count(number, 'allocation')} {'was' if number == 1 else 'were'}"
 
 
-def _next_try(failed: list[Allocation], standing: JobHealth) -> str:
+def _next_try(failed: list[Allocation], health: JobHealth) -> str:
     is_due = any(a.reschedule_at is not None for a in failed)
-    is_coming = is_due or standing.summary.waiting or standing.summary.evaluating
+    is_coming = is_due or health.summary.waiting or health.summary.evaluating
     return _countdown(failed) if is_coming else ", and will not be rescheduled"
 
 

@@ -10,7 +10,7 @@ from schedweb.engine.lifecycle.jobs import is_unchanged
 from schedweb.jobspec import JobRefused, read_job
 
 
-class Overtaken(NamedTuple):
+class NewerVersion(NamedTuple):
     newest: Job
     by: str  # empty if the scheduler made it
     seen: Job | None  # None if the job was new then, or that version is no longer kept
@@ -41,7 +41,7 @@ def job_revision(key: JobKey, job: Job | None) -> Revision:
     return Revision(subject, fingerprint(key, float(job.created_at)), values)
 
 
-def overtaken(cluster: Cluster, current: Job, token: str) -> Overtaken | None:
+def newer_version(cluster: Cluster, current: Job, token: str) -> NewerVersion | None:
     """None while the token is still that of the current job."""
     now = job_revision(current.key, current)
     read = Revision.of_token(token) or job_revision(current.key, None)
@@ -54,7 +54,7 @@ def overtaken(cluster: Cluster, current: Job, token: str) -> Overtaken | None:
         row = versions.filter(version=int(str(read.values["Version"]))).first()
         seen = row.value if row and job_revision(current.key, row.value) == read else None
     is_remade = read.incarnation not in ("", now.incarnation)
-    return Overtaken(current, by or "", seen, is_remade, now.token)
+    return NewerVersion(current, by or "", seen, is_remade, now.token)
 
 
 def was_stored(token: str) -> bool:

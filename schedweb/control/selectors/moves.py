@@ -9,29 +9,29 @@ from schedweb.domain.job import JobKey
 from schedweb.engine.state.snapshot import Snapshot
 
 
-class Wanting(NamedTuple):
+class WaitingJob(NamedTuple):
     key: JobKey
     lacks: int
     obstacle: str  # empty if enough is free in total
 
 
-class Lopsided(NamedTuple):
+class UnbalancedJob(NamedTuple):
     key: JobKey
     misplaced: int
 
 
-def wanting_room(snapshot: Snapshot) -> list[Wanting]:
+def waiting_jobs(snapshot: Snapshot) -> list[WaitingJob]:
     found = (
-        Wanting(key, lacking(snapshot, key).total(), obstacle(snapshot, key))
+        WaitingJob(key, lacking(snapshot, key).total(), obstacle(snapshot, key))
         for key in snapshot.waiting
     )
     return sorted(found, key=lambda each: (bool(each.obstacle), each.key))
 
 
-def lopsided_jobs(snapshot: Snapshot) -> list[Lopsided]:
+def unbalanced_jobs(snapshot: Snapshot) -> list[UnbalancedJob]:
     """Of the jobs that have a spread block, the worst first."""
     found = (
-        Lopsided(job.key, misplaced(snapshot, job))
+        UnbalancedJob(job.key, misplaced(snapshot, job))
         for job in snapshot.jobs.values()
         if has_spread(job) and not job.stopped
     )

@@ -72,10 +72,10 @@ def _tests(
             yield rule._replace(text=text, state="on", note=f"at most {most} for each value")
         else:
             yield rule._replace(passing=_passing(nodes, each))
-    for liking in affinities:
-        text = f"{liking.attribute} {liking.operator} {liking.value}"
-        passing, note = _passing(nodes, liking), f"weight {liking.weight}"
-        yield PlacementRule("affinity", text, line=liking.line, passing=passing, note=note)
+    for affinity in affinities:
+        text = f"{affinity.attribute} {affinity.operator} {affinity.value}"
+        passing, note = _passing(nodes, affinity), f"weight {affinity.weight}"
+        yield PlacementRule("affinity", text, line=affinity.line, passing=passing, note=note)
 
 
 def _distinct_hosts(job: Job, own: Constraint, siblings: Sequence[Constraint]) -> tuple[str, str]:

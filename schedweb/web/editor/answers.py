@@ -88,5 +88,5 @@ def _fresh_pieces(review: Review) -> list[str]:
 
 
 def _rendered(request: Request, context: Mapping[str, object], *names: str) -> dict[str, str]:
-    whole = {"cluster": request.frame.cluster, "can": request.frame.can, **context}
+    whole = {"cluster": request.layout.cluster, "can": request.layout.can, **context}
     return {name: render_to_string(f"editor/{name}.html", whole) for name in names}

@@ -4,8 +4,8 @@ from collections import Counter
 
 import msgspec
 
+from schedweb.control.selectors.engine_types import Decision
 from schedweb.domain.errors import Conflict
-from schedweb.engine.evaluation.decision import Decision
 from schedweb.explain.headline import impact
 from schedweb.explain.words import count, job_name, listing
 

@@ -8,19 +8,19 @@ from schedweb.advice.checks import check_job
 from schedweb.control import access, limits
 from schedweb.control.models import Cluster, User
 from schedweb.control.selectors.drift import (
-    Overtaken,
+    NewerVersion,
     Scaled,
     job_revision,
-    overtaken,
+    newer_version,
     scaled_since_written,
     was_stored,
 )
+from schedweb.control.selectors.engine_types import Decision
 from schedweb.control.selectors.placement_rules import PlacementRule, placement_rules
 from schedweb.control.services.jobs import job_plan
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job
-from schedweb.engine.evaluation.decision import Decision
 from schedweb.explain.report import Explanation, GroupReport, explain
 from schedweb.explain.words import count
 from schedweb.jobspec import (
@@ -56,7 +56,7 @@ class Review:
     explanation: Explanation | None = None
     total: Total | None = None
     comparison: dict[str, object] | None = None
-    overtaken: Overtaken | None = None
+    newer_version: NewerVersion | None = None
     purged: str = ""  # the token of the job's absence, if the one that was opened is gone
     missed: dict[str, object] | None = None  # what the newer version changed
     merged: Draft | None = None  # with those changes, if they and the author's do not overlap
@@ -180,7 +180,7 @@ def _set_against_cluster(review: Review, cluster: Cluster, user: User, job: Job)
         return
     review.comparison = _comparison(user, current, job)
     review.scaled = scaled_since_written(current, job)
-    newer = review.overtaken = overtaken(cluster, current, seen)
+    newer = review.newer_version = newer_version(cluster, current, seen)
     if newer and newer.seen:
         review.missed = _comparison(user, newer.seen, current)
         if access.can_see_sources(user) and newer.seen.source != current.source:

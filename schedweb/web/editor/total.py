@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from schedweb.engine.evaluation.decision import Decision
+from schedweb.control.selectors.engine_types import Decision
 from schedweb.explain.headline import impact
 
 

@@ -20,6 +20,7 @@ from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.explain.words import job_name
+from schedweb.web.actions import outcome_url
 from schedweb.web.editor.answers import Attempt, show_draft, show_fixes, show_review, wants_json
 from schedweb.web.editor.disruption import Disruption, NotShown
 from schedweb.web.editor.draft import Draft
@@ -27,7 +28,6 @@ from schedweb.web.editor.review import Review, disruption_of, read_draft, review
 from schedweb.web.editor.starters import starter_text
 from schedweb.web.editor.uploads import take_uploads
 from schedweb.web.pages import Request, cluster_page
-from schedweb.web.views.job_actions import outcome_url
 
 FIXES_SECONDS = 4  # the author is waiting, and may search again at every pause
 
@@ -145,7 +145,7 @@ def _run(
     review = review_draft(cluster, request.user, draft)
     if isinstance(refusal, NotShown) and not review.is_worse_than_shown:
         review.disruption = refusal.disruption  # Run had a plan and the review none, or the reverse
-    has_own_notice = review.overtaken or review.purged or review.is_worse_than_shown
+    has_own_notice = review.newer_version or review.purged or review.is_worse_than_shown
     if refusal and not (isinstance(refusal, Conflict) and has_own_notice):
         review.refuse(refusal)
     status = status_of(refusal) if refusal else 400

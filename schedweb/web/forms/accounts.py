@@ -33,11 +33,11 @@ class PasswordForm(forms.Form):
     new = _password_field("New password", "new-password")
     again = _password_field("New password again", "new-password")
 
-    def __init__(self, request: Request, *, vouched: bool) -> None:
-        """`vouched` is for one who came by a one-time link, perhaps for a forgotten password."""
+    def __init__(self, request: Request, *, came_by_link: bool) -> None:
+        """A user who came by a one-time link may have forgotten the current password."""
         super().__init__(posted(request))
         self.request = request
-        if vouched or not request.user.has_usable_password():
+        if came_by_link or not request.user.has_usable_password():
             del self.fields["current"]
 
     def clean_current(self) -> None:

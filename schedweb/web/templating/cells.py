@@ -4,7 +4,7 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from schedweb.control.selectors.room import Room
+from schedweb.control.selectors.usage import ResourceUsage
 from schedweb.explain.verdicts import NodeVerdict, Verdict
 from schedweb.web.templating.filters import amount, figure, percent
 from schedweb.web.templating.graphics import bar, icon
@@ -16,13 +16,13 @@ _FAILED = '<td class="failed" title="{}">{}<span class="visually-hidden">Fails:<
 
 
 @register.simple_tag
-def gauge(room: Room, with_total: bool = False) -> SafeString:
+def gauge(usage: ResourceUsage, with_total: bool = False) -> SafeString:
     """How full a resource is, with the amounts on hover."""
-    used, total = figure(room.used, room.resource), figure(room.total, room.resource)
+    used, total = figure(usage.used, usage.resource), figure(usage.total, usage.resource)
     return format_html(
         '<span class="gauge" title="{} of {}">{}<span class="share">{}</span>{}</span>',
-        *(used, total, bar(room.total, room.allocated, room.reserved)),
-        percent(room.used, room.total),
+        *(used, total, bar(usage.total, usage.allocated, usage.reserved)),
+        percent(usage.used, usage.total),
         format_html('<small class="wide-only">of {}</small>', total) if with_total else "",
     )
 

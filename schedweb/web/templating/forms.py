@@ -1,13 +1,11 @@
-"""What a form needs: whether it is offered, and the hidden fields that guard it."""
+"""The hidden fields that guard a form against being sent twice or out of date."""
 
 import secrets
 
 from django import template
 from django.utils.html import format_html
 
-from schedweb.control.models import Cluster
 from schedweb.control.selectors.drift import job_revision
-from schedweb.control.selectors.scaling import job_is_scalable
 from schedweb.control.services import idempotency
 from schedweb.domain.job import Job
 
@@ -19,11 +17,6 @@ def submission_key() -> str:
     """Every form that acts has this beside its CSRF token."""
     key = secrets.token_urlsafe(18)
     return format_html('<input type="hidden" name="{}" value="{}">', idempotency.FIELD, key)
-
-
-@register.simple_tag
-def scalable(cluster: Cluster, job: Job) -> bool:
-    return job_is_scalable(cluster, job.key)
 
 
 @register.simple_tag

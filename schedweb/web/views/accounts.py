@@ -66,7 +66,7 @@ def password(request: Request) -> HttpResponseBase:
         request.session.pop(_VOUCHED_UNTIL, None)
         return Done("Your password is set.", reverse("home"))
 
-    vouched = request.session.get(_VOUCHED_UNTIL, 0) > clock.now()
+    came_by_link = request.session.get(_VOUCHED_UNTIL, 0) > clock.now()
     effects = ["Choose 8 characters or more. Your other browsers will be signed out."]
     prompt = Prompt("Set your password", "Set password", reverse("home"), effects)
-    return ask(request, prompt, PasswordForm(request, vouched=vouched), set_password)
+    return ask(request, prompt, PasswordForm(request, came_by_link=came_by_link), set_password)

@@ -1,22 +1,22 @@
-"""The list of allocations, one allocation's story, and ending one by hand."""
+"""The list of allocations, one allocation's history, and ending one by hand."""
 
-from typing import Literal
+from collections.abc import Sequence
 
 from django.db.models import Q, QuerySet
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 
 from schedweb.control.access import Ability
+from schedweb.control.actions.allocations import ACTIONS, Stop
+from schedweb.control.actions.base import Action, offered
 from schedweb.control.models import Allocation, Cluster
+from schedweb.control.selectors.allocation_history import allocation_history
 from schedweb.control.selectors.allocations import allocation_get, allocations_in
 from schedweb.control.selectors.events import events_of
-from schedweb.control.selectors.lineage import lineage_of
 from schedweb.control.selectors.reservations import used_an_earlier_reservation
-from schedweb.control.services.allocations import allocation_report, allocation_stop
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
-from schedweb.engine.lifecycle.allocations import live_allocation
-from schedweb.web.actions import Done, Prompt, confirm
+from schedweb.web.actions import perform
 from schedweb.web.export import iso_time
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table, TablePage
@@ -66,12 +66,13 @@ def allocation_list(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page()
 def allocation_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     row = allocation_get(cluster, id)
-    lineage, snapshot = lineage_of(cluster, row), snapshot_of(cluster)
-    placement = lineage.placement
+    history, snapshot = allocation_history(cluster, row), snapshot_of(cluster)
+    placement = history.placement
     context = {
         "row": row,
+        "offered": offered(_actions_in(cluster), row),
         "allocation": row.value,
-        "lineage": lineage,
+        "history": history,
         "reservation_is_earlier": used_an_earlier_reservation(row),
         "compared": [
             each for each in (placement, placement and placement.runner_up) if each and each.parts
@@ -84,39 +85,13 @@ def allocation_page(request: Request, cluster: Cluster, id: str) -> HttpResponse
 
 
 @cluster_page(Ability.OPERATE)
-def stop(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
-    row, back = allocation_get(cluster, id), reverse("allocation", args=[cluster.name, id])
-    job_type = live_allocation(snapshot_of(cluster), row.key, id).job_type
-
-    def go() -> Done:
-        allocation_stop(cluster=cluster, user=request.user, allocation_id=id)
-        return Done(f"Stopped {row.name}.", back)
-
-    where = "on the same node" if job_type in ("system", "sysbatch") else "wherever it fits best"
-    effects = [f"It stops on {row.node_name}, and its job places another {where}."]
-    return confirm(request, Prompt(f"Stop {row.name}?", "Stop allocation", back, effects, True), go)
-
-
-@cluster_page(Ability.OPERATE)
 def end(
-    request: Request, cluster: Cluster, id: str, status: Literal["failed", "complete"]
+    request: Request, cluster: Cluster, id: str, action: type[Action[Allocation]]
 ) -> HttpResponseBase:
-    """Stand in for the machine, in a cluster that has none."""
-    row, back = allocation_get(cluster, id), reverse("allocation", args=[cluster.name, id])
-    if cluster.mode != "simulated":
+    row = allocation_get(cluster, id)
+    if action not in _actions_in(cluster):
         raise Refused("Only in a simulated cluster can an allocation be ended by hand.")
-    if row.value.ended:
-        raise Refused(f"{row.name} has already ended.")
-
-    def go() -> Done:
-        allocation_report(cluster=cluster, user=request.user, allocation_id=id, status=status)
-        return Done(f"Marked {row.name} {status}.", back)
-
-    follows = _aftermath(row.value.job_type, status)
-    effects = [f"It ends on {row.node_name}, which frees its room. {follows}"]
-    return confirm(
-        request, Prompt(f"Mark {row.name} {status}?", f"Mark {status}", back, effects, True), go
-    )
+    return perform(request, action(row), reverse("allocation", args=[cluster.name, id]))
 
 
 def allocation_table(request: Request, rows: QuerySet[Allocation]) -> TablePage[Allocation]:
@@ -125,11 +100,6 @@ def allocation_table(request: Request, rows: QuerySet[Allocation]) -> TablePage[
     return ALLOCATIONS.of_query(request, rows, ["name", "node_name", "allocation_id"], [state])
 
 
-def _aftermath(job_type: str, status: str) -> str:
-    if job_type == "system":
-        return "It is replaced only when its job is next evaluated."
-    if job_type == "sysbatch":
-        return "That counts as its job's one run on this node."
-    if status == "failed":
-        return "Its job's reschedule policy says whether it is replaced, and when."
-    return "Its work is then done." if job_type == "batch" else "A service is placed again."
+def _actions_in(cluster: Cluster) -> Sequence[type[Action[Allocation]]]:
+    """Where there are machines, only they and the admin report that an allocation has ended."""
+    return ACTIONS if cluster.mode == "simulated" else [Stop]

@@ -14,14 +14,17 @@ from django.utils.safestring import SafeString, mark_safe
 
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
-from schedweb.control.selectors.node_checks import job_node_checks
-from schedweb.control.selectors.room import GROUPINGS, RESOURCES, Capacity, Part, meta_keys
+from schedweb.control.selectors.engine_types import Snapshot
+from schedweb.control.selectors.node_checks import first_failures
+from schedweb.control.selectors.usage import (
+    GROUPINGS,
+    RESOURCES,
+    ClusterUsage,
+    NodeGroup,
+    meta_keys,
+)
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import Job
-from schedweb.engine.placement.rules import rule_of
-from schedweb.engine.state.snapshot import Snapshot
-from schedweb.explain.reading import telling_checks
-from schedweb.explain.report import find_group
 from schedweb.explain.words import group_name
 from schedweb.web.converters import NameConverter
 from schedweb.web.pages import Request, cluster_page, show
@@ -39,13 +42,19 @@ VERDICTS = {
     "unsuited": "unsuitable",
     "outside": "out of scope",
 }
-# Where cells are too small to name, like is put with like, so that a picture forms.
+# Where cells are too small to name, they are sorted by colour.
 _ORDER = (*(f"f{tenths}" for tenths in range(10, -1, -1)), *VERDICTS, "away")
-_VERDICT_OF_STAGE = {"scope": "outside", "filter": "unsuited", "shortage": "full"}
+_VERDICT_OF_STAGE = {
+    "scope": "outside",
+    "filter": "unsuited",
+    "shortage": "full",
+    "running": "has",
+    "": "fits",
+}
 
 
 @dataclass(frozen=True, slots=True)
-class Painting:
+class NodeColours:
     """A class and a note for each node. Its link is its id between `before` and `after`."""
 
     styles: list[str]
@@ -54,7 +63,7 @@ class Painting:
     after: str = ""
 
 
-class Subject(NamedTuple):
+class JobGroup(NamedTuple):
     job: Job
     group: str
 
@@ -62,12 +71,12 @@ class Subject(NamedTuple):
 @cluster_page()
 def capacity_map(request: Request, cluster: Cluster) -> HttpResponseBase:
     snapshot = snapshot_of(cluster)
-    capacity, subjects = Capacity(snapshot), _subjects(snapshot, request.GET.get("colour", ""))
+    capacity, subjects = ClusterUsage(snapshot), _subjects(snapshot, request.GET.get("colour", ""))
     keys = {"": "By datacenter"} | {
         key: f"By {key}" for key in (*GROUPINGS[1:], *meta_keys(snapshot.nodes))
     }
     colours = {"": "Memory in use", "cpu": "CPU in use", "disk": "Disk in use"}
-    colours |= {"devices": "Devices in use"} if capacity.rooms()["devices"].total else {}
+    colours |= {"devices": "Devices in use"} if capacity.resources()["devices"].total else {}
     colours |= {f"job:{name}": f"Verdict for {name}" for name in subjects}
     by, colour = (
         Filter.of(request, "by", "Group", keys),
@@ -75,32 +84,32 @@ def capacity_map(request: Request, cluster: Cluster) -> HttpResponseBase:
     )
     resource = colour.value if colour.value in RESOURCES else "memory"
     if subject := subjects.get(colour.value.removeprefix("job:")) if ":" in colour.value else None:
-        painting = _by_verdict(request.user, cluster, snapshot, subject)
+        coloured = _by_verdict(request.user, cluster, snapshot, subject)
     else:
-        painting = _by_fullness(cluster, capacity, resource)
-    parts, tally = capacity.parts(by.value or "datacenter", MOST_PARTS), Counter(painting.styles)
-    draw = _drawing(snapshot, painting)
+        coloured = _by_fullness(cluster, capacity, resource)
+    parts, tally = capacity.parts(by.value or "datacenter", MOST_PARTS), Counter(coloured.styles)
+    draw = _renderer(snapshot, coloured)
     context = {
         "filters": [by, colour],
         "by": by.value or "datacenter",
         "resource": resource,
         "subject": subject,
         "verdicts": [(style, words, tally[style]) for style, words in VERDICTS.items()],
-        "parts": [(part, part.rooms[resource], draw(part)) for part in parts],
+        "parts": [(part, part.resources[resource], draw(part)) for part in parts],
         "left_out": len(snapshot.nodes) - sum(len(part.rows) for part in parts),
         "named": len(snapshot.nodes) <= NAMED_UP_TO,
         "dense": len(snapshot.nodes) >= DENSE_FROM,
-        "holes": capacity.largest_holes(resource, 8),
+        "most_free": capacity.most_free(resource, 8),
     }
     return show(request, "nodes/map.html", context)
 
 
-def _subjects(snapshot: Snapshot, chosen: str) -> dict[str, Subject]:
+def _subjects(snapshot: Snapshot, chosen: str) -> dict[str, JobGroup]:
     jobs = sorted(
         snapshot.jobs.values(), key=lambda job: (job.key not in snapshot.waiting, job.key)
     )
     named = (
-        (group_name(job.key, group.name), Subject(job, group.name))
+        (group_name(job.key, group.name), JobGroup(job, group.name))
         for job in jobs
         for group in job.groups
     )
@@ -111,7 +120,7 @@ def _subjects(snapshot: Snapshot, chosen: str) -> dict[str, Subject]:
     }
 
 
-def _by_fullness(cluster: Cluster, capacity: Capacity, resource: str) -> Painting:
+def _by_fullness(cluster: Cluster, capacity: ClusterUsage, resource: str) -> NodeColours:
     fullness, nodes = capacity.fullness(resource), capacity.nodes
     tenths = np.clip(np.rint(fullness * 10), fullness > 0, 10)  # only an empty node looks empty
     styles = [f"f{each}" for each in tenths.astype(int).tolist()]
@@ -125,56 +134,43 @@ def _by_fullness(cluster: Cluster, capacity: Capacity, resource: str) -> Paintin
         styles[row], notes[row] = "outside", f"no {resource}"
     for row in np.flatnonzero(~nodes.ready).tolist():
         styles[row], notes[row] = "away", nodes[row].state
-    return Painting(styles, notes, reverse("nodes", args=[cluster.name]), "/")
+    return NodeColours(styles, notes, reverse("nodes", args=[cluster.name]), "/")
 
 
-def _by_verdict(user: Actor, cluster: Cluster, snapshot: Snapshot, subject: Subject) -> Painting:
-    job, size = subject.job, len(snapshot.nodes)
-    group = find_group(job_node_checks(user, snapshot, job), subject.group)
-    styles, notes = np.full(size, "fits", object), np.full(size, VERDICTS["fits"], object)
-    for check in reversed(telling_checks(group)):  # so that a node's first failure is what stays
-        rule = rule_of(check)
-        styles[check.failed], notes[check.failed] = (
-            _VERDICT_OF_STAGE[rule.stage],
-            rule.failing(check).replace("fail ", "fails ", 1),
-        )
-    own = (
-        a.node_id
-        for a in snapshot.allocations_of(job.key).values()
-        if a.live and a.group == group.name
-    )
-    rows = [snapshot.nodes.row[id] for id in own if id in snapshot.nodes.row]
-    styles[rows], notes[rows] = "has", VERDICTS["has"]
-    page = reverse("job-why-not", args=[cluster.name, job.key])
-    return Painting(
-        styles.tolist(), notes.tolist(), f"{page}?group={quote(group.name, safe='')}&node="
-    )
+def _by_verdict(
+    user: Actor, cluster: Cluster, snapshot: Snapshot, subject: JobGroup
+) -> NodeColours:
+    stages, failures = first_failures(user, snapshot, subject.job, subject.group)
+    styles = [_VERDICT_OF_STAGE[stage] for stage in stages]
+    notes = [failure or VERDICTS[style] for failure, style in zip(failures, styles, strict=True)]
+    page = reverse("job-why-not", args=[cluster.name, subject.job.key])
+    return NodeColours(styles, notes, f"{page}?group={quote(subject.group, safe='')}&node=")
 
 
-def _drawing(snapshot: Snapshot, painting: Painting) -> Callable[[Part], SafeString]:
+def _renderer(snapshot: Snapshot, coloured: NodeColours) -> Callable[[NodeGroup], SafeString]:
     """Written out here, since a template takes a second over 10,000 cells."""
-    nodes, before = snapshot.nodes, escape(painting.before)
-    in_url = NameConverter().to_url if painting.after else lambda id: quote(id, safe="")
-    ids = nodes.remember(("in URLs", painting.after), lambda: [in_url(node.id) for node in nodes])
+    nodes, before = snapshot.nodes, escape(coloured.before)
+    in_url = NameConverter().to_url if coloured.after else lambda id: quote(id, safe="")
+    ids = nodes.remember(("in URLs", coloured.after), lambda: [in_url(node.id) for node in nodes])
 
     def cell(row: int) -> str:
-        title = escape(f"{nodes.title(nodes[row])}: {painting.notes[row]}")
-        link = f"{before}{ids[row]}{painting.after}"
-        return f'<a class="{painting.styles[row]}" href="{link}" title="{title}" tabindex="-1"></a>'
+        title = escape(f"{nodes.title(nodes[row])}: {coloured.notes[row]}")
+        link = f"{before}{ids[row]}{coloured.after}"
+        return f'<a class="{coloured.styles[row]}" href="{link}" title="{title}" tabindex="-1"></a>'
 
     def tile(row: int) -> str:
-        name, note = escape(nodes.title(nodes[row])), escape(painting.notes[row])
+        name, note = escape(nodes.title(nodes[row])), escape(coloured.notes[row])
         return (
-            f'<a href="{before}{ids[row]}{painting.after}" title="{name}: {note}">'
-            f'<span class="cells"><i class="{painting.styles[row]}"></i></span>'
+            f'<a href="{before}{ids[row]}{coloured.after}" title="{name}: {note}">'
+            f'<span class="cells"><i class="{coloured.styles[row]}"></i></span>'
             f"<b>{name}</b><small>{note}</small></a>"
         )
 
-    def draw(part: Part) -> SafeString:
+    def draw(part: NodeGroup) -> SafeString:
         rows = part.rows.tolist()
         if len(nodes) <= NAMED_UP_TO:
             return mark_safe("".join(map(tile, rows)))
-        rows.sort(key=lambda row: places[painting.styles[row]])
+        rows.sort(key=lambda row: places[coloured.styles[row]])
         return mark_safe("".join(map(cell, rows)))
 
     places = {style: at for at, style in enumerate(_ORDER)}

@@ -8,14 +8,12 @@ from django.urls import reverse
 
 from schedweb.control import access, models
 from schedweb.control.access import Ability
+from schedweb.control.actions.clusters import Delete, Fork
 from schedweb.control.forms import originals
 from schedweb.control.forms.clusters import DeleteForm, NameForm, NewClusterForm, SettingsForm
 from schedweb.control.models import Cluster
 from schedweb.control.services import clusters
-from schedweb.control.store.snapshots import snapshot_of
-from schedweb.domain.errors import Refused
-from schedweb.explain.words import count
-from schedweb.web.actions import Done, Editing, Prompt, ask, posted
+from schedweb.web.actions import Done, Editing, Prompt, ask, perform, posted
 from schedweb.web.pages import Request, cluster_page, show, site_page
 from schedweb.web.tables import Column, Table
 
@@ -76,7 +74,7 @@ def create(request: Request) -> HttpResponseBase:
 
 @cluster_page()
 def settings(request: Request, cluster: Cluster) -> HttpResponseBase:
-    here, can = reverse("settings", args=[cluster.name]), request.frame.can
+    here, can = reverse("settings", args=[cluster.name]), request.layout.can
     if request.method == "POST":
         access.require(request.user, Ability.CONFIGURE)
 
@@ -92,40 +90,12 @@ def settings(request: Request, cluster: Cluster) -> HttpResponseBase:
 
 @cluster_page(Ability.OPERATE)
 def fork(request: Request, cluster: Cluster) -> HttpResponseBase:
-    def go(form: NameForm) -> Done:
-        asked = form.cleaned_data["name"]
-        name = clusters.cluster_fork(cluster=cluster, user=request.user, name=asked).name
-        return Done(
-            f"This is {name}, a simulated copy of {cluster}.", reverse("overview", args=[name])
-        )
-
-    effects = [
-        f"This copies {_contents(cluster)} into a new simulated cluster, where you can try"
-        f" anything. {cluster} stays as it is."
-    ]
-    prompt = Prompt(f"Fork {cluster}", "Fork", reverse("settings", args=[cluster.name]), effects)
     form = NameForm(posted(request), initial={"name": f"{cluster.name[:58]}-fork"})
     form.fields["name"].required = False  # so that one click forks, under a name that is free
-    return ask(request, prompt, form, go)
+    return perform(request, Fork(cluster), reverse("settings", args=[cluster.name]), form=form)
 
 
 @cluster_page(Ability.ADMINISTER)
 def delete(request: Request, cluster: Cluster) -> HttpResponseBase:
-    def go(form: DeleteForm) -> Done:
-        if form.cleaned_data["name"] != cluster.name:
-            raise Refused(f'Nothing was deleted: the name is "{cluster}".')
-        clusters.cluster_delete(cluster=cluster, user=request.user)
-        return Done(f"Deleted the cluster {cluster}.", reverse("clusters"))
-
-    effects = [f"This deletes {_contents(cluster)}, with all their history. It cannot be undone."]
-    if cluster.is_mirror:
-        effects.append("Only this copy goes. The Nomad cluster is not touched.")
-    back = reverse("settings", args=[cluster.name])
-    prompt = Prompt(f"Delete {cluster}?", "Delete cluster", back, effects, danger=True)
-    editing = Editing(cluster, originals.of_cluster)
-    return ask(request, prompt, DeleteForm(posted(request)), go, editing=editing)
-
-
-def _contents(cluster: Cluster) -> str:
-    snapshot = snapshot_of(cluster)
-    return f"{count(len(snapshot.nodes), 'node')} and {count(len(snapshot.jobs), 'job')}"
+    back, form = reverse("settings", args=[cluster.name]), DeleteForm(posted(request), cluster)
+    return perform(request, Delete(cluster), back, then=reverse("clusters"), form=form)

@@ -9,9 +9,9 @@ from django.urls import reverse
 from schedweb.advice.moves.bounds import obstacle
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.selectors import evaluations
-from schedweb.control.selectors.lazy import Lazy
+from schedweb.control.selectors.engine_types import Eviction, GroupRecord, Record
+from schedweb.control.selectors.lazy_list import LazyList
 from schedweb.control.store.snapshots import snapshot_of
-from schedweb.engine.record.entries import Eviction, GroupRecord, Record
 from schedweb.explain.preemption import Preemption, account
 from schedweb.explain.ranking import Placement, why_here
 from schedweb.explain.reading import node_name, telling_checks
@@ -98,7 +98,7 @@ def _placements(record: Record, group: GroupRecord, search: str, sort: str) -> S
     if search:
         named = record.node_names.where(lambda name: search.lower() in (name or "").lower())
         choices = [at for at, choice in enumerate(group.choices) if named[choice.row]]
-    return Lazy(choices, lambda some: [Placed(at, why_here(record, group, at)) for at in some])
+    return LazyList(choices, lambda some: [Placed(at, why_here(record, group, at)) for at in some])
 
 
 def _evictions(
@@ -116,4 +116,6 @@ def _evictions(
         )
         return [account(record, group, each, fates) for each in chosen]
 
-    return Lazy([e for e in group.evictions if not search or search.lower() in names(e)], accounts)
+    return LazyList(
+        [e for e in group.evictions if not search or search.lower() in names(e)], accounts
+    )

@@ -10,11 +10,11 @@ from django.urls import reverse
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.models.evaluations import EvaluationStatus
 from schedweb.control.selectors import evaluations
+from schedweb.control.selectors.allocation_history import allocation_placed
 from schedweb.control.selectors.causes import rollout_obstacle
-from schedweb.control.selectors.lineage import allocation_placed
+from schedweb.control.selectors.engine_types import Record
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
-from schedweb.engine.record.entries import Record
 from schedweb.explain.report import find_group
 from schedweb.explain.words import job_name
 from schedweb.web.export import iso_time

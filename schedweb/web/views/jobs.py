@@ -6,19 +6,25 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from schedweb.control.actions import deployments as deployment_actions
+from schedweb.control.actions import jobs as job_actions
+from schedweb.control.actions.base import offered
 from schedweb.control.limits import OverBudget
 from schedweb.control.models import Cluster, User
 from schedweb.control.selectors.allocations import allocations_of
 from schedweb.control.selectors.causes import causes, promotion_warnings
+from schedweb.control.selectors.children import children_of
+from schedweb.control.selectors.engine_types import Snapshot
 from schedweb.control.selectors.evaluations import evaluation_latest, evaluations_of
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.incarnations import current_allocations
 from schedweb.control.selectors.job_health import CONDITIONS, JobHealth, job_health_of, job_healths
+from schedweb.control.selectors.jobs import deployment_get, job_get
 from schedweb.control.selectors.node_checks import job_node_checks
 from schedweb.control.selectors.placement_rules import needs, placement_rules
+from schedweb.control.selectors.rollouts import promotable_groups
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import Job, JobKey
-from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.funnel import Coverage, coverage
 from schedweb.explain.words import job_name
 from schedweb.web.export import iso_time
@@ -63,15 +69,14 @@ def job_list(request: Request, cluster: Cluster) -> HttpResponseBase:
 
 @cluster_page()
 def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
-    standing, snapshot = job_health_of(cluster, key), snapshot_of(cluster)
-    job, summary = standing.job, standing.summary
-    children = [child.key for child in snapshot.jobs.values() if _is_child(child, job)]
+    health, snapshot = job_health_of(cluster, key), snapshot_of(cluster)
+    job, summary = health.job, health.summary
+    children = children_of(snapshot, job)
     deployment = summary.deployment
     progress = list(deployment.groups.items()) if deployment else []
-    on_trial = {name: part for name, part in progress if part.awaits_promotion}
     context: dict[str, object] = {
-        "trouble": causes(cluster, [standing])[0] if standing.is_troubled else None,
-        "promotion_warning": promotion_warnings(cluster, [standing]).get(key),
+        "trouble": causes(cluster, [health])[0] if health.is_troubled else None,
+        "promotion_warning": promotion_warnings(cluster, [health]).get(key),
         "groups": [
             (g, counts, needs(g))
             for g, counts in zip(job.groups, summary.groups.values(), strict=True)
@@ -82,17 +87,20 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
         "latest": evaluation_latest(cluster, key),
         "deployment": deployment,
         "progress": progress,
-        "on_trial": list(on_trial),
-        "promotable": [name for name, p in on_trial.items() if p.healthy >= p.desired_canaries],
         "children": _job_table(request, job_healths(cluster, children))
         if job.is_template
         else None,
-        "failures": _replaceable_failures(standing),
+        "failures": _replaceable_failures(health),
         "events": events_of(cluster, key=key)[:5],
         "job_meta": sorted(job.meta.items()),
         "payload": job.payload.decode(errors="backslashreplace"),
     }
-    return show_job(request, "jobs/job.html", standing, context)
+    if deployment and deployment.active:
+        context["promotable"] = promotable_groups(deployment)
+        context["awaiting_promotion"] = sum(part.awaits_promotion for _, part in progress)
+        row = deployment_get(cluster, deployment.id)
+        context["deployment_offered"] = offered(deployment_actions.ACTIONS, row)
+    return show_job(request, "jobs/job.html", health, context)
 
 
 @cluster_page()
@@ -125,29 +133,26 @@ def job_why(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase
 
 
 def show_job(
-    request: Request, template: str, standing: JobHealth, context: dict[str, object]
+    request: Request, template: str, health: JobHealth, context: dict[str, object]
 ) -> HttpResponseBase:
     """Render one of the tabs under a job's heading."""
-    heading = {"standing": standing, "job": standing.job, "key": standing.job.key}
+    cluster, key = request.layout.cluster, health.job.key
+    heading = {"health": health, "job": health.job, "key": key}
+    if cluster and request.layout.can["change"]:
+        heading["offered"] = offered(job_actions.ACTIONS, job_get(cluster, key))
     return show(request, template, heading | context)
-
-
-def _is_child(job: Job, parent: Job) -> bool:
-    """Not if an earlier job of the parent's name launched it."""
-    has_its_name = (job.namespace, job.parent_id) == parent.key
-    return has_its_name and job.created_at >= parent.created_at
 
 
 def _other_trouble(cluster: Cluster, key: JobKey) -> str:
     """Where to read of trouble that is not one of placing, which no evaluation explains."""
     if key not in snapshot_of(cluster).jobs:
         return ""
-    standing = job_health_of(cluster, key)
-    rollout = standing.summary.rollout
-    if not standing.is_troubled:
+    health = job_health_of(cluster, key)
+    rollout = health.summary.rollout
+    if not health.is_troubled:
         return ""
     allocations = reverse("job-allocations", args=[cluster.name, key])
-    if any(counts.failed for counts in standing.summary.groups.values()):
+    if any(counts.failed for counts in health.summary.groups.values()):
         return f"{allocations}?status=failed"
     if any(a.has_exited for a in snapshot_of(cluster).allocations_of(key).values()):
         return f"{allocations}?status=complete"
@@ -156,14 +161,14 @@ def _other_trouble(cluster: Cluster, key: JobKey) -> str:
     return ""
 
 
-def _replaceable_failures(standing: JobHealth) -> int:
+def _replaceable_failures(health: JobHealth) -> int:
     """The failed allocations that "Reschedule now" would replace."""
-    job, counts = standing.job, standing.summary.groups
+    job, counts = health.job, health.summary.groups
     return sum(counts[g.name].failed for g in job.groups if g.reschedule or job.type == "system")
 
 
-def _tab(request: Request, standing: JobHealth, listing: object) -> HttpResponseBase:
-    return show_job(request, "jobs/listing.html", standing, {"listing": listing})
+def _tab(request: Request, health: JobHealth, listing: object) -> HttpResponseBase:
+    return show_job(request, "jobs/listing.html", health, {"listing": listing})
 
 
 def _job_table(request: Request, jobs: list[JobHealth]) -> TablePage[JobHealth]:

@@ -10,7 +10,7 @@ from schedweb.advice.moves.rebalance import SpreadPlan
 from schedweb.advice.moves.room import RoomPlan
 from schedweb.control.access import Ability
 from schedweb.control.models import Cluster
-from schedweb.control.selectors.moves import lopsided_jobs, wanting_room
+from schedweb.control.selectors.moves import unbalanced_jobs, waiting_jobs
 from schedweb.control.services import moves
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
@@ -30,7 +30,7 @@ class RebalanceForm(forms.Form):
 @cluster_page()
 def move_list(request: Request, cluster: Cluster) -> HttpResponseBase:
     snapshot = snapshot_of(cluster)
-    context = {"wanting": wanting_room(snapshot), "lopsided": lopsided_jobs(snapshot)}
+    context = {"waiting": waiting_jobs(snapshot), "unbalanced": unbalanced_jobs(snapshot)}
     return show(request, "moves/list.html", context)
 
 

@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 
 from django.http.response import HttpResponseBase
 
+from schedweb.control.actions.base import offered
+from schedweb.control.actions.nodes import ACTIONS
 from schedweb.control.models import Allocation, Cluster
 from schedweb.control.selectors.allocations import node_get
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.overcommitment import excess_on
-from schedweb.control.selectors.room import Capacity, NodeRoom, node_values
+from schedweb.control.selectors.usage import ClusterUsage, NodeUsage, holds_on, node_values
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain import allocation
 from schedweb.domain.node import Node
-from schedweb.engine.state.occupancy import amounts
 from schedweb.explain import words
 from schedweb.explain.words import job_name
 from schedweb.formats.nomad.wire import port_text
@@ -23,11 +24,11 @@ from schedweb.web.templating.filters import units
 SUGGESTED_JOBS = 200
 
 
-def _figure(resource: str, part: str) -> Callable[[NodeRoom], object]:
-    return lambda row: getattr(row.rooms[resource], part)
+def _figure(resource: str, part: str) -> Callable[[NodeUsage], object]:
+    return lambda row: getattr(row.resources[resource], part)
 
 
-NODES = Table[NodeRoom](
+NODES = Table[NodeUsage](
     "nodes",
     "nodes/row.html",
     [
@@ -62,9 +63,9 @@ NODES = Table[NodeRoom](
     },
     sort="name",
 )
-TENANTS = Table[allocation.Allocation](
+ALLOCATIONS = Table[allocation.Allocation](
     "allocations",
-    "nodes/tenant_row.html",
+    "nodes/allocation_row.html",
     [
         Column("Allocation", "name"),
         Column("Status", "status", "wide-only"),
@@ -88,13 +89,13 @@ TENANTS = Table[allocation.Allocation](
 
 @cluster_page()
 def node_list(request: Request, cluster: Cluster) -> HttpResponseBase:
-    capacity = Capacity(snapshot_of(cluster))
+    capacity = ClusterUsage(snapshot_of(cluster))
     filters = [
         Filter.of(request, key, key.capitalize(), list(node_values(capacity.nodes, key)))
         for key in ("state", "datacenter", "pool")
     ]
 
-    def find(search: str, sort: str) -> Sequence[NodeRoom]:
+    def find(search: str, sort: str) -> Sequence[NodeUsage]:
         return capacity.find(
             search, sort, {each.name: each.value for each in filters if each.value}
         )
@@ -111,13 +112,14 @@ def node_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     kept = {"cpu": node.reserved_cpu, "memory": node.reserved_memory, "disk": node.reserved_disk}
     context = {
         "node": node,
+        "offered": offered(ACTIONS, row),
         "node_title": snapshot.nodes.title(node),
         "heartbeat_at": row.heartbeat_at,
-        "rooms": Capacity(snapshot).of_node(snapshot.nodes.row[id]).rooms,
-        "tenants": TENANTS.of_list(
+        "resources": ClusterUsage(snapshot).resources_of(id),
+        "allocations": ALLOCATIONS.of_list(
             request, occupancy.allocations, lambda each: f"{each.name} {each.id}"
         ),
-        "holds": [(held.reservation, amounts(held.hold.resources)) for held in occupancy.holds],
+        "holds": holds_on(snapshot, id),
         "past": past.order_by("-modified_at", "-pk")[:5],
         "events": events_of(cluster, node_id=id)[:10],
         "waiting": [key for key in jobs[:5] if key in snapshot.waiting],

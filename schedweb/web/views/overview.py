@@ -7,8 +7,8 @@ from schedweb.control.selectors.causes import causes, promotion_warnings
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.job_health import job_healths
 from schedweb.control.selectors.overcommitment import overcommitted_nodes
-from schedweb.control.selectors.room import Capacity, node_values
 from schedweb.control.selectors.shortfalls import Shortfall, shortfalls
+from schedweb.control.selectors.usage import ClusterUsage, node_values
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.web.pages import Request, cluster_page, show
 
@@ -18,7 +18,7 @@ SHOWN = 10  # of each kind of thing
 @cluster_page()
 def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
     snapshot, jobs = snapshot_of(cluster), job_healths(cluster)
-    nodes, capacity = snapshot.nodes, Capacity(snapshot)
+    nodes, capacity = snapshot.nodes, ClusterUsage(snapshot)
     troubled = sorted((job for job in jobs if job.is_troubled), key=lambda job: job.urgency)
     unheld = [r for r in snapshot.reservations.values() if r.missing and not r.gang]
     why_unheld = shortfalls(cluster, [each.key for each in unheld[:SHOWN]])
@@ -39,7 +39,7 @@ def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
             for state, total in states.items()
         ],
         "allocations": int(capacity.allocations.sum()),
-        "rooms": capacity.rooms(),
+        "resources": capacity.resources(),
         "datacenters": capacity.parts("datacenter", SHOWN),
         "more_datacenters": max(len(node_values(nodes, "datacenter")) - SHOWN, 0),
         "events": events_of(cluster)[:6],

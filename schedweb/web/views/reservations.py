@@ -7,22 +7,21 @@ from django.urls import reverse
 
 from schedweb.control import clock
 from schedweb.control.access import Ability
-from schedweb.control.forms.conflicts import Original
+from schedweb.control.actions.allocations import Release
+from schedweb.control.actions.base import offered
 from schedweb.control.forms.reservations import ReservationForm
 from schedweb.control.models import Cluster, Reservation
 from schedweb.control.selectors.allocations import reservation_get
 from schedweb.control.selectors.evaluations import evaluation_latest
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.reservations import reservation_message
-from schedweb.control.services.reservations import reservation_create, reservation_release
+from schedweb.control.services.reservations import reservation_create
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain import reservation as domain
-from schedweb.explain.words import amounts, count
-from schedweb.web.actions import Done, Editing, Prompt, ask, confirm, posted
+from schedweb.web.actions import Done, Prompt, ask, perform, posted
 from schedweb.web.export import iso_time
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table
-from schedweb.web.templating.filters import units
 from schedweb.web.views.decisions import explained
 
 SHOWN_HOLDS = 12
@@ -78,6 +77,7 @@ def reservation_page(request: Request, cluster: Cluster, name: str) -> HttpRespo
     latest = evaluation_latest(cluster, reservation.key)
     context = {
         "reservation": reservation,
+        "offered": offered([Release], row),
         "held_on": [nodes.get(hold.node_id) for hold in reservation.holds[:SHOWN_HOLDS]],
         "events": events_of(cluster, key=reservation.key)[:5],
         **(explained(request, cluster, latest) if latest else {}),
@@ -100,27 +100,5 @@ def create(request: Request, cluster: Cluster) -> HttpResponseBase:
 
 @cluster_page(Ability.OPERATE)
 def release(request: Request, cluster: Cluster, name: str) -> HttpResponseBase:
-    held, back = (
-        reservation_get(cluster, name).value,
-        reverse("reservation", args=[cluster.name, name]),
-    )
-
-    def go() -> Done:
-        reservation_release(cluster=cluster, user=request.user, name=name)
-        return Done(f"Released {name}.", back)
-
-    room = amounts({"cpu": held.cpu * len(held.holds), "memory": held.memory * len(held.holds)})
-    nodes = count(len({hold.node_id for hold in held.holds}), "node")
-    effects = [
-        f"It gives up {units(room)} on {nodes}, which waiting work may take at once."
-        if held.holds
-        else "It holds no room, and stops waiting for any.",
-        "Allocations that have used it keep running.",
-    ]
-
-    def original(row: Cluster) -> Original:
-        made = reservation_get(row, name).value.created_at
-        return Original(f'The reservation "{name}"', str(made))
-
-    prompt = Prompt(f"Release {name}?", "Release", back, effects, True)
-    return confirm(request, prompt, go, editing=Editing(cluster, original))
+    back = reverse("reservation", args=[cluster.name, name])
+    return perform(request, Release(reservation_get(cluster, name)), back)

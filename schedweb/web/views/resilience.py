@@ -9,10 +9,11 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from schedweb.advice.resilience.sweep import Concentration, Loss, Resilience
 from schedweb.advice.what_if.changes import LoseNodes
+from schedweb.control.actions.clusters import CancelSweep
 from schedweb.control.models import Cluster
 from schedweb.control.services import sweeps
 from schedweb.control.store.snapshots import snapshot_of
-from schedweb.web.actions import Done, Prompt, act, ask, posted
+from schedweb.web.actions import Done, Prompt, ask, perform, posted
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Table
 from schedweb.web.what_if.links import what_if_url
@@ -108,13 +109,7 @@ def progress(request: Request, cluster: Cluster, id: int) -> HttpResponseBase:
 @cluster_page()
 def cancel(request: Request, cluster: Cluster, id: int) -> HttpResponseBase:
     back = reverse("sweep", args=[cluster.name, id])
-
-    def call_off() -> Done:
-        sweep = sweeps.sweep_cancel(cluster=cluster, user=request.user, id=id)
-        cancelled = sweep.status == "cancelled"
-        return Done("The sweep was cancelled." if cancelled else "It had ended already.", back)
-
-    return act(request, back, call_off)
+    return perform(request, CancelSweep(sweeps.sweep_get(cluster, id)), back)
 
 
 def _what_if(cluster: Cluster, found: Resilience, loss: Loss) -> str:

@@ -3,11 +3,11 @@
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 
+from schedweb.control.actions.accounts import RevokeToken
 from schedweb.control.models import Token
 from schedweb.control.services.idempotency import Answer, once
-from schedweb.control.services.tokens import token_revoke, tokens_made_by
 from schedweb.domain.errors import NotFound, Refused
-from schedweb.web.actions import Done, Prompt, confirm, posted
+from schedweb.web.actions import perform, posted
 from schedweb.web.export import iso_time
 from schedweb.web.forms.accounts import OwnTokenForm
 from schedweb.web.pages import Request, show, site_page
@@ -63,14 +63,4 @@ def revoke(request: Request, id: int) -> HttpResponseBase:
     token, back = request.user.tokens.filter(pk=id).first(), reverse("tokens")
     if token is None:
         raise NotFound("You have no such token.")
-
-    def go() -> Done:
-        token_revoke(user=request.user, token=token)
-        return Done(f"Revoked {token}.", back)
-
-    effects = ["Whatever uses this token is refused from now on. It cannot be undone."]
-    effects += [
-        f"{made} ({made.role}, of {made.user}) comes from it, and is revoked too."
-        for made in tokens_made_by(token)
-    ]
-    return confirm(request, Prompt(f"Revoke {token}?", "Revoke", back, effects, danger=True), go)
+    return perform(request, RevokeToken(token), back)

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from django.http import HttpRequest
 
-from schedweb.engine.record.entries import GroupRecord, Record
+from schedweb.control.selectors.engine_types import GroupRecord, Record
 from schedweb.explain.funnel import Step, funnel
 from schedweb.explain.verdicts import NodeVerdict, NodeVerdicts
 from schedweb.web.pages import whole_number

@@ -9,13 +9,13 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from schedweb.control.models import Cluster
+from schedweb.control.selectors.engine_types import GroupRecord, Record
 from schedweb.control.selectors.evaluations import evaluation_get
 from schedweb.control.selectors.job_health import job_health_of
 from schedweb.control.selectors.node_checks import job_node_checks
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
 from schedweb.domain.job import JobKey
-from schedweb.engine.record.entries import GroupRecord, Record
 from schedweb.explain.misses import misses
 from schedweb.explain.reading import find_rows
 from schedweb.explain.report import explain, find_group
@@ -32,8 +32,8 @@ SUGGESTED_NODES = 300
 
 @cluster_page()
 def today(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
-    standing, snapshot = job_health_of(cluster, key), snapshot_of(cluster)
-    record = job_node_checks(request.user, snapshot, standing.job)
+    health, snapshot = job_health_of(cluster, key), snapshot_of(cluster)
+    record = job_node_checks(request.user, snapshot, health.job)
     group = find_group(record, request.GET.get("group"))
     context = _answer(request, record, group)
     if "answer" not in context:
@@ -44,7 +44,7 @@ def today(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     live = (a for a in snapshot.allocations_of(key).values() if a.live and a.group == group.name)
     context["residents"] = [a for a in live if a.node_id == context.get("node_id")]
     context["source_url"] = reverse("job-source", args=[cluster.name, key])
-    return show_job(request, "why_not/today.html", standing, context)
+    return show_job(request, "why_not/today.html", health, context)
 
 
 @cluster_page()

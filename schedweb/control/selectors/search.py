@@ -7,8 +7,8 @@ import numpy as np
 
 from schedweb.control.models import Allocation, Cluster, Evaluation, Reservation
 from schedweb.control.selectors.job_health import JobHealth, job_healths
-from schedweb.control.selectors.room import nodes_matching
 from schedweb.control.selectors.rows import R, containing
+from schedweb.control.selectors.usage import nodes_matching
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.node import Node
 from schedweb.engine.state.snapshot import Snapshot
@@ -19,7 +19,7 @@ _ID_START = re.compile(r"[0-9a-f-]{4,36}")
 
 
 @dataclass(frozen=True, slots=True)
-class Findings:
+class SearchResults:
     jobs: list[JobHealth]
     nodes: list[Node]
     reservations: list[Reservation]
@@ -30,7 +30,7 @@ class Findings:
         return sum(len(getattr(self, kind.name)) for kind in fields(self))
 
 
-def find_anything(cluster: Cluster, text: str) -> Findings:
+def cluster_search(cluster: Cluster, text: str) -> SearchResults:
     """Names match anywhere, and ids at their start."""
     snapshot, lower = snapshot_of(cluster), text.lower()
     keys = [key for key in snapshot.jobs if lower in job_name(key).lower()]
@@ -42,7 +42,7 @@ def find_anything(cluster: Cluster, text: str) -> Findings:
     if _ID_START.fullmatch(lower):
         allocations = [*_starting(Allocation, "allocation_id", cluster, lower), *allocations]
         evaluations = _starting(Evaluation, "evaluation_id", cluster, lower)
-    return Findings(
+    return SearchResults(
         jobs=job_healths(cluster, keys[:LIMIT]),
         nodes=nodes[:LIMIT],
         reservations=list(reservations.order_by("name")[:LIMIT]),

@@ -9,7 +9,7 @@ T = TypeVar("T")
 _BATCH = 500
 
 
-class Lazy(Sequence[T]):
+class LazyList(Sequence[T]):
     def __init__(self, keys: Sequence[K], make: Callable[[Sequence[K]], list[T]]) -> None:
         self._keys: Sequence[Any] = keys
         self._make: Callable[[Sequence[Any]], list[T]] = make

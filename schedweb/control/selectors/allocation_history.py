@@ -14,7 +14,7 @@ from schedweb.explain.ranking import Placement, why_here
 
 
 @dataclass(frozen=True, slots=True)
-class Lineage:
+class AllocationHistory:
     placement: Placement | None  # None if its record has gone, or it was moved or imported
     made_room: Preemption | None
     eviction: Preemption | None  # its own
@@ -23,7 +23,7 @@ class Lineage:
     evictor: Allocation | None
 
 
-def lineage_of(cluster: Cluster, row: Allocation) -> Lineage:
+def allocation_history(cluster: Cluster, row: Allocation) -> AllocationHistory:
     own = row.value
     ids = (own.previous_id, own.next_id, own.evicted_by)
     found = Allocation.objects.filter(cluster=cluster, allocation_id__in=ids)
@@ -36,7 +36,7 @@ def lineage_of(cluster: Cluster, row: Allocation) -> Lineage:
         made_room = _with_fates(cluster, partial(preemption_at, record, group, own.choice))
     if evicting := record_get(cluster, own.evicted_in):
         eviction = _with_fates(cluster, partial(preemption_of, evicting, own.id))
-    return Lineage(placement, made_room, eviction, *map(relatives.get, ids))
+    return AllocationHistory(placement, made_room, eviction, *map(relatives.get, ids))
 
 
 def allocation_placed(

@@ -7,19 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schedweb.control.selectors.lazy import Lazy
+from schedweb.control.selectors.lazy_list import LazyList
+from schedweb.domain.allocation import Resources
 from schedweb.domain.node import NODE_TARGETS, Node
 from schedweb.engine.state.arrays import Floats, Ints, Labels, Mask
 from schedweb.engine.state.node_table import NodeTable
-from schedweb.engine.state.occupancy import ALLOCATIONS, CPU, DEVICES, DISK, MEMORY
+from schedweb.engine.state.occupancy import ALLOCATIONS, CPU, DEVICES, DISK, MEMORY, amounts
 from schedweb.engine.state.snapshot import Snapshot
 
 RESOURCES = ("cpu", "memory", "disk", "devices")
 GROUPINGS = ("datacenter", "pool", "class")
 
 
-class Room(NamedTuple):
-    """Of one resource."""
+class ResourceUsage(NamedTuple):
+    """How much of one resource there is, and what takes it."""
 
     resource: str
     total: int
@@ -37,23 +38,23 @@ class Room(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class NodeRoom:
+class NodeUsage:
     node: Node
-    rooms: dict[str, Room]
+    resources: dict[str, ResourceUsage]
     allocations: int
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class NodeGroup:
     """The nodes that share a value, such as one datacenter's."""
 
     value: str | None
     rows: Ints
-    rooms: dict[str, Room]
+    resources: dict[str, ResourceUsage]
 
 
-class Capacity:
-    """The arrays have a row for each of `RESOURCES`, and a column for each node."""
+class ClusterUsage:
+    """Capacity and use. Arrays have a row for each of `RESOURCES` and a column for each node."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.nodes, held = snapshot.nodes, snapshot.held
@@ -62,13 +63,13 @@ class Capacity:
         self.free = np.maximum(self.total - self.used, 0) * self.nodes.ready
         self.allocations: Ints = snapshot.used[ALLOCATIONS] - held[ALLOCATIONS]
 
-    def rooms(self, rows: Ints | slice = slice(None)) -> dict[str, Room]:
+    def resources(self, rows: Ints | slice = slice(None)) -> dict[str, ResourceUsage]:
         arrays = (self.total, self.used, self.reserved, self.free)
         sums = zip(
             RESOURCES, *(array[:, rows].sum(axis=1).tolist() for array in arrays), strict=True
         )
         return {
-            name: Room(name, total, used - reserved, reserved, free)
+            name: ResourceUsage(name, total, used - reserved, reserved, free)
             for name, total, used, reserved, free in sums
         }
 
@@ -77,37 +78,53 @@ class Capacity:
         shares: Floats = self.used[at] / np.maximum(self.total[at], 1)
         return shares
 
-    def of_node(self, row: int) -> NodeRoom:
-        return NodeRoom(
-            self.nodes[row], self.rooms(slice(row, row + 1)), int(self.allocations[row])
+    def of_node(self, row: int) -> NodeUsage:
+        return NodeUsage(
+            self.nodes[row], self.resources(slice(row, row + 1)), int(self.allocations[row])
         )
 
-    def find(self, search: str, sort: str, having: Mapping[str, str]) -> Sequence[NodeRoom]:
+    def resources_of(self, node_id: str) -> dict[str, ResourceUsage]:
+        """All zero for a node that the snapshot does not have."""
+        row = self.nodes.row.get(node_id)
+        return self.resources(slice(0) if row is None else slice(row, row + 1))
+
+    def find(self, search: str, sort: str, having: Mapping[str, str]) -> Sequence[NodeUsage]:
         """Nodes that match the search and have these values, such as `{"pool": "gpu"}`."""
         found = nodes_matching(self.nodes, search)
         for key, wanted in having.items():
             found &= _having(self.nodes, key, wanted)
         rows, keys = np.flatnonzero(found), self._sort_keys(sort.removeprefix("-"))
         order = np.argsort(-keys[rows] if sort.startswith("-") else keys[rows], kind="stable")
-        return Lazy(rows[order].tolist(), lambda some: list(map(self.of_node, some)))
+        return LazyList(rows[order].tolist(), lambda some: list(map(self.of_node, some)))
 
-    def largest_holes(self, resource: str, limit: int) -> list[NodeRoom]:
+    def most_free(self, resource: str, limit: int) -> list[NodeUsage]:
         free = self.free[RESOURCES.index(resource)]
         rows = np.argsort(-free, kind="stable")[:limit].tolist()
         return [self.of_node(row) for row in rows if free[row]]
 
-    def parts(self, key: str, limit: int | None = None) -> list[Part]:
+    def parts(self, key: str, limit: int | None = None) -> list[NodeGroup]:
         """The cluster split by a key, in the order of its values."""
         labels = node_column(self.nodes, key)
-        ranks = _ranks(labels, _as_people_count)
+        ranks = _ranks(labels, _natural_order)
         rows = np.argsort(ranks, kind="stable")
         pieces = np.split(rows, np.flatnonzero(np.diff(ranks[rows])) + 1) if len(rows) else []
-        return [Part(labels[own[0]], own, self.rooms(own)) for own in pieces[:limit]]
+        return [NodeGroup(labels[own[0]], own, self.resources(own)) for own in pieces[:limit]]
 
     def _sort_keys(self, sort: str) -> Ints | Floats:
         if sort in RESOURCES:
             return self.fullness(sort)
         return self.allocations if sort == "allocations" else _ranks(node_column(self.nodes, sort))
+
+
+def holds_on(snapshot: Snapshot, node_id: str) -> list[tuple[str, dict[str, int]]]:
+    """The reservation and the amounts of each hold on a node."""
+    holds = snapshot.occupancy(node_id).holds
+    return [(held.reservation, amounts(held.hold.resources)) for held in holds]
+
+
+def other_resources(resources: Resources) -> dict[str, int]:
+    """What an allocation holds besides cpu and memory."""
+    return amounts(resources) | {"cpu": 0, "memory": 0}
 
 
 def node_column(nodes: NodeTable, key: str) -> Labels:
@@ -151,7 +168,7 @@ def _by_resource(by_dimension: Ints) -> Ints:
     return np.vstack([by_dimension[[CPU, MEMORY, DISK]], by_dimension[DEVICES:].sum(axis=0)])
 
 
-def _as_people_count(text: str) -> str:
+def _natural_order(text: str) -> str:
     """So that r2 comes before r10."""
     return re.sub("[0-9]+", lambda number: number[0].zfill(12), text)
 

@@ -1,0 +1,35 @@
+"""What a job's deployment allows at present, and what failing it would do."""
+
+from schedweb.control import clock
+from schedweb.control.models import Cluster
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.domain.deployment import Deployment
+from schedweb.domain.job import JobKey
+from schedweb.engine.lifecycle import deployments
+from schedweb.engine.lifecycle.jobs import can_scale
+
+
+def job_is_scalable(cluster: Cluster, key: JobKey) -> bool:
+    job = snapshot_of(cluster).jobs.get(key)
+    return job is not None and not (job.is_system or job.stopped or blocks_scaling(cluster, key))
+
+
+def blocks_scaling(cluster: Cluster, key: JobKey) -> bool:
+    """Whether the job has a deployment under way that scaling must wait for."""
+    return not can_scale(snapshot_of(cluster), key)
+
+
+def promotable_groups(deployment: Deployment) -> list[str]:
+    """Those that await promotion and whose canaries are all healthy."""
+    return [
+        name
+        for name, group in deployment.groups.items()
+        if group.awaits_promotion and group.healthy >= group.desired_canaries
+    ]
+
+
+def version_after_failure(cluster: Cluster, key: JobKey) -> int | None:
+    """The version that auto_revert would go back to if the active deployment failed now."""
+    snapshot = snapshot_of(cluster)
+    stable = snapshot.stable_jobs.get(key)
+    return stable.version if stable and deployments.fail(snapshot, key, clock.now()).jobs else None
