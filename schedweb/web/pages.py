@@ -65,8 +65,10 @@ class Layout:
     @property
     def stamp(self) -> str:
         """It differs whenever a live page might."""
-        index = self.cluster.index if self.cluster else 0
-        return f"{index}-{self.delay is not None}-{clock.now() // STALE_SECONDS:.0f}"
+        cluster = self.cluster
+        mirror = getattr(cluster, "mirror", None) if cluster and cluster.is_mirror else None
+        state = f"{cluster.index if cluster else 0}-{mirror.stamp if mirror else ''}"
+        return f"{state}-{self.delay is not None}-{clock.now() // STALE_SECONDS:.0f}"
 
 
 def site_page(

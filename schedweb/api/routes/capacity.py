@@ -12,7 +12,7 @@ from schedweb.advice.shapes import Shape
 from schedweb.api.fields import Query, Text
 from schedweb.api.openapi import documented
 from schedweb.api.routes.submissions import JOB_BODY, SubmissionView
-from schedweb.api.routes.what_if_changes import AddChange, NodesChange
+from schedweb.api.routes.what_if_changes import DerivedBody
 from schedweb.api.views import ClusterView
 from schedweb.control import limits
 from schedweb.control.access import Ability
@@ -29,16 +29,16 @@ class WhichJobsGroup(WhichGroup):
     namespace = Text(default="default")
 
 
-class GrowthQuestion(AddChange):
+class GrowthQuestion(DerivedBody):
     """Give `like`, or `cpu` and `memory`; or nothing, to compare the cluster's own shapes."""
 
-    kind = count = None  # type: ignore[assignment]
+    question = Shape
 
 
-class RemovalQuestion(NodesChange):
+class RemovalQuestion(DerivedBody):
     """Only the nodes that match every part that is given are considered."""
 
-    kind = None  # type: ignore[assignment]
+    question = Selection
 
 
 class CapacityHeadroom(SubmissionView):

@@ -65,7 +65,7 @@ def reading(row: models.Model, field: "models.Field[Any, Any]") -> object:
         return _time(value) if _is_time(field.name) else f"{value:g}"
     if isinstance(field, models.JSONField):
         return _indented(msgspec.json.encode(value).decode()) if value else None
-    return _indented(value) if field.name.endswith(("data", "tally")) else value
+    return _indented(value) if field.name.endswith(("data", "totals")) else value
 
 
 def row_url(row: models.Model) -> str:

@@ -88,6 +88,6 @@ class SubmissionAdmin(RowAdmin[models.Submission]):
     secrets = ("sealed_answer",)
 
 
-@admin.register(models.Pulse)
-class PulseAdmin(RowAdmin[models.Pulse]):
+@admin.register(models.ProcessHeartbeat)
+class ProcessHeartbeatAdmin(RowAdmin[models.ProcessHeartbeat]):
     list_display = ["__str__", "at"]

@@ -30,10 +30,10 @@ class ParsedField(forms.CharField, Generic[T]):
 
 
 class SecretField(forms.CharField):
-    """A token or password that survives an error in its form. The page has it only sealed."""
+    """A token or password that is kept if its form has an error. The page gets it encrypted."""
 
     # Typing at either end breaks the match, where base64 alone would ignore what was added.
-    _SEALED = re.compile(r"<sealed ([\w=-]+)>", re.ASCII)
+    _ENCRYPTED = re.compile(r"<sealed ([\w=-]+)>", re.ASCII)
     _MARK = "<sealed "
 
     def __init__(self, *, autocomplete: str = "off", **options: Any) -> None:
@@ -41,12 +41,12 @@ class SecretField(forms.CharField):
         super().__init__(widget=widget, **options)
 
     def prepare_value(self, value: str | None) -> str:
-        if not value or self._SEALED.fullmatch(value):
+        if not value or self._ENCRYPTED.fullmatch(value):
             return value or ""
         return f"{self._MARK}{encrypt(value, encryption_key('form field'))}>"
 
     def to_python(self, value: object) -> str | None:
-        if isinstance(value, str) and (match := self._SEALED.fullmatch(value)):
+        if isinstance(value, str) and (match := self._ENCRYPTED.fullmatch(value)):
             value = decrypt(match[1], encryption_key("form field")) or self._MARK
         if isinstance(value, str) and self._MARK in value:
             raise forms.ValidationError("Clear this field and type it again in full.")

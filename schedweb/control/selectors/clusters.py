@@ -7,8 +7,7 @@ from collections.abc import Callable
 from schedweb.control import access
 from schedweb.control.access import Visitor
 from schedweb.control.models import Cluster
-from schedweb.control.store import snapshots, sql
-from schedweb.control.store.history import storable
+from schedweb.control.store import queries, snapshots
 from schedweb.domain.errors import NotFound
 
 # Between looks for what other processes have written. This process's own writes end a pause.
@@ -20,7 +19,7 @@ stopping = threading.Event()  # set as the server stops, so that no wait holds i
 
 def cluster_get(user: Visitor | None, name: str) -> Cluster:
     """A cluster that the user may not see is reported just like one that does not exist."""
-    if cluster := _visible(user, "name = %s", storable(name)):
+    if cluster := _visible(user, queries.cluster_by_name(name)):
         return cluster
     raise access.NoSuchCluster(name)
 
@@ -29,7 +28,7 @@ def cluster_for_region(user: Visitor | None, region: str) -> Cluster:
     """The cluster that a Nomad client means: with no region, or "global", the default one."""
     if region not in ("", "global"):
         return cluster_get(user, region)
-    if cluster := _visible(user, "is_default"):
+    if cluster := _visible(user, queries.default_cluster()):
         return cluster
     raise NotFound("There is no default cluster. Name a cluster as the region.")
 
@@ -52,6 +51,5 @@ def cluster_after(
     return cluster
 
 
-def _visible(user: Visitor | None, condition: str, *values: str) -> Cluster | None:
-    rows = sql.find(Cluster, condition, *values)
-    return rows[0] if rows and (user is None or access.can_see(user, rows[0])) else None
+def _visible(user: Visitor | None, cluster: Cluster | None) -> Cluster | None:
+    return cluster if cluster and (user is None or access.can_see(user, cluster)) else None

@@ -5,7 +5,7 @@ from django.db.models import F, QuerySet
 from schedweb.control.models import Allocation, Cluster, Evaluation
 from schedweb.control.selectors.incarnations import current_evaluations
 from schedweb.control.selectors.rows import row_get
-from schedweb.control.store import sql
+from schedweb.control.store.database import chunks
 from schedweb.control.store.history import load_record
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
@@ -76,5 +76,5 @@ def evaluation_is_outdated(cluster: Cluster, evaluation: Evaluation) -> bool:
 
 def _allocations(cluster: Cluster, ids: list[str]) -> dict[str, Allocation]:
     own = Allocation.objects.filter(cluster=cluster)
-    rows = (row for some in sql.chunks(ids) for row in own.filter(allocation_id__in=some))
+    rows = (row for some in chunks(ids) for row in own.filter(allocation_id__in=some))
     return {row.allocation_id: row for row in rows}

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from schedweb.control import models
 from schedweb.control.models import Cluster, JobVersion
 from schedweb.control.selectors.rows import row_get
-from schedweb.control.store import sql
+from schedweb.control.store.queries import pending_jobs
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.errors import NotFound
@@ -54,12 +54,7 @@ class JobSummary:
 
 def job_summaries(cluster: Cluster, keys: Iterable[JobKey] | None = None) -> list[JobSummary]:
     """For these jobs in this order, or for all by name. It costs one query, however many."""
-    pending = sql.fetch(
-        "SELECT namespace, job_id FROM control_evaluation"
-        " WHERE status = 'pending' AND cluster_id = %s",
-        cluster.pk,
-    )
-    evaluating, snapshot = set(pending), snapshot_of(cluster)
+    evaluating, snapshot = pending_jobs(cluster.pk), snapshot_of(cluster)
     return [
         JobSummary(
             job=job,

@@ -5,7 +5,6 @@ from typing import Literal
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
-from schedweb.control.store import sql
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Waiting
@@ -44,7 +43,7 @@ class QueueEntry:
 
 def queue_entries(cluster: Cluster) -> list[QueueEntry]:
     """One for each job, gang or reservation with an open evaluation, in the order of service."""
-    rows = sql.find(Evaluation, "status IN ('pending', 'blocked') AND cluster_id = %s", cluster.pk)
+    rows = list(Evaluation.objects.filter(cluster=cluster, status__in=("pending", "blocked")))
     snapshot, now = snapshot_of(cluster), clock.now()
     reasons = {row.key: row.summary for row in rows if row.summary}
     entries = [_entry(row, snapshot, reasons.get(row.key, ""), now) for row in rows]

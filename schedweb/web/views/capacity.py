@@ -11,6 +11,7 @@ from schedweb.advice.selection import Selection
 from schedweb.advice.shapes import Shape
 from schedweb.advice.what_if.changes import AddNodes, LoseNodes
 from schedweb.control.models import Cluster
+from schedweb.control.selectors.what_ifs import what_if_suggestions
 from schedweb.control.services import capacity
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
@@ -18,15 +19,18 @@ from schedweb.explain.words import group_name
 from schedweb.web.loading_page import takes_a_while
 from schedweb.web.pages import Request, cluster_page
 from schedweb.web.questions import Context, answered
-from schedweb.web.what_if.composer import suggestions
-from schedweb.web.what_if.forms import AddNodesForm, LoseNodesForm
+from schedweb.web.what_if.forms import DerivedForm
 from schedweb.web.what_if.links import what_if_url
 
 LINKED_NODES = 100  # more would not fit in a URL
 
 
-class ShapeForm(AddNodesForm):
-    count = None  # type: ignore[assignment]
+class ShapeForm(DerivedForm):
+    question = Shape
+
+
+class SelectionForm(DerivedForm):
+    question = Selection
 
 
 class GroupForm(forms.Form):
@@ -77,7 +81,7 @@ def growth(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page()
 @takes_a_while("Nodes that could go", only_if_asked=True)
 def removable(request: Request, cluster: Cluster) -> HttpResponseBase:
-    form = LoseNodesForm(request.GET or None)
+    form = SelectionForm(request.GET or None)
 
     def answer() -> Context:
         among = Selection(**form.given()) if form.given() else None
@@ -95,4 +99,4 @@ def removable(request: Request, cluster: Cluster) -> HttpResponseBase:
 
 
 def _suggestions(cluster: Cluster) -> Context:
-    return {"suggestions": suggestions(snapshot_of(cluster))}
+    return {"suggestions": what_if_suggestions(cluster)}
