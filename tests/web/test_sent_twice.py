@@ -71,7 +71,7 @@ def test_a_second_post_makes_nothing_and_leads_to_the_same_place(
 
 def test_an_admin_action_acts_once_from_a_rows_page_and_from_the_list(client):
     row = models.Job.objects.get(job_id="nightly")
-    from_row = Tab(client, row_url(row), "Launch now, if periodic")
+    from_row = Tab(client, row_url(row), "Launch now")
     from_list = Tab(client, list_url(models.Job), "Go")
     for _ in "12":
         from_row.send()

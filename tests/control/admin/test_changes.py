@@ -70,7 +70,7 @@ def test_growing_a_node_places_waiting_work(desk, job, work):
 
 def test_a_removed_nodes_work_is_replaced(desk, job, work):
     url = row_url(Node.objects.get(name="node-02")).replace("/change/", "/delete/")
-    assert "are lost" in desk.client.get(url).text
+    assert "is lost at once" in desk.client.get(url).text
     assert Node.objects.count() == 3
     desk.client.post(url, {"post": "yes"})
     work()

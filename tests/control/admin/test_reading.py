@@ -83,7 +83,7 @@ def test_decisions_and_the_audit_trail_are_read_only(desk, world):
 def test_a_row_that_is_not_there_is_not_found(desk, id):
     assert desk.client.get(f"{list_url(models.Node)}{id}/change/").status_code == 404
     sent = {"action": "down", "_selected_action": id}
-    assert desk.client.post(list_url(models.Node), sent).status_code in (200, 400)
+    assert desk.client.post(list_url(models.Node), sent).status_code in (302, 400)
 
 
 def test_a_mirrors_rows_offer_no_change(desk, world):
