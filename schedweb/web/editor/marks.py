@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from schedweb.advice.checks.spots import Spots
+from schedweb.advice.checks.locating import SpanLocator
 from schedweb.control.selectors.placement_rules import PlacementRule
 from schedweb.hcl import Diagnostic, Span, did_you_mean
 from schedweb.web.editor.review import Review
@@ -47,7 +47,7 @@ def correction(text: str, problem: Diagnostic) -> str | None:
 
 def count_edits(review: Review) -> list[Mark | None]:
     """For each scaled group, the edit that keeps its present count, if that is written out."""
-    spots = Spots(review.draft.text)
+    spots = SpanLocator(review.draft.text)
     found = [spots.of_word(s.group.lines.get("count"), str(s.group.count)) for s in review.scaled]
     return [
         _place(span) | {"correction": str(scaled.running)} if span else None
