@@ -47,8 +47,8 @@ def correction(text: str, problem: Diagnostic) -> str | None:
 
 def count_edits(review: Review) -> list[Mark | None]:
     """For each scaled group, the edit that keeps its present count, if that is written out."""
-    spots = SpanLocator(review.draft.text)
-    found = [spots.of_word(s.group.lines.get("count"), str(s.group.count)) for s in review.scaled]
+    locator = SpanLocator(review.draft.text)
+    found = [locator.of_word(s.group.lines.get("count"), str(s.group.count)) for s in review.scaled]
     return [
         _place(span) | {"correction": str(scaled.running)} if span else None
         for scaled, span in zip(review.scaled, found, strict=True)
