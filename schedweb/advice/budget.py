@@ -29,7 +29,7 @@ def gather(findings: Iterable[T], last: int | None = None) -> tuple[list[T], boo
 
 
 def boundary(works: Callable[[int], bool], good: int, bad: int, guess: int | None = None) -> int:
-    """A number that works and whose neighbour on the side of `bad` does not.
+    """Bisect for the working number that is next to a failing one on the side of `bad`.
 
     Neither end is tried: the answer is `good` if nothing between them works. A right guess costs
     two tries, and a near one few more.

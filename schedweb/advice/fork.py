@@ -1,7 +1,7 @@
-"""A copy of a cluster to try things on, and running it to the end of what they set off.
+"""A copy of a cluster on which changes are made and all their consequences are evaluated.
 
-The clock of a fork stands still, so that nothing is put down to a question that would have
-happened anyway: no periodic job launches, and no reservation or gang times out.
+A fork's clock stands still, so that no periodic launch or timeout is reported as the effect of a
+change.
 """
 
 from collections.abc import Collection, Iterable
@@ -24,9 +24,11 @@ _MOMENT = 0.001  # ids are seeded by the time, so each fork starts a little afte
 
 
 class Fork(Simulation):
+    """A simulation that advice may alter freely. Past its deadline it raises OutOfTime."""
+
     def __init__(self, snapshot: Snapshot, now: float, deadline: float | None = None) -> None:
         super().__init__(snapshot, now + _MOMENT, deadline)
-        self.overdue: set[str] = set()  # the allocations that a drain's deadline found in place
+        self.overdue: set[str] = set()  # allocations still on a node at its drain's deadline
 
     @classmethod
     def at_rest(
@@ -36,7 +38,7 @@ class Fork(Simulation):
         deadline: float | None = None,
         pending: Iterable[JobKey] = (),
     ) -> "Fork":
-        """The cluster as a simulated one, once it has done what it would do unasked.
+        """The cluster as a simulated one, after the scheduler has done all that is due.
 
         `pending` names the work whose evaluations are still in the cluster's queue.
         """
@@ -44,7 +46,7 @@ class Fork(Simulation):
         change = Change.of(*(_trigger(snapshot, key) for key in pending))
         if snapshot.policy.mode != "simulated":
             change.policy = replace(snapshot.policy, mode="simulated")
-        if snapshot.policy.mode == "mirror":  # another scheduler left it so
+        if snapshot.policy.mode == "mirror":  # our scheduler has not yet tried this work
             change.put(*map(wake, snapshot.waiting.values()))
             change.put(*(_trigger(snapshot, key) for key in _short_of_their_count(snapshot)))
         fork.apply(change)
@@ -60,17 +62,17 @@ class Fork(Simulation):
         return super().apply(change)
 
     def keep(self, decision: Decision) -> None:
-        """Advice explains only shortfalls, and the columns of the rest would fill the memory."""
+        """Drop the per-node columns of a decision that fits: advice explains only shortfalls."""
         if decision.record.fits:
             for group in decision.record.groups:
                 group.checks = group.ranking = None
         super().keep(decision)
 
     def finish(self, *, promote: Collection[JobKey] = (), drains: Collection[str] = ()) -> None:
-        """Evaluate until nothing is due, as an operator who sees things through would.
+        """Evaluate until nothing is due, and complete rollouts and drains.
 
-        The canaries of the jobs in `promote` are promoted once they are healthy. Then the drains
-        of the nodes in `drains` reach their deadlines, earliest first.
+        The canaries of the jobs in `promote` are promoted once they are healthy. Then the drains of
+        the nodes in `drains` reach their deadlines, earliest first.
         """
         self.run()
         while change := self._promotion(promote) or self._next_deadline(drains):
@@ -108,7 +110,7 @@ def _trigger(snapshot: Snapshot, key: JobKey) -> Trigger:
 
 
 def _short_of_their_count(snapshot: Snapshot) -> Iterable[JobKey]:
-    """Batch work is left alone: its finished allocations may have been collected."""
+    """Batch jobs are left out, since their finished allocations may have been collected."""
     for key, job in snapshot.jobs.items():
         if job.is_batch or job.stopped:
             continue

@@ -48,7 +48,7 @@ class Shortage(OutputValue, frozen=True):
 
 
 def losing(baseline: Fork, nodes: Iterable[Node]) -> Fork:
-    """The cluster once those nodes have gone down together, and the scheduler has done its best."""
+    """The cluster after those nodes have gone down together and the scheduler has reacted."""
     fork = baseline.branch()
     fork.apply(loss(fork, nodes))
     fork.run()
@@ -56,7 +56,7 @@ def losing(baseline: Fork, nodes: Iterable[Node]) -> Fork:
 
 
 def losing_in_order(baseline: Fork, nodes: Iterable[Node]) -> Fork:
-    """Likewise, but the scheduler deals with each loss before the next."""
+    """Like `losing`, but the scheduler deals with each loss before the next."""
     fork = baseline.branch()
     for node in nodes:
         fork.apply(loss(fork, [node]))

@@ -33,6 +33,8 @@ class OtherOrder(OutputValue, frozen=True):
 
 
 class Orders(NamedTuple):
+    """The result of trying other orders of the same losses."""
+
     played: int
     complete: bool  # time did not run out
     other: OtherOrder | None

@@ -1,4 +1,4 @@
-"""What a plan's rollout does after its first step."""
+"""Evictions in the later steps of a planned rollout."""
 
 import time
 
@@ -12,7 +12,7 @@ from schedweb.engine.placement.decision_context import OutOfTime
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
 
-SECONDS = 1.0  # the editor plans as one types
+SECONDS = 1.0  # short, because the editor plans after every keystroke
 
 
 def later_victims(

@@ -60,7 +60,7 @@ class Selection(Value, frozen=True, kw_only=True):
 
 
 def target_of(attribute: str) -> str:
-    """As a constraint writes it: `rack`, `meta.rack` and `${meta.rack}` are all the last."""
+    """The attribute as a constraint writes it: `rack` and `meta.rack` give `${meta.rack}`."""
     name = attribute.strip().removeprefix("${").removesuffix("}")
     name = _SHORT_NAMES.get(name, name)
     is_full = name in NODE_TARGETS or name.startswith(("meta.", "attr."))
@@ -68,7 +68,7 @@ def target_of(attribute: str) -> str:
 
 
 def select_nodes(snapshot: Snapshot, selection: Selection) -> list[Node]:
-    """Raises Refused if that is no node, so that a slip never reads as a harmless change."""
+    """Raises Refused if no node matches, so that a typo never reads as a harmless change."""
     if not selection.nodes and not selection.conditions:
         raise Refused("Say which nodes: by name, rack, datacenter or attribute.")
     chosen = nodes_named(snapshot, selection.nodes) if selection.nodes else list(snapshot.nodes)
@@ -97,7 +97,7 @@ def nodes_named(snapshot: Snapshot, names: Iterable[str]) -> list[Node]:
 
 
 def domains(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
-    """The nodes by their value for an attribute, less those that lack it."""
+    """The nodes by their value for an attribute. Those that lack it are left out."""
     target, groups = target_of(attribute), defaultdict(list)
     for node in snapshot.nodes:
         if (value := node.lookup(target)) is not None:
@@ -127,7 +127,7 @@ def _short_name(target: str) -> str:
 
 
 def _attribute_names(snapshot: Snapshot) -> list[str]:
-    """Each as it can be typed. The scheduler's own come first, since only so many are compared."""
+    """Each as it can be typed. Built-in ones come first, since only so many are compared."""
     own = (name for name in (*_SHORT_NAMES, *NODE_TARGETS) if _is_set(snapshot, target_of(name)))
     meta = sorted({key for node in snapshot.nodes for key in node.meta})
     attributes = sorted({key for node in snapshot.nodes for key in node.attributes})

@@ -1,4 +1,4 @@
-"""Nodes that are not there yet: like one that is, or of a given size."""
+"""Describing nodes to add: as copies of an existing one, or by their size."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable

@@ -1,1 +1,1 @@
-"""The schedweb command."""
+"""The `schedweb` command. `main` lists the subcommands; `*_options` and `*_output` are shared."""

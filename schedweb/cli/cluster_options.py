@@ -66,7 +66,7 @@ def load_cluster(
 
 
 def at_rest(snapshot: "Snapshot") -> "Fork":
-    """A loaded cluster, which another scheduler left so, once it has done what it would unasked."""
+    """The baseline for a loaded cluster. It is treated as a mirror, so short jobs are evaluated."""
     from msgspec.structs import replace
 
     from schedweb.advice.fork import Fork

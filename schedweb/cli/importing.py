@@ -179,5 +179,5 @@ def _note(notes: Iterable[str]) -> None:
 
 
 def _plain(text: str) -> str:
-    """Names and values come from outside, and must not steer the terminal."""
+    """Replace control characters, since names and values come from outside."""
     return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)

@@ -24,7 +24,7 @@ def make_room(
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Plan moves that open holes for a job that waits. Changes nothing.
+    """Plan moves that make room for a job that waits. Changes nothing.
 
     Exits 0 if all of it would then be placed, 1 if not, and 2 for bad input.
     """

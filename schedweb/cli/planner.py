@@ -29,6 +29,8 @@ from schedweb.formats.job_changes import JobChanges, job_changes
 
 @dataclass(frozen=True)
 class Outcome:
+    """What `schedweb plan` reports for one job."""
+
     record: Record
     fates: Fates
     is_launch: bool  # of a periodic or parameterized job
@@ -59,6 +61,8 @@ class Outcome:
 
 
 class Planner:
+    """Plans jobs in turn, each on the cluster as the earlier ones left it."""
+
     def __init__(self, snapshot: Snapshot, now: float, fix_seconds: float = 0) -> None:
         self._simulation, self._fix_seconds = Simulation(snapshot, now), fix_seconds
 

@@ -25,7 +25,7 @@ RunningOption = Annotated[
 def asking(
     cluster: str, running: list[Path] | None, encoding: list[str] | None = None
 ) -> Iterator["Fork"]:
-    """The cluster at rest, with those jobs. A refusal is printed, and exits with BAD_INPUT."""
+    """The baseline fork, with those jobs. A refusal is printed, and exits with BAD_INPUT."""
     from schedweb.cli.what_if_changes import read_submission
 
     with bad_input_explained():

@@ -1,4 +1,4 @@
-"""`schedweb token` and `schedweb link`: ways in, for whoever has the server's command line."""
+"""`schedweb token` and `schedweb link`: make an API token or a sign-in link."""
 
 from enum import StrEnum
 from typing import Annotated

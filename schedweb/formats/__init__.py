@@ -1,1 +1,1 @@
-"""Outside forms, in and out."""
+"""External formats: Nomad's documents and client, inventories, export folders and job diffs."""

@@ -12,7 +12,7 @@ class Repeated(ValueError):
 
 
 def without_repeats(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
-    """The same value twice loses nothing, and is let through."""
+    """A dict of the pairs. Raises Repeated if a name has two different values."""
     values: dict[str, T] = {}
     for name, value in pairs:
         if values.setdefault(name, value) != value and values[name] is not value:

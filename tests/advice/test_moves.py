@@ -77,7 +77,7 @@ def with_big(simulation, count=1, **fields):
     return simulation
 
 
-def test_plans_on_random_clusters_open_the_holes_that_they_promise(monkeypatch):
+def test_plans_on_random_clusters_make_the_room_that_they_promise(monkeypatch):
     monkeypatch.setattr(search, "_EFFORT", 40)  # most of the time goes to searches that must fail
     kept = Counter()
     for seed in SEEDS:
@@ -102,7 +102,7 @@ def test_no_plan_beats_brute_force_or_is_wrongly_called_fewest():
 
 
 @pytest.mark.parametrize("mode", ["simulated", "reported"])
-def test_one_move_opens_the_hole(mode):
+def test_one_move_makes_the_room(mode):
     simulation = with_big(half_full(mode))
     plan = plan_of(simulation)
     assert (len(plan.moves), plan.places, plan.fewest) == (1, 1, True)
@@ -118,7 +118,7 @@ def test_what_may_not_move_stays(tie):
     assert (plan.moves, plan.proposal) == ([], None)
 
 
-def test_a_tenant_gets_its_room_by_a_third_move_but_not_where_machines_take_time():
+def test_an_allocation_gets_its_room_by_a_third_move_but_not_where_machines_take_time():
     for mode, expected in (("simulated", ["small", "picky"]), ("reported", [])):
         fast = {"meta": {"disk": "ssd"}}
         nodes = node("a", **fast), node("b", memory=5000, **fast), node("c", memory=3000)
@@ -151,7 +151,7 @@ def test_room_is_made_for_a_reservation():
     assert after.reservations["later"].phase == "available"
 
 
-def test_a_hole_that_work_further_up_the_queue_takes_is_not_promised():
+def test_room_that_work_further_up_the_queue_takes_is_not_promised():
     simulation = half_full()
     simulation.submit(job("first", group(memory=7000), priority=90))
     assert not plan_of(with_big(simulation)).moves

@@ -88,7 +88,7 @@ def _promising(snapshot: Snapshot) -> list[Node]:
 
 
 def _option(baseline: Fork, shape: Shape, model: Node) -> GrowthOption:
-    """A node for each allocation shows what such nodes can do. Then fewer must do the same."""
+    """Add a node for each waiting allocation, then bisect for the fewest that place as much."""
     before = backlog(baseline.snapshot)
     most = min(_placeable_anywhere(baseline.snapshot, before), MAX_ADDED)
     oversized = _grown(baseline, model, most)
@@ -124,7 +124,7 @@ def _option(baseline: Fork, shape: Shape, model: Node) -> GrowthOption:
 
 
 def _placeable_anywhere(snapshot: Snapshot, waiting: Counter[tuple[JobKey, str]]) -> int:
-    """A system job waits for the nodes that there are, and takes no new one for itself."""
+    """How much waits, but for system jobs, which wait for room on the existing nodes."""
     tied = {key for key, job in snapshot.jobs.items() if job.is_system}
     return sum(number for (key, _), number in waiting.items() if key not in tied)
 
@@ -137,7 +137,7 @@ def _grown(baseline: Fork, model: Node, number: int) -> Fork:
 
 
 def decided_again(fork: Fork) -> Fork:
-    """Waiting work has the numbers and reasons of its last attempt, which may be long ago."""
+    """Evaluate all waiting work again, since its counts and reasons may be out of date."""
     fork.apply(Change.of(*map(wake, fork.snapshot.waiting.values())))
     fork.run()
     return fork

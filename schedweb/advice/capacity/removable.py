@@ -85,7 +85,7 @@ def removable(baseline: Fork, among: Selection | None = None) -> Removable:
 
 
 def _verdicts(baseline: Fork, candidates: list[Node]) -> Iterator[_Verdict]:
-    """Each trial loses all the spare nodes at once, so whatever has been found holds together."""
+    """Each trial also loses the spare nodes found so far, so that they can all go together."""
     spare: list[Node] = []
     batch = max(sum(not _movers(baseline.snapshot, node) for node in candidates), 1)
     while candidates:

@@ -1,4 +1,4 @@
-"""A valid job checked against a cluster's machines, for what no amount of waiting would cure."""
+"""Warnings about a valid job that asks for something which no node has."""
 
 from itertools import chain, islice
 

@@ -31,7 +31,7 @@ def _written(nodes: NodeTable, test: Constraint | Affinity) -> Iterator[Finding]
     if test.operator == DISTINCT_HOSTS:
         return
     if absent := _absent(nodes, test.line, test.attribute, test.value):
-        # Asking that nobody has an attribute is a fair thing to do, unless it looks like a slip.
+        # `is_not_set` on an attribute that no node has is valid, unless it looks like a typo.
         yield from (each for each in absent if each.suggestion or test.operator != "is_not_set")
     elif test.operator == DISTINCT_PROPERTY or not test.attribute.startswith("${"):
         return  # the file's own warnings cover a side that is plain text

@@ -1,4 +1,4 @@
-"""What a check yields, before it is pinned to a stretch of the text."""
+"""What a check yields, before it is given a span of the text."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -11,7 +11,7 @@ _SHORT_WORD = 8
 
 
 class Offer(Diagnostic, frozen=True):
-    """Its suggestion is a way out, which the message explains, and no guess at what was meant."""
+    """A warning whose suggestion is an alternative that its message explains, not a spelling."""
 
     @property
     def text(self) -> str:

@@ -1,4 +1,4 @@
-"""From a line of a job, which is all that a Job remembers, to the very characters."""
+"""Finding the characters to underline, since a Job keeps only line numbers."""
 
 import re
 
@@ -9,7 +9,7 @@ _NOT_CODE = re.compile(r'("(?:\\.|[^"\\])*+")|(?:#|//).*|/\*.*?\*/')
 
 
 class SpanLocator:
-    """It reads lines and not a syntax tree, so it serves HCL and JSON alike."""
+    """Finds spans in a job's text. It reads lines, not a syntax tree, so it serves HCL and JSON."""
 
     def __init__(self, text: str) -> None:
         self._source = Source(text)

@@ -1,4 +1,4 @@
-"""Ways to make a job fit, and finding how little of one is enough."""
+"""Candidate fixes, and the search for the smallest values at which one works."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ from schedweb.engine.placement.rules import rule_of
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Ints, Mask
 
-_STEPS = 64  # in which several dials are turned together
+_STEPS = 64  # in which several adjustments are raised together
 
 CheckFilter = Callable[[Check], bool]
 
 
 @dataclass(frozen=True)
 class Adjustment:
-    """A number that can be turned from what is `asked`, which alters nothing, to its `limit`."""
+    """A number that can range from `asked`, which alters nothing, to `limit`."""
 
     asked: int
     limit: int
@@ -44,6 +44,8 @@ class Adjustment:
 
 @dataclass(frozen=True)
 class CandidateFix:
+    """Adjustments that together might make a job fit."""
+
     adjustments: Sequence[Adjustment]
     affects: CheckFilter  # whether it may change the verdicts of a check
 
@@ -52,14 +54,14 @@ class CandidateFix:
         return cls([Adjustment.switch(alteration) for alteration in alterations], affects)
 
     def could_help(self, trial: Trial) -> bool:
-        """Whether it leaves every short group a node with nothing else against it."""
+        """Whether every short group has a node that fails only checks which this affects."""
         return all(
             (obstacles(trial, checks, self.affects) == 0).any() for _, checks in trial.short()
         )
 
 
 def obstacles(trial: Trial, checks: list[Check], affects: CheckFilter) -> Ints:
-    """How many checks each node still fails, but for those lifted and those that eviction cures."""
+    """How many checks each node fails, but for those affected and those that eviction cures."""
     left = np.zeros(len(checks[0].failed), np.int64)
     for check in checks:
         if not affects(check) and not (trial.may_evict and rule_of(check).stage == "shortage"):
@@ -83,7 +85,7 @@ def set_at(adjustments: Sequence[Adjustment], values: Sequence[int]) -> list[Alt
 
 
 def smallest_fix(runner: TrialRunner, adjustments: Sequence[Adjustment]) -> Trial | None:
-    """A setting that fits, and would not with any one dial a step nearer to what was asked."""
+    """A trial that fits, and would not with any one value a step nearer to what was asked."""
 
     def works(values: Sequence[int]) -> bool:
         trial = runner.attempt(set_at(adjustments, values))
@@ -96,7 +98,7 @@ def smallest_fix(runner: TrialRunner, adjustments: Sequence[Adjustment]) -> Tria
         if not works(values):
             return None
     if not near and sum(not _is_switch(adjustment) for adjustment in adjustments) > 1:
-        # Together first, lest one dial go all the way so that another need not move.
+        # Bisect all together first, or one would stay at its limit to spare another.
         shares = boundary(lambda n: works([d.at_fraction(n) for d in adjustments]), _STEPS, 0)
         values, near = [adjustment.at_fraction(shares) for adjustment in adjustments], True
 
@@ -121,7 +123,7 @@ def _least_value(
     *,
     near: bool,
 ) -> int:
-    """One dial's value, as far back toward what was asked as the others allow."""
+    """One adjustment's value, as near to what was asked as the other values allow."""
 
     def works_with(value: int) -> bool:
         return works([*values[:at], value, *values[at + 1 :]])

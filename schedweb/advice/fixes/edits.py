@@ -55,6 +55,8 @@ def _where(parts: tuple[Part, ...], name: str, change: Callable[[Part], Part]) -
 
 @dataclass(frozen=True, kw_only=True)
 class Alteration:
+    """One part of a fix."""
+
     kind: Kind
     words: str  # "memory = 3584"
     cost: str  # a sentence
@@ -67,7 +69,7 @@ class Alteration:
 
 @dataclass(frozen=True, kw_only=True)
 class Edit(Alteration):
-    """It is made in the job's text if there is one, and otherwise in the job itself."""
+    """A change to the job. It is made in the text if there is one, and otherwise in the value."""
 
     place: Place
     line: int | None
@@ -82,4 +84,6 @@ class Edit(Alteration):
 
 @dataclass(frozen=True, kw_only=True)
 class ClusterChange(Alteration):
+    """A what-if's change, as part of a fix."""
+
     step: Step

@@ -1,4 +1,4 @@
-"""Finding the fixes: each remedy alone, and pairs of them if none is enough."""
+"""Finding the fixes: each generator's candidates, and pairs of them if none is enough."""
 
 from collections.abc import Iterator, Sequence
 from itertools import permutations
@@ -66,7 +66,7 @@ def find_fixes(
     distinct = [t for at, t in enumerate(trials) if not any(map(t.is_same_fix, trials[:at]))]
     ranked = sorted(distinct, key=lambda trial: trial.harm)
     for trial in ranked:
-        trial.fork.deadline = None  # what was found in time is told, however late it is now
+        trial.fork.deadline = None  # wording evaluates too, and must not time out
     fixes = [worded(baseline.snapshot, subject, trial, with_source=with_source) for trial in ranked]
     return Fixes(fixes, complete=complete, note=sentences(note, "" if complete else _MAY_BE_MORE))
 
@@ -77,7 +77,7 @@ def _singly(runner: TrialRunner) -> Iterator[Trial]:
 
 
 def _in_pairs(runner: TrialRunner) -> Iterator[Trial]:
-    """Take one remedy as far as it goes, and look for what then stands in the way."""
+    """Take one generator's candidate to its limit, and fix what still fails with another."""
     furthest = {
         r: candidates[-1].adjustments for r in GENERATORS if (candidates := _candidates(runner, r))
     }
@@ -100,7 +100,7 @@ def _apply(
     beside: Sequence[Adjustment],
     most: int,
 ) -> Iterator[Trial]:
-    """Once a lever works, the later ones are only of interest if they are no larger."""
+    """The trials that work. After the first, only candidates that are no larger are tried."""
     worked: list[CandidateFix] = []
     for candidate in _candidates(runner, generator, stuck):
         if len(worked) == most or (

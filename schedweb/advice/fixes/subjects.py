@@ -27,12 +27,14 @@ from schedweb.jobspec import JobRefused, read_job, with_lines
 
 
 class Subject(ABC):
+    """The work to be fixed, which knows how it is edited and submitted."""
+
     job: Job
     source: Source | None = None  # only if it describes the job, so that edits can be made in it
 
     @abstractmethod
     def start(self, fork: Fork, job: Job) -> None:
-        """Ask the fork for this version of it, as its owner would."""
+        """Submit this version of it to the fork."""
 
     def edited(self, edits: Sequence[Edit]) -> Job:
         job = self.job
@@ -49,6 +51,8 @@ class Subject(ABC):
 
 
 class JobSubject(Subject):
+    """A job. Edits are made in its text, if that still describes it."""
+
     def __init__(self, job: Job, folder: Path | None = None) -> None:
         self.job, self._folder = with_lines(job), folder
         self._text = lru_cache(maxsize=16)(self._parsed)
@@ -137,5 +141,5 @@ class ReservationSubject(Subject):
 
 
 def _removals_last(edits: Sequence[Edit]) -> list[Edit]:
-    """And from the back, so that every position still means what it did."""
+    """Removals go last, and from the back, so that no edit shifts another's position."""
     return sorted(edits, key=lambda edit: (edit.removes is not None, -(edit.removes or 0)))

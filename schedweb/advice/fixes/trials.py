@@ -19,6 +19,8 @@ from schedweb.jobspec import JobRefused
 
 @dataclass(frozen=True)
 class Trial:
+    """The outcome of some alterations on a fork."""
+
     alterations: Sequence[Alteration]
     asked: Job  # before any edit. Further edits are made to this one
     job: Job
@@ -76,7 +78,7 @@ class TrialRunner:
     def __init__(self, baseline: Fork, subject: Subject, *, is_stored: bool) -> None:
         """Raises Refused if the cluster would not take the job as it is.
 
-        Nobody submits a stored subject again after a change to the cluster: it has to be woken.
+        A stored subject is not submitted again, so a change to the cluster must wake it.
         """
         self._baseline, self.subject, self._is_stored = baseline, subject, is_stored
         self.untouched = self._run([])
@@ -123,7 +125,10 @@ class TrialRunner:
         return Trial(alterations, self.subject.job, job, fork, record, works)
 
     def _is_a_gain(self, record: Record) -> bool:
-        """A system job also fits once its nodes no longer suit it, and a halted rollout fits."""
+        """Whether it places work. `fits` is true also if no node suits a system job any more.
+
+        It is true as well of a rollout that has halted.
+        """
         placed = {group.name: group.placed for group in record.groups}
         wanted = self.untouched.record.groups if self.subject.job.is_system else ()
         return any(placed.values()) and all(placed.get(g.name, 0) >= g.wanted for g in wanted)

@@ -1,4 +1,4 @@
-"""A trial that fits, told as a fix."""
+"""Describing a trial that fits as a `Fix`."""
 
 from collections import Counter
 from collections.abc import Iterator

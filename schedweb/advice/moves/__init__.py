@@ -1,1 +1,1 @@
-"""Moving allocations: to open a hole for work that waits, or to restore a spread."""
+"""Plans that move allocations: to make room for work that waits, or to restore a spread."""

@@ -1,4 +1,4 @@
-"""What moves cannot do: place work that lacks more than contiguous room, or beat a count."""
+"""Why no moves can help a job, and how few could."""
 
 from collections.abc import Callable, Iterator
 
@@ -36,9 +36,9 @@ def obstacle(snapshot: Snapshot, key: JobKey) -> str:
 
 
 def moves_needed(snapshot: Snapshot, key: JobKey, may_move: Callable[[Allocation], bool]) -> int:
-    """No list of fewer moves places all that a job lacks, if nobody is evicted.
+    """A lower bound on the moves that place all that a job lacks, if nobody is evicted.
 
-    It supposes that whatever leaves a node finds a home, and that the largest leave first.
+    It assumes that whatever leaves a node fits elsewhere, and that the largest leave first.
     """
     may_gain_room = nodes_that_may_gain_room(snapshot)
     bounded = (

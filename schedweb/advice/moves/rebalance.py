@@ -46,7 +46,7 @@ class SpreadPlan(OutputValue, frozen=True):
 
 
 def rebalance(actual: Snapshot, baseline: Fork, key: JobKey, attribute: str = "") -> SpreadPlan:
-    """`baseline` is `actual` at rest. With an attribute, the aim is an even spread over that."""
+    """With an attribute, the aim is an even spread over that, and not the job's own."""
     job_named(actual, key)
     simulator, before = MoveSimulator(actual, baseline), baseline.snapshot
     job = before.job(key)
@@ -122,7 +122,7 @@ def _left_without(after: Snapshot, step: Step, job: Job, group: Group, attribute
 def _best_step(
     simulator: MoveSimulator, snapshot: Snapshot, job: Job, group: Group, attribute: str
 ) -> Step | None:
-    """From where there are most too many, to where it helps most; then as the scheduler prefers."""
+    """The move out of the most overfull share that helps most. Ties go by the scheduler's rank."""
     targets, row_of = balances(snapshot, job, group, attribute), snapshot.nodes.row
     if not any(balance.misplaced for balance in targets):
         return None

@@ -1,4 +1,4 @@
-"""Making room: moves that open holes for work that waits."""
+"""Plans of moves that make room for work that waits."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -39,7 +39,7 @@ class RoomPlan(OutputValue, frozen=True):
 
 
 def make_room(actual: Snapshot, baseline: Fork, key: JobKey) -> RoomPlan:
-    """`baseline` is `actual` at rest."""
+    """`baseline` is the fork of `actual` that `Fork.at_rest` gives."""
     if not key.is_reservation:
         actual.job(key)
     elif key.id not in actual.reservations:
@@ -95,7 +95,7 @@ def _plan(simulator: MoveSimulator, key: JobKey, steps: Steps, outcome: Fork) ->
 
 
 def _better_plans(simulator: MoveSimulator, key: JobKey) -> Iterator[tuple[Steps, Fork]]:
-    """Each places more than the last, or as much with fewer moves. With it comes its outcome."""
+    """Plans with their outcomes. Each places more than the last, or as much with fewer moves."""
     best: Steps = ()
     left = lacking(simulator.baseline.snapshot, key).total()
     for steps in _growing_plans(simulator, key):
@@ -117,7 +117,7 @@ def _growing_plans(simulator: MoveSimulator, key: JobKey) -> Iterator[Steps]:
 
 
 def _next_moves(simulator: MoveSimulator, key: JobKey, steps: Steps) -> Steps:
-    """A hole that work further up the queue takes counts too, if there is no other."""
+    """Moves that place more of the job; failing that, moves that place work ahead of it."""
     state = _without_gang_rule(simulator.after(steps), key)
     short, queued = lacking(state, key), backlog(state).total()
     taken_by_others: list[Steps] = []
@@ -140,7 +140,7 @@ def _next_moves(simulator: MoveSimulator, key: JobKey, steps: Steps) -> Steps:
 
 
 def _without_gang_rule(fork: Fork, key: JobKey) -> Snapshot:
-    """As if a gang took what fits, so that each hole shows as progress."""
+    """The cluster as if a gang could start in part, so that each placement shows as progress."""
     job = fork.snapshot.jobs.get(key)
     if job and gangs.is_gathering(job):
         change = gangs.released(fork.snapshot, key, "used")

@@ -24,23 +24,25 @@ from schedweb.engine.state.snapshot import Snapshot
 
 MOST_MOVERS = 12
 LONGEST_CHAIN = 5
-_DESTINATIONS = 3  # tried for each leaver
-_EFFORT = 600  # looks at the cluster; counted, not timed, so that the answer is always the same
+_DESTINATIONS = 3  # tried for each allocation that moves
+_EFFORT = 600  # steps of search; counted, not timed, so that the answer is always the same
 
 
 class _EffortSpent(Exception):
-    pass
+    """The search has used up `_EFFORT`."""
 
 
 class _PartialPlan(NamedTuple):
     snapshot: Snapshot
     steps: tuple[Step, ...] = ()
-    moving: frozenset[str] = frozenset()  # the allocations that have moved, or are to
+    moving: frozenset[str] = frozenset()  # the allocations that have moved, or will
 
 
 class MoveSearch:
-    """First by sending tenants to room that is free. Then, if it could be shorter, by chains, in
-    which a tenant gets its room because a third allocation moves too.
+    """Finds a short list of moves that makes room for one allocation.
+
+    It first moves allocations to room that is free already. Then, if that could be shorter, it
+    tries chains, in which a moved allocation gets its room because another one moves too.
     """
 
     def __init__(
@@ -95,7 +97,7 @@ class MoveSearch:
     def _relocate(
         self, plan: _PartialPlan, movers: tuple[Allocation, ...], spare: int
     ) -> Iterator[_PartialPlan]:
-        """Every way found to move them all, with up to `spare` other moves to make them room."""
+        """Every plan found that moves them all, with up to `spare` other moves to make room."""
         if not movers:
             yield plan
             return

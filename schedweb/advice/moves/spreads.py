@@ -31,7 +31,7 @@ class Balance:
 
     @property
     def misplaced(self) -> int:
-        """How many must move, at the least, for every share to be within one of its due."""
+        """The fewest moves after which every share is within one of its desired count."""
         due = self.desired.round(6)
         over, under = self.counts - np.ceil(due), np.floor(due) - self.counts
         return int(max(over.clip(0).sum(), under.clip(0).sum()))
@@ -44,12 +44,12 @@ class Balance:
         return replace(self, counts=counts)
 
     def imbalance(self, change: int = 0) -> Floats:
-        """By share, had each that many more. An even spread minds one large gap the most."""
+        """By share, its weighted gap with `change` more. Squared for an even spread."""
         gap = np.abs(self.counts + change - self.desired)
         return self.spread.weight * (gap if self.spread.targets else gap**2)
 
     def gain(self, row: int) -> Floats:
-        """By node, how much the unrest would fall if an allocation went there from that row."""
+        """By node, how much the imbalance would fall if an allocation moved there from `row`."""
         gain: Floats = self._gain_by_share(row)[self.share_of]
         return gain
 
@@ -95,7 +95,7 @@ def misplaced(snapshot: Snapshot, job: Job, attribute: str = "") -> int:
 
 
 def misplaced_in(snapshot: Snapshot, job: Job, group: Group, attribute: str = "") -> int:
-    """One move can serve several spreads of a group, so it counts by its worst."""
+    """One move can serve several spreads of a group, so only the worst spread counts."""
     return max(balance.misplaced for balance in balances(snapshot, job, group, attribute))
 
 

@@ -1,4 +1,4 @@
-"""What may move, where to, and how a cluster stands after a list of moves."""
+"""Which allocations may move, and the cluster after a list of moves."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -23,6 +23,8 @@ _PROTECTED = {
 
 
 class Step(NamedTuple):
+    """One move: an allocation and its destination."""
+
     allocation: Allocation
     node_id: str
 
@@ -74,7 +76,7 @@ def pinned(snapshot: Snapshot, allocation: Allocation) -> str:
 
 
 class MoveSimulator:
-    """Where plans are tried: a cluster at rest, of which only what really exists may move."""
+    """Tries plans on the baseline. Only allocations that the actual cluster has may move."""
 
     def __init__(self, actual: Snapshot, baseline: Fork) -> None:
         self.actual, self.baseline, self.start = actual, baseline, baseline.snapshot
@@ -89,7 +91,7 @@ class MoveSimulator:
         return real is not None and not pinned(self.actual, real) and allocation.live
 
     def after(self, steps: tuple[Step, ...]) -> Fork:
-        """Branch it before changing it: a search asks for the same outcome several times over."""
+        """The fork after those moves. It is cached, so branch it before changing it."""
         if self._latest is None or self._latest[0] != steps:
             fork = Fork(self.start, self.baseline.now, self.baseline.deadline)
             self._latest = steps, apply_moves(fork, steps)
@@ -97,7 +99,7 @@ class MoveSimulator:
 
 
 def apply_moves(fork: Fork, steps: Iterable[Step]) -> Fork:
-    """Make all the moves, let the machines do their part, and only then let the scheduler act."""
+    """Make all the moves and let the new allocations start, and only then run the scheduler."""
     for step in steps:
         fork.apply(step.change(fork.snapshot, fork.now))
     if fork.snapshot.policy.mode != "simulated":

@@ -1,1 +1,1 @@
-"""Which losses of nodes a cluster would not get over."""
+"""Which losses of nodes would leave work without a place."""

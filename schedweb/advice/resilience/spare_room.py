@@ -1,8 +1,8 @@
-"""Telling, without playing it, that a loss would leave nothing short.
+"""Telling, without simulating it, that a loss would leave nothing short.
 
 A placement uses up room on one node only. So if each displaced group has at least as many other
 nodes with room as there are displaced allocations in all, no order of placing can strand one.
-That holds while replacing them is all that the scheduler would do; any other loss is played.
+That holds while replacing them is all that the scheduler would do; any other loss is simulated.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,8 @@ from schedweb.engine.operations.queries import nodes_with_room
 
 
 class SpareRoomCheck:
+    """Proves, where it can, that a loss is harmless, so that a sweep need not simulate it."""
+
     def __init__(self, baseline: Fork) -> None:
         self._baseline, self._snapshot = baseline, baseline.snapshot
         self._is_idle, self._destinations = (
@@ -45,7 +47,7 @@ class SpareRoomCheck:
         return not decision.change.allocations and (job.is_system or decision.record.fits)
 
     def _count_destinations(self, key: JobKey, name: str) -> int:
-        """None count if a verdict depends on other nodes, or on the allocation's index."""
+        """Nodes with room. 0 if a verdict depends on other nodes, or on the allocation's index."""
         job = self._snapshot.job(key)
         group = job.group(name)
         if group is None or any(volume.per_alloc for volume in group.volumes):

@@ -103,7 +103,7 @@ def begin(snapshot: Snapshot, attribute: str) -> Resilience:
 
 
 def sweep(baseline: Fork, findings: Resilience, *, play_all: bool = False) -> Iterator[Resilience]:
-    """Go on from those findings, and give them again: first as they are, then after each loss."""
+    """Continue from those findings. Yield them first as they are, then after each loss."""
     found = _live_domains(baseline.snapshot, findings.attribute)
     remaining = sorted(domain for domain in found if domain > findings.last)
     yield (findings := _summarised(replace(findings, total=findings.tried + len(remaining))))

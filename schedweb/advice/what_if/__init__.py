@@ -1,1 +1,1 @@
-"""Changes made to a fork, and what came of them."""
+"""What-ifs: the kinds of change, making them on a fork, and reporting their effects."""

@@ -16,14 +16,14 @@ from schedweb.engine.state.snapshot import Snapshot
 
 @dataclass(slots=True)
 class GroupEffects:
-    """Allocations that have ended are as they last stood."""
+    """What happened to one group's allocations. Those that ended have their last values."""
 
     job: JobKey
     group: str
     replaced: list[tuple[Allocation, Allocation]] = field(default_factory=list)
     placed: list[Allocation] = field(default_factory=list)
     stopped: list[Allocation] = field(default_factory=list)  # and no longer wanted
-    displaced: list[Allocation] = field(default_factory=list)  # wanted still, but nowhere
+    displaced: list[Allocation] = field(default_factory=list)  # still wanted, but unplaced
     unplaced: list[int] = field(default_factory=list)  # indexes, newly wanted and never placed
     uncovered: list[str] = field(default_factory=list)  # node ids, likewise for a system job
 
@@ -74,7 +74,7 @@ def counted_allocations(snapshot: Snapshot, job: Job, group: str) -> list[Alloca
 
 
 def _pair(effects: GroupEffects, gone: list[Allocation], new: list[Allocation]) -> None:
-    """A successor has its predecessor's index, or in a system job its node."""
+    """Match each ended allocation with its successor: by index, or in a system job by node."""
 
     def slot(allocation: Allocation) -> object:
         is_system = allocation.job_type in ("system", "sysbatch")
@@ -128,7 +128,7 @@ def _find_uncovered(
 
 
 def _uncovered_nodes(snapshot: Snapshot, key: JobKey, name: str) -> set[str]:
-    """The nodes that suit a waiting system group and do not have it."""
+    """The nodes that suit a waiting system group and have no allocation of it."""
     waiting, job = snapshot.waiting.get(key), snapshot.jobs.get(key)
     group = job.group(name) if job else None
     if not (waiting and job and group) or all(each.name != name for each in waiting.groups):

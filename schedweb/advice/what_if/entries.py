@@ -1,4 +1,4 @@
-"""A what-if's lists: an entry for each allocation, with what befell it in words."""
+"""A what-if's lists: an entry for each affected allocation, with a sentence about it."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -17,7 +17,7 @@ from schedweb.explain.summary import group_summary
 from schedweb.explain.why_not import why_not
 from schedweb.explain.words import OutputValue, allocation_name, sentences
 
-# What befell it: "new" is one that the changes ask for, and "stalled" one that cannot be replaced.
+# "new" is an allocation that the changes ask for, and "stalled" one that cannot be replaced.
 Cause = Literal["drained", "lost", "evicted", "resized", "updated", "stopped", "new", "stalled"]
 
 
@@ -39,7 +39,7 @@ class Affected(OutputValue, frozen=True):
 
 
 class EffectDescriber:
-    """Puts one fork's effects into words."""
+    """Builds the `Affected` entries for the allocations that differ in one fork."""
 
     def __init__(self, before: Snapshot, fork: Fork) -> None:
         self._before, self._fork, self._after = before, fork, fork.snapshot
@@ -82,7 +82,7 @@ class EffectDescriber:
         return self._about(stuck, "stalled", text, stuck.node_id)
 
     def record_of(self, key: JobKey) -> Record:
-        """On the cluster as it ends up, which may have changed since the job was last tried."""
+        """A fresh record, since the cluster may have changed after the job's last evaluation."""
         if key not in self._records:
             after, now = self._after, self._fork.now
             record = evaluate(after, key, now, deadline=self._fork.deadline).record

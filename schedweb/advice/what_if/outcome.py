@@ -102,7 +102,7 @@ def what_if(baseline: Fork, steps: Sequence[Step | UpdateNodes]) -> WhatIfOutcom
 def _lost_together(
     before: Snapshot, after: Snapshot, steps: Sequence[Step | UpdateNodes]
 ) -> Iterator[tuple[int, list[Node]]]:
-    """By its number, each change that loses several nodes that were up."""
+    """Each change that loses several nodes that were up: its number, and those nodes."""
     down = {node.id for node in before.nodes if node.status == "down"}
     for number, step in enumerate(steps, 1):
         if isinstance(step, LoseNodes):
@@ -134,7 +134,7 @@ def _stranded(describer: EffectDescriber, effects: GroupEffects) -> Iterator[Aff
 
 
 def _left_on_draining_nodes(before: Snapshot, after: Snapshot) -> Iterator[Allocation]:
-    """What keeps a drain with no deadline from ending."""
+    """The allocations that keep a drain with no deadline from ending."""
     for node in after.nodes.draining:
         if node != before.nodes.get(node.id):
             yield from (a for a in after.occupancy(node.id).allocations if a.job_type != "system")
@@ -147,7 +147,7 @@ def _outdated(after: Snapshot, submitted: Collection[JobKey]) -> Iterator[Alloca
 
 
 def _suits_no_node(fork: Fork, key: JobKey) -> bool:
-    """A system job that no node suits has nothing to strand, but is no success."""
+    """A system job that no node suits strands nothing, but must not be reported as safe."""
     record = fork.last_record(key)
     return record is not None and not record.fits and key not in fork.snapshot.waiting
 

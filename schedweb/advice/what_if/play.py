@@ -19,8 +19,8 @@ def play(
 ) -> Fork:
     """Make each change once the scheduler has dealt with the one before. Deadlines come last.
 
-    `orders` has, by the number of a loss, its nodes to lose one after another and not at once.
-    Raises Refused, saying which change it is about.
+    `orders` maps the number of a loss to its nodes, which are then lost one after another. Raises
+    Refused, saying which change it is about.
     """
     if len(steps) > MAX_CHANGES:
         raise Refused(f"A what-if has at most {MAX_CHANGES} changes.")

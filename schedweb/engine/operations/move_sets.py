@@ -17,23 +17,29 @@ from schedweb.engine.state.occupancy import CPU, MEMORY
 
 _NODES = 100  # the nearest to fitting, of those that could be cleared at all
 _PER_NODE = 6
-_BRANCHES = 300  # looked at on one node, for one number of leavers
+_BRANCHES = 300  # looked at on one node, for one size of set
 
 Candidate = tuple[Allocation, list[int]]  # with what it frees of each need
 
 
 class MoveSet(NamedTuple):
+    """Allocations whose leaving makes room on one node."""
+
     row: int
     movers: tuple[Allocation, ...]
 
 
 class _NodeShortfall(NamedTuple):
+    """What one node lacks of each need, and the allocations that could free some of it."""
+
     row: int
     short: list[int]
     candidates: list[Candidate]  # those that free the most first
 
 
 class MoveSetFinder:
+    """Finds the sets of allocations to move, on the nodes that are nearest to fitting."""
+
     def __init__(
         self,
         context: PlacementContext,
@@ -41,7 +47,7 @@ class MoveSetFinder:
         may_move: Callable[[Allocation], bool],
         wanted: int = 1,
     ) -> None:
-        """`wanted` is how many allocations seek a node: clearings that admit more are better."""
+        """`wanted` allocations need a node, so sets that admit more of them are better."""
         self._context, self._wanted = context, wanted
         by_node = (
             list(self._shortfalls_on(row, may_move)) for row in _nearest_first(context, among)
@@ -53,7 +59,7 @@ class MoveSetFinder:
         ]
 
     def of(self, number: int) -> list[MoveSet]:
-        """Those with that many leavers, the best first."""
+        """The sets of that many allocations, the best first."""
         found: list[MoveSet] = []
         for shortfall in self._shortfalls:
             here = (MoveSet(shortfall.row, movers) for movers in _subsets(shortfall, number))
@@ -110,7 +116,7 @@ def _can_cover(candidates: Sequence[Candidate], short: list[int], number: int) -
 
 
 def _subsets(shortfall: _NodeShortfall, number: int) -> Iterator[tuple[Allocation, ...]]:
-    """Depth first. Of a group's like allocations, which ones go makes no difference."""
+    """Search depth first. Equal allocations of a group are interchangeable, so try only one."""
     candidates = shortfall.candidates
     kinds = [(allocation.job, allocation.group, frees) for allocation, frees in candidates]
     stack: list[tuple[int, tuple[Allocation, ...], list[int]]] = [(0, (), shortfall.short)]

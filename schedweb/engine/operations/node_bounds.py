@@ -1,4 +1,4 @@
-"""A number of added nodes that no packing can beat."""
+"""A lower bound on the nodes to add for the waiting work."""
 
 from collections import Counter, defaultdict
 from math import ceil
@@ -16,9 +16,9 @@ from schedweb.engine.state.snapshot import Snapshot
 
 
 def nodes_needed(before: Snapshot, oversized: Snapshot, model: Node) -> int:
-    """`oversized` is `before` with more than enough nodes like `model`, and at rest again.
+    """`oversized` is `before` with more than enough nodes like `model`, after scheduling.
 
-    What waits fits no old node, so unless one could come free it must all go to new ones.
+    What waits fits no old node, so unless room could be freed on one it must all go to new ones.
     """
     added = [node.id for node in oversized.nodes if not before.nodes.get(node.id)]
     may_gain_room, room, bound = nodes_that_may_gain_room(before), _room_on(model), 1
@@ -37,7 +37,7 @@ def nodes_needed(before: Snapshot, oversized: Snapshot, model: Node) -> int:
 def _resources_by_group(
     snapshot: Snapshot, node_ids: list[str]
 ) -> dict[tuple[JobKey, str], list[Resources]]:
-    """By group, less the owners who sit in held room."""
+    """What each group has on those nodes. An allocation inside a hold counts as the hold."""
     found = defaultdict(list)
     for allocations, holds in map(snapshot.occupancy, node_ids):
         for allocation in allocations:
@@ -49,7 +49,7 @@ def _resources_by_group(
 
 
 def _room_on(node: Node) -> Counter[str]:
-    """Keyed like `amounts`, less what cannot be added up."""
+    """Keyed like `amounts`, without the resources that cannot be added up."""
     return Counter(
         cpu=node.cpu - node.reserved_cpu,
         memory=node.memory - node.reserved_memory,

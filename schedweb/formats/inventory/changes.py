@@ -40,6 +40,8 @@ class NodeChange(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Preview:
+    """The nodes that an import would add, change or leave as they are."""
+
     added: tuple[Node, ...]
     changed: tuple[NodeChange, ...]  # those that lose something come first
     unchanged: int
@@ -104,7 +106,9 @@ def differences(known: Node, node: Node) -> tuple[Difference, ...]:
     """Removals come first."""
     before, after = _facts(known), _facts(node)
     pairs = (Difference(name, before.get(name, ""), after.get(name, "")) for name in after | before)
-    found = [pair for pair in pairs if pair.before != pair.after] or list(_finer(known, node))
+    found = [pair for pair in pairs if pair.before != pair.after] or list(
+        _subtle_differences(known, node)
+    )
     return tuple(sorted(found, key=lambda difference: bool(difference.after)))
 
 
@@ -165,7 +169,7 @@ def _notes(
         yield f"Added beside a node with the same name and another id: {names}."
 
 
-def _finer(known: Node, node: Node) -> Iterator[Difference]:
+def _subtle_differences(known: Node, node: Node) -> Iterator[Difference]:
     """For nodes whose facts read the same, such as two with other device ids."""
     for name in node.__struct_fields__:
         before, after = (msgspec.json.encode(getattr(one, name)).decode() for one in (known, node))

@@ -71,7 +71,7 @@ class Inventory:
 
 @dataclass(slots=True)
 class Machine:
-    """None leaves a field to its default. An attribute of None removes the default one."""
+    """A node as a file gives it. None means the default; a None attribute removes the default."""
 
     name: str
     cpu: int
@@ -149,7 +149,7 @@ def _defaults_taken(described: Sequence[Stated]) -> Iterator[str]:
 
 
 def near_twins(nodes: Sequence[Node]) -> Iterator[str]:
-    """Jobs match these names exactly, so "East" beside "east" is likely a slip."""
+    """Jobs match these names exactly, so "East" beside "east" is likely a typo."""
     for what, usual in (("datacenter", "dc1"), ("pool", "default"), ("node_class", "")):
         spellings = defaultdict(list)
         for name in sorted({usual, *(getattr(one, what) for one in nodes)}):

@@ -1,4 +1,4 @@
-"""A block of an HCL inventory, which answers for each node that it describes."""
+"""Reading the values of one block in an HCL inventory, for each node that it describes."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -50,7 +50,7 @@ class _Setting:
 
 
 class Section:
-    """Problems go to `diagnostics`, and the value that had one reads as absent."""
+    """A block's values. A bad one is reported in `diagnostics`, and then reads as absent."""
 
     def __init__(self, span: Span, diagnostics: list[Diagnostic]) -> None:
         self.span, self.diagnostics = span, diagnostics
@@ -59,7 +59,7 @@ class Section:
         self._blocks: dict[tuple[str, str], Section] = {}
 
     def add(self, block: Block, scope: Scope, schema: Schema) -> None:
-        """Take in what the block says, over whatever was said before."""
+        """Add the block's values, which override earlier ones."""
         for name, attribute in block.body.attributes.items():
             if name in schema.maps:
                 self._maps.append((name, _Setting(attribute, scope), ""))
@@ -104,7 +104,7 @@ class Section:
         return self.whole(name, index, lambda value: _read_present(_cycled(value, index), read))
 
     def whole(self, name: str, index: int, read: Callable[[Value], T]) -> T | None:
-        """A null is as if it were not written, so the defaults block shows through it."""
+        """The value, without cycling. A null counts as unset, so the defaults block applies."""
         values = (self._read(setting, index, read) for setting in self._settings.get(name, ()))
         return next((value for value in values if value is not None), None)
 
@@ -135,7 +135,7 @@ class Section:
 
 
 def text(value: Value) -> str:
-    """In a job an unknown name is left for run time. Here it can only be a slip."""
+    """Refuse an unknown name, which a job would leave for run time: here it is a typo."""
     written = to_string(value)
     if "${" in written:
         raise InvalidValue(f"{quote(written)} names nothing that is defined. Text needs quotes")

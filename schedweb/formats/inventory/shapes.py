@@ -103,7 +103,7 @@ class _Expansion:
             except ValueError as error:
                 self.diagnostics.append(Diagnostic(str(error), section.span))
             if len(self.diagnostics) > known:
-                return  # the others of this shape would say the same
+                return  # the other nodes of this shape have the same problems
 
     def _add(self, name: str, section: Section, index: int) -> None:
         known = len(self.diagnostics)
@@ -204,7 +204,7 @@ def _addresses(stated: Stated, section: Section, index: int) -> tuple[Address, .
         ip, ports = network.one("ip", index, text), network.whole("reserved_ports", index, _ranges)
         stated.add("addresses", name)
         stated.add_given(("addresses", name), ip=ip or None, reserved_ports=ports)
-        # Ports are exclusive for each address, so each network needs a stand-in of its own.
+        # Ports are exclusive for each address, so each network needs its own made-up address.
         stand_in = f"0.0.0.{0 if name == 'default' else number}"
         addresses[name] = Address(ip or stand_in, name, ports or ())
     return tuple(addresses.values())

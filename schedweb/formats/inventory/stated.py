@@ -91,7 +91,7 @@ def _addresses(known: Node, read: Node, stated: Stated) -> tuple[Address, ...]:
         addresses.append(replace(address, **parts))
     for name, new in given.items():
         if all(address.network != name for address in addresses):
-            # Its stand-in address may be that of a network which this file leaves out.
+            # Its made-up address may be that of a network which this file leaves out.
             taken = {address.ip for address in addresses}
             ips = (new.ip, *(f"0.0.0.{number}" for number in range(1, len(taken) + 2)))
             free = next(ip for ip in ips if ip not in taken)

@@ -49,7 +49,7 @@ class Row(NamedTuple):
 
     @property
     def is_blank(self) -> bool:
-        """Whether it is empty, or only rules a line."""
+        """Whether it is empty, or only a horizontal rule."""
         return not "".join(self.cells).strip("-=: ")
 
 

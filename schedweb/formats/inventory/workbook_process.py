@@ -27,7 +27,7 @@ def _rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[str | float]]]:
     """Those that hold anything, by their number."""
     grid = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        for row in grid[top + 1 : bottom + 1]:  # a cell that spans rows speaks for each of them
+        for row in grid[top + 1 : bottom + 1]:  # a cell that spans rows applies to each of them
             if left < len(row):
                 row[left] = grid[top][left]
     for number, cells in enumerate(grid, 1):

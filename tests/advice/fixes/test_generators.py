@@ -89,7 +89,7 @@ def test_several_constraints_are_dropped_if_no_one_is_enough():
     ] == ["1"]
 
 
-def test_a_slip_is_corrected_before_anything_is_dropped():
+def test_a_typo_is_corrected_before_anything_is_dropped():
     simulation = cluster(node("a", meta={"tier": "web"}))
     for attribute, value, expected in [
         ("${meta.teir}", "web", "correct ${meta.teir} to ${meta.tier}"),

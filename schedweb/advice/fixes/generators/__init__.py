@@ -1,4 +1,4 @@
-"""The remedies. Each looks at a trial that fell short and offers levers, the smallest first."""
+"""Generators of fixes. Each reads a trial that fell short and yields candidates, smallest first."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple

@@ -18,7 +18,7 @@ from schedweb.engine.placement.rules import rule_of
 from schedweb.explain.words import amount
 
 _LEAST_MB = 10  # as a job file allows
-_FEWER_IS_WORSE = 0.25  # than smaller, since some of the work does not run at all
+_FEWER_IS_WORSE = 0.25  # extra weight of a lower count, since some work does not run at all
 
 
 class Amount(NamedTuple):
@@ -73,7 +73,7 @@ def lower_count(trial: Trial) -> Iterator[CandidateFix]:
 
 
 def _smaller(kind: Kind, trial: Trial) -> Iterator[CandidateFix]:
-    """In a group of several tasks the largest gives way, unless it would lose over half."""
+    """Of several tasks, first lower only the largest, by up to half; then lower them all."""
     largest, every = [], []
     for group, checks in trial.short():
         if not any(check.rule == kind and check.failed.any() for check in checks):

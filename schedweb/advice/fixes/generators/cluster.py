@@ -1,4 +1,4 @@
-"""Changing the cluster and not the job: more nodes, an eligible one, or a reservation less."""
+"""Changing the cluster: adding nodes, making some eligible, or releasing a reservation."""
 
 from collections.abc import Iterator
 from functools import partial

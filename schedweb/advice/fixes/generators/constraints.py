@@ -147,7 +147,7 @@ def _dropped(written: JobConstraint) -> Edit:
 
 
 def _corrections(written: JobConstraint, nodes: NodeTable) -> Iterator[Edit]:
-    """Only what no node has can be a slip."""
+    """An attribute or value is taken for a typo only if no node has it."""
     c = written.constraint
     if written.device or c.operator == DISTINCT_HOSTS:
         return

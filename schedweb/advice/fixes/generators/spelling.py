@@ -12,7 +12,7 @@ _LONGEST = 100
 
 
 def near(name: str, known: Iterable[str | None]) -> list[str]:
-    """The two likeliest. The bar is low, since a wrong one is dropped when it is tried."""
+    """The two closest names. The cutoff is low, since a wrong one fails its trial."""
     fair = (other for other in known if other and other != name and len(other) <= _LONGEST)
     by_lower = {other.lower(): other for other in islice(fair, _MOST_COMPARED)}
     return [

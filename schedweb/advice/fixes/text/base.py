@@ -25,7 +25,7 @@ class Rewrite(NamedTuple):
 
 
 class JobText(ABC):
-    """Each method gives a new source and leaves this one as it is."""
+    """A job's text, and the edits to it. Each gives a new source and leaves this one as it is."""
 
     def __init__(self, source: Source) -> None:
         self.source, self.text = source, source.text

@@ -31,6 +31,8 @@ class Found(NamedTuple):
 
 
 class HclJob(JobText):
+    """A job's text in HCL."""
+
     def __init__(self, source: Source, folder: Path | None) -> None:
         super().__init__(source)
         files = hcl.FolderFiles(folder) if folder else hcl.UploadedFiles(source.files)

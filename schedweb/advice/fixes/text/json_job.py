@@ -23,6 +23,8 @@ class Member(NamedTuple):
 
 
 class JsonJob(JobText):
+    """A job's text in Nomad's JSON."""
+
     def set(self, path: BlockPath, name: str, value: Scalar, shorthand: str = "") -> Rewrite:
         holder, block, missing = self._descend(path)
         if any(kind != "block" for _, kind in missing):

@@ -18,6 +18,8 @@ class Origin(NamedTuple):
 
 
 class Tracer:
+    """Finds where the value of an expression is written in one file."""
+
     def __init__(self, module: hcl.Module, given: set[str]) -> None:
         self._module, self._given = module, given
 
