@@ -152,13 +152,14 @@ class Schedweb(Server):
 
 
 @contextmanager
-def nomad() -> Iterator[Nomad]:
+def nomad(version: str | None = None) -> Iterator[Nomad]:
     """A lone server with no client, so it runs no task and probes nothing."""
     try:
-        nomad_program()
+        nomad_program(version)
     except (pytest.skip.Exception, pytest.fail.Exception):
-        sys.exit("This needs Nomad 1.11.3 on the PATH.")
-    with nomad_server() as agent:
+        where = f"{version} in ~/.cache/nomad-{version}" if version else "1.11.3 on the PATH"
+        sys.exit(f"This needs Nomad {where}.")
+    with nomad_server(version=version) as agent:
         yield Nomad(agent)
 
 

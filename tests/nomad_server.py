@@ -1,16 +1,19 @@
 """A real Nomad server on loopback. It has no client: its nodes are made up, and run nothing."""
 
 import os
+import re
 import socket
 import subprocess
 import tempfile
 import threading
 import uuid
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import httpx
 import msgspec
+import pytest
 
 from schedweb.formats.nomad.node_documents import node_document
 from tests.support import eventually, free_port, need_program
@@ -18,11 +21,23 @@ from tests.support import eventually, free_port, need_program
 ENVIRONMENT = {"CHECKPOINT_DISABLE": "1"}  # or the program looks online for a newer version
 
 
-def nomad_program():
-    return need_program("nomad", Path.home() / ".cache/nomad/bin")
+def nomad_program(version=None):
+    """The `nomad` on the PATH, or the release that is installed in ~/.cache/nomad-VERSION."""
+    if version is None:
+        return need_program("nomad", Path.home() / ".cache/nomad/bin")
+    program = Path.home() / f".cache/nomad-{version}/bin/nomad"
+    if not program.exists():
+        pytest.skip(f"Nomad {version} is not installed in {program.parents[1]}")
+    return str(program)
 
 
-def _configuration(home, ports, acl):
+@cache
+def _release(program):
+    said = subprocess.check_output([program, "version"], env=os.environ | ENVIRONMENT, text=True)
+    return tuple(map(int, re.search(r"v(\d+)\.(\d+)", said).groups()))
+
+
+def _configuration(home, ports, acl, release, has_leader):
     """Loopback only, with no Consul to look for and no heartbeats to wait for."""
     return {
         "data_dir": f"{home}/data",
@@ -39,21 +54,20 @@ def _configuration(home, ports, acl):
         },
         "server": {
             "enabled": True,
-            "bootstrap_expect": 1,
+            "bootstrap_expect": 1 if has_leader else 3,
             "deploy_query_rate_limit": 1000,  # the default slows many deployments at once
             "heartbeat_grace": "24h",
             "failover_heartbeat_ttl": "24h",
-            "client_introduction": {"enforcement": "none"},
+            **({"client_introduction": {"enforcement": "none"}} if release >= (1, 11) else {}),
         },
     }
 
 
 class NomadServer:
-    def __init__(self, process, ports, log):
+    def __init__(self, command, ports, log):
         self.address = f"http://127.0.0.1:{ports['http']}"
         self.token = ""  # with ACLs, the management token
-        self.pid, self._process, self._rpc_port = process.pid, process, ports["rpc"]
-        self._log = log
+        self._command, self._rpc_port, self._log = command, ports["rpc"], log
         self._connections = {}  # for RPC, one for each thread
         self.http = httpx.Client(base_url=self.address, trust_env=False)
 
@@ -94,11 +108,23 @@ class NomadServer:
     def call_as_node(self, node_id, method, arguments):
         self._rpc(method, arguments | {"AuthToken": _secret(node_id)})
 
+    def start(self):
+        """Start the server, or start it again with the state that it had."""
+        with self._log.open("w") as errors:
+            self._process = subprocess.Popen(
+                self._command,
+                env=os.environ | ENVIRONMENT,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+            )
+        self.pid = self._process.pid
+
     def stop(self):
         self._process.kill()
         self._process.wait()
         for connection in self._connections.values():
             connection.close()
+        self._connections.clear()
 
     def is_ready(self):
         """Nodes can register only once the server has made its signing key."""
@@ -106,6 +132,11 @@ class NomadServer:
         with suppress(httpx.TransportError):
             response = self.http.get("/.well-known/jwks.json")
             return response.status_code == 200 and response.json()["keys"]
+        return False
+
+    def is_listening(self):
+        with suppress(httpx.TransportError):
+            return self.http.get("/v1/nodes?stale=true").status_code == 200
         return False
 
     def _rpc(self, method, arguments):
@@ -137,23 +168,18 @@ def _secret(node_id):
 
 
 @contextmanager
-def nomad_server(*, acl=False):
-    program = nomad_program()
+def nomad_server(*, acl=False, version=None, has_leader=True):
+    """Without `has_leader`, the server waits for two others that never come."""
+    program = nomad_program(version)
     ports = {name: free_port() for name in ("http", "rpc", "serf")}
     with tempfile.TemporaryDirectory() as home:
         file = Path(home, "server.json")
-        file.write_bytes(msgspec.json.encode(_configuration(home, ports, acl)))
-        log = Path(home, "errors.log")
-        with log.open("w") as errors:
-            process = subprocess.Popen(
-                [program, "agent", f"-config={file}"],
-                env=os.environ | ENVIRONMENT,
-                stdout=subprocess.DEVNULL,
-                stderr=errors,
-            )
-        server = NomadServer(process, ports, log)
+        configuration = _configuration(home, ports, acl, _release(program), has_leader)
+        file.write_bytes(msgspec.json.encode(configuration))
+        server = NomadServer([program, "agent", f"-config={file}"], ports, Path(home, "errors.log"))
+        server.start()
         try:
-            eventually(server.is_ready)
+            eventually(server.is_ready if has_leader else server.is_listening)
             if acl:
                 server.token = server.call("PUT", "acl/bootstrap")["SecretID"]
             yield server

@@ -1,8 +1,8 @@
 import pytest
 
 from schedweb.control import models
-from schedweb.control.services.mirror_refresh import mirrors_refresh_due
 from schedweb.formats.nomad import client
+from tests.mirroring import refresh_mirrors
 from tests.support import free_port
 
 TOKEN = "6f1c0b52-secret"
@@ -20,7 +20,7 @@ def test_a_new_mirror_tells_how_its_reading_goes_but_never_its_token(
     monkeypatch.setattr(client, "PAUSES", ())
     made = api_of(admin).post("/api/v1/mirrors/", body)
     assert (made.status_code, made.json()["is_refreshing"]) == (202, True)
-    mirrors_refresh_due()
+    refresh_mirrors()
     answer = api_of(viewer).get(MIRROR)
     status = answer.json()
     assert (status["has_token"], status["is_failing"], status["is_refreshing"]) == (

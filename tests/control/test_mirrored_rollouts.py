@@ -1,12 +1,12 @@
 """A mirror that first reads Nomad in the middle of a rollout."""
 
 from schedweb.control.services.clusters import cluster_fork
-from schedweb.control.services.mirror_refresh import mirrors_refresh_due
 from schedweb.control.services.mirrors import mirror_create
 from schedweb.control.services.nodes import node_remove
 from schedweb.formats.nomad.connection import Connection
 from tests.builders import key
 from tests.control.test_mirrors import NODES, job
+from tests.mirroring import refresh_mirrors
 from tests.nomad_server import nomad_server
 
 
@@ -16,7 +16,7 @@ def test_what_its_fork_loses_returns_in_the_version_that_it_ran(db, drive):
         for memory in (3000, 3001):
             nomad.run(job("web", 1, memory).replace("count", "update { canary = 1 }\ncount"))
         mirror = drive(mirror_create(user=None, name="prod", connection=Connection(nomad.address)))
-        mirrors_refresh_due()
+        refresh_mirrors()
     fork = drive(mirror.call(cluster_fork, name="copy"))
     assert fork.snapshot.job(key("web")).version == 1
     (old,) = (allocation for allocation in fork.live("web") if not allocation.canary)

@@ -9,7 +9,7 @@ from schedweb.control.selectors.shortfalls import shortfalls
 from schedweb.control.services import mirrors
 from schedweb.control.services.clusters import cluster_fork
 from schedweb.control.services.jobs import job_stop
-from schedweb.control.services.mirror_refresh import mirror_import, mirrors_refresh_due
+from schedweb.control.services.mirror_refresh import mirror_import
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.formats.inventory import node_id, read_inventory
@@ -17,31 +17,17 @@ from schedweb.formats.nomad import client
 from schedweb.formats.nomad.connection import Connection, NomadError
 from schedweb.formats.sources import load_snapshot
 from tests.builders import key
+from tests.mirroring import job_text, refresh_mirrors
 from tests.nomad_server import nomad_server
 from tests.support import eventually, free_port
 
 NODES = read_inventory(b"name,cpu,memory\na,4000,4096\nb,4000,4096\nc,4000,4096\nd,4000,4096").nodes
 
 
-def job(name, count, memory, namespace="default"):
-    return f"""job "{name}" {{
-      namespace = "{namespace}"
-      group "app" {{
-        count = {count}
-        task "main" {{
-          driver = "docker"
-          config {{ image = "app" }}
-          resources {{ memory = {memory} }}
-        }}
-      }}
-    }}"""
-
-
 @pytest.fixture
 def routes(monkeypatch):
-    """The routes that are read, in pages of two and with no pause between attempts."""
+    """The routes that are read, with no pause between attempts."""
     read, get = [], client.NomadClient.get
-    monkeypatch.setattr(client, "PAGE_SIZE", 2)
     monkeypatch.setattr(client, "PAUSES", (0,))
     monkeypatch.setattr(
         client.NomadClient,
@@ -55,7 +41,7 @@ def routes(monkeypatch):
 def refresh(db, clock):
     def run():
         clock.advance(31)
-        mirrors_refresh_due()
+        refresh_mirrors()
         cluster = models.Cluster.objects.get(name="prod")
         return cluster, snapshot_of(cluster)
 
@@ -69,13 +55,13 @@ def live(snapshot, name):
 def test_a_mirror_follows_nomad_and_survives_its_loss(refresh, routes, monkeypatch):
     with nomad_server() as nomad:
         nomad.register(*NODES[:3])
-        nomad.run(job("web", 3, 300))
-        nomad.run(job("big", 4, 3000))
+        nomad.run(job_text("web", 3, 300))
+        nomad.run(job_text("big", 4, 3000))
         mirrors.mirror_create(user=None, name="prod", connection=Connection(nomad.address))
         cluster, snapshot = refresh()
         assert tuple(snapshot.nodes) == NODES[:3]
         assert live(snapshot, "big") == {a["ID"] for a in nomad.call("GET", "job/big/allocations")}
-        assert snapshot.job(key("big")).source.text == job("big", 4, 3000)
+        assert snapshot.job(key("big")).source.text == job_text("big", 4, 3000)
         why = evaluation_latest(cluster, key("big"))
         assert why.summary == "big.app: 3 of 4 placed. 0/3 nodes are available: 3 short of memory."
         assert evaluation_record(why).groups[0].line == 3
@@ -121,7 +107,7 @@ def test_a_mirror_follows_nomad_and_survives_its_loss(refresh, routes, monkeypat
 def test_a_short_job_is_still_explained_once_its_deployment_has_failed(refresh):
     with nomad_server() as nomad:
         nomad.register(*NODES[:2])
-        nomad.run(job("big", 3, 3000))
+        nomad.run(job_text("big", 3, 3000))
         nomad.call("PUT", f"deployment/fail/{nomad.call('GET', 'job/big/deployment')['ID']}", {})
         nomad.settle()
         mirrors.mirror_create(user=None, name="prod", connection=Connection(nomad.address))
@@ -143,7 +129,7 @@ def test_a_short_job_is_still_explained_once_its_deployment_has_failed(refresh):
 
 
 def test_a_gang_is_explained_as_the_ordinary_job_that_nomad_takes_it_for(refresh):
-    gang = job("big", 3, 3000).replace("group", 'meta { schedweb_gang = "hard" }\n group')
+    gang = job_text("big", 3, 3000).replace("group", 'meta { schedweb_gang = "hard" }\n group')
     with nomad_server() as nomad:
         nomad.register(*NODES[:2])
         nomad.run(gang)
@@ -166,8 +152,8 @@ def test_a_token_that_cannot_see_everything_is_reported(db, routes):
     with nomad_server(acl=True) as nomad:
         nomad.register(NODES[0])
         nomad.call("PUT", "namespace/lab", {"Name": "lab"})
-        nomad.run(job("web", 1, 300))
-        nomad.run(job("trial", 1, 300, "lab"))
+        nomad.run(job_text("web", 1, 300))
+        nomad.run(job_text("trial", 1, 300, "lab"))
 
         def seen_with(rules):
             connection = Connection(nomad.address, token_with(nomad, rules))
@@ -225,7 +211,9 @@ def test_the_server_s_own_token_goes_only_to_its_own_address(monkeypatch, nowher
     assert mirrors.with_server_environment(Connection("http://127.0.0.1:1")).token == ""
 
 
-def test_a_token_under_another_secret_key_is_asked_for_again(refresh, nowhere, settings):
-    mirrors.mirror_create(user=None, name="prod", connection=nowhere)
+def test_a_token_under_another_secret_key_is_asked_for_again(db, nowhere, settings, request):
+    cluster = mirrors.mirror_create(user=None, name="prod", connection=nowhere).cluster
     settings.SECRET_KEY = "another"
-    assert "Enter it again" in mirrors.mirror_get(refresh()[0]).failure
+    request.getfixturevalue("worker")
+    mirrors.mirror_request_refresh(cluster=cluster, user=None)
+    assert "Enter it again" in eventually(lambda: mirrors.mirror_get(cluster).failure)

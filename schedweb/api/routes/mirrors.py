@@ -1,4 +1,4 @@
-"""Mirrors of live Nomad clusters. A token can be sent here, and is never sent back."""
+"""Mirrors of live Nomad clusters. A secret can be sent here, and is never sent back."""
 
 from dataclasses import fields
 
@@ -21,6 +21,7 @@ class Mirror(Struct):
     address: str
     region: str
     has_token: bool
+    has_http_auth: bool
     interval: int
     is_refreshing: bool
     progress: str
@@ -28,6 +29,8 @@ class Mirror(Struct):
     failed_at: float | None
     failure: str
     is_failing: bool
+    is_stale: bool
+    follows_events: bool
     warnings: list[str]
     caveat: str
 
@@ -43,6 +46,7 @@ def _optional(help_text: str) -> Text:
 class MirrorConnection(Body):
     address = Text(help_text="As NOMAD_ADDR.")
     token = _optional("As NOMAD_TOKEN. If left out, one stored for the same address is kept.")
+    http_auth = _optional("As NOMAD_HTTP_AUTH. If left out, it is kept as the token is.")
     region = _optional("As NOMAD_REGION.")
     ca_cert = _optional("As NOMAD_CACERT: a path on the worker's machine.")
     ca_path = _optional("As NOMAD_CAPATH.")
@@ -99,6 +103,7 @@ class MirrorDetail(ClusterView):
             connection=_connection(body),
             interval=body["interval"],
             keep_token="token" not in body,
+            keep_http_auth="http_auth" not in body,
         )
         return Response(Mirror.of(changed), 202)
 

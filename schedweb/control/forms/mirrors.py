@@ -27,6 +27,12 @@ class ConnectionForm(forms.Form):
         max_length=4000,
         help_text="It needs to read nodes, the operator settings and every namespace.",
     )
+    http_auth = SecretField(
+        label="User and password",
+        required=False,
+        max_length=4000,
+        help_text="For a proxy in front of Nomad: user:password, as NOMAD_HTTP_AUTH.",
+    )
     region = _optional("Region", "Blank for the region of the server at that address.")
     interval = ParsedField(
         whole_seconds,
@@ -66,11 +72,11 @@ class NewMirrorForm(ConnectionForm):
 
 class EditMirrorForm(ConnectionForm):
     forget_token = forms.BooleanField(
-        label="Forget the stored token",
+        label="Forget the stored token and password",
         required=False,
-        help_text="Otherwise a blank token keeps it, as long as the address stays the same.",
+        help_text="Otherwise a blank field keeps its secret, unless the address changes.",
     )
-    field_order = ["address", "token", "forget_token"]
+    field_order = ["address", "token", "http_auth", "forget_token"]
 
     def clean_forget_token(self) -> bool:
         if self.cleaned_data["forget_token"] and self.cleaned_data.get("token"):
@@ -80,3 +86,7 @@ class EditMirrorForm(ConnectionForm):
     @property
     def keeps_token(self) -> bool:
         return not (self.cleaned_data["token"] or self.cleaned_data["forget_token"])
+
+    @property
+    def keeps_http_auth(self) -> bool:
+        return not (self.cleaned_data["http_auth"] or self.cleaned_data["forget_token"])

@@ -1,6 +1,7 @@
-"""Where a mirror reads from, and how its reading goes."""
+"""A mirror's connection to Nomad, and the state of its refreshes."""
 
 from typing import ClassVar
+from zlib import crc32
 
 from django.db import models
 
@@ -15,10 +16,13 @@ class MirrorManager(models.Manager["Mirror"]):
 
 
 class Mirror(models.Model):
+    """Makes its cluster a copy of a Nomad cluster. The worker with its lease keeps it current."""
+
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="mirror")
     address = models.TextField()
     region = models.TextField(blank=True)
     sealed_token = models.TextField(blank=True, editable=False)
+    sealed_http_auth = models.TextField(blank=True, editable=False, db_default="", default="")
     ca_cert = models.TextField(blank=True)
     ca_path = models.TextField(blank=True)
     client_cert = models.TextField(blank=True)
@@ -36,6 +40,12 @@ class Mirror(models.Model):
     failed_at = models.FloatField(null=True, blank=True)
     failure = models.TextField(blank=True, help_text="Why the last failed refresh failed.")
     warnings = models.JSONField(default=list, help_text="What the last success could not see.")
+    is_stale = models.BooleanField(
+        db_default=False, default=False, help_text="Nomad had no leader at the last success."
+    )
+    is_streaming = models.BooleanField(
+        db_default=False, default=False, help_text="The lease's holder receives Nomad's events."
+    )
 
     objects: ClassVar[MirrorManager] = MirrorManager()
 
@@ -50,15 +60,24 @@ class Mirror(models.Model):
         return bool(self.sealed_token)
 
     @property
+    def has_http_auth(self) -> bool:
+        return bool(self.sealed_http_auth)
+
+    @property
+    def follows_events(self) -> bool:
+        return self.is_streaming and self.lease_until > clock.now()
+
+    @property
     def is_refreshing(self) -> bool:
         """Whether a refresh is under way, or is due and about to start."""
         now = clock.now()
-        return self.lease_until > now or self.due_at <= now
+        return (bool(self.progress) and self.lease_until > now) or self.due_at <= now
 
     @property
     def stamp(self) -> str:
-        """It differs whenever what a page shows of the reading does."""
-        return f"{self.succeeded_at}-{self.failed_at}-{self.is_refreshing}-{self.lease_until}"
+        """A value that changes whenever anything that pages show of the refreshes does."""
+        shown = (self.succeeded_at, self.failed_at, self.is_refreshing, self.follows_events)
+        return f"{crc32(repr((*shown, self.progress)).encode()):x}"
 
     @property
     def is_failing(self) -> bool:

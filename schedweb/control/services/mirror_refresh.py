@@ -1,22 +1,23 @@
 """Bringing a mirror up to date: read Nomad with no lock held, then store all of it or nothing."""
 
 import logging
-import secrets
+from collections.abc import Set
 from typing import NamedTuple
 
-import msgspec
 from django.db import transaction
-from django.db.models import F, QuerySet
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Mirror
+from schedweb.control.outages import is_outage
 from schedweb.control.services import mirrors
 from schedweb.control.services.shortfalls import Explanation, explain, store_explanations
 from schedweb.control.store.history import storable
+from schedweb.control.store.lease import Lease
 from schedweb.control.store.save import as_json
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.write.transaction import cluster_write
 from schedweb.domain.errors import Conflict, Refused
+from schedweb.domain.job import JobKey
 from schedweb.domain.policy import Policy
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
@@ -24,73 +25,68 @@ from schedweb.formats.nomad.client import NomadClient
 from schedweb.formats.nomad.connection import Connection
 from schedweb.formats.nomad.live import Cursor, Progress, Reading, read_cluster
 
-LEASE = 300.0  # longer than any one request may take; progress renews it
-PROGRESS_EVERY = 0.5
+HUNG_AFTER = 400.0  # longer than the three attempts of one request may take
+PROGRESS_SECONDS = 0.5
+RETRY_SECONDS = 10  # after a failed or stale read, however long the interval is
 
 log = logging.getLogger(__name__)
 
 
-def mirrors_refresh_due() -> None:
-    """Refresh each mirror whose time has come, unless another worker is at it."""
-    for pk in list(_due().order_by("due_at").values_list("pk", flat=True)):
-        lease = _Lease(pk)
-        if lease.take(_due()):
-            _refresh(lease)
+def mirror_refresh(
+    lease: Lease[Mirror], client: NomadClient, changed_jobs: Set[str] | None = None
+) -> bool:
+    """Read what has changed, and return whether that succeeded. A failure is stored on the row.
 
-
-def _due() -> QuerySet[Mirror]:
-    now = clock.now()
-    return Mirror.objects.filter(due_at__lte=now, lease_until__lte=now)
-
-
-class _Lease:
-    """The right to refresh a mirror. Changing its settings takes that away."""
-
-    def __init__(self, pk: int) -> None:
-        self._pk, self._holder, self._reported_at = pk, secrets.token_hex(8), 0.0
-        self.row = Mirror.objects.filter(pk=pk, lease_holder=self._holder)
-
-    def take(self, among: QuerySet[Mirror]) -> bool:
-        until = clock.now() + LEASE
-        return bool(among.filter(pk=self._pk).update(lease_holder=self._holder, lease_until=until))
-
-    def report(self, what: str, done: int, total: int) -> None:
-        if (now := clock.now()) - self._reported_at >= PROGRESS_EVERY:
-            self._reported_at = now
-            counted = f": {done:,} of {total:,}" if total else f": {done:,}" * bool(done)
-            self.row.update(progress=f"Reading {what}{counted}", lease_until=now + LEASE)
-
-    def end(self, **outcome: object) -> bool:
-        due_at = clock.now() + F("interval")
-        released = {"lease_holder": "", "lease_until": 0, "progress": "", "due_at": due_at}
-        return bool(self.row.update(**released, **outcome))
-
-    def succeed(self, reading: Reading) -> None:
-        warnings = [storable(warning) for warning in reading.warnings]
-        if not self.end(
-            succeeded_at=clock.now(), cursor=as_json(reading.cursor), warnings=warnings
-        ):
-            raise Conflict("The mirror's settings changed while it was being read.")
-
-    def fail(self, reason: str) -> None:
-        self.end(failed_at=clock.now(), failure=storable(reason))
-
-
-def _refresh(lease: _Lease) -> None:
+    With `changed_jobs`, which `read_cluster` explains, the next full read stays due as it was.
+    """
     mirror = lease.row.select_related("cluster").first()
     if mirror is None:
-        return
-    cluster = mirror.cluster
+        return False
+    cluster, is_full = mirror.cluster, changed_jobs is None
+    if is_full:  # set now, so that a request made during the read is not lost
+        lease.row.update(progress="Starting to read", due_at=clock.now() + mirror.interval)
     try:
-        cursor = msgspec.json.decode(mirror.cursor, type=Cursor)
-        _store(
-            cluster, lease, _read(cluster, mirrors.stored_connection(mirror), cursor, lease.report)
-        )
+        cursor, progress = mirrors.stored_cursor(mirror), _progress_on_row(lease)
+        update = _read(cluster, client, cursor, progress, changed_jobs)
+        _store(cluster, lease, update)
     except Refused as refusal:
-        lease.fail(str(refusal))
-    except Exception as error:  # one mirror's fault must not keep the others stale
+        record_failure(lease, str(refusal))
+        return False
+    except Exception as error:
+        if is_outage(error):
+            raise
         log.exception("Refreshing the mirror %s failed.", cluster.name)
-        lease.fail(f"schedweb failed with {type(error).__name__}. Its log has the details.")
+        record_failure(lease, f"schedweb failed with {type(error).__name__}. See its log.")
+        return False
+    if is_full:
+        lease.row.filter(due_at__gt=0).update(due_at=clock.now() + mirror.interval)
+    if update.reading.is_stale:
+        _retry_soon(lease)
+    return True
+
+
+def record_failure(lease: Lease[Mirror], reason: str) -> None:
+    lease.row.update(progress="", failed_at=clock.now(), failure=storable(reason))
+    _retry_soon(lease)
+
+
+def _retry_soon(lease: Lease[Mirror]) -> None:
+    soon = clock.now() + RETRY_SECONDS
+    lease.row.filter(due_at__gt=soon).update(due_at=soon)
+
+
+def _progress_on_row(lease: Lease[Mirror]) -> Progress:
+    reported_at = clock.now()
+
+    def report(what: str, done: int, total: int) -> None:
+        nonlocal reported_at
+        lease.note_progress()
+        if (now := clock.now()) - reported_at >= PROGRESS_SECONDS:
+            reported_at = now
+            counted = f": {done:,} of {total:,}" if total else ""
+            lease.row.update(progress=f"Reading {what}{counted}")
+
+    return report
 
 
 def mirror_import(
@@ -98,15 +94,19 @@ def mirror_import(
 ) -> Mirror:
     """Add a mirror or point it elsewhere, and read it now. If that fails, nothing has changed."""
     cluster = Cluster.objects.filter(name=name).first()
-    with transaction.atomic():  # a rehearsal, so that bad settings are refused before a long read
+    with transaction.atomic():  # a trial, so that bad settings are refused before a long read
         _configure(cluster, name, connection, interval)
         transaction.set_rollback(True)
-    update = _read(cluster, connection, Cursor(), progress)
+    cursor = mirrors.fresh_cursor(Mirror.objects.filter(cluster=cluster).first(), connection)
+    with NomadClient(connection) as client:
+        update = _read(cluster, client, cursor, progress, None)
     with transaction.atomic():
         cluster = _configure(cluster, name, connection, interval)
-        lease = _Lease(cluster.pk)
-        lease.take(Mirror.objects.all())
+        lease = Lease.take(Mirror, cluster.pk, hung_after=HUNG_AFTER)
+        assert lease is not None  # configuring freed it, and holds the row's lock
         _store(cluster, lease, update)
+        lease.row.update(due_at=clock.now() + interval)
+        lease.release()
     return mirrors.mirror_get(cluster)
 
 
@@ -128,21 +128,63 @@ class _Update(NamedTuple):
 
 
 def _read(
-    cluster: Cluster | None, connection: Connection, cursor: Cursor, progress: Progress | None
+    cluster: Cluster | None,
+    client: NomadClient,
+    cursor: Cursor,
+    progress: Progress | None,
+    changed_jobs: Set[str] | None,
 ) -> _Update:
     known = snapshot_of(cluster) if cluster else Snapshot().apply(Change(Policy(mode="mirror")))
-    with NomadClient(connection) as client:
-        reading = read_cluster(client, known, cursor, progress)
+    reading = read_cluster(client, known, cursor, progress, changed_jobs)
     if not reading.change:
         return _Update(known, reading, [])
-    return _Update(known, reading, explain(cluster, known.apply(reading.change), reading.finished))
+    after = known.apply(reading.change)
+    unchanged = _unchanged_jobs(after, reading.change)
+    explanations = explain(
+        cluster, after, reading.finished, unchanged=unchanged, incomplete=reading.incomplete
+    )
+    return _Update(known, reading, explanations)
 
 
-def _store(cluster: Cluster, lease: _Lease, update: _Update) -> None:
+def _unchanged_jobs(snapshot: Snapshot, change: Change) -> set[JobKey]:
+    """The jobs that want and have what they did before the change."""
+    if change.policy or change.removed_nodes:
+        return set()
+    changed = {key for key, _ in change.jobs}
+    changed.update(allocation.job for allocation in change.allocations.values())
+    changed.update(deployment.job for deployment in change.deployments.values())
+    for node_id in change.nodes:
+        changed.update(one.job for one in snapshot.occupancy(node_id).allocations)
+    for key, job in snapshot.jobs.items():
+        is_per_node = job.type in ("system", "sysbatch")
+        # A failed allocation's replacement falls due with time alone.
+        has_failed = any(one.status == "failed" for one in snapshot.allocations_of(key).values())
+        if has_failed or (is_per_node and change.nodes):
+            changed.add(key)
+    return snapshot.jobs.keys() - changed
+
+
+def _store(cluster: Cluster, lease: Lease[Mirror], update: _Update) -> None:
+    reading = update.reading
     with cluster_write(cluster, None, allow_mirror=True) as write:
         if write.snapshot is not update.known and write.snapshot != update.known:
             raise Conflict("The mirror was refreshed by another process meanwhile. Try again.")
-        lease.succeed(update.reading)
-        if update.reading.change:
-            write.apply(update.reading.change)
+        is_held = lease.row.update(
+            progress="",
+            succeeded_at=clock.now(),
+            cursor=as_json(reading.cursor),
+            warnings=[storable(warning) for warning in reading.warnings],
+            is_stale=reading.is_stale,
+        )
+        if not is_held:
+            raise Conflict("The mirror's settings changed while it was being read.")
+        if reading.change:
+            write.apply(reading.change)
             store_explanations(write, update.explanations, "mirror")
+
+
+def mirrors_refresh_due() -> None:
+    for mirror in Mirror.objects.filter(due_at__lte=clock.now()):
+        if lease := Lease.take(Mirror, mirror.pk, hung_after=HUNG_AFTER):
+            with lease.held(), NomadClient(mirrors.stored_connection(mirror)) as client:
+                mirror_refresh(lease, client)

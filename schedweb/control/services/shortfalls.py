@@ -32,15 +32,24 @@ class Explanation:
 
 
 def explain(
-    cluster: Cluster | None, snapshot: Snapshot, finished: Collection[JobKey] = ()
+    cluster: Cluster | None,
+    snapshot: Snapshot,
+    finished: Collection[JobKey] = (),
+    *,
+    unchanged: Collection[JobKey] = (),
+    incomplete: Collection[JobKey] = (),
 ) -> list[Explanation]:
-    """An explanation for each job that is short, or was, unless the stored one still stands."""
+    """An explanation for each job that is short, or was, unless the stored one still stands.
+
+    A job that is `finished` or `unchanged` cannot have become short. One that is `incomplete`
+    gets no explanation, since it would look short of the allocations that could not be read.
+    """
     latest, now = _latest_evaluations(cluster), clock.now()
     explanations = []
     for key in snapshot.jobs | snapshot.waiting:
         last = latest.get(key)
         was_short = key in snapshot.waiting or (last is not None and last.placed < last.wanted)
-        if key in finished and not was_short:
+        if key in incomplete or (not was_short and (key in finished or key in unchanged)):
             continue
         decision = evaluate(snapshot, key, now, str(uuid.uuid4()))
         halt = _halt(snapshot, decision)

@@ -6,6 +6,8 @@ import ssl
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
 
 import httpx
 
@@ -13,10 +15,13 @@ from schedweb.domain.errors import Refused
 from schedweb.hcl.diagnostics import quote
 
 DEFAULT_ADDRESS = "http://127.0.0.1:4646"
+MAX_CA_FILES = 1000
+_UNIX = "unix://"
 _VARIABLES = {
     "address": "NOMAD_ADDR",
     "token": "NOMAD_TOKEN",
     "region": "NOMAD_REGION",
+    "http_auth": "NOMAD_HTTP_AUTH",
     "ca_cert": "NOMAD_CACERT",
     "ca_path": "NOMAD_CAPATH",
     "client_cert": "NOMAD_CLIENT_CERT",
@@ -29,12 +34,12 @@ _CARRYING_IPV4 = tuple(map(ipaddress.ip_network, ("::ffff:0:0/96", "64:ff9b::/96
 
 
 class NomadError(Refused):
-    """Nomad could not be read. The message never holds the token."""
+    """Nomad could not be read. The message never holds a secret."""
 
 
 @dataclass(frozen=True, slots=True)
 class Connection:
-    """The TLS settings are paths of files, as in Nomad's own variables."""
+    """How to reach one Nomad. The TLS settings are paths of files, as in Nomad's own variables."""
 
     address: str = DEFAULT_ADDRESS
     token: str = field(default="", repr=False)
@@ -45,12 +50,17 @@ class Connection:
     client_key: str = ""
     tls_server_name: str = ""
     skip_verify: bool = False
+    http_auth: str = field(default="", repr=False)  # "user:password", for a proxy before Nomad
 
     def __post_init__(self) -> None:
         if not (self.token.isascii() and self.token.isprintable()):
             raise NomadError("The token holds a line break or a character that no token has.")
         object.__setattr__(self, "token", self.token.strip())
-        object.__setattr__(self, "address", _normal(self.address))
+        object.__setattr__(self, "address", _normalized(self.address))
+
+    @property
+    def socket_path(self) -> str | None:
+        return self.address.removeprefix(_UNIX) if self.address.startswith(_UNIX) else None
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str], **given: str | None) -> "Connection":
@@ -70,6 +80,8 @@ class Connection:
             )
         except (OSError, ValueError) as error:
             raise NomadError(f"The CA certificate {self.ca_cert} {_fault(error)}.") from None
+        if self.ca_path and not _load_ca_folder(context, Path(self.ca_path)) and not self.ca_cert:
+            raise NomadError(f"The CA folder {self.ca_path} holds no readable PEM certificate.")
         if self.skip_verify:
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         try:
@@ -81,16 +93,31 @@ class Connection:
         return context
 
 
+def _load_ca_folder(context: ssl.SSLContext, folder: Path) -> int:
+    """Load and count the PEM files. OpenSSL itself finds only those named by their hash."""
+    loaded = 0
+    with suppress(OSError, ValueError):
+        for file in filter(Path.is_file, islice(folder.rglob("*"), MAX_CA_FILES)):
+            with suppress(OSError):  # a key or a README may lie beside the certificates
+                context.load_verify_locations(file)
+                loaded += 1
+    return loaded
+
+
 def _fault(error: Exception) -> str:
     if isinstance(error, OSError) and not isinstance(error, ssl.SSLError):
         return f"cannot be read: {(error.strerror or '').lower()}"
     return "is not a usable PEM file"
 
 
-def _normal(address: str) -> str:
-    """The address as people paste it, less any page of Nomad's UI or route of its API."""
+def _normalized(address: str) -> str:
+    """The address as people paste it, without any page of Nomad's UI or route of its API."""
+    if address.strip().startswith(f"{_UNIX}/") and address.strip().isprintable():
+        return address.strip()
     if "@" in address:
-        raise NomadError("The address may not hold a user or a password. Give a token instead.")
+        raise NomadError(
+            "The address may not hold a user or a password. Give them as NOMAD_HTTP_AUTH does."
+        )
     try:
         url = httpx.URL(address.strip())
         url.raw_host.decode().encode("idna")

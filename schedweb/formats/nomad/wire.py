@@ -44,7 +44,7 @@ class _Named(Wire):
 
 
 def split(data: bytes | str) -> list[msgspec.Raw]:
-    """The documents in a list, or in a run of documents and lists, as a shell loop prints them."""
+    """The documents in a list, or in several documents and lists that follow one another."""
     try:
         return msgspec.json.decode(data, type=list[msgspec.Raw])
     except (ValueError, RecursionError):
@@ -92,7 +92,7 @@ def read_each(
 
 
 def in_words(error: Exception) -> str:
-    """msgspec's complaint, without Python's names for things."""
+    """msgspec's error message, with JSON's names for types in place of Python's."""
     if not isinstance(error, msgspec.ValidationError):
         return str(error)
     complaint, _, path = str(error).partition(" - at `$")

@@ -18,12 +18,12 @@ from schedweb.web.pages import Request, cluster_page, show, site_page
 
 _SHORT_JOBS_SHOWN = 50
 _EFFECTS = (
-    "schedweb reads Nomad's nodes, jobs, allocations and scheduler settings on a timer, and "
+    "schedweb reads Nomad's nodes, jobs, allocations and scheduler settings as they change, and "
     "explains every job that is short. It only ever reads.",
 )
 
 
-@sensitive_post_parameters("token")
+@sensitive_post_parameters("token", "http_auth")
 @site_page(Ability.ADMINISTER)
 def mirror_new(request: Request) -> HttpResponseBase:
     def create(form: NewMirrorForm) -> Done:
@@ -44,7 +44,7 @@ def mirror_new(request: Request) -> HttpResponseBase:
     return ask(request, prompt, form, create)
 
 
-@sensitive_post_parameters("token")
+@sensitive_post_parameters("token", "http_auth")
 @cluster_page(Ability.ADMINISTER)
 def mirror_edit(request: Request, cluster: Cluster) -> HttpResponseBase:
     back, known = reverse("mirror", args=[cluster.name]), _mirror_of(cluster)
@@ -57,6 +57,7 @@ def mirror_edit(request: Request, cluster: Cluster) -> HttpResponseBase:
             connection=form.connection(),
             interval=form.cleaned_data["interval"],
             keep_token=form.keeps_token,
+            keep_http_auth=form.keeps_http_auth,
         )
         forgotten = " Its token is forgotten." if had_token and not saved.has_token else ""
         return Done(f"Saved. Nomad will be read afresh.{forgotten}", back)

@@ -25,33 +25,32 @@ def client_for(answer, ips=("127.0.0.1",), **settings):
     return made, sent
 
 
-def test_a_long_list_is_paged_through_with_the_token_and_region():
-    def answer(request):
-        if "next_token" in request.url.params:
-            return httpx.Response(200, json=[3])
-        return httpx.Response(200, json=[1, 2], headers={"X-Nomad-NextToken": "default.web"})
-
-    client, sent = client_for(answer, region="eu")
-    assert [len(page) for page in client.pages("jobs", namespace="*")] == [2, 1]
-    last = sent[-1]
+def test_a_request_carries_the_token_the_password_and_the_region():
+    client, sent = client_for(lambda _: httpx.Response(200), region="eu", http_auth="ops:pa:ss")
+    client.get("jobs", namespace="*")
+    (last,) = sent
     assert (last.method, last.url.path, last.url.host) == ("GET", "/v1/jobs", "127.0.0.1")
     assert (last.headers["Host"], last.headers["X-Nomad-Token"]) == ("nomad.test:4646", TOKEN)
-    assert (last.url.params["region"], last.url.params["next_token"]) == ("eu", "default.web")
-
-
-def test_a_list_that_goes_round_in_circles_is_given_up():
-    client, _ = client_for(
-        lambda _: httpx.Response(200, json=[], headers={"X-Nomad-NextToken": "a"})
+    assert (last.url.params["region"], last.headers["Authorization"]) == (
+        "eu",
+        "Basic b3BzOnBhOnNz",
     )
-    with pytest.raises(NomadError, match="does not end"):
-        list(client.pages("jobs"))
 
 
-def test_a_passing_failure_is_retried_but_only_twice():
+def test_a_password_that_is_refused_is_not_taken_for_a_weak_token_nor_shown():
+    challenge = httpx.Response(401, text="no hunter2", headers={"WWW-Authenticate": "Basic"})
+    client, _ = client_for(lambda _: challenge, http_auth="ops:hunter2")
+    with pytest.raises(NomadError, match=r"no \[password\].*NOMAD_HTTP_AUTH") as refusal:
+        client.get("nodes")
+    assert not isinstance(refusal.value, Forbidden)
+    assert "hunter2" not in repr(client.connection)
+
+
+def test_a_transient_failure_is_retried_but_only_twice():
     statuses = iter([500, 429, 200, 503, 503, 503, 200])
-    client, sent = client_for(lambda _: httpx.Response(next(statuses), text="No cluster leader"))
+    client, sent = client_for(lambda _: httpx.Response(next(statuses), text="Try later"))
     client.get("nodes")
-    with pytest.raises(NomadError, match="answered 503: No cluster leader"):
+    with pytest.raises(NomadError, match="answered 503: Try later"):
         client.get("nodes")
     assert len(sent) == 6
 

@@ -1,3 +1,4 @@
+import shutil
 import ssl
 import subprocess
 import threading
@@ -50,6 +51,15 @@ def get(connection):
 
 def test_mutual_tls_works_with_the_ca_or_with_verifying_turned_off(connection):
     assert get(connection) == get(replace(connection, ca_cert="", skip_verify=True)) == b"[]"
+
+
+def test_a_ca_folder_holds_pem_files_under_any_name(connection, tmp_path):
+    from_folder = replace(connection, ca_cert="", ca_path=str(tmp_path))
+    (tmp_path / "README").write_text("Our certificate authorities.")
+    with pytest.raises(NomadError, match="holds no readable PEM certificate"):
+        get(from_folder)
+    shutil.copy(connection.ca_cert, tmp_path / "nomad-agent-ca.pem")
+    assert get(from_folder) == b"[]"
 
 
 @pytest.mark.parametrize(

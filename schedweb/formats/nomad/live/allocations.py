@@ -1,0 +1,204 @@
+"""The step that reads allocations. Only those that changed, or whose job did, are converted."""
+
+import re
+from contextlib import suppress
+
+import msgspec
+from msgspec.structs import replace
+
+from schedweb.domain.allocation import ENDED, Allocation
+from schedweb.domain.job import JobKey
+from schedweb.engine.state.change import Change
+from schedweb.formats.nomad.allocations import read_allocations
+from schedweb.formats.nomad.client import Forbidden, Missing
+from schedweb.formats.nomad.live import deployments, jobs, nodes
+from schedweb.formats.nomad.live.reader import Entry, Listing, Reader, check_names
+from schedweb.formats.problems import Unreadable
+
+GONE = "Nomad no longer lists this allocation"
+MAX_FILTERED_JOBS = 50
+_PLAIN_ID = re.compile(r"[\w./-]{1,200}", re.ASCII)  # it needs no escaping in a filter
+_QUERY = {"namespace": "*", "resources": "true", "task_states": "false"}
+
+
+class _Entry(Entry, kw_only=True):
+    JobID: str
+    NodeID: str
+    JobVersion: int = 0
+    DesiredStatus: str = ""
+    ClientStatus: str = ""
+
+    @property
+    def job(self) -> JobKey:
+        return JobKey(self.Namespace, self.JobID)
+
+    @property
+    def is_live(self) -> bool:
+        return self.DesiredStatus == "run" and self.ClientStatus not in ENDED
+
+
+def read(reader: Reader) -> None:
+    cursor = reader.cursor
+    job_ids = _jobs_to_list(reader)
+    if job_ids is None:
+        is_settled = not (_changed_jobs(reader) or cursor.retry_jobs)
+        if is_settled and reader.is_unchanged("allocations", cursor.allocations, namespace="*"):
+            return
+        listing = reader.listing("allocations", _Entry, **_QUERY)
+    elif job_ids:
+        pattern = "|".join(sorted(job_ids)).replace(".", "[.]")
+        only = f'JobID matches "^({pattern})$"'
+        listing = reader.listing("allocations", _Entry, filter=only, **_QUERY)
+    else:
+        return
+    live = [entry for entry in listing.entries if entry.is_live]
+    if _refer_to_unknown(reader, live):  # Nomad moved on between the lists
+        for step in (nodes, jobs, deployments):
+            step.read(reader)
+    _read_older_versions(reader, live)
+    _apply(reader, listing, job_ids)
+    if job_ids is None:
+        cursor.allocations, cursor.allocations_by_job = listing.index, {}
+    else:
+        cursor.allocations_by_job = cursor.allocations_by_job | dict.fromkeys(
+            job_ids, listing.index
+        )
+
+
+def _changed_jobs(reader: Reader) -> set[JobKey]:
+    """An allocation takes values from its job and its deployment, so it changes with them."""
+    change = reader.change
+    deployed = {deployment.job for deployment in change.deployments.values()}
+    return {key for key, _ in change.jobs} | change.purged_jobs | deployed
+
+
+def _jobs_to_list(reader: Reader) -> set[str] | None:
+    """The ids of the few jobs whose allocations can have changed, or None to list all."""
+    if reader.changed_jobs is None or not reader.cursor.allocations:
+        return None
+    ids = {key.id for key in _changed_jobs(reader)}
+    ids.update(reader.changed_jobs, reader.cursor.retry_jobs)
+    return ids if len(ids) <= MAX_FILTERED_JOBS and all(map(_PLAIN_ID.fullmatch, ids)) else None
+
+
+def _refer_to_unknown(reader: Reader, live: list[_Entry]) -> bool:
+    snapshot = reader.snapshot
+    if "nodes" not in reader.unreadable and any(e.NodeID not in snapshot.nodes.row for e in live):
+        return True
+    return any(
+        key not in snapshot.jobs or snapshot.job(key).version < version
+        for key, version in {(entry.job, entry.JobVersion) for entry in live}
+        if key not in reader.incomplete
+    )
+
+
+def _read_older_versions(reader: Reader, live: list[_Entry]) -> None:
+    """Read the older versions that still run. While a rollout is held, replacements get them."""
+    snapshot = reader.snapshot
+    wanted = {
+        (key, version)
+        for key, version in {(entry.job, entry.JobVersion) for entry in live}
+        if key in snapshot.jobs
+        and version < snapshot.job(key).version
+        and not snapshot.job_version(key, version)
+    }
+    for key in sorted({key for key, _ in wanted}):
+        with reader.isolated("job versions", "/".join(key)), suppress(Missing, Forbidden):
+            found = jobs.versions(reader, key)
+            # Not applied to the snapshot yet, which drops a version that no allocation runs.
+            reader.change.put(*(job for job in found if (key, job.version) in wanted))
+
+
+def _apply(reader: Reader, listing: Listing[_Entry], job_ids: set[str] | None) -> None:
+    snapshot, cursor, changed_jobs = reader.snapshot, reader.cursor, _changed_jobs(reader)
+    unlisted = {
+        id: allocation
+        for key, own in snapshot.allocations.items()
+        if job_ids is None or key.id in job_ids
+        for id, allocation in own.items()
+    }
+    to_convert: dict[JobKey, list[tuple[_Entry, msgspec.Raw]]] = {}
+    modified, retried = set(), set(cursor.retry_jobs)
+    for entry, document in zip(listing.entries, listing.documents, strict=True):
+        if job_ids is not None and entry.JobID not in job_ids:
+            continue
+        known, key = unlisted.pop(entry.ID, None), entry.job
+        since = cursor.allocations_by_job.get(entry.JobID, cursor.allocations)
+        is_restored = listing.index < since
+        if entry.ModifyIndex > since or is_restored or not since:
+            modified.add(entry.ID)
+        is_doubtful = key in changed_jobs or entry.JobID in retried
+        if entry.ID in modified or is_doubtful or _differs(entry, known):
+            to_convert.setdefault(key, []).append((entry, document))
+    change = Change()
+    for key, listed in to_convert.items():
+        change.put(*_changed(reader, key, listed, modified))
+    for allocation in unlisted.values():
+        if listing.may_hide(allocation.id):
+            reader.incomplete.add(allocation.job)
+        elif (gone := _gone(allocation)) != allocation:
+            change.put(gone)
+    retry = {key.id for key in reader.incomplete}
+    if job_ids is not None:  # these changed after the filter was made
+        retry |= {key.id for key in changed_jobs} - job_ids
+    if listing.unreadable:
+        retry.add("")  # no filter can name this, so the whole list is read again
+    cursor.retry_jobs = sorted(retry)
+    reader.apply(change)
+
+
+def _changed(
+    reader: Reader, key: JobKey, listed: list[tuple[_Entry, msgspec.Raw]], modified: set[str]
+) -> list[Allocation]:
+    """Those of one job's listed allocations that must be stored."""
+    known, converted = reader.snapshot.allocations_of(key), _convert(reader, key, listed)
+    is_on_unread_node = "nodes" in reader.unreadable and any(
+        one.live and one.node_id not in reader.cursor.nodes for one in converted
+    )
+    if len(converted) < len(listed) or is_on_unread_node:
+        reader.incomplete.add(key)
+    # A snapshot drops history, so a finished allocation is stored only when Nomad modifies it.
+    return [
+        one
+        for one in converted
+        if one != known.get(one.id)
+        if one.id in known or one.id in modified or not one.is_history
+    ]
+
+
+def _differs(entry: _Entry, known: Allocation | None) -> bool:
+    """A restored Nomad, or a token that sees more, changes a list without raising an index."""
+    if known is None:
+        return entry.DesiredStatus == "run" or entry.ClientStatus not in ENDED
+    listed = (entry.DesiredStatus, entry.ClientStatus, entry.JobVersion)
+    return listed != (known.desired, known.status, known.version)
+
+
+def _convert(
+    reader: Reader, key: JobKey, listed: list[tuple[_Entry, msgspec.Raw]]
+) -> list[Allocation]:
+    """The readable ones among some allocations of one job."""
+    snapshot = reader.snapshot
+    numbers = {entry.JobVersion for entry, _ in listed}
+    versions = [snapshot.job_version(key, n) or reader.change.jobs.get((key, n)) for n in numbers]
+    context = list(filter(None, [*versions, snapshot.jobs.get(key)]))
+    deployed = list(filter(None, [snapshot.deployments.get(key)]))
+
+    def convert(documents: list[msgspec.Raw]) -> list[Allocation]:
+        found = [one.allocation for one in read_allocations(documents, context, deployed)]
+        check_names(*key, *{n for a in found for n in (a.id, a.group, a.node_id, a.evaluation_id)})
+        return found
+
+    with suppress(Unreadable):
+        return convert([document for _, document in listed])
+    readable = []
+    for entry, document in listed:
+        with reader.isolated("allocations", f"{entry.ID} of {entry.JobID}"):
+            readable += convert([document])
+    return readable
+
+
+def _gone(allocation: Allocation) -> Allocation:
+    if allocation.ended:
+        return replace(allocation, retired=True)
+    return replace(allocation, desired="stop", status="complete", reason=GONE, retired=True)
