@@ -49,5 +49,6 @@ def _failed_by_all(nodes: NodeTable, check: Check) -> Finding:
         kind, name = check.subject, check.wanted
     known = _KNOWN[kind](nodes)
     if name in known:  # but read-only, too few or of the wrong model
-        return Finding(f"There is no node {rule_of(check).passing(check)}.", check.line, name)
+        wanted = rule_of(check).passing(check).after_count()
+        return Finding(f"There is no node {wanted}.", check.line, name)
     return unknown(f"No node has the {kind} {quote(name)}.", check.line, name, known)
