@@ -15,8 +15,6 @@ from schedweb.control.models.sweeps import Sweep
 from schedweb.control.models.users import Role, SignInLink, Token, User
 from schedweb.control.models.what_ifs import WhatIf
 
-Pulse = ProcessHeartbeat  # until the admin has the new name
-
 __all__ = [
     "Allocation",
     "AuditEntry",
