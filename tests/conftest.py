@@ -1,5 +1,6 @@
 """Fixtures for every test. Imports wait until they are needed, so pure tests load little."""
 
+import gc
 import inspect
 import os
 from functools import cache
@@ -23,6 +24,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker("browser")
         if STARTS_PROCESSES & _imports_of(item.module) or "new_database" in item.fixturenames:
             item.add_marker("process")
+
+
+def pytest_collection_finish():
+    """Collect garbage as a server does. The default would search every module again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @cache
