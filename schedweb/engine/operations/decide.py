@@ -12,7 +12,7 @@ from schedweb.engine.evaluation.reserving import decide_reservation
 from schedweb.engine.lifecycle.jobs import submit
 from schedweb.engine.placement.context import PlacementContext, Request
 from schedweb.engine.placement.decision_context import DecisionContext
-from schedweb.engine.placement.fit import passing
+from schedweb.engine.placement.fit import passing, worth_waiting_for
 from schedweb.engine.placement.placer import Placer
 from schedweb.engine.placement.proposed_usage import ProposedUsage
 from schedweb.engine.placement.rules import judge
@@ -93,7 +93,7 @@ def _check_group(snapshot: Snapshot, job: Job, group: Group, now: float) -> Grou
     open_to_it = np.ones(len(own), np.bool_)
     if job.is_system:
         record.covered = (own > 0) | _has_finished(snapshot, job, group)
-        open_to_it = passing(checks, shortages=False) & ~record.covered
+        open_to_it = worth_waiting_for(checks) & ~record.covered
         record.placed = int(record.covered.sum())
         record.wanted = record.placed + int(open_to_it.sum()) if group.count else 0
     fitting = passing(checks) & open_to_it
@@ -122,7 +122,7 @@ def _release_stuck(context: PlacementContext) -> int:
     for allocation in outdated.values():
         proposed.release(allocation)
     checks = judge(context, ALL)
-    stuck = passing(checks, shortages=False) & ~passing(checks)
+    stuck = worth_waiting_for(checks) & ~passing(checks)
     for row, allocation in outdated.items():
         if not stuck[row]:
             proposed.add(allocation, row)

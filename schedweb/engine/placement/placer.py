@@ -9,7 +9,7 @@ from schedweb.domain.queue import Trigger
 from schedweb.engine.placement import misses
 from schedweb.engine.placement.context import PlacementContext, Request
 from schedweb.engine.placement.decision_context import DecisionContext
-from schedweb.engine.placement.fit import Fit, passing
+from schedweb.engine.placement.fit import Fit, passing, worth_waiting_for
 from schedweb.engine.placement.preemption import recording
 from schedweb.engine.placement.preemption.search import Search
 from schedweb.engine.placement.preemption.victims import Removal, cheapest_removal
@@ -53,6 +53,7 @@ class Placer:
         self._search = None
         if self.record.checks is None:
             self.record.checks = checks
+            self.record.checked_index = self.context.request.index if self.by_index else None
             self.record.ranking = self._ranker.ranking(self._fit.allowed())
             self.record.reserved = misses.reserved(self.context, checks)
         return checks
@@ -125,7 +126,7 @@ class Placer:
 
     def suits(self, row: int) -> bool:
         """Whether a node lacks nothing, or only room."""
-        return bool(passing(self._rejudge(row), shortages=False)[0])
+        return bool(worth_waiting_for(self._rejudge(row))[0])
 
     def record_failure(self, checks: list[Check], among: Mask | bool = True) -> None:
         context, record = self.context, self._kept_record

@@ -12,7 +12,7 @@ from schedweb.domain.job import Job
 from schedweb.engine.evaluation.reconcile.steps import NOT_NEEDED, Work, stop
 from schedweb.engine.evaluation.rollout import Rollout
 from schedweb.engine.placement.context import PlacementContext, Request
-from schedweb.engine.placement.fit import feasible_nodes, may_stay, passing
+from schedweb.engine.placement.fit import feasible_nodes, may_stay, passing, worth_waiting_for
 from schedweb.engine.placement.placer import Placer
 from schedweb.engine.placement.proposed_usage import ProposedUsage
 from schedweb.engine.placement.rules.datacenter import Datacenter
@@ -150,7 +150,7 @@ class SystemGroup:
     def _open_rows(self, placer: Placer) -> list[int]:
         """The suitable nodes that lack the group, the best first."""
         checks = placer.look()
-        suitable = passing(checks, shortages=False) & ~self.covered
+        suitable = worth_waiting_for(checks) & ~self.covered
         if (suitable & ~passing(checks)).any() and self.proposed.lift_placeholders():
             placer.look()
         ranking = placer.record.ranking
@@ -225,7 +225,7 @@ class SystemGroup:
         for old in stuck:
             self.proposed.release(old)
         record.checks = checks = placer.look()  # so that every missing node has its reason
-        lacking &= passing(checks, shortages=False)  # less those that a distinct_property shut out
+        lacking &= worth_waiting_for(checks)  # less those that a distinct_property shut out
         lacking[rows], self.covered[rows] = True, False
         record.unplaced, record.kept = int(lacking.sum()), len(stuck)
         if record.unplaced:
@@ -234,13 +234,13 @@ class SystemGroup:
             self.proposed.add(old, row)
 
     def _cover_with_older(self, placer: Placer, requests: dict[int, Request]) -> None:
-        suitable = passing(placer.look(), shortages=False)
+        suitable = worth_waiting_for(placer.look())
         requests = {row: request for row, request in requests.items() if suitable[row]}
         lacking = self._place(placer, requests)
         self.updates.place += len(requests) - int(lacking.sum())
         if lacking.any():
             checks = placer.look()
-            lacking &= passing(checks, shortages=False)
+            lacking &= worth_waiting_for(checks)
         if lacking.any():
             placer.record_failure(checks, among=lacking)
             self.work.record.unplaced += int(lacking.sum())
