@@ -6,7 +6,7 @@ from celery import shared_task
 
 from schedweb.control.dispatch import MIRROR_TASK, PRUNE_TASK, SWEEP_TASK, TICK_TASK, WORK_TASK
 from schedweb.control.outages import outage_tolerated
-from schedweb.control.services.mirror_refresh import mirrors_refresh_due
+from schedweb.control.services.mirror_follow import mirrors_follow
 from schedweb.control.services.retention import prune_everything
 from schedweb.control.services.sweep_work import sweeps_work
 from schedweb.control.worker import tick, turn
@@ -21,7 +21,7 @@ _TASKS: dict[str, Callable[..., object]] = {
     WORK_TASK: work,
     TICK_TASK: tick.tick,
     PRUNE_TASK: prune_everything,
-    MIRROR_TASK: mirrors_refresh_due,
+    MIRROR_TASK: mirrors_follow,
     SWEEP_TASK: sweeps_work,
 }
 for name, task in _TASKS.items():

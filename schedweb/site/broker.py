@@ -13,7 +13,7 @@ class Channel(memory.Channel):
     arrival = threading.Condition()
 
     def basic_publish(self, *arguments: Any, **options: Any) -> None:
-        super().basic_publish(*arguments, **options)
+        super().basic_publish(*arguments, **options)  # type: ignore[no-untyped-call]
         with Channel.arrival:
             Channel.published += 1
             Channel.arrival.notify_all()
@@ -26,11 +26,11 @@ class Transport(memory.Transport):
         """Deliver one message, or raise TimeoutError. Celery calls this in a loop."""
         seen = Channel.published  # read first, so that a message sent meanwhile ends the wait
         try:
-            super().drain_events(connection, timeout=0)
+            super().drain_events(connection, timeout=0)  # type: ignore[no-untyped-call]
         except TimeoutError:
             seconds = min(timeout or _LONGEST_WAIT, _LONGEST_WAIT)
             with Channel.arrival:
                 Channel.arrival.wait_for(lambda: Channel.published != seen, seconds)
         else:
             return
-        super().drain_events(connection, timeout=0)
+        super().drain_events(connection, timeout=0)  # type: ignore[no-untyped-call]

@@ -11,7 +11,7 @@ from kombu.connection import Connection
 from schedweb.control.dispatch import MIRROR_TASK, PRUNE_TASK, SWEEP_TASK, TICK_TASK, WORK_TASK
 
 SCHEDULING_QUEUE = "schedweb.scheduling"
-SLOW_QUEUE = "schedweb.slow"  # so that pruning, mirrors and advice never delay a placement
+SLOW_QUEUE = "schedweb.slow"  # so that pruning and sweeps never delay a placement
 
 PERIODS = {TICK_TASK: 1, MIRROR_TASK: 5, SWEEP_TASK: 5, PRUNE_TASK: 600}  # seconds
 
@@ -45,7 +45,9 @@ def _configuration() -> dict[str, Any]:
         "broker_connection_max_retries": None,
         "broker_connection_retry_on_startup": True,
         "task_default_queue": SLOW_QUEUE,
-        "task_routes": {task: {"queue": SCHEDULING_QUEUE} for task in (WORK_TASK, TICK_TASK)},
+        "task_routes": {
+            task: {"queue": SCHEDULING_QUEUE} for task in (WORK_TASK, TICK_TASK, MIRROR_TASK)
+        },
         "task_ignore_result": True,
         "worker_prefetch_multiplier": 1,
         "worker_enable_remote_control": False,

@@ -12,6 +12,7 @@ from celery.beat import ScheduleEntry, Scheduler, SchedulingError, Service
 from celery.worker import state
 from django.db import connections
 
+from schedweb.control.services.mirror_follow import mirrors_unfollow
 from schedweb.site.celery import SCHEDULING_QUEUE, SLOW_QUEUE, make_app
 from schedweb.site.stopping import StopSignal, join_all
 
@@ -43,7 +44,9 @@ def running_workers(stop: StopSignal | None = None) -> Iterator[list[threading.T
     finally:
         state.should_stop = 0  # an exit code
         beat.stop()
-        join_all(threads, since=stop.caught_at if stop else None)
+        since = stop.caught_at if stop else None
+        join_all(threads, since)
+        join_all(mirrors_unfollow(), since)  # last, since a task under way may start another
 
 
 def _worker(queue: str) -> threading.Thread:

@@ -122,10 +122,7 @@ class ProcessHeartbeat(models.Model):
 
     @classmethod
     def record(cls, pk: int, at: float) -> None:
-        rows = [cls(pk=pk, at=at)]
-        cls.objects.bulk_create(
-            rows, update_conflicts=True, update_fields=["at"], unique_fields=["id"]
-        )
+        cls.objects.update_or_create(pk=pk, defaults={"at": at})
 
     @classmethod
     def seen_since(cls, pk: int, since: float) -> bool:

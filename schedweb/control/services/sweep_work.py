@@ -1,7 +1,7 @@
 """Working on sweeps, a few seconds at a time.
 
-Short turns let mirrors refresh in between, and several sweeps advance together. Findings are
-stored as they come, so when a worker dies another goes on from there once the lease has run out.
+Short turns let several sweeps advance together. Findings are stored as they come, so when a
+worker dies another goes on from there once the lease has run out.
 """
 
 import logging
