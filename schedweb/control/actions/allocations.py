@@ -10,7 +10,8 @@ from schedweb.control.selectors.engine_types import Report
 from schedweb.control.services.allocations import allocation_report, allocation_stop
 from schedweb.control.services.reservations import reservation_release
 from schedweb.domain.errors import Refused
-from schedweb.explain.words import count, listing, rounded
+from schedweb.domain.units import Units
+from schedweb.explain.words import amounts, count
 
 
 class Stop(Action[Allocation]):
@@ -91,10 +92,10 @@ class Release(Action[Reservation]):
     def effects(self) -> list[str]:
         held, freed = self.row.value, "It holds no room, and stops waiting for any."
         if held.holds:
-            each = {"cpu": held.cpu, "memory": held.memory}
-            room = [f"{rounded(of, n * len(held.holds))} of {of}" for of, n in each.items() if n]
+            pieces = len(held.holds)
+            room = amounts({"cpu": held.cpu * pieces, "memory": held.memory * pieces}, Units.PAGE)
             nodes = count(len({hold.node_id for hold in held.holds}), "node")
-            freed = f"It gives up {listing(room)} on {nodes}, which waiting work may take at once."
+            freed = f"It gives up {room} on {nodes}, which waiting work may take at once."
         return [freed, "Allocations that have used it keep running."]
 
     def original(self, cluster: Cluster) -> Original:

@@ -7,6 +7,7 @@ from functools import partial
 from schedweb.control.models import Allocation, Cluster
 from schedweb.control.selectors.evaluations import record_get, victim_fates
 from schedweb.domain.errors import NotFound
+from schedweb.domain.units import Units
 from schedweb.engine.record.entries import GroupRecord, Record
 from schedweb.explain.fates import Fates
 from schedweb.explain.preemption import Preemption, preemption_at, preemption_of
@@ -23,7 +24,9 @@ class AllocationHistory:
     evictor: Allocation | None
 
 
-def allocation_history(cluster: Cluster, row: Allocation) -> AllocationHistory:
+def allocation_history(
+    cluster: Cluster, row: Allocation, units: Units = Units.JOB_FILE
+) -> AllocationHistory:
     own = row.value
     ids = (own.previous_id, own.next_id, own.evicted_by)
     found = Allocation.objects.filter(cluster=cluster, allocation_id__in=ids)
@@ -33,9 +36,11 @@ def allocation_history(cluster: Cluster, row: Allocation) -> AllocationHistory:
     group = next((g for g in record.groups if g.name == own.group), None) if record else None
     if record and group and own.choice is not None and own.choice < len(group.choices):
         placement = why_here(record, group, own.choice)
-        made_room = _with_fates(cluster, partial(preemption_at, record, group, own.choice))
+        made_room = _with_fates(
+            cluster, partial(preemption_at, record, group, own.choice, units=units)
+        )
     if evicting := record_get(cluster, own.evicted_in):
-        eviction = _with_fates(cluster, partial(preemption_of, evicting, own.id))
+        eviction = _with_fates(cluster, partial(preemption_of, evicting, own.id, units=units))
     return AllocationHistory(placement, made_room, eviction, *map(relatives.get, ids))
 
 

@@ -19,6 +19,7 @@ from schedweb.control.selectors.shortfalls import (
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
+from schedweb.domain.units import Units
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.headline import headline
 from schedweb.explain.words import count, duration, sentence, sentences
@@ -54,7 +55,9 @@ def promotion_warnings(cluster: Cluster, jobs: Iterable[JobHealth]) -> dict[JobK
     warnings = {}
     for key, record in records_after_promotion(cluster, deploying).items():
         unplaced = count(sum(group.unplaced for group in record.groups), "allocation")
-        warnings[key] = f"After promotion, {unplaced} would find no node. {headline(record)}"
+        warnings[key] = (
+            f"After promotion, {unplaced} would find no node. {headline(record, Units.PAGE)}"
+        )
     return warnings
 
 
@@ -68,7 +71,8 @@ def rollout_obstacle(cluster: Cluster, evaluation: Evaluation) -> str:
         return _stalled_rollout(snapshot_of(cluster), health)
     if today := health.summary.waiting and records_of_today(cluster, [evaluation.key]):
         return sentences(
-            headline(today[evaluation.key]), _stalled_rollout(snapshot_of(cluster), health)
+            headline(today[evaluation.key], Units.PAGE),
+            _stalled_rollout(snapshot_of(cluster), health),
         )
     return promotion_warnings(cluster, [health]).get(evaluation.key, "")
 

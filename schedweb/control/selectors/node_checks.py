@@ -1,16 +1,13 @@
 """Every node's verdict on a job as things stand now, for the pages and the API alike."""
 
-import numpy as np
-
 from schedweb.control import clock, limits
 from schedweb.control.access import Actor
 from schedweb.domain.job import Job
 from schedweb.engine.operations.decide import check_all_nodes
-from schedweb.engine.placement.rules import rule_of
 from schedweb.engine.record.entries import Record
 from schedweb.engine.state.snapshot import Snapshot
-from schedweb.explain.reading import telling_checks
 from schedweb.explain.report import find_group
+from schedweb.explain.verdicts import first_failure_notes
 
 
 def job_node_checks(user: Actor, snapshot: Snapshot, job: Job) -> Record:
@@ -21,19 +18,14 @@ def job_node_checks(user: Actor, snapshot: Snapshot, job: Job) -> Record:
 
 def first_failures(
     user: Actor, snapshot: Snapshot, job: Job, group_name: str
-) -> tuple[list[str], list[str]]:
+) -> list[tuple[str, str]]:
     """For each node, the stage and the words of the first rule that it fails.
 
     The stage is "running" where the group runs already, and "" where no rule fails.
     """
     group = find_group(job_node_checks(user, snapshot, job), group_name)
-    stages, notes = (np.full(len(snapshot.nodes), "", object) for _ in range(2))
-    for check in reversed(telling_checks(group)):  # so that a node's first failure is written last
-        rule = rule_of(check)
-        stages[check.failed] = rule.stage
-        notes[check.failed] = rule.failing(check).replace("fail ", "fails ", 1)
+    found: dict[int, tuple[str, str]] = dict(first_failure_notes(group))
     own = snapshot.allocations_of(job.key).values()
     running = (snapshot.nodes.row.get(a.node_id) for a in own if a.live and a.group == group.name)
-    rows = [row for row in running if row is not None]
-    stages[rows], notes[rows] = "running", ""
-    return stages.tolist(), notes.tolist()
+    found |= {row: ("running", "") for row in running if row is not None}
+    return [found.get(row, ("", "")) for row in range(len(snapshot.nodes))]

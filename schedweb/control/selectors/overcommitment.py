@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from schedweb.domain.node import Node
+from schedweb.domain.units import Units
 from schedweb.engine.state.occupancy import CPU, DISK, MEMORY, amounts
 from schedweb.engine.state.snapshot import Snapshot
-from schedweb.explain.words import listing, size, speed
+from schedweb.explain.words import amount, listing
 
 
 class Overcommitted(NamedTuple):
@@ -29,8 +30,9 @@ def excess_on(snapshot: Snapshot, node: Node) -> str:
     offered = node.offered
     return listing(
         [
-            f"{words(taken[name])} of its {words(offered[name])} of {name}"
-            for name, words in (("cpu", speed), ("memory", size), ("disk", size))
+            f"{amount(name, taken[name], Units.PAGE)} of its "
+            f"{amount(name, offered[name], Units.PAGE)} of {name}"
+            for name in ("cpu", "memory", "disk")
             if taken[name] > offered[name]
         ]
     )

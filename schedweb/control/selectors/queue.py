@@ -9,7 +9,7 @@ from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Waiting
 from schedweb.engine.state.snapshot import Snapshot
-from schedweb.explain.waiting import wakes_on
+from schedweb.explain.waiting import wakes_on, wakes_when
 
 State = Literal["active", "backing-off", "delayed", "unschedulable"]
 STATES: tuple[State, ...] = ("active", "backing-off", "delayed", "unschedulable")
@@ -39,6 +39,10 @@ class QueueEntry:
     @property
     def wakes_on(self) -> str:
         return wakes_on(self.waiting) if self.waiting else ""
+
+    @property
+    def wakes_when(self) -> str:
+        return wakes_when(self.waiting) if self.waiting else ""
 
 
 def queue_entries(cluster: Cluster) -> list[QueueEntry]:

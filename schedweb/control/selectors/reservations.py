@@ -2,6 +2,7 @@
 
 from schedweb.control.models import Allocation, Reservation
 from schedweb.control.store.history import load_record
+from schedweb.domain.units import Units
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.headline import headline
 from schedweb.explain.words import count, job_name, listing, sentences
@@ -37,4 +38,4 @@ def used_an_earlier_reservation(allocation: Allocation) -> bool:
 
 def _shortage(row: Reservation) -> str:
     record = load_record(row.cluster_id, row.evaluation_id)
-    return headline(record) if record else ""
+    return headline(record, Units.PAGE) if record else ""

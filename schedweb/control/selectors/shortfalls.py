@@ -15,13 +15,14 @@ from schedweb.control.store.history import load_records
 from schedweb.control.store.snapshots import indexed_snapshot, snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
+from schedweb.domain.units import Units
 from schedweb.engine.lifecycle import deployments
 from schedweb.engine.operations.decide import evaluate
 from schedweb.engine.placement.decision_context import OutOfTime
 from schedweb.engine.record.entries import Record
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.headline import headline
-from schedweb.explain.waiting import wakes_on
+from schedweb.explain.waiting import wakes_when
 
 # What one page's dry runs may take together. They are charged to no planning budget, so that the
 # overview and the queue always open.
@@ -52,17 +53,17 @@ def shortfalls(cluster: Cluster, keys: Collection[JobKey]) -> dict[JobKey, Short
     waiting = snapshot_of(cluster).waiting
 
     def wakes(key: JobKey, record: Record | None) -> str:
-        return wakes_on(waiting[key], record) if key in waiting else ""
+        return wakes_when(waiting[key], record) if key in waiting else ""
 
     found = {
-        key: Shortfall(headline(record), wakes(key, record))
+        key: Shortfall(headline(record, Units.PAGE), wakes(key, record))
         for key, record in records_of_today(cluster, keys).items()
     }
     rows = _last_if_short(cluster, [key for key in keys if key not in found])
     records = dict(load_records(cluster.pk, [row.evaluation_id for row in rows]))
     for row in rows:
         record = records.get(row.evaluation_id)
-        text = row.cause or (record and headline(record)) or row.summary
+        text = row.cause or (record and headline(record, Units.PAGE)) or row.summary
         found[row.key] = Shortfall(text, wakes(row.key, record), row.decided_at or row.modified_at)
     return found
 

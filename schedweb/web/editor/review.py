@@ -21,6 +21,7 @@ from schedweb.control.services.jobs import job_plan
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job
+from schedweb.domain.units import Units
 from schedweb.explain.report import Explanation, GroupReport, explain
 from schedweb.explain.words import count
 from schedweb.jobspec import (
@@ -156,7 +157,10 @@ def review_draft(cluster: Cluster, user: User, draft: Draft) -> Review:
         review.total = total_of(decision)
         review.disruption = disruption_of(review.job, decision)
         review.explanation = explain(
-            decision.record, candidates=SHOWN_CANDIDATES, placements=SHOWN_PLACEMENTS
+            decision.record,
+            candidates=SHOWN_CANDIDATES,
+            placements=SHOWN_PLACEMENTS,
+            units=Units.PAGE,
         )
     return review
 

@@ -16,6 +16,7 @@ from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.reservations import used_an_earlier_reservation
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
+from schedweb.domain.units import Units
 from schedweb.web.actions import perform
 from schedweb.web.export import iso_time
 from schedweb.web.pages import Request, cluster_page, show
@@ -66,7 +67,7 @@ def allocation_list(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page()
 def allocation_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     row = allocation_get(cluster, id)
-    history, snapshot = allocation_history(cluster, row), snapshot_of(cluster)
+    history, snapshot = allocation_history(cluster, row, Units.PAGE), snapshot_of(cluster)
     placement = history.placement
     context = {
         "row": row,

@@ -140,9 +140,9 @@ def _by_fullness(cluster: Cluster, capacity: ClusterUsage, resource: str) -> Nod
 def _by_verdict(
     user: Actor, cluster: Cluster, snapshot: Snapshot, subject: JobGroup
 ) -> NodeColours:
-    stages, failures = first_failures(user, snapshot, subject.job, subject.group)
-    styles = [_VERDICT_OF_STAGE[stage] for stage in stages]
-    notes = [failure or VERDICTS[style] for failure, style in zip(failures, styles, strict=True)]
+    failures = first_failures(user, snapshot, subject.job, subject.group)
+    styles = [_VERDICT_OF_STAGE[stage] for stage, _ in failures]
+    notes = [note or VERDICTS[_VERDICT_OF_STAGE[stage]] for stage, note in failures]
     page = reverse("job-why-not", args=[cluster.name, subject.job.key])
     return NodeColours(styles, notes, f"{page}?group={quote(subject.group, safe='')}&node=")
 

@@ -12,11 +12,12 @@ from schedweb.control.selectors import evaluations
 from schedweb.control.selectors.engine_types import Eviction, GroupRecord, Record
 from schedweb.control.selectors.lazy_list import LazyList
 from schedweb.control.store.snapshots import snapshot_of
+from schedweb.domain.units import Units
 from schedweb.explain.preemption import Preemption, account
 from schedweb.explain.ranking import Placement, why_here
 from schedweb.explain.reading import node_name, telling_checks
 from schedweb.explain.report import explain, find_group
-from schedweb.explain.waiting import wakes_on
+from schedweb.explain.waiting import wakes_when
 from schedweb.explain.words import amounts, job_name
 from schedweb.web.pages import Request
 from schedweb.web.tables import Column, Table
@@ -70,7 +71,7 @@ def explained(request: Request, cluster: Cluster, evaluation: Evaluation) -> dic
     if record is None or not record.groups:
         return {"evaluation": evaluation}
     group = find_group(record, request.GET.get("group"))
-    explanation = explain(record, placements=0)
+    explanation = explain(record, placements=0, units=Units.PAGE)
     waiting = snapshot_of(cluster).waiting.get(evaluation.key)
     record_id = evaluation.evaluation_id if evaluation.decided_at else evaluation.previous_id
     is_what_waits = waiting is not None and waiting.evaluation_id == record_id
@@ -87,7 +88,7 @@ def explained(request: Request, cluster: Cluster, evaluation: Evaluation) -> dic
         "placements": PLACEMENTS.of(request, partial(_placements, record, group)),
         "waiting": waiting,
         "scattered_room": not (record.fits or obstacle(snapshot_of(cluster), evaluation.key)),
-        "wakes_on": wakes_on(waiting, record) if waiting and is_what_waits else "",
+        "wakes_on": wakes_when(waiting, record) if waiting and is_what_waits else "",
         **(verdict_table(request, record, group, why_not_page) if telling_checks(group) else {}),
     }
 
@@ -114,7 +115,7 @@ def _evictions(
         fates = evaluations.victim_fates(
             cluster, [v.allocation_id for e in chosen for v in e.victims]
         )
-        return [account(record, group, each, fates) for each in chosen]
+        return [account(record, group, each, fates, Units.PAGE) for each in chosen]
 
     return LazyList(
         [e for e in group.evictions if not search or search.lower() in names(e)], accounts

@@ -14,12 +14,12 @@ from schedweb.control.selectors.usage import ClusterUsage, NodeUsage, holds_on, 
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain import allocation
 from schedweb.domain.node import Node
+from schedweb.domain.units import Units
 from schedweb.explain import words
 from schedweb.explain.words import job_name
 from schedweb.formats.nomad.wire import port_text
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table
-from schedweb.web.templating.filters import units
 
 SUGGESTED_JOBS = 200
 
@@ -125,7 +125,7 @@ def node_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         "waiting": [key for key in jobs[:5] if key in snapshot.waiting],
         "job_names": [job_name(key) for key in jobs[:SUGGESTED_JOBS]],
         "excess": excess_on(snapshot, node),
-        "kept": units(words.amounts(kept)),
+        "kept": words.amounts(kept, Units.PAGE),
         "attributes": _attributes(node),
         "reserved_ports": port_text(node.reserved_ports),
     }

@@ -6,11 +6,11 @@ from urllib.parse import urlencode
 from django.http import HttpRequest
 
 from schedweb.control.selectors.engine_types import GroupRecord, Record
-from schedweb.explain.funnel import Step, funnel
+from schedweb.domain.units import Units
+from schedweb.explain.funnel import Step, funnel, step_title
 from schedweb.explain.verdicts import NodeVerdict, NodeVerdicts
 from schedweb.web.pages import whole_number
 from schedweb.web.tables import Column, Filter, Table
-from schedweb.web.templating.filters import units
 
 _SHOWN = {"": "All nodes", "fitting": "That fit", "failing": "That fail a rule", "placed": "Chosen"}
 _RULES = {"": "Rules that matter", "all": "Every rule"}
@@ -21,7 +21,7 @@ def verdict_table(
     request: HttpRequest, record: Record, group: GroupRecord, why_not_page: str
 ) -> dict[str, object]:
     """The context for "evaluations/nodes.html", and for the funnel that filters it."""
-    steps = funnel(record, group, every=True)
+    steps = funnel(record, group, every=True, units=Units.PAGE)
     shown = Filter.of(request, "show", "Nodes", _SHOWN)
     rules = Filter.of(request, "rules", "Rules", _RULES)
     step = next((each for each in steps if each.index == whole_number(request, "step")), None)
@@ -31,12 +31,18 @@ def verdict_table(
     telling.sort(key=lambda each: (each != step, not each.dropped, -each.index))
     is_ranked = group.ranking is not None and len(group.ranking.rows) > 0 and group.covered is None
 
+    units = Units.JOB_FILE if "export" in request.GET else Units.PAGE  # as the CSV's numbers are
+
     def find(search: str, sort: str) -> NodeVerdicts:
         at, show = step.index if step else None, shown.value or "all"
-        return NodeVerdicts(record, group, search=search, step=at, show=show, sort=sort)
+        return NodeVerdicts(
+            record, group, search=search, step=at, show=show, sort=sort, units=units
+        )
 
     # For a system group, the question is about the few nodes that lack it.
-    table = _table(steps, telling, is_ranked, "rank" if group.covered is None else "-failures")
+    table = _table(
+        record, group, telling, is_ranked, "rank" if group.covered is None else "-failures"
+    )
     query = f"?{urlencode({'group': group.name})}&"
     return {
         "verdicts": table.of(request, find, [shown, rules], narrowed=step is not None),
@@ -50,29 +56,29 @@ def verdict_table(
 
 
 def _table(
-    steps: list[Step], telling: list[Step], is_ranked: bool, sort: str
+    record: Record, group: GroupRecord, telling: list[Step], is_ranked: bool, sort: str
 ) -> Table[NodeVerdict]:
     node = Column("Node", "node")
     ranked = [Column("Rank", "rank", "num narrow"), node, Column("Score", "score", "num wide-only")]
     return Table(
         "nodes",
         "evaluations/node_row.html",
-        [*(ranked if is_ranked else [node]), *map(_column, telling)],
+        [*(ranked if is_ranked else [node]), *(_column(group, step) for step in telling)],
         csv={
             "node": lambda row: row.node,
             "rank": lambda row: row.rank,
             "score": lambda row: row.score,
             "placed": lambda row: row.placed,
             "failures": lambda row: "; ".join(failure.message for failure in row.failures),
-            **{each.label: _actual(each.index) for each in steps},
+            **{each.label: _actual(each.index) for each in funnel(record, group, every=True)},
         },
         sort=sort,
         size=25,
     )
 
 
-def _column(step: Step) -> Column:
-    title, line = units(step.label).removeprefix("with "), f"line {step.line}" if step.line else ""
+def _column(group: GroupRecord, step: Step) -> Column:
+    title, line = step_title(group, step, Units.PAGE), f"line {step.line}" if step.line else ""
     return Column(title, f"rule:{step.index}", "rule", line)
 
 

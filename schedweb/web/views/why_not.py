@@ -16,6 +16,7 @@ from schedweb.control.selectors.node_checks import job_node_checks
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
 from schedweb.domain.job import JobKey
+from schedweb.domain.units import Units
 from schedweb.explain.misses import misses
 from schedweb.explain.reading import find_rows
 from schedweb.explain.report import explain, find_group
@@ -37,7 +38,7 @@ def today(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     group = find_group(record, request.GET.get("group"))
     context = _answer(request, record, group)
     if "answer" not in context:
-        explanation = explain(record)
+        explanation = explain(record, units=Units.PAGE)
         report = next(each for each in explanation.groups if each.name == group.name)
         context |= {"explanation": explanation, "group": report}
         context |= verdict_table(request, record, group, request.path)
@@ -92,7 +93,7 @@ def _answer(request: Request, record: Record, group: GroupRecord) -> dict[str, o
     if len(rows := find_rows(record, node)) > 1:
         return context | {"namesakes": [record.node_ids[row] for row in rows[:SUGGESTED_NODES]]}
     try:
-        answer = why_not(record, group, node)
+        answer = why_not(record, group, node, Units.PAGE)
     except NotFound:
         return context | {"unknown": True, "similar": _similar(record, node)}
     node_id = answer.verdict.node_id
@@ -104,7 +105,9 @@ def _answer(request: Request, record: Record, group: GroupRecord) -> dict[str, o
         "node_id": node_id,
         "fitting": len(group.ranking.rows) if group.ranking else 0,
         "compared": [*rivals, answer.candidate] if answer.candidate else [],
-        "miss": next((each for each in misses(record, group) if each.node_id == node_id), None),
+        "miss": next(
+            (each for each in misses(record, group, Units.PAGE) if each.node_id == node_id), None
+        ),
     }
 
 
