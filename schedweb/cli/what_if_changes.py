@@ -33,7 +33,7 @@ def read_change(
             return read_submission(Path(words[0]), var, var_file, encoding)
         step = msgspec.convert(_fields(KINDS[kind], words), KINDS[kind], strict=False)
     except ValueError as problem:
-        raise Refused(f'Cannot read the change "{text}": {str(problem).rstrip(".")}.') from None
+        raise Refused(f'Cannot read the change "{text}": {problem}') from None
     return step
 
 

@@ -77,6 +77,7 @@ def with_big(simulation, count=1, **fields):
     return simulation
 
 
+@pytest.mark.slow
 def test_plans_on_random_clusters_make_the_room_that_they_promise(monkeypatch):
     monkeypatch.setattr(search, "_EFFORT", 40)  # most of the time goes to searches that must fail
     kept = Counter()

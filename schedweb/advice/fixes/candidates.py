@@ -8,7 +8,7 @@ import numpy as np
 from schedweb.advice.budget import boundary
 from schedweb.advice.fixes.edits import Alteration
 from schedweb.advice.fixes.trials import Trial, TrialRunner
-from schedweb.engine.placement.rules import rule_of
+from schedweb.engine.operations.queries import is_shortage
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import Ints, Mask
 
@@ -64,7 +64,7 @@ def obstacles(trial: Trial, checks: list[Check], affects: CheckFilter) -> Ints:
     """How many checks each node fails, but for those affected and those that eviction cures."""
     left = np.zeros(len(checks[0].failed), np.int64)
     for check in checks:
-        if not affects(check) and not (trial.may_evict and rule_of(check).stage == "shortage"):
+        if not affects(check) and not (trial.may_evict and is_shortage(check)):
             left += check.failed
     return left
 

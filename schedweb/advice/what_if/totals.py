@@ -6,8 +6,7 @@ from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.effects import GroupEffects
 from schedweb.domain.job import JobKey
 from schedweb.engine.operations.decide import evaluate
-from schedweb.engine.state.arrays import Ints
-from schedweb.engine.state.occupancy import CPU, MEMORY
+from schedweb.engine.operations.queries import cpu_and_memory
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.summary import summary
 from schedweb.explain.words import OutputValue
@@ -68,10 +67,9 @@ class ReservationShift(OutputValue, frozen=True):
 
 def cluster_load(snapshot: Snapshot) -> ClusterLoad:
     nodes = snapshot.nodes
-    used, capacity = (each[:, nodes.ready].sum(axis=1) for each in (snapshot.used, nodes.capacity))
     return ClusterLoad(
         sum(len(snapshot.occupancy(node_id).allocations) for node_id in nodes.row),
-        *_amounts(used, capacity),
+        *cpu_and_memory(snapshot, nodes.ready),
         ready_nodes=int(nodes.ready.sum()),
         waiting=sum(group.count for entry in snapshot.waiting.values() for group in entry.groups),
     )
@@ -111,10 +109,6 @@ def _node_load(snapshot: Snapshot, node_id: str) -> NodeLoad:
     nodes, row = snapshot.nodes, snapshot.nodes.row[node_id]
     return NodeLoad(
         len(snapshot.occupancy(node_id).allocations),
-        *_amounts(snapshot.used[:, row], nodes.capacity[:, row]),
+        *cpu_and_memory(snapshot, [row]),
         state=nodes[row].state,
     )
-
-
-def _amounts(used: Ints, capacity: Ints) -> tuple[int, int, int, int]:
-    return int(used[CPU]), int(capacity[CPU]), int(used[MEMORY]), int(capacity[MEMORY])

@@ -8,13 +8,12 @@ from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.preemption.victims import max_priority
 from schedweb.engine.placement.rules import judge, rule_of
 from schedweb.engine.placement.rules.base import RoomRule
+from schedweb.engine.placement.rules.capacity import Capacity
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.allocation_columns import AMOUNTS, PRIORITY, ROW
 from schedweb.engine.state.arrays import ALL, Ints
 from schedweb.engine.state.node_table import UNLIMITED
 from schedweb.engine.state.occupancy import CPU, DISK, MEMORY
-
-_PLAIN_AMOUNTS = {"cpu": CPU, "memory": MEMORY, "disk": DISK}
 
 
 def copies_per_node(context: PlacementContext, ignoring: str = "") -> Ints:
@@ -70,7 +69,10 @@ def _count_victims_as_free(context: PlacementContext, checks: list[Check]) -> No
     columns = context.proposed.snapshot.allocation_columns.allocations
     victims = columns[:, columns[PRIORITY] <= max_priority(context)]
     for check in checks:
-        if check.rule in _PLAIN_AMOUNTS and check.amounts is not None:
-            held = victims[AMOUNTS + _PLAIN_AMOUNTS[check.rule]]
+        rule = rule_of(check)
+        if not isinstance(rule, Capacity) or check.amounts is None:
+            continue
+        if rule.dimension in (CPU, MEMORY, DISK):
+            held = victims[AMOUNTS + rule.dimension]
             freed = np.bincount(victims[ROW], held, len(context.nodes))
             check.amounts = check.amounts + freed.astype(np.int64)

@@ -19,17 +19,20 @@ from schedweb.engine.placement.decision_context import DecisionContext
 from schedweb.engine.placement.fit import Fit, feasible_nodes, passing
 from schedweb.engine.placement.placer import Placer
 from schedweb.engine.placement.proposed_usage import ProposedUsage
-from schedweb.engine.placement.rules import RULES, judge
+from schedweb.engine.placement.rules import RULES, judge, rule_of
+from schedweb.engine.placement.rules.base import RoomRule
 from schedweb.engine.placement.rules.capacity import Capacity
 from schedweb.engine.placement.rules.constraints import unmet
 from schedweb.engine.placement.rules.datacenter import matches
 from schedweb.engine.placement.rules.devices import DeviceModels
 from schedweb.engine.placement.rules.drivers import Drivers
 from schedweb.engine.placement.rules.networks import Networks
+from schedweb.engine.placement.rules.readiness import Readiness
 from schedweb.engine.placement.rules.volumes import Volumes
 from schedweb.engine.record.entries import Check, GroupRecord, Record
 from schedweb.engine.state.arrays import ALL, Ints, Mask
 from schedweb.engine.state.node_table import NodeTable
+from schedweb.engine.state.occupancy import CPU, MEMORY
 from schedweb.engine.state.snapshot import Snapshot
 
 _FEATURE_RULES = (Drivers(), Volumes(), Networks(), DeviceModels())
@@ -148,6 +151,31 @@ def missing_features(context: PlacementContext) -> Iterator[Check]:
     """The checks of drivers, volumes, networks and device models that every node fails."""
     checks = (check for rule in _FEATURE_RULES for check in rule.judge(context, ALL))
     return (check for check in checks if check.failed.all())
+
+
+def is_shortage(check: Check) -> bool:
+    """Whether the check is about free room, which an eviction can cure."""
+    return rule_of(check).stage == "shortage"
+
+
+def nodes_worth_copying(checks: list[Check]) -> Mask:
+    """The nodes of which a new, ready and empty copy might pass those checks."""
+    return passing([check for check in checks if not _is_cured_by_a_new_node(check)])
+
+
+def _is_cured_by_a_new_node(check: Check) -> bool:
+    rule = rule_of(check)
+    if isinstance(rule, Readiness):
+        return True
+    return isinstance(rule, RoomRule) and (rule.local or "unique." in check.subject)
+
+
+def cpu_and_memory(snapshot: Snapshot, rows: Mask | list[int]) -> tuple[int, int, int, int]:
+    """The cpu used and in all, then the memory used and in all, summed over those nodes."""
+    used, capacity = (
+        each[:, rows].sum(axis=1) for each in (snapshot.used, snapshot.nodes.capacity)
+    )
+    return int(used[CPU]), int(capacity[CPU]), int(used[MEMORY]), int(capacity[MEMORY])
 
 
 def demands(context: PlacementContext) -> list[Demand]:

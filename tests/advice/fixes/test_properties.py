@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 import msgspec
+import pytest
 
 from schedweb.domain.reservation import Reservation
 from schedweb.engine.lifecycle import reservations
@@ -77,6 +78,7 @@ def one_step_nearer(fix):
             yield "\n".join(lines)
 
 
+@pytest.mark.slow
 def test_fixes_to_jobs_place_what_they_promise_and_are_tight():
     offered, tightened = Counter(), 0
     for seed in range(SEEDS * 2):

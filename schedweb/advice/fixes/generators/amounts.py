@@ -43,13 +43,15 @@ class Amount(NamedTuple):
         def lowered(part: Part) -> Part:
             return replace(part, **{self.field: getattr(part, self.field) - less})
 
-        asked = amount(self.kind, self.asked)
+        if is_count:
+            cost = f"{less:,} fewer than the {self.asked:,} asked for."
+        else:
+            asked = amount(self.kind, self.asked)
+            cost = f"Each gets {amount(self.kind, less)} less than the {asked} asked for."
         return Edit(
             kind=self.kind,
             words=f"{self.label[0]} = {value}{self.label[1]}",
-            cost=f"{less:,} fewer than the {self.asked:,} asked for."
-            if is_count
-            else f"Each gets {amount(self.kind, less)} less than the {asked} asked for.",
+            cost=cost,
             weight=less / self.asked + _FEWER_IS_WORSE * is_count,
             place=self.place,
             line=self.line,

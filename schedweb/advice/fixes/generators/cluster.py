@@ -15,9 +15,7 @@ from schedweb.advice.what_if.changes import AddNodes, MakeEligible, ReleaseReser
 from schedweb.domain.job import Group
 from schedweb.domain.node import Node
 from schedweb.engine.operations.estimates import copies_per_node
-from schedweb.engine.placement.fit import passing
-from schedweb.engine.placement.rules import rule_of
-from schedweb.engine.placement.rules.base import RoomRule
+from schedweb.engine.operations.queries import is_shortage, nodes_worth_copying
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
@@ -42,9 +40,9 @@ def make_eligible(trial: Trial) -> Iterator[CandidateFix]:
 def release(trial: Trial) -> Iterator[CandidateFix]:
     holders = (each for group in trial.record.groups for each in group.kept_out if not each.gang)
     changes = [_released(trial, name) for name in dict.fromkeys(h.reservation for h in holders)]
-    yield from (CandidateFix.of([change], _is_shortage) for change in changes[:_MOST_SINGLY])
+    yield from (CandidateFix.of([change], is_shortage) for change in changes[:_MOST_SINGLY])
     if changes[1:]:
-        yield CandidateFix.of(changes, _is_shortage)
+        yield CandidateFix.of(changes, is_shortage)
 
 
 def add_nodes(trial: Trial) -> Iterator[CandidateFix]:
@@ -66,8 +64,7 @@ def add_nodes(trial: Trial) -> Iterator[CandidateFix]:
 def _shapes_for(trial: Trial, group: Group, checks: list[Check]) -> list[tuple[int, Node]]:
     """Nodes to copy, each with how many it should take. The smaller goes first among equals."""
     snapshot = trial.fork.snapshot
-    inherited = [c for c in checks if c.rule != "ready" and not _is_cured_by_a_new_node(c)]
-    rows = np.flatnonzero(passing(inherited)).tolist()
+    rows = np.flatnonzero(nodes_worth_copying(checks)).tolist()
     if trial.job.is_system or not rows:  # a system job is short on the nodes that there are
         return []
     models = [nodes[0] for nodes in existing_shapes(snapshot.nodes[row] for row in rows)]
@@ -81,15 +78,6 @@ def _shapes_for(trial: Trial, group: Group, checks: list[Check]) -> list[tuple[i
     takes = zip(copies_per_node(context).tolist(), new_nodes.nodes, strict=True)
     options = [(-(-missing // each), node) for each, node in takes if each]
     return sorted(options, key=lambda option: (option[0], option[1].memory, option[1].cpu))
-
-
-def _is_cured_by_a_new_node(check: Check) -> bool:
-    rule = rule_of(check)
-    return isinstance(rule, RoomRule) and (rule.local or "unique." in check.subject)
-
-
-def _is_shortage(check: Check) -> bool:
-    return rule_of(check).stage == "shortage"
 
 
 def _added(model: Node, label: str, number: int) -> ClusterChange:
