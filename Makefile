@@ -5,13 +5,23 @@ UV := $(or $(shell command -v uv),.tools/bin/uv)
 RUN := $(UV) run --locked
 NOMAD := $(or $(shell command -v nomad),$(wildcard $(HOME)/.cache/nomad/bin/nomad))
 
-.PHONY: run test lint check conformance race format install check-install
+PYTEST_OPTIONS := -n auto --maxprocesses 4
+unexport PYTHONDONTWRITEBYTECODE # or each process that a test starts would compile schedweb again
+
+.PHONY: run test test-quick test-postgres lint check conformance race format install check-install
 
 run: $(UV)
 	$(UV) run --frozen --no-dev schedweb serve --demo --bind $(BIND)
 
 test: $(UV)
-	$(RUN) pytest -n auto --maxprocesses 4
+	$(RUN) pytest $(PYTEST_OPTIONS)
+
+test-quick: $(UV)
+	$(RUN) pytest $(PYTEST_OPTIONS) -m "not (browser or process or slow)"
+
+# The tests that use the `db` fixture, on a server that this starts.
+test-postgres: $(UV)
+	$(RUN) python -m tests.on_postgres $(PYTEST_OPTIONS) -m "not (browser or process)"
 
 lint: $(UV)
 	$(RUN) ruff check

@@ -13,16 +13,27 @@ from django.db import connection, transaction
 from schedweb.control import clock as control_clock
 from tests.support import PASSWORD, need_chromium
 
-STARTS_PROCESSES = {"subprocess", "tests.servers", "tests.nomad_server", "tests.faults.forms"}
+MARKER_OF_FIXTURE = {"browser_type": "browser", "postgres": "process", "new_database": "process"}
+PROCESS_MODULES = {
+    "subprocess",
+    "conformance.servers",
+    "tests.faults.forms",
+    "tests.nomad_server",
+    "tests.servers",
+}
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
-    """Mark tests by what they use, so that nobody has to remember to."""
+    """Mark tests by their fixtures and their file's imports, so that nobody has to remember to.
+
+    A file in which only some tests start a process can mark those by hand, and is then left alone.
+    """
+    marked_by_hand = {item.module for item in items if item.get_closest_marker("process")}
     for item in items:
-        if "browser_type" in item.fixturenames:
-            item.add_marker("browser")
-        if STARTS_PROCESSES & _imports_of(item.module) or "new_database" in item.fixturenames:
+        for fixture in MARKER_OF_FIXTURE.keys() & item.fixturenames:
+            item.add_marker(MARKER_OF_FIXTURE[fixture])
+        if item.module not in marked_by_hand and PROCESS_MODULES & _imports_of(item.module):
             item.add_marker("process")
 
 

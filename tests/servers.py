@@ -120,7 +120,9 @@ class Postgres(Process):
         if owner:
             os.chown(self.data, owner["user"], owner["group"])
         initdb = [programs / "initdb", "-U", "schedweb", "-A", "trust", "-E", "UTF8", "--no-sync"]
-        fill = ["cp", "-R", f"{copy_of}/."] if copy_of else [*initdb, "--locale=C"]
+        # Sort and fold case as a usual server does, whichever locales this machine has.
+        initdb += ["--locale=C", "--locale-provider=icu", "--icu-locale=en-US"]
+        fill = ["cp", "-R", f"{copy_of}/."] if copy_of else initdb
         owner |= {"cwd": self.data}
         subprocess.run([*fill, self.data], check=True, capture_output=True, **owner)
         command = [programs / "postgres", "-D", self.data, "-h", "127.0.0.1", "-p", port, "-k", ""]

@@ -31,6 +31,7 @@ def test_the_table_knows_every_route(caller_named):
 
 
 @pytest.mark.parametrize("name", CALLERS)
+@pytest.mark.slow
 def test_a_caller_can_do_what_the_table_says_and_no_more(caller_named, name):
     caller = caller_named(name)
     faults = [

@@ -76,6 +76,7 @@ def aim(case, world, chance):
         case.body["address"] = world.mirror.address
 
 
+@pytest.mark.slow
 def test_generated_requests_are_answered_as_documented(admin, one_connection):
     world, chance, statuses, failures = build_world(), random.Random(SEED), [], {}
     headers = {"Authorization": f"Bearer {token_create(user=None, account=admin).secret}"}

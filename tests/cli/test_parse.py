@@ -70,6 +70,7 @@ def test_a_var_without_a_value_is_a_usage_error(parse):
     assert parse("--var", "a", "good.hcl").exit_code == 2
 
 
+@pytest.mark.process
 def test_parsing_loads_nothing_that_is_slow_to_start():
     script = "import sys, schedweb.cli.main, schedweb.jobspec; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -124,6 +124,7 @@ def test_names_are_printed_as_text():
     assert "\x1b" not in printed
 
 
+@pytest.mark.process
 def test_it_needs_no_django():
     script = (
         "import sys; from schedweb.cli.main import app; app(standalone_mode=False); "

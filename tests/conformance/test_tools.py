@@ -44,6 +44,7 @@ def divergence(history, theirs, allocations=()):
     return Divergence(history, play(history), theirs, [job], State([], list(allocations)), set())
 
 
+@pytest.mark.process
 def test_a_printed_divergence_replays_and_fails_at_its_last_step(tmp_path):
     events = (Event("resubmit"), Event("lose_node", 1), Event("new_image", starts=False))
     found = divergence(History(SERVICE, (3, 0), events), Outcome(1, "paused"))

@@ -207,6 +207,7 @@ def test_the_queue_says_what_waits_and_why(clock, main):
     assert "joins" in entry.wakes_on
 
 
+@pytest.mark.slow
 def test_an_unsuitable_node_wakes_none_of_2000_parked_jobs(clock, main, decisions):
     from schedweb.control.write.transaction import cluster_write
     from schedweb.engine.lifecycle.jobs import submit

@@ -215,6 +215,7 @@ def test_the_search_finds_the_nodes_that_trying_all_would(evictions, wanted):
             assert [(option.removal.cost, option.row) for option in found] == costs[:2]
 
 
+@pytest.mark.slow
 def test_no_chain_of_evictions_loops(evictions):
     for simulation, asked, _ in evictions:
         for decision in simulation.submit(asked):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import bcrypt
+import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
@@ -40,6 +41,7 @@ def test_a_terraform_function_is_answered_with_nomads_way():
     assert "convert(value, set(string))" in refusal(value_of, "toset([])").message
 
 
+@pytest.mark.process
 def test_slow_libraries_wait_for_their_first_call():
     script = (
         "import sys; from schedweb import hcl;"

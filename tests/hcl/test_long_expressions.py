@@ -45,6 +45,7 @@ def test_the_compiled_parser_is_current():
     assert library.compiled_parser(), "Run scripts/compile_grammar.py"
 
 
+@pytest.mark.slow
 def test_with_another_grammar_installed_the_library_compiles_its_own(monkeypatch):
     text = f"b c {{}}\nd = [for n in x.y[*].z : f(n, [{MANY}]) if !n]\na = 1 + 2 * 3\n"
     expected = hcl.parse(text)

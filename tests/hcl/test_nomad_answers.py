@@ -25,6 +25,7 @@ def test_what_nomad_refuses_is_refused_with_a_place(text):
     assert refusal(value_of, f"jsonencode({text}\n)").line is not None
 
 
+@pytest.mark.process
 def test_the_real_nomad_gives_these_values(tmp_path):
     accepted = {text: answer for text, answer in ANSWERS.items() if answer is not None}
     lines = "".join(f"a{n:04} = jsonencode({text}\n)\n" for n, text in enumerate(accepted))

@@ -120,6 +120,7 @@ def check_overview(overview, queue, snapshot, each, shown):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.slow
 def test_funnels_tables_the_overview_and_the_api_agree(
     seed, main, clock, client, api_of, operator, settings
 ):
