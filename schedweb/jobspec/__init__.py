@@ -1,4 +1,8 @@
-"""Job files, in HCL or Nomad's JSON, read into a Job or refused with every reason."""
+"""Job files, in HCL or Nomad's JSON, read into a Job or refused with every reason.
+
+`reading` runs the steps: `decode/` by the `schema/`, then `defaults`, `sidecars`, `implicit`,
+`validation/`, `cautions/` and `mapping`. `upgrading` runs them again on a stored job's document.
+"""
 
 from schedweb.hcl import Diagnostic, Variable
 from schedweb.jobspec.document import job_document

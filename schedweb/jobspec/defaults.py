@@ -1,4 +1,4 @@
-"""Fills in what a job leaves unsaid. Doing it twice changes nothing."""
+"""Fills in what a job leaves unset. Doing it twice changes nothing."""
 
 import posixpath
 import re

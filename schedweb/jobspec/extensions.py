@@ -24,7 +24,7 @@ SETTINGS = {
     GANG: (("job",), '"hard" or "soft": at first, place every allocation or none.'),
     GANG_TIMEOUT: (("job",), "How long a waiting gang holds its places."),
 }
-# Our prefix, or a slip of it before one of our names.
+# Our prefix, or a misspelling of it before one of our names.
 _MEANT_FOR_US = re.compile(r"sched[_-]?web|s[chedwb]{5,8}[_.-](originator|preemptible|gang)", re.I)
 
 

@@ -10,13 +10,15 @@ from schedweb.jobspec.section import Section
 _BRIDGE_PLUGINS = ("bridge", "firewall", "host-local", "loopback", "portmap")
 
 
-class Need(NamedTuple):
+class Implied(NamedTuple):
+    """A node attribute that one of the job's blocks requires."""
+
     cause: str  # the block's name in a job file
     span: Span | None
     attribute: str
     operator: str
     value: str = ""
-    yields: bool = False  # to any constraint of the author's on the same attribute
+    overridable: bool = False  # by any constraint of the author's on the same attribute
 
 
 def add_implicit_constraints(job: Section) -> None:
@@ -38,7 +40,7 @@ def add_implicit_constraints(job: Section) -> None:
             require(task, [*_partition(task), *_consul_services(task)])
 
 
-def require(owner: Section, needs: list[Need]) -> None:
+def require(owner: Section, needs: list[Implied]) -> None:
     """Add to a group or task the constraints that it lacks, and mark those that a server added."""
     if not needs:
         return
@@ -49,7 +51,7 @@ def require(owner: Section, needs: list[Need]) -> None:
         if same := present.get((target, need.operator, need.value)):
             if not same.spans:
                 same.implied_by = same.implied_by or need.cause
-        elif not (need.yields and target in constrained):
+        elif not (need.overridable and target in constrained):
             added = Section(CONSTRAINT, need.span, LTarget=target, Operand=need.operator)
             if need.value:
                 added["RTarget"] = need.value
@@ -63,20 +65,20 @@ def of_cluster(product: str, cluster: str, attribute: str) -> str:
     return ".".join([product, *([] if cluster in ("", "default") else [cluster]), attribute])
 
 
-def _partition(owner: Section) -> Iterator[Need]:
+def _partition(owner: Section) -> Iterator[Implied]:
     if (consul := owner["Consul"]) and consul["Partition"]:
         attribute = of_cluster("consul", consul["Cluster"], "partition")
-        yield Need("consul", consul.span("Partition"), attribute, "=", consul["Partition"])
+        yield Implied("consul", consul.span("Partition"), attribute, "=", consul["Partition"])
 
 
-def _vault(tasks: list[Section]) -> Iterator[Need]:
+def _vault(tasks: list[Section]) -> Iterator[Implied]:
     for task in tasks:
         if vault := task["Vault"]:
             attribute = of_cluster("vault", vault["Cluster"], "version")
-            yield Need("vault", vault.span(), attribute, "semver", ">= 0.6.1", yields=True)
+            yield Implied("vault", vault.span(), attribute, "semver", ">= 0.6.1", overridable=True)
 
 
-def _signals(tasks: list[Section]) -> Iterator[Need]:
+def _signals(tasks: list[Section]) -> Iterator[Implied]:
     found: list[tuple[str, str, Span | None]] = []
     for task in tasks:
         if task["KillSignal"]:
@@ -90,35 +92,37 @@ def _signals(tasks: list[Section]) -> Iterator[Need]:
     if found:
         signals = ",".join(sorted({signal for signal, _, _ in found}))
         _, cause, span = found[0]
-        yield Need(cause, span, "os.signals", "set_contains", signals)
+        yield Implied(cause, span, "os.signals", "set_contains", signals)
 
 
-def _nomad_services(group: Section, tasks: list[Section]) -> Iterator[Need]:
+def _nomad_services(group: Section, tasks: list[Section]) -> Iterator[Implied]:
     for owner in (group, *tasks):
         for service in owner["Services"]:
             if service["Provider"] == "nomad":
-                yield Need("service", service.span(), "nomad.service_discovery", "=", "true")
+                yield Implied("service", service.span(), "nomad.service_discovery", "=", "true")
                 for check in service["Checks"][:1]:
-                    yield Need("check", check.span(), "nomad.version", "semver", ">= 1.4.0")
+                    yield Implied("check", check.span(), "nomad.version", "semver", ">= 1.4.0")
 
 
-def _consul_services(owner: Section) -> Iterator[Need]:
+def _consul_services(owner: Section) -> Iterator[Implied]:
     for service in owner["Services"]:
         if service["Provider"] == "consul":
             attribute = of_cluster("consul", service["Cluster"], "version")
-            yield Need("service", service.span(), attribute, "semver", ">= 1.8.0", yields=True)
+            yield Implied(
+                "service", service.span(), attribute, "semver", ">= 1.8.0", overridable=True
+            )
 
 
-def _bridge(group: Section) -> Iterator[Need]:
+def _bridge(group: Section) -> Iterator[Implied]:
     for network in group["Networks"]:
         if network["Mode"] == "bridge":
             for plugin in _BRIDGE_PLUGINS:
                 attribute = f"plugins.cni.version.{plugin}"
                 span = network.span("Mode")
-                yield Need("network", span, attribute, "semver", ">= 0.4.0", yields=True)
+                yield Implied("network", span, attribute, "semver", ">= 0.4.0", overridable=True)
 
 
-def _transparent_proxy(group: Section) -> Iterator[Need]:
+def _transparent_proxy(group: Section) -> Iterator[Implied]:
     for service in group["Services"]:
         if proxy := service.find("Connect", "SidecarService", "Proxy", "TransparentProxy"):
             for attribute, versions in (
@@ -126,18 +130,20 @@ def _transparent_proxy(group: Section) -> Iterator[Need]:
                 ("nomad.version", ">= 1.8.0-dev"),
             ):
                 span = proxy.span()
-                yield Need("transparent_proxy", span, attribute, "semver", versions, yields=True)
+                yield Implied(
+                    "transparent_proxy", span, attribute, "semver", versions, overridable=True
+                )
 
 
-def _secrets(tasks: list[Section]) -> Iterator[Need]:
+def _secrets(tasks: list[Section]) -> Iterator[Implied]:
     for task in tasks:
         for secret in task["Secrets"]:
             attribute = f"plugins.secrets.{secret['Provider']}.version"
-            yield Need("secret", secret.span(), attribute, "is_set", yields=True)
+            yield Implied("secret", secret.span(), attribute, "is_set", overridable=True)
 
 
-def _identities(group: Section, tasks: list[Section]) -> Iterator[Need]:
+def _identities(group: Section, tasks: list[Section]) -> Iterator[Implied]:
     named = [identity for task in tasks for identity in task["Identities"]]
     named += [service["Identity"] for owner in (group, *tasks) for service in owner["Services"]]
     for identity in filter(None, named):
-        yield Need("identity", identity.span(), "nomad.version", "semver", ">= 1.7.0-a")
+        yield Implied("identity", identity.span(), "nomad.version", "semver", ">= 1.7.0-a")

@@ -9,7 +9,7 @@ from schedweb import hcl
 from schedweb.domain.job import Job, Source
 from schedweb.jobspec.cautions.contradictions import warn_of_contradictions
 from schedweb.jobspec.cautions.ignored import drop_ignored
-from schedweb.jobspec.cautions.slips import warn_of_slips
+from schedweb.jobspec.cautions.mistakes import warn_of_mistakes
 from schedweb.jobspec.cautions.unmodelled import warn_of_unmodelled
 from schedweb.jobspec.decode.hcl_file import decode_hcl
 from schedweb.jobspec.decode.json_job import decode_json
@@ -115,7 +115,7 @@ def _finished(job: Section, source: Source | None, report: Report) -> Reading:
     add_sidecars(job)
     add_implicit_constraints(job)
     validate_job(job, report)
-    warn_of_slips(job, report)
+    warn_of_mistakes(job, report)
     warn_of_contradictions(job, report)
     warn_of_unmodelled(job, report)
     report.refuse_if_wrong()

@@ -10,6 +10,8 @@ from schedweb.jobspec.section import Document
 
 
 class Reading(NamedTuple):
+    """A job that was accepted, with its warnings."""
+
     job: Job
     warnings: tuple[Diagnostic, ...] = ()
 

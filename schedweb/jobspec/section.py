@@ -1,4 +1,4 @@
-"""A block of a job while it is being read: Nomad's JSON, with its schema and its places."""
+"""A block of a job while it is being read: Nomad's JSON, with its schema and positions."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -28,7 +28,7 @@ class Section(dict[str, Any]):
         return self.block.empties[key]
 
     def __bool__(self) -> bool:
-        """Even an empty block says something, as `parameterized {}` does."""
+        """An empty block is still present, and `parameterized {}` has an effect."""
         return True
 
     def span(self, key: str = "") -> Span | None:

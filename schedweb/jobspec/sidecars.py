@@ -3,7 +3,7 @@
 import hashlib
 
 from schedweb.jobspec.defaults import default_task, fill
-from schedweb.jobspec.implicit import Need, of_cluster, require
+from schedweb.jobspec.implicit import Implied, of_cluster, require
 from schedweb.jobspec.schema.fields import SECOND
 from schedweb.jobspec.schema.jobs import LIFECYCLE, TASK
 from schedweb.jobspec.schema.placement import PORT, RESOURCES
@@ -59,8 +59,8 @@ class _Mesh:
         task = self.by_kind.get(f"{kind}:{name}") or self._add_task(service, kind)
         span, cluster = service["Connect"].span(), service["Cluster"]
         version, grpc = (of_cluster("consul", cluster, what) for what in ("version", "grpc"))
-        needs = [Need("connect", span, version, "semver", ">= 1.8.0")]
-        require(task, [*needs, Need("connect", span, grpc, ">", "0")])
+        needs = [Implied("connect", span, version, "semver", ">= 1.8.0")]
+        require(task, [*needs, Implied("connect", span, grpc, ">", "0")])
         self._add_port(service, kind)
         for check in service["Checks"]:
             if check["Expose"]:

@@ -29,7 +29,7 @@ def derived_again(job: Job) -> Job:
         replace(new, count=old.count, fingerprint=old.fingerprint)
         for new, old in zip(read.groups, job.groups, strict=True)
     )
-    derived = replace(
+    derived: Job = replace(
         read,
         groups=groups,
         # A child has its parent's document, but launches nothing itself.

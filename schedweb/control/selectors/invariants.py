@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef
 
 from schedweb.control import clock, models
 from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.models.clusters import ClusterRow
 from schedweb.control.store import database
 from schedweb.control.store.snapshots import load_afresh
 from schedweb.control.store.tables import TABLES
@@ -17,7 +18,12 @@ from schedweb.domain.queue import WOKEN
 from schedweb.engine.operations.decide import evaluate
 from schedweb.engine.state.snapshot import Snapshot
 
-_STAMPED = (*(table.model for table in TABLES), models.Job, models.Evaluation, models.Tombstone)
+_STAMPED: tuple[type[ClusterRow], ...] = (
+    *(table.model for table in TABLES),
+    models.Job,
+    models.Evaluation,
+    models.Tombstone,
+)
 
 
 def database_faults() -> list[str]:

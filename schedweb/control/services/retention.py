@@ -14,6 +14,7 @@ from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from schedweb.control import clock, models
 from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster
+from schedweb.control.models.clusters import ClusterRow
 from schedweb.control.outages import is_outage
 from schedweb.control.selectors.jobs import job_summaries
 from schedweb.control.store import database, history
@@ -82,7 +83,8 @@ def _prunable(cluster: Cluster, cutoff: float) -> Iterator[QuerySet[Any]]:
     yield models.Event.objects.filter(cluster=cluster, last_at__lt=cutoff)
 
     ended = models.Evaluation.objects.filter(old, status__in=("complete", "failed", "canceled"))
-    for model in (*EXPLAINED_MODELS, models.Event):
+    linking: list[type[ClusterRow]] = [*EXPLAINED_MODELS, models.Event]
+    for model in linking:
         explained = (
             model._default_manager.filter(cluster=cluster).values("evaluation_id").distinct()
         )

@@ -16,12 +16,12 @@ REASON = "import"
 
 
 def take_over(snapshot: Snapshot, now: float) -> Change:
-    """Ask for the evaluations that would do something, and set periodic jobs going."""
+    """Ask for the evaluations that would change something, and schedule periodic launches."""
     change = Change()
     for job in snapshot.jobs.values():
         if job.next_launch is None and (launch := upcoming_launch(job, now)):
             change.put(replace(job, next_launch=launch))
-        change.put(*_owed(snapshot, job, now))
+        change.put(*_needed_triggers(snapshot, job, now))
     for reservation in snapshot.reservations.values():
         if reservation.missing and not reservation.gang:
             outcome = evaluate(snapshot, reservation.key, now).change
@@ -30,7 +30,7 @@ def take_over(snapshot: Snapshot, now: float) -> Change:
     return change
 
 
-def _owed(snapshot: Snapshot, job: Job, now: float) -> Iterator[Trigger]:
+def _needed_triggers(snapshot: Snapshot, job: Job, now: float) -> Iterator[Trigger]:
     outcome = evaluate(snapshot, job.key, now).change
     if outcome.allocations or outcome.deployments or _holds_more(snapshot, outcome):
         yield Trigger(job.key, REASON, job.priority)

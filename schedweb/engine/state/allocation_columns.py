@@ -14,18 +14,20 @@ from schedweb.engine.state.occupancy_map import OccupancyMap
 # The rows of `AllocationColumns.allocations`.
 # From AMOUNTS on: cpu, memory, disk, 1, cores and devices.
 ROW, PRIORITY, LEVEL, AMOUNTS = range(4)
-LEAVING = -1  # the level of an allocation that is already on its way out
+LEAVING = -1  # the level of an allocation that is already stopping
 _CLASS_LEVELS = {name: rank << 16 for rank, name in enumerate(VICTIM_CLASSES)}
 
 
 def level(allocation: Allocation) -> int:
-    """Its turn to be evicted: by class, then by priority."""
+    """Its rank for eviction, lowest first: by class, then by priority."""
     if allocation.desired != "run":
         return LEAVING
     return _CLASS_LEVELS[allocation.victim_class] + allocation.priority
 
 
 class AllocationColumns(NamedTuple):
+    """Two matrices: a column for each allocation that takes room, and one for each port in use."""
+
     allocations: Ints = np.zeros((AMOUNTS + 6, 0), np.int64)
     ports: Ints = np.zeros((2, 0), np.int64)  # the node's row and the number, for holds too
 
@@ -71,7 +73,7 @@ class AllocationColumns(NamedTuple):
 class LatestColumns:
     """The columns last made for any of the snapshots that descend from one.
 
-    Relatives differ in few nodes, so a fork spares its parent and its siblings the work too.
+    Such snapshots differ in few nodes, so each refreshes only those, whichever was asked last.
     """
 
     def __init__(self) -> None:

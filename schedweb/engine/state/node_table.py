@@ -21,7 +21,7 @@ _MEMO_SIZE = 512  # an editor's live plans try a new constraint with every pause
 
 
 class NodeTable:
-    """Immutable. Rows are in order of name, so the first of equals is the one a tie goes to."""
+    """A cluster's nodes, immutable. Rows are in order of name, and a tie goes to the first."""
 
     def __init__(self) -> None:
         self._lay_out([])
@@ -77,7 +77,7 @@ class NodeTable:
         return carried
 
     def remember(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Keep something worked out from the machines alone, and not from their states."""
+        """Cache a result that depends on the nodes' hardware and attributes, not their states."""
         found = self._memo.get(key)
         if found is None:
             if len(self._memo) >= _MEMO_SIZE:
@@ -112,7 +112,7 @@ class NodeTable:
         return self.remember("shared names", find)
 
     def label(self, node: Node) -> str:
-        """What selects this node alone: its name, or its id if the name is shared."""
+        """What selects only this node: its name, or its id if the name is shared."""
         return node.id if node.name in self.shared_names else node.name
 
     def title(self, node: Node) -> str:

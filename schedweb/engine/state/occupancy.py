@@ -12,6 +12,8 @@ CPU, MEMORY, DISK, ALLOCATIONS, CORES, PORTS, DEVICES = range(7)
 
 
 class Held(NamedTuple):
+    """A hold on a node, with the name of its reservation."""
+
     reservation: str
     hold: Hold
 
@@ -59,7 +61,7 @@ class Taken:
                 self.devices.update((d.name, id) for d in task.devices for id in d.ids)
 
     def counts(self, node: Node, width: int) -> list[int]:
-        """How many of the node's own are in use, for each dimension from CORES on."""
+        """How many of the node's cores, ports and devices are in use, from CORES on."""
         counts = [0] * (width - CORES)
         if self.cores:
             counts[0] = len(self.cores.intersection(node.cores))
@@ -74,7 +76,7 @@ class Taken:
 
 
 def usage(node: Node, occupancy: NodeOccupancy, width: int) -> list[int]:
-    """The room taken in each of `width` dimensions. An owner in its hold is counted once."""
+    """The room taken in each of `width` dimensions. An allocation in a hold is counted once."""
     cpu = memory = disk = 0
     taken = Taken()
     for allocation in occupancy.allocations:

@@ -1,4 +1,4 @@
-"""Every node's site, in a form that is cheap to copy with a few changes, and to compare."""
+"""Every node's occupancy, in a form that is cheap to copy with a few changes, and to compare."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ _SHARDS = 128
 
 
 class OccupancyMap:
-    """Immutable. Nodes are dealt into shards by id, and a change copies only those it touches."""
+    """Immutable. Nodes are divided into shards by id, and a change copies only those it touches."""
 
     __slots__ = ("_shards",)
 
@@ -30,7 +30,7 @@ class OccupancyMap:
         return OccupancyMap(shards)
 
     def differences(self, other: "OccupancyMap") -> Iterator[str]:
-        """The ids of the nodes whose site is not the very same in both."""
+        """The ids of the nodes whose occupancy is not the same object in both."""
         for ours, theirs in zip(self._shards, other._shards, strict=True):
             if ours is not theirs:
                 yield from (id for id in ours | theirs if ours.get(id) is not theirs.get(id))

@@ -29,17 +29,17 @@ def dynamic_pool(node: Node, address: Address) -> int:
 
 
 def dynamic_pool_size(node: Node) -> int:
-    """The pool of the node's poorest address."""
+    """The smallest pool among the node's addresses."""
     return min([dynamic_pool(node, address) for address in node.addresses], default=0)
 
 
 def assign_ports(
     node: Node, ports: Sequence[Port], taken: Set[tuple[str, int]], offset: int = 0
 ) -> list[AssignedPort]:
-    """Assign those that can be had. `ports` lists the static ones first.
+    """Assign the ports that are free. `ports` lists the static ones first.
 
-    Dynamic ones are sought from `offset` into the node's range, so that a port which was just
-    freed is seldom handed out again at once.
+    The search for dynamic ones starts at `offset` into the node's range, so that a port
+    which was just freed is seldom handed out again at once.
     """
     assigned: list[AssignedPort] = []
     own: set[tuple[str, int]] = set()

@@ -76,7 +76,8 @@ class Snapshot:
         held = getattr(self, kind.name)
         if kind is ALLOCATIONS:
             return (allocation for own in held.values() for allocation in own.values())
-        return iter(held if kind is NODES else held.values())
+        values: Iterable[V] = held if kind is NODES else held.values()
+        return values
 
     def agrees_with(self, other: "Snapshot", change: Change) -> bool:
         """Whether all that the change writes over or removes is the same in both snapshots."""

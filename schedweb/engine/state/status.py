@@ -1,4 +1,4 @@
-"""How a job stands."""
+"""A job's status, and the counts of its allocations."""
 
 from collections import Counter
 from typing import Literal, NamedTuple
@@ -8,6 +8,8 @@ from schedweb.engine.state.snapshot import Snapshot
 
 
 class Counts(NamedTuple):
+    """How many allocations one group has in each state."""
+
     wanted: int
     running: int
     starting: int
@@ -23,7 +25,7 @@ class Counts(NamedTuple):
 def job_status(
     snapshot: Snapshot, key: JobKey, evaluating: bool = False
 ) -> Literal["pending", "running", "dead"]:
-    """Nomad's word for it. `evaluating` says that the job has a pending evaluation."""
+    """The status as Nomad names it. `evaluating` says that the job has a pending evaluation."""
     job, allocations = snapshot.jobs.get(key), snapshot.allocations_of(key).values()
     if job is None or job.stopped or job.gang_state == "failed":
         return "running" if evaluating and any(a.live for a in allocations) else "dead"
@@ -53,8 +55,8 @@ def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
         if job.stopped or job.is_template:
             wanted = 0
         elif job.is_system:
-            bare_nodes = queued[name] - still_running[name]
-            wanted = running + starting + states[name, "complete"] + failed + bare_nodes
+            nodes_without_one = queued[name] - still_running[name]
+            wanted = running + starting + states[name, "complete"] + failed + nodes_without_one
         if job.finished:  # Nomad may have collected the allocations that ran
             complete = max(complete, wanted - running - starting - failed - drained[name])
         extra = 0 if job.is_system else canaries[name]  # a system canary takes the old one's place

@@ -15,6 +15,8 @@ _NAMES = ("ID", "Name", "Namespace", "NodePool", "TaskName")
 
 
 class Budget:
+    """Counts what decoding one job has produced, and refuses once a limit is passed."""
+
     def __init__(self) -> None:
         self._blocks = 0
         self._bytes = 0

@@ -1,4 +1,4 @@
-"""The words that the schema is written in.
+"""The functions and types that declare the schema.
 
 An attribute is `kind(name, key)`: its name in HCL, then its key in Nomad's JSON where that is not
 the name in CamelCase. Nomad tells some attributes' absence from their zero. Those say `unset=`,
@@ -47,6 +47,8 @@ _EMPTIES: dict[Kind, object] = {
 
 
 class Field(NamedTuple):
+    """An attribute or a nested block: its names in HCL and JSON, its default and its limits."""
+
     name: str
     key: str
     kind: Kind
@@ -55,11 +57,11 @@ class Field(NamedTuple):
     default: Any = None
     hint: str = ""
     values: tuple[str, ...] = ()  # validation refuses any other text
-    least: int | None = None  # and any smaller number
+    least: int | None = None  # validation refuses a smaller number
     most: int | None = None
-    required: bool = False  # and an empty value
+    required: bool = False  # validation refuses an empty value
     holds: range = INT64  # parsing refuses a number outside this
-    mandatory: bool = False  # and an HCL block without it
+    mandatory: bool = False  # parsing refuses an HCL block without it
     stored: bool = True  # false for what parsing turns into other fields
     block: "Block | None" = None
 

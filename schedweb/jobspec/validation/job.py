@@ -68,7 +68,7 @@ def _check_field(section: Section, field: Field, owner: str, report: Report) -> 
 
 
 def _reset(section: Section, field: Field) -> None:
-    """Spare later checks, and a lenient reading, a keyword that they do not know."""
+    """Replace an unknown keyword, so that later checks and a lenient reading never meet it."""
     if field.values and field.key != "Operand":
         section[field.key] = field.default or ""
 

@@ -87,7 +87,7 @@ def _reschedule(policy: Section, report: Report) -> None:
 
 
 def _time_for_attempts(policy: Section) -> int:
-    """Nomad's reckoning: the last delay below max_delay, plus those that reach it."""
+    """As Nomad computes it: the last delay below max_delay, plus those that reach it."""
     attempts, delay, longest = policy["Attempts"], policy["Delay"], policy["MaxDelay"]
     needed, previous = 0, 0
     fibonacci = policy["DelayFunction"] == "fibonacci"

@@ -1,4 +1,4 @@
-"""Placement rules that do not say what their author surely meant."""
+"""Warnings about placement rules that are probably mistakes."""
 
 from schedweb.domain.operators import DISTINCT_HOSTS, DISTINCT_PROPERTY, boolean_text
 from schedweb.hcl import quote
@@ -10,7 +10,7 @@ from schedweb.jobspec.validation.placement import is_target, likely_target
 _ROOTS = ("attr.", "meta.", "node.", "device.")
 
 
-def warn_of_slips(job: Section, report: Report) -> None:
+def warn_of_mistakes(job: Section, report: Report) -> None:
     on_job = _distinct_hosts(job, job["Type"], report)
     _targets(job, report)
     for group in job["TaskGroups"]:
@@ -34,7 +34,7 @@ def _is_on(constraint: Section) -> bool:
 
 
 def _distinct_hosts(owner: Section, job_type: str, report: Report) -> Section | None:
-    """Returns the one that counts."""
+    """Return the distinct_hosts constraint that takes effect."""
     found = [c for c in owner["Constraints"] if c["Operand"] == DISTINCT_HOSTS]
     for constraint in found:
         value, span = constraint["RTarget"], constraint.span("RTarget")
