@@ -42,6 +42,7 @@ def test_a_caller_can_do_what_the_table_says_and_no_more(caller_named, name):
     assert not faults, "\n".join(faults)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_one_may_not_see_is_like_one_that_is_not_there(caller_named, clock):
     caller = caller_named("limited")
 

@@ -42,6 +42,7 @@ def crawl(client, start, each=2):
 
 
 @pytest.mark.parametrize("role", ["viewer", "operator"])
+@pytest.mark.slow
 def test_no_link_is_dead_or_forbidden_and_viewers_see_no_source(client_of, request, role):
     job_purge(cluster=build_world().main, user=None, key=key("plain"))
     pages = dict(crawl(client_of(request.getfixturevalue(role)), "/c/main/"))
