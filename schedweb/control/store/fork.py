@@ -3,7 +3,7 @@
 from django.db.models import Model
 
 from schedweb.control import models
-from schedweb.control.store import history, sql
+from schedweb.control.store import database, history, sql
 from schedweb.control.store.tables import EXPLAINED_MODELS, JOB_HEADINGS, TABLES
 
 # A job's last decision, or last failure, may be all that says why it has no allocation.
@@ -38,7 +38,7 @@ def copy_rows(source: models.Cluster, fork: models.Cluster) -> None:
     for table in (*TABLES, JOB_HEADINGS):
         copy(table.model, f"({table.live})")
     copy(models.Evaluation, f"(status IN ('pending', 'blocked') OR {explains})")
-    for ids in sql.chunks(history.evicting_evaluations(fork.pk)):
+    for ids in database.chunks(history.evicting_evaluations(fork.pk)):
         copy(models.Evaluation, f"evaluation_id IN ({sql.marks(ids)}) AND NOT {copied}", *ids)
     copy(models.DecisionRecord, copied)
     copy(models.Blob)

@@ -1,4 +1,4 @@
-"""Each process keeps a snapshot of each cluster that it has met, and reads only newer rows."""
+"""Each process keeps a snapshot of each cluster that it has read, and reads only newer rows."""
 
 import threading
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from django.db import connection, transaction
 
 from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster
-from schedweb.control.store import sql
+from schedweb.control.store import database, sql
 from schedweb.control.store.load import load_all, load_since
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -26,6 +26,8 @@ class Indexed:
 
 @dataclass(slots=True)
 class _Slot:
+    """What this process has cached of one cluster."""
+
     committed: Indexed | None = None
     staged: Indexed | None = None  # by a write that may yet be rolled back
     loading: threading.Lock = field(default_factory=threading.Lock)
@@ -54,7 +56,7 @@ def indexed_snapshot(cluster: Cluster, *, locked: bool = False) -> Indexed:
         if base and base.index >= cluster.index:  # the database was restored to an earlier day
             base = slot.committed = None
         loaded = _load(cluster, base)
-        if not connection.in_atomic_block:  # or it may include writes that are not committed
+        if not connection.in_atomic_block:  # in a transaction it may include uncommitted writes
             _keep(slot, loaded)
         elif locked:
             transaction.on_commit(partial(_keep, slot, loaded))
@@ -108,7 +110,7 @@ def _index(slot: _Slot) -> int:
 
 
 def _load(cluster: Cluster, base: Indexed | None) -> Indexed:
-    with sql.consistent_read():
+    with database.consistent_read():
         rows = sql.find(Cluster, "id = %s", cluster.pk)
         if not rows:
             raise NoSuchCluster(cluster.name)
