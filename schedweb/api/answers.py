@@ -2,9 +2,15 @@
 
 from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, defstruct
+from msgspec.structs import fields
 
 S = TypeVar("S", bound=Struct)
+
+
+def without(struct: type[Struct], name: str, *left_out: str) -> Any:
+    """The type of an answer that has a struct's fields, less some. It gains any that are added."""
+    return defstruct(name, [(f.name, f.type) for f in fields(struct) if f.name not in left_out])
 
 
 def filled(answer: type[S], origin: object, /, **given: object) -> S:
@@ -14,7 +20,7 @@ def filled(answer: type[S], origin: object, /, **given: object) -> S:
 
 
 def in_full(value: object) -> Any:
-    """A domain value with its defaults written out, which its stored form leaves unsaid."""
+    """A domain value with its defaults written out, which its stored form omits."""
     if isinstance(value, Struct):
         return {name: in_full(getattr(value, name)) for name in value.__struct_fields__}
     if isinstance(value, dict):

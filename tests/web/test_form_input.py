@@ -37,6 +37,7 @@ def client(client_of, admin):
 @pytest.mark.parametrize(
     ("typed", "owners"),
     [
+        ("shop; cart;db", [Owner("shop"), Owner("cart"), Owner("db")]),
         ("shop, cart", [Owner("shop"), Owner("cart")]),
         ("shop cart\r\ndb", [Owner("shop"), Owner("cart"), Owner("db")]),
         ("shop,cart namespace = prod", [Owner("shop", "prod"), Owner("cart", "prod")]),
@@ -50,7 +51,15 @@ def test_a_reservation_keeps_every_owner(main, client, typed, owners):
 
 
 @pytest.mark.parametrize(
-    "typed", ["namespace=a namespace=b", "shop namespace=a, cart", "meta.k=1 meta.k=2", ","]
+    "typed",
+    [
+        "namespace=a namespace=b",
+        "shop namespace=a, cart",
+        "meta.k=1 meta.k=2",
+        ",",
+        ";",
+        "shop meta.k=1; cart",
+    ],
 )
 def test_owners_that_could_mean_two_things_are_refused(main, client, typed):
     refused = Tab(client, RESERVE, "Reserve").send(name="room", owners=typed)

@@ -69,6 +69,13 @@ def test_a_second_post_makes_nothing_and_leads_to_the_same_place(
     assert first.get("Location") == second.get("Location")
 
 
+def test_a_double_click_says_what_was_done_once(client):
+    tab = Tab(client, "/c/main/jobs/default/nightly/", "Launch now")
+    *_, last = (tab.send() for _ in "123")
+    shown = text_of(client.get(last["Location"]))
+    assert shown.count("Launched nightly") == shown.count("sent more than once") == 1
+
+
 def test_an_admin_action_acts_once_from_a_rows_page_and_from_the_list(client):
     row = models.Job.objects.get(job_id="nightly")
     from_row = Tab(client, row_url(row), "Launch now")

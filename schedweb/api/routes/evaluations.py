@@ -1,13 +1,11 @@
 """Evaluations and dry runs: what was decided, and why."""
 
-from typing import Any
-
 from msgspec import Struct, defstruct
 from msgspec.structs import asdict, fields
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from schedweb.api.answers import filled
+from schedweb.api.answers import filled, without
 from schedweb.api.errors import Finding
 from schedweb.api.filters import Exact, JobFilters
 from schedweb.api.openapi import documented
@@ -67,11 +65,6 @@ class Evaluation(Struct):
             blocked=row.blocked_id or None,
             deployment=row.deployment_id or None,
         )
-
-
-def without(struct: type[Struct], name: str, *left_out: str) -> Any:
-    """The type of a document that is a struct less some of its fields."""
-    return defstruct(name, [(f.name, f.type) for f in fields(struct) if f.name not in left_out])
 
 
 GroupOutcome = without(GroupReport, "GroupOutcome", "placements", "preemptions")

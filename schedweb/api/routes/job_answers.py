@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from schedweb.api.answers import filled
+from schedweb.api.answers import filled, without
 from schedweb.control.models import Evaluation
 from schedweb.control.selectors.drift import job_revision
 from schedweb.control.selectors.job_health import condition_of
@@ -61,25 +61,11 @@ class Job(Struct):
         )
 
 
-class Group(Struct):
+# The fingerprint is a hash of the tasks' configuration, secrets included.
+class Group(without(domain.Group, "GroupFields", "fingerprint")):  # type: ignore[misc]
     """`distinct_hosts` is what the group itself says: true, false, or null for nothing."""
 
-    name: str
-    count: int
     distinct_hosts: bool | None
-    constraints: list[domain.Constraint]
-    affinities: list[domain.Affinity]
-    spreads: list[domain.Spread]
-    tasks: list[domain.Task]
-    network_mode: str
-    ports: list[domain.Port]
-    volumes: list[domain.Volume]
-    disk: int
-    sticky: bool
-    update: domain.UpdatePolicy | None
-    reschedule: domain.ReschedulePolicy | None
-    originator: bool
-    preemptible: bool
 
 
 class GroupCounts(Struct):

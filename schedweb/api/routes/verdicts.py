@@ -5,9 +5,9 @@ from typing import Literal
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from schedweb.api.answers import without
 from schedweb.api.fields import Query, Text, Whole, Word
 from schedweb.api.openapi import documented
-from schedweb.api.routes.evaluations import without
 from schedweb.api.routes.jobs import JobView, WhichJob
 from schedweb.api.views import ClusterView
 from schedweb.control.selectors.engine_types import Record

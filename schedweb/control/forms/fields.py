@@ -90,7 +90,8 @@ def pairs_field(**options: Any) -> ParsedField[tuple[tuple[str, str], ...]]:
 
 
 def comma_separated(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, text.split(","))))
+    """A semicolon separates too, or "a; b" would give the name "a;"."""
+    return tuple(filter(None, map(str.strip, re.split("[,;]", text))))
 
 
 def key_and_value(text: str) -> tuple[str, str]:

@@ -54,7 +54,7 @@ def owners(text: str) -> tuple[Owner, ...]:
             jobs += comma_separated(value if equals else word)
         elif key != "namespace" and not key.startswith("meta."):
             raise ValueError(f'"{key}" should be job, namespace or meta.KEY.')
-        elif key in parts or value.endswith(",") or (key == "namespace" and "," in value):
+        elif key in parts or re.search("[,;]" if key == "namespace" else "[,;]$", value):
             raise ValueError(f'"{key}" takes one value. Give each owner a line of its own.')
         else:
             parts[key] = value

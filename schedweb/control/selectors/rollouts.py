@@ -33,3 +33,12 @@ def version_after_failure(cluster: Cluster, key: JobKey) -> int | None:
     snapshot = snapshot_of(cluster)
     stable = snapshot.stable_jobs.get(key)
     return stable.version if stable and deployments.fail(snapshot, key, clock.now()).jobs else None
+
+
+def outdated_node_ids(cluster: Cluster, key: JobKey, group_name: str) -> set[str]:
+    """The nodes on which a group runs only in a version that an update has yet to replace."""
+    snapshot = snapshot_of(cluster)
+    group = snapshot.job(key).group(group_name)
+    live = [a for a in snapshot.allocations_of(key).values() if a.live and a.group == group_name]
+    updated = {a.node_id for a in live if group and a.fingerprint == group.fingerprint}
+    return {a.node_id for a in live} - updated

@@ -58,7 +58,9 @@ def _answer(request: HttpRequest, action: Callable[[], Answer]) -> Answer:
     rows, deadline = Submission.objects.filter(digest=digest), time.monotonic() + WAIT_SECONDS
     while (first := rows.first()) or not _claim(digest):
         if first and (stored := decrypt(first.sealed_answer, key)):
-            return _repeated(msgspec.json.decode(stored, type=Answer), first.created_at)
+            answer = _repeated(msgspec.json.decode(stored, type=Answer), first.created_at)
+            _withdraw(request, answer.messages)
+            return answer
         if time.monotonic() > deadline:
             raise Conflict(
                 "This form was sent before, and what came of that is not known yet."
@@ -110,3 +112,10 @@ def _repeated(answer: Answer, first_at: float) -> Answer:
     if answer.secret and clock.now() - first_at > SECRET_SECONDS:
         answer, note = replace(answer, secret=""), f"{note} Its secret cannot be shown again."
     return replace(answer, messages=[*answer.messages, (messages.INFO, note)])
+
+
+def _withdraw(request: HttpRequest, repeated: list[tuple[int, str]]) -> None:
+    """A second click cancels the page that would have shown the first click's messages."""
+    for message in list(messages.get_messages(request)):  # reading them removes them
+        if (message.level, message.message) not in repeated:
+            messages.add_message(request, message.level, message.message)

@@ -67,13 +67,14 @@ def source(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     health = job_health_of(cluster, key)
     shown = _asked_version(request, cluster, health.job)
     text = shown.source.text if shown.source else document_text(shown)
+    format = shown.source.format if shown.source else "json"
     if "download" in request.GET:
-        name = f"{slugify(key.id) or 'job'}.nomad.{shown.source.format if shown.source else 'json'}"
+        name = f"{slugify(key.id) or 'job'}.nomad.{format}"
         response = HttpResponse(text, content_type="text/plain; charset=utf-8")
         response["Content-Disposition"] = content_disposition_header(True, name) or ""
         return response
     lines = text.removesuffix("\n").split("\n")
-    coloured = highlighted(lines[:MOST_LINES])
+    coloured = highlighted(lines[:MOST_LINES], format)
     context = {"shown": shown, "lines": coloured, "cut": len(lines[MOST_LINES:])}
     return show_job(request, "jobs/source.html", health, context)
 

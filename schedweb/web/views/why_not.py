@@ -13,6 +13,7 @@ from schedweb.control.selectors.engine_types import GroupRecord, Record
 from schedweb.control.selectors.evaluations import evaluation_get
 from schedweb.control.selectors.job_health import job_health_of
 from schedweb.control.selectors.node_checks import job_node_checks
+from schedweb.control.selectors.rollouts import outdated_node_ids
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
 from schedweb.domain.job import JobKey
@@ -42,6 +43,7 @@ def today(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
         report = next(each for each in explanation.groups if each.name == group.name)
         context |= {"explanation": explanation, "group": report}
         context |= verdict_table(request, record, group, request.path)
+        context["outdated_nodes"] = outdated_node_ids(cluster, key, group.name)
     live = (a for a in snapshot.allocations_of(key).values() if a.live and a.group == group.name)
     context["residents"] = [a for a in live if a.node_id == context.get("node_id")]
     context["source_url"] = reverse("job-source", args=[cluster.name, key])
