@@ -11,9 +11,9 @@ from schedweb.engine.placement.rules.phrases import HAS
 from schedweb.engine.record.entries import Check, GroupRecord, Record
 from schedweb.engine.state.arrays import Mask
 from schedweb.explain.reading import (
+    distance_from_fit,
     first_failures,
-    in_question,
-    lacking,
+    judged_nodes,
     node_id,
     node_name,
     tally,
@@ -72,7 +72,7 @@ def funnel(
 
     The nodes that have a system group already are never turned down, so they remain to the end.
     """
-    checks, among = telling_checks(group), in_question(record, group)
+    checks, among = telling_checks(group), judged_nodes(record, group)
     remaining, steps = len(among), []
     for index, dropped in enumerate(first_failures(checks, among)):
         check, lost = checks[index], int(np.count_nonzero(dropped))
@@ -97,7 +97,7 @@ def funnel(
 
 def note_on(record: Record, group: GroupRecord, step: Step, units: Units) -> Note:
     checks = telling_checks(group)
-    dropped = first_failures(checks[: step.index + 1], in_question(record, group))[-1]
+    dropped = first_failures(checks[: step.index + 1], judged_nodes(record, group))[-1]
     return _note(record, checks[step.index :], dropped, step.remaining, units)
 
 
@@ -113,7 +113,7 @@ def reasons(record: Record, group: GroupRecord, *, named: int = NAMED_NODES) -> 
     checks = telling_checks(group)
     found = [
         _reason(record, index, checks[index], dropped, named)
-        for index, dropped in enumerate(first_failures(checks, in_question(record, group)))
+        for index, dropped in enumerate(first_failures(checks, judged_nodes(record, group)))
         if dropped.any()
     ]
     return sorted(found, key=lambda reason: -reason.count)
@@ -158,7 +158,7 @@ def _note(record: Record, checks: list[Check], dropped: Mask, remaining: int, un
         return Note(hint, is_hint=True)
     if check.amounts is not None and check.needed and rule.stage == "shortage":
         rows = np.flatnonzero(dropped)
-        row = int(rows[np.argmin(lacking(checks, rows))])
+        row = int(rows[np.argmin(distance_from_fit(checks, rows))])
         short = rule.quantity(shortfall(check, row) or 0)
         return Note(f"nearest: {node_name(record, row)}, {short} short", is_hint=True)
     if check.labels is None:

@@ -10,10 +10,10 @@ from schedweb.engine.placement.rules.phrases import SHORT_OF, Phrase
 from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
 from schedweb.explain.funnel import Note, Step, funnel, note_on
 from schedweb.explain.reading import (
+    blocker_name,
     failure_subject,
     first_failures,
-    in_question,
-    keeper_name,
+    judged_nodes,
     telling_checks,
 )
 from schedweb.explain.words import OutputValue, count, listing, sentence, sentences
@@ -78,7 +78,7 @@ def _cause(record: Record, group: GroupRecord, units: Units) -> str:
     if not len(record.node_names):
         return "the cluster has no nodes"
     if group.kept_out:
-        return f"it is kept out by {keeper_name(group.kept_out[0])}"
+        return f"it is kept out by {blocker_name(group.kept_out[0])}"
     if not (steps := funnel(record, group)):
         return "it found no node"
     last = steps[-1]
@@ -102,7 +102,7 @@ def _gang_fit(gang: GangRecord) -> str:
 def _shortage(record: Record, group: GroupRecord, steps: list[Step], units: Units) -> str:
     """A shortage that all of them have is the cause, whatever else some of them lack."""
     checks = telling_checks(group)
-    dropped = first_failures(checks, in_question(record, group))
+    dropped = first_failures(checks, judged_nodes(record, group))
     suited = np.any([dropped[step.index] for step in steps], axis=0)
     steps = [step for step in steps if checks[step.index].failed[suited].all()][-1:] or steps
     phrases = [rule_of(checks[step.index]).failing(checks[step.index]) for step in steps]

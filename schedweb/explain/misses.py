@@ -1,10 +1,10 @@
-"""The nodes that lacked only room, and who had it."""
+"""The nodes that lacked only room, and what was using it."""
 
 from schedweb.domain.job import JobKey
 from schedweb.domain.units import Units
 from schedweb.engine.placement.rules import rule_named, rule_of
 from schedweb.engine.record.entries import GroupRecord, Holder, KeptOut, NearMiss, Record
-from schedweb.explain.reading import keeper_name, node_id, node_name
+from schedweb.explain.reading import blocker_name, node_id, node_name
 from schedweb.explain.verdicts import Verdict, verdict_on
 from schedweb.explain.words import (
     OutputValue,
@@ -136,7 +136,7 @@ def _holding(holder: Holder, short: list[str], units: Units) -> Holding:
 
 def _kept_out_by(record: Record, kept: KeptOut) -> KeptOutBy:
     names = [node_name(record, row) for row in kept.rows]
-    gang, who = job_name(kept.gang) if kept.gang else "", keeper_name(kept)
+    gang, who = job_name(kept.gang) if kept.gang else "", blocker_name(kept)
     until = moment(kept.until) if kept.until is not None else "it is used or released"
     text = f"Kept out by {who}, which holds room on {listing(names, limit=2)} until {until}."
     return KeptOutBy(kept.reservation, names, kept.until, gang, text)

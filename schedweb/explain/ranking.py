@@ -61,7 +61,7 @@ def candidate_at(record: Record, group: GroupRecord, position: int, placed: int)
 
 
 def why_here(record: Record, group: GroupRecord, choice: int) -> Placement:
-    """Account for one placement. `choice` is the allocation's own."""
+    """Explain one placement. `choice` is the allocation's field of that name."""
     chosen = group.choices[choice]
     winner = _unranked(record, group, chosen.row, chosen.score, chosen.parts)
     second = None
@@ -96,7 +96,7 @@ def lead(winner: Candidate, loser: Candidate) -> str:
 
 
 def _score_with(candidate: Candidate, part: Part) -> float:
-    """Had it another's value for that part. Shares would mislead: each mean has its own divisor."""
+    """The candidate's score with that part swapped in. Shares have unlike divisors."""
     values = {own.name: own.value for own in candidate.parts} | {part.name: part.value}
     return sum(contributions(list(values), list(values.values())))
 

@@ -39,7 +39,7 @@ def telling_checks(group: GroupRecord) -> list[Check]:
     return group.failure if group.failure is not None else group.checks or []
 
 
-def keepers_by_row(group: GroupRecord) -> dict[int, list[KeptOut]]:
+def blockers_by_row(group: GroupRecord) -> dict[int, list[KeptOut]]:
     """For the `telling_checks`: the reservations without which each node would have had room."""
     by_row: dict[int, list[KeptOut]] = {}
     for kept in group.kept_out if group.failure is not None else group.reserved:
@@ -48,13 +48,13 @@ def keepers_by_row(group: GroupRecord) -> dict[int, list[KeptOut]]:
     return by_row
 
 
-def keeper_name(kept: KeptOut) -> str:
+def blocker_name(kept: KeptOut) -> str:
     if kept.gang:
         return f"the waiting gang {job_name(kept.gang)}"
     return f"reservation {kept.reservation}"
 
 
-def in_question(record: Record, group: GroupRecord) -> Mask:
+def judged_nodes(record: Record, group: GroupRecord) -> Mask:
     """The nodes whose failures count. Where a system group runs, it has all the room it needs."""
     if group.covered is not None:
         return ~group.covered
@@ -70,7 +70,7 @@ def first_failures(checks: list[Check], among: Mask) -> list[Mask]:
     return dropped
 
 
-def lacking(checks: list[Check], rows: Ints) -> Floats:
+def distance_from_fit(checks: list[Check], rows: Ints) -> Floats:
     """How far those nodes are from fitting: the shares of each request that they lack, summed."""
     total = np.zeros(len(rows))
     for check in checks:

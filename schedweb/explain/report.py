@@ -1,4 +1,4 @@
-"""A whole decision, explained: what a page, the API and the terminal each show in their way."""
+"""A whole decision's explanation, as values that pages, the API and the terminal present."""
 
 from msgspec.structs import asdict
 

@@ -12,12 +12,12 @@ from schedweb.engine.placement.rules.base import Stage, shortfall
 from schedweb.engine.record.entries import Check, GroupRecord, KeptOut, Record
 from schedweb.engine.state.arrays import Floats, Ints, Labels, Mask
 from schedweb.explain.reading import (
+    blocker_name,
+    blockers_by_row,
+    distance_from_fit,
     find_rows,
     first_failures,
-    in_question,
-    keeper_name,
-    keepers_by_row,
-    lacking,
+    judged_nodes,
     node_id,
     node_name,
     placed_by_row,
@@ -26,14 +26,6 @@ from schedweb.explain.reading import (
 from schedweb.explain.words import OutputValue, listing
 
 Show = Literal["all", "fitting", "failing", "placed"]
-
-
-class Column(OutputValue, frozen=True):
-    index: int
-    rule: str
-    label: str
-    wanted: str | int
-    line: int | None
 
 
 class Verdict(OutputValue, frozen=True):
@@ -80,15 +72,15 @@ def first_failure_notes(group: GroupRecord) -> dict[int, tuple[Stage, str]]:
         rule = rule_of(check)
         note = rule.stage, rule.failing(check).after_count()
         notes |= dict.fromkeys(np.flatnonzero(check.failed).tolist(), note)
-    for row, keepers in keepers_by_row(group).items():
+    for row, blockers in blockers_by_row(group).items():
         if row in notes:
             stage, failure = notes[row]
-            notes[row] = stage, with_holder(failure, _names(keepers))
+            notes[row] = stage, with_holder(failure, _names(blockers))
     return notes
 
 
-def _names(keepers: list[KeptOut]) -> str:
-    return listing([keeper_name(kept) for kept in keepers], limit=3)
+def _names(blockers: list[KeptOut]) -> str:
+    return listing([blocker_name(kept) for kept in blockers], limit=3)
 
 
 def verdict_on(
@@ -118,7 +110,7 @@ class NodeVerdicts(Sequence[NodeVerdict]):
     """Every node as one group saw it: by default the ranked ones, then the nearest misses.
 
     `step` is a funnel step's index, and keeps the nodes that dropped out there. `sort` is "rank",
-    "node", "score", "failures" or "rule:" and a column's index; a leading "-" reverses it.
+    "node", "score", "failures" or "rule:" and a step's index; a leading "-" reverses it.
     """
 
     def __init__(
@@ -134,25 +126,15 @@ class NodeVerdicts(Sequence[NodeVerdict]):
     ) -> None:
         self._record, self._group, self._units = record, group, units
         self._checks = telling_checks(group)
-        self._judged = in_question(record, group)
+        self._judged = judged_nodes(record, group)
         self._placed = placed_by_row(group)
-        self._keepers = keepers_by_row(group)
+        self._blockers = blockers_by_row(group)
         self._size = len(self._judged)
         self._positions = np.full(self._size, self._size)  # in the ranking; the size if unranked
         if group.ranking is not None:
             self._positions[group.ranking.rows] = np.arange(len(group.ranking.rows))
         rows = np.flatnonzero(self._matching(search) & self._dropped_at(step) & self._shown(show))
         self._rows = self._sorted(rows, sort)
-
-    @property
-    def columns(self) -> list[Column]:
-        return [
-            Column(
-                index, check.rule, rule.passing(check).after_count(), rule.wanted(check), check.line
-            )
-            for index, check in enumerate(self._checks)
-            for rule in [rule_of(check, self._units)]
-        ]
 
     def find(self, node: str) -> NodeVerdict | None:
         """The node with this id or name, whatever the filters."""
@@ -177,8 +159,8 @@ class NodeVerdicts(Sequence[NodeVerdict]):
             rank, score = at + 1, float(ranking.scores[at])
             scores = dict(zip(self._group.terms, ranking.parts[:, at].tolist(), strict=False))
         covered = not self._judged[row]
-        keepers = [] if covered else self._keepers.get(row, [])
-        held_by = _names(keepers)
+        blockers = [] if covered else self._blockers.get(row, [])
+        held_by = _names(blockers)
         verdicts = [
             verdict_on(c, row, self._units, excused=covered, held_by=held_by) for c in self._checks
         ]
@@ -192,7 +174,7 @@ class NodeVerdicts(Sequence[NodeVerdict]):
             verdicts=verdicts,
             failures=[verdict for verdict in verdicts if not verdict.passed],
             covered=covered,
-            reservations=[kept.reservation for kept in keepers],
+            reservations=[kept.reservation for kept in blockers],
         )
 
     def _matching(self, search: str) -> Mask:
@@ -239,7 +221,11 @@ class NodeVerdicts(Sequence[NodeVerdict]):
             return [_actual_values(columns[sort])[rows]]
         match sort:
             case "rank":
-                return [self._positions[rows], -self._reach()[rows], lacking(self._checks, rows)]
+                return [
+                    self._positions[rows],
+                    -self._reach()[rows],
+                    distance_from_fit(self._checks, rows),
+                ]
             case "score":
                 return [-self._positions[rows]]
             case "node":

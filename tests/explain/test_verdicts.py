@@ -31,7 +31,7 @@ def test_a_row_has_every_failure_and_a_verdict_for_each_column(decision):
     row = table.find("db-2")
     assert (row.rank, row.score) == (None, None)
     assert [failure.rule for failure in row.failures] == ["constraint", "memory"]
-    assert [v.rule for v in row.verdicts] == [column.rule for column in table.columns]
+    assert [v.rule for v in row.verdicts] == [step.rule for step in funnel(*decision, every=True)]
 
 
 def test_a_funnel_step_keeps_the_nodes_that_dropped_out_there(decision):
@@ -50,7 +50,7 @@ def test_it_searches_and_filters(decision):
 
 
 def test_it_sorts_by_any_column_either_way(decision):
-    columns = {column.rule: column.index for column in NodeVerdicts(*decision).columns}
+    columns = {step.rule: step.index for step in funnel(*decision, every=True)}
     assert names(decision, sort="-node")[0] == "west-1"
     assert names(decision, sort="-score")[0] == "web-1"
     assert names(decision, sort="-failures")[:2] == ["db-2", "west-1"]

@@ -1,4 +1,4 @@
-"""Where a change may have made a place for work that had none."""
+"""The nodes on which a change may have made room for waiting work."""
 
 from collections.abc import Iterator
 

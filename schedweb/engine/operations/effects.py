@@ -1,4 +1,4 @@
-"""A change with all that follows from it at once. Every write goes through here."""
+"""Applying a change with its immediate consequences. Every write goes through here."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -12,6 +12,8 @@ from schedweb.engine.state.snapshot import Snapshot
 
 
 class Applied(NamedTuple):
+    """The snapshot after a change, and that change together with its effects."""
+
     snapshot: Snapshot
     change: Change
     due_at: float | None  # when `timers.tick` has something to do because of this change
@@ -37,7 +39,7 @@ def apply_with_effects(snapshot: Snapshot, change: Change, now: float) -> Applie
         if snapshot.policy.mode != mode:
             everything = (a for own in snapshot.allocations.values() for a in own.values())
             first.allocations = {a.id: a for a in everything} | first.allocations
-        first.put(*_as_machines_report(first.allocations.values(), now))
+        first.put(*_simulated_reports(first.allocations.values(), now))
     take(first)
 
     if change.nodes or change.removed_nodes:
@@ -51,7 +53,7 @@ def apply_with_effects(snapshot: Snapshot, change: Change, now: float) -> Applie
     if snapshot.policy.mode == "reported":
         handed = handovers.advance(after, whole.allocations.values())
         if mode == "simulated":
-            handed.put(*_as_machines_report(handed.allocations.values(), now))
+            handed.put(*_simulated_reports(handed.allocations.values(), now))
         take(handed)
     whole.triggers += deployments.next_steps(snapshot, after, whole)
     whole.triggers += waking.system_jobs_concerned(snapshot, after, whole)
@@ -60,7 +62,7 @@ def apply_with_effects(snapshot: Snapshot, change: Change, now: float) -> Applie
     return Applied(after, whole, timers.first_timer(whole))
 
 
-def _as_machines_report(allocations: Iterable[Allocation], now: float) -> list[Allocation]:
+def _simulated_reports(allocations: Iterable[Allocation], now: float) -> list[Allocation]:
     """In a simulated cluster, what is wanted is healthy at once and what is not ends at once."""
     reports = []
     for allocation in allocations:

@@ -1,4 +1,4 @@
-"""Which nodes take one more allocation of a group, kept true as placements are made."""
+"""Which nodes take one more allocation of a group, updated as placements are made."""
 
 import numpy as np
 

@@ -34,7 +34,7 @@ def near_misses(context: PlacementContext, checks: list[Check], suitable: Mask) 
 
 
 def _holders(context: PlacementContext, occupancy: NodeOccupancy) -> list[Holder]:
-    """Those who have the largest share of what is asked."""
+    """The groups and reservations on a node that use most of what is asked for."""
     by_group: dict[tuple[JobKey, str], list[Allocation]] = defaultdict(list)
     for allocation in occupancy.allocations:
         by_group[allocation.job, allocation.group].append(allocation)
@@ -43,7 +43,9 @@ def _holders(context: PlacementContext, occupancy: NodeOccupancy) -> list[Holder
         for (job, group), own in by_group.items()
     ]
     reservations = context.proposed.snapshot.reservations
-    holders += [_reserver(reservations[name], occupancy) for name in dict(occupancy.holds)]
+    holders += [
+        _reservation_holder(reservations[name], occupancy) for name in dict(occupancy.holds)
+    ]
     asked = [(name, max(amount, 1)) for name, amount in context.demand.items()]
 
     def largest_first(holder: Holder) -> tuple[float, JobKey, str]:
@@ -55,8 +57,8 @@ def _holders(context: PlacementContext, occupancy: NodeOccupancy) -> list[Holder
     return sorted(holders, key=largest_first)[:_MOST_HOLDERS]
 
 
-def _reserver(reservation: Reservation, occupancy: NodeOccupancy) -> Holder:
-    """What owners have taken of its holds counts as theirs."""
+def _reservation_holder(reservation: Reservation, occupancy: NodeOccupancy) -> Holder:
+    """A reservation's holds, less what its owners' allocations already use of them."""
     holds = [hold for name, hold in occupancy.holds if name == reservation.name]
     unused = map(sum, zip(*map(occupancy.unused, holds), strict=True))
     held = amounts(*(hold.resources for hold in holds))
@@ -65,7 +67,7 @@ def _reserver(reservation: Reservation, occupancy: NodeOccupancy) -> Holder:
 
 
 def reserved(context: PlacementContext, checks: list[Check]) -> list[KeptOut]:
-    """As `kept_out`, for verdicts in which other nodes may have room."""
+    """As `kept_out`, for a placement that may have succeeded on another node."""
     if not context.proposed.snapshot.reservations:
         return []
     return kept_out(context, passing(checks, shortages=False) & ~passing(checks))

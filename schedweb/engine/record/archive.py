@@ -48,13 +48,13 @@ def pack(record: Record) -> Packed:
         raise NotImplementedError(f"A record cannot hold a {type(value).__name__}.")
 
     body = msgspec.Raw(msgspec.msgpack.encode(record, enc_hook=encode))
-    return Packed(_seal(_Envelope(list(blobs), body)), blobs)
+    return Packed(_compress(_Envelope(list(blobs), body)), blobs)
 
 
 def unpack(
     data: bytes, fetch: Callable[[str], bytes], opened: dict[str, Labels] | None = None
 ) -> Record:
-    """`fetch` gives a blob by its digest. Records that are given one `opened` decode each once."""
+    """`fetch` gives a blob by its digest. `opened` caches decoded blobs across records."""
     shared = {} if opened is None else opened
 
     def decode(kind: type, stored: Any) -> object:
@@ -64,29 +64,29 @@ def unpack(
             return _labels(*stored)
         if stored not in shared:
             blob = fetch(stored)
-            shared[stored] = labels = _labels(*msgspec.msgpack.decode(_open(blob)))
+            shared[stored] = labels = _labels(*msgspec.msgpack.decode(_decompress(blob)))
             labels.shared, labels.blob = True, (stored, blob)
         return shared[stored]
 
-    envelope = msgspec.msgpack.decode(_open(data), type=_Envelope)
+    envelope = msgspec.msgpack.decode(_decompress(data), type=_Envelope)
     return msgspec.msgpack.decode(envelope.record, type=Record, dec_hook=decode)
 
 
 def digests(data: bytes) -> set[str]:
     """The blobs that a packed record needs."""
-    return set(msgspec.msgpack.decode(_open(data), type=_Envelope).digests)
+    return set(msgspec.msgpack.decode(_decompress(data), type=_Envelope).digests)
 
 
-def _seal(content: object) -> bytes:
+def _compress(content: object) -> bytes:
     plain = msgspec.msgpack.encode(content)
     # A group's failure repeats most of its first checks, which in a large cluster lie far back.
-    far_sighted = len(plain) > _USUAL_WINDOW
-    effort = zstandard.ZstdCompressionParameters(compression_level=1, enable_ldm=far_sighted)
-    compressed = zstandard.ZstdCompressor(compression_params=effort).compress(plain)
+    long_range = len(plain) > _USUAL_WINDOW
+    parameters = zstandard.ZstdCompressionParameters(compression_level=1, enable_ldm=long_range)
+    compressed = zstandard.ZstdCompressor(compression_params=parameters).compress(plain)
     return bytes([FORMAT_VERSION]) + compressed
 
 
-def _open(data: bytes) -> bytes:
+def _decompress(data: bytes) -> bytes:
     if data[0] != FORMAT_VERSION:
         raise ValueError(f"This record has format {data[0]}, which needs a newer schedweb.")
     return zstandard.decompress(data[1:])
@@ -94,7 +94,7 @@ def _open(data: bytes) -> bytes:
 
 def _blob(labels: Labels) -> tuple[str, bytes]:
     if labels.blob is None:
-        data = _seal((labels.values, _pack_array(labels.codes)))
+        data = _compress((labels.values, _pack_array(labels.codes)))
         labels.blob = hashlib.sha256(data).hexdigest(), data
     return labels.blob
 

@@ -87,6 +87,8 @@ class EvictionCost(Entry):
 
 
 class Eviction(Entry):
+    """How room was made for one placement."""
+
     choice: int  # a position in the group's `choices`
     short: dict[str, int]  # by rule
     victims: list[AllocationSummary]  # in the order in which they were taken
@@ -149,6 +151,8 @@ class Updates(Entry):
 
 
 class GroupRecord(Entry):
+    """One group's counts, verdicts, ranking, placements and evictions."""
+
     name: str
     wanted: int = 0  # the group's count; for a system job, the nodes that suit it
     placed: int = 0  # how many of those have a place once this decision is applied
@@ -189,6 +193,8 @@ class GangRecord(Entry):
 
 
 class Record(Entry):
+    """What one decision saw and chose, for each of the job's groups."""
+
     job: JobKey
     job_type: str  # a job's type, or "reservation"
     version: int

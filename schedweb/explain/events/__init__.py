@@ -1,4 +1,4 @@
-"""What a change means, told as events. This runs for every commit, so it stays cheap."""
+"""The timeline's events for a change. This runs at every commit, so it must stay cheap."""
 
 from schedweb.engine.evaluation.decision import Decision
 from schedweb.engine.state.change import Change
@@ -10,7 +10,7 @@ __all__ = ["MAX_MESSAGE_BYTES", "Event", "events_of"]
 
 
 def events_of(before: Snapshot, change: Change, decision: Decision | None = None) -> list[Event]:
-    """The events of a settled change, causes before their consequences."""
+    """The events of a change and its effects, causes before their consequences."""
     return [
         *(decisions.events(before, decision) if decision else ()),
         *nodes.events(before, change),

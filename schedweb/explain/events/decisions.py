@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from schedweb.engine.evaluation.decision import Decision
 from schedweb.engine.state.snapshot import Snapshot
-from schedweb.explain.events.event import MOST_TOLD_SINGLY, Event, about
+from schedweb.explain.events.event import MAX_SINGLE_EVENTS, Event, about
 from schedweb.explain.preemption import eviction_reason
 from schedweb.explain.reading import node_id
 from schedweb.explain.summary import summary
@@ -30,7 +30,7 @@ def failed_scheduling(decision: Decision) -> Event:
 def _evictions(decision: Decision) -> Iterator[Event]:
     record, id = decision.record, decision.evaluation_id
     taken = [(g, e, victim) for g in record.groups for e in g.evictions for victim in e.victims]
-    if len(taken) > MOST_TOLD_SINGLY:
+    if len(taken) > MAX_SINGLE_EVENTS:
         for key, number in Counter(victim.job for _, _, victim in taken).items():
             message = (
                 f"{job_name(key)}: {count(number, 'allocation')} evicted "

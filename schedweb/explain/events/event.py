@@ -8,7 +8,7 @@ from schedweb.explain.words import OutputValue, job_name
 EventType = Literal["Normal", "Warning"]
 
 MAX_MESSAGE_BYTES = 1024
-MOST_TOLD_SINGLY = 20  # more things of one kind than this, in one change, share an event
+MAX_SINGLE_EVENTS = 20  # more things of one kind than this, in one change, share an event
 _CUT = "…"
 
 

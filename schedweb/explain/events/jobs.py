@@ -1,4 +1,4 @@
-"""What befalls a job between its evaluations."""
+"""Events of a job between its evaluations: timeouts, failures and rollouts."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from schedweb.domain.job import JobKey
 from schedweb.engine.evaluation.decision import Decision
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
-from schedweb.explain.events.event import MOST_TOLD_SINGLY, Event, EventType, about
+from schedweb.explain.events.event import MAX_SINGLE_EVENTS, Event, EventType, about
 from schedweb.explain.words import allocation_name, count, duration, job_name, listing
 
 _ENDINGS = {"failed": "AllocationFailed", "lost": "AllocationLost"}
@@ -37,7 +37,7 @@ def gang_timeouts(before: Snapshot, change: Change, decision: Decision | None) -
 
 def allocation_endings(before: Snapshot, change: Change) -> Iterator[Event]:
     ended = [a for a in change.allocations.values() if a.status in _ENDINGS and _ran(before, a)]
-    if len(ended) <= MOST_TOLD_SINGLY:
+    if len(ended) <= MAX_SINGLE_EVENTS:
         for each in ended:
             name = allocation_name(each.job, each.group, each.index)
             how = "failed on" if each.status == "failed" else "was lost with"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from schedweb.domain.node import Node
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
-from schedweb.explain.events.event import MOST_TOLD_SINGLY, Event, EventType, capped
+from schedweb.explain.events.event import MAX_SINGLE_EVENTS, Event, EventType, capped
 from schedweb.explain.words import listing
 
 
@@ -15,11 +15,11 @@ class _Kind(NamedTuple):
     reason: str
     happened: str
     type: EventType = "Normal"
-    singly: int = MOST_TOLD_SINGLY
+    max_single: int = MAX_SINGLE_EVENTS
 
 
-_JOINED = _Kind("NodeJoined", "joined", singly=1)
-_UPDATED = _Kind("NodeUpdated", "changed in resources or attributes", singly=1)
+_JOINED = _Kind("NodeJoined", "joined", max_single=1)
+_UPDATED = _Kind("NodeUpdated", "changed in resources or attributes", max_single=1)
 _REMOVED = _Kind("NodeRemoved", "left the cluster")
 _DRAINING = _Kind("NodeDrainStarted", "began to drain")
 _DRAINED = _Kind("NodeDrainEnded", "stopped draining")
@@ -42,7 +42,7 @@ def events(before: Snapshot, change: Change) -> Iterator[Event]:
         for kind in _kinds(before.nodes.get(node.id), node):
             by_kind[kind].append(node)
     for kind, nodes in by_kind.items():
-        if len(nodes) > kind.singly:
+        if len(nodes) > kind.max_single:
             names = listing([node.name for node in nodes], limit=3)
             message = f"{len(nodes):,} nodes {kind.happened}: {names}."
             yield Event(kind.type, kind.reason, "cluster", capped(message))

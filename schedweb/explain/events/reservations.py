@@ -1,4 +1,4 @@
-"""Reservations that end unused, or lose their room. A gang's placeholders go without saying."""
+"""Reservations that end unused, or lose their room. A gang's placeholders get no events."""
 
 from collections.abc import Iterator
 

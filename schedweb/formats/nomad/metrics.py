@@ -8,7 +8,7 @@ import numpy as np
 from schedweb.engine.placement.rules import rule_of
 from schedweb.engine.record.entries import Check, Choice, GroupRecord, Record
 from schedweb.engine.state.arrays import Mask
-from schedweb.explain.reading import first_failures, in_question, node_id, tally
+from schedweb.explain.reading import first_failures, judged_nodes, node_id, tally
 from schedweb.formats.nomad.wire import Document
 
 _BEST = 5  # how many nodes' scores Nomad keeps
@@ -20,7 +20,7 @@ def failed_groups(record: Record) -> Document | None:
     for group in record.groups:
         if group.failure is None:
             continue
-        metrics = _metrics(group.failure, in_question(record, group))
+        metrics = _metrics(group.failure, judged_nodes(record, group))
         if group.covered is not None and group.unplaced:
             # A system job skips the nodes that do not suit it; only those without room fail it.
             metrics |= {"NodesFiltered": 0, "ConstraintFiltered": None}

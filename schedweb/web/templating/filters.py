@@ -9,9 +9,9 @@ from django.utils.safestring import SafeString, mark_safe
 
 from schedweb.advice.what_if.entries import Affected
 from schedweb.control import clock
-from schedweb.domain.allocation import Allocation, Resources
+from schedweb.control.selectors.usage import other_resources
+from schedweb.domain.allocation import Allocation
 from schedweb.domain.units import Units
-from schedweb.engine.state import occupancy
 from schedweb.explain import words
 from schedweb.explain.verdicts import Verdict
 from schedweb.web.export import iso_time
@@ -24,6 +24,7 @@ register.filter("duration", words.duration)
 register.filter("job_name", words.job_name)
 register.filter("moment", words.moment)
 register.filter("count", words.count)
+register.filter("extras", other_resources)
 
 _NUMBER = r"[0-9]{1,3}(?:,[0-9]{3}){0,5}"
 _AMOUNT = re.compile(  # but not a value in a constraint, which follows an operator or a quote
@@ -117,12 +118,6 @@ def only(by_rule: dict[str, int], shortfalls: list[Verdict]) -> dict[str, int]:
     """The amounts that are short, or all of them if none of these is."""
     short = {verdict.rule for verdict in shortfalls}
     return {rule: value for rule, value in by_rule.items() if rule in short and value} or by_rule
-
-
-@register.filter
-def extras(resources: Resources) -> dict[str, int]:
-    """What an allocation holds besides cpu and memory."""
-    return occupancy.amounts(resources) | {"cpu": 0, "memory": 0}
 
 
 @register.filter

@@ -4,17 +4,19 @@ import numpy as np
 
 from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.preemption.needs import asked_and_free
-from schedweb.engine.placement.preemption.victims import FREE_OF_CHARGE, max_priority
+from schedweb.engine.placement.preemption.victims import NO_VICTIMS, max_priority
 from schedweb.engine.state import allocation_columns
 from schedweb.engine.state.arrays import ALL, Ints, Mask
 
 NEVER = np.iinfo(np.int64).max
 
 
-def least_costs(context: PlacementContext, suitable: Mask, particular: Mask, wanted: int) -> Ints:
+def least_costs(
+    context: PlacementContext, suitable: Mask, needs_specific: Mask, wanted: int
+) -> Ints:
     """A `Cost` for each node, or `NEVER`. Only amounts go into it.
 
-    A `particular` node lacks a port or a device, so its smallest victim may not be the one to go.
+    A `needs_specific` node lacks a port or a device, which its smallest victim may not hold.
     """
     size = len(suitable)
     columns = context.proposed.snapshot.allocation_columns.allocations
@@ -33,15 +35,15 @@ def least_costs(context: PlacementContext, suitable: Mask, particular: Mask, wan
     lacking = np.flatnonzero((asked > free)[:, suitable].any(axis=1))
     short = (asked - free)[lacking]
 
-    bounds = np.full((len(FREE_OF_CHARGE), size), NEVER)
+    bounds = np.full((len(NO_VICTIMS), size), NEVER)
     worst, victims, room, evicted = bounds
-    in_question = np.bincount(rows, minlength=size) > 0
-    bounds[:, in_question & (short <= 0).all(axis=0)] = np.c_[[*FREE_OF_CHARGE]]
+    has_evictable = np.bincount(rows, minlength=size) > 0
+    bounds[:, has_evictable & (short <= 0).all(axis=0)] = np.c_[[*NO_VICTIMS]]
     still_short = short.copy()
     for level in np.unique(levels[~leaving]):
         band = levels == level
         still_short -= _per_node(rows[band], amounts[:, band][lacking], size)
-        worst[(worst == NEVER) & in_question & (still_short <= 0).all(axis=0)] = level
+        worst[(worst == NEVER) & has_evictable & (still_short <= 0).all(axis=0)] = level
 
     costly = (worst != NEVER) & (worst != allocation_columns.LEAVING)
     usable = costly[rows] & ~leaving & (levels <= worst[rows])
@@ -55,7 +57,7 @@ def least_costs(context: PlacementContext, suitable: Mask, particular: Mask, wan
     enough = (amounts[lacking] >= short[:, rows]).all(axis=0)
     rows, amounts, sizes = rows[enough], amounts[:, enough], sizes[enough]
     victims[rows], evicted[rows] = 1, _least(rows, sizes, size)[rows]
-    may_go = (sizes == evicted[rows]) | particular[rows]
+    may_go = (sizes == evicted[rows]) | needs_specific[rows]
     rows, amounts = rows[may_go], amounts[:, may_go]
     each = asked[:, rows]
     copies = np.where(each > 0, (free[:, rows] + amounts) // np.maximum(each, 1), wanted)

@@ -14,7 +14,7 @@ from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.fit import passing
 from schedweb.engine.placement.preemption.bounds import NEVER, least_costs
 from schedweb.engine.placement.preemption.victims import (
-    FREE_OF_CHARGE,
+    NO_VICTIMS,
     Cost,
     Removal,
     cheapest_removal,
@@ -41,14 +41,14 @@ class Search:
             rule_of(check).keeps_apart for check in checks
         )
         suitable = passing(checks, shortages=False)
-        particular = np.zeros_like(suitable)
+        needs_specific = np.zeros_like(suitable)
         for check in checks:
             if not rule_of(check).exact:
-                particular |= check.failed
-        bounds = least_costs(context, suitable, particular, 1 if self._one_per_node else wanted)
+                needs_specific |= check.failed
+        bounds = least_costs(context, suitable, needs_specific, 1 if self._one_per_node else wanted)
         # The columns know nothing of this decision's own changes.
         bounds[:, [row for row in context.proposed.occupancies if suitable[row]]] = np.c_[
-            [*FREE_OF_CHARGE]
+            [*NO_VICTIMS]
         ]
         rows = np.flatnonzero(bounds[0] != NEVER)
         costs = zip(*bounds[:, rows].tolist(), strict=True)
@@ -58,9 +58,9 @@ class Search:
         heapq.heapify(self._heap)
 
     def reconsider(self, row: int) -> None:
-        """Take in a node whose allocations have changed."""
+        """Price a node again, since its allocations have changed."""
         self._current[row] = revision = next(self._revisions)
-        heapq.heappush(self._heap, (FREE_OF_CHARGE, row, revision, None))
+        heapq.heappush(self._heap, (NO_VICTIMS, row, revision, None))
 
     def best_two(self, allowed: Mask | None, wanted: int) -> list[Option]:
         """The cheapest node, which leaves the search, and the runner-up, which stays in."""

@@ -12,7 +12,7 @@ from schedweb.engine.state.allocation_columns import LEAVING, amounts_of, level
 # The worst victim's level, the number of victims, how many of the wanted allocations they make
 # room for (negated, since more is better), and their size.
 Cost = tuple[int, int, int, int]
-FREE_OF_CHARGE: Cost = (LEAVING, 0, -1, 0)
+NO_VICTIMS: Cost = (LEAVING, 0, -1, 0)
 
 
 class Removal(NamedTuple):

@@ -15,7 +15,7 @@ from schedweb.engine.state.arrays import Ints, Labels, Mask, Rows
 from schedweb.engine.state.snapshot import Snapshot
 
 
-class _Tally(NamedTuple):
+class _Usage(NamedTuple):
     constraint: Constraint
     limit: int
     values: Labels
@@ -23,7 +23,7 @@ class _Tally(NamedTuple):
     missing: Mask
 
 
-def _tallies(context: PlacementContext) -> Iterator[_Tally]:
+def _usages(context: PlacementContext) -> Iterator[_Usage]:
     for owner in (context.job, context.group):
         for constraint in owner.constraints:
             if constraint.operator != DISTINCT_PROPERTY:
@@ -32,7 +32,7 @@ def _tallies(context: PlacementContext) -> Iterator[_Tally]:
             own = context.own(whole_job=owner is context.job)
             sharing = np.bincount(values.codes, own).astype(np.int64)[values.codes]
             limit = int(constraint.value) if constraint.value.isdecimal() else 1
-            yield _Tally(constraint, limit, values, sharing, values.lacking())
+            yield _Usage(constraint, limit, values, sharing, values.lacking())
 
 
 class DistinctProperty(RoomRule):
@@ -44,7 +44,7 @@ class DistinctProperty(RoomRule):
     local = False
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
-        for constraint, limit, values, sharing, missing in _tallies(context):
+        for constraint, limit, values, sharing, missing in _usages(context):
             yield Check(
                 self.name,
                 (missing | (sharing >= limit))[rows],
@@ -65,8 +65,8 @@ class DistinctProperty(RoomRule):
 
     def keeps(self, context: PlacementContext) -> Mask | bool:
         kept: Mask | bool = True
-        for tally in _tallies(context):
-            kept = kept & ~tally.missing & (tally.sharing <= tally.limit)
+        for usage in _usages(context):
+            kept = kept & ~usage.missing & (usage.sharing <= usage.limit)
         return kept
 
     def actual(self, check: Check, row: int) -> str | None:

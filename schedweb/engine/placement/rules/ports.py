@@ -1,6 +1,6 @@
 """Each static port must be free, and enough dynamic ones.
 
-The columns clear most nodes at once. Only the rest are tried one by one.
+Counts show for most nodes at once that they have the ports. Only the rest are tried one by one.
 """
 
 from collections.abc import Iterator
@@ -89,7 +89,7 @@ class Ports(RoomRule):
 
 
 def _contested(context: PlacementContext, static: list[Port]) -> Mask:
-    """The nodes where one of those ports may not be had."""
+    """The nodes where one of those ports may be unavailable."""
     nodes, proposed = context.nodes, context.proposed
     contested = np.zeros(len(nodes), np.bool_)
     for port in static:
