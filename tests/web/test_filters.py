@@ -5,26 +5,11 @@ from schedweb.web.templating import filters
 
 
 @pytest.mark.parametrize(
-    ("text", "written"),
-    [
-        ("with 4,096 MB free", "with 4 GiB free"),
-        (
-            "512 MB short of memory: 3,584 MB free, 4,096 wanted",
-            "512 MiB short of memory: 3.5 GiB free, 4 GiB wanted",
-        ),
-        ("lacked 1,500 MHz of cpu", "lacked 1.5 GHz of cpu"),
-        ("in use by web (4,096 MB of memory)", "in use by web (4 GiB of memory)"),
-        ('fail ${meta.size} = "500 MB"', 'fail ${meta.size} = "500 MB"'),
-        ("${device.attr.memory} >= 500 MB", "${device.attr.memory} >= 500 MB"),
-    ],
+    ("value", "rule", "written"),
+    [(3584, "memory", "3.5 GiB"), (1070, "memory", "1,070 MiB"), (1500, "cpu", "1.5 GHz")],
 )
-def test_amounts_are_in_the_pages_units_but_users_values_are_left(text, written):
-    assert filters.units(text) == written
-
-
-def test_an_amount_is_kept_on_one_line_and_the_rest_is_text():
-    marked = filters.unbroken_units("<b> lacks 512 MB")
-    assert marked == '&lt;b&gt; lacks <span class="nowrap">512 MiB</span>'
+def test_a_rules_amount_is_exact_in_the_pages_units(value, rule, written):
+    assert filters.amount(value, rule) == written
 
 
 @pytest.mark.parametrize(

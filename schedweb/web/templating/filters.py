@@ -26,12 +26,6 @@ register.filter("moment", words.moment)
 register.filter("count", words.count)
 register.filter("extras", other_resources)
 
-_NUMBER = r"[0-9]{1,3}(?:,[0-9]{3}){0,5}"
-_AMOUNT = re.compile(  # but not a value in a constraint, which follows an operator or a quote
-    rf"(?<![^\s(])(?<![=<>] )(?P<had>{_NUMBER}) (?P<unit>MB|MHz)\b"
-    rf"(?: free, (?P<wanted>{_NUMBER}) wanted)?"
-)
-_WITH_UNIT = re.compile(r"(?<![\w.,])[0-9][0-9,.]{0,24} (?:[MGT]iB|[MG]Hz)\b")
 _JUST_NOW = 5
 _MINUTE = 60
 _PERIODS = ((86_400, "d"), (3_600, "h"), (60, "m"), (1, "s"))
@@ -70,23 +64,6 @@ def amount(value: object, rule: str) -> str:
     if isinstance(value, int):
         return words.amount(rule, value, Units.PAGE)
     return "not set" if value is None else str(value)
-
-
-def units(text: str) -> str:
-    """An explanation's MB and MHz, which are the job file's, in the units of the pages."""
-
-    def convert(found: re.Match[str]) -> str:
-        written = words.size if found["unit"] == "MB" else words.speed
-        had, wanted = (int((found[name] or "0").replace(",", "")) for name in ("had", "wanted"))
-        return written(had) + (f" free, {written(wanted)} wanted" if found["wanted"] else "")
-
-    return _AMOUNT.sub(convert, text)
-
-
-@register.filter("units")
-def unbroken_units(text: str) -> SafeString:
-    """As `units`, and no line ends between a number and its unit."""
-    return mark_safe(_WITH_UNIT.sub(r'<span class="nowrap">\g<0></span>', escape(units(text))))
 
 
 @register.filter
@@ -135,12 +112,6 @@ def less(total: int, shown: Sized) -> int:
 def without_kind(name: str) -> str:
     """`east-04`, of an event's `node/east-04`."""
     return name.partition("/")[2]
-
-
-@register.filter
-def continued(sentence: str) -> str:
-    """One of our own sentences, as the end of another."""
-    return sentence[:1].lower() + sentence[1:]
 
 
 @register.filter
