@@ -119,7 +119,7 @@ def test_a_system_job_waits_for_it():
 def test_gangs_that_it_holds_back_do_not_wake_each_other_for_ever():
     simulation = limited(1500)
     for id in ("one", "two"):
-        assert len(simulation.submit(job(id, group(count=2, memory=1000), gang=Gang(style="soft", timeout=900)))) < 4
+        assert len(simulation.submit(job(id, group(count=2, memory=1000), gang=Gang("soft")))) < 4
     change_and_run(simulation, quota(2000, version=1))
     assert len(live(simulation, "one")) + len(live(simulation, "two")) == 2
 
