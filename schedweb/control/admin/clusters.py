@@ -62,7 +62,7 @@ class MirrorAdmin(ServiceAdmin[Mirror]):
     list_display = ["cluster", "address", "region", "succeeded_at", "failed_at", "failure"]
     list_filter = ["skip_verify"]
     search_fields = ["cluster__name", "address"]
-    secrets = ("sealed_token", "cursor")
+    secrets = ("sealed_token", "sealed_http_auth", "cursor")
     add_form, edit_form = NewMirrorForm, EditMirrorForm
     row_actions = [RefreshMirror, DeleteMirror]
 
@@ -84,7 +84,11 @@ class MirrorAdmin(ServiceAdmin[Mirror]):
 
     def edit(self, user: User, row: Mirror, form: EditMirrorForm) -> Done:
         changed = mirrors.mirror_configure(
-            cluster=row.cluster, user=user, keep_token=form.keeps_token, **_reading(form)
+            cluster=row.cluster,
+            user=user,
+            keep_token=form.keeps_token,
+            keep_http_auth=form.keeps_http_auth,
+            **_reading(form),
         )
         forgotten = row.has_token and not changed.has_token
         return Done(changed, warnings=["Its token is forgotten."] if forgotten else [])

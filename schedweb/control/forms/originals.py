@@ -45,5 +45,8 @@ def of_settings(cluster: Cluster) -> Original:
 def of_mirror(cluster: Cluster) -> Original:
     mirror = Mirror.objects.filter(cluster=cluster).first()
     values = model_to_dict(mirror, EditMirrorForm.base_fields) if mirror else {}
-    unshown = {"Stored token": mirror.sealed_token if mirror else ""}
+    unshown = {
+        "Stored token": mirror.sealed_token if mirror else "",
+        "Stored password": mirror.sealed_http_auth if mirror else "",
+    }
     return Original(f'The mirror "{cluster}"', str(cluster.pk), values, unshown)

@@ -7,13 +7,14 @@ from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 
 from schedweb.control.access import Ability
+from schedweb.control.actions.clusters import RefreshMirror
 from schedweb.control.forms import originals
 from schedweb.control.forms.mirrors import EditMirrorForm, NewMirrorForm
 from schedweb.control.models import Cluster, Evaluation, Mirror
 from schedweb.control.services import mirrors
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
-from schedweb.web.actions import Done, Editing, Prompt, act, ask, posted
+from schedweb.web.actions import Done, Editing, Prompt, ask, perform, posted
 from schedweb.web.pages import Request, cluster_page, show, site_page
 
 _SHORT_JOBS_SHOWN = 50
@@ -83,13 +84,7 @@ def mirror_status(request: Request, cluster: Cluster) -> HttpResponseBase:
 
 @cluster_page(Ability.OPERATE)
 def mirror_refresh(request: Request, cluster: Cluster) -> HttpResponseBase:
-    back = reverse("mirror", args=[cluster.name])
-
-    def refresh() -> Done:
-        mirrors.mirror_request_refresh(cluster=cluster, user=request.user)
-        return Done("Asked for a refresh.", back)
-
-    return act(request, back, refresh)
+    return perform(request, RefreshMirror(cluster), reverse("mirror", args=[cluster.name]))
 
 
 def _mirror_of(cluster: Cluster) -> Mirror | None:

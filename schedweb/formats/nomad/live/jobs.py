@@ -108,6 +108,8 @@ def _fetch(reader: Reader, entry: _Entry) -> tuple[Job, int] | None:
 def _checked(job: Job, key: JobKey) -> Job:
     if job.key != key:
         raise Unreadable("Nomad answered with another job.")
+    if not job.groups:
+        raise Unreadable("It has no group that can be read.")
     check_names(job.name, job.parent_id, *(group.name for group in job.groups))
     if not (0 <= job.priority <= MAX_PRIORITY and 0 <= job.version < 2**63):
         raise Unreadable("Its priority or version is out of range.")
