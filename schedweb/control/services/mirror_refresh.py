@@ -181,10 +181,3 @@ def _store(cluster: Cluster, lease: Lease[Mirror], update: _Update) -> None:
         if reading.change:
             write.apply(reading.change)
             store_explanations(write, update.explanations, "mirror")
-
-
-def mirrors_refresh_due() -> None:
-    for mirror in Mirror.objects.filter(due_at__lte=clock.now()):
-        if lease := Lease.take(Mirror, mirror.pk, hung_after=HUNG_AFTER):
-            with lease.held(), NomadClient(mirrors.stored_connection(mirror)) as client:
-                mirror_refresh(lease, client)
