@@ -11,7 +11,6 @@ from rest_framework.serializers import Field, ListField
 
 from schedweb.advice.parameters import Parameter, parameters
 from schedweb.advice.selection import Selection
-from schedweb.advice.shapes import Shape
 from schedweb.advice.what_if.changes import KINDS, Step, SubmitJob
 from schedweb.advice.what_if.play import MAX_CHANGES
 from schedweb.api.fields import Body, Duration, Flag, Labels, Text, Whole, Word
@@ -99,11 +98,3 @@ class WhatIfQuestion(Body):
     changes = ListField(
         child=AnyChange(), min_length=1, max_length=MAX_CHANGES, help_text="Made in this order."
     )
-
-
-class AddChange(DerivedBody):
-    question = Shape
-
-
-class NodesChange(DerivedBody):
-    question = Selection

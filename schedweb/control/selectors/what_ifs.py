@@ -15,7 +15,6 @@ from schedweb.control.store.history import storable
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
 from schedweb.domain.policy import Policy
-from schedweb.engine.state.snapshot import Snapshot
 
 MOST_SUGGESTIONS = 2000
 
@@ -58,10 +57,7 @@ def what_if_is_open(user: User, row: WhatIf) -> bool:
 
 def what_if_suggestions(cluster: Cluster) -> dict[str, list[str]]:
     """The names that a form can complete, by the `suggest` of its fields."""
-    return suggestions(snapshot_of(cluster))
-
-
-def suggestions(snapshot: Snapshot) -> dict[str, list[str]]:
+    snapshot = snapshot_of(cluster)
     known: dict[str, Iterable[str | None]] = {
         **{name: snapshot.nodes.column(target).values for name, target in _COLUMNS.items()},
         "jobs": {key.id for key, job in snapshot.jobs.items() if not job.stopped},

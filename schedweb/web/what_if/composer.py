@@ -7,7 +7,6 @@ from msgspec.structs import asdict
 
 from schedweb.advice.what_if.changes import Step
 from schedweb.advice.what_if.play import MAX_CHANGES
-from schedweb.control.selectors.what_ifs import suggestions as suggestions
 from schedweb.domain.errors import Refused
 from schedweb.domain.policy import Policy
 from schedweb.web.what_if.forms import FORMS, ChangeForm, Values

@@ -7,8 +7,6 @@ from django import forms
 from msgspec.structs import asdict, replace
 
 from schedweb.advice.parameters import Parameter, parameters
-from schedweb.advice.selection import Selection
-from schedweb.advice.shapes import Shape
 from schedweb.advice.what_if import changes
 from schedweb.control.forms.fields import (
     ParsedField,
@@ -187,11 +185,3 @@ def _form(change: type[changes.Step]) -> type[ChangeForm]:
 
 
 FORMS = {kind: _form(change) for kind, change in changes.KINDS.items()}
-
-
-class AddNodesForm(DerivedForm):
-    question = Shape
-
-
-class LoseNodesForm(DerivedForm):
-    question = Selection

@@ -1,3 +1,0 @@
-from schedweb.advice.checks.locating import SpanLocator
-
-Spots = SpanLocator
