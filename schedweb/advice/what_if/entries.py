@@ -8,6 +8,7 @@ from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.effects import GroupEffects
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
+from schedweb.domain.units import Units
 from schedweb.engine.lifecycle.shrinking import NO_LONGER_FITS
 from schedweb.engine.operations.decide import check_all_nodes, evaluate
 from schedweb.engine.record.entries import GroupRecord, Record
@@ -41,8 +42,9 @@ class Affected(OutputValue, frozen=True):
 class EffectDescriber:
     """Builds the `Affected` entries for the allocations that differ in one fork."""
 
-    def __init__(self, before: Snapshot, fork: Fork) -> None:
+    def __init__(self, before: Snapshot, fork: Fork, units: Units = Units.JOB_FILE) -> None:
         self._before, self._fork, self._after = before, fork, fork.snapshot
+        self._units = units
         self._records: dict[JobKey, Record] = {}
         self._no_room = cache(self._why_no_room)
 
@@ -99,11 +101,11 @@ class EffectDescriber:
         record, group = self._group_record(key, name)
         if group.failure is None and not record.gang:
             return "There is room, but its job's deployment does not let it start."
-        nearest = [f"Nearest: {miss.text}" for miss in misses(record, group)[:1]]
+        nearest = [f"Nearest: {miss.text}" for miss in misses(record, group, self._units)[:1]]
         return sentences(group_summary(record, group), *nearest)
 
     def _not_on(self, key: JobKey, name: str, node_id: str) -> str:
-        return why_not(*self._group_record(key, name), node_id).text
+        return why_not(*self._group_record(key, name), node_id, self._units).text
 
     def _cause(self, old: Allocation) -> Cause:
         if old.desired == "evict":

@@ -15,6 +15,7 @@ from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
+from schedweb.domain.units import Units
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.report import Explanation, explain
 from schedweb.explain.words import OutputValue, count, listing, sentence, sentences
@@ -45,13 +46,16 @@ class WhatIfOutcome(OutputValue, frozen=True):
     other_order: OtherOrder | None = None  # of nodes that were lost in one instant
 
 
-def what_if(baseline: Fork, steps: Sequence[Step | UpdateNodes]) -> WhatIfOutcome:
+def what_if(
+    baseline: Fork, steps: Sequence[Step | UpdateNodes], units: Units = Units.JOB_FILE
+) -> WhatIfOutcome:
     """Raises Refused for a change that cannot be made, and OutOfTime past the fork's deadline."""
     if not steps:
         raise Refused("A what-if needs at least one change.")
     before, fork = baseline.snapshot, play(baseline, steps)
     submitted = {step.job().key for step in steps if isinstance(step, SubmitJob)}
-    effects, describer = list(group_effects(before, fork, submitted)), EffectDescriber(before, fork)
+    effects = list(group_effects(before, fork, submitted))
+    describer = EffectDescriber(before, fork, units)
     staying = list(_left_on_draining_nodes(before, fork.snapshot))
 
     replaced = [describer.replaced(*pair) for each in effects for pair in each.replaced]
@@ -75,7 +79,9 @@ def what_if(baseline: Fork, steps: Sequence[Step | UpdateNodes]) -> WhatIfOutcom
     unplaceable = [key for key in submitted if _suits_no_node(fork, key)]
     worst = [key for key, _ in Counter(entry.key for entry in stranded).most_common(EXPLAINED)]
     records = (describer.record_of(key) for key in dict.fromkeys(worst + unplaceable))
-    explanations = [explain(r, candidates=0, placements=0) for r in records if not r.fits]
+    explanations = [
+        explain(r, candidates=0, placements=0, units=units) for r in records if not r.fits
+    ]
     notes = list(_notes(before, fork, staying))
     other_order = None
     if together := dict(_lost_together(before, fork.snapshot, steps)):

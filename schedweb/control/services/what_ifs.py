@@ -15,13 +15,16 @@ from schedweb.control.models import Cluster, WhatIf
 from schedweb.control.selectors.forks import asking
 from schedweb.control.selectors.what_ifs import what_if_steps
 from schedweb.control.store.history import audit, storable
+from schedweb.domain.units import Units
 
 KEPT_PER_USER = 100  # in each cluster
 
 
-def what_if_preview(*, cluster: Cluster, user: Actor, steps: Sequence[Step]) -> WhatIfOutcome:
+def what_if_preview(
+    *, cluster: Cluster, user: Actor, steps: Sequence[Step], units: Units = Units.JOB_FILE
+) -> WhatIfOutcome:
     with asking(cluster, user) as baseline:
-        return what_if(baseline, steps)
+        return what_if(baseline, steps, units)
 
 
 def what_if_ask(

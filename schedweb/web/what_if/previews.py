@@ -13,6 +13,7 @@ from schedweb.control.selectors.what_ifs import node_selection
 from schedweb.control.services.what_ifs import what_if_preview
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
+from schedweb.domain.units import Units
 from schedweb.jobspec import job_source
 from schedweb.web.diffs import authored_text
 from schedweb.web.pages import Request, cluster_page, show
@@ -56,7 +57,9 @@ def _preview(
     request: Request, cluster: Cluster, step: Step, linked: bool = True
 ) -> HttpResponseBase:
     try:
-        outcome = what_if_preview(cluster=cluster, user=request.user, steps=[step])
+        outcome = what_if_preview(
+            cluster=cluster, user=request.user, steps=[step], units=Units.PAGE
+        )
     except Refused as refusal:
         return show(request, TEMPLATE, {"problem": str(refusal)})
     worst_first = [*outcome.stranded, *outcome.evicted, *outcome.moved, *outcome.placed]
