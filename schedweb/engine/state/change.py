@@ -61,9 +61,10 @@ class Change:
     def put(self, *values: Value) -> None:
         """Take triggers, and values of any kind."""
         for value in values:
-            if not isinstance(value, Trigger):
-                kind = _KIND_OF_TYPE[type(value)]
+            if kind := _KIND_OF_TYPE.get(type(value)):
                 getattr(self, kind.name)[kind.key(value)] = value
+            elif not isinstance(value, Trigger):
+                raise TypeError(f"{type(value).__name__} is not one of the kinds of state.")
             elif value not in self.triggers[-8:]:  # repeats come in runs
                 self.triggers.append(value)
 
