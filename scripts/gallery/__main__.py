@@ -33,20 +33,20 @@ def main():
     options.folder.mkdir(parents=True, exist_ok=True)
     with Site(options.folder.resolve()) as site, sync_playwright() as playwright:
         web = site.serve("--demo")
-        cast = staged(site, web, options.large)
+        subjects = staged(site, web, options.large)
         browser = playwright.chromium.launch(executable_path=need_chromium(playwright.chromium))
         stranger, admin = (browser.new_page(base_url=web.url) for _ in range(2))
         admin.goto(sign_in_link(site))
         admin.get_by_role("button", name="Sign in").click()
-        cast["link"] = sign_in_link(site)
+        subjects["link"] = sign_in_link(site)
         for name in names:
             page = admin if VIEWS[name].signed_in else stranger
-            show(page, VIEWS[name], cast)
+            show(page, VIEWS[name], subjects)
             photograph(page, options.folder, name)
 
 
 def staged(site, web, large):
-    kept = site.folder / "cast.json"
+    kept = site.folder / "subjects.json"
     if not kept.exists():
         token = site.token()
         with web.client(token) as api:
@@ -59,11 +59,11 @@ def sign_in_link(site):
     return re.search(r"/sign-in/\S+", site.run("link", "tester").stdout)[0]
 
 
-def show(page, view, cast):
+def show(page, view, subjects):
     page.unroute_all()
     page.set_default_timeout(TIMEOUT * 1000)
     page.set_viewport_size({"width": 1280, "height": HEIGHT})
-    page.goto(view.path.format(**cast), wait_until="networkidle")
+    page.goto(view.path.format(**subjects), wait_until="networkidle")
     if view.then:
         view.then(page)
         page.wait_for_load_state("networkidle")

@@ -13,7 +13,7 @@ CANARIES = "update {\n      canary = 2\n    }"
 OVER_RACKS = 'spread {\n      attribute = "${meta.rack}"\n    }'
 DISPATCHED = 'type = "batch"\n  parameterized {\n    meta_required = ["month"]\n  }'
 ON_GPU_NODES = 'constraint {\n      attribute = "${node.class}"\n      value = "gpu"\n    }'
-DEMO_CAST = {
+DEMO_SUBJECTS = {
     "short": "api",
     "spread": "storefront",
     "group": "web",
@@ -22,7 +22,7 @@ DEMO_CAST = {
     "roomy": "north-web-06",
     "datacenter": "west",
 }
-LARGE_CAST = {
+LARGE_SUBJECTS = {
     "short": "renderer",
     "spread": "edge-proxy",
     "group": "app",
@@ -35,21 +35,21 @@ LARGE_CAST = {
 
 def stage(api, token, large):
     """Return the names and ids that `views.VIEWS` refers to."""
-    cast = dict(LARGE_CAST if large else DEMO_CAST)
+    subjects = dict(LARGE_SUBJECTS if large else DEMO_SUBJECTS)
     if large:
         _enlarge(api)
     api.post("/api/v1/clusters/", json={"name": "staging"})
     for cpu in (200, 300):
         _run(api, fleet.job_text("checkout", 6, cpu, 256, CANARIES))
     _run(api, _with(fleet.job_text("invoices", 1, 200, 256), DISPATCHED))
-    lost = {"kind": "lose", "datacenter": cast["datacenter"]}
-    cast["what_if"] = api.post(f"{API}what-if/", json={"changes": [lost]}).json()["id"]
-    cast["sweep"] = api.post(f"{API}resilience/", json={"attribute": "rack"}).json()["id"]
+    lost = {"kind": "lose", "datacenter": subjects["datacenter"]}
+    subjects["what_if"] = api.post(f"{API}what-if/", json={"changes": [lost]}).json()["id"]
+    subjects["sweep"] = api.post(f"{API}resilience/", json={"attribute": "rack"}).json()["id"]
     # It speaks Nomad's API, so it can mirror itself.
     mirror = {"name": "production", "address": str(api.base_url), "token": token}
     api.post("/api/v1/mirrors/", json=mirror | {"interval": 3600})
     eventually(lambda: api.get("/api/v1/clusters/production/mirror/").json()["succeeded_at"], 600)
-    return cast | _ids(api, cast)
+    return subjects | _ids(api, subjects)
 
 
 def _enlarge(api):
@@ -76,17 +76,17 @@ def _run(api, text):
         eventually(lambda: api.get(f"/v1/evaluation/{id}").json()["Status"] != "pending", 600)
 
 
-def _ids(api, cast):
+def _ids(api, subjects):
     def first(route, **query):
         return api.get(f"{API}{route}/", params=query).json()["results"][0]["id"]
 
     return {
-        "node_id": first("nodes", search=cast["node"]),
-        "allocation": first("allocations", job=cast["spread"]),
+        "node_id": first("nodes", search=subjects["node"]),
+        "allocation": first("allocations", job=subjects["spread"]),
         "victim": first("allocations", desired="evict"),
         "deployment": first("deployments", job="checkout"),
         **{
-            f"{role}_evaluation": first("evaluations", job=cast[role], status="complete")
+            f"{role}_evaluation": first("evaluations", job=subjects[role], status="complete")
             for role in ("short", "spread", "evictor")
         },
     }
