@@ -5,8 +5,8 @@ from schedweb.control.services.mirrors import mirror_create
 from schedweb.control.services.nodes import node_remove
 from schedweb.formats.nomad.connection import Connection
 from tests.builders import key
-from tests.control.test_mirrors import NODES, job
-from tests.mirroring import refresh_mirrors
+from tests.control.test_mirrors import NODES
+from tests.mirroring import job_text, refresh_mirrors
 from tests.nomad_server import nomad_server
 
 
@@ -14,7 +14,7 @@ def test_what_its_fork_loses_returns_in_the_version_that_it_ran(db, drive):
     with nomad_server() as nomad:
         nomad.register(*NODES[:3])
         for memory in (3000, 3001):
-            nomad.run(job("web", 1, memory).replace("count", "update { canary = 1 }\ncount"))
+            nomad.run(job_text("web", 1, memory).replace("count", "update { canary = 1 }\ncount"))
         mirror = drive(mirror_create(user=None, name="prod", connection=Connection(nomad.address)))
         refresh_mirrors()
     fork = drive(mirror.call(cluster_fork, name="copy"))

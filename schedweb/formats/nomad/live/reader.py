@@ -190,7 +190,7 @@ class Reader:
         try:
             yield
         except Unreadable as error:
-            self.report(route, name, error.problems[0].text)
+            self.report(route, name, error.problems[0].message)
         except (Missing, ServerError) as error:
             self._server_errors += isinstance(error, ServerError)
             if self._server_errors > MAX_SERVER_ERRORS:
