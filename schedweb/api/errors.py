@@ -59,7 +59,7 @@ class Refusal(Struct, omit_defaults=True):
 
 
 def handle_exception(error: Exception, context: Mapping[str, object]) -> Response | None:
-    """None leaves the exception to Django, as a fault of ours."""
+    """Returns None for an unexpected exception, which Django then answers with 500."""
     if isinstance(error, JobRefused):
         return Response(_job_refusal(error), 400)
     if isinstance(error, Unreadable):
@@ -78,7 +78,7 @@ def handle_exception(error: Exception, context: Mapping[str, object]) -> Respons
 
 
 def denial_of(error: Exception) -> Denial | None:
-    """How either API answers an error, unless it is a fault of ours."""
+    """The status and message for an expected error, in either API. None for any other."""
     if message := outage_message(error):
         logger.error("The database refused a request: %s", error)
         return Denial(message, 503, {"Retry-After": "5"})

@@ -1,4 +1,4 @@
-"""Bytes in and out. Every answer is JSON, and so is every body that is not an upload."""
+"""Parsing and rendering. Every answer is JSON, and so is every body that is not an upload."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -17,7 +17,7 @@ MULTIPART = "multipart/form-data"
 
 
 class JsonParser(BaseParser):
-    """Uses the standard library, whose leniency lets a serializer name the field that is wrong."""
+    """The standard library accepts NaN and huge numbers, so a serializer can name their field."""
 
     media_type = "application/json"
 
@@ -56,7 +56,7 @@ class JsonRenderer(BaseRenderer):
 
 
 class Negotiation(BaseContentNegotiation):
-    """Takes no offence at what curl and browsers send by default."""
+    """Reads every body but an upload as JSON, since `curl -d` labels it as a form."""
 
     def select_parser(self, request: Request, parsers: Iterable[BaseParser]) -> BaseParser | None:
         wanted = MULTIPART if is_upload(request) else JsonParser.media_type

@@ -1,4 +1,4 @@
-"""On a large cluster a question of advice takes seconds, so the page says so before it begins."""
+"""A loading page, shown first where advice about a large cluster takes seconds."""
 
 from collections.abc import Callable
 from functools import wraps

@@ -29,7 +29,7 @@ STALE_SECONDS = 30  # an unchanged live page is still redrawn this often, for it
 
 
 class Request(HttpRequest):
-    """What a request is by the time that it reaches a page."""
+    """A request with the attributes that middleware and `site_page` add."""
 
     user: User
     htmx: HtmxDetails
@@ -64,7 +64,7 @@ class Layout:
 
     @property
     def stamp(self) -> str:
-        """It differs whenever a live page might."""
+        """Changes whenever a live page might have. A poll that sends the same one gets 204."""
         cluster = self.cluster
         mirror = getattr(cluster, "mirror", None) if cluster and cluster.is_mirror else None
         state = f"{cluster.index if cluster else 0}-{mirror.stamp if mirror else ''}"

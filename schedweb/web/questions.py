@@ -1,4 +1,4 @@
-"""Pages that ask for advice with a form whose values stand in the URL."""
+"""Pages that ask for advice with a form whose values are in the URL."""
 
 from collections.abc import Callable, Mapping
 

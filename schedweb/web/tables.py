@@ -64,6 +64,8 @@ class Filter(NamedTuple):
 
 @dataclass(frozen=True)
 class Table(Generic[R]):
+    """A table's declaration. Its `of` methods give the page of it that a request asks for."""
+
     name: str  # a plural noun: it names the table, its element and its file
     row_template: str  # the cells of one `row`
     columns: Sequence[Column]

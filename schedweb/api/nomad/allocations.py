@@ -39,7 +39,7 @@ _COLUMNS = {  # the fields of a stub that a filter's "==" can look up in the tab
 
 
 class _Evictions:
-    """Whom allocations evicted. The victims sat on the same node, and each node is read once."""
+    """The victims of allocations. They were on the same node, and each node is read once."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._victims = Allocation.objects.filter(cluster=cluster, desired="evict")

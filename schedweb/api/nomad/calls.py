@@ -30,6 +30,8 @@ W = TypeVar("W", bound=Wire)
 
 
 class Call:
+    """One authenticated request, with readers for its parameters and its body."""
+
     def __init__(self, request: HttpRequest, authenticate: Callable[[], User]) -> None:
         self.request, self._authenticate = request, authenticate
         self.user = authenticate()
@@ -49,7 +51,7 @@ class Call:
 
     @property
     def index(self) -> int:
-        """The cluster's before the call did anything: whoever waits past it misses nothing."""
+        """The cluster's index before the call, so a client that waits past it misses no change."""
         return self._cluster.index if self._cluster else 1
 
     @property
@@ -61,7 +63,7 @@ class Call:
         return access.can_see_sources(self.user)
 
     def wait_past(self, index: int, seconds: float) -> bool:
-        """Hold on until the cluster is past `index`, if there is a place to wait. Say if it is."""
+        """Wait until the cluster is past `index`, unless too many wait. Return whether it is."""
         if _waiting.acquire(blocking=False):
             try:
                 self._cluster = cluster_after(self.cluster, index, seconds, self._check_again)

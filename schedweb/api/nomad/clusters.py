@@ -32,7 +32,7 @@ def scheduler(call: Call) -> Document:
 
 
 def set_scheduler(call: Call) -> Document:
-    """A `cas` that has been overtaken is no error: the answer says that nothing was updated."""
+    """An outdated `cas` is no error: the answer says that nothing was updated."""
     if not (sent := call.document()):
         raise Refused("The body needs the settings: any that it leaves out is switched off.")
     policy = asdict(read_scheduler_config(msgspec.json.encode(sent), call.cluster.policy))

@@ -88,7 +88,7 @@ def _by_age(call: Call, rows: QuerySet[R]) -> QuerySet[R]:
 
 
 def _by_name(call: Call, rows: QuerySet[R]) -> QuerySet[R]:
-    """The nomad command counts on a job's coming before those whose ids begin with its own."""
+    """The nomad command expects a job to come before those whose ids begin with its id."""
     sign, beyond = ("-", "lt") if call.flag("reverse") else ("", "gt")
     if token := call.text("next_token"):
         namespace, _, job_id = storable(unquote(token)).partition(".")

@@ -67,7 +67,7 @@ def parse(call: Call) -> Document:
 
 
 def validate(call: Call) -> Document:
-    """An invalid job is a good answer here."""
+    """An invalid job gets status 200, with its errors in the body."""
     sent = call.body(_Request, limits.JOB_BODY)
     try:
         with limits.planning(call.user):
@@ -123,7 +123,7 @@ def register(call: Call, job_id: str | None = None) -> Document:
 
 
 def enforce_index(call: Call, current: Job | None, wanted: int) -> int:
-    """Give the version that the write must follow. The nomad command knows this text by heart."""
+    """Return the version that the write expects. The nomad command matches the error's text."""
     found = jobs.modify_index(call, current)
     if found == wanted:
         return current.version if current else -1
@@ -134,7 +134,7 @@ def enforce_index(call: Call, current: Job | None, wanted: int) -> int:
 
 
 def _read(call: Call, sent: _Request, job_id: str | None = None) -> Reading:
-    """The query's region and namespace beat the request's, which beat the job's own."""
+    """The URL's region and namespace override the body's, which override the job's."""
     if not sent.Job:
         raise Refused("The body needs Job, a job in Nomad's JSON.")
     call.region = call.region or sent.Region or read_part(sent.Job, _Heading).Region

@@ -123,7 +123,7 @@ class AllocationList(ClusterView):
         if request.query_params.get("job"):
             rows = current_allocations(rows)
         if not any(map(request.query_params.get, ("job", "node_id"))):
-            # Always true. It has SQLite use the one index that visits the rows in their order.
+            # Always true. It makes SQLite use the one index that visits the rows in their order.
             rows = rows.filter(modify_index__gte=0)
         keys = sorted(rows.values_list("pk", flat=True))  # one pass both counts and pages
         everything = models.Allocation.objects.all()

@@ -1,4 +1,4 @@
-"""Rollouts, and steering them."""
+"""Deployments: reading, promoting, pausing and failing them."""
 
 from typing import Any
 

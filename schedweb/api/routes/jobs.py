@@ -1,4 +1,4 @@
-"""Jobs: submitting, reading and steering them."""
+"""Jobs: submitting, reading, scaling and stopping them."""
 
 import base64
 import binascii

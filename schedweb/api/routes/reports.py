@@ -1,4 +1,4 @@
-"""What machines say of themselves and of their allocations."""
+"""Status reports and heartbeats from machines."""
 
 from typing import Literal
 

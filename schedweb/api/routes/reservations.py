@@ -1,4 +1,4 @@
-"""Room held for work that is not here yet."""
+"""Reservations, which hold room for jobs that are submitted later."""
 
 from functools import partial
 

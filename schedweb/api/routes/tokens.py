@@ -89,7 +89,7 @@ class Me(ApiView):
 
 
 class TokenView(ApiView):
-    writing = Ability.READ  # everyone who can sign in looks after their own
+    writing = Ability.READ  # every role may manage its own tokens
 
     def tokens(self) -> QuerySet[models.Token]:
         rows = models.Token.objects.select_related("user").order_by("-pk")
@@ -115,7 +115,9 @@ class TokenList(TokenView):
 
     def _account(self, username: str) -> models.User:
         if username != self.user.username:
-            access.require(self.user, Ability.ADMINISTER)  # first, so that no name can be probed
+            access.require(
+                self.user, Ability.ADMINISTER
+            )  # checked first, so that errors do not reveal which users exist
         if account := models.User.objects.filter(username=username).first():
             return account
         raise ValidationError({"user": "There is no such user."})

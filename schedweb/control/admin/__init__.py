@@ -12,4 +12,6 @@ __all__ = ["advice", "allocations", "clusters", "jobs", "nodes", "records", "use
 for table in TABLES:
     if not site.is_registered(table.model):
         columns_shown = [*table.key, "cluster", "modified_at"]
-        site.register(table.model, RowAdmin, list_display=columns_shown, search_fields=table.key)
+        site.register(
+            table.model, RowAdmin, list_display=columns_shown, search_fields=list(table.key)
+        )

@@ -1,4 +1,4 @@
-"""How a row's fields read in the admin."""
+"""How the admin displays a row's fields."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class ParsedField(forms.CharField, Generic[T]):
-    """Text that `parse` turns into a value, or turns down with a `ValueError`. Blank is None."""
+    """Text that `parse` turns into a value, or refuses with a `ValueError`. Blank is None."""
 
     def __init__(self, parse: Callable[[str], T], *, example: str = "", **options: Any) -> None:
         super().__init__(**options)

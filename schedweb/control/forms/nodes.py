@@ -28,7 +28,7 @@ node "web" {
 
 
 def capacity_field(scale: Scale, **options: Any) -> ParsedField[int]:
-    """A node's cpu or memory, read as an inventory's is: a bare 16 is surely cores or gigabytes."""
+    """A node's cpu or memory, read as an inventory's is: a bare 16 is refused as a missing unit."""
     field = amount_field(scale, **options)
     field.parse = lambda text: capacity(text, scale)
     return field

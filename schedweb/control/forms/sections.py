@@ -1,4 +1,4 @@
-"""A long form, whose fields stand under headings."""
+"""A long form, whose fields are grouped under headings."""
 
 from collections.abc import Mapping, Sequence
 from typing import ClassVar

@@ -1,1 +1,1 @@
-"""Reads that pages, APIs and commands share."""
+"""Reads that pages, APIs and commands share. They call the engine on those callers' behalf."""

@@ -1,4 +1,4 @@
-"""An allocation's story: why it went where it did, who evicted it, and what came after."""
+"""An allocation's history: why it went where it did, who evicted it, and what came after."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ from schedweb.explain.ranking import Placement, why_here
 
 @dataclass(frozen=True, slots=True)
 class AllocationHistory:
+    """The decisions that placed and evicted an allocation, and the allocations related to it."""
+
     placement: Placement | None  # None if its record has gone, or it was moved or imported
     made_room: Preemption | None
     eviction: Preemption | None  # its own

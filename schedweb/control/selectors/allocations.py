@@ -1,4 +1,4 @@
-"""Allocations, and the nodes and reservations that they sit in."""
+"""Allocations, nodes and reservations, by id or name."""
 
 from django.db.models import QuerySet
 
@@ -14,7 +14,7 @@ def allocation_get(cluster: Cluster, allocation_id: str) -> Allocation:
 
 def allocations_in(cluster: Cluster) -> QuerySet[Allocation]:
     """All of a cluster's, those that changed last first."""
-    # The idle test makes SQLite scan by that index, which is close to the order on disk.
+    # The test is always true. It makes SQLite scan by that index, nearly in the order on disk.
     own = Allocation.objects.filter(cluster=cluster, modify_index__gte=0)
     return own.order_by("-modify_index", "-pk")
 

@@ -50,7 +50,7 @@ def causes(cluster: Cluster, troubled: Sequence[JobHealth]) -> list[Trouble]:
 
 
 def promotion_warnings(cluster: Cluster, jobs: Iterable[JobHealth]) -> dict[JobKey, str]:
-    """For the rollouts that are on course so far, but would not get past their promotion: why."""
+    """A warning for each healthy rollout that would find no room after its promotion."""
     deploying = (each.job.key for each in jobs if each.condition == "deploying")
     warnings = {}
     for key, record in records_after_promotion(cluster, deploying).items():
@@ -98,7 +98,7 @@ def _start_times(
 
 
 def _first_short_decisions(cluster: Cluster, keys: Sequence[JobKey]) -> dict[JobKey, float]:
-    """The time of each job's first decision after the last that left it whole."""
+    """The time of each job's first decision after the last that placed all of it."""
     decided = Evaluation.objects.filter(cluster=cluster, decided_at__isnull=False)
     whole_later = decided.filter(
         Q(namespace=OuterRef("namespace"), job_id=OuterRef("job_id")),
@@ -111,7 +111,7 @@ def _first_short_decisions(cluster: Cluster, keys: Sequence[JobKey]) -> dict[Job
 
 
 def _unreplaced(snapshot: Snapshot, key: JobKey) -> list[Allocation]:
-    """Those that have left their place, and that nothing has replaced."""
+    """The job's allocations that have ended and have no replacement."""
     own = snapshot.allocations_of(key).values()
     return [a for a in own if a.is_current and not a.live]
 
@@ -122,7 +122,7 @@ def _has_finished(allocation: Allocation) -> bool:
 
 
 def _failure_sentences(snapshot: Snapshot, health: JobHealth) -> Iterator[str]:
-    """What befell it, which no decision of its own tells."""
+    """Evictions, losses and failures, which the job's own decisions do not record."""
     job, rollout = health.job, health.summary.rollout
     if job.gang_state == "failed":
         yield "Its gang timed out before all of it fitted."
@@ -144,7 +144,7 @@ def _failure_sentences(snapshot: Snapshot, health: JobHealth) -> Iterator[str]:
 
 
 def _stalled_rollout(snapshot: Snapshot, health: JobHealth) -> str:
-    """For a rollout with no step under way, which only a place for what waits can move on."""
+    """Says so if a rollout cannot continue until its waiting allocations are placed."""
     summary, rollout = health.summary, health.summary.rollout
     if not (rollout and rollout.status == "running" and summary.waiting) or summary.evaluating:
         return ""

@@ -1,4 +1,4 @@
-"""What has befallen a job since someone began to edit it, or since its source was written."""
+"""How a job has changed since someone began to edit it, or since its source was written."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from schedweb.jobspec import JobRefused, read_job
 
 
 class NewerVersion(NamedTuple):
+    """A version that was submitted after the author read the job."""
+
     newest: Job
     by: str  # empty if the scheduler made it
     seen: Job | None  # None if the job was new then, or that version is no longer kept

@@ -29,7 +29,7 @@ def evaluations_of(cluster: Cluster, key: JobKey | None = None) -> QuerySet[Eval
 
 
 def evaluation_latest(cluster: Cluster, key: JobKey) -> Evaluation | None:
-    """The last one that was decided, which says how the job stands."""
+    """The last one that was decided."""
     decided = evaluations_of(cluster, key).filter(decided_at__isnull=False)
     return decided.order_by("-decided_at", "-modify_index", "-pk").first()
 

@@ -16,7 +16,7 @@ from schedweb.engine.state.snapshot import Snapshot
 
 CACHED_CLUSTERS = 8
 
-# Bringing a mirror to rest takes a decision for every short job, so it is kept for each write.
+# Deciding a mirror's queue takes a decision for every short job, so it is cached until a write.
 _at_rest: OrderedDict[int, tuple[str, Snapshot]] = OrderedDict()
 _lock = threading.Lock()
 

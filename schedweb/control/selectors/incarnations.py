@@ -1,4 +1,4 @@
-"""Telling a job's or a reservation's rows from those of an earlier one that had its name."""
+"""Leaving out the rows of an earlier job or reservation that had the same name."""
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -14,7 +14,7 @@ def current_allocations(rows: QuerySet[Allocation]) -> QuerySet[Allocation]:
 
 
 def current_evaluations(rows: QuerySet[Evaluation]) -> QuerySet[Evaluation]:
-    """Likewise. One that was still pending when the name was taken decides for the new holder."""
+    """Likewise. One that was still pending when the name was reused belongs to the new job."""
     return rows.exclude(_name_taken_after("modify_index"))
 
 

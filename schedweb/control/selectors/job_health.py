@@ -1,4 +1,4 @@
-"""How each job really stands. Nomad's "running" is also said of 1 allocation out of 3."""
+"""Each job's condition. Nomad's status is too coarse: 1 allocation out of 3 is "running"."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class JobHealth:
 
     @property
     def urgency(self) -> tuple[int, int]:
-        """Lower for what needs a look sooner."""
+        """A sort key that puts the jobs that most need attention first."""
         return CONDITIONS.index(self.condition), -self.job.priority * self.is_troubled
 
 

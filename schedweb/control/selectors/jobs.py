@@ -21,6 +21,8 @@ _MAX_VERSION = 2**63 - 1
 
 @dataclass(frozen=True, slots=True)
 class JobSummary:
+    """A job with the counts of its allocations, its deployment and its place in the queue."""
+
     job: Job
     status: str  # Nomad's word: pending, running or dead
     groups: dict[str, Counts]

@@ -1,4 +1,4 @@
-"""Where moves might help, told without searching for any."""
+"""The jobs that moves might help, found without planning any moves."""
 
 from typing import NamedTuple
 
@@ -26,6 +26,10 @@ def waiting_jobs(snapshot: Snapshot) -> list[WaitingJob]:
         for key in snapshot.waiting
     )
     return sorted(found, key=lambda each: (bool(each.obstacle), each.key))
+
+
+def moves_might_help(snapshot: Snapshot, key: JobKey) -> bool:
+    return not obstacle(snapshot, key)
 
 
 def unbalanced_jobs(snapshot: Snapshot) -> list[UnbalancedJob]:

@@ -1,4 +1,4 @@
-"""A job's constraints and preferences, each with how it stands in the cluster today."""
+"""A job's constraints and preferences, each with how many nodes meet it now."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

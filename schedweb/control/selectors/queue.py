@@ -17,6 +17,8 @@ STATES: tuple[State, ...] = ("active", "backing-off", "delayed", "unschedulable"
 
 @dataclass(frozen=True, slots=True)
 class QueueEntry:
+    """A job, gang or reservation that has a pending or blocked evaluation."""
+
     key: JobKey
     kind: Literal["job", "gang", "reservation"]
     state: State

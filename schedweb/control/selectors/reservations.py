@@ -1,4 +1,4 @@
-"""How a reservation stands, and which allocations used it."""
+"""A reservation's status in words, and which allocations used it."""
 
 from schedweb.control.models import Allocation, Reservation
 from schedweb.control.store.history import load_record
@@ -9,7 +9,7 @@ from schedweb.explain.words import count, job_name, listing, sentences
 
 
 def reservation_message(row: Reservation, snapshot: Snapshot) -> str:
-    """The stored message is the last attempt's, but holds are used and lost without one."""
+    """The stored message is the last attempt's, and holds may have been used or lost since."""
     reservation = row.value
     holds, used = reservation.holds, reservation.used
     if reservation.finished:

@@ -1,4 +1,4 @@
-"""Finding a cluster's rows by the names that people and scripts know them by."""
+"""Finding a cluster's rows by their ids and names."""
 
 import re
 from typing import TypeVar

@@ -117,7 +117,7 @@ def _dry_run(
 
 
 def _last_if_short(cluster: Cluster, keys: Collection[JobKey]) -> list[Evaluation]:
-    """Each one's last decision or failure, unless that left it whole."""
+    """Each one's last decision or failure, unless that placed all of it."""
     newest_first = (
         Coalesce("decided_at", "modified_at").desc(),
         F("modify_index").desc(),

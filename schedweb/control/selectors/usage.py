@@ -1,7 +1,7 @@
 """How much room a cluster, a part of it or one node has, read from the snapshot's columns."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -78,6 +78,13 @@ class ClusterUsage:
         shares: Floats = self.used[at] / np.maximum(self.total[at], 1)
         return shares
 
+    def of_each_node(self, resource: str) -> Iterator[tuple[float, int, int, str]]:
+        """The share in use, what is free, the total, and the state if the node takes no work."""
+        at, ready = RESOURCES.index(resource), self.nodes.ready.tolist()
+        states = ("" if is_ready else self.nodes[row].state for row, is_ready in enumerate(ready))
+        free, total = self.free[at].tolist(), self.total[at].tolist()
+        return zip(self.fullness(resource).tolist(), free, total, states, strict=True)
+
     def of_node(self, row: int) -> NodeUsage:
         return NodeUsage(
             self.nodes[row], self.resources(slice(row, row + 1)), int(self.allocations[row])
@@ -140,6 +147,11 @@ def node_values(nodes: NodeTable, key: str) -> dict[str, int]:
     labels = node_column(nodes, key)
     counts = np.bincount(labels.codes, minlength=len(labels.values)).tolist()
     return dict(sorted((v, n) for v, n in zip(labels.values, counts, strict=True) if v and n))
+
+
+def encoded_ids(nodes: NodeTable, name: str, encode: Callable[[str], str]) -> list[str]:
+    """Every node's id, encoded. It is cached under `name` until the nodes change."""
+    return nodes.remember(("encoded ids", name), lambda: [encode(node.id) for node in nodes])
 
 
 def meta_keys(nodes: NodeTable) -> list[str]:

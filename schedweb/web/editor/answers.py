@@ -19,7 +19,7 @@ from schedweb.web.pages import Request, show
 
 @dataclass(frozen=True)
 class Attempt:
-    """What came of the button that was pressed."""
+    """The result of the button that was pressed."""
 
     status: int = 200
     uploads: Uploaded = field(default_factory=Uploaded)
@@ -54,7 +54,7 @@ def show_review(
         "index": cluster.index,
     }
     if wants_json(request):
-        # To the editor, a mistake in the text is an answer like any other, and no failure.
+        # Errors in the job are sent with status 200, since the editor shows them as results.
         pieces = _rendered(request, context, *_fresh_pieces(review))
         hidden = {"seen": review.draft.seen_field, "shown": review.draft.shown.field}
         return JsonResponse(answer | pieces | hidden)

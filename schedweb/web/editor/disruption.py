@@ -31,7 +31,7 @@ class Disruption(msgspec.Struct, frozen=True):
             return cls()
 
     def exceeds(self, shown: "Disruption") -> bool:
-        """Evicting as many, but of another job, is news too."""
+        """Also true if it evicts as many allocations, but of another job."""
         return (
             (self.is_unknown and not shown.is_unknown)
             or self.stops > shown.stops
@@ -45,7 +45,7 @@ class Disruption(msgspec.Struct, frozen=True):
 
     @property
     def words(self) -> str:
-        """Follows "would"."""
+        """A clause to put after "would"."""
         victims = [f"{count(n, 'allocation')} of {name}" for name, n in self.evicts.items()]
         clauses = [f"evict {listing(victims, limit=5)}"] if victims else []
         if self.evicts_later:

@@ -25,6 +25,8 @@ _Seen = list[tuple[JobKey, str | int]]
 
 @dataclass
 class Draft:
+    """The editor's form: a job's text, variables and files, and what its author has been shown."""
+
     text: str = ""
     values: dict[str, str] = field(default_factory=dict)  # as typed, by variable
     var_file: str = ""
@@ -73,7 +75,7 @@ class Draft:
         return Draft(text, values, var_file, self.files, seen)
 
     def source(self, declared: Collection[str]) -> Source:
-        """Raises JobRefused. A value outlives its declaration, which may be coming back."""
+        """Raises JobRefused. Values of undeclared variables stay in the draft, but are not used."""
         values = {
             name: "" if value == _EMPTY_TEXT else value
             for name, value in self.values.items()
@@ -81,12 +83,12 @@ class Draft:
         }
         return job_source(self.text, variables=values, var_files=[self.var_file], files=self.files)
 
-    def meet(self, key: JobKey, current: Job | None) -> str:
-        """The token of this job as the author has seen it: today's, if it is new to them."""
+    def first_seen(self, key: JobKey, current: Job | None) -> str:
+        """The job's revision when the author first saw it. Records the current one if needed."""
         token = self.seen.get(key)
         if token is None:
             token = self.seen[key] = job_revision(key, current).token
-        if len(self.seen) > _MOST_SEEN:  # typing a name meets many; the first is the one opened
+        if len(self.seen) > _MOST_SEEN:  # typing passes through many names; keep the opened job's
             del self.seen[next(other for other in list(self.seen)[1:] if other != key)]
         return token
 
@@ -96,7 +98,7 @@ class Draft:
 
     @property
     def kept_fields(self) -> list[tuple[str, int, str]]:
-        """Each companion file's name, size and hidden field, as a browser forgets its uploads."""
+        """Each companion file's name, size and hidden field. A browser sends an upload once."""
         return [
             (name, len(content), f"{base64.b64encode(content).decode()}:{name}")
             for name, content in sorted(self.files.items())

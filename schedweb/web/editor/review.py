@@ -46,6 +46,8 @@ SHOWN_GROUPS = 20
 
 @dataclass
 class Review:
+    """A draft with its problems, its plan, and how it compares with the stored job."""
+
     draft: Draft
     declared: tuple[Variable, ...] = ()
     unset: tuple[Variable, ...] = ()
@@ -97,7 +99,7 @@ class Review:
 
     @property
     def may_fall_short(self) -> bool:
-        """Now, or in a later step of its rollout, which only the search for fixes plays out."""
+        """Now, or in a later step of its rollout, which only the search for fixes simulates."""
         plan = self.explanation
         if plan is None:
             return False
@@ -130,7 +132,7 @@ def read_draft(draft: Draft) -> Review:
     """The first half of a review, which needs no cluster."""
     review = Review(draft)
     try:
-        if "variable" in draft.text:  # most files are spared a second parse
+        if "variable" in draft.text:  # avoids a second parse of most files
             review.declared = declared_variables(job_source(draft.text))
         review.job, warnings = read_job(draft.source({each.name for each in review.declared}))
         review.problems += warnings
@@ -147,7 +149,7 @@ def review_draft(cluster: Cluster, user: User, draft: Draft) -> Review:
             review = read_draft(draft)
             if review.job is None:
                 return review
-            _set_against_cluster(review, cluster, user, review.job)
+            _check_against_cluster(review, cluster, user, review.job)
         decision = job_plan(cluster=cluster, user=user, job=review.job).decision
     except Refused as refusal:
         review.refuse(refusal)
@@ -172,13 +174,13 @@ def disruption_of(job: Job, decision: Decision | None) -> Disruption:
     return Disruption.of(decision) if decision else Disruption(is_unknown=True)
 
 
-def _set_against_cluster(review: Review, cluster: Cluster, user: User, job: Job) -> None:
+def _check_against_cluster(review: Review, cluster: Cluster, user: User, job: Job) -> None:
     snapshot = snapshot_of(cluster)
     review.problems += check_job(snapshot, job)
     review.problems.sort(key=lambda problem: problem.line or 0)
     review.rules, review.nodes = placement_rules(snapshot.nodes, job), len(snapshot.nodes)
     current = review.current = snapshot.jobs.get(job.key)
-    seen = review.draft.meet(job.key, current)
+    seen = review.draft.first_seen(job.key, current)
     if current is None:
         review.purged = job_revision(job.key, None).token if was_stored(seen) else ""
         return

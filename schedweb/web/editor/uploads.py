@@ -34,7 +34,7 @@ Taker = Callable[[Draft, Upload, "Uploaded"], None]
 
 @dataclass
 class Uploaded:
-    """What there is to say about the files of one post."""
+    """Notices and errors about the files of one post."""
 
     encoding: str = ""  # as the author set it, or "" to detect it
     refusals: list[str] = field(default_factory=list)
@@ -91,7 +91,7 @@ def _job_among(draft: Draft, dropped: list[Upload]) -> "Upload | None":
 
 
 def _is_used(draft: Draft, upload: Upload) -> bool:
-    """Whether the text hands it to file() or a relative."""
+    """Whether the text passes its name to file() or a similar function."""
     call = rf'file\w*\([^()\n]{{0,200}}["/]{re.escape(upload.name or "")}"'
     return re.search(call, draft.text) is not None
 

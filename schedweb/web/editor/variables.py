@@ -35,7 +35,7 @@ class VariableField:
 def variable_fields(
     draft: Draft, declared: tuple[hcl.Variable, ...], unset: tuple[hcl.Variable, ...]
 ) -> list[VariableField]:
-    """Those with a value or in need of one are never among the ones left out."""
+    """Always includes the variables that have a value or need one."""
     lacking = {variable.name for variable in unset}
     pressing = lacking | draft.values.keys()
     fields = [

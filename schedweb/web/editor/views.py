@@ -63,7 +63,7 @@ def _index(cluster: Cluster) -> JsonResponse:
 
 
 def _stored(cluster: Cluster, key: JobKey) -> Draft:
-    """A launched job's file is its parent's as it was then, and running it replaces the parent."""
+    """A launched job has its parent's old file, and running that would replace the parent."""
     job = snapshot_of(cluster).job(key)
     draft = Draft.of_job(job)
     if job.parent_id and job.source:
@@ -106,7 +106,7 @@ def _posted(request: Request, cluster: Cluster, draft: Draft) -> HttpResponseBas
 def _plan(
     request: Request, cluster: Cluster, draft: Draft, attempt: Attempt | None = None
 ) -> HttpResponseBase:
-    """An empty form is no mistake until someone tries to run it."""
+    """An empty form is an error only when it is run."""
     review = review_draft(cluster, request.user, draft) if draft.text.strip() else Review(draft)
     if attempt and review.errors:
         attempt = replace(attempt, status=400)
@@ -154,15 +154,17 @@ def _run(
 
 
 def _submit(request: Request, cluster: Cluster, draft: Draft, job: Job, over: str) -> str:
-    """Returns where to watch what comes of it."""
+    """Returns the URL of the page that shows the result."""
     current = snapshot_of(cluster).jobs.get(job.key)
     token = job_revision(job.key, current).token
     # Nothing is undone where there never was a job, or where Run has merely been sent twice.
-    is_harmless = is_stored(job, current) if current else not was_stored(draft.meet(job.key, None))
+    is_harmless = (
+        is_stored(job, current) if current else not was_stored(draft.first_seen(job.key, None))
+    )
     if is_harmless or over == token:
         draft.seen[job.key] = token
     _require_no_worse(cluster, job, draft.shown)
-    revision = draft.meet(job.key, current)
+    revision = draft.first_seen(job.key, current)
     outcome = job_submit(cluster=cluster, user=request.user, job=job, revision=revision)
     name, version = job_name(job.key), outcome.job.version
     if current and version == current.version:

@@ -1,1 +1,1 @@
-"""Forms. They check the shape of what was typed; the services check its sense."""
+"""Forms. They check the format of the input, and the services check it against the cluster."""

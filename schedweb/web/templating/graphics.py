@@ -45,7 +45,7 @@ def icon(name: str) -> SafeString:
 
 @register.simple_tag
 def badge(word: str, tone: str = "") -> SafeString:
-    """A state, told by its word, its shape and its colour. Known words bring their own tone."""
+    """A state as a word, an icon and a colour. A known word has a default colour."""
     tone = tone or _TONE_OF.get(word, "idle")
     return format_html('<span class="badge {}">{}{}</span>', tone, icon(_TONE_ICONS[tone]), word)
 

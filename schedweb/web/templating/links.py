@@ -27,7 +27,7 @@ def in_namespace(job_id: str, namespace: str) -> JobKey:
 
 @register.simple_tag(takes_context=True)
 def job_link(context: Context, key: JobKey, text: str = "") -> str:
-    """History outlives jobs and nodes, so one that has gone is named and not linked."""
+    """History is kept after a job is purged, so a purged job is named without a link."""
     cluster, text = context["cluster"], text or job_name(key)
     if key.is_reservation or key in snapshot_of(cluster).jobs:
         return _link(subject_url(cluster.name, key), text)

@@ -1,4 +1,4 @@
-"""The three capacity questions. Each is a form whose values stand in the URL."""
+"""The three capacity questions. Each is a form whose values are in the URL."""
 
 from collections.abc import Mapping
 from typing import Any

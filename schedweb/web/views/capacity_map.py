@@ -1,13 +1,13 @@
-"""A picture of every node, coloured by how full it is or by what one job makes of it."""
+"""A picture of every node, coloured by how full it is or by its verdict for one job."""
 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from html import escape
 from typing import NamedTuple
 from urllib.parse import quote
 
-import numpy as np
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
@@ -21,6 +21,7 @@ from schedweb.control.selectors.usage import (
     RESOURCES,
     ClusterUsage,
     NodeGroup,
+    encoded_ids,
     meta_keys,
 )
 from schedweb.control.store.snapshots import snapshot_of
@@ -121,19 +122,15 @@ def _subjects(snapshot: Snapshot, chosen: str) -> dict[str, JobGroup]:
 
 
 def _by_fullness(cluster: Cluster, capacity: ClusterUsage, resource: str) -> NodeColours:
-    fullness, nodes = capacity.fullness(resource), capacity.nodes
-    tenths = np.clip(np.rint(fullness * 10), fullness > 0, 10)  # only an empty node looks empty
-    styles = [f"f{each}" for each in tenths.astype(int).tolist()]
-    free = capacity.free[RESOURCES.index(resource)].tolist()
-    spare = {amount: figure(amount, resource) for amount in set(free)}
-    notes = [
-        f"{share:.0%} · {spare[left]} free"
-        for share, left in zip(fullness.tolist(), free, strict=True)
-    ]
-    for row in np.flatnonzero(capacity.total[RESOURCES.index(resource)] == 0).tolist():
-        styles[row], notes[row] = "outside", f"no {resource}"
-    for row in np.flatnonzero(~nodes.ready).tolist():
-        styles[row], notes[row] = "away", nodes[row].state
+    in_words, styles, notes = cache(figure), [], []
+    for share, free, total, state in capacity.of_each_node(resource):
+        if state or not total:
+            styles.append("away" if state else "outside")
+            notes.append(state or f"no {resource}")
+        else:
+            tenths = min(max(round(share * 10), int(share > 0)), 10)  # 0 only for an empty node
+            styles.append(f"f{tenths}")
+            notes.append(f"{share:.0%} · {in_words(free, resource)} free")
     return NodeColours(styles, notes, reverse("nodes", args=[cluster.name]), "/")
 
 
@@ -148,10 +145,10 @@ def _by_verdict(
 
 
 def _renderer(snapshot: Snapshot, coloured: NodeColours) -> Callable[[NodeGroup], SafeString]:
-    """Written out here, since a template takes a second over 10,000 cells."""
+    """Builds the HTML itself, since a template takes a second for 10,000 cells."""
     nodes, before = snapshot.nodes, escape(coloured.before)
     in_url = NameConverter().to_url if coloured.after else lambda id: quote(id, safe="")
-    ids = nodes.remember(("in URLs", coloured.after), lambda: [in_url(node.id) for node in nodes])
+    ids = encoded_ids(nodes, "in a path" if coloured.after else "in a query", in_url)
 
     def cell(row: int) -> str:
         title = escape(f"{nodes.title(nodes[row])}: {coloured.notes[row]}")

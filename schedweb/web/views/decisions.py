@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
-from schedweb.advice.moves.bounds import obstacle
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.selectors import evaluations
 from schedweb.control.selectors.engine_types import Eviction, GroupRecord, Record
 from schedweb.control.selectors.lazy_list import LazyList
+from schedweb.control.selectors.moves import moves_might_help
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.units import Units
 from schedweb.explain.preemption import Preemption, account
@@ -87,7 +87,7 @@ def explained(request: Request, cluster: Cluster, evaluation: Evaluation) -> dic
         and EVICTIONS.of(request, partial(_evictions, cluster, record, group)),
         "placements": PLACEMENTS.of(request, partial(_placements, record, group)),
         "waiting": waiting,
-        "scattered_room": not (record.fits or obstacle(snapshot_of(cluster), evaluation.key)),
+        "offers_moves": not record.fits and moves_might_help(snapshot_of(cluster), evaluation.key),
         "wakes_on": wakes_when(waiting, record) if waiting and is_what_waits else "",
         **(verdict_table(request, record, group, why_not_page) if telling_checks(group) else {}),
     }

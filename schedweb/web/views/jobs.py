@@ -123,7 +123,7 @@ def job_events(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseB
 
 @cluster_page()
 def job_why(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
-    """A lasting link to whatever says how the job stands, which is most often an evaluation."""
+    """A permanent link to the page that explains the job's state, most often an evaluation."""
     latest = evaluation_latest(cluster, key)
     if (latest is None or latest.fits) and (url := _other_trouble(cluster, key)):
         return redirect(url)
@@ -144,7 +144,7 @@ def show_job(
 
 
 def _other_trouble(cluster: Cluster, key: JobKey) -> str:
-    """Where to read of trouble that is not one of placing, which no evaluation explains."""
+    """The URL for failures and halted deployments, which no evaluation explains."""
     if key not in snapshot_of(cluster).jobs:
         return ""
     health = job_health_of(cluster, key)

@@ -1,4 +1,4 @@
-"""A cluster at a glance: what needs attention, and how full it is."""
+"""A cluster's overview: what needs attention, and how full it is."""
 
 from django.http.response import HttpResponseBase
 

@@ -1,4 +1,4 @@
-"""The one search box."""
+"""The search box."""
 
 from django.http.response import HttpResponseBase
 
