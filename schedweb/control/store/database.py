@@ -1,11 +1,63 @@
-"""What the ORM has no words for. Temporary home while callers move."""
+"""Kinds of transaction, and other needs for which the ORM has no call, on either database."""
 
-from django.db import connection
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from django.db import connection, transaction
 
 from schedweb.control.store import sql
-from schedweb.control.store.sql import chunks, consistent_read, unsynced_write
 
-__all__ = ["chunks", "consistent_read", "unsynced_write"]
+T = TypeVar("T")
+
+_MOST_PARAMETERS = 900  # below the limit of any build of SQLite
+_SQLITE_NORMAL = 1  # may lose the last commits, but never damages the file
+
+_reading = ContextVar("reading", default=False)
+
+
+def chunks(values: Iterable[T]) -> Iterator[list[T]]:
+    """Split values so that each part fits in one `IN (...)`."""
+    whole = list(values)
+    return (whole[i : i + _MOST_PARAMETERS] for i in range(0, len(whole), _MOST_PARAMETERS))
+
+
+@contextmanager
+def consistent_read() -> Iterator[None]:
+    """See the database as of one moment. `atomic` would take SQLite's write lock."""
+    if connection.in_atomic_block or _reading.get():
+        yield
+        return
+    sql.execute(
+        "BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ"
+    )
+    _reading.set(True)
+    try:
+        yield
+    finally:
+        _reading.set(False)
+        connection.rollback()
+
+
+@contextmanager
+def unsynced_write() -> Iterator[None]:
+    """A transaction that does not wait for the disk, for what a power cut would void anyway."""
+    if connection.in_atomic_block:  # the outer transaction decides
+        yield
+        return
+    if connection.vendor != "sqlite":
+        with transaction.atomic(durable=True):
+            sql.execute("SET LOCAL synchronous_commit = off")
+            yield
+        return
+    ((usual,),) = sql.fetch("PRAGMA synchronous")
+    sql.execute(f"PRAGMA synchronous = {min(usual, _SQLITE_NORMAL)}")
+    try:
+        with transaction.atomic(durable=True):
+            yield
+    finally:
+        sql.execute(f"PRAGMA synchronous = {usual}")
 
 
 def allow_idle_transaction() -> None:

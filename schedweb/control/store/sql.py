@@ -4,23 +4,15 @@ Every statement means the same to SQLite and PostgreSQL. Values always travel as
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cache
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import Model
 
 M = TypeVar("M", bound=Model)
-T = TypeVar("T")
 Row = Sequence[Any]
-
-_MOST_PARAMETERS = 900  # below the limit of any build of SQLite
-_SQLITE_NORMAL = 1  # may lose the last commits, but never damages the file
-
-_reading = ContextVar("reading", default=False)
 
 
 def execute(statement: str, *values: Any) -> int:
@@ -97,12 +89,6 @@ def marks(values: Iterable[object]) -> str:
     return ", ".join("%s" for _ in values)
 
 
-def chunks(values: Iterable[T]) -> Iterator[list[T]]:
-    """Split values so that each part fits in one `IN (...)`."""
-    whole = list(values)
-    return (whole[i : i + _MOST_PARAMETERS] for i in range(0, len(whole), _MOST_PARAMETERS))
-
-
 def for_update() -> str:
     """What makes a SELECT lock its rows. In SQLite the transaction has locked them all."""
     return "" if connection.vendor == "sqlite" else " FOR NO KEY UPDATE"
@@ -110,41 +96,6 @@ def for_update() -> str:
 
 def skip_locked() -> str:
     return "" if connection.vendor == "sqlite" else " SKIP LOCKED"
-
-
-@contextmanager
-def consistent_read() -> Iterator[None]:
-    """See the database as of one moment. `atomic` would take SQLite's write lock."""
-    if connection.in_atomic_block or _reading.get():
-        yield
-        return
-    execute("BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ")
-    _reading.set(True)
-    try:
-        yield
-    finally:
-        _reading.set(False)
-        connection.rollback()
-
-
-@contextmanager
-def unsynced_write() -> Iterator[None]:
-    """A transaction that does not wait for the disk, for what a power cut would void anyway."""
-    if connection.in_atomic_block:  # the outer transaction decides
-        yield
-        return
-    if connection.vendor != "sqlite":
-        with transaction.atomic(durable=True):
-            execute("SET LOCAL synchronous_commit = off")
-            yield
-        return
-    ((usual,),) = fetch("PRAGMA synchronous")
-    execute(f"PRAGMA synchronous = {min(usual, _SQLITE_NORMAL)}")
-    try:
-        with transaction.atomic(durable=True):
-            yield
-    finally:
-        execute(f"PRAGMA synchronous = {usual}")
 
 
 @cache
