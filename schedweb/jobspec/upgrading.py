@@ -29,7 +29,7 @@ def derived_again(job: Job) -> Job:
         replace(new, count=old.count, fingerprint=old.fingerprint)
         for new, old in zip(read.groups, job.groups, strict=True)
     )
-    derived: Job = replace(
+    derived = replace(
         read,
         groups=groups,
         # A child has its parent's document, but launches nothing itself.
@@ -37,12 +37,12 @@ def derived_again(job: Job) -> Job:
         parameterized=None if job.dispatched else read.parameterized,
         **{name: getattr(job, name) for name in _KEPT},
     )
-    derived = _with_lines_of(job, derived)
-    if derived != job and job.source:  # only the source has the lines of what is new
+    result: Job = _with_lines_of(job, derived)
+    if result != job and job.source:  # only the source has the lines of what is new
         lined = _from_source(msgspec.json.encode(job.source))
         if lined and lined.fingerprint == read.fingerprint:
-            derived = _with_lines_of(lined, derived)
-    return derived
+            result = _with_lines_of(lined, result)
+    return result
 
 
 @lru_cache(maxsize=32)  # a job's versions and children often share both document and source

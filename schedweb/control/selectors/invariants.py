@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from django.db.models import Exists, OuterRef
 
 from schedweb.control import clock, models
 from schedweb.control.models import Cluster, Evaluation
-from schedweb.control.models.clusters import ClusterRow
 from schedweb.control.store import database
 from schedweb.control.store.snapshots import load_afresh
 from schedweb.control.store.tables import TABLES
@@ -18,7 +18,7 @@ from schedweb.domain.queue import WOKEN
 from schedweb.engine.operations.decide import evaluate
 from schedweb.engine.state.snapshot import Snapshot
 
-_STAMPED: tuple[type[ClusterRow], ...] = (
+_STAMPED: tuple[Any, ...] = (
     *(table.model for table in TABLES),
     models.Job,
     models.Evaluation,
@@ -127,7 +127,7 @@ def _last_evaluation_failed(cluster: Cluster) -> set[JobKey]:
 
 def _bookkeeping(cluster: Cluster, snapshot: Snapshot) -> Iterator[str]:
     for model in _STAMPED:
-        if model._default_manager.filter(cluster=cluster, modify_index__gt=cluster.index).exists():
+        if model.objects.filter(cluster=cluster, modify_index__gt=cluster.index).exists():
             yield f"Some {model._meta.verbose_name} rows are newer than the cluster's index."
     headings = {row.key: row.version for row in models.Job.objects.filter(cluster=cluster)}
     versions = {key: job.version for key, job in snapshot.jobs.items()}

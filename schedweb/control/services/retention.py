@@ -14,7 +14,6 @@ from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from schedweb.control import clock, models
 from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster
-from schedweb.control.models.clusters import ClusterRow
 from schedweb.control.outages import is_outage
 from schedweb.control.selectors.jobs import job_summaries
 from schedweb.control.store import database, history
@@ -83,11 +82,9 @@ def _prunable(cluster: Cluster, cutoff: float) -> Iterator[QuerySet[Any]]:
     yield models.Event.objects.filter(cluster=cluster, last_at__lt=cutoff)
 
     ended = models.Evaluation.objects.filter(old, status__in=("complete", "failed", "canceled"))
-    linking: list[type[ClusterRow]] = [*EXPLAINED_MODELS, models.Event]
+    linking: list[Any] = [*EXPLAINED_MODELS, models.Event]
     for model in linking:
-        explained = (
-            model._default_manager.filter(cluster=cluster).values("evaluation_id").distinct()
-        )
+        explained = model.objects.filter(cluster=cluster).values("evaluation_id").distinct()
         ended = ended.exclude(evaluation_id__in=explained)
     if evicting := set(ended.filter(evictions__gt=0).values_list("evaluation_id", flat=True)):
         ended = ended.exclude(evaluation_id__in=evicting & history.evicting_evaluations(cluster.pk))
