@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from schedweb.advice.backlog import lacking
 from schedweb.advice.moves.steps import MAX_MOVES, pinned
 from schedweb.domain.allocation import Allocation
@@ -21,6 +23,7 @@ from schedweb.engine.operations.queries import (
 )
 from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.fit import feasible_nodes
+from schedweb.engine.state.arrays import Mask
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import group_name, rounded
 
@@ -55,16 +58,30 @@ def _contexts(snapshot: Snapshot, key: JobKey) -> Iterator[tuple[PlacementContex
             yield context, wanted
 
 
+def _running_newest(context: PlacementContext) -> Mask:
+    group, nodes = context.group, context.nodes
+    own = context.proposed.snapshot.allocations_of(context.job.key).values()
+    newest = (a for a in own if (a.group, a.fingerprint) == (group.name, group.fingerprint))
+    running = np.zeros(len(nodes), np.bool_)
+    running[[nodes.row[a.node_id] for a in newest if a.live and a.node_id in nodes.row]] = True
+    return running
+
+
 def _obstacle(context: PlacementContext, together: int) -> str:
     name, suits = group_name(context.job.key, context.group.name), feasible_nodes(context)
     if not suits.any():
         return f"no node suits {name}"
-    if len(context.job.groups) == 1 and not nodes_lacking_only_room(context).any():
-        return f"its distinct rules close every node that suits {name}"
+    if len(context.job.groups) == 1:
+        suits = suits & nodes_lacking_only_room(context)
+        if not suits.any():
+            return f"its distinct rules close every node that suits {name}"
+    if context.job.is_system:  # room on a node that has it already is of no use
+        suits = suits & ~_running_newest(context)
     for resource, capacity in capacity_by_resource(context).items():
         suits = suits & (capacity >= context.demand[resource])
     if not suits.any():
-        return f"no node that suits {name} is large enough, even when empty"
+        other = "other " if context.own().any() else ""
+        return f"no {other}node that suits {name} is large enough, even when empty"
     if not could_be_cleared(context, suits, lambda a: not pinned(context.proposed.snapshot, a)):
         return f"what fills the nodes that suit {name} is reserved, or may not move"
     for resource, room in free_by_resource(context).items():

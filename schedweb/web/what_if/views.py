@@ -7,6 +7,7 @@ from django.urls import reverse
 from schedweb.advice.what_if.changes import KINDS, Step
 from schedweb.advice.what_if.play import MAX_CHANGES
 from schedweb.control.access import Forbidden
+from schedweb.control.actions.clusters import DeleteWhatIf
 from schedweb.control.models import Cluster, WhatIf
 from schedweb.control.selectors.what_ifs import (
     what_if_get,
@@ -20,7 +21,7 @@ from schedweb.control.selectors.what_ifs import (
 from schedweb.control.services import what_ifs
 from schedweb.control.services.idempotency import Answer, once
 from schedweb.domain.errors import Refused
-from schedweb.web.actions import Done, Prompt, act, confirm
+from schedweb.web.actions import Done, act, perform
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.what_if import composer, tables
 from schedweb.web.what_if.forms import ChangeForm
@@ -89,14 +90,8 @@ def repeat(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
 def delete(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     row = what_if_get(cluster, id)
     what_ifs.require_may_delete(cluster=cluster, user=request.user, row=row)
-
-    def go() -> Done:
-        what_ifs.what_if_delete(cluster=cluster, user=request.user, row=row)
-        return Done("Deleted the what-if.", reverse("what-if", args=[cluster.name]))
-
-    effects = [f"{row.title}.", "Links to its answer stop working. The cluster is not affected."]
-    prompt = Prompt("Delete this what-if?", "Delete", _url_of(cluster, row), effects, True)
-    return confirm(request, prompt, go)
+    then = reverse("what-if", args=[cluster.name])
+    return perform(request, DeleteWhatIf(row), _url_of(cluster, row), then=then)
 
 
 def _starting_steps(request: Request, cluster: Cluster) -> list[Step]:
