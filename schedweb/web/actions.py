@@ -135,11 +135,6 @@ def outcome_url(cluster: Cluster, outcome: Outcome) -> str:
     return reverse("job", args=[cluster.name, outcome.job.key])
 
 
-def confirm(request: HttpRequest, prompt: Prompt, action: Callable[[], Done]) -> HttpResponseBase:
-    """`ask`, with nothing to fill in."""
-    return ask(request, prompt, forms.Form(posted(request)), lambda _: action())
-
-
 def posted(request: HttpRequest) -> Mapping[str, object] | None:
     """The data to bind a form to: none until it is posted."""
     return request.POST if request.method == "POST" else None

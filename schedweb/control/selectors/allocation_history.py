@@ -60,8 +60,8 @@ def allocation_placed(
 
 
 def _with_fates(
-    cluster: Cluster, account: Callable[[Fates], Preemption | None]
+    cluster: Cluster, describe: Callable[[Fates], Preemption | None]
 ) -> Preemption | None:
     """Look up only this eviction's victims, of the thousands that a record may have."""
-    bare = account({})
-    return bare and account(victim_fates(cluster, [each.allocation_id for each in bare.victims]))
+    bare = describe({})
+    return bare and describe(victim_fates(cluster, [each.allocation_id for each in bare.victims]))
