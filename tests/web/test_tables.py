@@ -25,7 +25,9 @@ def test_a_later_page_of_stored_rows_keeps_their_order(main, client):
     main.add(node("a"))
     main.run(job("web", group(count=53, cpu=10, memory=10)))
     last = names_in(client.get("/c/main/allocations/?sort=-name&page=2"))
-    assert last == ["web.app[11]", "web.app[10]", "web.app[0]"]
+    first = names_in(client.get("/c/main/allocations/?sort=name"))[:3]
+    assert last == first[::-1]  # where [1] goes among [10] and [11] is up to the collation
+    assert last[-1] == "web.app[0]"
 
 
 def test_one_search_finds_names_values_and_the_starts_of_ids(sixty, client):
