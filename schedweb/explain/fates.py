@@ -31,7 +31,7 @@ def fate_of(snapshot: Snapshot, victim: Allocation, replacement: Allocation | No
     return Fate("waiting", "Now waits for room.")
 
 
-def foresee(snapshot: Snapshot, decision: Decision, now: float) -> dict[str, Fate]:
+def predicted_fates(snapshot: Snapshot, decision: Decision, now: float) -> dict[str, Fate]:
     """Play a dry run out on a copy of the cluster, to see where its victims would go."""
     if not decision.victims:
         return {}

@@ -12,12 +12,12 @@ from schedweb.engine.record.entries import Check, GroupRecord, Record
 from schedweb.engine.state.arrays import Mask
 from schedweb.explain.reading import (
     distance_from_fit,
+    explained_checks,
     first_failures,
     judged_nodes,
     node_id,
     node_name,
     tally,
-    telling_checks,
 )
 from schedweb.explain.words import OutputValue
 
@@ -72,7 +72,7 @@ def funnel(
 
     The nodes that have a system group already are never turned down, so they remain to the end.
     """
-    checks, among = telling_checks(group), judged_nodes(record, group)
+    checks, among = explained_checks(group), judged_nodes(record, group)
     remaining, steps = len(among), []
     for index, dropped in enumerate(first_failures(checks, among)):
         check, lost = checks[index], int(np.count_nonzero(dropped))
@@ -96,21 +96,21 @@ def funnel(
 
 
 def note_on(record: Record, group: GroupRecord, step: Step, units: Units) -> Note:
-    checks = telling_checks(group)
+    checks = explained_checks(group)
     dropped = first_failures(checks[: step.index + 1], judged_nodes(record, group))[-1]
     return _note(record, checks[step.index :], dropped, step.remaining, units)
 
 
 def step_title(group: GroupRecord, step: Step, units: Units) -> str:
     """The heading of a column that shows what each node has: `4 GiB free`, `in pool gpu`."""
-    check = telling_checks(group)[step.index]
+    check = explained_checks(group)[step.index]
     phrase = rule_of(check, units).passing(check)
     return phrase.complement if phrase.verb == HAS else phrase.after_count()
 
 
 def reasons(record: Record, group: GroupRecord, *, named: int = NAMED_NODES) -> list[Reason]:
     """Why nodes were turned down, the commonest reason first."""
-    checks = telling_checks(group)
+    checks = explained_checks(group)
     found = [
         _reason(record, index, checks[index], dropped, named)
         for index, dropped in enumerate(first_failures(checks, judged_nodes(record, group)))
@@ -125,7 +125,7 @@ def coverage(record: Record, group: GroupRecord, *, named: int = NAMED_NODES) ->
         return None
     missing = reasons(record, group, named=named)
     suitable = ~group.covered
-    for check in telling_checks(group):
+    for check in explained_checks(group):
         suitable &= ~check.failed
     if number := int(np.count_nonzero(suitable)):
         text = f"{number:,} suitable but without it for now"

@@ -11,10 +11,10 @@ from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
 from schedweb.explain.funnel import Note, Step, funnel, note_on
 from schedweb.explain.reading import (
     blocker_name,
+    explained_checks,
     failure_subject,
     first_failures,
     judged_nodes,
-    telling_checks,
 )
 from schedweb.explain.words import OutputValue, count, listing, sentence, sentences
 
@@ -84,7 +84,7 @@ def _cause(record: Record, group: GroupRecord, units: Units) -> str:
     last = steps[-1]
     if last.stage == "shortage":
         return _shortage(record, group, [s for s in steps if s.stage == "shortage"], units)
-    check, note = telling_checks(group)[last.index], note_on(record, group, last, units)
+    check, note = explained_checks(group)[last.index], note_on(record, group, last, units)
     rule, number = rule_of(check, units), last.dropped
     if not last.passing and not _runs_somewhere(group):
         if note.is_unknown_attribute:
@@ -101,7 +101,7 @@ def _gang_fit(gang: GangRecord) -> str:
 
 def _shortage(record: Record, group: GroupRecord, steps: list[Step], units: Units) -> str:
     """A shortage that all of them have is the cause, whatever else some of them lack."""
-    checks = telling_checks(group)
+    checks = explained_checks(group)
     dropped = first_failures(checks, judged_nodes(record, group))
     suited = np.any([dropped[step.index] for step in steps], axis=0)
     steps = [step for step in steps if checks[step.index].failed[suited].all()][-1:] or steps

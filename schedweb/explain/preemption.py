@@ -69,7 +69,7 @@ class Preemption(OutputValue, frozen=True):
 def preemptions(
     record: Record, group: GroupRecord, fates: Fates | None = None, units: Units = Units.JOB_FILE
 ) -> list[Preemption]:
-    return [account(record, group, eviction, fates, units) for eviction in group.evictions]
+    return [explain_eviction(record, group, eviction, fates, units) for eviction in group.evictions]
 
 
 def preemption_at(
@@ -81,7 +81,9 @@ def preemption_at(
 ) -> Preemption | None:
     """The eviction that made room for one placement, if it took one."""
     found = (eviction for eviction in group.evictions if eviction.choice == choice)
-    return next((account(record, group, eviction, fates, units) for eviction in found), None)
+    return next(
+        (explain_eviction(record, group, eviction, fates, units) for eviction in found), None
+    )
 
 
 def preemption_of(
@@ -91,11 +93,11 @@ def preemption_of(
     for group in record.groups:
         for eviction in group.evictions:
             if any(victim.allocation_id == victim_id for victim in eviction.victims):
-                return account(record, group, eviction, fates, units)
+                return explain_eviction(record, group, eviction, fates, units)
     return None
 
 
-def account(
+def explain_eviction(
     record: Record,
     group: GroupRecord,
     eviction: Eviction,

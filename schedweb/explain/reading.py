@@ -34,13 +34,13 @@ def failure_subject(group: GroupRecord) -> str:
     return " at ".join(part for part in (index, version) if part)
 
 
-def telling_checks(group: GroupRecord) -> list[Check]:
+def explained_checks(group: GroupRecord) -> list[Check]:
     """The verdicts at the first failure if there was one, else at the first placement."""
     return group.failure if group.failure is not None else group.checks or []
 
 
 def blockers_by_row(group: GroupRecord) -> dict[int, list[KeptOut]]:
-    """For the `telling_checks`: the reservations without which each node would have had room."""
+    """For the `explained_checks`: the reservations without which each node would have had room."""
     by_row: dict[int, list[KeptOut]] = {}
     for kept in group.kept_out if group.failure is not None else group.reserved:
         for row in kept.rows:

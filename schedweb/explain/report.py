@@ -10,7 +10,7 @@ from schedweb.explain.fates import Fates
 from schedweb.explain.funnel import Coverage, Reason, Step, coverage, funnel, reasons
 from schedweb.explain.headline import Impact, group_headline, impact
 from schedweb.explain.misses import KeptOutBy, Miss, kept_out, misses
-from schedweb.explain.preemption import Preemption, account, no_eviction
+from schedweb.explain.preemption import Preemption, explain_eviction, no_eviction
 from schedweb.explain.ranking import Candidate, Placement, why_here
 from schedweb.explain.reading import failure_subject
 from schedweb.explain.summary import gang_summary, group_summary, summary
@@ -148,7 +148,7 @@ def _group(
         placements=[why_here(record, group, at) for at in range(len(group.choices))[:limit]],
         placed_now=len(group.choices),
         preemptions=[
-            account(record, group, each, fates, units) for each in group.evictions[:limit]
+            explain_eviction(record, group, each, fates, units) for each in group.evictions[:limit]
         ],
         no_eviction=no_eviction(record, group),
         coverage=coverage(record, group),

@@ -15,13 +15,13 @@ from schedweb.explain.reading import (
     blocker_name,
     blockers_by_row,
     distance_from_fit,
+    explained_checks,
     find_rows,
     first_failures,
     judged_nodes,
     node_id,
     node_name,
     placed_by_row,
-    telling_checks,
 )
 from schedweb.explain.words import OutputValue, listing
 
@@ -68,7 +68,7 @@ def with_holder(failure: str, held_by: str) -> str:
 def first_failure_notes(group: GroupRecord) -> dict[int, tuple[Stage, str]]:
     """By row, each failing node's first failure in a few words, and the stage of that rule."""
     notes: dict[int, tuple[Stage, str]] = {}
-    for check in reversed(telling_checks(group)):
+    for check in reversed(explained_checks(group)):
         rule = rule_of(check)
         note = rule.stage, rule.failing(check).after_count()
         notes |= dict.fromkeys(np.flatnonzero(check.failed).tolist(), note)
@@ -125,7 +125,7 @@ class NodeVerdicts(Sequence[NodeVerdict]):
         units: Units = Units.JOB_FILE,
     ) -> None:
         self._record, self._group, self._units = record, group, units
-        self._checks = telling_checks(group)
+        self._checks = explained_checks(group)
         self._judged = judged_nodes(record, group)
         self._placed = placed_by_row(group)
         self._blockers = blockers_by_row(group)

@@ -7,7 +7,7 @@ from schedweb.domain.units import Units
 from schedweb.engine.placement.rules import rule_of
 from schedweb.engine.record.entries import GroupRecord, Record
 from schedweb.explain.ranking import Candidate, candidate_at, candidates, lead, load_tiebreak
-from schedweb.explain.reading import find_rows, node_id, telling_checks
+from schedweb.explain.reading import explained_checks, find_rows, node_id
 from schedweb.explain.verdicts import NodeVerdict, NodeVerdicts, with_holder
 from schedweb.explain.words import OutputValue, count, group_name, listing, sentence, sentences
 
@@ -78,7 +78,7 @@ def _failures(group: GroupRecord, row: int, verdict: NodeVerdict, units: Units) 
     """The end of a sentence: the one failure after a colon, or several as their own sentences."""
     clauses = [
         with_holder(rule_of(check, units).clause(check, row), each.held_by)
-        for check, each in zip(telling_checks(group), verdict.verdicts, strict=True)
+        for check, each in zip(explained_checks(group), verdict.verdicts, strict=True)
         if not each.passed
     ]
     if len(clauses) <= 1:

@@ -6,7 +6,7 @@ import msgspec
 
 from schedweb.engine.record.entries import Record
 from schedweb.explain.fates import Fates
-from schedweb.explain.preemption import Preemption, account, eviction_reason
+from schedweb.explain.preemption import Preemption, eviction_reason, explain_eviction
 from schedweb.explain.ranking import Candidate, Placement, why_here
 from schedweb.explain.report import explain
 from schedweb.explain.verdicts import NodeVerdict
@@ -28,7 +28,9 @@ def evaluation_document(
         ]
         for eviction in group.evictions:
             reasons = [eviction_reason(record, group, eviction, v) for v in eviction.victims]
-            document["preemptions"] += _victims(account(record, group, eviction, fates), reasons)
+            document["preemptions"] += _victims(
+                explain_eviction(record, group, eviction, fates), reasons
+            )
     return document
 
 

@@ -3,7 +3,7 @@ import pytest
 from schedweb.domain.job import Gang
 from schedweb.engine.lifecycle import jobs
 from schedweb.engine.operations.decide import plan
-from schedweb.explain.fates import fate_of, foresee
+from schedweb.explain.fates import fate_of, predicted_fates
 from schedweb.explain.preemption import no_eviction, preemption_at, preemption_of, preemptions
 from schedweb.explain.summary import summary
 from tests.builders import NOW, cluster, constraint, group, job, key, node
@@ -127,7 +127,7 @@ def test_a_dry_run_foresees_where_its_victims_go():
     before = simulation.snapshot
     decision = plan(before, job("urgent", group(memory=8000), priority=80), NOW)
     record = decision.record
-    (account,) = preemptions(record, record.groups[0], foresee(before, decision, NOW))
+    (account,) = preemptions(record, record.groups[0], predicted_fates(before, decision, NOW))
     assert {victim.job: victim.fate.text for victim in account.victims} == {
         "mover": "Replaced on small.",
         "stuck": "Now waits for room.",

@@ -33,6 +33,8 @@ class Affected(OutputValue, frozen=True):
     allocation_id: str | None  # None for one that is not in the real cluster
     node: str | None  # where it is today; for a system job, the node that it is about
     to: str | None  # where it ends up
+    lead: str = ""  # the explanation up to `shortage`
+    shortage: str = ""  # why its group has no room, which is the same for all of the group
 
     @property
     def key(self) -> JobKey:
@@ -68,20 +70,20 @@ class EffectDescriber:
         elif old.job_type in ("system", "sysbatch"):
             text = self._not_on(old.job, old.group, old.node_id)
         else:
-            text = self._no_room(old.job, old.group)
+            return self._entry(old, "", shortage=self._no_room(old.job, old.group))
         return self._entry(old, text)
 
     def never_placed(self, effects: GroupEffects) -> Iterator[Affected]:
         key, group = effects.job, effects.group
         for index in effects.unplaced:
-            yield self._new_entry(key, group, index, self._no_room(key, group))
+            yield self._new_entry(key, group, index, "", shortage=self._no_room(key, group))
         for node_id in effects.uncovered:
             yield self._new_entry(key, group, 0, self._not_on(key, group, node_id), node=node_id)
 
     def stalled(self, stuck: Allocation, what: str) -> Affected:
         lead = f"It stays on {self._name(stuck.node_id)}, because {what} stalls."
-        text = sentences(lead, self._no_room(stuck.job, stuck.group))
-        return self._about(stuck, "stalled", text, stuck.node_id)
+        shortage = self._no_room(stuck.job, stuck.group)
+        return self._about(stuck, "stalled", lead, stuck.node_id, shortage)
 
     def record_of(self, key: JobKey) -> Record:
         """A fresh record, since the cluster may have changed after the job's last evaluation."""
@@ -136,21 +138,38 @@ class EffectDescriber:
             "updated": "Replaced by its job's new version.",
         }.get(cause, "Its job no longer wants it as it is.")
 
-    def _entry(self, old: Allocation, text: str, to: str | None = None) -> Affected:
+    def _entry(
+        self, old: Allocation, text: str, to: str | None = None, shortage: str = ""
+    ) -> Affected:
         cause = self._cause(old)
-        return self._about(old, cause, sentences(self._lead(old, cause), text), to)
+        return self._about(old, cause, sentences(self._lead(old, cause), text), to, shortage)
 
-    def _about(self, a: Allocation, cause: Cause, text: str, to: str | None) -> Affected:
+    def _about(
+        self, a: Allocation, cause: Cause, lead: str, to: str | None, shortage: str
+    ) -> Affected:
         name, (namespace, job) = allocation_name(a.job, a.group, a.index), a.job
         places = self._name(a.node_id), to and self._name(to)
-        return Affected(name, job, namespace, a.group, a.index, cause, text, a.id, *places)
+        text = sentences(lead, shortage)
+        return Affected(
+            name, job, namespace, a.group, a.index, cause, text, a.id, *places, lead, shortage
+        )
 
     def _new_entry(
-        self, key: JobKey, group: str, index: int, text: str, node: str = "", to: str = ""
+        self,
+        key: JobKey,
+        group: str,
+        index: int,
+        lead: str,
+        node: str = "",
+        to: str = "",
+        shortage: str = "",
     ) -> Affected:
         name = allocation_name(key, group, index)
         places = self._name(node) if node else None, self._name(to) if to else None
-        return Affected(name, key.id, key.namespace, group, index, "new", text, None, *places)
+        text = sentences(lead, shortage)
+        return Affected(
+            name, key.id, key.namespace, group, index, "new", text, None, *places, lead, shortage
+        )
 
     def _name(self, node_id: str) -> str:
         node = self._after.nodes.get(node_id) or self._before.nodes.get(node_id)

@@ -17,7 +17,7 @@ from schedweb.control.models.evaluations import EvaluationStatus
 from schedweb.control.selectors import evaluations
 from schedweb.control.selectors.incarnations import current_evaluations
 from schedweb.control.services import jobs
-from schedweb.explain.fates import foresee
+from schedweb.explain.fates import predicted_fates
 from schedweb.explain.headline import Impact
 from schedweb.explain.preemption import Preemption, Resident
 from schedweb.explain.report import GangReport, GroupReport
@@ -178,6 +178,6 @@ class JobPlan(SubmissionView):
             job, warnings, _ = self.submission()
         run = jobs.job_plan(**self.caller, job=job)
         with limits.planning(self.user):
-            fates = foresee(run.snapshot, run.decision, run.now)
+            fates = predicted_fates(run.snapshot, run.decision, run.now)
             document = evaluation_document(run.decision.record, fates=fates)
         return Response(document | {"warnings": warnings})

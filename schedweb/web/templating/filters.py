@@ -7,7 +7,6 @@ from django import template
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
-from schedweb.advice.what_if.entries import Affected
 from schedweb.control import clock
 from schedweb.control.selectors.usage import other_resources
 from schedweb.domain.allocation import Allocation
@@ -70,13 +69,6 @@ def amount(value: object, rule: str) -> str:
 def breakable(text: str) -> SafeString:
     """A dotted name or a list without spaces, which may break after each dot or comma."""
     return mark_safe(re.sub("(?<=[.,])", "<wbr>", escape(text)))
-
-
-@register.filter
-def fate(entry: Affected) -> dict[str, str]:
-    """What befalls an allocation in a what-if, apart from the sentence on its group's shortage."""
-    lead, name, rest = entry.explanation.partition(f"{words.group_name(entry.key, entry.group)}: ")
-    return {"lead": lead.strip(), "shortage": name + rest}
 
 
 @register.filter

@@ -13,9 +13,9 @@ from schedweb.control.selectors.lazy_list import LazyList
 from schedweb.control.selectors.moves import moves_might_help
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.units import Units
-from schedweb.explain.preemption import Preemption, account
+from schedweb.explain.preemption import Preemption, explain_eviction
 from schedweb.explain.ranking import Placement, why_here
-from schedweb.explain.reading import node_name, telling_checks
+from schedweb.explain.reading import explained_checks, node_name
 from schedweb.explain.report import explain, find_group
 from schedweb.explain.waiting import wakes_when
 from schedweb.explain.words import amounts, job_name
@@ -89,7 +89,7 @@ def explained(request: Request, cluster: Cluster, evaluation: Evaluation) -> dic
         "waiting": waiting,
         "offers_moves": not record.fits and moves_might_help(snapshot_of(cluster), evaluation.key),
         "wakes_on": wakes_when(waiting, record) if waiting and is_what_waits else "",
-        **(verdict_table(request, record, group, why_not_page) if telling_checks(group) else {}),
+        **(verdict_table(request, record, group, why_not_page) if explained_checks(group) else {}),
     }
 
 
@@ -115,7 +115,7 @@ def _evictions(
         fates = evaluations.victim_fates(
             cluster, [v.allocation_id for e in chosen for v in e.victims]
         )
-        return [account(record, group, each, fates, Units.PAGE) for each in chosen]
+        return [explain_eviction(record, group, each, fates, Units.PAGE) for each in chosen]
 
     return LazyList(
         [e for e in group.evictions if not search or search.lower() in names(e)], accounts
