@@ -171,6 +171,17 @@ def with_first_entry(route, **fields):
     return alter
 
 
+def with_count(count):
+    def alter(url, answer):
+        if url.path != "/v1/job/web":
+            return answer
+        job = answer.json()
+        job["TaskGroups"][0]["Count"] = count
+        return httpx.Response(200, json=job)
+
+    return alter
+
+
 def with_answer(route, status, text):
     return lambda url, answer: httpx.Response(status, text=text) if url.path == route else answer
 
@@ -187,6 +198,7 @@ def with_answer(route, status, text):
         with_answer(f"/v1/node/{NODES[0].id}", 500, "cannot encode"),
         with_answer("/v1/job/web", 200, json.dumps({"ID": "web", "TaskGroups": 3})),
         with_answer("/v1/job/web", 200, "\xff"),
+        with_count(50_001),
         with_answer("/v1/job/web", 404, "job not found"),
         with_answer("/v1/operator/scheduler/configuration", 200, "{"),
     ],
@@ -284,3 +296,16 @@ def test_a_password_is_encrypted_and_kept_only_for_the_same_address(admin, proxy
             keep_http_auth=True,
         )
         assert mirrors.stored_connection(mirror).http_auth == kept
+
+
+def test_the_documented_policy_may_follow_events():
+    rules = "\n".join(f'{on} {{ policy = "read" }}' for on in ("node", "operator", 'namespace "*"'))
+    with nomad_server(acl=True) as nomad:
+        nomad.call("PUT", "acl/policy/mirror", {"Name": "mirror", "Rules": rules})
+        token = nomad.call("PUT", "acl/token", {"Type": "client", "Policies": ["mirror"]})
+        nomad.register(NODES[0])
+        with EventWatcher(Connection(nomad.address, token["SecretID"])) as events:
+            eventually(events.changed.is_set)
+            assert events.take() is None
+            nomad.run(job_text("web", 1, 300))
+            eventually(lambda: "web" in events.take())

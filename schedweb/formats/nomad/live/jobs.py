@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from schedweb.domain.job import Job, JobKey
+from schedweb.domain.job import MAX_ALLOCATIONS, Job, JobKey
 from schedweb.engine.state.change import Change
 from schedweb.formats.nomad.client import Forbidden, Missing, ServerError
 from schedweb.formats.nomad.jobs import read_jobs, read_versions, with_status, with_submission
@@ -110,6 +110,8 @@ def _checked(job: Job, key: JobKey) -> Job:
         raise Unreadable("Nomad answered with another job.")
     if not job.groups:
         raise Unreadable("It has no group that can be read.")
+    if sum(abs(group.count) for group in job.groups) > MAX_ALLOCATIONS:
+        raise Unreadable(f"Its counts add up to over {MAX_ALLOCATIONS:,}.")
     check_names(job.name, job.parent_id, *(group.name for group in job.groups))
     if not (0 <= job.priority <= MAX_PRIORITY and 0 <= job.version < 2**63):
         raise Unreadable("Its priority or version is out of range.")
