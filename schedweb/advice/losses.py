@@ -32,7 +32,8 @@ class Shortage(OutputValue, frozen=True):
         if key.is_reservation:
             held = snapshot.reservations[key.id]
             return cls(key.id, "", "", True, held.priority, short, len(held.holds), why)
-        running = sum(a.live and a.group == group for a in snapshot.allocations_of(key).values())
+        own = snapshot.allocations_of(key).values()
+        running = sum(a.is_serving and a.group == group for a in own)
         priority = snapshot.job(key).priority
         return cls(key.id, key.namespace, group, False, priority, short, running, why)
 
@@ -66,7 +67,8 @@ def losing_in_order(baseline: Fork, nodes: Iterable[Node]) -> Fork:
 
 def shortages(before: Snapshot, fork: Fork) -> list[Shortage]:
     """What is lacking that was not before, the most first."""
-    if not fork.snapshot.waiting:
+    is_awaited = any(allocation.status == "unknown" for allocation in fork.history.values())
+    if not fork.snapshot.waiting and not is_awaited:
         return []
     lacking = shortfalls(before, fork) | dict(_holds_lost(before, fork.snapshot))
     found = (Shortage.of(fork, key, group, short) for (key, group), short in lacking.items())

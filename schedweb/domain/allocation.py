@@ -91,6 +91,7 @@ class Allocation(Value, frozen=True):
     created_at: float = 0
     evaluation_id: str = ""  # the evaluation that placed it
     choice: int | None = None  # its place among the choices in that record's group
+    score: float = 0  # its node's, kept only where a `disconnect` block may ask for it
     previous_id: str = ""  # the allocation that it replaces
     reservation: str = ""  # the reservation whose room it took
     hold_id: str = ""
@@ -101,6 +102,7 @@ class Allocation(Value, frozen=True):
     reason: str = ""  # why it is not wanted any more
     status: Status = "pending"
     ended_at: float | None = None
+    unknown_since: float | None = None  # when its node fell silent, while it is waited for
     deployment_id: str = ""
     canary: bool = False  # until it is promoted
     healthy: bool | None = None
@@ -125,6 +127,11 @@ class Allocation(Value, frozen=True):
     @property
     def live(self) -> bool:
         return self.desired == "run" and self.status not in ENDED
+
+    @property
+    def is_serving(self) -> bool:
+        """Whether it is live, and not on a node that has fallen silent."""
+        return self.live and self.status != "unknown"
 
     @property
     def has_exited(self) -> bool:

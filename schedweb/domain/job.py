@@ -127,6 +127,14 @@ class ReschedulePolicy(Value, frozen=True):
     unlimited: bool = True
 
 
+class Disconnect(Value, frozen=True):
+    """What becomes of a group's running allocations when their node falls silent."""
+
+    lost_after: float  # until then they are `unknown`, and keep their room
+    replace: bool = True  # if not, they stay unknown and unreplaced until the node returns
+    reconcile: str = "best_score"  # which then runs on: the original or its replacement
+
+
 class Group(Value, frozen=True):
     """Tasks that are placed together on one node, `count` times."""
 
@@ -143,6 +151,7 @@ class Group(Value, frozen=True):
     sticky: bool = False  # the ephemeral disk is sticky or migrates
     update: UpdatePolicy | None = None  # None replaces everything at once, with no deployment
     reschedule: ReschedulePolicy | None = None  # None never reschedules
+    disconnect: Disconnect | None = None  # None loses them at once
     migrate_max_parallel: int = 1
     scaling: tuple[int, int] | None = None  # the least and greatest count
     originator: bool = False

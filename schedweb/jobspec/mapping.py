@@ -50,6 +50,7 @@ def _group(group: Section, job: Section, fingerprint: str) -> domain.Group:
         sticky=disk["Sticky"] or disk["Migrate"],
         update=None if job["Type"] in BATCH_TYPES else _update(group["Update"]),
         reschedule=None if job["Type"] in SYSTEM_TYPES else _reschedule(group["ReschedulePolicy"]),
+        disconnect=_disconnect(group["Disconnect"]),
         migrate_max_parallel=migrate["MaxParallel"] if migrate else 1,
         scaling=(scaling["Min"], scaling["Max"] or 0) if scaling else None,
         originator=extensions.is_originator(group),
@@ -179,6 +180,12 @@ def _reschedule(policy: Section) -> domain.ReschedulePolicy | None:
         max_delay=policy["MaxDelay"] / SECOND,
         unlimited=policy["Unlimited"],
     )
+
+
+def _disconnect(block: Section | None) -> domain.Disconnect | None:
+    if block is None or not block["LostAfter"]:
+        return None  # Nomad then ignores `replace` too
+    return domain.Disconnect(block["LostAfter"] / SECOND, block["Replace"], block["Reconcile"])
 
 
 def _periodic(periodic: Section | None) -> domain.Periodic | None:

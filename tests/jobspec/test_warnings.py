@@ -49,7 +49,7 @@ def rack(operator, value=""):
         ({"job": 'multiregion {region "a" {}}'}, "multiregion", "not modelled"),
         ({"group": CSI + 'access_mode = "single-node-writer"}'}, "volume", "topology"),
         ({"group": HOST + 'access_mode = "single-node-single-writer"}'}, "access", "not modelled"),
-        ({"group": 'disconnect {lost_after = "1h"}'}, "disconnect", "not modelled"),
+        ({"group": "disconnect {replace = false}"}, "replace", "lost_after"),
         ({"group": 'max_client_disconnect = "1h"'}, "max_client", "ignored"),
         ({"group": 'volume "v" {type = "nfs"}'}, "nfs", "ignored"),
         ({"group": "network {}; network {}"}, "network", "first network"),

@@ -50,7 +50,7 @@ class SpareRoomCheck:
         """Nodes with room. 0 if a verdict depends on other nodes, or on the allocation's index."""
         job = self._snapshot.job(key)
         group = job.group(name)
-        if group is None or any(volume.per_alloc for volume in group.volumes):
+        if group is None or (group.disconnect and not group.disconnect.replace):
             return 0
         with_room, independent = nodes_with_room(self._snapshot, job, group)
         return int(with_room.sum()) if independent else 0

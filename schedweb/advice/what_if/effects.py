@@ -47,7 +47,7 @@ def group_effects(
         earlier = before.allocations_of(allocation.job).get(allocation.id)
         if earlier is None and allocation.live:
             new[allocation.job, allocation.group].append(allocation)
-        elif earlier and earlier.live and not allocation.live:
+        elif earlier and earlier.is_serving and not allocation.is_serving:
             gone[allocation.job, allocation.group].append(allocation)
 
     after = fork.snapshot
@@ -69,7 +69,7 @@ def counted_allocations(snapshot: Snapshot, job: Job, group: str) -> list[Alloca
         a
         for a in snapshot.allocations_of(job.key).values()
         if a.group == group and a.desired == "run" and not (a.retired or a.next_id or a.canary)
-        if not a.ended or a.status == "failed" or (job.is_batch and a.status == "complete")
+        if a.is_serving or a.status == "failed" or (job.is_batch and a.status == "complete")
     ]
 
 

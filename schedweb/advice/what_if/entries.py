@@ -67,6 +67,8 @@ class EffectDescriber:
     def displaced(self, old: Allocation) -> Affected:
         if old.job_type == "batch" and old.migrate:
             text = "Batch work that is still running by then is stopped, and is not replaced."
+        elif (now := self._after.allocations_of(old.job).get(old.id)) and now.status == "unknown":
+            text = "Its disconnect block has replace = false, so it waits for its own node."
         elif old.job_type in ("system", "sysbatch"):
             text = self._not_on(old.job, old.group, old.node_id)
         else:

@@ -79,6 +79,7 @@ class GroupCounts(Struct):
     canaries: int
     evicted: int
     exited: int
+    unknown: int
 
 
 class WholeJob(Job):

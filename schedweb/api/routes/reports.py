@@ -16,7 +16,7 @@ from schedweb.control.services import allocations, heartbeats, nodes
 
 
 class NodeReport(Body):
-    status = Word(Literal["ready", "down"])
+    status = Word(Literal["ready", "down", "disconnected"])
 
 
 class AllocationReport(Body):
@@ -39,7 +39,7 @@ class ReportView(ClusterView):
 class NodeStatus(ReportView):
     @documented("node_set_status", Receipt, body=NodeReport)
     def post(self, request: Request, id: str) -> Response:
-        """Mark a node ready or down."""
+        """Mark a node ready or down, or as silent: then `disconnect` blocks apply."""
         report = NodeReport.read(request.data)
         outcome = nodes.node_set_status(**self.caller, node_id=id, **report)
         return Response(Receipt.of(outcome))

@@ -137,6 +137,8 @@ def _failure_sentences(snapshot: Snapshot, health: JobHealth) -> Iterator[str]:
         yield f"{_were(drained)} stopped by a drain, and will run again only in a new version."
     if lost := sum(a.status == "lost" and not a.is_drained_batch for a in unreplaced):
         yield f"{_were(lost)} lost with {'its node' if lost == 1 else 'their nodes'}."
+    if silent := sum(counts.unknown for counts in health.summary.groups.values()):
+        yield f"{count(silent, 'allocation')} may still run on a node that has fallen silent."
     if exited := [a for a in unreplaced if a.has_exited]:
         yield f"{count(len(exited), 'allocation')} exited{_countdown(exited)}."
     if failed := [a for a in unreplaced if a.status == "failed" and a.desired == "run"]:

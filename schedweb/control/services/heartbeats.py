@@ -69,12 +69,15 @@ def heartbeats_missed(cluster: Cluster, now: float) -> QuerySet[Node]:
 
 
 def heartbeats_lapse(write: Write) -> None:
-    """Mark down the nodes that have been silent for too long."""
+    """Mark the nodes that have been silent for too long as down, or else as disconnected."""
     lapsed = heartbeats_missed(write.cluster, write.now)
     change = Change()
-    for node_id in lapsed.exclude(status="down").values_list("node_id", flat=True):
-        change.absorb(nodes.set_status(write.snapshot, node_id, "down", write.now))
-        write.audit("node.status", change.nodes[node_id].name, "down: its heartbeat lapsed")
+    for node_id in lapsed.exclude(status__in=("down", "disconnected")).values_list(
+        "node_id", flat=True
+    ):
+        change.absorb(nodes.set_status(write.snapshot, node_id, "disconnected", write.now))
+        node = change.nodes[node_id]
+        write.audit("node.status", node.name, f"{node.status}: its heartbeat lapsed")
     lapsed.update(heartbeat_due=None)
     if change:
         write.apply(change)

@@ -150,7 +150,9 @@ class Attempt:
             unplaced += placer.place_all(requests)
             by_index |= placer.by_index
 
-        occupied = {a.index for a in holders if a.status != "failed" and a.desired == "run"}
+        occupied = {
+            a.index for a in holders if a.status not in ("failed", "unknown") and a.desired == "run"
+        }
         occupied |= {request.index for _, request in wanted if not request.canary}
         occupied -= {request.index for request in unplaced if not request.canary}
         record.placed, record.unplaced = len(occupied), len(unplaced)

@@ -88,7 +88,7 @@ class Rollout:
         """How many may be replaced now, if `starting` others are placed for other reasons."""
         if self.group.update is None and not self.is_halted:
             return len(allocations)
-        health = [member.live and member.healthy for member in self._members(allocations)]
+        health = [member.is_serving and member.healthy for member in self._members(allocations)]
         if self.is_halted or False in health:
             return 0
         return max(self.policy.max_parallel - health.count(None) - starting, 0)
@@ -117,7 +117,7 @@ class Rollout:
         self.progress = counted = replace(
             before,
             placed=len(members),
-            healthy=sum(a.live and a.healthy is True for a in members),
+            healthy=sum(a.is_serving and a.healthy is True for a in members),
             unhealthy=sum(a.healthy is False or not a.live for a in members),
         )
         deadline = before.deadline

@@ -8,6 +8,7 @@ from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Trigger
+from schedweb.engine.lifecycle.disconnects import reconnect
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -28,11 +29,14 @@ def report(
     before = snapshot.allocations_of(key).get(allocation_id)
     if before is None or before.ended:
         return Change()
+    if status == "running" and before.status == "unknown":
+        is_back = snapshot.node(before.node_id).status == "ready"
+        return reconnect(snapshot, before) if is_back else Change()
     if status == "running":
         after = replace(before, status=status, healthy=healthy is not False)
         return Change.of(after) if after != before else Change()
     health = False if status == "failed" else before.healthy
-    after = replace(before, status=status, healthy=health, ended_at=now)
+    after = replace(before, status=status, healthy=health, ended_at=now, unknown_since=None)
     if before.live and status == "failed" and before.job_type in ("service", "batch"):
         return Change.of(after, Trigger(key, "alloc-failure", before.priority))
     if before.live and before.job_type in ("service", "system"):

@@ -58,7 +58,7 @@ def _allowance(snapshot: Snapshot, key: JobKey, name: str, moving: set[str]) -> 
         a
         for a in snapshot.allocations_of(key).values()
         if a.group == name
-        and a.live
+        and a.is_serving
         and a.healthy is not None
         and not (a.migrate or a.canary)
         and a.id not in moving

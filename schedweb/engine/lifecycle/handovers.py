@@ -30,7 +30,7 @@ def advance(snapshot: Snapshot, changed: Iterable[Allocation]) -> Change:
 def awaiting(snapshot: Snapshot, successor: Allocation) -> Allocation | None:
     """The allocation that runs until this one does, if there is one."""
     old = snapshot.allocations_of(successor.job).get(successor.previous_id)
-    return old if old and old.live and old.next_id == successor.id else None
+    return old if old and old.is_serving and old.next_id == successor.id else None
 
 
 def relieved(old: Allocation) -> Allocation:

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.node import Drain, Node, NodeStatus
-from schedweb.domain.queue import Trigger
 from schedweb.engine.evaluation.reconcile.steps import lost
+from schedweb.engine.lifecycle import disconnects
 from schedweb.engine.lifecycle.shrinking import NO_LONGER_FITS, misfits
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
@@ -22,17 +21,22 @@ def register(snapshot: Snapshot, nodes: Iterable[Node], now: float) -> Change:
     change = Change()
     for node in nodes:
         known = snapshot.nodes.get(node.id)
-        updated = replace(node, eligible=known.eligible, drain=known.drain) if known else node
+        updated = node
+        if known:
+            updated = replace(
+                node, eligible=known.eligible, drain=known.drain, lost_at=known.lost_at
+            )
         if updated != known:
             _put_node(change, snapshot, updated, now)
-            if known and updated.status != "down":
+            if known and updated.status not in ("down", "disconnected"):
                 leaving = misfits(known, updated, snapshot.occupancy(node.id).allocations)
                 change.put(*(replace(a, desired="stop", reason=NO_LONGER_FITS) for a in leaving))
-                _ask_for_replacements(change, snapshot, leaving)
+                change.put(*disconnects.replacements(snapshot, leaving))
     return change
 
 
 def set_status(snapshot: Snapshot, node_id: str, status: NodeStatus, now: float) -> Change:
+    """A node that is said to be disconnected is down, unless an allocation asks to wait for it."""
     change, node = Change(), snapshot.node(node_id)
     if node.status != status:
         _put_node(change, snapshot, replace(node, status=status), now)
@@ -68,27 +72,19 @@ def cancel_drain(snapshot: Snapshot, node_id: str, mark_eligible: bool = True) -
 
 def remove(snapshot: Snapshot, node_id: str, now: float) -> Change:
     change = Change(removed_nodes={snapshot.node(node_id).id})
-    _lose_allocations(change, snapshot, node_id, now)
+    present = snapshot.occupancy(node_id).allocations
+    change.put(*(lost(each, now) for each in present), *disconnects.replacements(snapshot, present))
     return change
 
 
 def _put_node(change: Change, snapshot: Snapshot, node: Node, now: float) -> None:
-    if node.status == "down":
-        node = replace(node, drain=None)  # nothing is left to move
-        _lose_allocations(change, snapshot, node.id, now)
-    change.put(node)
-
-
-def _lose_allocations(change: Change, snapshot: Snapshot, node_id: str, now: float) -> None:
-    allocations = snapshot.occupancy(node_id).allocations
-    change.put(*(lost(allocation, now) for allocation in allocations))
-    _ask_for_replacements(change, snapshot, allocations)
-
-
-def _ask_for_replacements(
-    change: Change, snapshot: Snapshot, allocations: Iterable[Allocation]
-) -> None:
-    for key in sorted({allocation.job for allocation in allocations if allocation.live}):
-        job = snapshot.jobs.get(key)
-        if job and job.type != "sysbatch":  # which would then start on every later node
-            change.put(Trigger(key, "node-update", job.priority))
+    known = snapshot.nodes.get(node.id)
+    if node.status != "down" and (known is None or known.status == node.status):
+        change.put(node)
+    elif node.status == "ready" and snapshot.policy.mode == "simulated":
+        change.put(replace(node, lost_at=None))
+        for allocation in snapshot.occupancy(node.id).allocations:
+            if allocation.status == "unknown":  # no machine will say that it still runs
+                change.absorb(disconnects.reconnect(snapshot, allocation))
+    else:
+        change.absorb(disconnects.await_or_lose(snapshot, node, now))

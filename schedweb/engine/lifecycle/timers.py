@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import SWEEP_INTERVAL, WOKEN, Trigger
 from schedweb.engine.evaluation import gangs
-from schedweb.engine.lifecycle import deployments, drains, launches, reservations
+from schedweb.engine.lifecycle import deployments, disconnects, drains, launches, reservations
 from schedweb.engine.lifecycle.waking import wake
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.kinds import DEPLOYMENTS, KINDS, NODES, RESERVATIONS
@@ -17,6 +17,10 @@ _TIMED = [kind for kind in KINDS if kind.timers]
 def tick(snapshot: Snapshot, now: float) -> Change:
     """Everything that has fallen due."""
     change = drains.advance(snapshot, now)
+    for node in snapshot.nodes.awaited:
+        if node.lost_at is not None and node.lost_at <= now:
+            after = snapshot.apply(change)
+            change.absorb(disconnects.await_or_lose(after, after.node(node.id), now))
     for deployment in snapshot.deployments.values():
         if DEPLOYMENTS.is_due(deployment, now):
             change.absorb(deployments.advance(snapshot.apply(change), deployment.job, now))
@@ -51,10 +55,11 @@ def _declared_timers(snapshot: Snapshot, now: float) -> Change:
 
 def next_due(snapshot: Snapshot, now: float | None = None) -> float | None:
     """When `tick` next has something to do. What is still due at `now` waits a sweep interval."""
+    timed_nodes = snapshot.nodes.draining + snapshot.nodes.awaited  # the others have no timer
     times = [
         time
         for kind in _TIMED
-        for value in (snapshot.nodes.draining if kind is NODES else snapshot.values(kind))
+        for value in (timed_nodes if kind is NODES else snapshot.values(kind))
         for time in kind.times(value)
     ]
     return min(

@@ -66,7 +66,7 @@ def _simulated_reports(allocations: Iterable[Allocation], now: float) -> list[Al
     """In a simulated cluster, what is wanted is healthy at once and what is not ends at once."""
     reports = []
     for allocation in allocations:
-        if allocation.healthy is None and allocation.live:
+        if allocation.healthy is None and allocation.is_serving:
             reports.append(replace(allocation, status="running", healthy=True))
         elif allocation.desired != "run" and not allocation.ended:
             reports.append(replace(allocation, status="complete", ended_at=now))

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from schedweb.domain.job import Job
 from schedweb.domain.queue import Trigger
 from schedweb.domain.reservation import Reservation
+from schedweb.engine.lifecycle.disconnects import await_or_lose
 from schedweb.engine.lifecycle.jobs import upcoming_launch
 from schedweb.engine.operations.decide import evaluate
 from schedweb.engine.state.change import Change
@@ -22,6 +23,9 @@ def take_over(snapshot: Snapshot, now: float) -> Change:
         if job.next_launch is None and (launch := upcoming_launch(job, now)):
             change.put(replace(job, next_launch=launch))
         change.put(*_needed_triggers(snapshot, job, now))
+    for node in snapshot.nodes:
+        if node.status == "disconnected" and node.lost_at is None:
+            change.absorb(await_or_lose(snapshot, node, now))
     for reservation in snapshot.reservations.values():
         if reservation.missing and not reservation.gang:
             outcome = evaluate(snapshot, reservation.key, now).change

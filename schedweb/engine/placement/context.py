@@ -32,8 +32,14 @@ class Request(Value, frozen=True):
 
     @property
     def replaces(self) -> Allocation | None:
-        """A predecessor that still runs, and stops only if this one finds a node."""
-        return self.previous if self.previous and self.previous.live else None
+        """A predecessor that still runs, and stops only if this one finds a node.
+
+        One on a silent node is rescheduled without being stopped, as the node may return.
+        """
+        previous = self.previous
+        if previous is None or (previous.status == "unknown" and self.reschedules):
+            return None
+        return previous if previous.live else None
 
 
 def peak(tasks: Iterable[tuple[Task | TaskResources, int]]) -> int:

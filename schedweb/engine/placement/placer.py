@@ -202,14 +202,14 @@ class Placer:
     def _allocate(self, request: Request, choice: Choice, *, last: bool = False) -> Allocation:
         """`last` says that nothing more will be asked about the node."""
         proposed, row = self.proposed, choice.row
-        allocation = self._new_allocation(request, row)
+        allocation = self._new_allocation(request, choice)
         self.record.choices.append(choice)
         proposed.add(allocation, row)
         proposed.change.allocations[allocation.id] = allocation
         if previous := request.previous:
             previous = proposed.change.allocations.get(previous.id, previous)
             rescheduled = previous.desired == "run" and previous.status == "failed"
-            if previous.live or (rescheduled and request.reschedules):
+            if (previous.live and request.replaces) or (rescheduled and request.reschedules):
                 reason = UPDATED if previous.live else RESCHEDULED
                 previous = replace(previous, desired="stop", reason=reason)
             proposed.change.put(replace(previous, next_id=allocation.id))
@@ -224,7 +224,8 @@ class Placer:
             self._search.reconsider(row)
         return allocation
 
-    def _new_allocation(self, request: Request, row: int) -> Allocation:
+    def _new_allocation(self, request: Request, choice: Choice) -> Allocation:
+        row = choice.row
         context, decision_context = self.context, self._decision_context
         job, group, claim = context.job, context.group, self.proposed.claims.get(row)
         return Allocation(
@@ -242,6 +243,7 @@ class Placer:
             created_at=decision_context.now,
             evaluation_id=decision_context.evaluation_id,
             choice=len(self.record.choices) if self.record is self._kept_record else None,
+            score=choice.score if group.disconnect else 0,
             previous_id=request.previous.id if request.previous else "",
             reservation=claim.reservation if claim else "",
             hold_id=claim.hold.id if claim else "",

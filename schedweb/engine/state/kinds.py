@@ -50,7 +50,7 @@ NODES: Kind[str, Node] = Kind(
     "nodes",
     Node,
     key=lambda node: node.id,
-    timers=lambda node: [node.drain.deadline] if node.drain else [],
+    timers=lambda node: [node.drain.deadline if node.drain else None, node.lost_at],
     removals="removed_nodes",
 )
 JOBS: Kind[tuple[JobKey, int], Job] = Kind(

@@ -38,6 +38,8 @@ class NodeTable:
             table._nodes[self.row[node.id]] = node
             codes[self.row[node.id]] = _STATES.index(node.state)
         table._set_states(codes)
+        table.awaited = [n for n in self.awaited if table.get(n.id) is n]
+        table.awaited += [node for node in nodes if node.lost_at and node not in table.awaited]
         return table
 
     def _rebuilt(self, nodes: Collection[Node], removed: Collection[str]) -> "NodeTable":
@@ -53,6 +55,7 @@ class NodeTable:
         self._nodes = sorted(nodes, key=attrgetter("name", "id"))
         self.row = {node.id: row for row, node in enumerate(self._nodes)}
         self.width = DEVICES + max((len(node.devices) for node in self._nodes), default=0)
+        self.awaited = [node for node in self._nodes if node.lost_at]
         self._memo: dict[Hashable, object] = {}
         self._set_states(np.array([_STATES.index(node.state) for node in self._nodes], np.int32))
 

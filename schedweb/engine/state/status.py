@@ -20,6 +20,7 @@ class Counts(NamedTuple):
     canaries: int  # that run or are starting, and await promotion
     evicted: int  # and have not been replaced
     exited: int  # a system job's that ended by themselves, and have not been replaced
+    unknown: int  # on a silent node, and not replaced
 
 
 def job_status(
@@ -38,7 +39,8 @@ def job_status(
 def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
     own = [a for a in snapshot.allocations_of(job.key).values() if not a.retired]
     states = Counter((a.group, a.status) for a in own if a.desired == "run")
-    canaries = Counter(a.group for a in own if a.canary and a.live)
+    canaries = Counter(a.group for a in own if a.canary and a.is_serving)
+    unknown = Counter(a.group for a in own if a.live and a.status == "unknown" and not a.next_id)
     evicted = Counter(a.group for a in own if a.desired == "evict" and not a.next_id)
     exited = Counter(a.group for a in own if a.has_exited)
     drained = Counter(a.group for a in own if a.is_drained_batch and a.version == job.version)
@@ -48,7 +50,7 @@ def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
     counts = {}
     for group in job.groups:
         name = group.name
-        running = states[name, "running"] + states[name, "unknown"]
+        running = states[name, "running"]
         starting, failed = states[name, "pending"], states[name, "failed"]
         complete = states[name, "complete"] * job.is_batch
         wanted = group.count
@@ -57,6 +59,7 @@ def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
         elif job.is_system:
             nodes_without_one = queued[name] - still_running[name]
             wanted = running + starting + states[name, "complete"] + failed + nodes_without_one
+            wanted += unknown[name]
         if job.finished:  # Nomad may have collected the allocations that ran
             complete = max(complete, wanted - running - starting - failed - drained[name])
         extra = 0 if job.is_system else canaries[name]  # a system canary takes the old one's place
@@ -71,5 +74,6 @@ def group_counts(snapshot: Snapshot, job: Job) -> dict[str, Counts]:
             canaries=canaries[name],
             evicted=evicted[name],
             exited=exited[name],
+            unknown=unknown[name],
         )
     return counts

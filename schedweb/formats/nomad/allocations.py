@@ -75,6 +75,7 @@ class _Context:
             reason=document.DesiredDescription or "",
             status=status,
             ended_at=document.ModifyTime / 1e9 if status in ENDED else None,
+            unknown_since=document.ModifyTime / 1e9 if status == "unknown" else None,
             deployment_id=document.DeploymentID or self._deployment_id(key, version, document),
             canary=bool(health.Canary),
             healthy=health.Healthy,

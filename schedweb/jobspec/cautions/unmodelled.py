@@ -5,7 +5,6 @@ from schedweb.jobspec.report import Report
 from schedweb.jobspec.section import Section
 
 _SINGLE_WRITER = ("single-node-single-writer",)
-_SILENT_NODES = "a node is either ready or down, and a down node's allocations are lost at once"
 
 
 def warn_of_unmodelled(job: Section, report: Report) -> None:
@@ -25,8 +24,8 @@ def _warn(section: Section, key: str, consequence: str, report: Report) -> None:
 
 
 def _group(group: Section, report: Report) -> None:
-    if group["Disconnect"]:
-        _warn(group, "Disconnect", _SILENT_NODES, report)
+    if (block := group["Disconnect"]) and not block["Replace"] and not block["LostAfter"]:
+        report.warn(block.span("Replace"), "replace = false has no effect without lost_after.")
     for network in group["Networks"][1:]:
         report.warn(network.span(), "Only a group's first network block counts, as in Nomad.")
 

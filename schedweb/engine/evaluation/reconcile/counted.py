@@ -89,7 +89,8 @@ class CountedGroup:
     def _may_be_promoted(self, canary: Allocation) -> bool:
         """One that cannot be is dropped, and made anew."""
         failed = canary.desired == "run" and canary.status == "failed"
-        return self.rollout.is_on_trial(canary) and (failed or (canary.live and not canary.migrate))
+        stays = canary.live and not canary.migrate and not self._is_out(canary)
+        return self.rollout.is_on_trial(canary) and (failed or stays)
 
     def _stop(self, allocation: Allocation) -> None:
         self.updates.stop += allocation.live
@@ -104,7 +105,12 @@ class CountedGroup:
         if not surplus:
             return
         self.holders.sort(
-            key=lambda a: (best[a.index] is a, a.status != "failed", not a.migrate, -a.index)
+            key=lambda a: (
+                best[a.index] is a,
+                a.status not in ("failed", "unknown"),
+                not a.migrate,
+                -a.index,
+            )
         )
         for allocation in self.holders[:surplus]:
             self._stop(allocation)
@@ -158,8 +164,8 @@ class CountedGroup:
     def _reschedule(self, outdated: list[Allocation]) -> list[Request]:
         """Replace the failed whose delay is over, and set an evaluation for the rest."""
         requests, later = [], []
-        for failed in [a for a in self.holders + self.canaries if a.status == "failed"]:
-            due = None if failed.is_drained_batch else self._due(failed)
+        for failed in [a for a in self.holders + self.canaries if self._is_out(a)]:
+            due = self._due(failed)
             if due is None:
                 continue
             if due.at > self.now + _SOON:
@@ -178,6 +184,12 @@ class CountedGroup:
                 outdated.remove(failed)
         self._follow_up(sorted(later))
         return requests
+
+    def _is_out(self, allocation: Allocation) -> bool:
+        """Whether it has failed, or is on a silent node and may be replaced meanwhile."""
+        if allocation.status == "unknown":
+            return self.group.disconnect is None or self.group.disconnect.replace
+        return allocation.status == "failed" and not allocation.is_drained_batch
 
     def _due(self, failed: Allocation) -> Reschedule | None:
         if failed.force_reschedule:

@@ -10,7 +10,7 @@ def next_reschedule(allocation: Allocation, policy: ReschedulePolicy | None) -> 
     """This failure and the delay that it earns, or None if its attempts are used up."""
     if policy is None:
         return None
-    failed_at = allocation.ended_at or allocation.created_at
+    failed_at = allocation.ended_at or allocation.unknown_since or allocation.created_at
     recent = [r for r in allocation.reschedules if failed_at - r.at < policy.interval]
     if not policy.unlimited and len(recent) >= policy.attempts:
         return None

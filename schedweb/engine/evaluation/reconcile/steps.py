@@ -44,7 +44,7 @@ def stop(
 
 def lost(allocation: Allocation, now: float) -> Allocation:
     """An allocation whose node is down or gone."""
-    ended = replace(allocation, status="lost", ended_at=now)
+    ended = replace(allocation, status="lost", ended_at=now, unknown_since=None)
     return replace(ended, desired="stop", reason=LOST) if allocation.live else ended
 
 
@@ -54,11 +54,13 @@ def current_allocations(proposed: ProposedUsage, now: float) -> dict[str, list[A
     own = proposed.snapshot.allocations_of(proposed.job.key).values()
     known, down = proposed.nodes.row, proposed.nodes.down_ids
     for allocation in sorted(own, key=attrgetter("index", "version", "created_at", "id")):
-        if (allocation.node_id in down or allocation.node_id not in known) and not allocation.ended:
+        is_awaited = allocation.live and allocation.status == "unknown"
+        is_gone = allocation.node_id not in known or (allocation.node_id in down and not is_awaited)
+        if is_gone and not allocation.ended:
             proposed.release(allocation)
             allocation = lost(allocation, now)
             proposed.change.put(allocation)
-        if allocation.is_current:
+        if allocation.is_current or (proposed.job.stopped and allocation.live):
             groups.setdefault(allocation.group, []).append(allocation)
     return groups
 
