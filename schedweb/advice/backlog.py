@@ -3,7 +3,7 @@
 from collections import Counter
 
 from schedweb.domain.job import JobKey
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 
 
 def lacking(snapshot: Snapshot, key: JobKey) -> Counter[str]:

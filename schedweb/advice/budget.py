@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from schedweb.engine.placement.decision_context import OutOfTime
+from schedweb.engine import OutOfTime
 
 T = TypeVar("T")
 

@@ -11,14 +11,16 @@ from msgspec.structs import replace
 from schedweb.advice.budget import check_time
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Trigger
-from schedweb.engine.evaluation.decision import Decision
-from schedweb.engine.lifecycle import deployments
-from schedweb.engine.lifecycle.waking import wake
-from schedweb.engine.operations.simulation import Simulation
+from schedweb.engine import (
+    Change,
+    Decision,
+    Simulation,
+    Snapshot,
+    deployments,
+    group_counts,
+    waking,
+)
 from schedweb.engine.record.entries import Record
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
-from schedweb.engine.state.status import group_counts
 
 _MOMENT = 0.001  # ids are seeded by the time, so each fork starts a little after its parent
 
@@ -47,7 +49,7 @@ class Fork(Simulation):
         if snapshot.policy.mode != "simulated":
             change.policy = replace(snapshot.policy, mode="simulated")
         if snapshot.policy.mode == "mirror":  # our scheduler has not yet tried this work
-            change.put(*map(wake, snapshot.waiting.values()))
+            change.put(*map(waking.wake, snapshot.waiting.values()))
             change.put(*(_trigger(snapshot, key) for key in _short_of_their_count(snapshot)))
         fork.apply(change)
         fork.run()

@@ -7,8 +7,7 @@ from schedweb.advice.what_if.changes import loss
 from schedweb.advice.what_if.effects import shortfalls
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.engine.evaluation.reserving import GROUP
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import GROUP, Snapshot
 from schedweb.explain.summary import group_summary, summary
 from schedweb.explain.words import OutputValue, group_name
 

@@ -13,7 +13,7 @@ from schedweb.advice.fork import Fork
 from schedweb.advice.losses import Shortage, shortages
 from schedweb.domain.errors import Refused
 from schedweb.domain.node import Node
-from schedweb.engine.placement.decision_context import OutOfTime
+from schedweb.engine import OutOfTime
 from schedweb.explain.words import OutputValue, count, listing
 
 MOST_ORDERS = 8

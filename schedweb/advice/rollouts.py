@@ -7,10 +7,7 @@ from msgspec.structs import replace
 from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.changes import submission
 from schedweb.domain.job import Job
-from schedweb.engine.evaluation.decision import Decision
-from schedweb.engine.placement.decision_context import OutOfTime
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Decision, OutOfTime, Snapshot
 
 SECONDS = 1.0  # short, because the editor plans after every keystroke
 

@@ -9,7 +9,7 @@ from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.domain.node import NODE_TARGETS, Node
 from schedweb.domain.value import Value
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 from schedweb.explain.words import listing, sentences
 from schedweb.hcl import did_you_mean, quote
 

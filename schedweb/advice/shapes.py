@@ -13,7 +13,7 @@ from schedweb.domain.errors import Refused
 from schedweb.domain.job import MAX_AMOUNT
 from schedweb.domain.node import DeviceGroup, Node
 from schedweb.domain.value import Value
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 from schedweb.explain.words import listing, size, speed
 from schedweb.formats.inventory.machine import Machine, node_id
 from schedweb.formats.inventory.quantities import SIZE, SPEED

@@ -11,7 +11,7 @@ from schedweb.cli.encodings import encoding_of
 
 if TYPE_CHECKING:
     from schedweb.advice.fork import Fork
-    from schedweb.engine.state.snapshot import Snapshot
+    from schedweb.engine import Snapshot
 
 BAD_INPUT = 2
 
@@ -70,7 +70,7 @@ def at_rest(snapshot: "Snapshot") -> "Fork":
     from msgspec.structs import replace
 
     from schedweb.advice.fork import Fork
-    from schedweb.engine.state.change import Change
+    from schedweb.engine import Change
 
     mirrored = snapshot.apply(Change(policy=replace(snapshot.policy, mode="mirror")))
     return Fork.at_rest(mirrored, time.time())

@@ -8,7 +8,7 @@ import typer
 from schedweb.cli.startup import refusals_explained, start_django
 
 if TYPE_CHECKING:
-    from schedweb.engine.state.change import Change
+    from schedweb.engine import Change
 
 
 def export(

@@ -160,7 +160,7 @@ def _print_preview(found: "Preview") -> None:
 def _report(cluster: "Cluster") -> None:
     from schedweb.control.selectors.evaluations import evaluation_get
     from schedweb.control.store.snapshots import snapshot_of
-    from schedweb.engine.state.change import Change
+    from schedweb.engine import Change
 
     cluster.refresh_from_db()
     snapshot = snapshot_of(cluster)

@@ -16,11 +16,8 @@ from schedweb.advice.rollouts import later_victims
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job, JobType
 from schedweb.domain.policy import Strategy
-from schedweb.engine.operations import decide
-from schedweb.engine.operations.simulation import Simulation
+from schedweb.engine import Change, Simulation, Snapshot, decide
 from schedweb.engine.record.entries import Record
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.fates import Fates, fates_in
 from schedweb.explain.words import listing
 from schedweb.formats.evaluation import Document, evaluation_document

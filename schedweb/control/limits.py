@@ -12,7 +12,7 @@ from django.http import HttpRequest
 from schedweb.control import clock
 from schedweb.control.access import Actor
 from schedweb.domain.errors import Refused
-from schedweb.engine.placement.decision_context import OutOfTime
+from schedweb.engine import OutOfTime
 
 SMALL_BODY = 2**20
 JOB_BODY = 16 * 2**20  # a job with its variables and companion files

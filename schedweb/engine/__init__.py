@@ -1,1 +1,111 @@
-"""Scheduling as pure functions of a snapshot."""
+"""Scheduling as pure functions of a snapshot.
+
+Other packages use only these names, and the parts of a record from `record.entries`.
+"""
+
+from schedweb.engine.evaluation import gangs
+from schedweb.engine.evaluation.decision import Decision
+from schedweb.engine.evaluation.reserving import GROUP, stand_in
+from schedweb.engine.lifecycle import (
+    allocations,
+    deployments,
+    jobs,
+    launches,
+    nodes,
+    reservations,
+    shrinking,
+    timers,
+    waking,
+)
+from schedweb.engine.operations import decide, estimates, move_bounds, queries
+from schedweb.engine.operations.commit import rebase
+from schedweb.engine.operations.decide import check_all_nodes, evaluate, plan
+from schedweb.engine.operations.effects import Applied, apply_with_effects
+from schedweb.engine.operations.move_sets import MoveSetFinder
+from schedweb.engine.operations.moves import decide_move, immobility, successor_of
+from schedweb.engine.operations.node_bounds import nodes_needed
+from schedweb.engine.operations.simulation import Simulation
+from schedweb.engine.operations.takeover import take_over
+from schedweb.engine.placement.context import PlacementContext, peak
+from schedweb.engine.placement.decision_context import OutOfTime
+from schedweb.engine.placement.fit import feasible_nodes
+from schedweb.engine.placement.rules import rule_named, rule_of
+from schedweb.engine.placement.rules.base import Stage, shortfall
+from schedweb.engine.placement.rules.constraints import unmet
+from schedweb.engine.placement.rules.drivers import healthy_drivers
+from schedweb.engine.placement.rules.phrases import HAS, SHORT_OF, Phrase
+from schedweb.engine.placement.scores import TERMS_EXPLAINED, contributions
+from schedweb.engine.record import archive
+from schedweb.engine.state import kinds
+from schedweb.engine.state.arrays import Floats, Ints, Labels, Mask
+from schedweb.engine.state.change import Change
+from schedweb.engine.state.node_table import NodeTable
+from schedweb.engine.state.occupancy import ALLOCATIONS, CPU, DEVICES, DISK, MEMORY, amounts
+from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine.state.status import Counts, group_counts, job_status
+
+__all__ = [
+    "ALLOCATIONS",
+    "CPU",
+    "DEVICES",
+    "DISK",
+    "GROUP",
+    "HAS",
+    "MEMORY",
+    "SHORT_OF",
+    "TERMS_EXPLAINED",
+    "Applied",
+    "Change",
+    "Counts",
+    "Decision",
+    "Floats",
+    "Ints",
+    "Labels",
+    "Mask",
+    "MoveSetFinder",
+    "NodeTable",
+    "OutOfTime",
+    "Phrase",
+    "PlacementContext",
+    "Simulation",
+    "Snapshot",
+    "Stage",
+    "allocations",
+    "amounts",
+    "apply_with_effects",
+    "archive",
+    "check_all_nodes",
+    "contributions",
+    "decide",
+    "decide_move",
+    "deployments",
+    "estimates",
+    "evaluate",
+    "feasible_nodes",
+    "gangs",
+    "group_counts",
+    "healthy_drivers",
+    "immobility",
+    "job_status",
+    "jobs",
+    "kinds",
+    "launches",
+    "move_bounds",
+    "nodes",
+    "nodes_needed",
+    "peak",
+    "plan",
+    "queries",
+    "rebase",
+    "reservations",
+    "rule_named",
+    "rule_of",
+    "shortfall",
+    "shrinking",
+    "stand_in",
+    "successor_of",
+    "take_over",
+    "timers",
+    "unmet",
+    "waking",
+]

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from schedweb.domain.allocation import Allocation
-from schedweb.engine.evaluation.decision import Decision
-from schedweb.engine.operations.simulation import Simulation
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Decision, Simulation, Snapshot
 from schedweb.explain.words import OutputValue
 
 

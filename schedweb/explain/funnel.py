@@ -5,11 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from schedweb.domain.units import Units
-from schedweb.engine.placement.rules import rule_of
-from schedweb.engine.placement.rules.base import shortfall
-from schedweb.engine.placement.rules.phrases import HAS
+from schedweb.engine import HAS, Mask, rule_of, shortfall
 from schedweb.engine.record.entries import Check, GroupRecord, Record
-from schedweb.engine.state.arrays import Mask
 from schedweb.explain.reading import (
     distance_from_fit,
     explained_checks,

@@ -5,8 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from schedweb.domain.units import Units
-from schedweb.engine.placement.rules import rule_of
-from schedweb.engine.placement.rules.phrases import SHORT_OF, Phrase
+from schedweb.engine import SHORT_OF, Phrase, rule_of
 from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
 from schedweb.explain.funnel import Note, Step, funnel, note_on
 from schedweb.explain.reading import (

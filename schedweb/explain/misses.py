@@ -2,7 +2,7 @@
 
 from schedweb.domain.job import JobKey
 from schedweb.domain.units import Units
-from schedweb.engine.placement.rules import rule_named, rule_of
+from schedweb.engine import rule_named, rule_of
 from schedweb.engine.record.entries import GroupRecord, Holder, KeptOut, NearMiss, Record
 from schedweb.explain.reading import blocker_name, node_id, node_name
 from schedweb.explain.verdicts import Verdict, verdict_on

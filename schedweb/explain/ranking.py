@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from schedweb.engine.placement.scores import TERMS_EXPLAINED, contributions
+from schedweb.engine import TERMS_EXPLAINED, contributions
 from schedweb.engine.record.entries import Choice, GroupRecord, Record
 from schedweb.explain.reading import node_id, node_name, placed_by_row
 from schedweb.explain.words import OutputValue, allocation_name

@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
+from schedweb.engine import Floats, Ints, Labels, Mask
 from schedweb.engine.record.entries import Check, GroupRecord, KeptOut, Record
-from schedweb.engine.state.arrays import Floats, Ints, Labels, Mask
 from schedweb.explain.words import job_name
 
 

@@ -7,10 +7,8 @@ import numpy as np
 
 from schedweb.domain.errors import Refused
 from schedweb.domain.units import Units
-from schedweb.engine.placement.rules import rule_of
-from schedweb.engine.placement.rules.base import Stage, shortfall
+from schedweb.engine import Floats, Ints, Labels, Mask, Stage, rule_of, shortfall
 from schedweb.engine.record.entries import Check, GroupRecord, KeptOut, Record
-from schedweb.engine.state.arrays import Floats, Ints, Labels, Mask
 from schedweb.explain.reading import (
     blocker_name,
     blockers_by_row,

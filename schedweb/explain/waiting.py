@@ -1,7 +1,7 @@
 """What waiting work is waiting for."""
 
 from schedweb.domain.queue import Waiting
-from schedweb.engine.placement.rules import rule_named
+from schedweb.engine import rule_named
 from schedweb.engine.record.entries import Record
 from schedweb.explain.funnel import reasons
 from schedweb.explain.words import job_name, listing, moment, sentence

@@ -4,7 +4,7 @@ from typing import Literal
 
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.units import Units
-from schedweb.engine.placement.rules import rule_of
+from schedweb.engine import rule_of
 from schedweb.engine.record.entries import GroupRecord, Record
 from schedweb.explain.ranking import Candidate, candidate_at, candidates, lead, load_tiebreak
 from schedweb.explain.reading import explained_checks, find_rows, node_id

@@ -7,7 +7,7 @@ import msgspec
 
 from schedweb.domain.job import JobKey
 from schedweb.domain.units import Units
-from schedweb.engine.placement.rules import rule_named
+from schedweb.engine import rule_named
 
 _PERIODS = ((86_400, "d"), (3_600, "h"), (60, "m"), (1, "s"))
 

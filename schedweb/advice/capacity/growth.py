@@ -11,13 +11,7 @@ from schedweb.advice.losses import Shortage
 from schedweb.advice.shapes import MAX_ADDED, Shape, copies, existing_shapes, prototype
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.engine.lifecycle import nodes
-from schedweb.engine.lifecycle.waking import wake
-from schedweb.engine.operations.node_bounds import nodes_needed
-from schedweb.engine.operations.queries import waiting_context
-from schedweb.engine.placement.fit import feasible_nodes
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Snapshot, feasible_nodes, nodes, nodes_needed, queries, waking
 from schedweb.explain.words import OutputValue, count, group_name, listing, sentences
 
 MOST_SHAPES = 12
@@ -78,7 +72,7 @@ def _promising(snapshot: Snapshot) -> list[Node]:
     """Of each shape, the node whose attributes suit the most of what waits."""
     suited = np.zeros(len(snapshot.nodes), np.int64)
     for (key, group), number in backlog(snapshot).items():
-        context = waiting_context(snapshot, key, group)
+        context = queries.waiting_context(snapshot, key, group)
         if context and not context.job.is_system:
             suited += feasible_nodes(context) * number
     score = dict(zip(snapshot.nodes.row, suited.tolist(), strict=True))
@@ -138,7 +132,7 @@ def _grown(baseline: Fork, model: Node, number: int) -> Fork:
 
 def decided_again(fork: Fork) -> Fork:
     """Evaluate all waiting work again, since its counts and reasons may be out of date."""
-    fork.apply(Change.of(*map(wake, fork.snapshot.waiting.values())))
+    fork.apply(Change.of(*map(waking.wake, fork.snapshot.waiting.values())))
     fork.run()
     return fork
 

@@ -3,7 +3,7 @@
 from schedweb.advice.fork import Fork
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import Group, Job
-from schedweb.engine.operations.queries import extra_allocations
+from schedweb.engine import queries
 from schedweb.explain.funnel import Reason, reasons
 from schedweb.explain.words import OutputValue, count, group_name, listing, sentences
 
@@ -34,7 +34,9 @@ class Headroom(OutputValue, frozen=True):
 def headroom(baseline: Fork, job: Job, group_named: str = "") -> Headroom:
     """The job need not be submitted. The group may be left out if it has only one."""
     group = _group(job, group_named)
-    extra = extra_allocations(baseline.snapshot, job, group, baseline.now, baseline.deadline)
+    extra = queries.extra_allocations(
+        baseline.snapshot, job, group, baseline.now, baseline.deadline
+    )
     running, by_row, by_evicting, capped, demand, failure = extra
     limits = reasons(failure, failure.groups[0]) if failure else []
     more, nodes = by_row.total(), baseline.snapshot.nodes

@@ -10,7 +10,7 @@ from schedweb.advice.losses import Shortage, losing, shortages
 from schedweb.advice.selection import Selection, select_nodes
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.node import Node
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 from schedweb.explain.words import OutputValue, count, listing, sentences, size, speed
 
 _STRIDE = 3  # by how much a batch grows or shrinks

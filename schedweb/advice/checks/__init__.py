@@ -8,8 +8,7 @@ from schedweb.advice.checks.locating import SpanLocator
 from schedweb.advice.checks.names import check_group_names, check_job_names
 from schedweb.advice.checks.sizes import check_sizes
 from schedweb.domain.job import Job
-from schedweb.engine.operations.queries import group_contexts
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot, queries
 from schedweb.hcl import Diagnostic
 
 MOST_FINDINGS = 50
@@ -20,7 +19,7 @@ def check_job(snapshot: Snapshot, job: Job) -> list[Diagnostic]:
     nodes = snapshot.nodes
     if not len(nodes):
         return []
-    contexts = group_contexts(snapshot, job)
+    contexts = queries.group_contexts(snapshot, job)
     findings = chain(
         check_job_names(nodes, job),
         check_attributes(nodes, job),

@@ -6,8 +6,7 @@ from schedweb.advice.checks import vocabulary
 from schedweb.advice.checks.finding import Finding, unknown
 from schedweb.domain.job import Affinity, Constraint, Group, Job, Spread, Task
 from schedweb.domain.operators import DISTINCT_HOSTS, DISTINCT_PROPERTY, EQUAL
-from schedweb.engine.operations.queries import no_node_meets
-from schedweb.engine.state.node_table import NodeTable
+from schedweb.engine import NodeTable, queries
 from schedweb.hcl import did_you_mean, quote
 
 _SCOPES = ("${meta.", "${attr.")
@@ -35,12 +34,12 @@ def _written(nodes: NodeTable, test: Constraint | Affinity) -> Iterator[Finding]
         yield from (each for each in absent if each.suggestion or test.operator != "is_not_set")
     elif test.operator == DISTINCT_PROPERTY or not test.attribute.startswith("${"):
         return  # the file's own warnings cover a side that is plain text
-    elif no_node_meets(nodes, test):
+    elif queries.no_node_meets(nodes, test):
         yield _met_by_none(nodes, test)
 
 
 def _implied(nodes: NodeTable, constraint: Constraint) -> Iterator[Finding]:
-    if no_node_meets(nodes, constraint):
+    if queries.no_node_meets(nodes, constraint):
         message = f"No node passes {constraint}, which Nomad adds for {constraint.implied_by}."
         yield Finding(message, constraint.line)
 

@@ -5,11 +5,8 @@ from collections.abc import Callable, Iterator
 from schedweb.advice.checks import vocabulary
 from schedweb.advice.checks.finding import Finding, Offer, unknown
 from schedweb.domain.job import ALL_POOLS, Job
-from schedweb.engine.operations.queries import missing_features, unknown_datacenters
-from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.rules import rule_of
+from schedweb.engine import NodeTable, PlacementContext, queries, rule_of
 from schedweb.engine.record.entries import Check
-from schedweb.engine.state.node_table import NodeTable
 from schedweb.hcl import quote
 
 _KNOWN: dict[str, Callable[[NodeTable], vocabulary.Counts]] = {
@@ -30,7 +27,7 @@ def check_job_names(nodes: NodeTable, job: Job) -> Iterator[Finding]:
 
 def _datacenters(nodes: NodeTable, job: Job) -> Iterator[Finding]:
     known, line = vocabulary.datacenters(nodes), job.lines.get("datacenters")
-    absent = unknown_datacenters(nodes, job)
+    absent = queries.unknown_datacenters(nodes, job)
     for pattern in absent:
         found = unknown(f"No node is in datacenter {quote(pattern)}.", line, pattern, known)
         if len(absent) == len(job.datacenters) and not found.suggestion:
@@ -40,7 +37,7 @@ def _datacenters(nodes: NodeTable, job: Job) -> Iterator[Finding]:
 
 
 def check_group_names(context: PlacementContext) -> Iterator[Finding]:
-    return (_failed_by_all(context.nodes, check) for check in missing_features(context))
+    return (_failed_by_all(context.nodes, check) for check in queries.missing_features(context))
 
 
 def _failed_by_all(nodes: NodeTable, check: Check) -> Finding:

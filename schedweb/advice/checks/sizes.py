@@ -5,16 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from schedweb.advice.checks.finding import Finding
-from schedweb.engine.operations.queries import Demand, demands
-from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.fit import feasible_nodes
-from schedweb.engine.state.arrays import Mask
+from schedweb.engine import Mask, PlacementContext, feasible_nodes, queries
 from schedweb.explain.words import amount, amounts
 from schedweb.hcl import quote
 
 
 def check_sizes(context: PlacementContext) -> Iterator[Finding]:
-    suitable, asked = feasible_nodes(context), demands(context)
+    suitable, asked = feasible_nodes(context), queries.demands(context)
     large_enough = [demand.capacity >= demand.needed for demand in asked]
     findings = []
     for demand, enough in zip(asked, large_enough, strict=True):
@@ -31,7 +28,9 @@ def check_sizes(context: PlacementContext) -> Iterator[Finding]:
         yield Finding(message, group.lines.get(""))
 
 
-def _too_large(context: PlacementContext, demand: Demand, which: str, among: Mask) -> Finding:
+def _too_large(
+    context: PlacementContext, demand: queries.Demand, which: str, among: Mask
+) -> Finding:
     resource, needed, capacity, line = demand
     row = int(np.argmax(np.where(among, capacity, -1)))
     return Finding(

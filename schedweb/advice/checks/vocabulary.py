@@ -7,8 +7,7 @@ from itertools import chain
 import numpy as np
 
 from schedweb.domain.node import NODE_TARGETS, Node
-from schedweb.engine.placement.rules.drivers import healthy_drivers
-from schedweb.engine.state.node_table import NodeTable
+from schedweb.engine import NodeTable, healthy_drivers
 from schedweb.explain.reading import tally
 
 Counts = dict[str, int]

@@ -8,9 +8,8 @@ import numpy as np
 from schedweb.advice.budget import boundary
 from schedweb.advice.fixes.edits import Alteration
 from schedweb.advice.fixes.trials import Trial, TrialRunner
-from schedweb.engine.operations.queries import is_shortage
+from schedweb.engine import Ints, Mask, queries
 from schedweb.engine.record.entries import Check
-from schedweb.engine.state.arrays import Ints, Mask
 
 _STEPS = 64  # in which several adjustments are raised together
 
@@ -64,7 +63,7 @@ def obstacles(trial: Trial, checks: list[Check], affects: CheckFilter) -> Ints:
     """How many checks each node fails, but for those affected and those that eviction cures."""
     left = np.zeros(len(checks[0].failed), np.int64)
     for check in checks:
-        if not affects(check) and not (trial.may_evict and is_shortage(check)):
+        if not affects(check) and not (trial.may_evict and queries.is_shortage(check)):
             left += check.failed
     return left
 

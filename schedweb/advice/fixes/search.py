@@ -14,7 +14,7 @@ from schedweb.advice.fixes.wording import resubmission, worded
 from schedweb.advice.fork import Fork
 from schedweb.domain.job import Job
 from schedweb.domain.reservation import Reservation
-from schedweb.engine.placement.decision_context import OutOfTime
+from schedweb.engine import OutOfTime
 from schedweb.explain.words import sentences
 
 MOST_PAIRS = 4

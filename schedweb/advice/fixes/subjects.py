@@ -19,9 +19,7 @@ from schedweb.domain.job import Job, Source
 from schedweb.domain.operators import switches_on
 from schedweb.domain.queue import Trigger
 from schedweb.domain.reservation import Reservation
-from schedweb.engine.evaluation.reserving import stand_in
-from schedweb.engine.lifecycle import reservations
-from schedweb.engine.state.change import Change
+from schedweb.engine import Change, reservations, stand_in
 from schedweb.hcl import HclError
 from schedweb.jobspec import JobRefused, read_job, with_lines
 

@@ -10,10 +10,8 @@ from schedweb.advice.fixes.text.base import Uneditable
 from schedweb.advice.fork import Fork
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Group, Job
-from schedweb.engine.operations.queries import group_context
-from schedweb.engine.placement.context import PlacementContext
+from schedweb.engine import PlacementContext, Snapshot, queries
 from schedweb.engine.record.entries import Check, Record
-from schedweb.engine.state.snapshot import Snapshot
 from schedweb.jobspec import JobRefused
 
 
@@ -63,7 +61,7 @@ class Trial:
     def context(self, name: str, snapshot: Snapshot | None = None) -> PlacementContext:
         """For a group of the job as it was tried, on the trial's cluster or another."""
         group = next(group for group in self.job.groups if group.name == name)
-        return group_context(snapshot or self.fork.snapshot, self.job, group)
+        return queries.group_context(snapshot or self.fork.snapshot, self.job, group)
 
     def short(self) -> Iterator[tuple[Group, list[Check]]]:
         """Each group that fell short, as it was asked for, with the verdicts on it."""

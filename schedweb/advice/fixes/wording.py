@@ -12,7 +12,7 @@ from schedweb.advice.fixes.trials import Trial
 from schedweb.advice.what_if.effects import group_effects
 from schedweb.advice.what_if.entries import Affected, EffectDescriber
 from schedweb.domain.job import Source
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 from schedweb.explain.words import count, group_name, listing, sentences
 from schedweb.formats.text_diff import line_edits
 

@@ -8,23 +8,15 @@ from schedweb.advice.backlog import lacking
 from schedweb.advice.moves.steps import MAX_MOVES, pinned
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
-from schedweb.engine.evaluation import gangs
-from schedweb.engine.operations.move_bounds import (
-    capacity_by_resource,
-    could_be_cleared,
-    fewest_moves,
-    free_by_resource,
+from schedweb.engine import (
+    Mask,
+    PlacementContext,
+    Snapshot,
+    feasible_nodes,
+    gangs,
+    move_bounds,
+    queries,
 )
-from schedweb.engine.operations.queries import (
-    nodes_lacking_only_room,
-    nodes_that_may_gain_room,
-    waiting_context,
-    without_placeholders,
-)
-from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.fit import feasible_nodes
-from schedweb.engine.state.arrays import Mask
-from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import group_name, rounded
 
 
@@ -32,7 +24,7 @@ def obstacle(snapshot: Snapshot, key: JobKey) -> str:
     """Why no moves can place any more of it, as a clause. "" if enough is free in total."""
     job = snapshot.jobs.get(key)
     if job and key in snapshot.waiting and gangs.is_gathering(job):
-        unheld = without_placeholders(snapshot, key)
+        unheld = queries.without_placeholders(snapshot, key)
         return next(filter(None, (_obstacle(*each) for each in _contexts(unheld, key))), "")
     found = [_obstacle(context, 1) for context, _ in _contexts(snapshot, key)]
     return "" if "" in found else next(iter(found), "nothing of it waits for room")
@@ -43,18 +35,20 @@ def moves_needed(snapshot: Snapshot, key: JobKey, may_move: Callable[[Allocation
 
     It assumes that whatever leaves a node fits elsewhere, and that the largest leave first.
     """
-    may_gain_room = nodes_that_may_gain_room(snapshot)
+    may_gain_room = queries.nodes_that_may_gain_room(snapshot)
     bounded = (
         each
         for each in _contexts(snapshot, key)
         if not (feasible_nodes(each[0]) & may_gain_room).any()
     )
-    return max((fewest_moves(*each, may_move, MAX_MOVES) for each in bounded), default=1)
+    return max(
+        (move_bounds.fewest_moves(*each, may_move, MAX_MOVES) for each in bounded), default=1
+    )
 
 
 def _contexts(snapshot: Snapshot, key: JobKey) -> Iterator[tuple[PlacementContext, int]]:
     for group, wanted in lacking(snapshot, key).items():
-        if context := waiting_context(snapshot, key, group):
+        if context := queries.waiting_context(snapshot, key, group):
             yield context, wanted
 
 
@@ -72,19 +66,21 @@ def _obstacle(context: PlacementContext, together: int) -> str:
     if not suits.any():
         return f"no node suits {name}"
     if len(context.job.groups) == 1:
-        suits = suits & nodes_lacking_only_room(context)
+        suits = suits & queries.nodes_lacking_only_room(context)
         if not suits.any():
             return f"its distinct rules close every node that suits {name}"
     if context.job.is_system:  # room on a node that has it already is of no use
         suits = suits & ~_running_newest(context)
-    for resource, capacity in capacity_by_resource(context).items():
+    for resource, capacity in move_bounds.capacity_by_resource(context).items():
         suits = suits & (capacity >= context.demand[resource])
     if not suits.any():
         other = "other " if context.own().any() else ""
         return f"no {other}node that suits {name} is large enough, even when empty"
-    if not could_be_cleared(context, suits, lambda a: not pinned(context.proposed.snapshot, a)):
+    if not move_bounds.could_be_cleared(
+        context, suits, lambda a: not pinned(context.proposed.snapshot, a)
+    ):
         return f"what fills the nodes that suit {name} is reserved, or may not move"
-    for resource, room in free_by_resource(context).items():
+    for resource, room in move_bounds.free_by_resource(context).items():
         total = int(room[context.nodes.ready].clip(0).sum())
         wanted = context.demand[resource] * together
         if total < wanted and not context.may_evict:

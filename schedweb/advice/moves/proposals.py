@@ -12,7 +12,7 @@ from schedweb.advice.moves.steps import MAX_MOVES, Step, apply_moves, pinned
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.value import Value
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 from schedweb.explain.words import job_name
 
 

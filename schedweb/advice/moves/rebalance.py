@@ -13,8 +13,7 @@ from schedweb.advice.moves.steps import MAX_MOVES, Move, MoveSimulator, Step
 from schedweb.advice.selection import job_named
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Group, Job, JobKey
-from schedweb.engine.operations.queries import move_destinations
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot, queries
 from schedweb.explain.words import OutputValue, count, job_name, sentences
 
 LISTED_SHARES = 50
@@ -133,7 +132,7 @@ def _best_step(
         if best[row] <= _NOISE:
             break
         check_time(simulator.baseline.deadline)
-        rows = move_destinations(snapshot, movable[row], simulator.baseline.now)
+        rows = queries.move_destinations(snapshot, movable[row], simulator.baseline.now)
         gain = np.sum([balance.gain(row)[rows] for balance in targets], axis=0).round(6)
         if len(rows) and gain.max() > 0:
             return Step(movable[row], snapshot.nodes[int(rows[gain.argmax()])].id)

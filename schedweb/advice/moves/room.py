@@ -16,10 +16,7 @@ from schedweb.advice.moves.steps import MAX_MOVES, Move, MoveSimulator, Step
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Trigger
-from schedweb.engine.evaluation import gangs
-from schedweb.engine.operations.queries import waiting_context
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Snapshot, gangs, queries
 from schedweb.explain.words import OutputValue, count, group_name, job_name, listing, sentences
 
 Steps = tuple[Step, ...]
@@ -133,7 +130,7 @@ def _next_moves(simulator: MoveSimulator, key: JobKey, steps: Steps) -> Steps:
 
     closed = {step.allocation.node_id for step in steps if simulator.simultaneous}
     for group, wanted in short.items():
-        context = waiting_context(state, key, group)
+        context = queries.waiting_context(state, key, group)
         if context and (found := MoveSearch(simulator, context, wanted, closed).shortest(works)):
             return found
     return min(taken_by_others, key=len, default=())

@@ -11,16 +11,7 @@ from schedweb.advice.moves.steps import MoveSimulator, Step
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
-from schedweb.engine.operations.move_sets import MoveSetFinder
-from schedweb.engine.operations.moves import successor_of
-from schedweb.engine.operations.queries import (
-    move_destinations,
-    nodes_lacking_only_room,
-    nodes_with_room,
-)
-from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.state.arrays import Mask
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Mask, MoveSetFinder, PlacementContext, Snapshot, queries, successor_of
 
 MOST_MOVERS = 12
 LONGEST_CHAIN = 5
@@ -117,7 +108,7 @@ class MoveSearch:
     ) -> Iterator[tuple[_PartialPlan, int]]:
         self._spend()
         snapshot, simulator = plan.snapshot, self._simulator
-        ranked = move_destinations(snapshot, mover, simulator.baseline.now)
+        ranked = queries.move_destinations(snapshot, mover, simulator.baseline.now)
         rows = ranked[: _DESTINATIONS + len(self._closed)].tolist()
         free = [row for row in rows if snapshot.nodes[row].id not in self._closed]
         yield from ((plan, row) for row in free[:_DESTINATIONS])
@@ -141,7 +132,7 @@ class MoveSearch:
             job = snapshot.job(allocation.job)
             group = job.group(allocation.group)
             assert group is not None
-            with_room, _ = nodes_with_room(snapshot, job, group)
+            with_room, _ = queries.nodes_with_room(snapshot, job, group)
             self._room[kind] = np.flatnonzero(with_room)[:2].tolist()
         return any(row != snapshot.nodes.row[allocation.node_id] for row in self._room[kind])
 
@@ -154,5 +145,5 @@ class MoveSearch:
 
 def _open_to(context: PlacementContext) -> Mask:
     """The nodes that lack only room, less those that have a system job's allocation already."""
-    suitable = nodes_lacking_only_room(context)
+    suitable = queries.nodes_lacking_only_room(context)
     return suitable & (context.own() == 0) if context.job.is_system else suitable

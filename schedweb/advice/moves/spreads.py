@@ -10,9 +10,7 @@ from schedweb.advice.selection import domains, target_of
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Group, Job, Spread
-from schedweb.engine.operations.queries import suitable_nodes
-from schedweb.engine.state.arrays import Floats, Ints, Mask
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Floats, Ints, Mask, Snapshot, queries
 
 OTHERS = "(others)"
 NOT_SET = "(not set)"
@@ -82,7 +80,7 @@ def balances(snapshot: Snapshot, job: Job, group: Group, attribute: str = "") ->
         spreads = [Spread(target_of(attribute))]
     rows = [snapshot.nodes.row[a.node_id] for a in members(snapshot, job, group)]
     own = np.bincount(np.array(rows, np.int64), minlength=len(snapshot.nodes))
-    usable = suitable_nodes(snapshot, job, group) | (own > 0)
+    usable = queries.suitable_nodes(snapshot, job, group) | (own > 0)
     return [_balance(snapshot, spread, own, usable) for spread in spreads]
 
 

@@ -7,10 +7,7 @@ from msgspec.structs import replace
 
 from schedweb.advice.fork import Fork
 from schedweb.domain.allocation import Allocation
-from schedweb.engine.operations.effects import apply_with_effects
-from schedweb.engine.operations.moves import decide_move, immobility
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Snapshot, apply_with_effects, decide_move, immobility
 from schedweb.explain.words import OutputValue
 
 MAX_MOVES = 100

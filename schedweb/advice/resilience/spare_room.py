@@ -11,8 +11,7 @@ from functools import cache
 from schedweb.advice.fork import Fork
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.engine.operations.decide import evaluate
-from schedweb.engine.operations.queries import nodes_with_room
+from schedweb.engine import evaluate, queries
 
 
 class SpareRoomCheck:
@@ -52,5 +51,5 @@ class SpareRoomCheck:
         group = job.group(name)
         if group is None or (group.disconnect and not group.disconnect.replace):
             return 0
-        with_room, independent = nodes_with_room(self._snapshot, job, group)
+        with_room, independent = queries.nodes_with_room(self._snapshot, job, group)
         return int(with_room.sum()) if independent else 0

@@ -13,7 +13,7 @@ from schedweb.advice.selection import domains, target_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 from schedweb.explain.words import OutputValue, group_name, job_name, listing, sentences
 
 MOST_LOSSES = 200

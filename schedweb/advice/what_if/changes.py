@@ -20,8 +20,7 @@ from schedweb.domain.node import Node
 from schedweb.domain.policy import Strategy
 from schedweb.domain.queue import Trigger
 from schedweb.domain.value import Value
-from schedweb.engine.lifecycle import jobs, nodes, reservations
-from schedweb.engine.state.change import Change
+from schedweb.engine import Change, jobs, nodes, reservations
 from schedweb.explain import words
 from schedweb.jobspec import read_job
 

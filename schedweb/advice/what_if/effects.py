@@ -10,8 +10,7 @@ import numpy as np
 from schedweb.advice.fork import Fork
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Group, Job, JobKey
-from schedweb.engine.operations.queries import suitable_nodes
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot, queries
 
 
 @dataclass(slots=True)
@@ -133,6 +132,6 @@ def _uncovered_nodes(snapshot: Snapshot, key: JobKey, name: str) -> set[str]:
     group = job.group(name) if job else None
     if not (waiting and job and group) or all(each.name != name for each in waiting.groups):
         return set()
-    suits = np.flatnonzero(suitable_nodes(snapshot, job, group))
+    suits = np.flatnonzero(queries.suitable_nodes(snapshot, job, group))
     covered = {allocation.node_id for allocation in counted_allocations(snapshot, job, name)}
     return {snapshot.nodes[row].id for row in suits.tolist()} - covered

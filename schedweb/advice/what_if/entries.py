@@ -9,10 +9,8 @@ from schedweb.advice.what_if.effects import GroupEffects
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
 from schedweb.domain.units import Units
-from schedweb.engine.lifecycle.shrinking import NO_LONGER_FITS
-from schedweb.engine.operations.decide import check_all_nodes, evaluate
+from schedweb.engine import Snapshot, check_all_nodes, evaluate, shrinking
 from schedweb.engine.record.entries import GroupRecord, Record
-from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.misses import misses
 from schedweb.explain.summary import group_summary
 from schedweb.explain.why_not import why_not
@@ -116,7 +114,7 @@ class EffectDescriber:
             return "evicted"
         if old.status == "lost":
             return "lost"
-        if old.reason == NO_LONGER_FITS:
+        if old.reason == shrinking.NO_LONGER_FITS:
             return "resized"
         if old.migrate:
             return "drained"

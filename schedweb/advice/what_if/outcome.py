@@ -16,7 +16,7 @@ from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.domain.units import Units
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 from schedweb.explain.report import Explanation, explain
 from schedweb.explain.words import OutputValue, count, listing, sentence, sentences
 

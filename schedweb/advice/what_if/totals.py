@@ -5,9 +5,7 @@ from collections.abc import Iterable, Iterator
 from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.effects import GroupEffects
 from schedweb.domain.job import JobKey
-from schedweb.engine.operations.decide import evaluate
-from schedweb.engine.operations.queries import cpu_and_memory
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot, evaluate, queries
 from schedweb.explain.summary import summary
 from schedweb.explain.words import OutputValue
 
@@ -69,7 +67,7 @@ def cluster_load(snapshot: Snapshot) -> ClusterLoad:
     nodes = snapshot.nodes
     return ClusterLoad(
         sum(len(snapshot.occupancy(node_id).allocations) for node_id in nodes.row),
-        *cpu_and_memory(snapshot, nodes.ready),
+        *queries.cpu_and_memory(snapshot, nodes.ready),
         ready_nodes=int(nodes.ready.sum()),
         waiting=sum(group.count for entry in snapshot.waiting.values() for group in entry.groups),
     )
@@ -109,6 +107,6 @@ def _node_load(snapshot: Snapshot, node_id: str) -> NodeLoad:
     nodes, row = snapshot.nodes, snapshot.nodes.row[node_id]
     return NodeLoad(
         len(snapshot.occupancy(node_id).allocations),
-        *cpu_and_memory(snapshot, [row]),
+        *queries.cpu_and_memory(snapshot, [row]),
         state=nodes[row].state,
     )

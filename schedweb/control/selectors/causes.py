@@ -20,7 +20,7 @@ from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
 from schedweb.domain.units import Units
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 from schedweb.explain.headline import headline
 from schedweb.explain.words import count, duration, sentence, sentences
 

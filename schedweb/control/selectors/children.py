@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container
 
 from schedweb.domain.job import Job, JobKey
-from schedweb.engine.state.snapshot import Snapshot
-from schedweb.engine.state.status import job_status
+from schedweb.engine import Snapshot, job_status
 
 
 def children_of(snapshot: Snapshot, parent: Job) -> list[JobKey]:

@@ -6,7 +6,7 @@ from schedweb.control.models import Cluster
 from schedweb.control.revisions import Revision, Value, fingerprint
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.domain.job import Group, Job, JobKey
-from schedweb.engine.lifecycle.jobs import is_unchanged
+from schedweb.engine import jobs
 from schedweb.jobspec import JobRefused, read_job
 
 
@@ -67,7 +67,7 @@ def was_stored(token: str) -> bool:
 
 def is_stored(job: Job, current: Job) -> bool:
     """Whether submitting the job would leave the current one, and its text, as they are."""
-    return job.source == current.source and is_unchanged(job, current)
+    return job.source == current.source and jobs.is_unchanged(job, current)
 
 
 def scaled_since_written(current: Job, edited: Job) -> list[Scaled]:

@@ -3,9 +3,9 @@
 Pages, APIs and the admin may not import the engine. They name these in their annotations.
 """
 
-from schedweb.engine.evaluation.decision import Decision
-from schedweb.engine.lifecycle.allocations import Report
+from schedweb.engine import Decision, Snapshot, allocations
 from schedweb.engine.record.entries import Eviction, GroupRecord, Record
-from schedweb.engine.state.snapshot import Snapshot
+
+Report = allocations.Report
 
 __all__ = ["Decision", "Eviction", "GroupRecord", "Record", "Report", "Snapshot"]

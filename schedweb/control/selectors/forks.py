@@ -12,7 +12,7 @@ from schedweb.control import access, clock, limits
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.store.snapshots import indexed_snapshot
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 
 CACHED_CLUSTERS = 8
 

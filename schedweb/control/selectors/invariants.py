@@ -15,8 +15,7 @@ from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.domain.queue import WOKEN
-from schedweb.engine.operations.decide import evaluate
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot, evaluate
 
 _STAMPED: tuple[Any, ...] = (
     *(table.model for table in TABLES),

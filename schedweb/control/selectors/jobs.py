@@ -14,7 +14,7 @@ from schedweb.domain.deployment import Deployment
 from schedweb.domain.errors import NotFound
 from schedweb.domain.job import Job, JobKey
 from schedweb.domain.queue import Waiting
-from schedweb.engine.state.status import Counts, group_counts, job_status
+from schedweb.engine import Counts, group_counts, job_status
 
 _MAX_VERSION = 2**63 - 1
 

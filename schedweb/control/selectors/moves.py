@@ -6,7 +6,7 @@ from schedweb.advice.backlog import lacking
 from schedweb.advice.moves.bounds import obstacle
 from schedweb.advice.moves.spreads import has_spread, misplaced
 from schedweb.domain.job import JobKey
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 
 
 class WaitingJob(NamedTuple):

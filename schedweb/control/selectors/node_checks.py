@@ -3,9 +3,8 @@
 from schedweb.control import clock, limits
 from schedweb.control.access import Actor
 from schedweb.domain.job import Job
-from schedweb.engine.operations.decide import check_all_nodes
+from schedweb.engine import Snapshot, check_all_nodes
 from schedweb.engine.record.entries import Record
-from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.report import find_group
 from schedweb.explain.verdicts import first_failure_notes
 

@@ -16,8 +16,7 @@ from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.node import Node
-from schedweb.engine.lifecycle import nodes
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot, nodes
 from schedweb.explain.words import count, listing
 from schedweb.formats.inventory import Inventory, Preview, preview
 

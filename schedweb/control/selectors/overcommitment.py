@@ -6,8 +6,7 @@ import numpy as np
 
 from schedweb.domain.node import Node
 from schedweb.domain.units import Units
-from schedweb.engine.state.occupancy import CPU, DISK, MEMORY, amounts
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import CPU, DISK, MEMORY, Snapshot, amounts
 from schedweb.explain.words import amount, listing
 
 

@@ -10,9 +10,7 @@ from schedweb.domain.operators import (
     distinct_hosts_setting,
     switches_on,
 )
-from schedweb.engine.placement.context import peak
-from schedweb.engine.placement.rules.constraints import unmet
-from schedweb.engine.state.node_table import NodeTable
+from schedweb.engine import NodeTable, peak, unmet
 
 
 class PlacementRule(NamedTuple):

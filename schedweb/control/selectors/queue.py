@@ -8,7 +8,7 @@ from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Waiting
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 from schedweb.explain.waiting import wakes_on, wakes_when
 
 State = Literal["active", "backing-off", "delayed", "unschedulable"]

@@ -3,7 +3,7 @@
 from schedweb.control.models import Allocation, Reservation
 from schedweb.control.store.history import load_record
 from schedweb.domain.units import Units
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 from schedweb.explain.headline import headline
 from schedweb.explain.words import count, job_name, listing, sentences
 

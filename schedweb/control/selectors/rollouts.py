@@ -5,8 +5,7 @@ from schedweb.control.models import Cluster
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import JobKey
-from schedweb.engine.lifecycle import deployments
-from schedweb.engine.lifecycle.jobs import can_scale
+from schedweb.engine import deployments, jobs
 
 
 def job_is_scalable(cluster: Cluster, key: JobKey) -> bool:
@@ -16,7 +15,7 @@ def job_is_scalable(cluster: Cluster, key: JobKey) -> bool:
 
 def blocks_scaling(cluster: Cluster, key: JobKey) -> bool:
     """Whether the job has a deployment under way that scaling must wait for."""
-    return not can_scale(snapshot_of(cluster), key)
+    return not jobs.can_scale(snapshot_of(cluster), key)
 
 
 def promotable_groups(deployment: Deployment) -> list[str]:

@@ -11,7 +11,7 @@ from schedweb.control.selectors.rows import R, containing
 from schedweb.control.selectors.usage import nodes_matching
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.node import Node
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 from schedweb.explain.words import job_name
 
 LIMIT = 10  # of each kind

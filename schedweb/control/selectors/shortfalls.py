@@ -16,11 +16,8 @@ from schedweb.control.store.snapshots import indexed_snapshot, snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.units import Units
-from schedweb.engine.lifecycle import deployments
-from schedweb.engine.operations.decide import evaluate
-from schedweb.engine.placement.decision_context import OutOfTime
+from schedweb.engine import OutOfTime, Snapshot, deployments, evaluate
 from schedweb.engine.record.entries import Record
-from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.headline import headline
 from schedweb.explain.waiting import wakes_when
 

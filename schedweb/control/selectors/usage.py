@@ -10,10 +10,20 @@ import numpy as np
 from schedweb.control.selectors.lazy_list import LazyList
 from schedweb.domain.allocation import Resources
 from schedweb.domain.node import NODE_TARGETS, Node
-from schedweb.engine.state.arrays import Floats, Ints, Labels, Mask
-from schedweb.engine.state.node_table import NodeTable
-from schedweb.engine.state.occupancy import ALLOCATIONS, CPU, DEVICES, DISK, MEMORY, amounts
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import (
+    ALLOCATIONS,
+    CPU,
+    DEVICES,
+    DISK,
+    MEMORY,
+    Floats,
+    Ints,
+    Labels,
+    Mask,
+    NodeTable,
+    Snapshot,
+    amounts,
+)
 
 RESOURCES = ("cpu", "memory", "disk", "devices")
 GROUPINGS = ("datacenter", "pool", "class")

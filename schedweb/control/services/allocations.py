@@ -15,11 +15,7 @@ from schedweb.control.write.transaction import (
 )
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Trigger
-from schedweb.engine.evaluation.decision import Decision
-from schedweb.engine.lifecycle import allocations
-from schedweb.engine.operations.moves import decide_move
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Decision, Snapshot, allocations, decide_move
 
 
 def allocation_report(

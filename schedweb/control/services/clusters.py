@@ -22,10 +22,7 @@ from schedweb.control.write.transaction import cluster_lock, cluster_write, refu
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import JobType
 from schedweb.domain.policy import Policy
-from schedweb.engine.lifecycle.timers import next_due
-from schedweb.engine.lifecycle.waking import wake
-from schedweb.engine.operations.takeover import take_over
-from schedweb.engine.state.change import Change
+from schedweb.engine import Change, take_over, timers, waking
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
 POLICY_SETTINGS = Policy.__struct_fields__
@@ -97,9 +94,9 @@ def cluster_fork(*, cluster: Cluster, user: Actor, name: str = "") -> Cluster:
             write.cluster.mode = "simulated"
             write.apply(Change(policy=replace(source.policy, mode="simulated")))
             if source.is_mirror:
-                write.apply(Change.of(*map(wake, write.snapshot.waiting.values())))
+                write.apply(Change.of(*map(waking.wake, write.snapshot.waiting.values())))
                 write.apply(take_over(write.snapshot, write.now))
-            write.set_timer(next_due(write.snapshot))
+            write.set_timer(timers.next_due(write.snapshot))
             write.audit("cluster.fork", name, f"from {source.name}")
     return write.cluster
 

@@ -7,9 +7,7 @@ from schedweb.control.models import Cluster
 from schedweb.control.write.transaction import Operation, Outcome, perform
 from schedweb.domain.errors import Conflict
 from schedweb.domain.job import JobKey
-from schedweb.engine.lifecycle import deployments
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Snapshot, deployments
 
 
 def deployment_promote(

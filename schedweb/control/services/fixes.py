@@ -12,7 +12,7 @@ from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.selectors.forks import resting_fork
 from schedweb.domain.job import Job
-from schedweb.engine.placement.decision_context import OutOfTime
+from schedweb.engine import OutOfTime
 
 _HALTED = {
     "paused": "Its deployment is paused, so no fix would place more. Resume it first.",

@@ -16,8 +16,7 @@ from schedweb.control.store.database import unsynced_write
 from schedweb.control.store.queries import save_node_heartbeat
 from schedweb.control.store.snapshots import indexed_snapshot
 from schedweb.control.write.transaction import Write, cluster_lock, refuse_mirror
-from schedweb.engine.lifecycle import nodes
-from schedweb.engine.state.change import Change
+from schedweb.engine import Change, nodes
 
 LISTEN_SECONDS = 1.0
 _LONGEST_GAP = 3 * LISTEN_SECONDS

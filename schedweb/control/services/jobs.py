@@ -12,11 +12,7 @@ from schedweb.control.store.snapshots import indexed_snapshot
 from schedweb.control.write.transaction import Outcome, cluster_write, perform
 from schedweb.domain.errors import Conflict
 from schedweb.domain.job import Job, JobKey
-from schedweb.engine.evaluation.decision import Decision
-from schedweb.engine.lifecycle import jobs
-from schedweb.engine.operations.decide import plan
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Decision, Snapshot, jobs, plan
 
 
 @dataclass(frozen=True, slots=True)

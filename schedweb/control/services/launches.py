@@ -11,9 +11,7 @@ from schedweb.control.models import Cluster
 from schedweb.control.write.transaction import Operation, Outcome, cluster_write
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
-from schedweb.engine.lifecycle import launches
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Snapshot, launches
 
 MAX_TOKEN_LENGTH = 1024
 

@@ -11,9 +11,7 @@ from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.write.transaction import Operation, Outcome, Write, cluster_write
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.node import Node, NodeStatus
-from schedweb.engine.lifecycle import nodes
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Snapshot, nodes
 from schedweb.explain.words import count, duration, listing
 from schedweb.formats.inventory import Inventory, differences
 

@@ -5,9 +5,7 @@ from schedweb.control.access import Actor
 from schedweb.control.write.transaction import Outcome, perform
 from schedweb.domain.job import JobKey
 from schedweb.domain.reservation import Reservation
-from schedweb.engine.lifecycle import reservations
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Snapshot, reservations
 
 
 def reservation_create(

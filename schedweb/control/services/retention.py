@@ -20,7 +20,7 @@ from schedweb.control.store import database, history
 from schedweb.control.store.tables import EXPLAINED_MODELS, TABLES, of_same_job
 from schedweb.control.write.transaction import cluster_lock, cluster_write
 from schedweb.domain.job import JobKey
-from schedweb.engine.lifecycle import jobs
+from schedweb.engine import jobs
 
 DAY = 24 * 3600
 

@@ -20,7 +20,7 @@ from schedweb.control.store.history import storable
 from schedweb.control.store.lease import Lease
 from schedweb.control.store.save import as_json
 from schedweb.domain.errors import Refused
-from schedweb.engine.placement.decision_context import OutOfTime
+from schedweb.engine import OutOfTime
 
 TURN_SECONDS = 5.0
 REPORT_SECONDS = 0.5  # how often progress is stored, and a cancellation noticed

@@ -15,10 +15,7 @@ from schedweb.control.store import database
 from schedweb.control.store.load import load_with_history
 from schedweb.control.write.transaction import Write, cluster_write
 from schedweb.domain.policy import Policy
-from schedweb.engine.lifecycle.timers import next_due
-from schedweb.engine.operations.effects import Applied
-from schedweb.engine.operations.takeover import take_over
-from schedweb.engine.state.change import Change
+from schedweb.engine import Applied, Change, take_over, timers
 from schedweb.formats.folder import Contents
 
 
@@ -50,7 +47,7 @@ def _restore(write: Write, change: Change) -> None:
     change.policy = None  # the cluster was created with it
     # These nodes and allocations are not new, so they are applied without their effects.
     snapshot = write.snapshot.apply(change)
-    write.accept(Applied(snapshot, change, next_due(snapshot)))
+    write.accept(Applied(snapshot, change, timers.next_due(snapshot)))
     in_motion = (a for a in change.allocations.values() if a.status == "pending" or not a.live)
     write.apply(Change.of(*(allocation for allocation in in_motion if not allocation.ended)))
     write.apply(take_over(write.snapshot, write.now))

@@ -14,11 +14,8 @@ from schedweb.control.models import Allocation, AuditEntry, Blob, DecisionRecord
 from schedweb.control.models.history import MAX_MESSAGE_BYTES
 from schedweb.control.store import sql
 from schedweb.control.store.database import chunks, consistent_read
-from schedweb.engine.record import archive
+from schedweb.engine import Change, Labels, Snapshot, archive
 from schedweb.engine.record.entries import Record
-from schedweb.engine.state.arrays import Labels
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.events import Event
 
 _FOLD_EVENT = """

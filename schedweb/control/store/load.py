@@ -5,8 +5,7 @@ import msgspec
 from schedweb.control.models import Cluster
 from schedweb.control.store import sql
 from schedweb.control.store.tables import TABLES, Table
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.kinds import V
+from schedweb.engine import Change, kinds
 
 _BY_TOMBSTONE_KIND = {table.tombstone_kind: table for table in TABLES}
 
@@ -44,7 +43,9 @@ def load_since(cluster: Cluster, index: int) -> Change:
     return change
 
 
-def _values(cluster: Cluster, table: Table[V], condition: str = "TRUE", *values: int) -> list[V]:
+def _values(
+    cluster: Cluster, table: Table[kinds.V], condition: str = "TRUE", *values: int
+) -> list[kinds.V]:
     """In the order of their creation, which is their order in the snapshot of their writer."""
     name = table.model._meta.db_table
     statement = f"SELECT id, data FROM {name} WHERE cluster_id = %s AND {condition}"

@@ -19,7 +19,7 @@ from schedweb.control.store.tables import (
     WriteContext,
 )
 from schedweb.domain.errors import Refused
-from schedweb.engine.state.change import Change
+from schedweb.engine import Change
 
 MAX_NAME_BYTES = 1024  # PostgreSQL cannot index much more
 

@@ -10,7 +10,7 @@ from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster
 from schedweb.control.store import database, sql
 from schedweb.control.store.load import load_all, load_since
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 
 CACHED_CLUSTERS = 64
 

@@ -10,9 +10,7 @@ from schedweb.control import models
 from schedweb.control.models.clusters import StampedRow
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
-from schedweb.engine.state import kinds
-from schedweb.engine.state.kinds import Kind, V
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot, kinds
 from schedweb.jobspec import MAPPING_VERSION
 
 
@@ -33,10 +31,10 @@ Source = str | Callable[[Any, WriteContext], object]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Table(Generic[V]):
+class Table(Generic[kinds.V]):
     """One kind's rows. Each has the whole value as JSON in `data`, and copies in other columns."""
 
-    kind: Kind[Any, V]
+    kind: kinds.Kind[Any, kinds.V]
     model: type[StampedRow]
     # The columns of the kind's key, which with the cluster are unique. A kind that can be removed
     # has a name, or a namespace and a name.
@@ -44,7 +42,7 @@ class Table(Generic[V]):
     columns: Mapping[str, Source] = field(default_factory=dict)
     initial: Mapping[str, Source] = field(default_factory=dict)  # written only to a new row
     # The texts that users choose and the database may index, which are checked before saving.
-    names: Callable[[V], Iterable[str]] | None = None
+    names: Callable[[kinds.V], Iterable[str]] | None = None
     live: str = "TRUE"  # SQL for the kind's `is_live`; a fork copies only these rows
     loaded: str = "TRUE"  # SQL for those live rows that a snapshot of {cluster} needs
     # Which rows may go, among those that were last written before the cutoff. By default, none.

@@ -19,13 +19,16 @@ from schedweb.control.store.history import event_evaluation, storable
 from schedweb.control.store.snapshots import Indexed
 from schedweb.control.write.transaction import PackedDecision, Write
 from schedweb.domain.queue import WOKEN
-from schedweb.engine.evaluation.decision import Decision
-from schedweb.engine.operations.commit import rebase
-from schedweb.engine.operations.decide import evaluate
-from schedweb.engine.operations.effects import Applied, apply_with_effects
-from schedweb.engine.placement.decision_context import OutOfTime
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import (
+    Applied,
+    Change,
+    Decision,
+    OutOfTime,
+    Snapshot,
+    apply_with_effects,
+    evaluate,
+    rebase,
+)
 from schedweb.explain.events.decisions import failed_scheduling
 
 BATCH_SECONDS = 0.05  # how long a finished decision may wait for others to share its commit

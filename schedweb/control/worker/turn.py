@@ -26,7 +26,7 @@ from schedweb.control.worker.attempts import (
     decide_batch,
 )
 from schedweb.control.write.transaction import cluster_lock, cluster_write
-from schedweb.engine.lifecycle import timers
+from schedweb.engine import timers
 
 TURN_SECONDS = 1.0  # then other clusters and the tick get a turn
 BATCH_SIZE = 100

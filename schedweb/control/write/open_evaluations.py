@@ -11,7 +11,7 @@ from schedweb.control.models import Evaluation
 from schedweb.control.store import queries
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import WOKEN, Trigger
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot
 
 SHARED_DELAY = 5.0  # delayed triggers this close together share an evaluation
 

@@ -16,11 +16,7 @@ from schedweb.control.store.save import Saver, as_json
 from schedweb.control.write.open_evaluations import OpenEvaluations
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job, JobKey
-from schedweb.engine.evaluation.decision import Decision
-from schedweb.engine.operations.effects import Applied, apply_with_effects
-from schedweb.engine.record import archive
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Applied, Change, Decision, Snapshot, apply_with_effects, archive
 from schedweb.explain.events import Event, events_of
 from schedweb.explain.summary import summary
 

@@ -1,8 +1,6 @@
 """The timeline's events for a change. This runs at every commit, so it must stay cheap."""
 
-from schedweb.engine.evaluation.decision import Decision
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Decision, Snapshot
 from schedweb.explain.events import decisions, jobs, nodes, reservations
 from schedweb.explain.events.event import MAX_MESSAGE_BYTES, Event
 

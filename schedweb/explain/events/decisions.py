@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from schedweb.engine.evaluation.decision import Decision
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Decision, Snapshot
 from schedweb.explain.events.event import MAX_SINGLE_EVENTS, Event, about
 from schedweb.explain.preemption import eviction_reason
 from schedweb.explain.reading import node_id

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import JobKey
-from schedweb.engine.evaluation.decision import Decision
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Decision, Snapshot
 from schedweb.explain.events.event import MAX_SINGLE_EVENTS, Event, EventType, about
 from schedweb.explain.words import allocation_name, count, duration, job_name, listing
 

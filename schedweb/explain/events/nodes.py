@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from schedweb.domain.node import Node
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Snapshot
 from schedweb.explain.events.event import MAX_SINGLE_EVENTS, Event, EventType, capped
 from schedweb.explain.words import listing
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Snapshot
 from schedweb.explain.events.event import Event, about
 from schedweb.explain.words import count
 

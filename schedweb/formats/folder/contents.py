@@ -7,16 +7,19 @@ from dataclasses import dataclass, field
 import msgspec
 
 from schedweb.domain.policy import Policy
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.kinds import ALLOCATIONS, DEPLOYMENTS, JOBS, KINDS, NODES, V
+from schedweb.engine import Change, kinds
 from schedweb.formats.nomad.wire import Document
 
 FORMAT = 1
 MANIFEST = "schedweb.json"
 # Each kind that has no file of Nomad's is a list in the manifest, under the kind's name.
-MANIFEST_KINDS = [kind for kind in KINDS if kind not in (NODES, JOBS, ALLOCATIONS, DEPLOYMENTS)]
+MANIFEST_KINDS = [
+    kind
+    for kind in kinds.KINDS
+    if kind not in (kinds.NODES, kinds.JOBS, kinds.ALLOCATIONS, kinds.DEPLOYMENTS)
+]
 
-Reader = Callable[[list[msgspec.Raw]], list[V]]
+Reader = Callable[[list[msgspec.Raw]], list[kinds.V]]
 
 
 @dataclass(frozen=True, slots=True)

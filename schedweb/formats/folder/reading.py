@@ -9,8 +9,7 @@ import msgspec
 
 from schedweb.domain.policy import Policy
 from schedweb.domain.value import Value
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.kinds import V
+from schedweb.engine import Change, kinds
 from schedweb.formats.folder.contents import (
     FORMAT,
     MANIFEST,
@@ -63,7 +62,7 @@ class _FolderReader:
             self.manifest, self.listed = _read_manifest(data)
         self._unused = set(self.manifest.additions)
 
-    def values(self, name: str, read: Reader[V]) -> list[V]:
+    def values(self, name: str, read: Reader[kinds.V]) -> list[kinds.V]:
         with self._file(name) as data:
             documents = [] if data is None else split(data)
             values = read(documents)
@@ -75,7 +74,7 @@ class _FolderReader:
                 for value, doc in zip(values, documents, strict=True)
             ]
 
-    def _with_additions(self, value: V, document: msgspec.Raw) -> V:
+    def _with_additions(self, value: kinds.V, document: msgspec.Raw) -> kinds.V:
         digest = digest_of(msgspec.json.decode(document))
         if digest not in self.manifest.additions:
             return value

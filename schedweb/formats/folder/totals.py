@@ -4,7 +4,7 @@ import csv
 import io
 from collections import defaultdict
 
-from schedweb.engine.state.change import Change
+from schedweb.engine import Change
 
 
 def totals(change: Change) -> str:

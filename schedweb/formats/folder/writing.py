@@ -11,8 +11,7 @@ from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.policy import Policy
 from schedweb.domain.value import Value
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.kinds import V
+from schedweb.engine import Change, kinds
 from schedweb.formats.folder.contents import (
     FORMAT,
     MANIFEST,
@@ -58,7 +57,10 @@ def _files(contents: Contents) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
 
     def add(
-        name: str, values: Sequence[V], write: Callable[[V], Document], read: Reader[V]
+        name: str,
+        values: Sequence[kinds.V],
+        write: Callable[[kinds.V], Document],
+        read: Reader[kinds.V],
     ) -> None:
         encoded = [msgspec.json.encode(write(value)) for value in values]
         files[name] = b"[\n" + b",\n".join(encoded) + b"\n]\n"

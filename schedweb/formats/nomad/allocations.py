@@ -19,7 +19,7 @@ from schedweb.domain.allocation import (
 )
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import Job, JobKey
-from schedweb.engine.placement.context import peak
+from schedweb.engine import peak
 from schedweb.formats.nomad import allocation_wire as wire
 from schedweb.formats.nomad.wire import read_each
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from schedweb.domain.job import Job, Source
-from schedweb.engine.state.status import Counts
+from schedweb.engine import Counts
 from schedweb.formats.nomad.wire import Document, nanoseconds
 from schedweb.jobspec.extensions import PREFIX
 

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from schedweb.engine.placement.rules import rule_of
+from schedweb.engine import Mask, rule_of
 from schedweb.engine.record.entries import Check, Choice, GroupRecord, Record
-from schedweb.engine.state.arrays import Mask
 from schedweb.explain.reading import first_failures, judged_nodes, node_id, tally
 from schedweb.formats.nomad.wire import Document
 

@@ -1,7 +1,7 @@
 """A dry run as the answer to `PUT /v1/job/:id/plan`."""
 
 from schedweb.domain.job import Job
-from schedweb.engine.evaluation.decision import Decision
+from schedweb.engine import Decision
 from schedweb.engine.record.entries import GroupRecord, Record
 from schedweb.explain.reading import node_name
 from schedweb.formats.nomad.allocation_documents import allocation_stub

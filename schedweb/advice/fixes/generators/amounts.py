@@ -13,8 +13,7 @@ from schedweb.advice.fixes.fix import Kind
 from schedweb.advice.fixes.text.base import BlockPath
 from schedweb.advice.fixes.trials import Trial
 from schedweb.domain.job import Group, Job
-from schedweb.engine.operations.estimates import excess_demand
-from schedweb.engine.placement.rules import rule_of
+from schedweb.engine import estimates, rule_of
 from schedweb.explain.words import amount
 
 _LEAST_MB = 10  # as a job file allows
@@ -83,7 +82,7 @@ def _smaller(kind: Kind, trial: Trial) -> Iterator[CandidateFix]:
         amounts = [a for a in _amounts(trial.asked, group, kind) if a.asked > a.least]
         if amounts:
             main = max(amounts, key=lambda a: a.asked)
-            guess = main.asked - excess_demand(trial.context(group.name), kind)
+            guess = main.asked - estimates.excess_demand(trial.context(group.name), kind)
             largest.append(main.adjustment(guess, main.asked // 2 if amounts[1:] else 0))
             every += [each.adjustment(None if amounts[1:] else guess) for each in amounts]
     affects = rules(kind, *{"cores": ["cpu"], "devices": ["device"]}.get(kind, []))

@@ -14,11 +14,8 @@ from schedweb.advice.shapes import MAX_ADDED, existing_shapes
 from schedweb.advice.what_if.changes import AddNodes, MakeEligible, ReleaseReservation
 from schedweb.domain.job import Group
 from schedweb.domain.node import Node
-from schedweb.engine.operations.estimates import copies_per_node
-from schedweb.engine.operations.queries import is_shortage, nodes_worth_copying
+from schedweb.engine import Change, Snapshot, estimates, queries
 from schedweb.engine.record.entries import Check
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
 from schedweb.explain.words import count, listing, size, speed
 
 _MOST_SHAPES = 3
@@ -29,7 +26,7 @@ def make_eligible(trial: Trial) -> Iterator[CandidateFix]:
     snapshot, adjustments = trial.fork.snapshot, []
     ineligible = snapshot.nodes.states.where(lambda state: state == "ineligible")
     for group, checks in trial.short() if ineligible.any() else ():
-        takes = copies_per_node(trial.context(group.name), ignoring="ready")
+        takes = estimates.copies_per_node(trial.context(group.name), ignoring="ready")
         rows = np.flatnonzero(nearest(trial, checks, rules("ready"), ineligible))
         best_first = rows[np.argsort(-takes[rows], kind="stable")]
         names = [snapshot.nodes.label(snapshot.nodes[row]) for row in best_first]
@@ -40,9 +37,9 @@ def make_eligible(trial: Trial) -> Iterator[CandidateFix]:
 def release(trial: Trial) -> Iterator[CandidateFix]:
     holders = (each for group in trial.record.groups for each in group.kept_out if not each.gang)
     changes = [_released(trial, name) for name in dict.fromkeys(h.reservation for h in holders)]
-    yield from (CandidateFix.of([change], is_shortage) for change in changes[:_MOST_SINGLY])
+    yield from (CandidateFix.of([change], queries.is_shortage) for change in changes[:_MOST_SINGLY])
     if changes[1:]:
-        yield CandidateFix.of(changes, is_shortage)
+        yield CandidateFix.of(changes, queries.is_shortage)
 
 
 def add_nodes(trial: Trial) -> Iterator[CandidateFix]:
@@ -64,7 +61,7 @@ def add_nodes(trial: Trial) -> Iterator[CandidateFix]:
 def _shapes_for(trial: Trial, group: Group, checks: list[Check]) -> list[tuple[int, Node]]:
     """Nodes to copy, each with how many it should take. The smaller goes first among equals."""
     snapshot = trial.fork.snapshot
-    rows = np.flatnonzero(nodes_worth_copying(checks)).tolist()
+    rows = np.flatnonzero(queries.nodes_worth_copying(checks)).tolist()
     if trial.job.is_system or not rows:  # a system job is short on the nodes that there are
         return []
     models = [nodes[0] for nodes in existing_shapes(snapshot.nodes[row] for row in rows)]
@@ -75,7 +72,7 @@ def _shapes_for(trial: Trial, group: Group, checks: list[Check]) -> list[tuple[i
     record = next(each for each in trial.record.groups if each.name == group.name)
     gang = trial.record.gang
     missing = min(gang.total - gang.fit, group.count) if gang else record.unplaced
-    takes = zip(copies_per_node(context).tolist(), new_nodes.nodes, strict=True)
+    takes = zip(estimates.copies_per_node(context).tolist(), new_nodes.nodes, strict=True)
     options = [(-(-missing // each), node) for each, node in takes if each]
     return sorted(options, key=lambda option: (option[0], option[1].memory, option[1].cpu))
 

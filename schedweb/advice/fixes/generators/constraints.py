@@ -14,8 +14,8 @@ from schedweb.advice.fixes.text.base import BlockPath, Scalar
 from schedweb.advice.fixes.trials import Trial
 from schedweb.domain.job import Constraint, Job
 from schedweb.domain.operators import DISTINCT_HOSTS, DISTINCT_PROPERTY, EQUAL, switches_on
+from schedweb.engine import NodeTable
 from schedweb.engine.record.entries import Check
-from schedweb.engine.state.node_table import NodeTable
 from schedweb.hcl import quote
 
 _MOST_COMBINED = 10  # constraints, of which every set is considered

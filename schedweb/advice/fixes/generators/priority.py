@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from schedweb.advice.fixes.candidates import Adjustment, CandidateFix
 from schedweb.advice.fixes.edits import Edit, Place
 from schedweb.advice.fixes.trials import Trial
-from schedweb.engine.operations.queries import is_shortage
+from schedweb.engine import queries
 
 HIGHEST = 100
 
@@ -36,4 +36,4 @@ def raise_priority(trial: Trial) -> Iterator[CandidateFix]:
 
     if within_reach := [each for each in thresholds if asked.priority < each <= HIGHEST]:
         adjustment = Adjustment(asked.priority, max(within_reach), edit, min(within_reach))
-        yield CandidateFix([adjustment], is_shortage)
+        yield CandidateFix([adjustment], queries.is_shortage)

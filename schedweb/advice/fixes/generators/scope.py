@@ -10,7 +10,7 @@ from schedweb.advice.fixes.generators.spelling import near
 from schedweb.advice.fixes.text.hcl_layout import literal
 from schedweb.advice.fixes.trials import Trial
 from schedweb.domain.job import ALL_POOLS, Job
-from schedweb.engine.operations.queries import unknown_datacenters
+from schedweb.engine import queries
 from schedweb.explain.reading import tally
 from schedweb.explain.words import listing
 
@@ -19,7 +19,7 @@ _MOST_SINGLY = 3
 
 def add_datacenters(trial: Trial) -> Iterator[CandidateFix]:
     job, affects, others = trial.asked, rules("datacenter"), _outside(trial, "datacenter")
-    unknown = unknown_datacenters(trial.fork.snapshot.nodes, job)
+    unknown = queries.unknown_datacenters(trial.fork.snapshot.nodes, job)
     typos = {meant: pattern for pattern in unknown for meant in near(pattern, others)[:1]}
     for name in sorted(others, key=lambda name: name not in typos)[:_MOST_SINGLY]:
         yield CandidateFix.of([_datacenters(job, [name], typos.get(name))], affects)

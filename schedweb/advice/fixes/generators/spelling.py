@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from itertools import islice
 
 from schedweb.advice.checks import vocabulary
-from schedweb.engine.state.node_table import NodeTable
+from schedweb.engine import NodeTable
 
 _MOST_COMPARED = 2000
 _LONGEST = 100
