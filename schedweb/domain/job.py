@@ -76,8 +76,8 @@ class Port(Value, frozen=True):
     line: int | None = None
 
 
-class Volume(Value, frozen=True):
-    """A host volume. CSI volumes are not modelled."""
+class VolumeRequest(Value, frozen=True):
+    """A group's `volume` block."""
 
     name: str
     source: str
@@ -85,6 +85,12 @@ class Volume(Value, frozen=True):
     per_alloc: bool = False
     sticky: bool = False
     line: int | None = None
+    access_mode: str = ""
+    attachment_mode: str = ""
+
+    def source_for(self, index: int) -> str:
+        """The volume that the allocation with that index needs."""
+        return f"{self.source}[{index}]" if self.per_alloc else self.source
 
 
 class DeviceRequest(Value, frozen=True):
@@ -146,7 +152,8 @@ class Group(Value, frozen=True):
     spreads: tuple[Spread, ...] = ()
     network_mode: str = ""  # empty without a network block
     ports: tuple[Port, ...] = ()
-    volumes: tuple[Volume, ...] = ()
+    volumes: tuple[VolumeRequest, ...] = ()  # of type host
+    csi_volumes: tuple[VolumeRequest, ...] = ()
     disk: int = 300
     sticky: bool = False  # the ephemeral disk is sticky or migrates
     update: UpdatePolicy | None = None  # None replaces everything at once, with no deployment

@@ -38,6 +38,14 @@ class Address(Value, frozen=True):
     reserved_ports: tuple[PortRange, ...] = ()
 
 
+class CsiPlugin(Value, frozen=True):
+    """What a node reports of one CSI plugin that runs on it."""
+
+    healthy: bool = True
+    max_volumes: int | None = None  # how many of the plugin's volumes it can mount; None is any
+    topology: dict[str, str] = {}  # its segments, such as {"zone": "a"}
+
+
 class Drain(Value, frozen=True):
     started_at: float
     deadline: float | None = None  # when whatever is left is stopped; None waits for ever
@@ -68,7 +76,9 @@ class Node(Value, frozen=True):
     addresses: tuple[Address, ...] = (Address("0.0.0.0"),)
     network_modes: tuple[str, ...] = ("host",)
     dynamic_ports: PortRange = (20_000, 32_000)
-    volumes: dict[str, bool] = {}  # whether each host volume is read-only
+    volumes: dict[str, bool] = {}  # whether each static host volume is read-only
+    dynamic_volumes: dict[str, str] = {}  # by name, the ids of those that a Nomad client reports
+    csi_plugins: dict[str, CsiPlugin] = {}
     devices: tuple[DeviceGroup, ...] = ()
 
     status: NodeStatus = "ready"

@@ -45,7 +45,8 @@ def _group(group: Section, job: Section, fingerprint: str) -> domain.Group:
         spreads=_spreads(group),
         network_mode=(networks[0]["Mode"] or "host") if networks else "",
         ports=_ports(group),
-        volumes=_volumes(group),
+        volumes=_volumes(group, "host"),
+        csi_volumes=_volumes(group, "csi"),
         disk=disk["SizeMB"],
         sticky=disk["Sticky"] or disk["Migrate"],
         update=None if job["Type"] in BATCH_TYPES else _update(group["Update"]),
@@ -142,18 +143,20 @@ def _ports(group: Section) -> tuple[domain.Port, ...]:
     return tuple(ports.values())
 
 
-def _volumes(group: Section) -> tuple[domain.Volume, ...]:
+def _volumes(group: Section, type: str) -> tuple[domain.VolumeRequest, ...]:
     return tuple(
-        domain.Volume(
+        domain.VolumeRequest(
             name=name,
             source=volume["Source"],
-            read_only=volume["ReadOnly"] or volume["AccessMode"] == "single-node-reader-only",
+            read_only=volume["ReadOnly"],
             per_alloc=volume["PerAlloc"],
             sticky=volume["Sticky"],
             line=volume.line(),
+            access_mode=volume["AccessMode"],
+            attachment_mode=volume["AttachmentMode"],
         )
         for name, volume in sorted(group["Volumes"].items())
-        if volume["Type"] == "host"
+        if volume["Type"] == type
     )
 
 

@@ -13,7 +13,7 @@ from schedweb.jobspec.reading import read_document, read_job
 from schedweb.jobspec.results import JobRefused
 
 # Raise this whenever the same document may give another Job. A test fails until it is raised.
-MAPPING_VERSION = 2
+MAPPING_VERSION = 3
 
 # A launch or a dispatch sets some of these over its parent's document. Allocations carry the
 # groups' fingerprints, and a submission is compared with the job's.

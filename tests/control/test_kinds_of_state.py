@@ -16,6 +16,7 @@ from schedweb.domain.allocation import Allocation, Resources
 from schedweb.domain.deployment import Deployment, Progress
 from schedweb.domain.queue import Waiting, WaitingGroup
 from schedweb.domain.reservation import Hold, Reservation
+from schedweb.domain.volume import Claim, Volume
 from schedweb.engine.lifecycle import timers
 from schedweb.engine.operations.effects import Applied
 from schedweb.engine.state import kinds
@@ -40,6 +41,7 @@ SAMPLES = {
     "deployments": Deployment("first", WEB.key, 0, NOW, {"app": Progress(2)}, "successful"),
     "reservations": Reservation("spare", 100, 300).holding((Hold("hold", "a", ROOM),)),
     "waiting": Waiting(WEB.key, 50, NOW, NOW, "attempt", (WaitingGroup("app", 1),), ("node",)),
+    "volumes": Volume("db", plugin="ebs", claims=(Claim("one", WEB.key, "a"),)),
 }
 # For each kind that has `is_live`, its sample once that has ended.
 ENDED = {

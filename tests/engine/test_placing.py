@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from schedweb.domain.job import Affinity, Constraint, DeviceRequest, Port, Task, Volume
+from schedweb.domain.job import Affinity, Constraint, DeviceRequest, Port, Task, VolumeRequest
 from schedweb.domain.node import Address
 from schedweb.engine.operations.decide import check_all_nodes, decide, plan
 from schedweb.engine.placement.decision_context import OutOfTime
@@ -103,7 +103,7 @@ def test_the_random_strategy_is_seeded_and_respects_capacity():
         ({}, {"network_mode": "bridge"}, "network", "has no network mode bridge; it has host"),
         (
             {"volumes": {"data": True}},
-            {"volumes": (Volume("data", "data"),)},
+            {"volumes": (VolumeRequest("data", "data"),)},
             "volume",
             "host volume data is read-only",
         ),
@@ -195,7 +195,9 @@ def test_each_index_finds_its_own_volume():
     simulation = cluster(
         node("a", volumes={"data[1]": False}), node("b", volumes={"data[0]": False})
     )
-    simulation.submit(job("db", group(count=3, volumes=(Volume("data", "data", per_alloc=True),))))
+    simulation.submit(
+        job("db", group(count=3, volumes=(VolumeRequest("data", "data", per_alloc=True),)))
+    )
     assert [a.node_id for a in live(simulation, "db")] == ["b", "a"]
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from schedweb.domain.job import Periodic, ReschedulePolicy, Spread, UpdatePolicy, Volume
+from schedweb.domain.job import Periodic, ReschedulePolicy, Spread, UpdatePolicy, VolumeRequest
 from schedweb.engine.lifecycle import deployments, jobs, nodes
 from schedweb.engine.state.change import Change
 from schedweb.explain.summary import summary
@@ -200,7 +200,8 @@ def test_batch_work_that_a_drain_stopped_runs_again_only_in_a_new_version(kind):
 
 def disks(count, **fields):
     return job(
-        "web", group(count=count, volumes=(Volume("data", "disk", per_alloc=True),), **fields)
+        "web",
+        group(count=count, volumes=(VolumeRequest("data", "disk", per_alloc=True),), **fields),
     )
 
 
@@ -226,7 +227,9 @@ def test_an_index_that_lacks_room_wakes_though_a_lower_one_lacks_its_volume():
 
 
 def sticky(image="1", **fields):
-    return job("web", group(image=image, volumes=(Volume("data", "disk", sticky=True),), **fields))
+    return job(
+        "web", group(image=image, volumes=(VolumeRequest("data", "disk", sticky=True),), **fields)
+    )
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import pytest
 
-from schedweb.domain.job import Volume
+from schedweb.domain.job import VolumeRequest
 from schedweb.domain.units import Units
 from schedweb.engine.operations.decide import check_all_nodes
 from schedweb.engine.state.change import Change
@@ -89,6 +89,6 @@ def test_a_short_note_names_the_reservation_that_has_the_room():
 @pytest.mark.parametrize(("count", "index"), [(1, 0), (2, 1)])
 def test_why_not_says_which_index_it_judged(count, index):
     simulation = cluster(node("a", volumes={"data[0]": False}), node("b"))
-    volumes = (Volume("data", source="data", per_alloc=True),)
+    volumes = (VolumeRequest("data", source="data", per_alloc=True),)
     record, judged = decided(simulation, job("db", group(count=count, volumes=volumes)))
     assert f"The verdicts are for app[{index}];" in why_not(record, judged, "b").text

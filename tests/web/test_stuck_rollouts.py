@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from schedweb.control.services.nodes import node_drain
 from schedweb.control.write.transaction import cluster_write
-from schedweb.domain.job import UpdatePolicy, Volume
+from schedweb.domain.job import UpdatePolicy, VolumeRequest
 from schedweb.engine.state.change import Change
 from tests.builders import group, job, key, node
 from tests.web.reading import text_of
@@ -33,7 +33,7 @@ def test_a_node_on_an_older_system_version_says_what_the_newest_lacks(clock, mai
 
 def test_each_node_says_whether_a_sticky_volume_is_there(main, read):
     main.add(node("a", volumes={"disk": False}))
-    main.run(job("db", group(volumes=(Volume("data", "disk", sticky=True),))))
+    main.run(job("db", group(volumes=(VolumeRequest("data", "disk", sticky=True),))))
     main.add(node("b", volumes={"disk": False}))
     main.call(node_drain, node_id="a", deadline=0)
     main.work()

@@ -19,7 +19,7 @@ from schedweb.control.services import (
     transfer,
 )
 from schedweb.control.write.transaction import cluster_write
-from schedweb.domain.job import Parameterized, UpdatePolicy, Volume
+from schedweb.domain.job import Parameterized, UpdatePolicy, VolumeRequest
 from schedweb.domain.reservation import Reservation
 from schedweb.engine.state.change import Change
 from tests.builders import constraint, distinct_hosts, group, job, key, node
@@ -320,7 +320,7 @@ def test_a_finished_job_whose_allocations_were_collected_is_complete(main, read,
 
 def test_each_index_that_lacks_its_volume_is_explained(main, read):
     main.add(node("a", volumes={"data[1]": False}))
-    own_volume = Volume("data", "data", per_alloc=True)
+    own_volume = VolumeRequest("data", "data", per_alloc=True)
     evaluation = main.run(job("db", group(count=3, volumes=(own_volume,))))
     page = read(f"evaluations/{evaluation.evaluation_id}/")
     assert re.search(r"1 of 3 placed. For app\[0\], 0/1 .* For app\[2\], 0/1 ", page)

@@ -13,6 +13,7 @@ from schedweb.control.models.nodes import Node, Reservation
 from schedweb.control.models.submissions import Submission
 from schedweb.control.models.sweeps import Sweep
 from schedweb.control.models.users import Role, SignInLink, Token, User
+from schedweb.control.models.volumes import Volume
 from schedweb.control.models.what_ifs import WhatIf
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "Token",
     "Tombstone",
     "User",
+    "Volume",
     "Waiting",
     "WhatIf",
 ]

@@ -161,6 +161,13 @@ WAITING = Table(
     key=_OF_JOB,
     columns=attributes("priority", "since", "evaluation_id"),
 )
+VOLUMES = Table(
+    kinds.VOLUMES,
+    models.Volume,
+    key={"namespace": "namespace", "volume_id": "id"},
+    columns=attributes("type", "source", "plugin"),
+    names=lambda volume: (*volume.key, volume.name, volume.plugin),
+)
 
 # In the order of `KINDS`.
 TABLES: tuple[Table[Any], ...] = (
@@ -170,6 +177,7 @@ TABLES: tuple[Table[Any], ...] = (
     DEPLOYMENTS,
     RESERVATIONS,
     WAITING,
+    VOLUMES,
 )
 
 # Each job's newest version again, without `data`, for lists to filter and sort on.

@@ -11,6 +11,7 @@ from schedweb.domain.policy import Policy
 from schedweb.domain.queue import Trigger, Waiting
 from schedweb.domain.reservation import Reservation
 from schedweb.domain.value import Value
+from schedweb.domain.volume import Volume, VolumeKey
 from schedweb.engine.state.kinds import KINDS, K, Kind, V
 
 _KIND_OF_TYPE = {kind.type: kind for kind in KINDS}
@@ -32,6 +33,7 @@ class Change:
     deployments: dict[str, Deployment]
     reservations: dict[str, Reservation]
     waiting: dict[JobKey, Waiting | None]  # None ends the wait
+    volumes: dict[VolumeKey, Volume | None]
 
     def __init__(self, policy: Policy | None = None, **parts: Collection[Any]) -> None:
         self.policy = policy

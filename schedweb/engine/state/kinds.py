@@ -14,6 +14,7 @@ from schedweb.domain.node import Node
 from schedweb.domain.queue import SWEEP_INTERVAL, Waiting
 from schedweb.domain.reservation import Reservation
 from schedweb.domain.value import Value
+from schedweb.domain.volume import Volume, VolumeKey
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V", bound=Value)
@@ -90,6 +91,15 @@ WAITING: Kind[JobKey, Waiting] = Kind(
     key=lambda entry: entry.job,
     timers=lambda entry: [entry.tried_at + SWEEP_INTERVAL, entry.gang_deadline],
 )
+VOLUMES: Kind[VolumeKey, Volume] = Kind("volumes", Volume, key=lambda volume: volume.key)
 
 # A kind comes after the kinds that it refers to.
-KINDS: tuple[Kind[Any, Any], ...] = (NODES, JOBS, ALLOCATIONS, DEPLOYMENTS, RESERVATIONS, WAITING)
+KINDS: tuple[Kind[Any, Any], ...] = (
+    NODES,
+    JOBS,
+    ALLOCATIONS,
+    DEPLOYMENTS,
+    RESERVATIONS,
+    WAITING,
+    VOLUMES,
+)

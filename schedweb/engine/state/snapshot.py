@@ -15,6 +15,7 @@ from schedweb.domain.node import Node
 from schedweb.domain.policy import Policy
 from schedweb.domain.queue import Waiting
 from schedweb.domain.reservation import Reservation
+from schedweb.domain.volume import Volume, VolumeKey
 from schedweb.engine.state.allocation_columns import AllocationColumns, LatestColumns
 from schedweb.engine.state.arrays import Ints
 from schedweb.engine.state.change import Change
@@ -48,6 +49,7 @@ class Snapshot:
 
     reservations: dict[str, Reservation]
     waiting: dict[JobKey, Waiting]
+    volumes: dict[VolumeKey, Volume]
 
     def __init__(self) -> None:
         self.policy = Policy()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from schedweb.domain.allocation import Allocation
-from schedweb.domain.job import Volume
+from schedweb.domain.job import VolumeRequest
 from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.rules.base import NodeRule
 from schedweb.engine.placement.rules.phrases import HAS, LACKS, Phrase
@@ -13,11 +13,11 @@ from schedweb.engine.state.arrays import Labels, Rows
 _ELSEWHERE = "elsewhere"
 
 
-def _sticky(context: PlacementContext) -> list[Volume]:
+def _sticky(context: PlacementContext) -> list[VolumeRequest]:
     return [] if context.job.is_system else [v for v in context.group.volumes if v.sticky]
 
 
-def _has_used(context: PlacementContext, allocation: Allocation, volume: Volume) -> bool:
+def _has_used(context: PlacementContext, allocation: Allocation, volume: VolumeRequest) -> bool:
     ran = context.proposed.snapshot.job_version(allocation.job, allocation.version)
     group = ran.group(allocation.group) if ran else None
     return group is None or any(v.sticky and v.source == volume.source for v in group.volumes)

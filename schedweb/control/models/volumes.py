@@ -1,0 +1,31 @@
+"""CSI volumes and dynamic host volumes."""
+
+from functools import cached_property
+
+import msgspec
+from django.db import models
+
+from schedweb.control.models.clusters import StampedRow, choices_of
+from schedweb.domain import volume
+
+
+class Volume(StampedRow):
+    namespace = models.TextField()
+    volume_id = models.TextField("volume id")
+    type = models.TextField(choices=choices_of(volume.VolumeType))
+    source = models.TextField(help_text="What jobs call it.")
+    plugin = models.TextField(blank=True)
+    data = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["cluster", "namespace", "volume_id"], name="volume_key")
+        ]
+        indexes = [models.Index(fields=["cluster", "modify_index"], name="volume_changes")]
+
+    def __str__(self) -> str:
+        return self.source
+
+    @cached_property
+    def value(self) -> volume.Volume:
+        return msgspec.json.decode(self.data, type=volume.Volume)
