@@ -11,7 +11,7 @@ from rest_framework.exceptions import APIException, NotAuthenticated, Validation
 from rest_framework.response import Response
 from rest_framework.settings import api_settings
 
-from schedweb.control.limits import OverBudget
+from schedweb.control.limits import TooMany
 from schedweb.control.outages import outage_message
 from schedweb.control.refusals import STATUSES
 from schedweb.control.store.history import storable
@@ -84,7 +84,7 @@ def denial_of(error: Exception) -> Denial | None:
         return Denial(message, 503, {"Retry-After": "5"})
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
-            wait = {"Retry-After": str(error.retry_after)} if isinstance(error, OverBudget) else {}
+            wait = {"Retry-After": str(error.retry_after)} if isinstance(error, TooMany) else {}
             return Denial(str(error) or "This is not allowed.", status, wait)
     return None
 

@@ -30,12 +30,20 @@ class TooSlow(Refused):
     """Working out the answer took longer than one request may."""
 
 
-class OverBudget(Refused):
+class TooMany(Refused):
+    """The same request may succeed in `retry_after` seconds."""
+
+    def __init__(self, message: str, retry_after: int) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class OverBudget(TooMany):
     def __init__(self, retry_after: int) -> None:
         super().__init__(
-            f"You have used up your time for planning and advice. Try again in {retry_after} s."
+            f"You have used up your time for planning and advice. Try again in {retry_after} s.",
+            retry_after,
         )
-        self.retry_after = retry_after
 
 
 class Budget:

@@ -1,6 +1,6 @@
 """The HTTP status of each kind of refusal, which the pages and both APIs share."""
 
-from schedweb.control.limits import OverBudget, TooLarge, TooSlow
+from schedweb.control.limits import TooLarge, TooMany, TooSlow
 from schedweb.domain.errors import Conflict, NotFound, Refused
 
 STATUSES: dict[type[Exception], int] = {  # the first that matches
@@ -8,7 +8,7 @@ STATUSES: dict[type[Exception], int] = {  # the first that matches
     Conflict: 409,
     TooLarge: 413,
     TooSlow: 422,
-    OverBudget: 429,
+    TooMany: 429,
     Refused: 400,
 }
 

@@ -95,6 +95,10 @@ def read(call: Call, allocation_id: str) -> Document:
     return _whole(row, partial(_job_at, call), victims) | {"Metrics": _metrics(call, row.value)}
 
 
+def without_job(row: Allocation) -> Document:
+    return allocation_document(row.value, row.node_name, job={}) | _stamps(row) | {"Job": None}
+
+
 def stop(call: Call, allocation_id: str) -> Document:
     outcome = allocation_stop(cluster=call.cluster, user=call.user, allocation_id=allocation_id)
     return receipt(outcome)

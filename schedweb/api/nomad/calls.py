@@ -1,7 +1,8 @@
 """One request from a Nomad client: who asks, about which cluster, and what it sent."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -20,8 +21,10 @@ from schedweb.domain.job import JobKey
 from schedweb.formats.nomad.wire import Document, Wire, in_words
 
 MAX_WAITING = 16  # half of the server's threads, so that the pages always have the rest
+MAX_STREAMS = 8  # of those, since a stream never gives its thread back
 
 _waiting = threading.BoundedSemaphore(MAX_WAITING)
+_streaming = threading.BoundedSemaphore(MAX_STREAMS)
 _MAX_NUMBER = 2**63 - 1
 _FLAGS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
@@ -66,13 +69,20 @@ class Call:
         """Wait until the cluster is past `index`, unless too many wait. Return whether it is."""
         if _waiting.acquire(blocking=False):
             try:
-                self._cluster = cluster_after(self.cluster, index, seconds, self._check_again)
+                self.hold(index, seconds)
             finally:
                 _waiting.release()
-            self._check_again()
         return self.cluster.index > index
 
-    def _check_again(self) -> None:
+    def hold(self, index: int, seconds: float) -> None:
+        """The wait itself, for a caller that already counts among those who wait."""
+        found = cluster_after(self.cluster, index, seconds, self.check_again)
+        if found.pk != self.cluster.pk:  # it was deleted, and another has taken its name
+            raise access.NoSuchCluster(found.name)
+        self._cluster = found
+        self.check_again()
+
+    def check_again(self) -> None:
         """During a wait the token may be revoked, or its user lose a role or this cluster."""
         self.user = self._authenticate()
         if not access.can_see(self.user, self.cluster):
@@ -108,6 +118,21 @@ class Call:
         if not isinstance(document, dict):
             raise Refused("The body must be a JSON object.")
         return document
+
+
+@contextmanager
+def stream_slot() -> Iterator[None]:
+    """Count as one of the streams, and as one of the requests that wait."""
+    with ExitStack() as held:
+        for slots in (_streaming, _waiting):
+            if not slots.acquire(blocking=False):
+                raise limits.TooMany(
+                    f"This server holds at most {MAX_STREAMS} event streams, and {MAX_WAITING}"
+                    " streams and blocking queries together. Try again shortly.",
+                    retry_after=5,
+                )
+            held.callback(slots.release)
+        yield
 
 
 def read_part(document: Document, shape: type[W]) -> W:

@@ -36,11 +36,11 @@ def of_job(call: Call, job_id: str) -> Page:
 
 def latest(call: Call, job_id: str) -> Document | None:
     row = _rows_of_job(call, job_id).order_by("version", "pk").last()
-    return _document(call, row) if row else None
+    return document_of(call, row) if row else None
 
 
 def read(call: Call, deployment_id: str) -> Document:
-    return _document(call, deployment_get(call.cluster, deployment_id))
+    return document_of(call, deployment_get(call.cluster, deployment_id))
 
 
 def promote(call: Call, deployment_id: str) -> Document:
@@ -84,10 +84,10 @@ def _rows_of_job(call: Call, job_id: str) -> QuerySet[Deployment]:
 
 
 def _page(call: Call, rows: QuerySet[Deployment]) -> Page:
-    return page_of(call, rows, lambda batch: ((row, _document(call, row)) for row in batch))
+    return page_of(call, rows, lambda batch: ((row, document_of(call, row)) for row in batch))
 
 
-def _document(call: Call, row: Deployment) -> Document:
+def document_of(call: Call, row: Deployment) -> Document:
     canaries = defaultdict(list)
     if any(group.desired_canaries for group in row.value.groups.values()):
         for allocation in call.snapshot.allocations_of(row.key).values():

@@ -1,9 +1,9 @@
 """What every route shares: tokens, roles, blocking queries, headers and plain-text errors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 
 import msgspec
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
 from schedweb.api.authentication import bearer_secret
 from schedweb.api.errors import denial_of
@@ -19,7 +19,8 @@ from schedweb.hcl.durations import parse_duration
 MAX_WAIT_SECONDS = 30.0
 
 Handler = Callable[..., object]  # takes a Call and the parts of the path; gives what becomes JSON
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
+Lines = Generator[bytes, None, None]
 
 _encode = msgspec.json.Encoder().encode
 
@@ -35,16 +36,34 @@ def endpoint(
     offered = {"GET": get, "HEAD": get, "PUT": put, "POST": put, "DELETE": delete}
     handlers = {method: handler for method, handler in offered.items() if handler}
 
-    def view(request: HttpRequest, **parts: str) -> HttpResponse:
-        handler = handlers.get(request.method or "")
-        if handler is None:
-            allowed = ", ".join(handlers)
+    def respond(call: Call, **parts: str) -> HttpResponse:
+        handler = handlers[call.request.method or ""]
+        if handler is get:
+            _block(call)
+        return _answer(handler(call, **parts), call.index)
+
+    return _guarded(respond, list(handlers), ability)
+
+
+def stream_endpoint(get: Callable[[Call], Lines]) -> View:
+    """`get` may refuse until it first yields, which it must do at once and with no bytes."""
+
+    def respond(call: Call) -> StreamingHttpResponse:
+        lines = get(call)
+        next(lines)
+        unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}  # for proxies
+        return StreamingHttpResponse(lines, "application/json", headers=unbuffered)
+
+    return _guarded(respond, ["GET"], Ability.READ)
+
+
+def _guarded(respond: View, methods: list[str], ability: Ability) -> View:
+    def view(request: HttpRequest, **parts: str) -> HttpResponseBase:
+        if request.method not in methods:
+            allowed = ", ".join(methods)
             return _plain(405, f"Invalid method: this route takes {allowed}.", {"Allow": allowed})
         try:
-            call = Call(request, lambda: _user(request, ability))
-            if handler is get:
-                _block(call)
-            return _answer(handler(call, **parts), call.index)
+            return respond(Call(request, lambda: _user(request, ability)), **parts)
         except Exception as error:
             if not (denial := denial_of(error)):
                 raise

@@ -42,7 +42,7 @@ def of_job(call: Call, job_id: str) -> Page:
 
 def read(call: Call, evaluation_id: str) -> Document:
     row = _decided_if_soon(call, evaluation_id)
-    document = _document(row)
+    document = document_of(row)
     if call.flag("related"):
         linked = evaluations_of(call.cluster, row.key).filter(
             evaluation_id__in=(row.previous_id, row.blocked_id)
@@ -64,10 +64,10 @@ def _decided_if_soon(call: Call, evaluation_id: str) -> Evaluation:
 
 
 def _documents(rows: Sequence[Evaluation]) -> Iterator[tuple[Evaluation, Document]]:
-    return ((row, _document(row)) for row in rows)
+    return ((row, document_of(row)) for row in rows)
 
 
-def _document(row: Evaluation) -> Document:
+def document_of(row: Evaluation) -> Document:
     """The record is read only for one that fell short."""
     attempt = row.evaluation_id if row.decided_at is not None else row.previous_id
     fell_short = row.status == "blocked" or (row.status == "complete" and not row.fits)

@@ -49,7 +49,10 @@ def listed(call: Call) -> Page:
 
 
 def read(call: Call, job_id: str) -> Document:
-    row = job_get(call.cluster, call.key(job_id))
+    return document_of(call, job_get(call.cluster, call.key(job_id)))
+
+
+def document_of(call: Call, row: models.Job) -> Document:
     return _version_documents(call, row, [job_version_get(call.cluster, row.key, row.version)])[0]
 
 

@@ -7,12 +7,13 @@ from schedweb.api.nomad import (
     clusters,
     deployments,
     evaluations,
+    events,
     job_actions,
     jobs,
     nodes,
     submissions,
 )
-from schedweb.api.nomad.endpoints import endpoint, not_served
+from schedweb.api.nomad.endpoints import endpoint, not_served, stream_endpoint
 from schedweb.control.access import Ability
 
 _job = [
@@ -71,6 +72,7 @@ urlpatterns = [
         "operator/scheduler/configuration",
         endpoint(get=clusters.scheduler, put=clusters.set_scheduler),
     ),
+    path("event/stream", stream_endpoint(events.stream)),
     path("namespaces", endpoint(get=clusters.namespaces)),
     path("regions", endpoint(get=clusters.regions)),
     path("search", endpoint(put=clusters.search)),

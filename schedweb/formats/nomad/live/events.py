@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import msgspec
 
-from schedweb.formats.nomad.client import Forbidden, Missing, NomadClient
+from schedweb.formats.nomad.client import Answer, Forbidden, Missing, NomadClient
 from schedweb.formats.nomad.connection import Connection, NomadError
 from schedweb.formats.nomad.wire import Wire
 
@@ -83,11 +83,11 @@ class EventWatcher:
 
     def _subscribe(self, client: NomadClient) -> None:
         ended = threading.Event()
-        index = 0
+        known = Answer(b"", 0, is_partial=False)
         with suppress(NomadError):
-            index = client.get("namespaces").index
+            known = client.get("namespaces")
         watch = threading.Thread(
-            target=_abort_at_new_namespace, args=(client, index, ended), daemon=True
+            target=_abort_at_new_namespace, args=(client, known, ended), daemon=True
         )
         watch.start()
         try:
@@ -111,12 +111,14 @@ class EventWatcher:
             self._note({one.Allocation.JobID for one in payloads if one.Allocation})
 
 
-def _abort_at_new_namespace(client: NomadClient, index: int, ended: threading.Event) -> None:
+def _abort_at_new_namespace(client: NomadClient, known: Answer, ended: threading.Event) -> None:
     """Nomad expands "*" once, so work in a later namespace needs a new subscription."""
     while not ended.wait(NAMESPACE_SECONDS):
         try:
-            if client.get("namespaces", index=index, wait="15s").index != index:
+            latest = client.get("namespaces", index=known.index, wait="15s")
+            if latest.body != known.body:  # another schedweb's index rises at every write
                 client.abort()
+            known = latest
         except (Forbidden, Missing):
             return
         except NomadError:
