@@ -1,6 +1,6 @@
 import pytest
 
-from tests.jobspec.cases import BATCH, CSI, HOST, ON_RACK, SYSTEM
+from tests.jobspec.cases import BATCH, ON_RACK, SYSTEM
 from tests.jobspec.helpers import hcl, line_of, read
 
 
@@ -47,8 +47,6 @@ def rack(operator, value=""):
         ({"group": 'meta {schedweb_gang = "hard"}'}, "schedweb", "put it in the job's meta"),
         ({"job": 'meta {schedweb_gang_timeout = "1m"}'}, "schedweb", "without schedweb_gang"),
         ({"job": 'multiregion {region "a" {}}'}, "multiregion", "not modelled"),
-        ({"group": CSI + 'access_mode = "single-node-writer"}'}, "volume", "topology"),
-        ({"group": HOST + 'access_mode = "single-node-single-writer"}'}, "access", "not modelled"),
         ({"group": "disconnect {replace = false}"}, "replace", "lost_after"),
         ({"group": 'max_client_disconnect = "1h"'}, "max_client", "ignored"),
         ({"group": 'volume "v" {type = "nfs"}'}, "nfs", "ignored"),

@@ -2,7 +2,8 @@
 
 import re
 
-from schedweb.domain.node import DeviceGroup, Drain, Node
+from schedweb.domain.node import CsiPlugin, DeviceGroup, Drain, Node
+from schedweb.formats.nomad.nodes import MAX_INT64
 from schedweb.formats.nomad.wire import Document, nanoseconds, port_text, timestamp
 
 _QUANTITY = re.compile(r"(-?[0-9]{1,18}(\.[0-9]+)?)(?: ([kKMGTPE]i?B(?:/s)?|[MG]Hz|[mkMG]?W))?")
@@ -29,7 +30,9 @@ def node_document(node: Node) -> Document:
         "HostVolumes": {
             name: {"Name": name, "Path": "", "ReadOnly": read_only}
             for name, read_only in node.volumes.items()
-        },
+        }
+        | {name: {"Name": name, "Path": "", "ID": id} for name, id in node.dynamic_volumes.items()},
+        "CSINodePlugins": {id: _plugin(id, each, node) for id, each in node.csi_plugins.items()},
         "HostNetworks": {
             address.network: {
                 "Name": address.network,
@@ -94,6 +97,15 @@ def _resources(node: Node) -> Document:
             "Networks": {"ReservedHostPorts": port_text(node.reserved_ports)},
         },
     }
+
+
+def _plugin(id: str, plugin: CsiPlugin, node: Node) -> Document:
+    info = {
+        "ID": node.name,
+        "MaxVolumes": MAX_INT64 if plugin.max_volumes is None else plugin.max_volumes,
+        "AccessibleTopology": {"Segments": plugin.topology} if plugin.topology else None,
+    }
+    return {"PluginID": id, "Healthy": plugin.healthy, "NodeInfo": info}
 
 
 def _devices(group: DeviceGroup) -> Document:

@@ -129,7 +129,22 @@ class Driver(Wire):
 
 
 class Volume(Wire):
+    ID: str | None = None  # only a dynamic volume has one
     ReadOnly: bool | None = None
+
+
+class Topology(Wire):
+    Segments: dict[str, str] | None = None
+
+
+class PluginNode(Wire):
+    MaxVolumes: int | None = None
+    AccessibleTopology: Topology | None = None
+
+
+class Plugin(Wire):
+    Healthy: bool | None = None
+    NodeInfo: PluginNode | None = None
 
 
 class DrainPlan(Wire):
@@ -153,6 +168,7 @@ class Node(Wire):
     Meta: dict[str, str | None] | None = None
     Drivers: dict[str, Driver | None] | None = None
     HostVolumes: dict[str, Volume | None] | None = None
+    CSINodePlugins: dict[str, Plugin | None] | None = None
     HostNetworks: dict[str, HostNetwork | None] | None = None
     NodeResources: Sizes | None = None
     ReservedResources: Reserve | None = None

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from schedweb.domain.node import Address, DeviceGroup, Drain, Node
+from schedweb.domain.node import Address, CsiPlugin, DeviceGroup, Drain, Node
 from schedweb.formats.node_checks import MAX_NODES, checked
 from schedweb.formats.nomad import node_wire as wire
 from schedweb.formats.nomad.wire import (
@@ -13,6 +13,7 @@ from schedweb.formats.nomad.wire import (
 )
 from schedweb.formats.problems import Problem, Unreadable
 
+MAX_INT64 = 2**63 - 1
 LIST_FORM = (
     "This is the list form of `nomad node status -json`, which lacks the nodes' attributes, meta "
     "and resources. Run `schedweb import nomad`, or save each node whole: "
@@ -87,7 +88,9 @@ def _node(document: wire.Node) -> Node:
         addresses=_addresses(total, document.HostNetworks or {}),
         network_modes=tuple(modes) or ("host",),
         dynamic_ports=(total.MinDynamicPort or 20_000, total.MaxDynamicPort or 32_000),
-        volumes={name: bool(volume.ReadOnly) for name, volume in volumes.items() if volume},
+        volumes={name: bool(v.ReadOnly) for name, v in volumes.items() if v and not v.ID},
+        dynamic_volumes={name: v.ID for name, v in volumes.items() if v and v.ID},
+        csi_plugins={id: _plugin(p) for id, p in (document.CSINodePlugins or {}).items() if p},
         devices=tuple(map(_device_group, total.Devices or ())),
         status=document.Status or "ready",
         eligible=document.SchedulingEligibility != "ineligible",
@@ -155,6 +158,13 @@ def _device_group(devices: wire.DeviceGroup) -> DeviceGroup:
         unhealthy_ids=tuple(instance.ID for instance in instances if not instance.Healthy),
         attributes={name: value.text for name, value in attributes.items() if value},
     )
+
+
+def _plugin(plugin: wire.Plugin) -> CsiPlugin:
+    info = plugin.NodeInfo or wire.PluginNode()
+    limit = info.MaxVolumes or 0  # a client reports "no limit" as the greatest number
+    segments = (info.AccessibleTopology or wire.Topology()).Segments or {}
+    return CsiPlugin(bool(plugin.Healthy), None if limit >= MAX_INT64 else limit, segments)
 
 
 def _drain(document: wire.Node) -> Drain | None:

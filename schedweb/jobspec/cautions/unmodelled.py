@@ -1,10 +1,7 @@
 """What bears on placement in Nomad, and is left out here."""
 
-from schedweb.hcl import quote
 from schedweb.jobspec.report import Report
 from schedweb.jobspec.section import Section
-
-_SINGLE_WRITER = ("single-node-single-writer",)
 
 
 def warn_of_unmodelled(job: Section, report: Report) -> None:
@@ -13,8 +10,6 @@ def warn_of_unmodelled(job: Section, report: Report) -> None:
     for group in job["TaskGroups"]:
         inner = report.within("group", group["Name"])
         _group(group, inner)
-        for volume in group["Volumes"].values():
-            _volume(volume, inner)
         for task in group["Tasks"]:
             _task(task, inner.within("task", task["Name"]))
 
@@ -28,17 +23,6 @@ def _group(group: Section, report: Report) -> None:
         report.warn(block.span("Replace"), "replace = false has no effect without lost_after.")
     for network in group["Networks"][1:]:
         report.warn(network.span(), "Only a group's first network block counts, as in Nomad.")
-
-
-def _volume(volume: Section, report: Report) -> None:
-    if volume["Type"] == "csi":
-        report.warn(
-            volume.span(),
-            f"The CSI volume {quote(volume['Source'])} is not modelled:"
-            " its plugin, topology and claims do not limit placement here.",
-        )
-    elif volume["AccessMode"] in _SINGLE_WRITER:
-        _warn(volume, "AccessMode", "several allocations may be given this volume", report)
 
 
 def _task(task: Section, report: Report) -> None:
