@@ -15,6 +15,8 @@ JobType = Literal["service", "batch", "system", "sysbatch"]
 
 ALL_POOLS = "all"
 MAX_ALLOCATIONS = 50_000
+DEFAULT_MAX_PRIORITY = 100
+MAX_PRIORITY = 2**15 - 2  # the most that a cluster's limit can be raised to
 # Far beyond any machine, and small enough that sums and products stay inside 64 bits.
 MAX_AMOUNT = 10**12  # MHz or MB
 MAX_UNITS = 100_000  # cores or devices

@@ -1,5 +1,6 @@
 """A machine: what it offers, and the state that it is in."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec.structs import replace
@@ -69,6 +70,7 @@ class Node(Value, frozen=True):
     reserved_ports: tuple[PortRange, ...] = ()
     cores: tuple[int, ...] = ()  # the ids of those that a task may take, ascending
     core_mhz: int = 0
+    core_speeds: dict[int, int] = {}  # the MHz of the cores that do not run at `core_mhz`
     max_allocs: int = 0  # 0 is no limit
     attributes: dict[str, str] = {}
     meta: dict[str, str] = {}
@@ -107,8 +109,11 @@ class Node(Value, frozen=True):
     @property
     def core_count(self) -> int:
         """Its cores, with those that it keeps for itself."""
-        by_speed = round(self.cpu / self.core_mhz) if self.core_mhz else 0
-        return max(by_speed, max(self.cores, default=-1) + 1)
+        by_speed = round(self.cpu / self.core_mhz) if self.core_mhz and not self.core_speeds else 0
+        return max(by_speed, max((*self.cores, *self.core_speeds), default=-1) + 1)
+
+    def mhz_of(self, cores: Iterable[int]) -> int:
+        return sum(self.core_speeds.get(core, self.core_mhz) for core in cores)
 
     def resized(self, cpu: int, memory: int, core_count: int | None = None) -> "Node":
         """With its cores, and the attributes that repeat its size, in step.
@@ -126,7 +131,7 @@ class Node(Value, frozen=True):
         if core_count and (cpu, core_count) != (self.cpu, had):
             usable = set(self.cores)
             cores = tuple(core for core in range(core_count) if core in usable or core >= had)
-            node = replace(node, cores=cores, core_mhz=cpu // core_count)
+            node = replace(node, cores=cores, core_mhz=cpu // core_count, core_speeds={})
             withheld = had - len(self.cores)
             if withheld and self.reserved_cpu == withheld * self.core_mhz:  # it is those cores
                 node = replace(node, reserved_cpu=(core_count - len(cores)) * node.core_mhz)

@@ -14,6 +14,7 @@ from schedweb.control.store.tables import TABLES
 from schedweb.control.write.transaction import cluster_write
 from schedweb.domain.allocation import Allocation, Resources
 from schedweb.domain.deployment import Deployment, Progress
+from schedweb.domain.namespace import Namespace, NodePool, Permitted
 from schedweb.domain.queue import Waiting, WaitingGroup
 from schedweb.domain.reservation import Hold, Reservation
 from schedweb.domain.volume import Claim, Volume
@@ -42,6 +43,8 @@ SAMPLES = {
     "reservations": Reservation("spare", 100, 300).holding((Hold("hold", "a", ROOM),)),
     "waiting": Waiting(WEB.key, 50, NOW, NOW, "attempt", (WaitingGroup("app", 1),), ("node",)),
     "volumes": Volume("db", plugin="ebs", claims=(Claim("one", WEB.key, "a"),)),
+    "namespaces": Namespace("prod", drivers=Permitted(denied=("exec",))),
+    "pools": NodePool("gpu", strategy="spread"),
 }
 # For each kind that has `is_live`, its sample once that has ended.
 ENDED = {

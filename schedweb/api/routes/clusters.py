@@ -1,7 +1,8 @@
 """Clusters and their settings."""
 
+from typing import Any
+
 from msgspec import Struct
-from msgspec.structs import asdict
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import ListField
@@ -13,7 +14,7 @@ from schedweb.api.views import ApiView, ClusterView
 from schedweb.control import access, models
 from schedweb.control.access import Ability
 from schedweb.control.services import clusters
-from schedweb.domain.job import JobType
+from schedweb.domain.job import DEFAULT_MAX_PRIORITY, MAX_PRIORITY, JobType
 from schedweb.domain.policy import Mode, Strategy
 
 
@@ -24,6 +25,7 @@ class Cluster(Struct):
     seed: int
     preempt: list[JobType]
     priority_gap: int
+    max_priority: int
     oversubscribe_memory: bool
     heartbeat_ttl: float | None
     retention_days: float
@@ -35,7 +37,7 @@ class Cluster(Struct):
     def of(cls, row: models.Cluster) -> "Cluster":
         others = {name: getattr(row, name) for name in clusters.OTHER_SETTINGS}
         others["is_default"] = bool(row.is_default)
-        settings = asdict(row.policy) | others
+        settings: dict[str, Any] = row.policy.settings | others
         return cls(name=row.name, index=row.index, created_at=row.created_at, **settings)
 
 
@@ -47,6 +49,7 @@ class ClusterSettings(Body):
         child=Word(JobType), required=False, help_text="The types of job that may evict."
     )
     priority_gap = Whole(1, 100, required=False)
+    max_priority = Whole(DEFAULT_MAX_PRIORITY, MAX_PRIORITY, required=False)
     oversubscribe_memory = Flag(required=False)
     heartbeat_ttl = Duration(
         required=False, allow_null=True, help_text="The silence after which a node is marked down."

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import get_args
 
 from django import forms
-from msgspec.structs import asdict
 
 from schedweb.control.forms.fields import ParsedField
 from schedweb.control.forms.sections import SectionedForm
@@ -99,7 +98,7 @@ class SettingsForm(SchedulingForm, SectionedForm):
 
 
 def settings_of(cluster: Cluster) -> dict[str, object]:
-    settings = asdict(cluster.policy) | {name: getattr(cluster, name) for name in OTHER_SETTINGS}
+    settings = cluster.policy.settings | {name: getattr(cluster, name) for name in OTHER_SETTINGS}
     settings["preempt"] = list(cluster.policy.preempt)
     if float(cluster.retention_days).is_integer():
         settings["retention_days"] = int(cluster.retention_days)

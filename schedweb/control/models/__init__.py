@@ -9,6 +9,7 @@ from schedweb.control.models.evaluations import Blob, DecisionRecord, Evaluation
 from schedweb.control.models.history import AuditEntry, Event
 from schedweb.control.models.jobs import Allocation, Deployment, Job, JobVersion
 from schedweb.control.models.mirrors import Mirror
+from schedweb.control.models.namespaces import Namespace, NodePool
 from schedweb.control.models.nodes import Node, Reservation
 from schedweb.control.models.submissions import Submission
 from schedweb.control.models.sweeps import Sweep
@@ -28,7 +29,9 @@ __all__ = [
     "Job",
     "JobVersion",
     "Mirror",
+    "Namespace",
     "Node",
+    "NodePool",
     "ProcessHeartbeat",
     "Reservation",
     "Role",

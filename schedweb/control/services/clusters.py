@@ -20,12 +20,11 @@ from schedweb.control.store.fork import copy_rows
 from schedweb.control.store.save import as_json
 from schedweb.control.write.transaction import cluster_lock, cluster_write, refuse_mirror
 from schedweb.domain.errors import Conflict, Refused
-from schedweb.domain.job import JobType
-from schedweb.domain.policy import Policy
+from schedweb.domain.job import DEFAULT_MAX_PRIORITY, MAX_PRIORITY, JobType
+from schedweb.domain.policy import POLICY_SETTINGS, Policy
 from schedweb.engine import Change, take_over, timers, waking
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
-POLICY_SETTINGS = Policy.__struct_fields__
 OTHER_SETTINGS = ("heartbeat_ttl", "retention_days", "is_default")
 MAX_RETENTION_DAYS = 36_500
 MAX_HEARTBEAT_TTL = 7 * 24 * 3600
@@ -54,6 +53,8 @@ def cluster_update(
         if settings.get("is_default", row.is_default) != row.is_default:
             access.require(user, Ability.ADMINISTER)  # another cluster stops being the default
         policy = _policy_with(before, settings)
+        if policy.server and policy.max_priority != before.max_priority:
+            policy = replace(policy, server=replace(policy.server, sees_max_priority=True))
         if policy != before:
             refuse_mirror(row)
             if policy.mode == "mirror":
@@ -150,6 +151,8 @@ def _policy_with(policy: Policy, settings: Settings) -> Policy:
         raise Refused(f"{error}.".replace("`$.", "`")) from None
     if not 1 <= policy.priority_gap <= 100:
         raise Refused("priority_gap must be from 1 to 100.")
+    if not DEFAULT_MAX_PRIORITY <= policy.max_priority <= MAX_PRIORITY:
+        raise Refused(f"max_priority must be from {DEFAULT_MAX_PRIORITY} to {MAX_PRIORITY:,}.")
     if not 0 <= policy.seed < 2**63:
         raise Refused("seed must be zero or more, and fit in 63 bits.")
     return replace(policy, preempt=tuple(t for t in get_args(JobType) if t in policy.preempt))

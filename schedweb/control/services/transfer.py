@@ -2,8 +2,8 @@
 
 import copy
 
-import msgspec
 from django.db import transaction
+from msgspec.structs import replace
 
 from schedweb.control import access
 from schedweb.control.access import Ability, Actor
@@ -32,7 +32,7 @@ def cluster_export(*, cluster: Cluster, user: Actor) -> Contents:
 
 def cluster_import(*, user: Actor, name: str, contents: Contents) -> Cluster:
     """A folder has no address to refresh from, so a mirror's comes back as a simulated cluster."""
-    settings = msgspec.structs.asdict(contents.change.policy or Policy()) | contents.settings
+    settings = (contents.change.policy or Policy()).settings | contents.settings
     if settings["mode"] == "mirror":
         settings["mode"] = "simulated"
     with transaction.atomic():
@@ -44,7 +44,8 @@ def cluster_import(*, user: Actor, name: str, contents: Contents) -> Cluster:
 
 
 def _restore(write: Write, change: Change) -> None:
-    change.policy = None  # the cluster was created with it
+    # The cluster was created with the settings, but not with what is known of its server.
+    change.policy = replace(change.policy or Policy(), **write.snapshot.policy.settings)
     # These nodes and allocations are not new, so they are applied without their effects.
     snapshot = write.snapshot.apply(change)
     write.accept(Applied(snapshot, change, timers.next_due(snapshot)))

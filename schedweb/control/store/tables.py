@@ -168,6 +168,10 @@ VOLUMES = Table(
     columns=attributes("type", "source", "plugin"),
     names=lambda volume: (*volume.key, volume.name, volume.plugin),
 )
+NAMESPACES = Table(
+    kinds.NAMESPACES, models.Namespace, key=attributes("name"), names=lambda each: [each.name]
+)
+POOLS = Table(kinds.POOLS, models.NodePool, key=attributes("name"), names=lambda pool: [pool.name])
 
 # In the order of `KINDS`.
 TABLES: tuple[Table[Any], ...] = (
@@ -178,6 +182,8 @@ TABLES: tuple[Table[Any], ...] = (
     RESERVATIONS,
     WAITING,
     VOLUMES,
+    NAMESPACES,
+    POOLS,
 )
 
 # Each job's newest version again, without `data`, for lists to filter and sort on.

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import Job, JobKey
+from schedweb.domain.namespace import Namespace, NodePool
 from schedweb.domain.node import Node
 from schedweb.domain.queue import SWEEP_INTERVAL, Waiting
 from schedweb.domain.reservation import Reservation
@@ -92,6 +93,8 @@ WAITING: Kind[JobKey, Waiting] = Kind(
     timers=lambda entry: [entry.tried_at + SWEEP_INTERVAL, entry.gang_deadline],
 )
 VOLUMES: Kind[VolumeKey, Volume] = Kind("volumes", Volume, key=lambda volume: volume.key)
+NAMESPACES: Kind[str, Namespace] = Kind("namespaces", Namespace, key=lambda each: each.name)
+POOLS: Kind[str, NodePool] = Kind("pools", NodePool, key=lambda pool: pool.name)
 
 # A kind comes after the kinds that it refers to.
 KINDS: tuple[Kind[Any, Any], ...] = (
@@ -102,4 +105,6 @@ KINDS: tuple[Kind[Any, Any], ...] = (
     RESERVATIONS,
     WAITING,
     VOLUMES,
+    NAMESPACES,
+    POOLS,
 )

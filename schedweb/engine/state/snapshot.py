@@ -10,7 +10,8 @@ import numpy as np
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.errors import NotFound
-from schedweb.domain.job import Job, JobKey
+from schedweb.domain.job import ALL_POOLS, Job, JobKey
+from schedweb.domain.namespace import Namespace, NodePool
 from schedweb.domain.node import Node
 from schedweb.domain.policy import Policy
 from schedweb.domain.queue import Waiting
@@ -50,6 +51,8 @@ class Snapshot:
     reservations: dict[str, Reservation]
     waiting: dict[JobKey, Waiting]
     volumes: dict[VolumeKey, Volume]
+    namespaces: dict[str, Namespace]
+    pools: dict[str, NodePool]
 
     def __init__(self) -> None:
         self.policy = Policy()
@@ -116,6 +119,18 @@ class Snapshot:
         if node is None:
             raise NotFound(f'There is no node with the id "{node_id}".')
         return node
+
+    @property
+    def all_namespaces(self) -> dict[str, Namespace]:
+        """By name: those that are declared, and those that exist only as a job names them."""
+        names = {"default", *self.namespaces, *(key.namespace for key in self.jobs)}
+        return {name: self.namespaces.get(name) or Namespace(name) for name in sorted(names)}
+
+    @property
+    def all_pools(self) -> dict[str, NodePool]:
+        """By name: those that are declared, built in, or named by a node."""
+        names = {"default", ALL_POOLS, *self.pools, *self.nodes.pools}
+        return {name: self.pools.get(name) or NodePool(name) for name in sorted(names)}
 
     def allocations_of(self, key: JobKey) -> Mapping[str, Allocation]:
         return self.allocations.get(key, {})
