@@ -30,6 +30,9 @@ class WaitingGroup(Value, frozen=True):
     fallback: bool = False  # some of them are to run an older version
     other_indexes: tuple[int, ...] = ()  # the rest, if volumes tie each index to its own nodes
     still_running: int = 0  # how many of them have a predecessor that runs meanwhile
+    # Set if all that it lacks is free room for alike allocations. See `evaluation/shapes.py`.
+    shape: str = ""
+    size: tuple[int, ...] = ()
 
 
 class Waiting(Value, frozen=True):
@@ -47,6 +50,12 @@ class Waiting(Value, frozen=True):
     gang_deadline: float | None = None
     gang_could_fit: bool = False
     blocked_by: tuple[str, ...] = ()  # the rules that turned it down and look beyond one node
+    is_awake: bool = False  # it is in line, and has been woken since its last attempt
+
+    @property
+    def in_line(self) -> bool:
+        """Whether it waits its turn for room. Other work is woken by whatever could help it."""
+        return all(g.shape for g in self.groups) and "room" in self.cures and not self.blocked_by
 
     @property
     def backoff_until(self) -> float | None:

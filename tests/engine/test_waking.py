@@ -41,7 +41,7 @@ def test_higher_priority_gets_freed_room_first_and_then_the_older():
     for id, priority in (("low", 10), ("old", 60), ("young", 60)):
         simulation.submit(job(id, group(memory=1000), priority=priority))
         simulation.advance(1)
-    assert free_the_room(simulation) == ["old", "young", "low"]
+    assert free_the_room(simulation) == ["old"]
     assert len(live(simulation, "old")) == 1
 
 

@@ -21,6 +21,7 @@ from schedweb.engine.evaluation.reconcile.steps import (
 )
 from schedweb.engine.evaluation.reconcile.system import SystemGroup
 from schedweb.engine.evaluation.rollout import Rollout, deployment_of
+from schedweb.engine.evaluation.shapes import shape_of, size_of
 from schedweb.engine.placement.context import PlacementContext, Request
 from schedweb.engine.placement.decision_context import DecisionContext
 from schedweb.engine.placement.placer import Placer
@@ -158,17 +159,19 @@ class Attempt:
         record.placed, record.unplaced = len(occupied), len(unplaced)
         if unplaced:
             first, rest = unplaced[0], unplaced[1:] if by_index else []
-            self.short.append(
-                WaitingGroup(
-                    record.name,
-                    len(unplaced),
-                    first.index,
-                    replacing=any(request.replaces for request in (first, *rest)),
-                    fallback=_lacks_older_version(record),
-                    other_indexes=tuple(request.index for request in rest),
-                    still_running=sum(request.replaces is not None for request in unplaced),
-                )
+            short = WaitingGroup(
+                record.name,
+                len(unplaced),
+                first.index,
+                replacing=any(request.replaces for request in (first, *rest)),
+                fallback=_lacks_older_version(record),
+                other_indexes=tuple(request.index for request in rest),
+                still_running=sum(request.replaces is not None for request in unplaced),
             )
+            context = placer.context
+            if not (by_index or short.still_running or short.fallback or context.may_evict):
+                short = replace(short, shape=shape_of(context), size=size_of(context))
+            self.short.append(short)
 
     def _decision(self, groups: list[GroupRecord]) -> Decision:
         snapshot, key = self.snapshot, self.job.key

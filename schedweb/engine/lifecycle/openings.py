@@ -1,6 +1,7 @@
 """The nodes on which a change may have made room for waiting work."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
@@ -10,16 +11,25 @@ from schedweb.engine.state.occupancy import DEVICES
 from schedweb.engine.state.snapshot import Snapshot
 
 
+class Opened(NamedTuple):
+    changed: set[str]  # the ready nodes that are new, or not as they were
+    freed: set[str]  # the nodes with more room, or more to evict
+    ended: list[Allocation]
+
+
+def opened_by(before: Snapshot, after: Snapshot, change: Change) -> Opened:
+    ended = [new for old, new in _rewritten(before, change) if new.ended and not old.ended]
+    freed = {allocation.node_id for allocation in ended}
+    freed |= _holds_given_up(before, after, change) | _opened_to_eviction(before, after, change)
+    return Opened(set(changed_and_ready(before, change)), freed, ended)
+
+
 def changed_and_ready(before: Snapshot, change: Change) -> list[str]:
     nodes = change.nodes.items()
     return [id for id, node in nodes if node.state == "ready" and node != before.nodes.get(id)]
 
 
-def just_ended(before: Snapshot, change: Change) -> list[Allocation]:
-    return [new for old, new in _rewritten(before, change) if new.ended and not old.ended]
-
-
-def holds_given_up(before: Snapshot, after: Snapshot, change: Change) -> set[str]:
+def _holds_given_up(before: Snapshot, after: Snapshot, change: Change) -> set[str]:
     """The nodes with more room because a reservation changed."""
     return {
         id
@@ -31,7 +41,7 @@ def holds_given_up(before: Snapshot, after: Snapshot, change: Change) -> set[str
     }
 
 
-def opened_to_eviction(before: Snapshot, after: Snapshot, change: Change) -> set[str]:
+def _opened_to_eviction(before: Snapshot, after: Snapshot, change: Change) -> set[str]:
     """The nodes where an allocation's priority fell, or a hold stopped shielding it."""
     demoted = {
         new.node_id for old, new in _rewritten(before, change) if new.priority < old.priority

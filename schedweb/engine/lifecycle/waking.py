@@ -11,6 +11,7 @@ from schedweb.domain.queue import WOKEN, Trigger, Waiting, WaitingGroup
 from schedweb.engine.evaluation.reconcile.system import has_had_its_run
 from schedweb.engine.evaluation.reserving import reservation_context
 from schedweb.engine.lifecycle import openings
+from schedweb.engine.lifecycle.openings import Opened
 from schedweb.engine.placement.context import PlacementContext, Request
 from schedweb.engine.placement.fit import feasible_nodes, passing
 from schedweb.engine.placement.proposed_usage import ProposedUsage
@@ -27,23 +28,17 @@ def wake(entry: Waiting) -> Trigger:
     return Trigger(entry.job, WOKEN, entry.priority, backoff_until=entry.backoff_until)
 
 
-def woken(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger]:
-    """The waiting work that the change may let in.
+def woken(before: Snapshot, after: Snapshot, change: Change, opened: Opened) -> Iterator[Trigger]:
+    """The waiting work that the change may let in, but for what waits in line: see `backlog`.
 
     Work that the change itself parked is woken only by room that its own decision freed.
     """
-    if not after.waiting:
-        return
-    changed = set(openings.changed_and_ready(before, change))
-    ended = openings.just_ended(before, change)
-    freed = {allocation.node_id for allocation in ended}
-    freed |= openings.holds_given_up(before, after, change)
-    freed |= openings.opened_to_eviction(before, after, change)
+    changed, freed, ended = opened
     own_ended = {allocation.job for allocation in ended}
     old, new = before.policy, after.policy
     may_evict_more = (old.preempt, old.priority_gap) != (new.preempt, new.priority_gap)
     line_moved = any(
-        _is_in_line(before.waiting.get(key)) and not _is_in_line(entry)
+        _is_gang_in_line(before.waiting.get(key)) and not _is_gang_in_line(entry)
         for key, entry in change.waiting.items()
     )
     some_node_opened = changed or freed or change.reservations
@@ -66,8 +61,8 @@ def woken(before: Snapshot, after: Snapshot, change: Change) -> Iterator[Trigger
                 yield wake(entry)
         elif (
             (may_evict_more and "room" in entry.cures)
-            or (line_moved and _is_in_line(entry))
-            or could_help(after, entry, nodes_of_interest(entry), before)
+            or (line_moved and _is_gang_in_line(entry))
+            or (not entry.in_line and could_help(after, entry, nodes_of_interest(entry), before))
         ):
             yield wake(entry)
 
@@ -153,7 +148,7 @@ def system_jobs_relieved(before: Snapshot, after: Snapshot, change: Change) -> I
             yield wake(entry)
 
 
-def _is_in_line(entry: Waiting | None) -> bool:
+def _is_gang_in_line(entry: Waiting | None) -> bool:
     return entry is not None and entry.gang_could_fit
 
 

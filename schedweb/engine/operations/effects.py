@@ -6,7 +6,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from schedweb.domain.allocation import Allocation
-from schedweb.engine.lifecycle import deployments, drains, handovers, reservations, timers, waking
+from schedweb.engine.lifecycle import (
+    backlog,
+    deployments,
+    drains,
+    handovers,
+    openings,
+    reservations,
+    timers,
+    waking,
+)
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -58,7 +67,11 @@ def apply_with_effects(snapshot: Snapshot, change: Change, now: float) -> Applie
     whole.triggers += deployments.next_steps(snapshot, after, whole)
     whole.triggers += waking.system_jobs_concerned(snapshot, after, whole)
     whole.triggers += waking.system_jobs_relieved(snapshot, after, whole)
-    whole.triggers += waking.woken(snapshot, after, whole)
+    if after.waiting:
+        opened = openings.opened_by(snapshot, after, whole)
+        whole.triggers += waking.woken(snapshot, after, whole, opened)
+        has_opened = bool(opened.changed or opened.freed or whole.reservations)
+        take(backlog.advance(snapshot, after, whole, has_opened=has_opened))
     return Applied(after, whole, timers.first_timer(whole))
 
 

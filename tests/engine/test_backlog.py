@@ -1,0 +1,94 @@
+"""Freed room wakes as much of a backlog as it can take, in order, and loses no wake-up."""
+
+import pytest
+from msgspec.structs import replace
+
+from schedweb.domain.job import DeviceRequest, Port
+from schedweb.engine.lifecycle import allocations, jobs
+from schedweb.engine.state.change import Change
+from tests.builders import cluster, gpus, group, job, key, live, node
+from tests.engine.test_rollouts import add
+
+
+def queue(simulation, count, prefix="t", priority=50, pool="default", **asked):
+    for number in range(count):
+        simulation.now += 0.01
+        task = group(**{"cpu": 1000} | asked)
+        simulation.submit(
+            job(f"{prefix}{number}", task, type="batch", priority=priority, pool=pool)
+        )
+
+
+def finishing(simulation, id):
+    (allocation,) = live(simulation, id)
+    s = simulation.snapshot
+    return allocations.report(s, allocation.job, allocation.id, "complete", simulation.now)
+
+
+def evaluated(simulation, change):
+    simulation.apply(change)
+    return [decision.job.id for decision in simulation.run()]
+
+
+def test_one_free_slot_wakes_the_oldest_job_alone():
+    simulation = cluster(node("a"))
+    queue(simulation, 50)
+    assert evaluated(simulation, finishing(simulation, "t0")) == ["t4"]
+
+
+def test_priority_goes_before_age():
+    simulation = cluster(node("a"))
+    queue(simulation, 10)
+    queue(simulation, 2, "urgent", priority=55)
+    assert evaluated(simulation, finishing(simulation, "t0")) == ["urgent0"]
+
+
+def test_small_jobs_pass_one_that_does_not_fit():
+    simulation = cluster(node("a"))
+    queue(simulation, 4)
+    queue(simulation, 3, "large", cpu=2000)
+    queue(simulation, 5, "small", cpu=500)
+    assert evaluated(simulation, finishing(simulation, "t0")) == ["small0", "small1"]
+
+
+def test_a_backlog_for_gpus_is_not_woken_by_idle_cpu_or_by_another_pool():
+    simulation = cluster(node("a", devices=(gpus(1),), pool="gpu"), node("b", devices=(gpus(8),)))
+    queue(simulation, 20, pool="gpu", cpu=10, devices=(DeviceRequest("gpu"),))
+    assert evaluated(simulation, finishing(simulation, "t0")) == ["t1"]
+
+
+def test_new_nodes_take_a_backlog_that_is_larger_than_one_waking():
+    simulation = cluster(node("a"))
+    queue(simulation, 150, cpu=4000)
+    done = len(simulation.decisions)
+    add(simulation, *(node(f"n{i}") for i in range(140)))
+    assert [d.job.id for d in simulation.decisions[done:]] == [f"t{i}" for i in range(1, 141)]
+
+
+@pytest.mark.parametrize("withdraw", [jobs.stop, lambda s, id, _: jobs.purge(s, id)])
+def test_the_turn_passes_on_if_the_woken_job_is_withdrawn(withdraw):
+    simulation = cluster(node("a"))
+    queue(simulation, 8)
+    simulation.apply(finishing(simulation, "t0"))
+    evaluated(simulation, withdraw(simulation.snapshot, key("t4"), simulation.now))
+    assert live(simulation, "t5")
+
+
+def test_one_that_is_kept_out_by_more_than_its_size_does_not_hold_up_the_rest():
+    simulation = cluster(node("a"))
+    queue(simulation, 1, "www", ports=(Port("www", 80),))
+    queue(simulation, 3)
+    queue(simulation, 2, "second-www", ports=(Port("www", 80),))
+    queue(simulation, 2, "later")
+    assert evaluated(simulation, finishing(simulation, "t0")) == ["later0"]
+
+
+def test_jobs_whose_evaluations_crash_are_passed_over_and_not_woken_again():
+    simulation = cluster(node("a"))
+    queue(simulation, 7)
+    woken = simulation.apply(finishing(simulation, "t0")).triggers
+    for id in ("t4", "t5"):
+        assert [trigger.job.id for trigger in woken] == [id]
+        crashed = replace(simulation.snapshot.waiting[key(id)], fruitless=1)
+        woken = simulation.apply(Change.of(crashed)).triggers
+    assert [trigger.job.id for trigger in woken] == ["t6"]
