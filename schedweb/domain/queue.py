@@ -9,6 +9,7 @@ from schedweb.domain.value import Value
 Cure = Literal["node", "room"]
 
 WOKEN = "queued-allocs"  # the reason of a trigger that wakes waiting work
+FOLLOW_UP = "failed-follow-up"  # of one that retries an evaluation which ran out of time
 SWEEP_INTERVAL = 300.0
 
 

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from schedweb.domain.job import DeviceRequest, Port
-from schedweb.engine.lifecycle import allocations, jobs
+from schedweb.engine.lifecycle import allocations, jobs, nodes
 from schedweb.engine.state.change import Change
 from tests.builders import cluster, gpus, group, job, key, live, node
 from tests.engine.test_rollouts import add
@@ -92,3 +92,14 @@ def test_jobs_whose_evaluations_crash_are_passed_over_and_not_woken_again():
         crashed = replace(simulation.snapshot.waiting[key(id)], fruitless=1)
         woken = simulation.apply(Change.of(crashed)).triggers
     assert [trigger.job.id for trigger in woken] == ["t6"]
+
+
+def test_a_stuck_update_goes_on_when_the_allocation_that_it_could_not_replace_ends():
+    simulation = cluster(node("a", cpu=1000), node("b", cpu=1000))
+    simulation.submit(job("t0", group(count=2, cpu=1000), type="batch"))
+    first, second = live(simulation, "t0")
+    simulation.apply(nodes.set_eligibility(simulation.snapshot, first.node_id, False))
+    simulation.submit(job("t0", group(count=2, cpu=1000, image="2"), type="batch"))
+    s = simulation.snapshot
+    evaluated(simulation, allocations.report(s, first.job, first.id, "complete", simulation.now))
+    assert [(a.node_id, a.version) for a in live(simulation, "t0")] == [(second.node_id, 1)]

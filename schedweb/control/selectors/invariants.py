@@ -14,7 +14,7 @@ from schedweb.control.store.tables import TABLES
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.domain.queue import WOKEN
+from schedweb.domain.queue import FOLLOW_UP, WOKEN
 from schedweb.engine import Snapshot, evaluate
 
 _STAMPED: tuple[Any, ...] = (
@@ -80,6 +80,8 @@ def _queue(
     for row in unfinished:
         if row.status == "pending" and (row.due_at or row.modified_at) < overdue:
             yield f"Evaluation {row} is overdue and still pending. Is a worker running?"
+        if row.trigger == FOLLOW_UP:
+            yield f"An evaluation of {row.key.id} ran out of time, and is yet to be tried again."
         if row.status == "blocked" and row.key not in snapshot.waiting:
             yield f"Evaluation {row} is blocked, though nothing waits."
     parked = {row.key for row in unfinished if row.status == "blocked" or row.trigger == WOKEN}

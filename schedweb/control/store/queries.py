@@ -13,6 +13,7 @@ from schedweb.control.models.users import bound_nodes
 from schedweb.control.store import sql
 from schedweb.control.store.database import chunks
 from schedweb.control.store.history import storable
+from schedweb.domain.queue import FOLLOW_UP
 
 R = TypeVar("R", bound=ClusterRow)
 
@@ -60,9 +61,10 @@ def cluster_row(model: type[R], cluster: Cluster, **columns: str | int) -> R | N
 
 
 def pending_jobs(cluster_id: int) -> set[tuple[str, str]]:
-    """The namespace and id of each job that has a pending evaluation."""
+    """The namespace and id of each job that has a pending evaluation, other than a late retry."""
     select = "SELECT namespace, job_id FROM control_evaluation"
-    return set(sql.fetch(f"{select} WHERE status = 'pending' AND cluster_id = %s", cluster_id))
+    is_pending = """status = 'pending' AND cluster_id = %s AND "trigger" <> %s"""
+    return set(sql.fetch(f"{select} WHERE {is_pending}", cluster_id, FOLLOW_UP))
 
 
 def open_evaluations(cluster_id: int, job_ids: Iterable[str]) -> list[Evaluation]:

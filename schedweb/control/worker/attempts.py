@@ -18,7 +18,7 @@ from schedweb.control.store.due import Due
 from schedweb.control.store.history import event_evaluation, storable
 from schedweb.control.store.snapshots import Indexed
 from schedweb.control.write.transaction import PackedDecision, Write
-from schedweb.domain.queue import WOKEN
+from schedweb.domain.queue import FOLLOW_UP, SWEEP_INTERVAL, WOKEN, Trigger
 from schedweb.engine import (
     Applied,
     Change,
@@ -33,6 +33,7 @@ from schedweb.explain.events.decisions import failed_scheduling
 
 BATCH_SECONDS = 0.05  # how long a finished decision may wait for others to share its commit
 MAX_STARTS = 3
+FIRST_RETRY_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +56,7 @@ class Failed:
     due: Due
     index: int
     cause: str
+    ran_out_of_time: bool = False
 
 
 Attempt = Decided | Failed
@@ -112,7 +114,7 @@ def _decide(cluster_name: str, index: int, snapshot: Snapshot, due: Due) -> Atte
         )
     except OutOfTime:
         cause = f"It was not decided within the limit of {settings.EVALUATION_SECONDS:g} seconds."
-        return Failed(due, index, cause)
+        return Failed(due, index, cause, ran_out_of_time=True)
     except Exception as error:
         log.exception("An evaluation crashed.", extra=_about(cluster_name, due))
         return Failed(due, index, crash_cause(error))
@@ -126,6 +128,8 @@ def _commit(write: Write, attempt: Attempt) -> bool:
         return False
     if isinstance(attempt, Failed):
         _fail(write, evaluation, attempt.cause)
+        if attempt.ran_out_of_time:
+            _follow_up(write, evaluation)
     elif not _conclude(write, evaluation, attempt):
         return False
     totals.count(write.cluster, evaluation)
@@ -178,6 +182,13 @@ def _fail(write: Write, evaluation: Evaluation, cause: str) -> None:
         # It goes on waiting, and this counts as its try, so that the next is not at once.
         tried = replace(waiting, tried_at=write.now, fruitless=waiting.fruitless + 1)
         write.apply(Change.of(tried))
+
+
+def _follow_up(write: Write, failed: Evaluation) -> None:
+    """A busy machine may be to blame, so try again, each time twice as late as the last."""
+    waited = failed.queued_at - failed.created_at if failed.trigger == FOLLOW_UP else 0
+    delay = min(max(2 * waited, FIRST_RETRY_SECONDS), SWEEP_INTERVAL)
+    write.apply(Change.of(Trigger(failed.key, FOLLOW_UP, failed.priority, write.now + delay)))
 
 
 def _about(cluster_name: str, due: Due) -> dict[str, object]:

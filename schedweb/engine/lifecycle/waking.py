@@ -61,6 +61,8 @@ def woken(before: Snapshot, after: Snapshot, change: Change, opened: Opened) -> 
                 yield wake(entry)
         elif (
             (may_evict_more and "room" in entry.cures)
+            # The one that was stuck may have gone, and the next may be replaced in its own room.
+            or (key in own_ended and any(group.replacing for group in entry.groups))
             or (line_moved and _is_gang_in_line(entry))
             or (not entry.in_line and could_help(after, entry, nodes_of_interest(entry), before))
         ):
