@@ -20,7 +20,9 @@ from schedweb.engine import (
     group_counts,
     waking,
 )
-from schedweb.engine.record.entries import Record
+from schedweb.engine.placement import caveats
+from schedweb.engine.record.entries import Caveat, Record
+from schedweb.explain.caveats import clauses
 
 _MOMENT = 0.001  # ids are seeded by the time, so each fork starts a little after its parent
 
@@ -31,6 +33,7 @@ class Fork(Simulation):
     def __init__(self, snapshot: Snapshot, now: float, deadline: float | None = None) -> None:
         super().__init__(snapshot, now + _MOMENT, deadline)
         self.overdue: set[str] = set()  # allocations still on a node at its drain's deadline
+        self.caveats: list[Caveat] = caveats.of_cluster(snapshot)  # of all its decisions
 
     @classmethod
     def at_rest(
@@ -47,7 +50,7 @@ class Fork(Simulation):
         fork = cls(snapshot, now, deadline)
         change = Change.of(*(_trigger(snapshot, key) for key in pending))
         if snapshot.policy.mode != "simulated":
-            change.policy = replace(snapshot.policy, mode="simulated")
+            change.policy = snapshot.policy.simulated()
         if snapshot.policy.mode == "mirror":  # our scheduler has not yet tried this work
             change.put(*map(waking.wake, snapshot.waiting.values()))
             change.put(*(_trigger(snapshot, key) for key in _short_of_their_count(snapshot)))
@@ -68,7 +71,13 @@ class Fork(Simulation):
         if decision.record.fits:
             for group in decision.record.groups:
                 group.checks = group.ranking = None
+        self.caveats += [each for each in decision.record.caveats if each not in self.caveats]
         super().keep(decision)
+
+    @property
+    def not_known(self) -> list[str]:
+        """Why what was placed here might not be placed in the real cluster."""
+        return clauses(self.caveats, "not-known")
 
     def finish(self, *, promote: Collection[JobKey] = (), drains: Collection[str] = ()) -> None:
         """Evaluate until nothing is due, and complete rollouts and drains.

@@ -2,8 +2,6 @@
 
 import time
 
-from msgspec.structs import replace
-
 from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.changes import submission
 from schedweb.domain.job import Job
@@ -23,7 +21,7 @@ def later_victims(
         return 0
     fork = Fork(snapshot, first.record.decided_at, time.monotonic() + seconds)
     try:
-        fork.apply(Change(policy=replace(snapshot.policy, mode="simulated")))
+        fork.apply(Change(policy=snapshot.policy.simulated()))
         fork.apply(submission(fork, job))
         fork.finish(promote=[job.key])
     except OutOfTime:

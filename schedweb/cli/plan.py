@@ -58,7 +58,7 @@ def plan(
     """Show where jobs would go, why the rest would not, and what would help. Changes nothing.
 
     The files are planned in order, each on the cluster as the earlier ones left it.
-    Exits 0 if everything fits, 1 if not, and 2 for bad input.
+    Exits 0 if everything fits, 1 if not or if that is not known, and 2 for bad input.
     """
     from schedweb.cli.planner import Planner
 

@@ -67,9 +67,12 @@ def _blocks(explanation: Explanation) -> Iterator[RenderableType]:
     if not explanation.groups:
         yield plain(explanation.summary, "bold")
     for group in explanation.groups:
+        if_short = "bold yellow" if group.not_known else "bold red"
         yield plain(
-            group.summary, "bold green" if group.fits and not explanation.gang else "bold red"
+            group.summary, "bold green" if group.fits and not explanation.gang else if_short
         )
+        if group.caveats:
+            yield plain(group.caveats, "bold yellow")
         if group.funnel:
             yield _funnel(group, explanation.nodes)
         if group.placements and not group.coverage:

@@ -38,7 +38,7 @@ class Outcome:
 
     @property
     def fits(self) -> bool:
-        return self.record.fits and self.stalled is None
+        return self.record.fits and not self.record.not_known and self.stalled is None
 
     def changes(self, *, with_secrets: bool) -> JobChanges | None:
         if self.current is None:
@@ -70,6 +70,9 @@ class Planner:
         simulation.apply(first.change)
         records = [later.record for later in simulation.run() if later.job == job.key]
         first.record.later_victims = later_victims(before, job, first, seconds=inf)
+        known = first.record.caveats
+        for record in records:  # the rollout's later steps
+            known += [caveat for caveat in record.caveats if caveat not in known]
         stalls = first.record.fits and records and job.key in simulation.snapshot.waiting
         fates = fates_in(simulation, first)
         if self._fix_seconds and (stalls or not first.record.fits):

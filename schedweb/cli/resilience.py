@@ -20,7 +20,7 @@ def resilience(
 ) -> None:
     """List the losses that would leave work short, worst first. Changes nothing.
 
-    Exits 0 if there is none, 1 if there is, and 2 for bad input.
+    Exits 0 if there is none, 1 if there is or that is not known, and 2 for bad input.
     """
     from rich.console import Console
     from rich.progress import track
@@ -44,4 +44,4 @@ def resilience(
     lists[f"Wholly in one {found.noun}:"] = [
         f"{each.name}: {each.allocations:,} in {each.domain}" for each in found.concentrated
     ]
-    finish(found, as_json, found.summary, lists, passes=not found.harmful)
+    finish(found, as_json, found.summary, lists, passes=not (found.harmful or found.not_known))

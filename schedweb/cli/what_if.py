@@ -30,7 +30,8 @@ def what_if(
 ) -> None:
     """Show what changes would move, evict and strand. Changes nothing.
 
-    Exits 0 if nothing is stranded and no reservation loses room, 1 otherwise, 2 for bad input.
+    Exits 0 if nothing is stranded and no reservation loses room, 1 if not or if that is not
+    known, and 2 for bad input.
 
     \b
     "drain east-01 east-02"     "lose rack=r4"      "eligible east-03"

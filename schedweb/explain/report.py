@@ -6,6 +6,7 @@ from schedweb.domain.errors import NotFound
 from schedweb.domain.units import Units
 from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
 from schedweb.explain import ranking
+from schedweb.explain.caveats import caveats_text, clauses
 from schedweb.explain.fates import Fates
 from schedweb.explain.funnel import Coverage, Reason, Step, coverage, funnel, reasons
 from schedweb.explain.headline import Impact, group_headline, impact
@@ -40,6 +41,8 @@ class GroupReport(OutputValue, frozen=True):
     no_eviction: str
     coverage: Coverage | None
     failure_of: str = ""  # the index or version that the funnel is about, if not the whole group
+    caveats: str = ""  # what is not known or was not checked, and any warning
+    not_known: bool = False  # it found room, but that rests on something unchecked
 
     @property
     def deferred(self) -> int:
@@ -76,6 +79,8 @@ class Explanation(OutputValue, frozen=True):
     gang: GangReport | None
     groups: list[GroupReport]
     impact: Impact = Impact()
+    not_known: list[str] = []  # why `fits` is false though there is room
+    not_checked: list[str] = []
 
 
 def explain(
@@ -95,7 +100,7 @@ def explain(
         priority=record.priority,
         strategy=record.strategy,
         decided_at=record.decided_at,
-        fits=record.fits,
+        fits=record.fits and not record.not_known,
         summary=summary(record),
         nodes=len(record.node_names),
         gang=_gang(record, record.gang) if record.gang else None,
@@ -103,6 +108,12 @@ def explain(
             _group(record, group, fates, candidates, placements, units) for group in record.groups
         ],
         impact=impact(record),
+        not_known=record.not_known,
+        not_checked=[
+            text
+            for text in clauses(record.caveats, "not-known", "not-checked")
+            if text not in record.not_known
+        ],
     )
 
 
@@ -127,12 +138,14 @@ def _group(
     limit: int | None,
     units: Units,
 ) -> GroupReport:
+    own = (caveat for caveat in record.caveats if caveat.group in ("", group.name))
+    is_in_doubt = record.is_dry_run and group.failure is None and bool(clauses(own, "not-known"))
     return GroupReport(
         name=group.name,
         wanted=group.wanted,
         placed=group.placed,
         unplaced=group.unplaced,
-        fits=group.failure is None,
+        fits=group.failure is None and not is_in_doubt,
         line=group.line,
         headline=group_headline(record, group, units),
         # The decision's impact already counts a lone group's evictions.
@@ -153,6 +166,8 @@ def _group(
         no_eviction=no_eviction(record, group),
         coverage=coverage(record, group),
         failure_of=failure_subject(group),
+        caveats=caveats_text(record, group.name),
+        not_known=is_in_doubt,
     )
 
 

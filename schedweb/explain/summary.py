@@ -3,6 +3,7 @@
 from collections import Counter
 
 from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
+from schedweb.explain.caveats import caveats_text
 from schedweb.explain.funnel import Reason, coverage, reasons
 from schedweb.explain.misses import holder_name, holders_in_the_way, kept_out
 from schedweb.explain.reading import failure_subject, node_name
@@ -10,7 +11,11 @@ from schedweb.explain.words import count, group_name, job_name, listing, moment,
 
 
 def summary(record: Record) -> str:
-    """Every group's sentence, those that fell short first."""
+    """Every group's sentence, those that fell short first, and then what was not checked."""
+    return sentences(_outcome(record), caveats_text(record))
+
+
+def _outcome(record: Record) -> str:
     name = job_name(record.job)
     if record.stopped:
         return _stopped(record, name, sum(group.updates.stop for group in record.groups))

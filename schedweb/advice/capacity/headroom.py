@@ -4,6 +4,8 @@ from schedweb.advice.fork import Fork
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import Group, Job
 from schedweb.engine import queries
+from schedweb.engine.placement import caveats
+from schedweb.explain.caveats import clauses, not_known
 from schedweb.explain.funnel import Reason, reasons
 from schedweb.explain.words import OutputValue, count, group_name, listing, sentences
 
@@ -29,6 +31,7 @@ class Headroom(OutputValue, frozen=True):
     node_count: int
     nodes: list[NodeShare]  # those that take the most
     limits: list[Reason]  # why each node would turn the next one down
+    not_known: list[str] = []  # why fewer might fit
 
 
 def headroom(baseline: Fork, job: Job, group_named: str = "") -> Headroom:
@@ -40,12 +43,15 @@ def headroom(baseline: Fork, job: Job, group_named: str = "") -> Headroom:
     running, by_row, by_evicting, capped, demand, failure = extra
     limits = reasons(failure, failure.groups[0]) if failure else []
     more, nodes = by_row.total(), baseline.snapshot.nodes
+    unchecked = baseline.caveats + caveats.of_group(baseline.snapshot, job, group)
+    doubts = clauses(unchecked, "not-known") if more else []
     return Headroom(
         job=job.id,
         namespace=job.namespace,
         group=group.name,
         summary=sentences(
             f"{group_name(job.key, group.name)}: {_fit(more, len(by_row), capped)}",
+            not_known(doubts, "so many do"),
             f"After that: {', '.join(r.text for r in limits)}." if limits else "",
             f"Another {by_evicting:,} would fit by evicting." if by_evicting else "",
             _scaling_limit(group, running + more),
@@ -61,6 +67,7 @@ def headroom(baseline: Fork, job: Job, group_named: str = "") -> Headroom:
             for row, number in by_row.most_common(LISTED_NODES)
         ],
         limits=limits,
+        not_known=doubts,
     )
 
 

@@ -11,6 +11,7 @@ from schedweb.advice.selection import Selection, select_nodes
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.node import Node
 from schedweb.engine import Snapshot
+from schedweb.explain.caveats import not_known
 from schedweb.explain.words import OutputValue, count, listing, sentences, size, speed
 
 _STRIDE = 3  # by how much a batch grows or shrinks
@@ -49,6 +50,11 @@ class _Verdict(NamedTuple):
     nodes: Sequence[Node]
     short: list[Shortage]
     evicted: int
+    not_known: list[str]
+
+    @property
+    def passes(self) -> bool:
+        return not (self.short or self.not_known)
 
 
 def removable(baseline: Fork, among: Selection | None = None) -> Removable:
@@ -59,10 +65,11 @@ def removable(baseline: Fork, among: Selection | None = None) -> Removable:
     candidates = sorted(up, key=lambda node: _disruption(snapshot, node))
     verdicts, complete = gather(_verdicts(baseline, candidates))
 
-    passed = [verdict for verdict in verdicts if not verdict.short]
+    passed = [verdict for verdict in verdicts if verdict.passes]
     spare = [_spare(snapshot, node) for verdict in passed for node in verdict.nodes]
     cpu, memory = sum(node.cpu for node in spare), sum(node.memory for node in spare)
     moved, waiting = sum(node.allocations for node in spare), backlog(snapshot).total()
+    doubts = list(dict.fromkeys(text for v in verdicts if not v.short for text in v.not_known))
     could_go = (
         f"{len(spare):,} of {count(len(up), 'node')} could go together, with {speed(cpu)} and"
         f" {size(memory)}. {count(moved, 'allocation')} would move."
@@ -70,6 +77,7 @@ def removable(baseline: Fork, among: Selection | None = None) -> Removable:
     return Removable(
         summary=sentences(
             could_go if spare else "No node was found that could go.",
+            not_known(doubts, "others could"),
             "" if complete else "Time ran out before every node was tried.",
             f"What is waiting already ({waiting:,}) is not counted." if waiting else "",
         ),
@@ -80,7 +88,7 @@ def removable(baseline: Fork, among: Selection | None = None) -> Removable:
         moved=moved,
         evicted=passed[-1].evicted if passed else 0,
         nodes=sorted(spare, key=lambda each: each.node),
-        needed=sorted((_needed(v) for v in verdicts if v.short), key=lambda each: each.node),
+        needed=sorted((_needed(v) for v in verdicts if not v.passes), key=lambda each: each.node),
     )
 
 
@@ -92,11 +100,13 @@ def _verdicts(baseline: Fork, candidates: list[Node]) -> Iterator[_Verdict]:
         trying = candidates[:batch]
         fork = losing(baseline, spare + trying)
         short = shortages(baseline.snapshot, fork)
-        if not short or len(trying) == 1:
-            yield _Verdict(trying, short, sum(len(each.victims) for each in fork.decisions))
-            spare += [] if short else trying
+        evicted = sum(len(each.victims) for each in fork.decisions)
+        verdict = _Verdict(trying, short, evicted, fork.not_known)
+        if verdict.passes or len(trying) == 1:
+            yield verdict
+            spare += trying if verdict.passes else []
             candidates = candidates[len(trying) :]
-        batch = max(len(trying) // _STRIDE, 1) if short else len(trying) * _STRIDE
+        batch = len(trying) * _STRIDE if verdict.passes else max(len(trying) // _STRIDE, 1)
 
 
 def _movers(snapshot: Snapshot, node: Node) -> list[Allocation]:
@@ -123,5 +133,7 @@ def _spare(snapshot: Snapshot, node: Node) -> SpareNode:
 
 def _needed(verdict: _Verdict) -> NeededNode:
     (node,) = verdict.nodes
+    if not verdict.short:
+        return NeededNode(node.name, node.id, not_known(verdict.not_known, "it could go"))
     lacking = [f"{each.name} by {each.short:,}" for each in verdict.short]
     return NeededNode(node.name, node.id, f"Leaves short: {listing(lacking, limit=3)}.")

@@ -53,6 +53,7 @@ class Fix(OutputValue, frozen=True, omit_defaults=True):
     what_if: list[dict[str, Any]]
     evicts: list[Affected]
     hcl: str | None = None
+    not_known: list[str] = []  # why it might not work in the real cluster
 
     @property
     def edits_job(self) -> bool:

@@ -15,6 +15,7 @@ from schedweb.advice.fork import Fork
 from schedweb.domain.job import Job
 from schedweb.domain.reservation import Reservation
 from schedweb.engine import OutOfTime
+from schedweb.explain.caveats import not_known
 from schedweb.explain.words import sentences
 
 MOST_PAIRS = 4
@@ -55,7 +56,8 @@ def find_fixes(
         again = resubmission(baseline.snapshot, subject, runner.untouched, with_source=with_source)
         return Fixes([again], note="It would fit now, but its gang has timed out.")
     if runner.untouched.fits:
-        return FITS
+        doubts = not_known(runner.untouched.fork.not_known, "it fits")
+        return Fixes([], note=doubts) if doubts else FITS
     trials, complete = gather(_singly(runner))
     if complete and not trials:
         trials, complete = gather(_in_pairs(runner))
@@ -68,7 +70,9 @@ def find_fixes(
     for trial in ranked:
         trial.fork.deadline = None  # wording evaluates too, and must not time out
     fixes = [worded(baseline.snapshot, subject, trial, with_source=with_source) for trial in ranked]
-    return Fixes(fixes, complete=complete, note=sentences(note, "" if complete else _MAY_BE_MORE))
+    causes = list(dict.fromkeys(cause for fix in fixes for cause in fix.not_known))
+    note = sentences(note, not_known(causes, "they work"), "" if complete else _MAY_BE_MORE)
+    return Fixes(fixes, complete=complete, note=note)
 
 
 def _singly(runner: TrialRunner) -> Iterator[Trial]:

@@ -44,6 +44,7 @@ def worded(before: Snapshot, subject: Subject, trial: Trial, *, with_source: boo
         ],
         evicts=evicts,
         hcl=hcl,
+        not_known=trial.fork.not_known,
     )
 
 
@@ -64,6 +65,7 @@ def resubmission(before: Snapshot, subject: Subject, trial: Trial, *, with_sourc
         what_if=[],
         evicts=evicts,
         hcl=subject.source.text if subject.source and with_source else None,
+        not_known=trial.fork.not_known,
     )
 
 
@@ -80,6 +82,11 @@ def _described(
 
 
 def _outcome(trial: Trial) -> str:
+    places = _places(trial)
+    return f"not known whether it {places}" if trial.fork.not_known else places
+
+
+def _places(trial: Trial) -> str:
     asked = sum(group.count for group in trial.asked.groups)
     if trial.asked.is_system:
         return f"places {count(trial.places, 'allocation')}"

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from schedweb.advice.fork import Fork
 from schedweb.domain.allocation import Allocation
 from schedweb.engine import Change, Snapshot, apply_with_effects, decide_move, immobility
@@ -100,6 +98,6 @@ def apply_moves(fork: Fork, steps: Iterable[Step]) -> Fork:
     for step in steps:
         fork.apply(step.change(fork.snapshot, fork.now))
     if fork.snapshot.policy.mode != "simulated":
-        fork.apply(Change(policy=replace(fork.snapshot.policy, mode="simulated")))
+        fork.apply(Change(policy=fork.snapshot.policy.simulated()))
     fork.run()
     return fork

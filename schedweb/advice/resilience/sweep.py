@@ -14,6 +14,7 @@ from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.engine import Snapshot
+from schedweb.explain.caveats import not_known
 from schedweb.explain.words import OutputValue, group_name, job_name, listing, sentences
 
 MOST_LOSSES = 200
@@ -75,6 +76,7 @@ class Resilience(OutputValue, frozen=True):
     order_dependent_count: int = 0
     order_dependent: list[OrderedLoss] = []
     orders_cut_short: int = 0  # losses whose other orders ran out of time
+    not_known: list[str] = []  # what some loss's answer rests on, but could not be checked
 
     @property
     def noun(self) -> str:
@@ -106,6 +108,7 @@ def sweep(baseline: Fork, findings: Resilience, *, play_all: bool = False) -> It
     """Continue from those findings. Yield them first as they are, then after each loss."""
     found = _live_domains(baseline.snapshot, findings.attribute)
     remaining = sorted(domain for domain in found if domain > findings.last)
+    findings = _with_doubts(findings, baseline.branch())
     yield (findings := _summarised(replace(findings, total=findings.tried + len(remaining))))
     room = SpareRoomCheck(baseline)
     for domain in remaining:
@@ -126,8 +129,14 @@ def _live_domains(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
     }
 
 
+def _with_doubts(findings: Resilience, fork: Fork) -> Resilience:
+    doubts = list(dict.fromkeys(findings.not_known + fork.not_known))
+    return replace(findings, not_known=doubts[:MOST_LOSSES])
+
+
 def _played(baseline: Fork, findings: Resilience, domain: str, nodes: Sequence[Node]) -> Resilience:
-    f, fork = findings, losing(baseline, nodes)
+    fork = losing(baseline, nodes)
+    f = _with_doubts(findings, fork)
     if loss := _loss(baseline.snapshot, fork, domain, nodes):
         losses = sorted([*f.losses, loss], key=_worst_first)[:MOST_LOSSES]
         f = replace(f, harmful=f.harmful + 1, losses=losses)
@@ -179,7 +188,7 @@ def _concentrations(snapshot: Snapshot, target: str) -> Iterator[Concentration]:
 def _summarised(findings: Resilience) -> Resilience:
     f, noun, confined = findings, findings.noun, findings.concentrated_count
     tried = f"{f.tried:,} of {f.total:,} tried"
-    verdict = "None leaves work short."
+    verdict = "" if f.not_known else "None leaves work short."
     if f.losses:
         worst = f.losses[0]
         verdict = (
@@ -191,6 +200,7 @@ def _summarised(findings: Resilience) -> Resilience:
         summary=sentences(
             f"Losing each {noun} in turn: {tried}.",
             verdict if f.tried else "",
+            not_known(f.not_known, f"{'any other' if f.losses else 'any'} leaves work short"),
             _about_orders(f) if f.at_once else "",
             f"Jobs or groups wholly in one {noun}: {confined:,}." if confined else "",
         ),

@@ -17,6 +17,7 @@ from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.domain.units import Units
 from schedweb.engine import Snapshot
+from schedweb.explain.caveats import clauses, not_checked, not_known
 from schedweb.explain.report import Explanation, explain
 from schedweb.explain.words import OutputValue, count, listing, sentence, sentences
 
@@ -28,7 +29,7 @@ class WhatIfOutcome(OutputValue, frozen=True):
     """An evicted allocation is also among the moved, restarted or stranded, by how it ends up."""
 
     summary: str
-    safe: bool  # nothing is stranded, and no reservation loses room
+    safe: bool  # nothing is stranded, no reservation loses room, and nothing is in `not_known`
     changes: list[str]
     notes: list[str]
     moved: list[Affected]
@@ -44,6 +45,13 @@ class WhatIfOutcome(OutputValue, frozen=True):
     reservations: list[totals.ReservationShift]
     explanations: list[Explanation]  # in full, for the jobs with the most stranded
     other_order: OtherOrder | None = None  # of nodes that were lost in one instant
+    not_known: list[str] = []  # what the answer rests on, but could not be checked
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether it is not safe only for what could not be checked."""
+        loses_room = any(shift.loses_room for shift in self.reservations)
+        return bool(self.not_known) and not (self.stranded or self.explanations or loses_room)
 
 
 def what_if(
@@ -88,10 +96,11 @@ def what_if(
         orders = _other_orders(baseline, fork, steps, together)
         notes.insert(0, sentences(_one_instant(together.values()), orders_note(orders)))
         other_order = orders.other
-    summary = _summary({name: len(entries) for name, entries in lists.items()}, losing, unplaceable)
+    numbers = {name: len(entries) for name, entries in lists.items()}
+    summary = _summary(numbers, losing, unplaceable, fork.not_known)
     return WhatIfOutcome(
         summary=sentences(summary, _OTHER_ORDER if other_order else ""),
-        safe=not (stranded or losing or unplaceable),
+        safe=not (stranded or losing or unplaceable or fork.not_known),
         changes=list(map(str, steps)),
         notes=notes,
         **lists,
@@ -102,6 +111,7 @@ def what_if(
         reservations=reservations,
         explanations=explanations,
         other_order=other_order,
+        not_known=fork.not_known,
     )
 
 
@@ -158,10 +168,15 @@ def _suits_no_node(fork: Fork, key: JobKey) -> bool:
     return record is not None and not record.fits and key not in fork.snapshot.waiting
 
 
-def _summary(numbers: dict[str, int], losing: int, unplaceable: list[JobKey]) -> str:
+def _summary(
+    numbers: dict[str, int], losing: int, unplaceable: list[JobKey], doubts: list[str]
+) -> str:
     happened = [f"{number:,} {word}" for word, number in numbers.items() if number]
     parts = [f"Allocations: {', '.join(happened)}." if happened else "No allocation is affected."]
-    if happened and not numbers["stranded"]:
+    if doubts:
+        question = "more is stranded" if numbers["stranded"] else "anything is stranded"
+        parts.append(not_known(doubts, question))
+    elif happened and not numbers["stranded"]:
         parts.append("Nothing is stranded.")
     if losing:
         parts.append(f"{count(losing, 'reservation')} would lose room.")
@@ -171,6 +186,9 @@ def _summary(numbers: dict[str, int], losing: int, unplaceable: list[JobKey]) ->
 
 
 def _notes(before: Snapshot, fork: Fork, staying: list[Allocation]) -> Iterator[str]:
+    if unchecked := clauses(fork.caveats, "not-checked"):
+        yield not_checked(unchecked)
+    yield from map(sentence, clauses(fork.caveats, "warning"))
     overdue = [fork.history[id] for id in fork.overdue if id in fork.history]
     if late := sum(allocation.job_type == "service" for allocation in overdue):
         yield (

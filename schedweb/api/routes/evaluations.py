@@ -17,10 +17,12 @@ from schedweb.control.models.evaluations import EvaluationStatus
 from schedweb.control.selectors import evaluations
 from schedweb.control.selectors.incarnations import current_evaluations
 from schedweb.control.services import jobs
+from schedweb.explain.caveats import clauses
 from schedweb.explain.fates import predicted_fates
 from schedweb.explain.headline import Impact
 from schedweb.explain.preemption import Preemption, Resident
 from schedweb.explain.report import GangReport, GroupReport
+from schedweb.explain.words import sentence
 from schedweb.formats.evaluation import evaluation_document, unrecorded_document
 
 
@@ -106,6 +108,8 @@ class Decided(Struct, kw_only=True):
     nodes: int = 0
     gang: GangReport | None = None
     impact: Impact = Impact()
+    not_known: list[str] = []
+    not_checked: list[str] = []
 
 
 class Plan(Decided, kw_only=True):
@@ -180,4 +184,6 @@ class JobPlan(SubmissionView):
         with limits.planning(self.user):
             fates = predicted_fates(run.snapshot, run.decision, run.now)
             document = evaluation_document(run.decision.record, fates=fates)
+        cautions = clauses(run.decision.record.caveats, "warning")
+        warnings = [*warnings, *(Finding(sentence(clause)) for clause in cautions)]
         return Response(document | {"warnings": warnings})

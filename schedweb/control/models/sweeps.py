@@ -54,4 +54,4 @@ class Sweep(ClusterRow):
         """Whether no loss leaves work short. None while that is not known."""
         if self.findings.harmful:
             return False
-        return True if self.status == "complete" else None
+        return True if self.status == "complete" and not self.findings.not_known else None

@@ -10,13 +10,14 @@ from schedweb.engine.evaluation.decision import Decision, new_record
 from schedweb.engine.evaluation.reconcile.system import has_had_its_run
 from schedweb.engine.evaluation.reserving import decide_reservation
 from schedweb.engine.lifecycle.jobs import submit
+from schedweb.engine.placement import caveats
 from schedweb.engine.placement.context import PlacementContext, Request
 from schedweb.engine.placement.decision_context import DecisionContext
 from schedweb.engine.placement.fit import passing, worth_waiting_for
 from schedweb.engine.placement.placer import Placer
 from schedweb.engine.placement.proposed_usage import ProposedUsage
 from schedweb.engine.placement.rules import judge
-from schedweb.engine.record.entries import GroupRecord, Record
+from schedweb.engine.record.entries import Caveat, GroupRecord, Record
 from schedweb.engine.state.arrays import ALL, Mask
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -30,6 +31,12 @@ def decide(
     """
     seed = (job.key, job.version, len(snapshot.allocations_of(job.key)), snapshot.policy.seed)
     decision_context = DecisionContext(now, seed, evaluation_id, deadline)
+    decision = _attempt(snapshot, job, decision_context)
+    decision.record.caveats += _caveats(snapshot, job, decision)
+    return decision
+
+
+def _attempt(snapshot: Snapshot, job: Job, decision_context: DecisionContext) -> Decision:
     if gangs.is_gathering(job):
         return gangs.decide_gang(snapshot, job, decision_context)
     gave_up = job.gang is not None and job.gang_state == "failed"
@@ -39,6 +46,14 @@ def decide(
     decision.record.gave_up = gave_up
     decision.change.absorb(gangs.released(snapshot, job.key, "released"))
     return decision
+
+
+def _caveats(snapshot: Snapshot, job: Job, decision: Decision) -> list[Caveat]:
+    placing = {allocation.group for allocation in decision.placements}
+    found = caveats.of_cluster(snapshot) if placing else []
+    for group in (group for group in job.groups if group.name in placing):
+        found += [replace(c, group=group.name) for c in caveats.of_group(snapshot, job, group)]
+    return found
 
 
 def evaluate(
@@ -65,6 +80,7 @@ def plan(snapshot: Snapshot, job: Job, now: float, deadline: float | None = None
     *_, submitted = change.jobs.values()
     launched = replace(submitted, periodic=None, parameterized=None)
     decision = decide(snapshot.apply(change), launched, now, deadline=deadline)
+    decision.record.is_dry_run = True
     change.triggers.clear()
     if not submitted.is_template:
         change.absorb(decision.change)

@@ -150,6 +150,16 @@ class Updates(Entry):
     ignore: int = 0
 
 
+class Caveat(Entry):
+    """Something that a decision could not take into account, or that its reader must be told."""
+
+    text: str  # a clause
+    # "not-known": it may keep the work from being placed, so no answer is "fits" or "safe".
+    # "not-checked": the cluster does not model it, and takes the work regardless.
+    kind: Literal["not-known", "not-checked", "warning"] = "not-known"
+    group: str = ""  # empty if it is about the whole job, or the cluster
+
+
 class GroupRecord(Entry):
     """One group's counts, verdicts, ranking, placements and evictions."""
 
@@ -208,7 +218,15 @@ class Record(Entry):
     gang: GangRecord | None = None
     gave_up: bool = False  # a hard gang that has timed out, and is decided as if stopped
     later_victims: int | None = 0  # of a dry run's rollout after this step; None if not known
+    caveats: list[Caveat] = []
+    is_dry_run: bool = False
 
     @property
     def fits(self) -> bool:
         return all(group.failure is None for group in self.groups)
+
+    @property
+    def not_known(self) -> list[str]:
+        """Why a dry run that found room for everything may still be wrong."""
+        caveats = self.caveats if self.is_dry_run and self.fits else ()
+        return list(dict.fromkeys(each.text for each in caveats if each.kind == "not-known"))

@@ -18,7 +18,7 @@ def total_of(decision: Decision) -> Total:
     record = decision.record
     placed = sum(group.placed for group in record.groups)
     effect = impact(record)
-    if_it_fits = "warn" if effect.stops or effect.evicts else "good"
+    if_it_fits = "warn" if effect.stops or effect.evicts or record.not_known else "good"
     return Total(
         placed,
         wanted=sum(group.wanted for group in record.groups),

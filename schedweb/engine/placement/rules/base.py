@@ -6,12 +6,12 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from schedweb.domain.job import JobKey
+from schedweb.domain.job import Group, Job, JobKey
 from schedweb.domain.queue import Cure
 from schedweb.domain.units import Units
 from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.rules.phrases import Phrase
-from schedweb.engine.record.entries import Check
+from schedweb.engine.record.entries import Caveat, Check
 from schedweb.engine.state.arrays import ALL, Ints, Mask, Rows
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -60,6 +60,10 @@ class Rule(ABC):
     def keeps(self, context: PlacementContext) -> Mask | bool:
         """The nodes where a running allocation, which has its room, may be updated in place."""
         return True
+
+    def caveats(self, snapshot: Snapshot, job: Job, group: Group) -> Iterator[Caveat]:
+        """What it lets the group's new allocations pass without having checked it."""
+        return iter(())
 
     # Asked only of a rule that is not `local`. The defaults are safe, and overrides save work.
 

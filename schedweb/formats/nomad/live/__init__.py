@@ -7,6 +7,8 @@ what the steps share, and `events.py` tells when there is something new to read.
 from collections.abc import Callable, Set
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from schedweb.domain.job import JobKey
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
@@ -54,6 +56,7 @@ def read_cluster(
     reader = Reader(client, known or Snapshot(), cursor or Cursor(), progress, changed_jobs)
     for step in _STEPS:
         step(reader)
+    _note_gaps(reader)
     return Reading(
         reader.change,
         reader.cursor,
@@ -62,3 +65,11 @@ def read_cluster(
         frozenset(reader.finished),
         frozenset(reader.incomplete),
     )
+
+
+def _note_gaps(reader: Reader) -> None:
+    """An unreadable node or allocation makes room look free that may not be."""
+    gaps = [route for route in ("nodes", "allocations") if reader.unreadable.get(route)]
+    unseen = (*reader.unseen, *(f"some of Nomad's {route} cannot be read" for route in gaps))
+    if unseen != reader.snapshot.policy.unseen:
+        reader.apply(Change(policy=replace(reader.snapshot.policy, unseen=unseen)))

@@ -33,6 +33,7 @@ def read(reader: Reader) -> None:
         reader.cursor.access_warning = _warning(reader)
     if reader.cursor.access_warning:
         reader.warn(reader.cursor.access_warning)
+        reader.cannot_see("the work in some of Nomad's namespaces may not be read")
 
 
 def _warning(reader: Reader) -> str:

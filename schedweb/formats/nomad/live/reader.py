@@ -92,6 +92,7 @@ class Reader:
         self.finished: set[JobKey] = set()
         self.incomplete: set[JobKey] = set()
         self.unreadable: dict[str, dict[str, str]] = {}  # causes, by list and then by name
+        self.unseen: list[str] = []
         self._progress = progress or (lambda *_: None)
         self._warnings: list[str] = []
         self._server_errors = 0
@@ -103,6 +104,10 @@ class Reader:
 
     def warn(self, warning: str) -> None:
         self._warnings.append(warning)
+
+    def cannot_see(self, clause: str) -> None:
+        """Note a gap that bears on every placement, so that no answer is "fits" or "safe"."""
+        self.unseen.append(clause)
 
     def warnings(self) -> tuple[str, ...]:
         found = [_STALE] if self.is_stale else []
