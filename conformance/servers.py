@@ -12,7 +12,7 @@ import urllib.parse
 import urllib.request
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -27,7 +27,7 @@ from tests.servers import Site
 NODES_PER_REQUEST = 1000
 
 # httpx would add about a millisecond to each call, which the race would count.
-_opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+_NO_PROXY = urllib.request.ProxyHandler({})
 
 
 class Refused(Exception):
@@ -43,6 +43,7 @@ class Server(ABC):
     """One cluster on a running server."""
 
     scope = ""  # keeps its nodes' ids apart from those of other clusters on the server
+    _opener = urllib.request.build_opener(_NO_PROXY)
 
     def __init__(self, url: str, pid: int, token: str = "", **query: str) -> None:
         """`query` is added to every call to Nomad's API."""
@@ -57,7 +58,7 @@ class Server(ABC):
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(self.url + path, data, headers, method=method)
         try:
-            with _opener.open(request, timeout=600) as response:
+            with self._opener.open(request, timeout=600) as response:
                 return json.loads(response.read() or "null")
         except urllib.error.HTTPError as error:
             reason = error.read().decode(errors="replace")
@@ -83,8 +84,11 @@ class Server(ABC):
 
 class Nomad(Server):
     def __init__(self, agent: NomadServer, **query: str) -> None:
-        super().__init__(agent.address, agent.pid, **query)
+        super().__init__(agent.address, agent.pid, agent.token, **query)
         self.agent = agent
+        if agent.tls:
+            https = urllib.request.HTTPSHandler(context=agent.tls)
+            self._opener = urllib.request.build_opener(_NO_PROXY, https)
 
     def is_crash(self, refusal: Refused) -> bool:
         return False  # it answers many a bad request with a 500
@@ -96,9 +100,9 @@ class Nomad(Server):
     def set_node_status(self, node_id: str, status: str) -> None:
         self.agent.call_as_node(node_id, "Node.UpdateStatus", {"NodeID": node_id, "Status": status})
 
-    def report(self, allocation: Json, status: str) -> None:
+    def report(self, allocation: Json, status: str, events: Sequence[Json] = ()) -> None:
         now = _go_time(datetime.now(UTC))
-        task: Json = {"State": "running", "StartedAt": now}
+        task: Json = {"State": "running", "StartedAt": now, "Events": events}
         if status != "running":
             task |= {"State": "dead", "Failed": status == "failed", "FinishedAt": now}
         update = {
@@ -152,14 +156,14 @@ class Schedweb(Server):
 
 
 @contextmanager
-def nomad(version: str | None = None) -> Iterator[Nomad]:
+def nomad(version: str | None = None, *, acl: bool = False, tls: bool = False) -> Iterator[Nomad]:
     """A lone server with no client, so it runs no task and probes nothing."""
     try:
         nomad_program(version)
     except (pytest.skip.Exception, pytest.fail.Exception):
         where = f"{version} in ~/.cache/nomad-{version}" if version else "1.11.3 on the PATH"
         sys.exit(f"This needs Nomad {where}.")
-    with nomad_server(version=version) as agent:
+    with nomad_server(version=version, acl=acl, tls=tls) as agent:
         yield Nomad(agent)
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+import ssl
 import subprocess
 import tempfile
 import threading
@@ -20,6 +21,8 @@ from tests.support import eventually, free_port, need_program
 
 ENVIRONMENT = {"CHECKPOINT_DISABLE": "1"}  # or the program looks online for a newer version
 
+TLS_NAME = "server.global.nomad"
+
 
 def nomad_program(version=None):
     """The `nomad` on the PATH, or the release that is installed in ~/.cache/nomad-VERSION."""
@@ -35,6 +38,28 @@ def nomad_program(version=None):
 def _release(program):
     said = subprocess.check_output([program, "version"], env=os.environ | ENVIRONMENT, text=True)
     return tuple(map(int, re.search(r"v(\d+)\.(\d+)", said).groups()))
+
+
+def certificate(folder):
+    """The paths of a certificate for TLS_NAME and its key. It is CA, server and client in one."""
+    cert, key = (str(Path(folder, name)) for name in ("cert.pem", "key.pem"))
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=nomad"
+    names = ["-addext", f"subjectAltName=DNS:{TLS_NAME}"]
+    command = [need_program("openssl"), *request.split(), *names, "-out", cert, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    return cert, key
+
+
+def _tls_configuration(cert, key):
+    files = {"ca_file": cert, "cert_file": cert, "key_file": key}
+    return {"http": True, "verify_https_client": True, **files}
+
+
+def _client_context(cert, key):
+    context = ssl.create_default_context(cafile=cert)
+    context.check_hostname = False  # it is reached by its address
+    context.load_cert_chain(cert, key)
+    return context
 
 
 def _configuration(home, ports, acl, release, has_leader):
@@ -64,12 +89,14 @@ def _configuration(home, ports, acl, release, has_leader):
 
 
 class NomadServer:
-    def __init__(self, command, ports, log):
-        self.address = f"http://127.0.0.1:{ports['http']}"
+    def __init__(self, command, ports, log, certificate=None):
+        self.address = f"{'https' if certificate else 'http'}://127.0.0.1:{ports['http']}"
+        self.release, self.certificate = _release(command[0]), certificate
+        self.tls = _client_context(*certificate) if certificate else None
         self.token = ""  # with ACLs, the management token
         self._command, self._rpc_port, self._log = command, ports["rpc"], log
         self._connections = {}  # for RPC, one for each thread
-        self.http = httpx.Client(base_url=self.address, trust_env=False)
+        self.http = httpx.Client(base_url=self.address, verify=self.tls or True, trust_env=False)
 
     def call(self, method, route, body=None):
         headers = {"X-Nomad-Token": self.token}
@@ -168,15 +195,18 @@ def _secret(node_id):
 
 
 @contextmanager
-def nomad_server(*, acl=False, version=None, has_leader=True):
+def nomad_server(*, acl=False, tls=False, version=None, has_leader=True):
     """Without `has_leader`, the server waits for two others that never come."""
     program = nomad_program(version)
     ports = {name: free_port() for name in ("http", "rpc", "serf")}
     with tempfile.TemporaryDirectory() as home:
         file = Path(home, "server.json")
         configuration = _configuration(home, ports, acl, _release(program), has_leader)
+        files = certificate(home) if tls else None
+        configuration |= {"tls": _tls_configuration(*files)} if files else {}
         file.write_bytes(msgspec.json.encode(configuration))
-        server = NomadServer([program, "agent", f"-config={file}"], ports, Path(home, "errors.log"))
+        command = [program, "agent", f"-config={file}"]
+        server = NomadServer(command, ports, Path(home, "errors.log"), files)
         server.start()
         try:
             eventually(server.is_ready if has_leader else server.is_listening)

@@ -2,6 +2,8 @@
 
 import json
 import re
+from contextlib import closing
+from itertools import islice, takewhile
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
@@ -156,4 +158,12 @@ class Caller:
             transaction.set_rollback(True)
         status, to = response.status_code, response.get("Location", "")
         refused = status in (401, 403) or to.startswith(("/sign-in/?", "/admin/login/?"))
-        return Answer(status, response.getvalue().decode(), refused, changed, audited)
+        return Answer(status, _text(entry, response), refused, changed, audited)
+
+
+def _text(entry, response):
+    if not (response.streaming and entry.url.startswith("/v1/event/stream")):
+        return response.getvalue().decode()
+    with closing(response):  # it never ends, so read from its first heartbeat to its second
+        lines = islice(response.streaming_content, 1, None)
+        return b"".join(takewhile(b"{}\n".__ne__, lines)).decode()

@@ -1,6 +1,5 @@
 import shutil
 import ssl
-import subprocess
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -9,7 +8,7 @@ import pytest
 
 from schedweb.formats.nomad.client import NomadClient
 from schedweb.formats.nomad.connection import Connection, NomadError
-from tests.support import need_program
+from tests.nomad_server import TLS_NAME, certificate
 
 
 class EmptyList(BaseHTTPRequestHandler):
@@ -23,11 +22,7 @@ class EmptyList(BaseHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def connection(tmp_path_factory):
     """To a loopback server that wants a client certificate. One certificate plays every part."""
-    cert, key = (str(tmp_path_factory.mktemp("tls") / name) for name in ("cert.pem", "key.pem"))
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=nomad"
-    names = ["-addext", "subjectAltName=DNS:server.global.nomad"]
-    command = [need_program("openssl"), *request.split(), *names, "-out", cert, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
+    cert, key = certificate(tmp_path_factory.mktemp("tls"))
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=cert)
     context.load_cert_chain(cert, key)
     context.verify_mode = ssl.CERT_REQUIRED
@@ -39,7 +34,7 @@ def connection(tmp_path_factory):
             ca_cert=cert,
             client_cert=cert,
             client_key=key,
-            tls_server_name="server.global.nomad",
+            tls_server_name=TLS_NAME,
         )
         server.shutdown()
 

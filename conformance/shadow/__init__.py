@@ -1,0 +1,1 @@
+"""A mirror of a lived-in Nomad must give the answers that Nomad gives."""
