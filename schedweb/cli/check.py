@@ -1,10 +1,10 @@
-"""`schedweb check`: audit a database, even one that is in use."""
+"""`schedweb check` and `schedweb ready`: audit a database, and ask whether it can schedule."""
 
 from typing import Annotated
 
 import typer
 
-from schedweb.cli.startup import refusals_explained, start_django
+from schedweb.cli.startup import django_loaded, refusals_explained, start_django
 
 
 def check(
@@ -29,3 +29,15 @@ def check(
         for line in faults or ["ok"]:
             typer.echo(f"{subject}: {line}")
     raise typer.Exit(int(any(reports.values())))
+
+
+def ready() -> None:
+    """Check that the database and the broker answer and a worker is alive. Exits 1 if not."""
+    # For a container that has no web server to ask.
+    with django_loaded():
+        from schedweb.control.selectors.health import readiness
+
+        checks = readiness()
+    for part, works in checks.items():
+        typer.echo(f"{part}: {'ok' if works else 'unavailable'}")
+    raise typer.Exit(int(not all(checks.values())))

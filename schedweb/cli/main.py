@@ -11,18 +11,16 @@ import typer
 
 from schedweb.cli.backup import backup, restore
 from schedweb.cli.capacity import capacity
-from schedweb.cli.check import check
+from schedweb.cli.check import check, ready
 from schedweb.cli.export import export
 from schedweb.cli.importing import import_
 from schedweb.cli.moves import make_room, rebalance
 from schedweb.cli.parse import parse
 from schedweb.cli.plan import plan
-from schedweb.cli.ready import ready
 from schedweb.cli.resilience import resilience
-from schedweb.cli.serve import serve
+from schedweb.cli.serve import serve, worker
 from schedweb.cli.token import link, token
 from schedweb.cli.what_if import what_if
-from schedweb.cli.worker import worker
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -1,12 +1,16 @@
-"""Middleware that turns a request for a page away before its body is read."""
+"""Middleware that answers a health probe, or turns a request away, before any body is read."""
 
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
 from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
 
 from schedweb.control import access, limits
 from schedweb.control.access import Ability
+from schedweb.control.selectors.health import readiness
 
 Respond = Callable[[HttpRequest], HttpResponse]
 
@@ -43,3 +47,29 @@ def _body_limit(request: HttpRequest) -> int:
     if access.can(request.user, Ability.OPERATE):
         return limits.INVENTORY_BODY
     return limits.JOB_BODY if access.can(request.user, Ability.READ) else limits.SMALL_BODY
+
+
+@login_not_required
+@require_safe
+@never_cache
+def healthz(request: HttpRequest) -> JsonResponse:
+    """Say that the server is up; with `?ready`, also whether it can schedule."""
+    if "ready" not in request.GET:
+        return JsonResponse({"status": "ok"})
+    checks = readiness()
+    ready = all(checks.values())
+    answer = {"status": "ok" if ready else "unavailable", **checks}
+    return JsonResponse(answer, status=200 if ready else 503)
+
+
+def answer_probes(get_response: Respond) -> Respond:
+    """Middleware. A probe comes straight to the process, by any address and without TLS."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        if request.path_info != "/healthz":
+            return get_response(request)
+        response = healthz(request)
+        response["Content-Length"] = len(response.content)
+        return response
+
+    return respond

@@ -52,7 +52,7 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
-    "schedweb.site.health.answer_probes",
+    "schedweb.site.guard.answer_probes",
     "django.middleware.security.SecurityMiddleware",
     "schedweb.api.nomad.shortcut.skip_browser_middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",

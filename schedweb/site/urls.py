@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.urls import include, path
 
-from schedweb.site.health import healthz
+from schedweb.site.guard import healthz
 from schedweb.site.metrics import metrics
 
 admin.autodiscover()  # here, so that workers and commands start without it

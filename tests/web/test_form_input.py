@@ -11,7 +11,7 @@ from schedweb.advice.what_if.play import MAX_CHANGES
 from schedweb.api.fields import Duration
 from schedweb.cli.what_if_changes import read_change
 from schedweb.control import models
-from schedweb.control.admin.fields import JsonObject
+from schedweb.control.forms.fields import JsonObject
 from schedweb.control.forms.nodes import DrainForm
 from schedweb.control.selectors.what_ifs import what_if_steps
 from schedweb.control.services import deployments, mirrors, what_ifs

@@ -17,7 +17,7 @@ from schedweb.control.services.jobs import job_scale, job_stop, job_submit
 from schedweb.control.services.launches import job_launch
 from schedweb.control.services.nodes import nodes_register
 from schedweb.jobspec import job_document, job_source, read_document, read_job
-from schedweb.web.editor.starters import STARTERS
+from schedweb.web.editor.draft import STARTERS
 from schedweb.web.editor.uploads import MAX_COMPANION_BYTES
 from tests.builders import key, node
 from tests.web.editing import EDIT, JOB, NEW, WITH_FILE, WITH_VARIABLES, add_nodes, stored, submit

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from schedweb.control import limits
 from schedweb.control.actions.jobs import ACTIONS, Revert
 from schedweb.control.admin.changes import Done, InCluster, ServiceAdmin
-from schedweb.control.admin.fields import JsonObject
 from schedweb.control.admin.rows import Links, of_same_job
 from schedweb.control.forms import originals
 from schedweb.control.forms.conflicts import Original
+from schedweb.control.forms.fields import JsonObject
 from schedweb.control.models import Allocation, Evaluation, Job, JobVersion, User
 from schedweb.control.selectors.drift import Scaled, scaled_since_written
 from schedweb.control.selectors.jobs import job_get, job_version_get

@@ -14,9 +14,8 @@ from schedweb.control.actions.allocations import Release
 from schedweb.control.actions.nodes import ACTIONS
 from schedweb.control.admin.changes import Done, InCluster, ServiceAdmin
 from schedweb.control.admin.columns import list_url
-from schedweb.control.admin.fields import JsonObject
 from schedweb.control.admin.rows import Links
-from schedweb.control.forms.fields import amount_field
+from schedweb.control.forms.fields import JsonObject, amount_field
 from schedweb.control.forms.nodes import ShapeForm, capacity_field
 from schedweb.control.forms.reservations import ReservationForm
 from schedweb.control.models import Allocation, Event, Node, Reservation, User

@@ -1,13 +1,16 @@
 """Fields for amounts, durations and lists, written as people write them."""
 
+import json
 import re
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+import msgspec
 from django import forms
 
 from schedweb.control.encryption import decrypt, encrypt, encryption_key
 from schedweb.formats.inventory.quantities import Scale, amount
+from schedweb.formats.repeats import without_repeats
 
 T = TypeVar("T")
 
@@ -104,3 +107,24 @@ def key_and_value(text: str) -> tuple[str, str]:
 def unquoted(text: str) -> str:
     text = text.strip()
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
+
+
+class JsonObject(ParsedField[Any]):
+    """Names and values, in a form that keeps any text exactly. Blank is empty."""
+
+    def __init__(self, values: type = str, **options: Any) -> None:
+        def parse(text: str) -> Any:
+            found = msgspec.json.decode(text, type=dict[str, values])  # type: ignore[valid-type]
+            json.loads(text, object_pairs_hook=without_repeats)
+            return found
+
+        widget = forms.Textarea({"rows": 4, "spellcheck": "false"})
+        super().__init__(parse, required=False, widget=widget, **options)
+
+    def prepare_value(self, value: object) -> object:
+        if isinstance(value, dict):
+            return msgspec.json.format(msgspec.json.encode(value)).decode()
+        return value
+
+    def clean(self, value: object) -> Any:
+        return super().clean(value) or {}

@@ -1,5 +1,7 @@
 """Writing a folder that reads back as the same cluster."""
 
+import csv
+import io
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -21,7 +23,6 @@ from schedweb.formats.folder.contents import (
     Reader,
     digest_of,
 )
-from schedweb.formats.folder.totals import totals
 from schedweb.formats.nomad.allocation_documents import allocation_stub
 from schedweb.formats.nomad.allocations import read_allocations
 from schedweb.formats.nomad.deployments import deployment_document, read_deployments
@@ -107,3 +108,24 @@ def _stub_writer(change: Change) -> Callable[[Allocation], Document]:
 def _lost(value: Value, again: Value) -> Document:
     fields = msgspec.structs.asdict(value)
     return {name: field for name, field in fields.items() if field != getattr(again, name)}
+
+
+def totals(change: Change) -> str:
+    """For each node, the allocations that take room there and what they take, as CSV."""
+    present = defaultdict(list)
+    for allocation in change.allocations.values():
+        if not allocation.ended:
+            present[allocation.node_id].append(allocation.resources)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(("node_id", "name", "allocations", "cpu_mhz", "memory_mb"))
+    for node in sorted(change.nodes.values(), key=lambda node: node.name):
+        held = present[node.id]
+        cpu, memory = sum(one.cpu for one in held), sum(one.memory for one in held)
+        writer.writerow((_inert(node.id), _inert(node.name), len(held), cpu, memory))
+    return text.getvalue()
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell

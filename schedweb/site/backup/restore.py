@@ -21,7 +21,7 @@ from schedweb.control.store.locks import exclusive_transaction
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import count, moment
 from schedweb.site.backup import file
-from schedweb.site.backup.tables import ENCRYPTED_PREFIX, kept_columns, kept_tables
+from schedweb.site.backup.save import ENCRYPTED_PREFIX, kept_columns, kept_tables
 from schedweb.site.schema import ensure_schema
 
 _LEASE_COLUMNS = ("lease_holder", "lease_until")  # their holders are gone

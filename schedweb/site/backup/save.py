@@ -1,10 +1,11 @@
-"""Writing a backup, which holds no lock that a server would wait for."""
+"""What a backup holds, and writing one, which takes no lock that a server would wait for."""
 
 from importlib.metadata import version
 from typing import IO
 
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.state import ProjectState
 from django.db.models import Model
 
 from schedweb.control import clock
@@ -13,8 +14,16 @@ from schedweb.control.store.bulk import ROWS_AT_ONCE
 from schedweb.control.store.database import allow_idle_transaction, consistent_read
 from schedweb.domain.errors import Refused
 from schedweb.site.backup import file
-from schedweb.site.backup.tables import ENCRYPTED_PREFIX, kept_columns, kept_tables
 from schedweb.site.schema import applied_migrations
+
+ENCRYPTED_PREFIX = "sealed_"  # of the name of a column that `control.encryption` fills
+
+_NOT_KEPT = (
+    "django_session",  # restoring it would undo a sign-out
+    "control_signinlink",  # or make a used link work again
+    "control_processheartbeat",  # or report a worker that is gone
+    "control_pulse",  # the same table in a database of 0.1.0
+)
 
 
 def backup_save(stream: IO[bytes]) -> int:
@@ -46,3 +55,15 @@ def _unreadable_secrets(model: type[Model]) -> int:
         if column.startswith(ENCRYPTED_PREFIX)
         for encrypted in model._base_manager.values_list(column, flat=True)
     )
+
+
+def kept_tables(schema: ProjectState) -> dict[str, type[Model]]:
+    return {
+        model._meta.db_table: model
+        for model in schema.apps.get_models(include_auto_created=True)
+        if model._meta.db_table not in _NOT_KEPT
+    }
+
+
+def kept_columns(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.local_concrete_fields]

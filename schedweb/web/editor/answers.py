@@ -10,9 +10,8 @@ from django.template.loader import render_to_string
 from schedweb.advice.fixes.fix import Fixes
 from schedweb.control.models import Cluster
 from schedweb.web.editor import marks
-from schedweb.web.editor.draft import Draft
+from schedweb.web.editor.draft import STARTERS, Draft, starter_text
 from schedweb.web.editor.review import Review
-from schedweb.web.editor.starters import STARTERS, starter_text
 from schedweb.web.editor.uploads import Uploaded
 from schedweb.web.pages import Request, show
 

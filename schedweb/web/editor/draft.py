@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import msgspec
+from django.conf import settings
 from django.http import QueryDict
 
 from schedweb.control.selectors.drift import job_revision
@@ -21,6 +22,16 @@ _MOST_SEEN = 20
 
 # A draft that 0.1.0 left in a browser has version numbers, which match no token.
 _Seen = list[tuple[JobKey, str | int]]
+
+STARTERS = {
+    "service": "A web service",
+    "spread": "A service across datacenters",
+    "batch": "A batch job",
+    "periodic": "A job on a schedule",
+    "system": "An agent on every node",
+    "gang": "A gang: all or none",
+    "variables": "A job with variables",
+}
 
 
 @dataclass
@@ -113,3 +124,11 @@ def unix_lines(text: str) -> str:
 def _unpacked(kept: str) -> tuple[str, bytes]:
     content, _, name = kept.partition(":")
     return name, base64.b64decode(content, validate=True)
+
+
+def starter_text(name: str) -> str:
+    """Empty for a name that is not known."""
+    if name not in STARTERS:
+        return ""
+    path = settings.ASSETS_DIR / "templates" / "editor" / "starters" / f"{name}.nomad.hcl"
+    return path.read_text(encoding="utf-8")

@@ -23,9 +23,8 @@ from schedweb.explain.words import job_name
 from schedweb.web.actions import outcome_url
 from schedweb.web.editor.answers import Attempt, show_draft, show_fixes, show_review, wants_json
 from schedweb.web.editor.disruption import Disruption, NotShown
-from schedweb.web.editor.draft import Draft
+from schedweb.web.editor.draft import Draft, starter_text
 from schedweb.web.editor.review import Review, disruption_of, read_draft, review_draft
-from schedweb.web.editor.starters import starter_text
 from schedweb.web.editor.uploads import take_uploads
 from schedweb.web.pages import Request, cluster_page
 
