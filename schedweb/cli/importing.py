@@ -143,7 +143,7 @@ def _import_inventory(name: str, path: Path, encoding: str, dry_run: bool) -> No
         typer.echo(
             _plain(f"{'This stops' if dry_run else 'Stopped'} {stopping_text(found.stopping)}.")
         )
-    if known and dry_run and (rehearsal := rehearsal_of(known, None, found.nodes)):
+    if known and dry_run and (rehearsal := rehearsal_of(known, None, found.nodes, found.volumes)):
         typer.echo(_plain("\n  ".join(rehearsal.lines)))
     _note(found.notes)
     typer.echo(f'{"Cluster" if known else "New cluster"} "{name}": {found.summary}.')
@@ -155,6 +155,8 @@ def _print_preview(found: "Preview") -> None:
     for node in found.added:
         size = f"{node.cpu:,} MHz, {node.memory:,} MB"
         typer.echo(f"+ {node.name}: {size}, in {node.datacenter}, pool {node.pool}")
+    for change in found.volume_changes:
+        typer.echo(_plain(f"{'+' if change.is_new else '~'} volume {change.title}: {change.text}"))
 
 
 def _report(cluster: "Cluster") -> None:

@@ -20,6 +20,7 @@ from schedweb.domain.node import Node
 from schedweb.domain.policy import Strategy
 from schedweb.domain.queue import Trigger
 from schedweb.domain.value import Value
+from schedweb.domain.volume import Volume
 from schedweb.engine import Change, jobs, nodes, reservations
 from schedweb.explain import words
 from schedweb.jobspec import read_job
@@ -204,9 +205,12 @@ class UpdateNodes(Value, frozen=True, kw_only=True):
     """An import or edit of nodes. It is only previewed, so it is not a `Step`."""
 
     updated: tuple[Node, ...]
+    volumes: tuple[Volume, ...] = ()  # that the same file adds or changes
 
     def change(self, fork: Fork) -> Change:
-        return nodes.register(fork.snapshot, self.updated, fork.now)
+        change = nodes.register(fork.snapshot, self.updated, fork.now)
+        change.absorb(Change.of(*self.volumes))
+        return change
 
     def __str__(self) -> str:
         return f"Update {words.count(len(self.updated), 'node')}"

@@ -30,6 +30,14 @@ class ImportedNode(Struct):
     differences: list[Difference]
 
 
+class ImportedVolume(Struct):
+    id: str
+    namespace: str
+    source: str
+    added: bool
+    differences: list[Difference]
+
+
 class StoppedAllocation(Struct):
     id: str
     name: str
@@ -45,6 +53,7 @@ class Import(Struct):
     unchanged: int
     notes: list[str]
     stopped: list[StoppedAllocation]
+    volumes: list[ImportedVolume]
     rehearsal: WhatIfOutcome | None = None
 
     @classmethod
@@ -55,8 +64,12 @@ class Import(Struct):
             for node, differences in preview.changed
         ]
         stopped = [StoppedAllocation(a.id, a.name, a.node_id) for a in preview.stopping]
+        volumes = [
+            ImportedVolume(v.id, v.namespace, v.source, is_new, [Difference(*d) for d in found])
+            for v, _, is_new, found in preview.volume_changes
+        ]
         notes = list(preview.notes)
-        return cls(preview.summary, added, changed, preview.unchanged, notes, stopped)
+        return cls(preview.summary, added, changed, preview.unchanged, notes, stopped, volumes)
 
 
 _ENCODING = "That of a text file, such as Windows-1251. By default it is detected."
@@ -100,9 +113,9 @@ class InventoryView(ClusterView):
 class NodeImport(InventoryView):
     @documented("nodes_import", Import, body=_INVENTORY, query=InventoryOptions)
     def post(self, request: Request) -> Response:
-        """Add or update nodes.
+        """Add or update nodes and volumes.
 
-        A known node changes only in what the file states, and what no longer fits on it is
+        A known one changes only in what the file states, and what no longer fits on a node is
         replaced. If any part is refused, nothing is imported.
         """
         done = nodes.nodes_import(**self.caller, inventory=self.inventory())
@@ -121,7 +134,7 @@ class NodeImportPreview(InventoryView):
             inventory = self.inventory()
             found = nodes.nodes_preview(**self.caller, inventory=inventory)
         answer = Import.of(found)
-        if rehearsal := rehearsal_of(self.cluster, self.user, found.nodes):
+        if rehearsal := rehearsal_of(self.cluster, self.user, found.nodes, found.volumes):
             answer.rehearsal = rehearsal.outcome
             answer.notes += rehearsal.lines if rehearsal.problem else []
         return Response(answer)

@@ -16,6 +16,7 @@ from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
 from schedweb.domain.node import Node
+from schedweb.domain.volume import Volume
 from schedweb.engine import Snapshot, nodes
 from schedweb.explain.words import count, listing
 from schedweb.formats.inventory import Inventory, Preview, preview
@@ -23,7 +24,7 @@ from schedweb.formats.inventory import Inventory, Preview, preview
 _NAMED_IN_TOKEN = 200  # a conflict over more nodes than this does not name them
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ImportPlan(Preview):
     stopping: tuple[Allocation, ...]
 
@@ -38,6 +39,8 @@ class ImportPlan(Preview):
             effects[node.name].append((node.id, differences))
         for allocation in self.stopping:
             effects[names[allocation.node_id]].append(allocation.id)
+        for change in self.volume_changes:
+            effects.setdefault(f"volume {change.title}", []).append(change.differences)
         by_name = effects if len(effects) <= _NAMED_IN_TOKEN else {"": [effects]}
         values = {name: fingerprint(effect) for name, effect in by_name.items()}
         return Revision("What this import would do", "", dict(values))
@@ -67,9 +70,9 @@ class Rehearsal(NamedTuple):
 
 
 def import_plan(snapshot: Snapshot, inventory: Inventory) -> ImportPlan:
-    found = preview(inventory, snapshot.nodes)
+    found = preview(inventory, snapshot.nodes, snapshot.volumes.values())
     stopping = stopped_by(snapshot, [change.node for change in found.changed])
-    return ImportPlan(found.added, found.changed, found.unchanged, found.notes, stopping)
+    return ImportPlan(**vars(found), stopping=stopping)
 
 
 def stopped_by(snapshot: Snapshot, machines: Sequence[Node]) -> tuple[Allocation, ...]:
@@ -84,7 +87,9 @@ def stopping_text(stopping: Sequence[Allocation]) -> str:
     return f"{count(len(stopping), 'allocation')} ({names})"
 
 
-def rehearsal_of(cluster: Cluster, user: Actor, machines: Sequence[Node]) -> Rehearsal | None:
+def rehearsal_of(
+    cluster: Cluster, user: Actor, machines: Sequence[Node], volumes: Sequence[Volume] = ()
+) -> Rehearsal | None:
     """None if no allocation or reservation would lose its place."""
     snapshot = snapshot_of(cluster)
     stops = stopped_by(snapshot, machines)
@@ -92,7 +97,7 @@ def rehearsal_of(cluster: Cluster, user: Actor, machines: Sequence[Node]) -> Reh
         return None
     try:
         with asking(cluster, user) as rest:
-            outcome = what_if(rest, [UpdateNodes(updated=tuple(machines))])
+            outcome = what_if(rest, [UpdateNodes(updated=tuple(machines), volumes=tuple(volumes))])
     except Refused as refusal:
         return Rehearsal(None, str(refusal))
     return Rehearsal(outcome) if stops or outcome.reservations else None

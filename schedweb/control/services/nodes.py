@@ -27,7 +27,7 @@ def nodes_preview(*, cluster: Cluster, user: Actor, inventory: Inventory) -> Imp
 def nodes_import(
     *, cluster: Cluster, user: Actor, inventory: Inventory, seen: str = "", may_stop: bool = True
 ) -> ImportPlan:
-    """Add or update the inventory's nodes, and say what that did.
+    """Add or update the inventory's nodes and volumes, and say what that did.
 
     `seen` is the token of a preview, which must still be true. A caller that shows no preview
     passes `may_stop=False`.
@@ -127,6 +127,10 @@ def node_remove(*, cluster: Cluster, user: Actor, node_id: str) -> Outcome:
 def _import(write: Write, plan: ImportPlan) -> None:
     if plan.nodes:
         write.apply(nodes.register(write.snapshot, plan.nodes, write.now))
+    if plan.volumes:
+        write.apply(Change.of(*plan.volumes))
+        titles = [change.title for change in plan.volume_changes]
+        write.audit("volumes.import", listing(titles, limit=3), listing(titles, limit=MOST_AUDITED))
     parts = {"Added": plan.added, "Changed": [change.node for change in plan.changed]}
     named = [f"{verb}: {_names(those, MOST_AUDITED)}." for verb, those in parts.items() if those]
     write.audit("nodes.import", _names(plan.nodes, 3), " ".join([f"{plan.summary}.", *named]))

@@ -1,12 +1,12 @@
 """Files that list machines: HCL shapes, CSV, a workbook or Nomad's node JSON."""
 
 from schedweb.formats.inventory.changes import (
-    Difference,
     NodeChange,
     Preview,
     differences,
     preview,
 )
+from schedweb.formats.inventory.comparing import Difference
 from schedweb.formats.inventory.machine import Inventory, node_id
 from schedweb.formats.inventory.reader import MAX_BYTES, read_inventory
 from schedweb.formats.node_checks import MAX_NODES

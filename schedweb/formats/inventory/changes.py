@@ -9,24 +9,21 @@ import msgspec
 from msgspec.structs import replace
 
 from schedweb.domain.node import Node
+from schedweb.domain.volume import Volume
+from schedweb.explain.volume_facts import plugin_text
 from schedweb.explain.words import listing
+from schedweb.formats.inventory.comparing import Difference, compared
 from schedweb.formats.inventory.machine import Inventory, node_id
 from schedweb.formats.inventory.stated import updated
+from schedweb.formats.inventory.volume_changes import (
+    VolumeChange,
+    unreachable_notes,
+    volume_changes,
+)
 from schedweb.formats.node_checks import check_reserve
 from schedweb.formats.nomad.wire import port_text
 from schedweb.formats.problems import Problem, Unreadable
 from schedweb.hcl import quote
-
-
-class Difference(NamedTuple):
-    """A fact about a node, as text. It is empty where the node does not have it."""
-
-    field: str
-    before: str
-    after: str
-
-    def __str__(self) -> str:
-        return f"{self.field} {self.before or '(none)'} -> {self.after or '(none)'}"
 
 
 class NodeChange(NamedTuple):
@@ -38,14 +35,21 @@ class NodeChange(NamedTuple):
         return any(not difference.after for difference in self.differences)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Preview:
-    """The nodes that an import would add, change or leave as they are."""
+    """The nodes and volumes that an import would add, change or leave as they are."""
 
     added: tuple[Node, ...]
     changed: tuple[NodeChange, ...]  # those that lose something come first
     unchanged: int
     notes: tuple[str, ...]
+    volume_changes: tuple[VolumeChange, ...]
+    unchanged_volumes: int
+
+    @property
+    def volumes(self) -> list[Volume]:
+        """What to register."""
+        return [change.volume for change in self.volume_changes]
 
     @property
     def nodes(self) -> list[Node]:
@@ -70,14 +74,24 @@ class Preview:
 
     @property
     def summary(self) -> str:
-        added, changed = len(self.added), len(self.changed)
-        return f"{added:,} added, {changed:,} changed, {self.unchanged:,} unchanged"
+        nodes = _tally(len(self.added), len(self.changed), self.unchanged)
+        if not self.volume_changes and not self.unchanged_volumes:
+            return nodes
+        new = sum(change.is_new for change in self.volume_changes)
+        volumes = _tally(new, len(self.volume_changes) - new, self.unchanged_volumes)
+        return f"{nodes}; volumes: {volumes}"
 
 
-def preview(inventory: Inventory, current: Iterable[Node]) -> Preview:
-    """A known node changes only in what the file states. Raises Unreadable.
+def _tally(added: int, changed: int, unchanged: int) -> str:
+    return f"{added:,} added, {changed:,} changed, {unchanged:,} unchanged"
 
-    An import never removes a node, ends a drain, changes eligibility or revives a down node.
+
+def preview(
+    inventory: Inventory, current: Iterable[Node], volumes: Iterable[Volume] = ()
+) -> Preview:
+    """A known node or volume changes only in what the file states. Raises Unreadable.
+
+    An import removes neither, and never ends a drain, changes eligibility or revives a down node.
     """
     by_id = {node.id: node for node in current}
     matches = _matches(inventory, by_id)
@@ -99,16 +113,16 @@ def preview(inventory: Inventory, current: Iterable[Node]) -> Preview:
     changed.sort(key=lambda change: not change.removes)
     added = tuple(_with_free_id(node, by_id) for node in new)
     notes = (*inventory.notes_on_adding(new), *_notes(staying_down, added, by_id.values()))
-    return Preview(added, tuple(changed), len(matches) - len(changed), notes)
+    after = (by_id | {node.id: node for node in (*added, *(one.node for one in changed))}).values()
+    stored = volume_changes(inventory.volumes, after, volumes)
+    notes += tuple(unreachable_notes((change.volume for change in stored), after))
+    unchanged, same_volumes = len(matches) - len(changed), len(inventory.volumes) - len(stored)
+    return Preview(added, tuple(changed), unchanged, notes, stored, same_volumes)
 
 
 def differences(known: Node, node: Node) -> tuple[Difference, ...]:
     """Removals come first."""
-    before, after = _facts(known), _facts(node)
-    pairs = (Difference(name, before.get(name, ""), after.get(name, "")) for name in after | before)
-    found = [pair for pair in pairs if pair.before != pair.after] or list(
-        _subtle_differences(known, node)
-    )
+    found = compared(_facts(known), _facts(node)) or list(_subtle_differences(known, node))
     return tuple(sorted(found, key=lambda difference: bool(difference.after)))
 
 
@@ -209,6 +223,7 @@ def _facts(node: Node) -> dict[str, str]:
         **{
             f"volume {name}": "read-only" if ro else "writable" for name, ro in node.volumes.items()
         },
+        **{f"CSI plugin {name}": plugin_text(one) for name, one in node.csi_plugins.items()},
         **{
             f"device {group.name}": f"{len(group.ids)} healthy, {len(group.unhealthy_ids)} not"
             for group in node.devices

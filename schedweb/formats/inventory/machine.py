@@ -12,6 +12,7 @@ from typing import Literal
 
 from schedweb.domain.node import MAX_CORES, Node
 from schedweb.formats.inventory.stated import Stated
+from schedweb.formats.inventory.volumes import DeclaredVolume
 from schedweb.hcl import quote
 
 CORE_MHZ = 2000
@@ -52,12 +53,13 @@ _ASSUMED = (
 
 @dataclass(frozen=True, slots=True)
 class Inventory:
-    """The nodes of a file, each whole, as it would be added to a cluster."""
+    """The nodes of a file, each whole, as it would be added to a cluster, and its volumes."""
 
     kind: Literal["hcl", "csv", "json"]  # a workbook is "csv" too
     nodes: tuple[Node, ...]
     remarks: tuple[str, ...] = ()  # how the file was read, and what was passed over
     stated: Mapping[str, Stated] = field(default_factory=dict)  # by id; JSON states everything
+    volumes: tuple[DeclaredVolume, ...] = ()
 
     @property
     def notes(self) -> tuple[str, ...]:

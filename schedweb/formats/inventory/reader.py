@@ -35,7 +35,7 @@ def read_inventory(data: bytes, name: str = "", encoding: str = "") -> Inventory
                 raise Unreadable([*map(Problem, decoded.notes), *refusal.problems]) from None
             raise
         inventory = replace(inventory, remarks=(*decoded.notes, *inventory.remarks))
-    if not inventory.nodes:
+    if not inventory.nodes and not inventory.volumes:
         raise Unreadable("This inventory has no nodes in it.")
     return inventory
 

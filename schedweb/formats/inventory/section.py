@@ -1,6 +1,6 @@
-"""Reading the values of one block in an HCL inventory, for each node that it describes."""
+"""Reading the values of one block in an HCL inventory, for each node or volume of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -15,12 +15,14 @@ from schedweb.hcl import (
     did_you_mean,
     error,
     quote,
+    to_int,
     to_string,
 )
 from schedweb.hcl.conversion import to_map
 from schedweb.hcl.nodes import Attribute, Block, Name, walk
 
 T = TypeVar("T")
+S = TypeVar("S", bound=str)
 
 
 class Schema(NamedTuple):
@@ -28,6 +30,7 @@ class Schema(NamedTuple):
     maps: tuple[str, ...] = ()  # written as `meta = { ... }` or as `meta { ... }`
     blocks: dict[str, "Schema"] = {}
     labelled: bool = True
+    repeats: bool = False  # each such block stands alone, and does not add to an earlier one
 
 
 class _Setting:
@@ -81,12 +84,13 @@ class Section:
                 Diagnostic(f"A {kind} block takes {wanted}.", block.header_span)
             )
         elif inner:
-            key = (kind, block.labels[0].value if labels else "")
+            label = block.labels[0].value if labels else ""
+            key = (kind, str(len(self._blocks)) if inner.repeats else label)
             section = self._blocks.setdefault(key, Section(block.header_span, self.diagnostics))
             section.add(block, scope, inner)
         else:
-            entries = block.body.attributes.values()
-            self._maps += [(kind, _Setting(entry, scope), entry.name) for entry in entries]
+            written = block.body.attributes.values()
+            self._maps += [(kind, _Setting(entry, scope), entry.name) for entry in written]
             for stray in block.body.blocks:
                 self.diagnostics.append(Diagnostic(f"{kind} holds no blocks.", stray.type_span))
 
@@ -99,6 +103,10 @@ class Section:
             message = f"{quote(name)} is not expected here."
             self.diagnostics.append(Diagnostic(message, span, suggestion=did_you_mean(name, known)))
 
+    def span_of(self, name: str) -> Span | None:
+        """Where an attribute's value is written, if it is."""
+        return next((setting.span for setting in self._settings.get(name, ())), None)
+
     def one(self, name: str, index: int, read: Callable[[Value], T]) -> T | None:
         """The value for the node at `index`. A list of values cycles."""
         return self.whole(name, index, lambda value: _read_present(_cycled(value, index), read))
@@ -110,11 +118,11 @@ class Section:
 
     def texts(self, name: str, index: int) -> dict[str, str | None]:
         """A map's entries for the node at `index`. Each cycles by itself."""
-        entries: dict[str, str | None] = {}
+        found: dict[str, str | None] = {}
         for kind, setting, key in self._maps:
             if kind == name:
-                entries |= self._read(setting, index, partial(_entries, key, index)) or {}
-        return entries
+                found |= self._read(setting, index, partial(entries, key, index)) or {}
+        return found
 
     def blocks(self, kind: str) -> Iterator[tuple[str, "Section"]]:
         return ((label, block) for (of, label), block in self._blocks.items() if of == kind)
@@ -144,9 +152,28 @@ def text(value: Value) -> str:
     return written
 
 
-def _entries(key: str, index: int, value: Value) -> dict[str, str | None]:
-    entries = {key: value} if key else to_map(value)
-    return {name: _read_present(_cycled(item, index), text) for name, item in entries.items()}
+def between(least: int, most: int) -> Callable[[Value], int]:
+    def read(value: Value) -> int:
+        if not least <= (number := to_int(value)) <= most:
+            raise InvalidValue(f"it must be from {least} to {most:,}")
+        return number
+
+    return read
+
+
+def one_of(words: Sequence[S]) -> Callable[[Value], S]:
+    def read(value: Value) -> S:
+        for word in words:
+            if word == value:
+                return word
+        raise InvalidValue(f"it must be one of {', '.join(words)}")
+
+    return read
+
+
+def entries(key: str, index: int, value: Value) -> dict[str, str | None]:
+    given = {key: value} if key else to_map(value)
+    return {name: _read_present(_cycled(item, index), text) for name, item in given.items()}
 
 
 def _cycled(value: Value, index: int) -> Value:

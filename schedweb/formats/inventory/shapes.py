@@ -1,6 +1,6 @@
-"""Read an inventory from HCL: shapes of node, each with a count."""
+"""Read an inventory from HCL: shapes of node, each with a count, and volumes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import get_args
 
@@ -8,11 +8,20 @@ import msgspec
 from msgspec.structs import replace
 
 from schedweb import hcl
-from schedweb.domain.node import MAX_CORES, Address, DeviceGroup, Node, NodeStatus, PortRange
+from schedweb.domain.node import (
+    MAX_CORES,
+    Address,
+    CsiPlugin,
+    DeviceGroup,
+    Node,
+    NodeStatus,
+    PortRange,
+)
 from schedweb.formats.inventory.machine import Inventory, Machine, near_twins
 from schedweb.formats.inventory.quantities import SIZE, SPEED, Scale, amount, capacity
-from schedweb.formats.inventory.section import Schema, Section, text
+from schedweb.formats.inventory.section import Schema, Section, between, one_of, text
 from schedweb.formats.inventory.stated import Stated, withholding
+from schedweb.formats.inventory.volumes import MAX_VOLUMES, VOLUME, DeclaredVolume, declared_volumes
 from schedweb.formats.node_checks import MAX_NODES, check_reserve, checked
 from schedweb.formats.nomad.wire import port_ranges
 from schedweb.formats.problems import Problem, Unreadable
@@ -33,6 +42,7 @@ _NODE = Schema(
         "reserved": Schema(("cpu", "cores", "memory", "disk", "ports"), labelled=False),
         "host_network": Schema(("ip", "reserved_ports")),
         "host_volume": Schema(("read_only",)),
+        "csi_plugin": Schema(("healthy", "max_volumes", "installed"), maps=("topology",)),
         "device": Schema(("count", "unhealthy"), maps=("attributes",)),
     },
 )
@@ -42,8 +52,9 @@ def read_shapes(source: str) -> Inventory:
     expansion = _Expansion()
     try:
         module = hcl.load(hcl.parse(source))
-        for label, section in _sections(module, expansion.diagnostics):
-            expansion.expand(label, section)
+        for block, section in _sections(module, expansion.diagnostics):
+            expand = expansion.expand if block.type == "node" else expansion.expand_volumes
+            expand(block.labels[0].value, section)
         expansion.diagnostics += module.diagnostics
     except HclError as error:
         expansion.diagnostics += error.diagnostics
@@ -52,48 +63,54 @@ def read_shapes(source: str) -> Inventory:
         raise Unreadable(errors)
     nodes = tuple(expansion.nodes.values())
     remarks = (*(_problem(one).text for one in found), *near_twins(nodes))
-    return Inventory("hcl", nodes, remarks, expansion.stated)
+    return Inventory("hcl", nodes, remarks, expansion.stated, tuple(expansion.volumes))
 
 
 def _problem(diagnostic: Diagnostic) -> Problem:
     return Problem(diagnostic.text, diagnostic.line, diagnostic.column)
 
 
-def _sections(module: hcl.Module, diagnostics: list[Diagnostic]) -> Iterator[tuple[str, Section]]:
+def _sections(module: hcl.Module, diagnostics: list[Diagnostic]) -> Iterator[tuple[Block, Section]]:
     for name, attribute in module.body.attributes.items():
         message = f"{quote(name)} belongs inside a node block or the defaults block."
         diagnostics.append(Diagnostic(message, attribute.name_span))
     blocks = [pair for written in module.body.blocks for pair in module.scope.expand(written)]
     defaults = [(block, scope) for block, scope in blocks if block.type == "defaults"]
     for block, scope in blocks:
-        if (block.type, len(block.labels)) not in (("node", 1), ("defaults", 0)):
+        if (block.type, len(block.labels)) not in (("node", 1), ("volume", 1), ("defaults", 0)):
             diagnostics.append(_misplaced(block))
         elif block.type == "node":
             section = Section(block.header_span, diagnostics)
             for layer in (*defaults, (block, scope)):
                 section.add(*layer, _NODE)
-            yield block.labels[0].value, section
+            yield block, section
+        elif block.type == "volume":
+            section = Section(block.header_span, diagnostics)
+            section.add(block, scope, VOLUME)
+            yield block, section
 
 
 def _misplaced(block: Block) -> Diagnostic:
     lead = "This is a job, not an inventory. " * (block.type == "job")
     return Diagnostic(
-        f'{lead}An inventory holds node "name" {{ ... }} blocks, and defaults {{ ... }}.',
+        f'{lead}An inventory holds node "name" {{ ... }} blocks, and defaults {{ ... }}.'
+        ' It may also hold volume "name" { ... } blocks.',
         block.header_span,
     )
 
 
 class _Expansion:
-    """The nodes so far, held within the limits."""
+    """The nodes and volumes so far, held within the limits."""
 
     def __init__(self) -> None:
         self.diagnostics: list[Diagnostic] = []
         self.stated: dict[str, Stated] = {}
         self.nodes: dict[str, Node] = {}
+        self.volumes: list[DeclaredVolume] = []
         self._bytes = 0
 
     def expand(self, label: str, section: Section) -> None:
-        count = section.whole("count", 0, _between(0, MAX_NODES))
+        count = section.whole("count", 0, between(0, MAX_NODES))
         if len(self.nodes) + (count or 1) > MAX_NODES:
             raise hcl.error(f"This makes more than {MAX_NODES:,} nodes, the limit.", section.span)
         for index in range(1 if count is None else count):
@@ -104,6 +121,26 @@ class _Expansion:
                 self.diagnostics.append(Diagnostic(str(error), section.span))
             if len(self.diagnostics) > known:
                 return  # the other nodes of this shape have the same problems
+
+    def expand_volumes(self, label: str, section: Section) -> None:
+        known = len(self.diagnostics)
+        try:
+            for volume in declared_volumes(label, section):
+                if len(self.diagnostics) > known:
+                    return  # the block's other volumes have the same problems
+                if len(self.volumes) == MAX_VOLUMES:
+                    message = f"This makes more than {MAX_VOLUMES:,} volumes, the limit."
+                    raise hcl.error(message, section.span)
+                self._count_bytes(volume, "volumes", section)
+                self.volumes.append(volume)
+        except ValueError as error:
+            self.diagnostics.append(Diagnostic(str(error), section.span))
+
+    def _count_bytes(self, value: object, what: str, section: Section) -> None:
+        self._bytes += len(msgspec.json.encode(value))
+        if self._bytes > MAX_EXPANDED_BYTES:
+            limit = f"{MAX_EXPANDED_BYTES // 10**6} MB"
+            raise hcl.error(f"These {what} come to more than {limit}, the limit.", section.span)
 
     def _add(self, name: str, section: Section, index: int) -> None:
         known = len(self.diagnostics)
@@ -119,10 +156,7 @@ class _Expansion:
             raise ValueError("This node needs a name.")
         if node.name in self.nodes:
             raise ValueError(f"There is already a node named {quote(node.name)}.")
-        self._bytes += len(msgspec.json.encode(node))
-        if self._bytes > MAX_EXPANDED_BYTES:
-            limit = f"{MAX_EXPANDED_BYTES // 10**6} MB"
-            raise hcl.error(f"These nodes come to more than {limit}, the limit.", section.span)
+        self._count_bytes(node, "nodes", section)
         self.nodes[node.name] = checked(node)
         self.stated[node.id] = stated
 
@@ -133,7 +167,7 @@ def _machine(name: str, section: Section, index: int) -> Machine:
         cpu=section.one("cpu", index, partial(_capacity, SPEED)) or 0,
         memory=section.one("memory", index, partial(_capacity, SIZE)) or 0,
         disk=section.one("disk", index, partial(_amount, SIZE)),
-        cores=section.one("cores", index, _between(1, MAX_CORES)),
+        cores=section.one("cores", index, between(1, MAX_CORES)),
         datacenter=section.one("datacenter", index, text),
         pool=section.one("pool", index, text),
         node_class=section.one("class", index, text),
@@ -173,8 +207,8 @@ def _equipped(node: Node, stated: Stated, section: Section, index: int) -> Node:
     node = _with(
         node,
         stated,
-        max_allocs=section.one("max_allocs", index, _between(0, 1_000_000)),
-        status=section.one("status", index, _status),
+        max_allocs=section.one("max_allocs", index, between(0, 1_000_000)),
+        status=section.one("status", index, one_of(_STATUSES)),
         eligible=section.one("eligible", index, hcl.to_bool),
         network_modes=None if modes is None else tuple(dict.fromkeys(["host", *modes])),
         dynamic_ports=section.whole("dynamic_ports", index, _range),
@@ -184,6 +218,7 @@ def _equipped(node: Node, stated: Stated, section: Section, index: int) -> Node:
         node,
         addresses=_addresses(stated, section, index),
         volumes=_volumes(stated, section, index),
+        csi_plugins=_plugins(stated, section, index),
         devices=tuple(group for group in groups if group.ids or group.unhealthy_ids),
     )
 
@@ -196,6 +231,24 @@ def _volumes(stated: Stated, section: Section, index: int) -> dict[str, bool]:
         stated.add_given(("read_only_volumes",), **{name: read_only})
         volumes[name] = bool(read_only)
     return volumes
+
+
+def _plugins(stated: Stated, section: Section, index: int) -> dict[str, CsiPlugin]:
+    plugins = {}
+    for name, plugin in section.blocks("csi_plugin"):
+        if not name or not name.isprintable():
+            raise ValueError("A csi_plugin needs a name, of visible characters.")
+        healthy = plugin.one("healthy", index, hcl.to_bool)
+        limit = plugin.one("max_volumes", index, between(0, MAX_VOLUMES))
+        segments = plugin.texts("topology", index)
+        stated.add("csi_plugins", name)
+        stated.add_given(("csi_plugins", name), healthy=healthy, max_volumes=limit)
+        stated.paths.update(("csi_plugins", name, "topology", key) for key in segments)
+        if plugin.one("installed", index, hcl.to_bool) is not False:
+            topology = {key: value for key, value in segments.items() if value is not None}
+            # As in the CSI specification, a limit of 0 is none.
+            plugins[name] = CsiPlugin(healthy is not False, limit or None, topology)
+    return plugins
 
 
 def _addresses(stated: Stated, section: Section, index: int) -> tuple[Address, ...]:
@@ -214,9 +267,9 @@ def _devices(node_name: str, stated: Stated, name: str, device: Section, index: 
     parts = name.split("/", 2)
     if len(parts) != 3 or not all(parts):
         raise ValueError(f'Name the device {quote(name)} as vendor/type/model: "nvidia/gpu/T4".')
-    count = device.one("count", index, _between(0, MAX_DEVICES))
+    count = device.one("count", index, between(0, MAX_DEVICES))
     ids = tuple(f"{node_name}-{parts[2]}-{n}" for n in range(1 if count is None else count))
-    unhealthy = device.one("unhealthy", index, _between(0, len(ids)))
+    unhealthy = device.one("unhealthy", index, between(0, len(ids)))
     given = device.texts("attributes", index)
     stated.add("devices", name)
     stated.add_given(("devices", name), count=count, unhealthy=unhealthy)
@@ -234,15 +287,6 @@ def _capacity(scale: Scale, value: Value) -> int:
     return capacity(text(value) if isinstance(value, str) else str(hcl.to_int(value)), scale)
 
 
-def _between(least: int, most: int) -> Callable[[Value], int]:
-    def read(value: Value) -> int:
-        if not least <= (number := hcl.to_int(value)) <= most:
-            raise InvalidValue(f"it must be from {least} to {most:,}")
-        return number
-
-    return read
-
-
 def _names(value: Value) -> list[str]:
     if isinstance(value, list):
         return [text(item) for item in value]
@@ -257,10 +301,3 @@ def _range(value: Value) -> PortRange:
     if len(ranges := _ranges(value)) != 1:
         raise InvalidValue('write one range, such as "20000-32000"')
     return ranges[0]
-
-
-def _status(value: Value) -> NodeStatus:
-    for status in _STATUSES:
-        if status == value:
-            return status
-    raise InvalidValue(f"it must be one of {', '.join(_STATUSES)}")

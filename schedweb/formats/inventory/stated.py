@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from schedweb.domain.node import Address, DeviceGroup, Node
+from schedweb.domain.node import Address, CsiPlugin, DeviceGroup, Node
 
 T = TypeVar("T")
 
@@ -65,6 +65,7 @@ def updated(known: Node, read: Node, stated: Stated) -> Node:
         volumes=_merged(volumes, read.volumes, stated.keys("read_only_volumes")),
         addresses=_addresses(known, read, stated),
         devices=_devices(known, read, stated),
+        csi_plugins=_plugins(known, read, stated),
     )
 
 
@@ -97,6 +98,16 @@ def _addresses(known: Node, read: Node, stated: Stated) -> tuple[Address, ...]:
             free = next(ip for ip in ips if ip not in taken)
             addresses.append(new if stated.has("addresses", name, "ip") else replace(new, ip=free))
     return tuple(addresses)
+
+
+def _plugins(known: Node, read: Node, stated: Stated) -> dict[str, CsiPlugin]:
+    plugins = _merged(known.csi_plugins, read.csi_plugins, stated.keys("csi_plugins"))
+    for name in known.csi_plugins.keys() & read.csi_plugins.keys():
+        old, new, path = known.csi_plugins[name], read.csi_plugins[name], ("csi_plugins", name)
+        topology = _merged(old.topology, new.topology, stated.keys(*path, "topology"))
+        parts = {part: getattr(new, part) for part in stated.keys(*path)}
+        plugins[name] = replace(old, topology=topology, **parts)
+    return plugins
 
 
 def _devices(known: Node, read: Node, stated: Stated) -> tuple[DeviceGroup, ...]:

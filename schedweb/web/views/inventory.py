@@ -69,7 +69,7 @@ def _preview(request: Request, cluster: Cluster, form: InventoryForm) -> dict[st
     return {
         "preview": plan,
         "stopping": stopping_text(plan.stopping) if plan.stopping else "",
-        "rehearsal": rehearsal_of(cluster, request.user, plan.nodes),
+        "rehearsal": rehearsal_of(cluster, request.user, plan.nodes, plan.volumes),
     }
 
 
