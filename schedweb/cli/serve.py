@@ -27,9 +27,8 @@ def serve(
     from schedweb.control.outages import outage_tolerated
     from schedweb.site.listening import start_listening
     from schedweb.site.server import WebServer, listen
-    from schedweb.site.stopping import StopSignal, join_all
     from schedweb.site.watchdog import start_watchdog
-    from schedweb.site.workers import running_workers
+    from schedweb.site.workers import StopSignal, join_all, running_workers
 
     try:
         listener = listen(host, port)
@@ -98,9 +97,8 @@ def worker() -> None:
     start_django()
     from django.conf import settings
 
-    from schedweb.site.stopping import StopSignal
     from schedweb.site.watchdog import start_watchdog
-    from schedweb.site.workers import running_workers
+    from schedweb.site.workers import StopSignal, running_workers
 
     if not settings.REDIS_URL:
         fail("A separate worker needs REDIS_URL. Without it, `schedweb serve` runs its own.")

@@ -1,10 +1,12 @@
-"""Reading a file, with its faults raised as Unreadable."""
+"""Reading a file, with its faults raised as Unreadable, and keeping text as text in CSV."""
 
 from pathlib import Path
 
 from schedweb.domain.errors import Refused
 from schedweb.domain.text import Decoded, decode
 from schedweb.formats.problems import Unreadable
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # full-width too
 
 
 def read_bytes(file: Path, limit: int) -> bytes:
@@ -23,3 +25,10 @@ def read_text(data: bytes, encoding: str = "") -> Decoded:
         return decode(data, encoding)
     except Refused as refusal:
         raise Unreadable(str(refusal)) from None
+
+
+def inert_cell(cell: object) -> object:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{cell}"
+    return cell

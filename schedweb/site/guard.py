@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
-from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from schedweb.control import access, limits
 from schedweb.control.access import Ability
 from schedweb.control.selectors.health import readiness
+from schedweb.web.views.errors import bare_problem
 
 Respond = Callable[[HttpRequest], HttpResponse]
 
@@ -26,20 +26,15 @@ def guard_pages(get_response: Respond) -> Respond:
         if request.method not in _METHODS:
             return HttpResponseNotAllowed(_METHODS)
         if "\0" in request.path_info.replace("~00", "\0"):  # PostgreSQL would fail on it
-            return _problem(request, 400, "No name holds a NUL character, but this address does.")
+            return bare_problem(400, "No name holds a NUL character, but this address does.")
         try:
             if request.method == "POST":
                 limits.check_body(request, _body_limit(request))
         except limits.TooLarge as refusal:
-            return _problem(request, 413, str(refusal))
+            return bare_problem(413, str(refusal))
         return get_response(request)
 
     return respond
-
-
-def _problem(request: HttpRequest, status: int, message: str) -> HttpResponse:
-    shown = {"status": status, "message": message}
-    return render(request, "errors/bare.html", shown, status=status)
 
 
 def _body_limit(request: HttpRequest) -> int:

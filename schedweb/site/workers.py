@@ -1,11 +1,14 @@
-"""Real Celery workers as threads of this process: one for each queue, and the periodic tick.
+"""Real Celery workers as threads of this process, and stopping them at a signal.
 
-Threads share the process's snapshots. To use more cores, run more processes on Redis.
+There is one for each queue, and the periodic tick. Threads share the process's snapshots. To use
+more cores, run more processes on Redis.
 """
 
 import logging
+import signal
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from celery.beat import ScheduleEntry, Scheduler, SchedulingError, Service
@@ -14,9 +17,39 @@ from django.db import connections
 
 from schedweb.control.services.mirror_follow import mirrors_unfollow
 from schedweb.site.celery import SCHEDULING_QUEUE, SLOW_QUEUE, make_app
-from schedweb.site.stopping import StopSignal, join_all
+
+GRACE_SECONDS = 8.0  # within the ten that a container gets; work that is cut short is redone
 
 log = logging.getLogger(__name__)
+
+
+class StopSignal:
+    """Catches SIGTERM and SIGINT from when it is made. A second one ends the process at once."""
+
+    _SIGNALS = (signal.SIGTERM, signal.SIGINT)
+
+    def __init__(self) -> None:
+        self.caught_at: float | None = None
+        for number in self._SIGNALS:
+            signal.signal(number, self._catch)
+
+    def wait(self, threads: Sequence[threading.Thread]) -> bool:
+        """Return False if a thread dies first, so that a supervisor can restart the process."""
+        while self.caught_at is None and all(thread.is_alive() for thread in threads):
+            time.sleep(0.2)
+        return self.caught_at is not None
+
+    def _catch(self, *_: object) -> None:
+        self.caught_at = time.monotonic()
+        for number in self._SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def join_all(threads: Sequence[threading.Thread], since: float | None) -> None:
+    """Wait for threads that were told to stop, within the period of grace that began `since`."""
+    deadline = (since or time.monotonic()) + GRACE_SECONDS
+    for thread in threads:
+        thread.join(max(deadline - time.monotonic(), 0))
 
 
 class _Beat(Scheduler):  # type: ignore[misc]

@@ -46,14 +46,6 @@ class Prompt:
     preview: str = ""  # the URL of what it would come to, which is sent the form's values
 
 
-@dataclass(frozen=True, slots=True)
-class Editing:
-    """What a form changes. If that changes while the form is open, the user is asked again."""
-
-    cluster: Cluster
-    read: Callable[[Cluster], Original | None]
-
-
 def act(request: HttpRequest, back: str, action: Callable[[], Done]) -> HttpResponseBase:
     """Do what a button asked. A refusal becomes a message on the page at `back`."""
     if request.method != "POST":
@@ -66,25 +58,29 @@ def act(request: HttpRequest, back: str, action: Callable[[], Done]) -> HttpResp
 
 
 def ask(
-    request: HttpRequest,
+    request: Request,
     prompt: Prompt,
     form: F,
     action: Callable[[F], Done],
     context: Mapping[str, object] | None = None,
     *,
-    editing: Editing | None = None,
+    editing: Callable[[Cluster], Original | None] | None = None,
 ) -> HttpResponseBase:
-    """Show the form, and act once it is valid. A refusal shows on it, with all that was typed."""
+    """Show the form, and act once it is valid. A refusal shows on it, with all that was typed.
+
+    `editing` reads what the form changes. If that has changed meanwhile, the user is asked again.
+    """
 
     def go() -> Done:
-        if editing is None or original is None:
+        if not (cluster and editing and original):
             return action(form)
-        with cluster_lock(editing.cluster) as locked:
-            if current := editing.read(locked):
+        with cluster_lock(cluster) as locked:
+            if current := editing(locked):
                 conflicts.require_unchanged(form, current)
             return action(form)
 
-    original = editing.read(editing.cluster) if editing else None
+    cluster = request.layout.cluster
+    original = editing(cluster) if cluster and editing else None
     if original:
         conflicts.carry(form, original)
     shown = {"prompt": prompt, "form": form, **(context or {})}
@@ -123,9 +119,8 @@ def perform(
         return act(request, back, lambda: go(forms.Form()))
     button, danger = action.button or action.title, action.is_dangerous
     prompt = Prompt(action.question(), button, back, effects, danger, template, preview)
-    cluster = request.layout.cluster
-    editing = Editing(cluster, action.original) if cluster else None
-    return ask(request, prompt, form or action.form(posted(request)), go, context, editing=editing)
+    form = form or action.form(posted(request))
+    return ask(request, prompt, form, go, context, editing=action.original)
 
 
 def outcome_url(cluster: Cluster, outcome: Outcome) -> str:

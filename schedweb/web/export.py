@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 
 from django.http import StreamingHttpResponse
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # full-width too
+from schedweb.formats.text import inert_cell
+
 _CHUNK = 64 * 1024
 
 
@@ -29,18 +30,11 @@ def _chunks(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator
     buffer = io.StringIO()
     buffer.write("\ufeff")  # without it, Excel does not read UTF-8
     writer = csv.writer(buffer)
-    writer.writerow(map(_inert, header))
+    writer.writerow(map(inert_cell, header))
     for row in rows:
-        writer.writerow(map(_inert, row))
+        writer.writerow(map(inert_cell, row))
         if buffer.tell() > _CHUNK:
             yield buffer.getvalue()
             buffer.seek(0)
             buffer.truncate()
     yield buffer.getvalue()
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS):
-        return f"'{cell}"
-    return cell

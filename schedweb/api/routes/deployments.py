@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from msgspec import Struct
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import ListField
 
-from schedweb.api.answers import filled
+from schedweb.api.answers import filled, without
 from schedweb.api.fields import Body, Flag, Text
 from schedweb.api.filters import JobFilters
 from schedweb.api.openapi import documented
@@ -16,20 +15,14 @@ from schedweb.api.views import ClusterView
 from schedweb.control import models
 from schedweb.control.selectors.jobs import deployment_get
 from schedweb.control.services import deployments
-from schedweb.domain.deployment import DeploymentStatus, Progress
+from schedweb.domain import deployment as domain
 
 
-class Deployment(Struct):
+class Deployment(without(domain.Deployment, "DeploymentFields")):  # type: ignore[misc]
     """`reason` says why it failed or was cancelled."""
 
-    id: str
     job: str
     namespace: str
-    version: int
-    status: DeploymentStatus
-    reason: str
-    created_at: float
-    groups: dict[str, Progress]
 
     @classmethod
     def of(cls, row: models.Deployment) -> "Deployment":

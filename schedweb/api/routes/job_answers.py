@@ -42,18 +42,13 @@ class Job(Struct):
     @classmethod
     def of(cls, summary: JobSummary) -> "Job":
         job = summary.job
-        return Job(
-            id=job.id,
-            namespace=job.namespace,
+        return filled(
+            Job,
+            job,
             name=job.name or job.id,
-            type=job.type,
-            priority=job.priority,
-            version=job.version,
             status=summary.status,
             condition=condition_of(summary),
-            stopped=job.stopped,
             parent=job.parent_id or None,
-            submitted_at=job.submitted_at,
             wanted=summary.wanted,
             placed=summary.placed,
             canaries=summary.canaries,

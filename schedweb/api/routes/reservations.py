@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import ListField
 
-from schedweb.api.answers import filled
+from schedweb.api.answers import filled, without
 from schedweb.api.fields import Body, Expiring, Flag, Labels, Text, Whole, Word
 from schedweb.api.filters import Filters, Search
 from schedweb.api.openapi import documented
@@ -22,7 +22,7 @@ from schedweb.control.services import reservations
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain import reservation as domain
 from schedweb.domain.allocation import Resources
-from schedweb.domain.job import MAX_ALLOCATIONS, Constraint, DeviceRequest
+from schedweb.domain.job import MAX_ALLOCATIONS
 from schedweb.domain.operators import OPERATORS
 
 MAX_ITEMS = 100  # in each of a reservation's lists
@@ -35,34 +35,15 @@ class Hold(Struct):
     resources: Resources
 
 
-class Reservation(Struct):
+class Reservation(without(domain.Reservation, "ReservationFields")):  # type: ignore[misc]
     """`message` says how it stands, and `reason` why it finished. `evaluation` is the last attempt.
 
     `gang` is the job whose placeholders these are, if any.
     """
 
-    name: str
-    phase: domain.Phase
     message: str
-    reason: str
-    attempts: int
     evaluation: str | None
-    count: int
-    used: int
-    cpu: int
-    memory: int
-    disk: int
-    devices: list[DeviceRequest]
-    datacenters: list[str]
-    pool: str
-    constraints: list[Constraint]
-    distinct_hosts: bool
-    owners: list[domain.Owner]
-    allocate_once: bool
-    priority: int
     gang: str | None
-    created_at: float
-    expires_at: float | None
     holds: list[Hold]
 
     @classmethod

@@ -7,6 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from schedweb.advice.what_if.outcome import WhatIfOutcome
+from schedweb.api.answers import filled
 from schedweb.api.openapi import documented
 from schedweb.api.routes.what_if_changes import WhatIfQuestion
 from schedweb.api.views import ClusterView
@@ -40,13 +41,11 @@ class WhatIfView(ClusterView):
     writing = Ability.READ
 
     def brief(self, row: models.WhatIf) -> WhatIf:
-        return WhatIf(
+        return filled(
+            WhatIf,
+            row,
             id=row.what_if_id,
             url=reverse("what-if-answer", args=[self.cluster.name, row.what_if_id]),
-            title=row.title,
-            summary=row.summary,
-            safe=row.safe,
-            asked_at=row.asked_at,
             asked_by=row.user.username if row.user else None,
             outdated=self.cluster.index > row.index,
         )

@@ -1,7 +1,5 @@
 """Clusters and mirrors."""
 
-from typing import Any
-
 from django import forms
 from django.contrib import admin
 from django.urls import reverse
@@ -21,7 +19,7 @@ from schedweb.control.forms.clusters import NewClusterForm, SettingsForm
 from schedweb.control.forms.conflicts import Original
 from schedweb.control.forms.mirrors import EditMirrorForm, NewMirrorForm
 from schedweb.control.models import AuditEntry, Cluster, Evaluation, Job, Mirror, Node, User
-from schedweb.control.services import clusters, mirrors
+from schedweb.control.services import clusters
 
 
 @admin.register(Cluster)
@@ -73,8 +71,7 @@ class MirrorAdmin(ServiceAdmin[Mirror]):
         return {"View on site": reverse("overview", args=[row.cluster.name])}
 
     def add(self, user: User, form: NewMirrorForm) -> Done:
-        name = form.cleaned_data["name"]
-        return Done(mirrors.mirror_create(user=user, name=name, **_reading(form)))
+        return Done(form.create(user))
 
     def fill(self, form: forms.Form, row: Mirror) -> None:
         form.initial = dict(originals.of_mirror(row.cluster).values)
@@ -83,16 +80,6 @@ class MirrorAdmin(ServiceAdmin[Mirror]):
         return originals.of_mirror(row.cluster)
 
     def edit(self, user: User, row: Mirror, form: EditMirrorForm) -> Done:
-        changed = mirrors.mirror_configure(
-            cluster=row.cluster,
-            user=user,
-            keep_token=form.keeps_token,
-            keep_http_auth=form.keeps_http_auth,
-            **_reading(form),
-        )
+        changed = form.save(user, row.cluster)
         forgotten = row.has_token and not changed.has_token
         return Done(changed, warnings=["Its token is forgotten."] if forgotten else [])
-
-
-def _reading(form: NewMirrorForm | EditMirrorForm) -> dict[str, Any]:
-    return {"connection": form.connection(), "interval": form.cleaned_data["interval"]}

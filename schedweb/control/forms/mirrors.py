@@ -5,6 +5,7 @@ from dataclasses import fields
 from django import forms
 
 from schedweb.control.forms.fields import ParsedField, SecretField
+from schedweb.control.models import Cluster, Mirror, User
 from schedweb.control.services import mirrors
 from schedweb.formats.durations import whole_seconds
 from schedweb.formats.nomad.connection import DEFAULT_ADDRESS, Connection
@@ -69,6 +70,12 @@ class NewMirrorForm(ConnectionForm):
     name = forms.CharField(label="Cluster name", max_length=63, initial="nomad")
     field_order = ["name"]
 
+    def create(self, user: User) -> Mirror:
+        name, interval = self.cleaned_data["name"], self.cleaned_data["interval"]
+        return mirrors.mirror_create(
+            user=user, name=name, connection=self.connection(), interval=interval
+        )
+
 
 class EditMirrorForm(ConnectionForm):
     forget_token = forms.BooleanField(
@@ -83,10 +90,13 @@ class EditMirrorForm(ConnectionForm):
             raise forms.ValidationError("Either give a new token or forget the stored one.")
         return bool(self.cleaned_data["forget_token"])
 
-    @property
-    def keeps_token(self) -> bool:
-        return not (self.cleaned_data["token"] or self.cleaned_data["forget_token"])
-
-    @property
-    def keeps_http_auth(self) -> bool:
-        return not (self.cleaned_data["http_auth"] or self.cleaned_data["forget_token"])
+    def save(self, user: User, cluster: Cluster) -> Mirror:
+        given = self.cleaned_data
+        return mirrors.mirror_configure(
+            cluster=cluster,
+            user=user,
+            connection=self.connection(),
+            interval=given["interval"],
+            keep_token=not (given["token"] or given["forget_token"]),
+            keep_http_auth=not (given["http_auth"] or given["forget_token"]),
+        )

@@ -14,7 +14,6 @@ from schedweb.control.models import Cluster, User, WhatIf
 from schedweb.control.store.history import storable
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
-from schedweb.domain.policy import Policy
 
 MOST_SUGGESTIONS = 2000
 
@@ -73,8 +72,3 @@ def node_selection(cluster: Cluster, node_id: str) -> tuple[str]:
     """One node as a change's `nodes`: its name, or its id if the name is shared."""
     snapshot = snapshot_of(cluster)
     return (snapshot.nodes.label(snapshot.node(node_id)),)
-
-
-def what_if_policy(cluster: Cluster) -> Policy:
-    """The settings that a change of settings starts from."""
-    return snapshot_of(cluster).policy

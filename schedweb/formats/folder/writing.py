@@ -31,6 +31,7 @@ from schedweb.formats.nomad.node_documents import node_document
 from schedweb.formats.nomad.nodes import nodes_from
 from schedweb.formats.nomad.scheduler import scheduler_config
 from schedweb.formats.nomad.wire import Document
+from schedweb.formats.text import inert_cell
 from schedweb.jobspec import MAPPING_VERSION, job_document
 
 
@@ -122,10 +123,5 @@ def totals(change: Change) -> str:
     for node in sorted(change.nodes.values(), key=lambda node: node.name):
         held = present[node.id]
         cpu, memory = sum(one.cpu for one in held), sum(one.memory for one in held)
-        writer.writerow((_inert(node.id), _inert(node.name), len(held), cpu, memory))
+        writer.writerow((inert_cell(node.id), inert_cell(node.name), len(held), cpu, memory))
     return text.getvalue()
-
-
-def _inert(cell: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell

@@ -15,7 +15,7 @@ from django.db.models.functions import Greatest
 
 from schedweb.control.encryption import reencrypt
 from schedweb.control.models import Cluster, User
-from schedweb.control.store import bulk
+from schedweb.control.store import database
 from schedweb.control.store.history import audit
 from schedweb.control.store.locks import exclusive_transaction
 from schedweb.domain.errors import Refused
@@ -34,7 +34,7 @@ def backup_restore(stream: IO[bytes], *, replace: bool) -> file.Header:
         if not replace:
             _refuse_to_overwrite(present)
         last_index = _last_index(present)
-        bulk.drop_tables(present)
+        database.drop_tables(present)
         models = kept_tables(_migrate_to(header.migrations))
         _fill(models, tables, header.encryption_key)
         _outdate_snapshots(last_index)
@@ -84,7 +84,7 @@ def _migrate_to(migrations: list[tuple[str, str]]) -> ProjectState:
 
 def _fill(models: dict[str, type[Model]], tables: Iterator[file.Table], key: str) -> None:
     try:
-        with bulk.filling(list(models.values())):
+        with database.filling(list(models.values())):
             for heading, rows in tables:
                 model = models.get(heading.table)
                 if model is None or set(heading.columns) != set(kept_columns(model)):
@@ -102,7 +102,7 @@ def _load(model: type[Model], table: file.Table, key: str) -> None:
     readers = [partial(_stored, field, _reader(field, key)) for field in fields]
     rows = ([read(value) for read, value in zip(readers, row, strict=True)] for row in table.rows)
     try:
-        bulk.insert_rows(model, tuple(str(field.column) for field in fields), rows)
+        database.insert_rows(model, tuple(str(field.column) for field in fields), rows)
     except (DataError, IntegrityError, ValidationError, ValueError, TypeError) as error:
         raise Refused(f"A row of {table.heading.table} cannot be restored: {error}") from None
 

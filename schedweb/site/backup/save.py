@@ -10,8 +10,7 @@ from django.db.models import Model
 
 from schedweb.control import clock
 from schedweb.control.encryption import decrypt, encryption_key
-from schedweb.control.store.bulk import ROWS_AT_ONCE
-from schedweb.control.store.database import allow_idle_transaction, consistent_read
+from schedweb.control.store.database import ROWS_AT_ONCE, allow_idle_transaction, consistent_read
 from schedweb.domain.errors import Refused
 from schedweb.site.backup import file
 from schedweb.site.schema import applied_migrations

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from rapidfuzz.distance import Levenshtein
-
+from schedweb.formats.text_diff import line_edits
 from schedweb.web.editor.draft import Draft
 
 V = TypeVar("V")
@@ -67,13 +66,7 @@ def _merged_text(base: str, mine: str, theirs: str) -> str:
 
 def _edits(base: list[str], text: str) -> list[_Edit]:
     lines = text.split("\n")
-    edits: list[_Edit] = []
-    for step in Levenshtein.opcodes(base, lines):
-        if step.tag == "equal":
-            continue
-        edit = _Edit(step.src_start, step.src_end, tuple(lines[step.dest_start : step.dest_end]))
-        if edits and edits[-1].end == edit.start:  # a replacement and an insertion are one edit
-            earlier = edits.pop()
-            edit = _Edit(earlier.start, edit.end, earlier.lines + edit.lines)
-        edits.append(edit)
-    return edits
+    return [
+        _Edit(old.start, old.stop, tuple(lines[new.start : new.stop]))
+        for old, new in line_edits(base, lines)
+    ]

@@ -19,6 +19,7 @@ from schedweb.explain.words import duration
 from schedweb.web.actions import Done, Prompt, ask
 from schedweb.web.forms.accounts import PasswordForm, SignInForm
 from schedweb.web.pages import Request, site_page
+from schedweb.web.views.errors import bare_problem
 
 _BACKEND = "django.contrib.auth.backends.ModelBackend"
 _VOUCHED_UNTIL = "vouched_until"  # in the session of one who came by a link
@@ -37,7 +38,7 @@ class SignOut(LogoutView):
 def locked_out(request: HttpRequest, *details: object) -> HttpResponse:
     wait = duration(settings.AXES_COOLOFF_TIME.total_seconds())
     message = f"There have been too many wrong passwords or links. Try again in {wait}."
-    return render(request, "errors/bare.html", {"status": 429, "message": message}, status=429)
+    return bare_problem(429, message)
 
 
 @login_not_required

@@ -19,8 +19,8 @@ from schedweb.explain.words import group_name
 from schedweb.web.loading_page import takes_a_while
 from schedweb.web.pages import Request, cluster_page
 from schedweb.web.questions import Context, answered
+from schedweb.web.what_if.composer import what_if_url
 from schedweb.web.what_if.forms import DerivedForm
-from schedweb.web.what_if.links import what_if_url
 
 LINKED_NODES = 100  # more would not fit in a URL
 

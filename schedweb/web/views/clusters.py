@@ -13,7 +13,7 @@ from schedweb.control.forms import originals
 from schedweb.control.forms.clusters import DeleteForm, NameForm, NewClusterForm, SettingsForm
 from schedweb.control.models import Cluster
 from schedweb.control.services import clusters
-from schedweb.web.actions import Done, Editing, Prompt, ask, perform, posted
+from schedweb.web.actions import Done, Prompt, ask, perform, posted
 from schedweb.web.pages import Request, cluster_page, show, site_page
 from schedweb.web.tables import Column, Table
 
@@ -85,7 +85,7 @@ def settings(request: Request, cluster: Cluster) -> HttpResponseBase:
     form = SettingsForm(posted(request))
     form.fill(cluster, configure=can["configure"], administer=can["administer"])
     prompt = Prompt("Settings", "Save", here, template="clusters/settings.html")
-    return ask(request, prompt, form, go, editing=Editing(cluster, originals.of_settings))
+    return ask(request, prompt, form, go, editing=originals.of_settings)
 
 
 @cluster_page(Ability.OPERATE)

@@ -13,7 +13,9 @@ RETRY_SECONDS = 10
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return _bare(400, "The request is too large or malformed, or names a host that is not allowed.")
+    return bare_problem(
+        400, "The request is too large or malformed, or names a host that is not allowed."
+    )
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponseBase:
@@ -25,7 +27,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponseBase:
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    return _bare(
+    return bare_problem(
         403,
         "The form has expired or came from another site, so nothing was changed."
         " Go back, reload the page and send it again.",
@@ -34,13 +36,13 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     if (outage := outage_message(sys.exception())) is None:
-        return _bare(500, "This is a fault in schedweb. The server's log has the details.")
-    response = _bare(503, outage)
+        return bare_problem(500, "This is a fault in schedweb. The server's log has the details.")
+    response = bare_problem(503, outage)
     response["Retry-After"] = RETRY_SECONDS
     return response
 
 
-def _bare(status: int, message: str) -> HttpResponse:
+def bare_problem(status: int, message: str) -> HttpResponse:
     """A page that needs neither the session nor the database."""
     text = render_to_string("errors/bare.html", {"status": status, "message": message})
     return HttpResponse(text, status=status)

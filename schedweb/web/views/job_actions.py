@@ -18,16 +18,7 @@ from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.domain.job import JobKey
 from schedweb.explain.words import group_name, job_name
-from schedweb.web.actions import (
-    Done,
-    Editing,
-    Prompt,
-    act,
-    ask,
-    outcome_url,
-    perform,
-    posted,
-)
+from schedweb.web.actions import Done, Prompt, act, ask, outcome_url, perform, posted
 from schedweb.web.pages import Request, cluster_page
 
 
@@ -92,8 +83,7 @@ def dispatch(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
 
     prompt = Prompt(f"Dispatch {job_name(key)}", "Dispatch", back, ["This starts one child job."])
     form = DispatchForm(posted(request), job.parameterized)
-    editing = Editing(cluster, lambda locked: originals.of_job(locked, key))
-    return ask(request, prompt, form, go, editing=editing)
+    return ask(request, prompt, form, go, editing=lambda locked: originals.of_job(locked, key))
 
 
 @cluster_page(Ability.OPERATE)

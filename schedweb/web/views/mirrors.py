@@ -14,7 +14,7 @@ from schedweb.control.models import Cluster, Evaluation, Mirror
 from schedweb.control.services import mirrors
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
-from schedweb.web.actions import Done, Editing, Prompt, ask, perform, posted
+from schedweb.web.actions import Done, Prompt, ask, perform, posted
 from schedweb.web.pages import Request, cluster_page, show, site_page
 
 _SHORT_JOBS_SHOWN = 50
@@ -28,10 +28,7 @@ _EFFECTS = (
 @site_page(Ability.ADMINISTER)
 def mirror_new(request: Request) -> HttpResponseBase:
     def create(form: NewMirrorForm) -> Done:
-        name, interval = form.cleaned_data["name"], form.cleaned_data["interval"]
-        mirrors.mirror_create(
-            user=request.user, name=name, connection=form.connection(), interval=interval
-        )
+        name = form.create(request.user).cluster.name
         return Done(f'Added the mirror "{name}".', reverse("mirror", args=[name]))
 
     prompt = Prompt(
@@ -52,20 +49,13 @@ def mirror_edit(request: Request, cluster: Cluster) -> HttpResponseBase:
     had_token = known is not None and known.has_token
 
     def save(form: EditMirrorForm) -> Done:
-        saved = mirrors.mirror_configure(
-            cluster=cluster,
-            user=request.user,
-            connection=form.connection(),
-            interval=form.cleaned_data["interval"],
-            keep_token=form.keeps_token,
-            keep_http_auth=form.keeps_http_auth,
-        )
+        saved = form.save(request.user, cluster)
         forgotten = " Its token is forgotten." if had_token and not saved.has_token else ""
         return Done(f"Saved. Nomad will be read afresh.{forgotten}", back)
 
     form = EditMirrorForm(posted(request), initial=dict(originals.of_mirror(cluster).values))
     prompt = Prompt("Connection to Nomad", "Save", back, template="mirrors/form.html")
-    return ask(request, prompt, form, save, editing=Editing(cluster, originals.of_mirror))
+    return ask(request, prompt, form, save, editing=originals.of_mirror)
 
 
 @cluster_page()

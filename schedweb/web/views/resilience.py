@@ -16,7 +16,7 @@ from schedweb.control.store.snapshots import snapshot_of
 from schedweb.web.actions import Done, Prompt, ask, perform, posted
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Table
-from schedweb.web.what_if.links import what_if_url
+from schedweb.web.what_if.composer import what_if_url
 
 USUAL = ("node", "rack", "datacenter")
 

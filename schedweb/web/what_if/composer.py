@@ -1,12 +1,16 @@
-"""The list of changes on the page. All its state is in the form, so it needs no script."""
+"""The list of changes on the page. All its state is in the form or the URL: it needs no script."""
 
 from collections.abc import Sequence
+from urllib.parse import urlencode
 
+import msgspec
 from django.http import QueryDict
+from django.urls import reverse
 from msgspec.structs import asdict
 
 from schedweb.advice.what_if.changes import Step
 from schedweb.advice.what_if.play import MAX_CHANGES
+from schedweb.control.models import Cluster
 from schedweb.domain.errors import Refused
 from schedweb.domain.policy import Policy
 from schedweb.web.what_if.forms import FORMS, ChangeForm, Values
@@ -56,3 +60,15 @@ def _check_length(changes: Sequence[object]) -> None:
 
 def _prefix(position: int) -> str:
     return f"change{position + 1}"
+
+
+def what_if_url(cluster: Cluster, steps: Sequence[Step]) -> str:
+    query = urlencode({"changes": msgspec.json.encode(steps)})
+    return f"{reverse('what-if', args=[cluster.name])}?{query}"
+
+
+def steps_in_url(text: str) -> list[Step]:
+    try:
+        return msgspec.json.decode(text.encode(errors="replace"), type=list[Step])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise Refused(f"The changes in this link cannot be read: {error}.") from None

@@ -17,7 +17,7 @@ from schedweb.domain.units import Units
 from schedweb.jobspec import job_source
 from schedweb.web.diffs import authored_text
 from schedweb.web.pages import Request, cluster_page, show
-from schedweb.web.what_if.links import what_if_url
+from schedweb.web.what_if.composer import what_if_url
 
 TEMPLATE = "advice/what_if/preview.html"
 

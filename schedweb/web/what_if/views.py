@@ -13,7 +13,6 @@ from schedweb.control.selectors.what_ifs import (
     what_if_get,
     what_if_is_open,
     what_if_outcome,
-    what_if_policy,
     what_if_steps,
     what_if_suggestions,
     what_ifs_of,
@@ -24,19 +23,17 @@ from schedweb.domain.errors import Refused
 from schedweb.web.actions import Done, act, perform
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.what_if import composer, tables
+from schedweb.web.what_if.composer import steps_in_url
 from schedweb.web.what_if.forms import ChangeForm
-from schedweb.web.what_if.links import steps_in_url
 
 
 @cluster_page()
 def compose(request: Request, cluster: Cluster) -> HttpResponseBase:
     if request.method != "POST":
         steps = _starting_steps(request, cluster)
-        return _composer(request, cluster, composer.forms_for(steps, what_if_policy(cluster)))
+        return _composer(request, cluster, composer.forms_for(steps, cluster.policy))
     if "ask" not in request.POST:
-        return _composer(
-            request, cluster, composer.rearranged(request.POST, what_if_policy(cluster))
-        )
+        return _composer(request, cluster, composer.rearranged(request.POST, cluster.policy))
     forms = composer.posted_forms(request.POST)
     if not all(form.is_valid() for form in forms):
         return _composer(request, cluster, forms, "Some of this cannot be read; see below.")
