@@ -1,4 +1,4 @@
-"""The numbers in a shortage's sentences are exact, in a page's units as in the job file's."""
+"""The numbers in a shortage's sentences are true. A page rounds only where that cannot mislead."""
 
 import random
 import re
@@ -26,6 +26,10 @@ def numbers_in(text):
     return [Fraction(number.replace(",", "")) * SCALES[unit] for number, unit in found]
 
 
+def about(number, units):
+    return pytest.approx(number, rel=0.005) if units is Units.PAGE and number >= 10_000 else number
+
+
 def some_amount(generator):
     """Mostly on or just beside a round number, where rounding would mislead."""
     step = generator.choice([1, 250, 256, 1000, 1024, 1024**2])
@@ -44,11 +48,28 @@ def test_every_number_in_a_shortage_is_true(resource, units):
 
         answer = why_not(record, failed, "n", units)
         (verdict,) = answer.verdict.failures
-        assert numbers_in(verdict.message) == numbers_in(answer.text) == [short, free, free + short]
+        assert numbers_in(verdict.message) == numbers_in(answer.text)
+        assert numbers_in(verdict.message) == [about(n, units) for n in (short, free, free + short)]
+        assert numbers_in(verdict.message)[1] < numbers_in(verdict.message)[2]
         (step,) = funnel(record, failed, units=units)
-        assert numbers_in(step.label) == [free + short]
-        assert numbers_in(step.note) == numbers_in(headline(record, units)) == [short]
-        assert numbers_in(misses(record, failed, units)[0].text) == [short]
+        assert numbers_in(step.label) == [about(free + short, units)]
+        assert numbers_in(step.note) == numbers_in(headline(record, units)) == [about(short, units)]
+        assert numbers_in(misses(record, failed, units)[0].text) == [about(short, units)]
+
+
+@pytest.mark.parametrize(
+    ("number", "beside", "text"),
+    [
+        (1070, 0, "1,070 MiB"),
+        (891_808, 0, "870.91 GiB"),
+        (16_383, 0, "16,383 MiB"),
+        (19_999, 20_000, "19,999 MiB"),
+        (20_000, 300, "19.53 GiB"),
+        (2 * 1024**2 - 2000, 0, "2,046.05 GiB"),
+    ],
+)
+def test_a_page_rounds_a_long_amount_unless_that_would_mislead(number, beside, text):
+    assert Units.PAGE.write(number, "MB", beside) == text
 
 
 @pytest.mark.parametrize(

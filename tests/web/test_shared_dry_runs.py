@@ -15,7 +15,7 @@ def test_views_share_a_dry_run_until_the_cluster_or_time_moves_on(clock, main, c
 
     def runs_after_views():
         for path in ("", "queue/", ""):
-            assert "891,808 MiB short" in text_of(client.get(f"/c/main/{path}"))
+            assert "870.91 GiB short" in text_of(client.get(f"/c/main/{path}"))
         return evaluate.call_count
 
     assert runs_after_views() == 1

@@ -7,7 +7,7 @@ import numpy as np
 from schedweb.domain.node import Node
 from schedweb.domain.units import Units
 from schedweb.engine import CPU, DISK, MEMORY, Snapshot, amounts
-from schedweb.explain.words import amount, listing
+from schedweb.explain.words import listing
 
 
 class Overcommitted(NamedTuple):
@@ -29,9 +29,9 @@ def excess_on(snapshot: Snapshot, node: Node) -> str:
     offered = node.offered
     return listing(
         [
-            f"{amount(name, taken[name], Units.PAGE)} of its "
-            f"{amount(name, offered[name], Units.PAGE)} of {name}"
-            for name in ("cpu", "memory", "disk")
+            f"{Units.PAGE.write(taken[name], unit, beside=offered[name])} of its "
+            f"{Units.PAGE.write(offered[name], unit, beside=taken[name])} of {name}"
+            for name, unit in (("cpu", "MHz"), ("memory", "MB"), ("disk", "MB"))
             if taken[name] > offered[name]
         ]
     )

@@ -49,11 +49,11 @@ class Capacity(RoomRule):
     def message(self, check: Check, row: int) -> str:
         short = shortfall(check, row) or 0
         free = check.needed - short
-        has = (
-            f"{self.quantity(free)} free" if free >= 0 else f"{self.quantity(-free)} overcommitted"
-        )
-        # A page's units vary with the amount, so there each number needs its own.
-        wanted = self.quantity(check.needed) if self.units is Units.PAGE else f"{check.needed:,}"
+        has = self.units.write(abs(free), self.unit, beside=check.needed)
+        has += " free" if free >= 0 else " overcommitted"
+        wanted = f"{check.needed:,}"
+        if self.units is Units.PAGE:  # these vary with the amount, so each number needs its own
+            wanted = self.units.write(check.needed, self.unit, beside=free)
         return f"{self.quantity(short)} short of {self.name}: {has}, {wanted} wanted"
 
 
