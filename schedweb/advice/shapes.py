@@ -11,7 +11,7 @@ from schedweb.advice.parameters import Input
 from schedweb.advice.selection import nodes_named
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import MAX_AMOUNT
-from schedweb.domain.node import DeviceGroup, Node
+from schedweb.domain.node import CsiPlugin, DeviceGroup, Node
 from schedweb.domain.value import Value
 from schedweb.engine import Snapshot
 from schedweb.explain.words import listing, size, speed
@@ -103,6 +103,8 @@ def copies(snapshot: Snapshot, model: Node, number: int) -> list[Node]:
             name=name,
             attributes=_made_unique(model.attributes, name),
             meta=_made_unique(model.meta, name),
+            dynamic_volumes={},
+            csi_plugins=_plugins_of_copy(model, name),
             status="ready",
             eligible=True,
             drain=None,
@@ -129,6 +131,17 @@ def _with_gpus(node: Node, number: int) -> tuple[DeviceGroup, ...]:
     model = next((group for group in node.devices if group.type == "gpu"), usual)
     gpus = replace(model, ids=tuple(f"gpu-{n}" for n in range(number)), unhealthy_ids=())
     return (*others, gpus) if number else others
+
+
+def _plugins_of_copy(model: Node, name: str) -> dict[str, CsiPlugin]:
+    """A topology segment that names the machine itself names the copy, which lacks its disks."""
+    own = {model.id, model.name, model.attributes.get("unique.hostname")}
+    return {
+        id: replace(
+            plugin, topology={k: name if v in own else v for k, v in plugin.topology.items()}
+        )
+        for id, plugin in model.csi_plugins.items()
+    }
 
 
 def _made_unique(values: dict[str, str], name: str) -> dict[str, str]:

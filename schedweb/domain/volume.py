@@ -66,6 +66,7 @@ class Volume(Value, frozen=True):
     name: str = ""
     plugin: str = ""
     capabilities: tuple[Capability, ...] = ()  # none allows any
+    nomad_index: int = 0  # the modify index at which it was read
 
     # Of a CSI volume.
     topologies: tuple[dict[str, str], ...] = ()  # a node needs every segment of one, if any

@@ -6,8 +6,9 @@ from itertools import chain
 
 import numpy as np
 
+from schedweb.domain.job import VolumeRequest
 from schedweb.domain.node import NODE_TARGETS, Node
-from schedweb.engine import NodeTable, healthy_drivers
+from schedweb.engine import NodeTable, Snapshot, healthy_drivers
 from schedweb.explain.reading import tally
 
 Counts = dict[str, int]
@@ -44,6 +45,21 @@ def drivers(nodes: NodeTable) -> Counts:
 
 def volumes(nodes: NodeTable) -> Counts:
     return _counted(nodes, "volumes", lambda node: node.volumes)
+
+
+def volume_sources(snapshot: Snapshot, type: str, namespace: str | None = None) -> Counts:
+    """What a `source` can name. A CSI volume counts once, and a host volume for each node."""
+    own = (each for each in snapshot.volumes.values() if namespace in (None, each.namespace))
+    counts = Counter(each.source for each in own if each.type == type)
+    return dict((counts + Counter(volumes(snapshot.nodes) if type == "host" else {})).most_common())
+
+
+def sources_for(snapshot: Snapshot, type: str, namespace: str, request: VolumeRequest) -> list[str]:
+    """What that request's `source` could be: for `per_alloc`, the names without their index."""
+    sources = volume_sources(snapshot, type, namespace)
+    if not request.per_alloc:
+        return list(sources)
+    return [source.removesuffix("[0]") for source in sources if source.endswith("[0]")]
 
 
 def network_modes(nodes: NodeTable) -> Counts:

@@ -25,6 +25,9 @@ def opened_by(before: Snapshot, after: Snapshot, change: Change) -> Opened:
 
 
 def changed_and_ready(before: Snapshot, change: Change) -> list[str]:
+    if change.volumes:  # a volume can open any node to the work that asks for it
+        known = {node.id: node for node in before.nodes} | change.nodes
+        return [id for id, node in known.items() if node.state == "ready"]
     nodes = change.nodes.items()
     return [id for id, node in nodes if node.state == "ready" and node != before.nodes.get(id)]
 

@@ -35,6 +35,8 @@ def _is_unchanged(decision: Decision, before: Snapshot, current: Snapshot) -> bo
     key, change = decision.job, decision.change
     if before.policy != current.policy or before.jobs.get(key) != current.jobs.get(key):
         return False
+    if before.volumes is not current.volumes and before.volumes != current.volumes:
+        return False  # `local` rules read them too
     then, now = before.deployments.get(key), current.deployments.get(key)
     if then != now and (change.deployments or not then or not now or then.status != now.status):
         return False

@@ -9,7 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from schedweb.domain.allocation import Allocation
-from schedweb.domain.job import MAX_ALLOCATIONS, Affinity, Constraint, Group, Job, JobKey
+from schedweb.domain.job import (
+    MAX_ALLOCATIONS,
+    Affinity,
+    Constraint,
+    Group,
+    Job,
+    JobKey,
+    VolumeRequest,
+)
 from schedweb.engine.evaluation import gangs
 from schedweb.engine.evaluation.decision import new_record
 from schedweb.engine.lifecycle import waking
@@ -23,19 +31,20 @@ from schedweb.engine.placement.rules import RULES, judge, rule_of
 from schedweb.engine.placement.rules.base import RoomRule
 from schedweb.engine.placement.rules.capacity import Capacity
 from schedweb.engine.placement.rules.constraints import unmet
+from schedweb.engine.placement.rules.csi_volumes import CsiVolumes
 from schedweb.engine.placement.rules.datacenter import matches
 from schedweb.engine.placement.rules.devices import DeviceModels
 from schedweb.engine.placement.rules.drivers import Drivers
 from schedweb.engine.placement.rules.networks import Networks
 from schedweb.engine.placement.rules.readiness import Readiness
-from schedweb.engine.placement.rules.volumes import Volumes
+from schedweb.engine.placement.rules.volumes import SingleWriter, Volumes
 from schedweb.engine.record.entries import Check, GroupRecord, Record
 from schedweb.engine.state.arrays import ALL, Ints, Mask
 from schedweb.engine.state.node_table import NodeTable
 from schedweb.engine.state.occupancy import CPU, MEMORY
 from schedweb.engine.state.snapshot import Snapshot
 
-_FEATURE_RULES = (Drivers(), Volumes(), Networks(), DeviceModels())
+_FEATURE_RULES = (Drivers(), Volumes(), CsiVolumes(), Networks(), DeviceModels())
 
 
 class Demand(NamedTuple):
@@ -167,6 +176,8 @@ def _is_cured_by_a_new_node(check: Check) -> bool:
     rule = rule_of(check)
     if isinstance(rule, Readiness):
         return True
+    if isinstance(rule, SingleWriter):
+        return False  # a copy has none of the node's dynamic volumes
     return isinstance(rule, RoomRule) and (rule.local or "unique." in check.subject)
 
 
@@ -211,7 +222,18 @@ def _further_requests(snapshot: Snapshot, job: Job, group: Group) -> list[Reques
     taken = {a.index for a in own if a.live and a.group == group.name}
     others = sum(each.count for each in job.groups) - group.count
     free = (index for index in count() if index not in taken)
-    return list(map(Request, islice(free, max(MAX_ALLOCATIONS - others - len(taken), 0))))
+    most = 1 if sole_volume(group) else MAX_ALLOCATIONS - others
+    return list(map(Request, islice(free, max(most - len(taken), 0))))
+
+
+def sole_volume(group: Group) -> VolumeRequest | None:
+    """A CSI volume that keeps the group's count at 1, as no two allocations can share it."""
+    for request in group.csi_volumes:
+        has_one_writer = request.access_mode == "multi-node-single-writer" and not request.read_only
+        is_exclusive = has_one_writer or request.access_mode.startswith("single-node")
+        if is_exclusive and not request.per_alloc:
+            return request
+    return None
 
 
 def _place_until_full(placer: Placer, requests: list[Request]) -> int:

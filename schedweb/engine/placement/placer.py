@@ -43,6 +43,10 @@ class Placer:
         self._search: Search | None = None
         self._has_failed = False
         self.by_index = any(rule.depends_on_index(context) for rule in RULES)
+        # Nomad gives up on a group at its first failure, even if a later index has its volume.
+        self._stops_at_first_failure = context.policy.predicts_nomad and any(
+            request.per_alloc for request in (*context.group.volumes, *context.group.csi_volumes)
+        )
         self._instant = context.policy.mode == "simulated"
         record.terms, record.demand = self._ranker.terms, context.demand
 
@@ -63,7 +67,7 @@ class Placer:
         unplaced = []
         for done, request in enumerate(requests):
             if self.place(request, len(requests) - done) is None:
-                if not self.by_index:
+                if not self.by_index or self._stops_at_first_failure:
                     return list(requests[done:])
                 unplaced.append(request)
         return unplaced

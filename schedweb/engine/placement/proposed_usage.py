@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Job
 from schedweb.engine.placement.allocation_counts import AllocationCounts
+from schedweb.engine.placement.volume_use import VolumeUse
 from schedweb.engine.state.arrays import Ints, Rows
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.occupancy import (
@@ -51,6 +52,10 @@ class ProposedUsage:
     def allocation_counts(self) -> AllocationCounts:
         """Taken on first use: most questions about waking a job never need it."""
         return AllocationCounts(self.snapshot, self.job.key)
+
+    @cached_property
+    def volumes(self) -> VolumeUse:
+        return VolumeUse(self.snapshot)
 
     @cached_property
     def last_at_index(self) -> dict[tuple[str, int], Allocation]:

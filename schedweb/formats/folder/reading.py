@@ -6,6 +6,7 @@ from pathlib import Path
 from types import GenericAlias
 
 import msgspec
+from msgspec.structs import replace
 
 from schedweb.domain.policy import Policy
 from schedweb.domain.value import Value
@@ -24,6 +25,7 @@ from schedweb.formats.nomad.deployments import read_deployments
 from schedweb.formats.nomad.jobs import read_jobs
 from schedweb.formats.nomad.nodes import nodes_from
 from schedweb.formats.nomad.scheduler import read_scheduler_config, scheduler_config
+from schedweb.formats.nomad.volumes import volumes_from
 from schedweb.formats.nomad.wire import Document, in_words, split
 from schedweb.formats.problems import Unreadable
 from schedweb.formats.text import read_bytes, read_text
@@ -51,7 +53,10 @@ def read_folder(path: Path) -> Contents:
         "allocations.json", lambda docs: [a for a, _ in read_allocations(docs, jobs, deployments)]
     )
     change = Change.of(*nodes, *jobs, *deployments, *allocations, *folder.listed)
+    change.put(*folder.values("volumes.json", volumes_from))
     change.policy = folder.policy()
+    if (path / "volumes.json").exists():
+        change.policy = replace(change.policy, volumes="read")
     return Contents(change, folder.manifest.settings, tuple(folder.notes()))
 
 

@@ -11,6 +11,7 @@ from schedweb.explain.reading import first_failures, judged_nodes, node_id, tall
 from schedweb.formats.nomad.wire import Document
 
 _BEST = 5  # how many nodes' scores Nomad keeps
+_NAMING_THE_NODE = ("csi_plugin", "csi_limit")  # the rules whose reason ends with its id
 
 
 def failed_groups(record: Record) -> Document | None:
@@ -19,7 +20,7 @@ def failed_groups(record: Record) -> Document | None:
     for group in record.groups:
         if group.failure is None:
             continue
-        metrics = _metrics(group.failure, judged_nodes(record, group))
+        metrics = _metrics(record, group.failure, judged_nodes(record, group))
         if group.covered is not None and group.unplaced:
             # A system job skips the nodes that do not suit it; only those without room fail it.
             metrics |= {"NodesFiltered": 0, "ConstraintFiltered": None}
@@ -39,7 +40,7 @@ def placement_metrics(record: Record, group: GroupRecord, choice: int) -> Docume
         }
         for row, score, parts in _best(group, group.choices[choice], is_first=choice == 0)
     ]
-    return _metrics(group.checks or [], everywhere) | {"ScoreMetaData": scores}
+    return _metrics(record, group.checks or [], everywhere) | {"ScoreMetaData": scores}
 
 
 def _best(
@@ -55,7 +56,7 @@ def _best(
     return best
 
 
-def _metrics(checks: list[Check], among: Mask) -> Document:
+def _metrics(record: Record, checks: list[Check], among: Mask) -> Document:
     """Every failed filter of a node is listed; a shortage only if it is its first failure."""
     scope, filters, shortages = (
         [check for check in checks if rule_of(check).stage == stage]
@@ -63,7 +64,7 @@ def _metrics(checks: list[Check], among: Mask) -> Document:
     )
     evaluated = _passing(scope, among)
     suitable = _passing(filters, evaluated)
-    exhausted = _reasons(zip(shortages, first_failures(shortages, suitable), strict=True))
+    exhausted = _reasons(record, zip(shortages, first_failures(shortages, suitable), strict=True))
     named = {check.rule: check for check in scope}
     return {
         "NodePool": named["pool"].wanted if "pool" in named else "all",
@@ -71,7 +72,8 @@ def _metrics(checks: list[Check], among: Mask) -> Document:
         "NodesAvailable": _by_datacenter(named.get("datacenter"), evaluated),
         "NodesEvaluated": int(evaluated.sum()),
         "NodesFiltered": int(evaluated.sum() - suitable.sum()),
-        "ConstraintFiltered": _reasons((c, c.failed & evaluated) for c in filters) or None,
+        "ConstraintFiltered": _reasons(record, ((c, c.failed & evaluated) for c in filters))
+        or None,
         "NodesExhausted": sum(exhausted.values()),
         "DimensionExhausted": exhausted or None,
         "ClassFiltered": None,
@@ -90,7 +92,7 @@ def _passing(checks: list[Check], among: Mask) -> Mask:
     return among
 
 
-def _reasons(failures: Iterable[tuple[Check, Mask]]) -> dict[str, int]:
+def _reasons(record: Record, failures: Iterable[tuple[Check, Mask]]) -> dict[str, int]:
     """How many nodes have each reason. Checks that share a reason count a node once."""
     shared: dict[str, Mask] = {}
     particular: Counter[str] = Counter()
@@ -98,11 +100,15 @@ def _reasons(failures: Iterable[tuple[Check, Mask]]) -> dict[str, int]:
         if reason := check.nomad_reason:
             shared[reason] = shared.get(reason, nodes) | nodes
         else:
-            rule = rule_of(check)
-            particular.update(rule.nomad_reason(check, r) for r in np.flatnonzero(nodes).tolist())
+            particular.update(_reason(record, check, r) for r in np.flatnonzero(nodes).tolist())
     return {
         reason: int(nodes.sum()) for reason, nodes in shared.items() if nodes.any()
     } | particular
+
+
+def _reason(record: Record, check: Check, row: int) -> str:
+    reason = rule_of(check).nomad_reason(check, row)
+    return f"{reason} {node_id(record, row)}" if check.rule in _NAMING_THE_NODE else reason
 
 
 def _by_datacenter(check: Check | None, evaluated: Mask) -> dict[str, int]:

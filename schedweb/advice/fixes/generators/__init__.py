@@ -4,7 +4,15 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from schedweb.advice.fixes.candidates import CandidateFix
-from schedweb.advice.fixes.generators import amounts, cluster, constraints, ports, priority, scope
+from schedweb.advice.fixes.generators import (
+    amounts,
+    cluster,
+    constraints,
+    ports,
+    priority,
+    scope,
+    volumes,
+)
 from schedweb.advice.fixes.trials import Trial
 
 
@@ -16,6 +24,7 @@ class FixGenerator(NamedTuple):
 # Those that replace running allocations take a whole rollout to try, so they come last.
 GENERATORS = (
     FixGenerator(constraints.correct, 2),
+    FixGenerator(volumes.correct_source, 2),
     FixGenerator(constraints.drop, 3),
     FixGenerator(constraints.share_hosts),
     FixGenerator(scope.add_datacenters, 2),

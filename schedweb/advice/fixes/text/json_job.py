@@ -83,6 +83,8 @@ class JsonJob(JobText):
             inner = None if missing else self._member(found, field.key)
             if inner and inner.value and field.kind == "blocks":
                 inner = self._item(inner, block, which)
+            elif inner and inner.value and field.kind == "named blocks":
+                inner = next((m for m in self._members(inner) if m.key == which), None)
             if inner and isinstance(inner.value, dict):
                 found = inner
             else:

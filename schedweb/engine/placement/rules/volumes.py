@@ -1,27 +1,85 @@
-"""A node must offer each host volume, and a writer needs a writable one."""
+"""A node must offer each host volume, in a way that suits the request."""
 
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
+from schedweb.domain.job import Group, Job, VolumeRequest
+from schedweb.domain.policy import Policy
+from schedweb.domain.volume import Capability, Volume
 from schedweb.engine.placement.context import PlacementContext
-from schedweb.engine.placement.rules.base import NodeRule
-from schedweb.engine.placement.rules.phrases import HAS, LACKS, Phrase
-from schedweb.engine.record.entries import Check
+from schedweb.engine.placement.rules.base import NodeRule, RoomRule
+from schedweb.engine.placement.rules.phrases import HAS, IS, LACKS, Phrase
+from schedweb.engine.placement.volume_use import VolumeUse
+from schedweb.engine.record.entries import Caveat, Check
 from schedweb.engine.state.arrays import Labels, Rows
 from schedweb.engine.state.node_table import NodeTable
+from schedweb.engine.state.snapshot import Snapshot
+
+NOMAD_REASON = "missing compatible host volumes"
+_UNCHECKED = "not checked"
 
 
-def _offers(nodes: NodeTable) -> dict[str, dict[int, str]]:
+def static_offers(nodes: NodeTable) -> dict[str, dict[int, str]]:
     """By volume, then by row, the access that the node gives."""
-    offers: dict[str, dict[int, str]] = {}
-    for row, node in enumerate(nodes):
-        for source, read_only in node.volumes.items():
-            offers.setdefault(source, {})[row] = "read-only" if read_only else "writable"
+
+    def collect() -> dict[str, dict[int, str]]:
+        offers: dict[str, dict[int, str]] = {}
+        for row, node in enumerate(nodes):
+            for source, read_only in node.volumes.items():
+                offers.setdefault(source, {})[row] = "read-only" if read_only else "writable"
+        return offers
+
+    return nodes.remember("static volumes", collect)
+
+
+def _reported(nodes: NodeTable) -> dict[str, list[int]]:
+    """By name, the rows of the nodes that report a dynamic volume."""
+
+    def collect() -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for row, node in enumerate(nodes):
+            for name in node.dynamic_volumes:
+                rows.setdefault(name, []).append(row)
+        return rows
+
+    return nodes.remember("dynamic volumes", collect)
+
+
+def _dynamic_offers(context: PlacementContext, request: VolumeRequest, name: str) -> dict[int, str]:
+    nodes, namespace = context.nodes, context.job.namespace
+    unlisted = "unknown to the servers" if context.policy.volumes == "read" else _UNCHECKED
+    offers = dict.fromkeys(_reported(nodes).get(name, ()), unlisted)
+    volumes = context.proposed.volumes.dynamic.get(name, ())
+    for volume in sorted(volumes, key=lambda each: each.namespace == namespace):  # ours last
+        if (row := nodes.row.get(volume.node_id)) is not None:
+            offers[row] = _access(volume, request, namespace)
     return offers
 
 
+def _access(volume: Volume, request: VolumeRequest, namespace: str) -> str:
+    """Complete "the volume is ..."."""
+    if volume.namespace != namespace:
+        return f"in namespace {volume.namespace}"
+    if volume.state != "ready":
+        return volume.state
+    usual = "single-node-reader-only" if request.read_only else "single-node-writer"
+    asked = Capability(request.access_mode or usual, request.attachment_mode or "file-system")
+    if volume.capabilities and asked not in volume.capabilities:
+        return f"not offered as a {asked.access_mode} {asked.attachment_mode}"
+    if asked.access_mode == "single-node-writer" and request.read_only:
+        return "asked for as both read_only and single-node-writer"
+    return "writable"
+
+
+def _refuses_static_sticky(policy: Policy) -> bool:
+    server = policy.server if policy.predicts_nomad else None
+    return bool(server and server.version and not server.is_before((2, 0, 4)))
+
+
 def _refuses(wanted: str, access: str | None) -> bool:
-    return access == "missing" or (access, wanted) == ("read-only", "writable")
+    return access not in ("writable", _UNCHECKED) and (access, wanted) != ("read-only", "readable")
 
 
 class Volumes(NodeRule):
@@ -32,17 +90,42 @@ class Volumes(NodeRule):
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
         nodes = context.nodes
         for volume in context.group.volumes:
-            source = volume.source + (f"[{context.request.index}]" if volume.per_alloc else "")
+            source = volume.source_for(context.request.index)
             wanted = "readable" if volume.read_only else "writable"
-            offers = nodes.remember(self.name, partial(_offers, nodes)).get(source, {})
-            column = partial(Labels.sparse, len(nodes), offers, "missing")
-            access = column() if volume.per_alloc else nodes.remember((self.name, source), column)
+            offers = static_offers(nodes).get(source, {})
+            dynamic = _dynamic_offers(context, volume, source)
+            if volume.sticky and _refuses_static_sticky(context.policy):
+                offers = dict.fromkeys(offers, "static, so it cannot be sticky")
+            if dynamic or volume.per_alloc or volume.sticky:
+                access = Labels.sparse(len(nodes), dynamic | offers, "missing")
+            else:
+                column = partial(Labels.sparse, len(nodes), offers, "missing")
+                access = nodes.remember((self.name, source), column)
             failed = access.where(partial(_refuses, wanted))[rows]
-            reason = "missing compatible host volumes"
-            yield Check(self.name, failed, source, wanted, volume.line, access, nomad_reason=reason)
+            yield Check(
+                self.name, failed, source, wanted, volume.line, access, nomad_reason=NOMAD_REASON
+            )
 
     def depends_on_index(self, context: PlacementContext) -> bool:
         return any(volume.per_alloc for volume in context.group.volumes)
+
+    def caveats(self, snapshot: Snapshot, job: Job, group: Group) -> Iterator[Caveat]:
+        if not group.volumes or snapshot.policy.volumes == "read":
+            return
+        nodes, known = snapshot.nodes, VolumeUse(snapshot).dynamic
+        for request in group.volumes:
+            indexes = range(max(group.count, 1) if request.per_alloc else 1)
+            if not any(
+                {nodes[row].id for row in _reported(nodes).get(name, ())}
+                - {volume.node_id for volume in known.get(name, ())}
+                for name in map(request.source_for, indexes)
+            ):
+                continue
+            what = f"the dynamic host volume {request.source}"
+            if snapshot.policy.volumes == "hidden":
+                yield Caveat(f"the token may not read {what}")
+            else:
+                yield Caveat(f"{what}, which only its node tells of", "not-checked")
 
     def passing(self, check: Check) -> Phrase:
         return Phrase(HAS, f"{check.wanted} volume {check.subject}")
@@ -52,3 +135,56 @@ class Volumes(NodeRule):
 
     def message(self, check: Check, row: int) -> str:
         return f"host volume {check.subject} is {self.actual(check, row)}"
+
+
+class SingleWriter(RoomRule):
+    """A `single-node-single-writer` request needs a dynamic volume that nothing writes to."""
+
+    name = "volume_writer"
+    stage = "filter"
+    exact = False
+    message_subject = ""
+    others = "on others it is written by"
+    wakes_when = "the writer of its volume ends"
+
+    def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
+        proposed, nodes = context.proposed, context.nodes
+        for request in _exclusive(context):
+            source = request.source_for(context.request.index)
+            among, writers = np.zeros(len(nodes), np.bool_), {}
+            among[rows] = True
+            for volume in proposed.volumes.dynamic.get(source, ()):
+                row = nodes.row.get(volume.node_id)
+                for each in (
+                    proposed.occupancy(row).allocations if row is not None and among[row] else ()
+                ):
+                    if any(not r.read_only for r in proposed.volumes.host_mounts(each, source)):
+                        writers[nodes.row[each.node_id]] = each.name
+            names = Labels.sparse(len(nodes), writers)
+            failed = ~names.lacking()[rows]
+            yield Check(
+                self.name,
+                failed,
+                source,
+                "no writer",
+                request.line,
+                names,
+                nomad_reason=NOMAD_REASON,
+            )
+
+    def depends_on_index(self, context: PlacementContext) -> bool:
+        return any(request.per_alloc for request in _exclusive(context))
+
+    def passing(self, check: Check) -> Phrase:
+        return Phrase(IS, f"free of writers to volume {check.subject}")
+
+    def failing(self, check: Check) -> Phrase:
+        return Phrase(HAS, f"a writer on the single-writer volume {check.subject}")
+
+    def message(self, check: Check, row: int) -> str:
+        return f"host volume {check.subject} takes one writer, and has {self.actual(check, row)}"
+
+
+def _exclusive(context: PlacementContext) -> list[VolumeRequest]:
+    requests = context.group.volumes if context.proposed.snapshot.volumes else ()
+    return [each for each in requests if each.access_mode == "single-node-single-writer"]
