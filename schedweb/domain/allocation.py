@@ -111,6 +111,7 @@ class Allocation(Value, frozen=True):
     force_reschedule: bool = False
     evicted_by: str = ""  # an allocation's id
     evicted_in: str = ""  # an evaluation's id
+    evicted_at: float | None = None  # only where Nomad evicted it
     next_id: str = ""  # the allocation that replaces it
     retired: bool = False  # no replacement is owed for it
     keeps_volumes: bool = False  # though retired, it still ties its index to its sticky volumes

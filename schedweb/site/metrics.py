@@ -67,12 +67,15 @@ class _Report(Collector):
         evaluations = _counter("evaluations", "Attempts that were committed.", "outcome")
         placements = _counter("placements", "Allocations that were placed.")
         evictions = _counter("evictions", "Allocations that were evicted to make room.")
+        events = _counter("mirror_events", "What has happened in a mirrored Nomad.", "reason")
         for cluster in self._clusters:
             evaluations.add_metric([cluster.name, "decided"], cluster.totals.decided)
             evaluations.add_metric([cluster.name, "failed"], cluster.totals.failed)
             placements.add_metric([cluster.name], cluster.totals.placements)
             evictions.add_metric([cluster.name], cluster.totals.evictions)
-        return [evaluations, placements, evictions]
+            for reason, number in sorted(cluster.totals.events.items()):
+                events.add_metric([cluster.name, reason], number)
+        return [evaluations, placements, evictions, events]
 
     def _times(self) -> Metric:
         times = HistogramMetricFamily(

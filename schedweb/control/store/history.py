@@ -1,7 +1,7 @@
 """Records, events and the audit trail."""
 
 import hashlib
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -24,7 +24,11 @@ _FOLD_EVENT = """
         namespace, job_id, node_id, allocation_id, reservation, evaluation_id
     ) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)
     ON CONFLICT (cluster_id, fingerprint) DO UPDATE SET
-        count = control_event.count + excluded.count, last_at = excluded.last_at,
+        count = control_event.count + excluded.count,
+        first_at = CASE WHEN excluded.first_at < control_event.first_at
+            THEN excluded.first_at ELSE control_event.first_at END,
+        last_at = CASE WHEN excluded.last_at > control_event.last_at
+            THEN excluded.last_at ELSE control_event.last_at END,
         allocation_id = excluded.allocation_id, evaluation_id = excluded.evaluation_id
 """
 
@@ -90,12 +94,14 @@ def _find_blobs(columns: str, cluster_id: int, digests: Iterable[str]) -> list[A
 
 
 def save_events(cluster_id: int, events: Sequence[Event], now: float) -> None:
-    fingerprints = [_fingerprint(event) for event in events]
-    counts = Counter(fingerprints)
-    rows = [
-        (cluster_id, fingerprint, counts[fingerprint], now, now, *_columns(event))
-        for fingerprint, event in dict(zip(fingerprints, events, strict=True)).items()
-    ]
+    repeats: dict[str, list[Event]] = defaultdict(list)
+    for event in events:
+        repeats[_fingerprint(event)].append(event)
+    rows = []
+    for fingerprint, same in repeats.items():
+        times = [min(event.at or now, now) for event in same]  # Nomad's clock may be ahead
+        folded = (len(same), min(times), max(times))
+        rows.append((cluster_id, fingerprint, *folded, *_columns(same[-1])))
     sql.execute_many(_FOLD_EVENT, rows)
 
 

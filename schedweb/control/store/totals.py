@@ -5,10 +5,12 @@ and neither a restart nor pruning sets them back.
 """
 
 from bisect import bisect_left
+from collections.abc import Iterable
 
 import msgspec
 
 from schedweb.control.models import Cluster, Evaluation
+from schedweb.explain.events import Event
 
 BOUNDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0)  # seconds; the last bucket has no bound
 
@@ -19,6 +21,7 @@ class Totals(msgspec.Struct):
     evictions: int = 0
     seconds: float = 0
     buckets: list[int] = msgspec.field(default_factory=lambda: [0] * (len(BOUNDS) + 1))
+    events: dict[str, int] = {}  # of a mirror, by reason
 
     @classmethod
     def of(cls, cluster: Cluster) -> "Totals":
@@ -39,4 +42,16 @@ def count(cluster: Cluster, evaluation: Evaluation) -> None:
         totals.evictions += evaluation.evictions
         totals.seconds += evaluation.seconds or 0
         totals.buckets[bisect_left(BOUNDS, evaluation.seconds or 0)] += 1
+    cluster.totals = msgspec.json.encode(totals).decode()
+
+
+def count_mirrored(
+    cluster: Cluster, events: Iterable[Event], placements: int, evictions: int
+) -> None:
+    """Add what Nomad has done since the last refresh, likewise."""
+    totals = Totals.of(cluster)
+    totals.placements += placements
+    totals.evictions += evictions
+    for event in events:
+        totals.events[event.reason] = totals.events.get(event.reason, 0) + event.subjects
     cluster.totals = msgspec.json.encode(totals).decode()

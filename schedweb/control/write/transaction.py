@@ -1,7 +1,7 @@
 """The one way to change a cluster: lock it, apply the change, and store all its effects."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -67,7 +67,7 @@ class Write:
         self.snapshot = self._before = snapshots.indexed_snapshot(cluster, locked=True).snapshot
         self.open_evaluations = OpenEvaluations(cluster.pk, cluster.index + 1, self.now)
         self._change = Change()
-        self._events: list[Event] = []
+        self.events: list[Event] = []
         self._records: dict[str, archive.Packed] = {}
         self._reservation_evaluations: dict[str, Evaluation] = {}
         self._evaluations: dict[JobKey, str] = {}
@@ -78,10 +78,13 @@ class Write:
 
     def accept(self, applied: Applied, decision: Decision | None = None) -> None:
         """Take a change whose effects were worked out on the current snapshot."""
-        self._events += events_of(self.snapshot, applied.change, decision)
+        self.events += events_of(self.snapshot, applied.change, decision)
         self._change.absorb(applied.change)
         self.snapshot = applied.snapshot
         self.set_timer(applied.due_at)
+
+    def add_events(self, events: Iterable[Event]) -> None:
+        self.events += events
 
     def set_timer(self, due_at: float | None) -> None:
         if due_at is not None and (self.cluster.due_at is None or due_at < self.cluster.due_at):
@@ -116,7 +119,7 @@ class Write:
 
     def _store(self) -> None:
         cluster, change = self.cluster, self._change
-        if not change and not self.open_evaluations:
+        if not (change or self.open_evaluations or self.events):
             if cluster.due_at != self._due_at:
                 cluster.save(update_fields=["due_at"])
             return
@@ -133,7 +136,7 @@ class Write:
         history.save_records(cluster.pk, self._records)
         history.detach_events(cluster.pk, self._before, change)
         # Events come last, and are no part of a Change: recording a failure can wake nothing.
-        history.save_events(cluster.pk, self._events, self.now)
+        history.save_events(cluster.pk, self.events, self.now)
         self._store_cluster()
         snapshots.stage(cluster, self.snapshot)
         timer_is_due = cluster.due_at is not None and cluster.due_at <= self.now

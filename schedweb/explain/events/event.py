@@ -22,6 +22,8 @@ class Event(OutputValue, frozen=True):
     allocation_id: str = ""
     reservation: str = ""
     evaluation_id: str = ""
+    at: float | None = None  # when it happened, if that was before it was noticed
+    subjects: int = 1  # how many nodes or allocations share it
 
 
 def about(
@@ -33,6 +35,8 @@ def about(
     node_id: str = "",
     allocation_id: str = "",
     evaluation_id: str = "",
+    at: float | None = None,
+    subjects: int = 1,
 ) -> Event:
     """An event about a job or a reservation."""
     kind = "reservation" if key.is_reservation else "job"
@@ -46,6 +50,8 @@ def about(
         allocation_id=allocation_id,
         reservation=key.id if key.is_reservation else "",
         evaluation_id=evaluation_id,
+        at=at,
+        subjects=subjects,
     )
 
 

@@ -1,7 +1,7 @@
 """Events of a job between its evaluations: timeouts, failures and rollouts."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.deployment import Deployment
@@ -34,24 +34,39 @@ def gang_timeouts(before: Snapshot, change: Change, decision: Decision | None) -
 
 
 def allocation_endings(before: Snapshot, change: Change) -> Iterator[Event]:
-    ended = [a for a in change.allocations.values() if a.status in _ENDINGS and _ran(before, a)]
+    """A mirror's refresh reports its own, which include those that no snapshot held."""
+    if before.policy.mode != "mirror":
+        ended = [a for a in change.allocations.values() if a.status in _ENDINGS and _ran(before, a)]
+        yield from endings(before, ended)
+
+
+def endings(snapshot: Snapshot, allocations: Iterable[Allocation]) -> Iterator[Event]:
+    """The failures and losses among allocations that had not ended before."""
+    ended = [each for each in allocations if each.status in _ENDINGS]
+    is_dated = snapshot.policy.mode == "mirror"
     if len(ended) <= MAX_SINGLE_EVENTS:
         for each in ended:
             name = allocation_name(each.job, each.group, each.index)
             how = "failed on" if each.status == "failed" else "was lost with"
-            message = f"{name} {how} {_node_name(before, each.node_id)}."
-            reason = _ENDINGS[each.status]
             yield about(
-                each.job, "Warning", reason, message, node_id=each.node_id, allocation_id=each.id
+                each.job,
+                "Warning",
+                _ENDINGS[each.status],
+                f"{name} {how} {node_name(snapshot, each.node_id)}.",
+                node_id=each.node_id,
+                allocation_id=each.id,
+                at=each.ended_at if is_dated else None,
             )
         return
-    node_ids: dict[tuple[JobKey, str], list[str]] = defaultdict(list)
+    alike: dict[tuple[JobKey, str], list[Allocation]] = defaultdict(list)
     for each in ended:
-        node_ids[each.job, each.status].append(each.node_id)
-    for (key, status), ids in node_ids.items():
-        nodes = listing([_node_name(before, id) for id in dict.fromkeys(ids)], limit=3)
-        message = f"{job_name(key)}: {count(len(ids), 'allocation')} {status} on {nodes}."
-        yield about(key, "Warning", _ENDINGS[status], message)
+        alike[each.job, each.status].append(each)
+    for (key, status), own in alike.items():
+        node_ids = dict.fromkeys(each.node_id for each in own)
+        nodes = listing([node_name(snapshot, id) for id in node_ids], limit=3)
+        message = f"{job_name(key)}: {count(len(own), 'allocation')} {status} on {nodes}."
+        at = max(each.ended_at or 0 for each in own) if is_dated else None
+        yield about(key, "Warning", _ENDINGS[status], message, at=at, subjects=len(own))
 
 
 def deployment_outcomes(before: Snapshot, change: Change) -> Iterator[Event]:
@@ -73,8 +88,8 @@ def _ran(before: Snapshot, allocation: Allocation) -> bool:
     return old is not None and not old.ended
 
 
-def _node_name(before: Snapshot, node_id: str) -> str:
-    node = before.nodes.get(node_id)
+def node_name(snapshot: Snapshot, node_id: str) -> str:
+    node = snapshot.nodes.get(node_id)
     return node.name if node else node_id
 
 

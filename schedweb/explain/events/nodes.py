@@ -44,7 +44,7 @@ def events(before: Snapshot, change: Change) -> Iterator[Event]:
         if len(nodes) > kind.max_single:
             names = listing([node.name for node in nodes], limit=3)
             message = f"{len(nodes):,} nodes {kind.happened}: {names}."
-            yield Event(kind.type, kind.reason, "cluster", capped(message))
+            yield Event(kind.type, kind.reason, "cluster", capped(message), subjects=len(nodes))
             continue
         for node in nodes:
             message = capped(f"{node.name} {kind.happened}.")

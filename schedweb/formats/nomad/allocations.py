@@ -82,6 +82,7 @@ class _Context:
             migrate=bool(transition.Migrate),
             force_reschedule=bool(transition.ForceReschedule),
             evicted_by=document.PreemptedByAllocation or "",
+            evicted_at=document.ModifyTime / 1e9 if document.DesiredStatus == "evict" else None,
             next_id=document.NextAllocation or "",
         )
         # Nomad owes these nothing: it fills a gap in the count, whatever left it.

@@ -1,18 +1,22 @@
 """The step that reads allocations. Only those that changed, or whose job did, are converted."""
 
 import re
+from collections import defaultdict
 from contextlib import suppress
+from datetime import datetime
 
 import msgspec
 from msgspec.structs import replace
 
 from schedweb.domain.allocation import ENDED, Allocation
-from schedweb.domain.job import JobKey
+from schedweb.domain.job import Job, JobKey
 from schedweb.engine.state.change import Change
 from schedweb.formats.nomad.allocations import read_allocations
-from schedweb.formats.nomad.client import Forbidden, Missing
+from schedweb.formats.nomad.client import Forbidden, Missing, ServerError
 from schedweb.formats.nomad.live import deployments, jobs, nodes
 from schedweb.formats.nomad.live.reader import Entry, Listing, Reader, check_names
+from schedweb.formats.nomad.live.succession import AllocationEntry, successors
+from schedweb.formats.nomad.wire import seconds
 from schedweb.formats.problems import Unreadable
 
 GONE = "Nomad no longer lists this allocation"
@@ -21,20 +25,8 @@ _PLAIN_ID = re.compile(r"[\w./-]{1,200}", re.ASCII)  # it needs no escaping in a
 _QUERY = {"namespace": "*", "resources": "true", "task_states": "false"}
 
 
-class _Entry(Entry, kw_only=True):
-    JobID: str
-    NodeID: str
-    JobVersion: int = 0
-    DesiredStatus: str = ""
-    ClientStatus: str = ""
-
-    @property
-    def job(self) -> JobKey:
-        return JobKey(self.Namespace, self.JobID)
-
-    @property
-    def is_live(self) -> bool:
-        return self.DesiredStatus == "run" and self.ClientStatus not in ENDED
+class _Evaluation(Entry):
+    WaitUntil: datetime | None = None
 
 
 def read(reader: Reader) -> None:
@@ -44,11 +36,11 @@ def read(reader: Reader) -> None:
         is_settled = not (_changed_jobs(reader) or cursor.retry_jobs)
         if is_settled and reader.is_unchanged("allocations", cursor.allocations, namespace="*"):
             return
-        listing = reader.listing("allocations", _Entry, **_QUERY)
+        listing = reader.listing("allocations", AllocationEntry, **_QUERY)
     elif job_ids:
         pattern = "|".join(sorted(job_ids)).replace(".", "[.]")
         only = f'JobID matches "^({pattern})$"'
-        listing = reader.listing("allocations", _Entry, filter=only, **_QUERY)
+        listing = reader.listing("allocations", AllocationEntry, filter=only, **_QUERY)
     else:
         return
     live = [entry for entry in listing.entries if entry.is_live]
@@ -81,7 +73,7 @@ def _jobs_to_list(reader: Reader) -> set[str] | None:
     return ids if len(ids) <= MAX_FILTERED_JOBS and all(map(_PLAIN_ID.fullmatch, ids)) else None
 
 
-def _refer_to_unknown(reader: Reader, live: list[_Entry]) -> bool:
+def _refer_to_unknown(reader: Reader, live: list[AllocationEntry]) -> bool:
     snapshot = reader.snapshot
     if "nodes" not in reader.unreadable and any(e.NodeID not in snapshot.nodes.row for e in live):
         return True
@@ -92,7 +84,7 @@ def _refer_to_unknown(reader: Reader, live: list[_Entry]) -> bool:
     )
 
 
-def _read_older_versions(reader: Reader, live: list[_Entry]) -> None:
+def _read_older_versions(reader: Reader, live: list[AllocationEntry]) -> None:
     """Read the older versions that still run. While a rollout is held, replacements get them."""
     snapshot = reader.snapshot
     wanted = {
@@ -109,7 +101,7 @@ def _read_older_versions(reader: Reader, live: list[_Entry]) -> None:
             reader.change.put(*(job for job in found if (key, job.version) in wanted))
 
 
-def _apply(reader: Reader, listing: Listing[_Entry], job_ids: set[str] | None) -> None:
+def _apply(reader: Reader, listing: Listing[AllocationEntry], job_ids: set[str] | None) -> None:
     snapshot, cursor, changed_jobs = reader.snapshot, reader.cursor, _changed_jobs(reader)
     unlisted = {
         id: allocation
@@ -117,22 +109,25 @@ def _apply(reader: Reader, listing: Listing[_Entry], job_ids: set[str] | None) -
         if job_ids is None or key.id in job_ids
         for id, allocation in own.items()
     }
-    to_convert: dict[JobKey, list[tuple[_Entry, msgspec.Raw]]] = {}
+    by_job: dict[JobKey, dict[str, tuple[AllocationEntry, msgspec.Raw]]] = defaultdict(dict)
+    to_convert: dict[JobKey, set[str]] = defaultdict(set)
     modified, retried = set(), set(cursor.retry_jobs)
     for entry, document in zip(listing.entries, listing.documents, strict=True):
         if job_ids is not None and entry.JobID not in job_ids:
             continue
         known, key = unlisted.pop(entry.ID, None), entry.job
+        by_job[key][entry.ID] = entry, document
         since = cursor.allocations_by_job.get(entry.JobID, cursor.allocations)
         is_restored = listing.index < since
         if entry.ModifyIndex > since or is_restored or not since:
             modified.add(entry.ID)
         is_doubtful = key in changed_jobs or entry.JobID in retried
         if entry.ID in modified or is_doubtful or _differs(entry, known):
-            to_convert.setdefault(key, []).append((entry, document))
+            to_convert[key].add(entry.ID)
     change = Change()
-    for key, listed in to_convert.items():
-        change.put(*_changed(reader, key, listed, modified))
+    due = _reschedule_times(reader, [by_job[k][id][0] for k in to_convert for id in to_convert[k]])
+    for key, ids in to_convert.items():
+        change.put(*_changed(reader, key, by_job[key], ids, modified, due))
     for allocation in unlisted.values():
         if listing.may_hide(allocation.id):
             reader.incomplete.add(allocation.job)
@@ -147,11 +142,52 @@ def _apply(reader: Reader, listing: Listing[_Entry], job_ids: set[str] | None) -
     reader.apply(change)
 
 
+def _reschedule_times(reader: Reader, entries: list[AllocationEntry]) -> dict[str, float | None]:
+    """When Nomad will replace each of these that has failed, by its id, if it has booked that."""
+    booked = {
+        entry.ID: entry.FollowupEvalID
+        for entry in entries
+        if entry.ClientStatus == "failed" and entry.FollowupEvalID and not entry.NextAllocation
+    }
+    with suppress(Missing, Forbidden, ServerError):
+        if booked:
+            pending = reader.listing("evaluations", _Evaluation, namespace="*", status="pending")
+            times = {one.ID: seconds(one.WaitUntil) for one in pending.entries}
+            return {id: times.get(followup) for id, followup in booked.items()}
+    return {}
+
+
 def _changed(
-    reader: Reader, key: JobKey, listed: list[tuple[_Entry, msgspec.Raw]], modified: set[str]
+    reader: Reader,
+    key: JobKey,
+    own: dict[str, tuple[AllocationEntry, msgspec.Raw]],
+    ids: set[str],
+    modified: set[str],
+    due: dict[str, float | None],
 ) -> list[Allocation]:
-    """Those of one job's listed allocations that must be stored."""
-    known, converted = reader.snapshot.allocations_of(key), _convert(reader, key, listed)
+    """Those of one job's allocations that must be stored, given the `ids` that may have changed."""
+    known, job = reader.snapshot.allocations_of(key), reader.snapshot.jobs.get(key)
+    next_ids = successors(entry for entry, _ in own.values())
+    previous_ids = {later: earlier for earlier, later in next_ids.items()}
+    # Nomad does not modify an allocation that it replaces without a link.
+    replaced = {previous_ids[id] for id in ids & modified if id in previous_ids}
+    modified |= replaced
+    listed = [pair for id, pair in own.items() if id in ids or id in replaced]
+
+    def linked(one: Allocation) -> Allocation:
+        old = known.get(one.id, one)  # it remembers what Nomad has since collected or overwritten
+        next_id = next_ids.get(one.id) or old.next_id
+        return replace(
+            one,
+            previous_id=previous_ids.get(one.id) or old.previous_id,
+            next_id=next_id,
+            reschedule_at=due.get(one.id),
+            evicted_at=one.evicted_at and (old.evicted_at or one.evicted_at),
+            unknown_since=one.unknown_since and (old.unknown_since or one.unknown_since),
+            retired=one.retired and (bool(next_id) or not _is_still_evicted(one, job)),
+        )
+
+    converted = [linked(one) for one in _convert(reader, key, listed)]
     is_on_unread_node = "nodes" in reader.unreadable and any(
         one.live and one.node_id not in reader.cursor.nodes for one in converted
     )
@@ -166,7 +202,15 @@ def _changed(
     ]
 
 
-def _differs(entry: _Entry, known: Allocation | None) -> bool:
+def _is_still_evicted(allocation: Allocation, job: Job | None) -> bool:
+    """Whether it was evicted from a job that has wanted its place filled ever since."""
+    group = job and job.group(allocation.group)
+    if allocation.desired != "evict" or not job or not group or job.stopped or job.finished:
+        return False
+    return allocation.index < group.count
+
+
+def _differs(entry: AllocationEntry, known: Allocation | None) -> bool:
     """A restored Nomad, or a token that sees more, changes a list without raising an index."""
     if known is None:
         return entry.DesiredStatus == "run" or entry.ClientStatus not in ENDED
@@ -175,7 +219,7 @@ def _differs(entry: _Entry, known: Allocation | None) -> bool:
 
 
 def _convert(
-    reader: Reader, key: JobKey, listed: list[tuple[_Entry, msgspec.Raw]]
+    reader: Reader, key: JobKey, listed: list[tuple[AllocationEntry, msgspec.Raw]]
 ) -> list[Allocation]:
     """The readable ones among some allocations of one job."""
     snapshot = reader.snapshot
