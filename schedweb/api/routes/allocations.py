@@ -24,6 +24,7 @@ from schedweb.control.selectors.allocations import allocation_get, node_get
 from schedweb.control.selectors.incarnations import current_allocations
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.control.services import allocations
+from schedweb.control.services.allocation_reports import NomadRecord, nomad_record
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.allocation import ENDED, Desired, Resources, Status, VictimClass
 from schedweb.domain.job import Job, JobKey
@@ -55,6 +56,7 @@ class Allocation(Struct):
     resources: Resources
     created_at: float
     ended_at: float | None
+    unknown_since: float | None
     reschedule_at: float | None
     evaluation: str | None
     deployment: str | None
@@ -82,11 +84,15 @@ class Allocation(Struct):
 
 
 class ExplainedAllocation(Allocation):
-    """`made_room` is the eviction that placing it took; `evicted` is the one that removed it."""
+    """`made_room` is the eviction that placing it took; `evicted` is the one that removed it.
+
+    In a mirror, `nomad` has the scores that Nomad kept, and the events of its tasks.
+    """
 
     why_here: Placement | None = None
     made_room: Preemption | None = None
     evicted: Preemption | None = None
+    nomad: NomadRecord | None = None
 
 
 class Work(Allocation):
@@ -142,6 +148,7 @@ class AllocationDetail(ClusterView):
                 why_here=history.placement,
                 made_room=history.made_room,
                 evicted=history.eviction,
+                nomad=nomad_record(self.cluster, self.user, row),
             )
         )
 

@@ -15,7 +15,7 @@ from schedweb.api.routes.jobs import Accepted, JobView, WhichJob, accepted
 from schedweb.api.routes.submissions import REVISION
 from schedweb.control import access
 from schedweb.control.access import Ability
-from schedweb.control.selectors.drift import job_revision
+from schedweb.control.selectors.drift import SourceDrift, job_revision, source_drift
 from schedweb.control.selectors.jobs import job_get, job_version_get, job_versions
 from schedweb.control.services import jobs
 from schedweb.domain.errors import NotFound
@@ -38,7 +38,11 @@ class WholeVersion(Version):
 
 
 class Source(Struct):
-    """What was handed in. `files` are in base64. Send `revision` back with an edit of it."""
+    """What was handed in. `files` are in base64. Send `revision` back with an edit of it.
+
+    `differences` go from what the text says to what the job has, as after scaling. They are null
+    if the text cannot be read.
+    """
 
     version: int
     revision: str
@@ -47,6 +51,7 @@ class Source(Struct):
     variables: dict[str, str]
     var_file: str
     files: dict[str, str]
+    differences: list[FieldChange] | None
 
 
 class Diff(Struct):
@@ -113,9 +118,16 @@ class JobSource(HistoryView):
         if job.source is None:
             raise NotFound(f'Version {job.version} of "{job.id}" came without its source.')
         files = {path: base64.b64encode(data).decode() for path, data in job.source.files.items()}
-        revision = job_revision(job.key, job).token
+        revision, drift = job_revision(job.key, job).token, source_drift(job) or SourceDrift([])
         return Response(
-            filled(Source, job.source, version=job.version, revision=revision, files=files)
+            filled(
+                Source,
+                job.source,
+                version=job.version,
+                revision=revision,
+                files=files,
+                differences=None if drift.problem else drift.changes,
+            )
         )
 
 

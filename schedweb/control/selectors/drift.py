@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from schedweb.control.models import Cluster
 from schedweb.control.revisions import Revision, Value, fingerprint
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.domain.job import Group, Job, JobKey
 from schedweb.engine import jobs
+from schedweb.formats.job_changes import FieldChange, job_changes
 from schedweb.jobspec import JobRefused, read_job
 
 
@@ -24,6 +27,26 @@ class Scaled(NamedTuple):
     group: Group  # as edited
     written: int
     running: int
+
+
+class SourceDrift(NamedTuple):
+    changes: list[FieldChange]  # from what the text says to what the job has
+    problem: str = ""  # why the text cannot be read
+
+
+def source_drift(job: Job) -> SourceDrift | None:
+    """None if the job is what its source says. Nomad keeps the old text with a changed job."""
+    if job.source is None or job.parent_id:  # a launched job has its parent's text
+        return None
+    try:
+        written = read_job(job.source).job
+    except JobRefused as refusal:
+        return SourceDrift([], str(refusal))
+    if (written.fingerprint, _counts(written)) == (job.fingerprint, _counts(job)):
+        return None
+    written = replace(written, namespace=job.namespace, stopped=job.stopped)
+    changes = job_changes(written, job, sees_sources=True).fields
+    return SourceDrift(changes) if changes else None
 
 
 def job_revision(key: JobKey, job: Job | None) -> Revision:

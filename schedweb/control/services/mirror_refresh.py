@@ -10,6 +10,7 @@ from schedweb.control import clock
 from schedweb.control.models import Cluster, Mirror
 from schedweb.control.outages import is_outage
 from schedweb.control.services import mirrors
+from schedweb.control.services.mirror_events import apply_with_events
 from schedweb.control.services.shortfalls import Explanation, explain, store_explanations
 from schedweb.control.store.history import storable
 from schedweb.control.store.lease import Lease
@@ -21,9 +22,11 @@ from schedweb.domain.job import JobKey
 from schedweb.domain.policy import Policy
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
+from schedweb.explain.events.mirrored import JobHistory
 from schedweb.formats.nomad.client import NomadClient
 from schedweb.formats.nomad.connection import Connection
 from schedweb.formats.nomad.live import Cursor, Progress, Reading, read_cluster
+from schedweb.formats.nomad.live.history import read_history
 
 HUNG_AFTER = 400.0  # longer than the three attempts of one request may take
 PROGRESS_SECONDS = 0.5
@@ -124,6 +127,8 @@ def _configure(
 class _Update(NamedTuple):
     known: Snapshot
     reading: Reading
+    histories: list[JobHistory]
+    is_first: bool  # this Nomad has not been read before
     explanations: list[Explanation]
 
 
@@ -136,14 +141,16 @@ def _read(
 ) -> _Update:
     known = snapshot_of(cluster) if cluster else Snapshot().apply(Change(Policy(mode="mirror")))
     reading = read_cluster(client, known, cursor, progress, changed_jobs)
+    is_first = not (cursor.highest or cursor.jobs or cursor.nodes)
+    histories = [] if is_first else read_history(client, known, cursor, reading)
     if not reading.change:
-        return _Update(known, reading, [])
+        return _Update(known, reading, histories, is_first, [])
     after = known.apply(reading.change)
     unchanged = _unchanged_jobs(after, reading.change)
     explanations = explain(
         cluster, after, reading.finished, unchanged=unchanged, incomplete=reading.incomplete
     )
-    return _Update(known, reading, explanations)
+    return _Update(known, reading, histories, is_first, explanations)
 
 
 def _unchanged_jobs(snapshot: Snapshot, change: Change) -> set[JobKey]:
@@ -178,6 +185,6 @@ def _store(cluster: Cluster, lease: Lease[Mirror], update: _Update) -> None:
         )
         if not is_held:
             raise Conflict("The mirror's settings changed while it was being read.")
-        if reading.change:
-            write.apply(reading.change)
+        if reading.change or update.histories:
+            apply_with_events(write, reading.change, update.histories, is_first=update.is_first)
             store_explanations(write, update.explanations, "mirror")

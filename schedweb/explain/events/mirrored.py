@@ -73,21 +73,35 @@ def evictions(
     snapshot: Snapshot, victims: Sequence[Allocation], evictors: Mapping[str, Allocation]
 ) -> Iterator[Event]:
     """`evictors` has the allocations that they made way for, by id, where those are known."""
+
+    def when(victim: Allocation) -> float:
+        """A victim's own time moves on when its node stops it."""
+        evictor = evictors.get(victim.evicted_by)
+        return evictor.created_at if evictor else victim.evicted_at or 0
+
     if len(victims) <= MAX_SINGLE_EVENTS:
         for each in victims:
             name = allocation_name(each.job, each.group, each.index)
+            node, evictor = node_name(snapshot, each.node_id), evictors.get(each.evicted_by)
             message = (
-                f"{name} (priority {each.priority}) was evicted from "
-                f"{node_name(snapshot, each.node_id)} for {_evictor(evictors.get(each.evicted_by))}."
+                f"{name} (priority {each.priority}) was evicted from {node} "
+                f"for {_evictor(evictor)}."
             )
-            links = {"node_id": each.node_id, "allocation_id": each.id}
-            yield about(each.job, "Warning", "Preempted", message, at=each.evicted_at, **links)
+            yield about(
+                each.job,
+                "Warning",
+                "Preempted",
+                message,
+                at=when(each),
+                node_id=each.node_id,
+                allocation_id=each.id,
+            )
         return
     times: dict[tuple[JobKey, str], list[float]] = defaultdict(list)
     for each in victims:
-        times[each.job, _evictor(evictors.get(each.evicted_by))].append(each.evicted_at or 0)
-    for (key, evictor), own in times.items():
-        message = f"{job_name(key)}: {count(len(own), 'allocation')} evicted for {evictor}."
+        times[each.job, _evictor(evictors.get(each.evicted_by))].append(when(each))
+    for (key, winner), own in times.items():
+        message = f"{job_name(key)}: {count(len(own), 'allocation')} evicted for {winner}."
         yield about(key, "Warning", "Preempted", message, at=max(own), subjects=len(own))
 
 

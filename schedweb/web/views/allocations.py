@@ -14,6 +14,7 @@ from schedweb.control.selectors.allocation_history import allocation_history
 from schedweb.control.selectors.allocations import allocation_get, allocations_in
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.reservations import used_an_earlier_reservation
+from schedweb.control.services.allocation_reports import nomad_record
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.units import Units
@@ -50,6 +51,7 @@ ALLOCATIONS = Table[Allocation](
 _STATES = {
     "running": Q(desired="run", status="running"),
     "pending": Q(desired="run", status="pending"),
+    "unknown": Q(desired="run", status="unknown"),
     "complete": Q(desired="run", status="complete"),
     "failed": Q(status="failed"),
     "lost": Q(status="lost"),
@@ -68,18 +70,26 @@ def allocation_list(request: Request, cluster: Cluster) -> HttpResponseBase:
 def allocation_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     row = allocation_get(cluster, id)
     history, snapshot = allocation_history(cluster, row, Units.PAGE), snapshot_of(cluster)
-    placement = history.placement
+    placement, allocation = history.placement, row.value
+    version = snapshot.job_version(row.key, row.version) or snapshot.jobs.get(row.key)
+    group = version.group(row.group) if version else None
+    disconnect, since = group.disconnect if group else None, allocation.unknown_since
     context = {
         "row": row,
         "offered": offered(_actions_in(cluster), row),
-        "allocation": row.value,
+        "allocation": allocation,
+        "nomad": nomad_record(cluster, request.user, row),
+        "disconnect": disconnect,
+        "lost_at": since and disconnect and disconnect.replace and since + disconnect.lost_after,
         "history": history,
         "reservation_is_earlier": used_an_earlier_reservation(row),
         "compared": [
             each for each in (placement, placement and placement.runner_up) if each and each.parts
         ],
         "job": snapshot.jobs.get(row.key),
-        "is_waiting": row.key in snapshot.waiting,
+        # Nomad owes a lost allocation nothing, but fills the gap that it left.
+        "is_waiting": row.key in snapshot.waiting
+        and (not allocation.retired or (cluster.is_mirror and allocation.status == "lost")),
         "events": events_of(cluster, allocation_id=id)[:10],
     }
     return show(request, "allocations/allocation.html", context)

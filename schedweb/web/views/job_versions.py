@@ -5,10 +5,12 @@ from django.http.response import HttpResponseBase
 from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
+from msgspec.structs import replace
 
 from schedweb.control.access import Ability
 from schedweb.control.actions.jobs import Revert
 from schedweb.control.models import Cluster, JobVersion
+from schedweb.control.selectors.drift import source_drift
 from schedweb.control.selectors.job_health import job_health_of
 from schedweb.control.selectors.jobs import job_version_get, job_versions
 from schedweb.domain.job import Job, JobKey
@@ -66,6 +68,8 @@ def versions(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
 def source(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     health = job_health_of(cluster, key)
     shown = _asked_version(request, cluster, health.job)
+    if "document" in request.GET:
+        shown = replace(shown, source=None)
     text = shown.source.text if shown.source else document_text(shown)
     format = shown.source.format if shown.source else "json"
     if "download" in request.GET:
@@ -75,7 +79,12 @@ def source(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
         return response
     lines = text.removesuffix("\n").split("\n")
     coloured = highlighted(lines[:MOST_LINES], format)
-    context = {"shown": shown, "lines": coloured, "cut": len(lines[MOST_LINES:])}
+    context = {
+        "shown": shown,
+        "lines": coloured,
+        "cut": len(lines[MOST_LINES:]),
+        "stale": source_drift(shown),
+    }
     return show_job(request, "jobs/source.html", health, context)
 
 

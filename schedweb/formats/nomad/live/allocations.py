@@ -169,14 +169,16 @@ def _changed(
     known, job = reader.snapshot.allocations_of(key), reader.snapshot.jobs.get(key)
     next_ids = successors(entry for entry, _ in own.values())
     previous_ids = {later: earlier for earlier, later in next_ids.items()}
-    # Nomad does not modify an allocation that it replaces without a link.
-    replaced = {previous_ids[id] for id in ids & modified if id in previous_ids}
-    modified |= replaced
-    listed = [pair for id, pair in own.items() if id in ids or id in replaced]
+    # Where Nomad makes no link, it modifies only one of the two.
+    relatives = {
+        links[id] for links in (previous_ids, next_ids) for id in ids & modified & links.keys()
+    }
+    modified |= relatives
+    listed = [pair for id, pair in own.items() if id in ids or id in relatives]
 
     def linked(one: Allocation) -> Allocation:
         old = known.get(one.id, one)  # it remembers what Nomad has since collected or overwritten
-        next_id = next_ids.get(one.id) or old.next_id
+        next_id = next_ids.get(one.id) or (one.next_id if one.live else old.next_id)
         return replace(
             one,
             previous_id=previous_ids.get(one.id) or old.previous_id,

@@ -53,7 +53,9 @@ def read_history(
         for one in evaluations("evaluations", "job-deregister", "*"):
             key = JobKey(one.Namespace, one.JobID)
             created, _ = reading.cursor.jobs.get("/".join(key), (None, None))
-            is_gone = key not in reading.incomplete if created is None else one.CreateIndex < created
+            is_gone = (
+                key not in reading.incomplete if created is None else one.CreateIndex < created
+            )
             is_new = since < one.CreateIndex <= until
             with suppress(Unreadable):
                 check_names(*key)
