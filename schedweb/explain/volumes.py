@@ -8,7 +8,7 @@ import numpy as np
 
 from schedweb.engine import Mask, rule_of
 from schedweb.engine.record.entries import Check, GroupRecord, Record
-from schedweb.explain.reading import first_failures, judged_nodes, node_name, tally
+from schedweb.explain.reading import first_failures, node_name, tally
 from schedweb.explain.words import listing
 
 
@@ -23,7 +23,23 @@ def volume_cause(record: Record, group: GroupRecord) -> str:
     for check in checks:
         if check.rule == "csi_plugin" and (cause := _csi_cause(record, group, check)):
             return cause
+        if check.rule == "volume" and (cause := _host_cause(record, checks, check)):
+            return cause
     return ""
+
+
+def _host_cause(record: Record, checks: list[Check], volume: Check) -> str:
+    assert volume.labels is not None
+    having = volume.labels.where(lambda access: access != "missing")
+    if having.any() and volume.failed.all():
+        states = listing([state or "" for state in _values(volume, having)], limit=3, joint="or")
+        return f"host volume {volume.subject} is {states}"
+    others = [check.failed for check in checks if check is not volume]
+    if not having.any() or np.any(others, axis=0)[volume.failed].all():
+        return ""
+    nodes = _those_with(record, ~volume.failed, "", f"host volume {volume.subject}")
+    predicates = _predicates(checks, ~volume.failed)
+    return f"{nodes} {predicates}" if predicates else ""
 
 
 def _csi_cause(record: Record, group: GroupRecord, plugin: Check) -> str:
@@ -41,19 +57,21 @@ def _csi_cause(record: Record, group: GroupRecord, plugin: Check) -> str:
         f"is in {topology.wanted}" if topology else f"needs plugin {plugin.wanted}"
     )
     there, what = (" there", f"plugin {plugin.wanted}") if topology else ("", "it")
-    number = int(reach.sum())
-    if not number:
+    if not reach.any():
         return f"{lead}; no node{there} has {what}"
-    nodes = f"the {number:,} nodes{there} that have {what}"
-    if number == 1:
-        nodes = f"{node_name(record, int(reach.argmax()))}, the one node{there} that has {what},"
-    predicates = _predicates(checks, reach & judged_nodes(record, group), number)
-    return f"{lead}; {nodes} {listing(predicates, limit=4, joint='or')}" if predicates else ""
+    predicates = _predicates(checks, reach)
+    return f"{lead}; {_those_with(record, reach, there, what)} {predicates}" if predicates else ""
 
 
-def _predicates(checks: list[Check], among: Mask, number: int) -> list[str]:
-    """What keeps those nodes from taking it: `are draining`, `are short of memory`."""
-    found = []
+def _those_with(record: Record, nodes: Mask, there: str, what: str) -> str:
+    if (number := int(nodes.sum())) > 1:
+        return f"the {number:,} nodes{there} that have {what}"
+    return f"{node_name(record, int(nodes.argmax()))}, the one node{there} that has {what},"
+
+
+def _predicates(checks: list[Check], among: Mask) -> str:
+    """What keeps those nodes from taking it: `are draining or are short of memory`."""
+    found, number = [], int(among.sum())
     for check, dropped in zip(checks, first_failures(checks, among), strict=True):
         if not dropped.any():
             continue
@@ -64,7 +82,7 @@ def _predicates(checks: list[Check], among: Mask, number: int) -> list[str]:
             found.append(f"{'reports' if number == 1 else 'report'} {check.wanted} unhealthy")
         else:
             found.append(rule_of(check).failing(check).predicate(number))
-    return list(dict.fromkeys(found))
+    return listing(list(dict.fromkeys(found)), limit=4, joint="or")
 
 
 def _values(check: Check, among: Mask) -> list[str | None]:
