@@ -44,8 +44,9 @@ endif
 ifneq ($(NOMAD),)
 	$(RUN) python -m conformance.differ
 	$(RUN) python -m conformance.lockstep
+	$(RUN) python -m conformance.shadow --estates 3
 else
-	@echo "Random cases and histories: skipped, as nomad is not on the PATH"
+	@echo "Random cases, histories and mirrors: skipped, as nomad is not on the PATH"
 endif
 
 race: $(UV)

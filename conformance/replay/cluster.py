@@ -49,7 +49,12 @@ class Cluster:
         acted = False
         for allocation in state.allocations:
             version = (allocation["ID"], allocation["JobVersion"])
-            if allocation["NodeID"] in self.down or allocation["ClientStatus"] not in ACTIVE:
+            if allocation["NodeID"] in self.down:
+                continue
+            if allocation["ClientStatus"] == "unknown":  # it ran on while its node was silent
+                self.server.report(allocation, "running")
+                acted = True
+            if allocation["ClientStatus"] not in ACTIVE:
                 continue
             if is_live(allocation) and (version in self.reported or not start):
                 continue
@@ -138,6 +143,11 @@ class Cluster:
     def do_down(self, name: str = "", **holding: Any) -> None:
         node_id = self._node_id(name, **holding)
         self.server.set_node_status(node_id, "down")
+        self.down.add(node_id)
+
+    def do_disconnect(self, name: str = "", **holding: Any) -> None:
+        node_id = self._node_id(name, **holding)
+        self.server.set_node_status(node_id, "disconnected")
         self.down.add(node_id)
 
     def do_ready(self, name: str) -> None:

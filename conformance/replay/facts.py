@@ -108,6 +108,9 @@ class Facts:
     def fact_lost(self) -> int:
         return self.count("ClientStatus", "lost")
 
+    def fact_unknown(self) -> int:
+        return self.count("ClientStatus", "unknown")
+
     def fact_failed(self) -> int:
         return self.count("ClientStatus", "failed")
 

@@ -51,6 +51,11 @@ class Cluster:
         self.post(f"jobs?namespace={job.namespace}", {"Job": self.nomad.parse(job.hcl)})
         self.settle()
 
+    def stop(self, name: str) -> None:
+        self.nomad.request("DELETE", f"/v1/job/{name}?namespace={self.jobs[name].namespace}")
+        self.settle()
+        del self.jobs[name]
+
     def add_volume(self, name: str, namespace: str, zone: str) -> str:
         volume = dict.fromkeys(("ID", "Name", "ExternalID"), name) | {
             "Namespace": namespace,

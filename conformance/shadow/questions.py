@@ -44,6 +44,7 @@ def lived_in(estate: Estate, server: Schedweb) -> Iterator[Answer]:
         yield Answer("access", "warnings", [], [text for text in warnings if "token" in text])
         lost_zone = estate.rng.choice(estate.good_zones)
         yield from _restart(cluster, mirror)
+        cluster.stop("old-csi-taken")  # it would race for the volume that a drain frees
         zone = estate.nodes_in[estate.rng.choice(estate.good_zones)]
         for names in (zone[:-1], zone[1:]):  # one node with the CSI plugin is left, and then none
             yield from _drain(cluster, mirror, names)
@@ -102,8 +103,8 @@ def _crashes(cluster: Cluster, mirror: Mirror) -> Iterator[Answer]:
         name, scope = stub["JobID"], f"?namespace={stub['Namespace']}"
         theirs = cluster.get(f"allocation/{stub['ID']}{scope}")
         ours = mirror.get(f"allocations/{stub['ID']}/")
-        replacement, booked = theirs["NextAllocation"] or None, None
-        if theirs["FollowupEvalID"] and not replacement:
+        replacement, booked = theirs.get("NextAllocation") or None, None
+        if theirs.get("FollowupEvalID") and not replacement:
             until = cluster.get(f"evaluation/{theirs['FollowupEvalID']}{scope}")["WaitUntil"]
             booked = int(datetime.fromisoformat(until).timestamp())
         due = ours["reschedule_at"]
