@@ -112,6 +112,10 @@ class Node(Value, frozen=True):
         by_speed = round(self.cpu / self.core_mhz) if self.core_mhz and not self.core_speeds else 0
         return max(by_speed, max((*self.cores, *self.core_speeds), default=-1) + 1)
 
+    @property
+    def slowest_core_mhz(self) -> int:
+        return min([self.core_mhz, *self.core_speeds.values()])
+
     def mhz_of(self, cores: Iterable[int]) -> int:
         return sum(self.core_speeds.get(core, self.core_mhz) for core in cores)
 

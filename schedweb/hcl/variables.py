@@ -118,9 +118,6 @@ def _rule(block: nodes.Block, name: str, scope: Scope) -> Rule:
     wording = block.body.attributes["error_message"].expression
     _check_condition(condition, name)
     message = _text(wording, scope)
-    if not message.endswith((".", "?", "!")) or message[0].islower():
-        raise error(
-            "Nomad wants a full sentence here: a capital letter first, and . ? or ! last.",
-            wording.span,
-        )
+    if not message:
+        raise error("An error_message cannot be empty.", wording.span)
     return Rule(condition, message)

@@ -6,7 +6,7 @@ import binascii
 import msgspec
 from msgspec.structs import replace
 
-from schedweb.domain.job import Job
+from schedweb.domain.job import Constraint, Job
 from schedweb.jobspec.schema.fields import SECOND
 from schedweb.jobspec.schema.jobs import JOB, SERVER_FIELDS
 from schedweb.jobspec.section import Document, Section, published
@@ -22,6 +22,10 @@ def job_document(job: Job) -> Document:
     counts = {group.name: group.count for group in job.groups}
     for group in written.get("TaskGroups", ()):
         group["Count"] = counts.get(group["Name"], group["Count"])
+        if own := job.group(group["Name"]):
+            _drop_unimplied(group, own.constraints)
+            for task, own_task in zip(group.get("Tasks", ()), own.tasks, strict=False):
+                _drop_unimplied(task, own_task.constraints)
     if job.periodic is None:
         written.pop("Periodic", None)
     if job.parameterized is None and not job.dispatched:
@@ -31,6 +35,7 @@ def job_document(job: Job) -> Document:
         "Name": job.name or job.id,
         "Namespace": job.namespace,
         "Type": job.type,
+        "NodePool": job.pool,
         "Priority": job.priority,
         "Meta": dict(job.meta) or None,
         "Version": job.version,
@@ -42,6 +47,17 @@ def job_document(job: Job) -> Document:
         "DispatchIdempotencyToken": job.idempotency_token or None,
         "Payload": base64.b64encode(job.payload).decode() or None,
     }
+
+
+def _drop_unimplied(owner: Document, constraints: tuple[Constraint, ...]) -> None:
+    """The document has all that today's Nomad implies, and an older server implies less."""
+    attributes = {constraint.attribute for constraint in constraints}
+    kept = [
+        each
+        for each in owner.pop("Constraints", None) or ()
+        if not each.get("LTarget", "").startswith("${attr.") or each["LTarget"] in attributes
+    ]
+    owner["Constraints"] = kept or None
 
 
 def with_server_fields(job: Document) -> Document:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from schedweb.domain.job import Job
+from schedweb.domain.server import without_implied
 from schedweb.hcl import Span
 from schedweb.jobspec.schema.placement import CONSTRAINT
 from schedweb.jobspec.section import Section
@@ -19,6 +21,29 @@ class Implied(NamedTuple):
     operator: str
     value: str = ""
     overridable: bool = False  # by any constraint of the author's on the same attribute
+
+
+def constrained_attributes(job: Section) -> set[tuple[str, str, str]]:
+    """The group, the task or "", and the attribute of each constraint in the job's groups."""
+    return {
+        (group["Name"], "" if owner is group else owner["Name"], constraint["LTarget"])
+        for group in job["TaskGroups"]
+        for owner in (group, *group["Tasks"])
+        for constraint in owner["Constraints"]
+    }
+
+
+def implied_as_in(stored: Job, job: Job) -> Job:
+    """`job`, read again from what `stored` was, less the constraints that its server left out."""
+    had = {(g.name, "", c.attribute) for g in stored.groups for c in g.constraints}
+    had |= {
+        (g.name, t.name, c.attribute) for g in stored.groups for t in g.tasks for c in t.constraints
+    }
+    return implied_only_on(had, job)
+
+
+def implied_only_on(attributes: set[tuple[str, str, str]], job: Job) -> Job:
+    return without_implied(job, lambda group, task, c: (group, task, c.attribute) not in attributes)
 
 
 def add_implicit_constraints(job: Section) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from schedweb import hcl
-from schedweb.domain.job import Job, Source
+from schedweb.domain.job import DEFAULT_MAX_PRIORITY, MAX_PRIORITY, Job, Source
 from schedweb.jobspec.cautions.contradictions import warn_of_contradictions
 from schedweb.jobspec.cautions.ignored import drop_ignored
 from schedweb.jobspec.cautions.mistakes import warn_of_mistakes
@@ -16,7 +16,12 @@ from schedweb.jobspec.decode.json_job import decode_json
 from schedweb.jobspec.decode.json_text import read_json
 from schedweb.jobspec.defaults import apply_defaults
 from schedweb.jobspec.document import as_held, take_server_fields, with_server_fields
-from schedweb.jobspec.implicit import add_implicit_constraints
+from schedweb.jobspec.implicit import (
+    add_implicit_constraints,
+    constrained_attributes,
+    implied_as_in,
+    implied_only_on,
+)
 from schedweb.jobspec.mapping import to_job
 from schedweb.jobspec.report import Report
 from schedweb.jobspec.results import JobRefused, ParsedJob, Reading
@@ -33,7 +38,7 @@ def parse_job(source: Source, *, folder: Path | None = None, validate: bool = Fa
         job = _decoded(lambda: _decode_source(source, folder, report), report)
         document = published(JOB, job)
         if validate:
-            _finished(job, source, report)
+            _finished(job, source, report, DEFAULT_MAX_PRIORITY)
     except JobRefused as refusal:
         return refusal.as_parsed()
     return ParsedJob(document, report.diagnostics())
@@ -47,16 +52,24 @@ def canonicalize(document: Mapping[str, object]) -> Document:
     return with_server_fields(job)
 
 
-def read_job(source: Source, *, folder: Path | None = None) -> Reading:
-    """Parse and validate. Raises JobRefused."""
+def read_job(
+    source: Source, *, folder: Path | None = None, max_priority: int = MAX_PRIORITY
+) -> Reading:
+    """Parse and validate. Raises JobRefused.
+
+    A cluster refuses a priority above its limit anyway. Given here, the error has its line.
+    """
     report = Report()
-    return _finished(
-        _decoded(lambda: _decode_source(source, folder, report), report), source, report
-    )
+    job = _decoded(lambda: _decode_source(source, folder, report), report)
+    return _finished(job, source, report, max_priority)
 
 
 def read_document(
-    document: Mapping[str, object], *, source: Source | None = None, lenient: bool = False
+    document: Mapping[str, object],
+    *,
+    source: Source | None = None,
+    lenient: bool = False,
+    max_priority: int = MAX_PRIORITY,
 ) -> Reading:
     """Read a job that is already in Nomad's JSON. Raises JobRefused.
 
@@ -64,7 +77,9 @@ def read_document(
     its version and state are kept. `source` is attached as it is; see `with_lines`.
     """
     report = Report(lenient=lenient)
-    return _finished(_decoded(lambda: decode_json(document, report), report), source, report)
+    return _finished(
+        _decoded(lambda: decode_json(document, report), report), source, report, max_priority
+    )
 
 
 def with_lines(job: Job) -> Job:
@@ -77,7 +92,7 @@ def with_lines(job: Job) -> Job:
         return job
     if read.fingerprint != job.fingerprint:
         return job
-    groups = zip(read.groups, job.groups, strict=True)
+    groups = zip(implied_as_in(job, read).groups, job.groups, strict=True)
     return replace(
         job,
         groups=tuple(replace(lined, count=group.count) for lined, group in groups),
@@ -108,13 +123,14 @@ def _decoded(decode: Callable[[], Section | None], report: Report) -> Section:
     return job
 
 
-def _finished(job: Section, source: Source | None, report: Report) -> Reading:
+def _finished(job: Section, source: Source | None, report: Report, max_priority: int) -> Reading:
     held = take_server_fields(job)
     drop_ignored(job, report)
     apply_defaults(job)
     add_sidecars(job)
+    constrained = constrained_attributes(job)
     add_implicit_constraints(job)
-    validate_job(job, report)
+    validate_job(job, report, max_priority)
     warn_of_mistakes(job, report)
     warn_of_contradictions(job, report)
     warn_of_unmodelled(job, report)
@@ -122,6 +138,8 @@ def _finished(job: Section, source: Source | None, report: Report) -> Reading:
     read = to_job(job, source)
     if report.lenient:
         read = as_held(read, held)
+        if held["SubmitTime"]:  # its server has already implied all that it will
+            read = implied_only_on(constrained, read)
     elif held["Stop"]:
         read = replace(read, stopped=True)
     return Reading(read, report.diagnostics())

@@ -9,15 +9,26 @@ from msgspec.structs import asdict, astuple, replace
 
 from schedweb.domain.job import SCHEDULER_FIELDS, Job, Source
 from schedweb.domain.value import Value
+from schedweb.jobspec.implicit import implied_as_in
 from schedweb.jobspec.reading import read_document, read_job
 from schedweb.jobspec.results import JobRefused
 
 # Raise this whenever the same document may give another Job. A test fails until it is raised.
-MAPPING_VERSION = 3
+MAPPING_VERSION = 4
 
-# A launch or a dispatch sets some of these over its parent's document. Allocations carry the
+# A launch, a dispatch or a namespace sets some of these over the document. Allocations carry the
 # groups' fingerprints, and a submission is compared with the job's.
-_KEPT = ("id", "name", "namespace", "meta", "source", "document", "fingerprint", *SCHEDULER_FIELDS)
+_KEPT = (
+    "id",
+    "name",
+    "namespace",
+    "pool",
+    "meta",
+    "source",
+    "document",
+    "fingerprint",
+    *SCHEDULER_FIELDS,
+)
 
 
 def derived_again(job: Job) -> Job:
@@ -27,7 +38,7 @@ def derived_again(job: Job) -> Job:
         return job
     groups = tuple(
         replace(new, count=old.count, fingerprint=old.fingerprint)
-        for new, old in zip(read.groups, job.groups, strict=True)
+        for new, old in zip(implied_as_in(job, read).groups, job.groups, strict=True)
     )
     derived = replace(
         read,

@@ -77,7 +77,8 @@ def test_unset_variables_are_listed_for_a_form():
         ("default = 1\n" + validation(condition="true"), 4, "must test var.copies"),
         ("default = 1\n" + validation(condition="var.copies > least"), 4, "nothing else"),
         ("default = 1\n" + validation(condition="var.copies"), 4, "true or false"),
-        ("default = 1\n" + validation(message="too few"), 5, "full sentence"),
+        ("default = 1\n" + validation(message=""), 5, "cannot be empty"),
+        ("default = 0\n" + validation(message="too few"), 2, "too few"),
     ],
 )
 def test_a_bad_declaration_is_refused(body, line, words):

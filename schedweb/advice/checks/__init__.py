@@ -9,6 +9,7 @@ from schedweb.advice.checks.names import check_group_names, check_job_names
 from schedweb.advice.checks.sizes import check_sizes
 from schedweb.domain.job import Job
 from schedweb.engine import Snapshot, queries
+from schedweb.engine.lifecycle.admission import as_registered
 from schedweb.hcl import Diagnostic
 
 MOST_FINDINGS = 50
@@ -19,6 +20,7 @@ def check_job(snapshot: Snapshot, job: Job) -> list[Diagnostic]:
     nodes = snapshot.nodes
     if not len(nodes):
         return []
+    job = as_registered(snapshot, job)
     contexts = queries.group_contexts(snapshot, job)
     findings = chain(
         check_job_names(nodes, job),

@@ -13,10 +13,9 @@ from schedweb.control.services import nodes
 from schedweb.control.write.transaction import Outcome
 from schedweb.domain.errors import NotFound
 from schedweb.domain.job import ALL_POOLS
+from schedweb.formats.nomad.namespaces import pool_document
 from schedweb.formats.nomad.node_documents import node_document, node_stub
 from schedweb.formats.nomad.wire import Document, Wire
-
-_BUILT_IN_POOLS = {ALL_POOLS: "Every node of the cluster.", "default": "Nodes that name no pool."}
 
 
 class _Eligibility(Wire):
@@ -77,13 +76,14 @@ def purge(call: Call, node_id: str) -> Document:
 
 
 def pools(call: Call) -> list[Document]:
-    return [_pool(name) for name in _pool_names(call) if name.startswith(call.text("prefix"))]
+    found, prefix = call.snapshot.all_pools, call.text("prefix")
+    return [pool_document(each) for name, each in found.items() if name.startswith(prefix)]
 
 
 def pool(call: Call, name: str) -> Document:
-    if name not in _pool_names(call):
+    if (found := call.snapshot.all_pools.get(name)) is None:
         raise NotFound(f'There is no node pool "{name}".')
-    return _pool(name)
+    return pool_document(found)
 
 
 def of_pool(call: Call, name: str) -> Page:
@@ -102,14 +102,6 @@ def _stubs(call: Call, rows: QuerySet[Node]) -> Page:
             yield row, stub
 
     return page_of(call, rows, write, lambda row: node_document(row.value))
-
-
-def _pool_names(call: Call) -> list[str]:
-    return sorted(call.snapshot.nodes.pools | _BUILT_IN_POOLS.keys())
-
-
-def _pool(name: str) -> Document:
-    return {"Name": name, "Description": _BUILT_IN_POOLS.get(name, ""), "Meta": None}
 
 
 def _changed(outcome: Outcome) -> Document:

@@ -142,7 +142,7 @@ def _read(call: Call, sent: _Request, job_id: str | None = None) -> Reading:
     if namespace := namespace or (sent.Namespace if sent.Namespace != "default" else ""):
         others = {name: value for name, value in document.items() if name.lower() != "namespace"}
         document = others | {"Namespace": namespace}
-    reading = read_document(document)
+    reading = read_document(document, max_priority=call.cluster.policy.priority_limit)
     if job_id not in (None, reading.job.id):
         raise Refused(f'The path names job "{job_id}", but the body has "{reading.job.id}".')
     return reading

@@ -122,7 +122,8 @@ class SubmissionView(ClusterView):
 
     def submission(self) -> Submission:
         """Raises JobRefused, with everything that is wrong."""
-        job, warnings = read_job(source_of(self.given))
+        limit = self.cluster.policy.priority_limit
+        job, warnings = read_job(source_of(self.given), max_priority=limit)
         findings = [*self.given.get("notes", ()), *map(Finding.of, warnings)]
         return Submission(job, findings, self.given.get("expected_version"))
 

@@ -12,7 +12,7 @@ from schedweb.control.services.clusters import (
     MAX_RETENTION_DAYS,
     OTHER_SETTINGS,
 )
-from schedweb.domain.job import JobType
+from schedweb.domain.job import DEFAULT_MAX_PRIORITY, MAX_PRIORITY, JobType
 from schedweb.formats.durations import seconds, written
 
 MODES = {
@@ -28,7 +28,7 @@ STRATEGIES = {
 
 _SECTIONS = {
     "Placement": ("strategy", "seed", "oversubscribe_memory"),
-    "Preemption": ("preempt", "priority_gap"),
+    "Preemption": ("preempt", "priority_gap", "max_priority"),
     "Cluster": ("mode", "heartbeat_ttl", "retention_days", "is_default"),
 }
 
@@ -62,6 +62,13 @@ class SettingsForm(SchedulingForm, SectionedForm):
     priority_gap = forms.IntegerField(
         min_value=1, max_value=100, help_text="A victim's priority is at least this much lower."
     )
+    max_priority = forms.IntegerField(
+        label="Highest priority",
+        required=False,
+        min_value=DEFAULT_MAX_PRIORITY,
+        max_value=MAX_PRIORITY,
+        help_text="A job with a higher one is refused. Nomad calls this job_max_priority.",
+    )
     seed = forms.IntegerField(min_value=0, help_text="For the random strategy.")
     oversubscribe_memory = forms.BooleanField(
         required=False, help_text="Tasks may use up to their memory_max."
@@ -83,6 +90,9 @@ class SettingsForm(SchedulingForm, SectionedForm):
         required=False,
         help_text="Nomad's clients get this cluster when they name no region.",
     )
+
+    def clean_max_priority(self) -> int:
+        return self.cleaned_data["max_priority"] or DEFAULT_MAX_PRIORITY
 
     def fill(self, cluster: Cluster, *, configure: bool, administer: bool) -> None:
         """Start from the cluster's settings, and lock those that this user cannot change."""

@@ -3,11 +3,12 @@
 from msgspec.structs import replace
 
 from schedweb.domain.errors import Conflict, NotFound, Refused
-from schedweb.domain.job import ALL_POOLS, MAX_ALLOCATIONS, Job, JobKey, Source
+from schedweb.domain.job import MAX_ALLOCATIONS, Job, JobKey, Source
 from schedweb.domain.queue import Trigger
 from schedweb.domain.schedule import next_launch
 from schedweb.engine.evaluation import gangs
 from schedweb.engine.evaluation.reconcile.steps import NOT_NEEDED
+from schedweb.engine.lifecycle.admission import admit
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -26,7 +27,8 @@ def submit(snapshot: Snapshot, job: Job, now: float, expected_version: int | Non
     if expected_version is not None and expected_version != (current.version if current else -1):
         found = f"is now at version {current.version}" if current else "does not exist any more"
         raise Conflict(f'Job "{job.id}" {found}.')
-    _check_submission(snapshot, job, current)
+    job = admit(snapshot, job)
+    _check_same_kind(job, current)
     return _store(snapshot, job, now)
 
 
@@ -172,11 +174,7 @@ def _in_state_of(current: Job, job: Job) -> Job:
     return replace(job, **{name: getattr(current, name) for name in _STATE})
 
 
-def _check_submission(snapshot: Snapshot, job: Job, current: Job | None) -> None:
-    accepted_before = job.parent_id or (current and current.pool == job.pool)
-    if not accepted_before and job.pool not in ("default", ALL_POOLS, *snapshot.nodes.pools):
-        pools = ", ".join(sorted(snapshot.nodes.pools | {"default"}))
-        raise Refused(f'No node is in a pool named "{job.pool}". The pools are: {pools}.')
+def _check_same_kind(job: Job, current: Job | None) -> None:
     if current is None:
         return
     advice = "Purge it first, or give the new job another name."

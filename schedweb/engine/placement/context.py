@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -61,7 +62,7 @@ class PlacementContext:
         """`job` is the version that the group belongs to, if not the one being decided."""
         self.proposed, self.nodes, self.group = proposed, proposed.nodes, group
         self.job = job or proposed.job
-        self.policy = proposed.snapshot.policy
+        self.policy = proposed.snapshot.policy_for(self.job)
         self.request = Request(0)  # the one now being placed
         tasks = group.tasks
         self.cpu = peak((task, task.cpu) for task in tasks if not task.cores)
@@ -79,10 +80,36 @@ class PlacementContext:
             self.cpu, self.memory, self.group.disk, len(self.ports), self.cores, device_count
         )
 
-    @cached_property
+    @property
     def cpu_by_node(self) -> Ints:
-        """Reserved cores are charged at each node's own speed."""
+        """Reserved cores are charged at their own speeds. The free ones go in order of their ids.
+
+        A core that a node lacks counts as its slowest, which is the least that it could cost.
+        """
+        if not self._uneven_rows:
+            return self._cpu_at_even_speed
+        cpu = self._cpu_at_even_speed.copy()
+        for row in self._uneven_rows:
+            node = self.nodes[row]
+            chosen = self._free_cores(row)[: self.cores]
+            lacking = self.cores - len(chosen)
+            cpu[row] = self.cpu + node.mhz_of(chosen) + lacking * node.slowest_core_mhz
+        return cpu
+
+    @cached_property
+    def _cpu_at_even_speed(self) -> Ints:
         return self.cpu + self.cores * self.nodes.numbers("core_mhz", lambda node: node.core_mhz)
+
+    @cached_property
+    def _uneven_rows(self) -> list[int]:
+        if not self.cores:
+            return []
+        uneven = self.nodes.numbers("core_speeds", lambda node: len(node.core_speeds))
+        return list(map(int, np.flatnonzero(uneven)))
+
+    def _free_cores(self, row: int) -> list[int]:
+        taken = self.proposed.taken(row).cores
+        return [core for core in self.nodes[row].cores if core not in taken]
 
     @property
     def is_older_version(self) -> bool:
@@ -152,12 +179,13 @@ class PlacementContext:
             device = AssignedDevice(group.name, tuple(id for _, id in chosen))
             given[device_match.task] = (*given.get(device_match.task, ()), device)
 
-        free_cores = (core for core in node.cores if core not in taken.cores)
+        free_cores = iter(self._free_cores(row))
+        cores = {task.name: tuple(islice(free_cores, task.cores)) for task in self.group.tasks}
         return tuple(
             replace(
                 plain,
-                cpu=task.cores * node.core_mhz or task.cpu,
-                cores=tuple(next(free_cores) for _ in range(task.cores)),
+                cpu=node.mhz_of(cores[task.name]) or task.cpu,
+                cores=cores[task.name],
                 devices=given.get(task.name, ()),
             )
             for task, plain in zip(self.group.tasks, self._tasks, strict=True)

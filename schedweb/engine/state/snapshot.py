@@ -132,6 +132,9 @@ class Snapshot:
         names = {"default", ALL_POOLS, *self.pools, *self.nodes.pools}
         return {name: self.pools.get(name) or NodePool(name) for name in sorted(names)}
 
+    def policy_for(self, job: Job) -> Policy:
+        return self.policy.in_pool(self.pools.get(job.pool))
+
     def allocations_of(self, key: JobKey) -> Mapping[str, Allocation]:
         return self.allocations.get(key, {})
 

@@ -70,8 +70,10 @@ def _resources(node: Node) -> Document:
         {"Alias": one.network, "Address": one.ip, "ReservedPorts": port_text(one.reserved_ports)}
         for one in node.addresses
     ]
-    cores = [{"ID": core, "GuessSpeed": node.core_mhz} for core in node.cores]
+    cores = [{"ID": core, "GuessSpeed": node.mhz_of([core])} for core in node.cores]
     all_cores = max(len(cores), node.cpu // node.core_mhz if node.core_mhz else 0)
+    if node.core_speeds:
+        all_cores = node.core_count
     return {
         "NodeResources": {
             "Cpu": {

@@ -59,7 +59,7 @@ def _node(document: wire.Node) -> Node:
     if document.Version is not None and document.Meta is None:
         raise Unreadable(LIST_FORM)
     total, reserved = _totals(document), _reserved(document)
-    cpu, cores, core_mhz = _processor(total)
+    cpu, speeds, core_mhz = _processor(total)
     reserved_cpu = reserved.Cpu or wire.Processor()
     withheld = set(reserved_cpu.ReservedCpuCores or ())
     modes = dict.fromkeys(network.Mode or "host" for network in total.Networks or ())
@@ -79,8 +79,9 @@ def _node(document: wire.Node) -> Node:
         reserved_ports=port_ranges(
             (reserved.Networks or wire.ReservedNetworks()).ReservedHostPorts
         ),
-        cores=tuple(sorted(set(cores) - withheld)),
+        cores=tuple(sorted(speeds.keys() - withheld)),
         core_mhz=core_mhz,
+        core_speeds={core: mhz for core, mhz in speeds.items() if mhz != core_mhz},
         max_allocs=document.NodeMaxAllocs or 0,
         attributes=_present(document.Attributes),
         meta=_present(document.Meta),
@@ -116,17 +117,18 @@ def _reserved(document: wire.Node) -> wire.Reserve:
     )
 
 
-def _processor(total: wire.Sizes) -> tuple[int, list[int], int]:
-    """The MHz in all, the cores that tasks may take, and the MHz of one of those."""
+def _processor(total: wire.Sizes) -> tuple[int, dict[int, int], int]:
+    """The MHz in all, that of each core that tasks may take, and that of the first."""
     topology = total.Processors.Topology if total.Processors else None
     if topology and topology.Cores:
         usable = [core for core in topology.Cores if not core.Disable]
         mhz = topology.OverrideTotalCompute or sum(core.mhz for core in topology.Cores)
-        return mhz, [core.ID for core in usable], (usable or topology.Cores)[0].mhz
+        return mhz, {core.ID: core.mhz for core in usable}, (usable or topology.Cores)[0].mhz
     cpu = total.Cpu or wire.Processor()
     mhz, cores = cpu.CpuShares or 0, cpu.ReservableCpuCores or []
     count = cpu.TotalCpuCores or len(cores)
-    return mhz, cores, mhz // count if count else 0
+    each = mhz // count if count else 0
+    return mhz, dict.fromkeys(cores, each), each
 
 
 def _addresses(total: wire.Sizes, named: dict[str, wire.HostNetwork | None]) -> tuple[Address, ...]:

@@ -53,6 +53,7 @@ IDENTITY = Block(
     text("filepath"),
     text("service_name"),
     duration("ttl", "TTL", least=0),
+    texts("extra_claims"),
 )
 
 LOGS = Block(
@@ -78,6 +79,7 @@ CHANGE_SCRIPT = Block(
     texts("args"),
     duration("timeout", unset=5 * SECOND),
     flag("fail_on_error", unset=False),
+    flag("run_on_first_render"),
 )
 
 WAIT = Block(duration("min", unset=None), duration("max", unset=None))

@@ -28,8 +28,9 @@ _ALLOWED_TYPES = {
 _PASSED_OVER = {(JOB, "Update"), (CONNECT, "SidecarTask"), (TASK, "RestartPolicy")}
 
 
-def validate_job(job: Section, report: Report) -> None:
+def validate_job(job: Section, report: Report, max_priority: int) -> None:
     _walk(job, "job", report)
+    _check_field(job, JOB.by_key["Priority"]._replace(least=1, most=max_priority), "job", report)
     check_extensions(job, report)
 
 
@@ -125,6 +126,9 @@ def _suits_type(job: Section, report: Report) -> None:
         if job_type == "system" and group["Count"] > 1:
             message = "A system job runs one allocation on each node, so count must be 0 or 1."
             inner.error(group.span("Count"), message)
+        if "MaxRunDuration" in group and job_type not in ("batch", "sysbatch"):
+            message = f"max_run_duration is for batch and sysbatch jobs, not {job_type} ones."
+            inner.error(group.span("MaxRunDuration"), message)
         policies.check_for_type(group, job_type, inner)
 
 

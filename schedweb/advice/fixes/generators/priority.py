@@ -9,13 +9,12 @@ from schedweb.advice.fixes.edits import Edit, Place
 from schedweb.advice.fixes.trials import Trial
 from schedweb.engine import queries
 
-HIGHEST = 100
-
 
 def raise_priority(trial: Trial) -> Iterator[CandidateFix]:
     snapshot, asked = trial.fork.snapshot, trial.asked
     if asked.key.is_reservation:
         return
+    highest = snapshot.policy.max_priority
     gangs = (r for r in snapshot.reservations.values() if r.gang not in (None, asked.key))
     thresholds = {gang.priority + 1 for gang in gangs}
     if trial.may_evict:
@@ -27,13 +26,13 @@ def raise_priority(trial: Trial) -> Iterator[CandidateFix]:
             kind="priority",
             words=f"priority = {priority}",
             cost=f"Up from {asked.priority}.",
-            weight=0.3 + (priority - asked.priority) / HIGHEST,
+            weight=0.3 + (priority - asked.priority) / highest,
             place=Place(),
             line=asked.lines.get("priority"),
             in_text=lambda text: text.set((), "priority", priority),
             in_job=lambda job: Place().changed(job, lambda j: replace(j, priority=priority)),
         )
 
-    if within_reach := [each for each in thresholds if asked.priority < each <= HIGHEST]:
+    if within_reach := [each for each in thresholds if asked.priority < each <= highest]:
         adjustment = Adjustment(asked.priority, max(within_reach), edit, min(within_reach))
         yield CandidateFix([adjustment], queries.is_shortage)

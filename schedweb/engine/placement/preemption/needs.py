@@ -37,8 +37,16 @@ def ways_to_fit(context: PlacementContext, row: int) -> Iterator[list[Need]]:
     """Each way in which the node could take the allocation, as what would have to be freed."""
     free = context.proposed.free(slice(None), slice(row, row + 1))[:, 0].tolist()
     cpu = int(context.cpu_by_node[row]) if context.cores else context.cpu
+    node = context.nodes[row]
+
+    def cpu_freed(held: Resources) -> int:
+        """A freed core may be the one that is taken next, so only the slowest's MHz are sure."""
+        if not (context.cores and node.core_speeds):
+            return held.cpu
+        return held.cpu - node.mhz_of(held.cores) + len(held.cores) * node.slowest_core_mhz
+
     needs = [
-        Need("cpu", cpu - free[CPU], lambda held: held.cpu),
+        Need("cpu", cpu - free[CPU], cpu_freed),
         Need("memory", context.memory - free[MEMORY], lambda held: held.memory),
         Need("disk", context.group.disk - free[DISK], lambda held: held.disk),
         Need("max_allocs", 1 - free[ALLOCATIONS], lambda _: 1),
