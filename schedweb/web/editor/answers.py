@@ -9,6 +9,7 @@ from django.template.loader import render_to_string
 
 from schedweb.advice.fixes.fix import Fixes
 from schedweb.control.models import Cluster
+from schedweb.control.selectors.drift import SourceDrift
 from schedweb.web.editor import marks
 from schedweb.web.editor.draft import STARTERS, Draft, starter_text
 from schedweb.web.editor.review import Review
@@ -24,6 +25,7 @@ class Attempt:
     uploads: Uploaded = field(default_factory=Uploaded)
     failed_to_run: bool = False
     fixes: Fixes | None = None
+    stale: SourceDrift | None = None  # how the job differs from the text that was opened
 
 
 def wants_json(request: HttpRequest) -> bool:
