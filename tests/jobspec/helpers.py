@@ -24,7 +24,7 @@ def line_of(text, part):
 
 
 def read(text, **inputs):
-    return read_job(job_source(text, **inputs))
+    return read_job(job_source(text, **inputs), max_priority=100)
 
 
 def job_of(**snippets):

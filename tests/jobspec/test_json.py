@@ -84,7 +84,7 @@ def test_a_submitter_cannot_set_what_the_server_keeps():
 
 def test_a_lenient_reading_keeps_the_servers_state_and_refuses_nothing():
     odd = HELD | {"Priority": 500, "Type": "new", "Datacenters": 3}
-    job, warnings = read_document(odd, lenient=True)
+    job, warnings = read_document(odd, lenient=True, max_priority=100)
     assert (job.version, job.stopped, job.stable, job.submitted_at) == (4, True, True, 5)
     assert (job.priority, len(warnings)) == (500, 3)
     with pytest.raises(JobRefused):
