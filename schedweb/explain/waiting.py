@@ -17,12 +17,21 @@ def wakes_when(waiting: Waiting, record: Record | None = None) -> str:
     if "room" in waiting.cures:
         changes += _room(record) if record else ["room is freed"]
     changes += [rule_named(name).wakes_when for name in waiting.blocked_by]
+    if record and _waits_for_a_volume(record):
+        changes.append("its volume is added or changes")
     if record and record.gang and record.gang.behind:
         changes.append(f"the gang {job_name(record.gang.behind)} stops waiting")
     changes.append("a node that suits it joins, changes or becomes ready")
     if waiting.gang_deadline is not None:
         changes.append(f"its gang times out at {moment(waiting.gang_deadline)}")
     return ", or ".join(dict.fromkeys(changes))
+
+
+def _waits_for_a_volume(record: Record) -> bool:
+    checks = (check for group in record.groups for check in group.failure or ())
+    return any(
+        check.rule in ("csi_volume", "csi_topology") and check.failed.any() for check in checks
+    )
 
 
 def _room(record: Record) -> list[str]:

@@ -21,6 +21,7 @@ from schedweb.formats.nomad.volumes import Health, volumes_from
 from schedweb.formats.problems import Unreadable
 
 _TYPES: tuple[VolumeType, ...] = ("csi", "host")
+_NO_VOLUME = "00000000-0000-0000-0000-000000000000"  # missing to those who may look for it
 _HIDDEN = (
     "The token may not read every volume, so whether a job that needs one fits may not be known. "
     'Give it the policy: namespace "*" { policy = "read" }'
@@ -129,7 +130,8 @@ def _is_filtered(reader: Reader) -> bool:
     try:
         for namespace in sorted({"default", *asking}):
             for type in _TYPES:
-                reader.get("volumes", type=type, namespace=namespace, per_page=1)
+                with suppress(Missing):
+                    reader.get(f"volume/{type}/{_NO_VOLUME}", namespace=namespace)
     except Forbidden:
         return True
     return False
