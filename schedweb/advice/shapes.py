@@ -114,11 +114,12 @@ def copies(snapshot: Snapshot, model: Node, number: int) -> list[Node]:
 
 
 def existing_shapes(nodes: Iterable[Node]) -> list[list[Node]]:
-    """Those nodes, grouped by size, devices, datacenter, pool and class. The commonest first."""
+    """Those nodes, grouped by size, devices, place, class and CSI plugins. The commonest first."""
     groups: dict[Hashable, list[Node]] = defaultdict(list)
     for node in nodes:
         devices = tuple((group.name, len(group.ids)) for group in node.devices)
-        where = node.datacenter, node.pool, node.node_class
+        zones = tuple((id, *each.topology.items()) for id, each in node.csi_plugins.items())
+        where = node.datacenter, node.pool, node.node_class, zones
         groups[node.cpu, node.memory, node.disk, devices, where].append(node)
     return sorted(groups.values(), key=len, reverse=True)
 

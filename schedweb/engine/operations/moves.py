@@ -13,6 +13,7 @@ from schedweb.engine.placement.decision_context import DecisionContext
 from schedweb.engine.placement.placer import Placer
 from schedweb.engine.placement.proposed_usage import ProposedUsage
 from schedweb.engine.placement.rules import rule_of
+from schedweb.engine.placement.volume_use import is_exclusive
 from schedweb.engine.record.entries import GroupRecord, Updates
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -51,6 +52,7 @@ def decide_move(
 
     change, succeeded = context.proposed.finish(), replace(old, next_id=new.id)
     waits = old.status == "running" and new.status != "running"
+    waits &= not any(map(is_exclusive, group.csi_volumes))  # its successor could never mount it
     change.put(succeeded if waits else handovers.relieved(succeeded))
     whole = new_record(snapshot, context.job, [record], now)
     return Decision(key, change, whole, evaluation_id, [new])

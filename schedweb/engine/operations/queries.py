@@ -38,6 +38,7 @@ from schedweb.engine.placement.rules.drivers import Drivers
 from schedweb.engine.placement.rules.networks import Networks
 from schedweb.engine.placement.rules.readiness import Readiness
 from schedweb.engine.placement.rules.volumes import SingleWriter, Volumes
+from schedweb.engine.placement.volume_use import is_exclusive
 from schedweb.engine.record.entries import Check, GroupRecord, Record
 from schedweb.engine.state.arrays import ALL, Ints, Mask
 from schedweb.engine.state.node_table import NodeTable
@@ -228,12 +229,7 @@ def _further_requests(snapshot: Snapshot, job: Job, group: Group) -> list[Reques
 
 def sole_volume(group: Group) -> VolumeRequest | None:
     """A CSI volume that keeps the group's count at 1, as no two allocations can share it."""
-    for request in group.csi_volumes:
-        has_one_writer = request.access_mode == "multi-node-single-writer" and not request.read_only
-        is_exclusive = has_one_writer or request.access_mode.startswith("single-node")
-        if is_exclusive and not request.per_alloc:
-            return request
-    return None
+    return next((r for r in group.csi_volumes if is_exclusive(r) and not r.per_alloc), None)
 
 
 def _place_until_full(placer: Placer, requests: list[Request]) -> int:

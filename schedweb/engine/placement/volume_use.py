@@ -90,5 +90,11 @@ class VolumeUse:
         return dict(claims)
 
 
+def is_exclusive(request: VolumeRequest) -> bool:
+    """Whether no two allocations can mount a CSI volume in that way at once."""
+    has_one_writer = request.access_mode == "multi-node-single-writer" and not request.read_only
+    return has_one_writer or request.access_mode.startswith("single-node")
+
+
 def asks_for_csi(groups: tuple[Group, ...]) -> bool:
     return any(group.csi_volumes for group in groups)
