@@ -53,6 +53,15 @@ class Drain(Value, frozen=True):
     ignore_system_jobs: bool = False
 
 
+class LastDrain(Value, frozen=True):
+    """Nomad's record of a node's latest drain, which outlasts the drain."""
+
+    started_at: float
+    ended_at: float | None = None
+    cancelled: bool = False
+    message: str = ""
+
+
 class Node(Value, frozen=True):
     """A machine, with what it offers and whether it takes work."""
 
@@ -87,6 +96,7 @@ class Node(Value, frozen=True):
     eligible: bool = True
     drain: Drain | None = None
     lost_at: float | None = None  # while disconnected, when its next allocation stops being awaited
+    last_drain: LastDrain | None = None
 
     @property
     def state(self) -> str:
@@ -161,7 +171,8 @@ class Node(Value, frozen=True):
 
     def is_same_machine(self, other: "Node") -> bool:
         """Whether the two differ in nothing but their state."""
-        state = {name: getattr(other, name) for name in ("status", "eligible", "drain", "lost_at")}
+        names = ("status", "eligible", "drain", "lost_at", "last_drain")
+        state = {name: getattr(other, name) for name in names}
         return replace(self, **state) == other
 
     def lookup(self, target: str) -> str | None:

@@ -1,6 +1,7 @@
 """A mirror takes a real Nomad's word for what happened: events, replacements, scores and tasks."""
 
 import time
+from datetime import datetime
 
 import pytest
 
@@ -147,6 +148,13 @@ def test_a_source_that_differs_from_the_job_says_so(nomad, operator, client_of, 
     assert "differs" in client.get("/c/prod/jobs/default/web/source/").text
     assert "differs" not in client.get("/c/prod/jobs/default/web/source/?document").text
 
+    job = nomad.call("GET", "job/web") | {"Priority": 70}
+    source = {"Source": service("web", 1, 100), "Format": "hcl2"}
+    nomad.call("PUT", "jobs", {"Job": job, "Submission": source})
+    refresh_mirrors()
+    assert "This text differs" in client.get("/c/prod/jobs/default/web/edit/").text
+    assert "Priority&quot;: 70" in client.get("/c/prod/jobs/default/web/edit/?document").text
+
 
 def test_a_failure_shows_its_task_events_and_its_booked_reschedule(
     nomad, viewer, operator, client_of, api_of
@@ -222,3 +230,27 @@ def test_an_allocation_on_a_silent_node_may_still_run(nomad, viewer, client_of):
     assert "It may still run there" in shown
     assert "Counts as lost" in shown
     assert allocations(nomad, "web")[-1]["ID"] in shown
+
+
+def test_drains_are_reported_with_their_message(nomad, viewer, client_of):
+    nomad.run(service("web", 1, 100))
+    (running,) = allocations(nomad, "web")
+    busy, idle = (A, B) if running["NodeID"] == A.id else (B, A)
+    imported(nomad)
+    for node, message in ((idle, "new <kernel>"), (busy, "bad disk")):
+        drain = {"DrainSpec": {"Deadline": 10**12}, "Meta": {"message": message}}
+        nomad.call("PUT", f"node/{node.id}/drain", drain)
+    eventually(lambda: not nomad.call("GET", f"node/{idle.id}")["Drain"])
+    refresh_mirrors()
+    imported(nomad)
+
+    found = Event.objects.filter(node_id=idle.id).order_by("pk")
+    assert [(event.message, event.count) for event in found] == [
+        (f'{idle.name} began to drain. Message: "new <kernel>"', 1),
+        (f'{idle.name} stopped draining. Message: "new <kernel>"', 1),
+        (f"{idle.name} became ineligible for new work.", 1),
+    ]
+    started = nomad.call("GET", f"node/{idle.id}")["LastDrain"]["StartedAt"]
+    assert found[0].last_at == datetime.fromisoformat(started).timestamp()
+    assert "“new &lt;kernel&gt;”" in client_of(viewer).get(f"/c/prod/nodes/{idle.id}/").text
+    assert "“bad disk”" in client_of(viewer).get(f"/c/prod/nodes/{busy.id}/").text

@@ -2,7 +2,7 @@
 
 import re
 
-from schedweb.domain.node import CsiPlugin, DeviceGroup, Drain, Node
+from schedweb.domain.node import CsiPlugin, DeviceGroup, Drain, LastDrain, Node
 from schedweb.formats.nomad.nodes import MAX_INT64
 from schedweb.formats.nomad.wire import Document, nanoseconds, port_text, timestamp
 
@@ -57,7 +57,7 @@ def _summary(node: Node) -> Document:
         "StatusDescription": "",
         "SchedulingEligibility": "eligible" if node.eligible else "ineligible",
         "Drain": node.drain is not None,
-        "LastDrain": None,
+        "LastDrain": _last_drain(node.last_drain) if node.last_drain else None,
         "Drivers": {
             name: {"Detected": True, "Healthy": healthy} for name, healthy in node.drivers.items()
         },
@@ -129,6 +129,16 @@ def _typed(text: str) -> Document:
         if str(number) == match[1]:  # a version such as 535.10 stays text
             return {kind: number, "Unit": match[3] or ""}
     return {"String": text}
+
+
+def _last_drain(drain: LastDrain) -> Document:
+    ending = "canceled" if drain.cancelled else "complete"
+    return {
+        "StartedAt": timestamp(drain.started_at),
+        "UpdatedAt": timestamp(drain.ended_at or drain.started_at),
+        "Status": "draining" if drain.ended_at is None else ending,
+        "Meta": {"message": drain.message} if drain.message else None,
+    }
 
 
 def _drain_strategy(drain: Drain) -> Document:

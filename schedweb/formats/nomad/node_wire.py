@@ -153,6 +153,13 @@ class DrainPlan(Wire):
     IgnoreSystemJobs: bool | None = None
 
 
+class DrainRecord(Wire):
+    StartedAt: datetime | None = None
+    UpdatedAt: datetime | None = None
+    Status: str = ""
+    Meta: dict[str, str] | None = None
+
+
 class Node(Wire):
     ID: str
     Name: str | None = None
@@ -164,6 +171,7 @@ class Node(Wire):
     SchedulingEligibility: Literal["eligible", "ineligible", ""] | None = None
     Drain: bool | None = None
     DrainStrategy: DrainPlan | None = None
+    LastDrain: DrainRecord | None = None
     Attributes: dict[str, str | None] | None = None
     Meta: dict[str, str | None] | None = None
     Drivers: dict[str, Driver | None] | None = None

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from schedweb.domain.node import Address, CsiPlugin, DeviceGroup, Drain, Node
+from schedweb.domain.node import Address, CsiPlugin, DeviceGroup, Drain, LastDrain, Node
 from schedweb.formats.node_checks import MAX_NODES, checked
 from schedweb.formats.nomad import node_wire as wire
 from schedweb.formats.nomad.wire import (
@@ -96,6 +96,7 @@ def _node(document: wire.Node) -> Node:
         status=document.Status or "ready",
         eligible=document.SchedulingEligibility != "ineligible",
         drain=_drain(document),
+        last_drain=_last_drain(document.LastDrain) if document.LastDrain else None,
     )
     return checked(node)
 
@@ -167,6 +168,15 @@ def _plugin(plugin: wire.Plugin) -> CsiPlugin:
     limit = info.MaxVolumes or 0  # a client reports "no limit" as the greatest number
     segments = (info.AccessibleTopology or wire.Topology()).Segments or {}
     return CsiPlugin(bool(plugin.Healthy), None if limit >= MAX_INT64 else limit, segments)
+
+
+def _last_drain(record: wire.DrainRecord) -> LastDrain:
+    return LastDrain(
+        started_at=seconds(record.StartedAt) or 0,
+        ended_at=None if record.Status == "draining" else seconds(record.UpdatedAt),
+        cancelled=record.Status == "canceled",
+        message=(record.Meta or {}).get("message", ""),
+    )
 
 
 def _drain(document: wire.Node) -> Drain | None:

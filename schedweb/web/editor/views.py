@@ -12,7 +12,13 @@ from schedweb.control import access, limits
 from schedweb.control.access import Ability
 from schedweb.control.models import Cluster
 from schedweb.control.refusals import status_of
-from schedweb.control.selectors.drift import is_stored, job_revision, was_stored
+from schedweb.control.selectors.drift import (
+    SourceDrift,
+    is_stored,
+    job_revision,
+    source_drift,
+    was_stored,
+)
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.control.services.fixes import job_fixes
 from schedweb.control.services.jobs import job_plan, job_submit
@@ -21,6 +27,7 @@ from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import Job, JobKey
 from schedweb.explain.words import job_name
 from schedweb.web.actions import outcome_url
+from schedweb.web.diffs import authored_text
 from schedweb.web.editor.answers import Attempt, show_draft, show_fixes, show_review, wants_json
 from schedweb.web.editor.disruption import Disruption, NotShown
 from schedweb.web.editor.draft import Draft, starter_text
@@ -49,7 +56,7 @@ def edit(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     if request.method != "POST":
         if wants_json(request):
             return _index(cluster)
-        return _plan(request, cluster, _stored(cluster, key))
+        return _opened(request, cluster, key)
     draft = Draft.of_form(request.POST)
     if request.POST.get("start") == "stored":  # another page hands over an edit of the stored job
         draft = _stored(cluster, key).with_changes_of(draft)
@@ -59,6 +66,17 @@ def edit(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
 def _index(cluster: Cluster) -> JsonResponse:
     """The editor asks for this, and plans again when it has risen."""
     return JsonResponse({"index": cluster.index})
+
+
+def _opened(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    """The job's source or, for when that is out of date, the job itself as JSON."""
+    job, draft = snapshot_of(cluster).job(key), _stored(cluster, key)
+    if "document" in request.GET:
+        return _plan(request, cluster, Draft(authored_text(job), seen=draft.seen))
+    # The review itself reports a text that cannot be read, and counts that were scaled.
+    drift = source_drift(job)
+    is_stale = drift and any(change.path[-1] != "Count" for change in drift.changes)
+    return _plan(request, cluster, draft, stale=drift if is_stale else None)
 
 
 def _stored(cluster: Cluster, key: JobKey) -> Draft:
@@ -103,14 +121,18 @@ def _posted(request: Request, cluster: Cluster, draft: Draft) -> HttpResponseBas
 
 
 def _plan(
-    request: Request, cluster: Cluster, draft: Draft, attempt: Attempt | None = None
+    request: Request,
+    cluster: Cluster,
+    draft: Draft,
+    attempt: Attempt | None = None,
+    stale: SourceDrift | None = None,
 ) -> HttpResponseBase:
     """An empty form is an error only when it is run."""
     review = review_draft(cluster, request.user, draft) if draft.text.strip() else Review(draft)
     if attempt and review.errors:
         attempt = replace(attempt, status=400)
     review.mark_shown()
-    return show_review(request, cluster, review, attempt or Attempt())
+    return show_review(request, cluster, review, attempt or Attempt(stale=stale))
 
 
 def _fixes(request: Request, cluster: Cluster, draft: Draft) -> HttpResponseBase:
