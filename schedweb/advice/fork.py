@@ -42,16 +42,21 @@ class Fork(Simulation):
         now: float,
         deadline: float | None = None,
         pending: Iterable[JobKey] = (),
+        *,
+        is_loaded: bool = False,
     ) -> "Fork":
         """The cluster as a simulated one, after the scheduler has done all that is due.
 
-        `pending` names the work whose evaluations are still in the cluster's queue.
+        `pending` names the work whose evaluations are still in the cluster's queue. A cluster
+        that `is_loaded` from a file or an address has no queue, so all short work is evaluated.
         """
         fork = cls(snapshot, now, deadline)
         change = Change.of(*(_trigger(snapshot, key) for key in pending))
         if snapshot.policy.mode != "simulated":
             change.policy = snapshot.policy.simulated()
-        if snapshot.policy.mode == "mirror":  # our scheduler has not yet tried this work
+        if (
+            is_loaded or snapshot.policy.mode == "mirror"
+        ):  # our scheduler has not yet tried this work
             change.put(*map(waking.wake, snapshot.waiting.values()))
             change.put(*(_trigger(snapshot, key) for key in _short_of_their_count(snapshot)))
         fork.apply(change)
@@ -121,10 +126,9 @@ def _trigger(snapshot: Snapshot, key: JobKey) -> Trigger:
 
 
 def _short_of_their_count(snapshot: Snapshot) -> Iterable[JobKey]:
-    """Batch jobs are left out, since their finished allocations may have been collected."""
     for key, job in snapshot.jobs.items():
-        if job.is_batch or job.stopped:
+        if job.finished or job.stopped:
             continue
         counts = group_counts(snapshot, job).values()
-        if job.is_system or any(c.running + c.starting + c.failed < c.wanted for c in counts):
+        if job.is_system or any(c.placed + c.failed < c.wanted for c in counts):
             yield key

@@ -33,7 +33,9 @@ def headroom(
     with asking(cluster, running, encoding) as baseline:
         found = headroom.headroom(baseline, baseline.snapshot.job(JobKey(namespace, job)), group)
     lists = {"Where:": [f"{share.more:,} on {share.node}" for share in found.nodes]}
-    finish(found, as_json, found.summary, lists, passes=found.more >= at_least)
+    finish(
+        found, as_json, found.summary, lists, passes=found.more >= at_least and not found.not_known
+    )
 
 
 @capacity.command()

@@ -66,11 +66,6 @@ def load_cluster(
 
 
 def at_rest(snapshot: "Snapshot") -> "Fork":
-    """The baseline for a loaded cluster. It is treated as a mirror, so short jobs are evaluated."""
-    from msgspec.structs import replace
-
     from schedweb.advice.fork import Fork
-    from schedweb.engine import Change
 
-    mirrored = snapshot.apply(Change(policy=replace(snapshot.policy, mode="mirror")))
-    return Fork.at_rest(mirrored, time.time())
+    return Fork.at_rest(snapshot, time.time(), is_loaded=True)

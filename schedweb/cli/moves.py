@@ -33,7 +33,13 @@ def make_room(
 
     with asking(cluster, running, encoding) as baseline:
         plan = room.make_room(baseline.snapshot, baseline, JobKey(namespace, job))
-    finish(plan, as_json, plan.summary, _listed(plan.moves), passes=plan.places == plan.waiting)
+    finish(
+        plan,
+        as_json,
+        plan.summary,
+        _listed(plan.moves),
+        passes=plan.places == plan.waiting and not plan.not_known,
+    )
 
 
 def rebalance(

@@ -4,6 +4,7 @@ from typing import Literal
 
 from schedweb.domain.job import JobKey
 from schedweb.domain.value import Value
+from schedweb.domain.verdict import Refusal
 
 # "node": a node joins, changes or becomes ready. "room": an allocation or a reservation ends.
 Cure = Literal["node", "room"]
@@ -52,6 +53,7 @@ class Waiting(Value, frozen=True):
     gang_could_fit: bool = False
     blocked_by: tuple[str, ...] = ()  # the rules that turned it down and look beyond one node
     is_awake: bool = False  # it is in line, and has been woken since its last attempt
+    refusal: Refusal | None = None  # on a mirror, where we find room and Nomad does not
 
     @property
     def in_line(self) -> bool:

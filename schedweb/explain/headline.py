@@ -15,6 +15,7 @@ from schedweb.explain.reading import (
     first_failures,
     judged_nodes,
 )
+from schedweb.explain.volumes import volume_cause
 from schedweb.explain.words import OutputValue, count, listing, sentence, sentences
 
 
@@ -78,6 +79,8 @@ def _cause(record: Record, group: GroupRecord, units: Units) -> str:
         return "the cluster has no nodes"
     if group.kept_out:
         return f"it is kept out by {blocker_name(group.kept_out[0])}"
+    if cause := volume_cause(record, group):
+        return cause
     if not (steps := funnel(record, group)):
         return "it found no node"
     last = steps[-1]

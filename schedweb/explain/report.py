@@ -14,6 +14,7 @@ from schedweb.explain.misses import KeptOutBy, Miss, kept_out, misses
 from schedweb.explain.preemption import Preemption, explain_eviction, no_eviction
 from schedweb.explain.ranking import Candidate, Placement, why_here
 from schedweb.explain.reading import failure_subject
+from schedweb.explain.shortfall import NomadReport, nomad_report
 from schedweb.explain.summary import gang_summary, group_summary, summary
 from schedweb.explain.words import OutputValue, job_name, listing
 
@@ -43,6 +44,7 @@ class GroupReport(OutputValue, frozen=True):
     failure_of: str = ""  # the index or version that the funnel is about, if not the whole group
     caveats: str = ""  # what is not known or was not checked, and any warning
     not_known: bool = False  # it found room, but that rests on something unchecked
+    nomad: NomadReport | None = None  # on a mirror, if it is short
 
     @property
     def deferred(self) -> int:
@@ -81,6 +83,7 @@ class Explanation(OutputValue, frozen=True):
     impact: Impact = Impact()
     not_known: list[str] = []  # why `fits` is false though there is room
     not_checked: list[str] = []
+    disagrees: bool = False  # on a mirror: we find room, and Nomad does not
 
 
 def explain(
@@ -108,6 +111,7 @@ def explain(
             _group(record, group, fates, candidates, placements, units) for group in record.groups
         ],
         impact=impact(record),
+        disagrees=any(g.shortfall and g.shortfall.cause == "disagreement" for g in record.groups),
         not_known=record.not_known,
         not_checked=[
             text
@@ -122,7 +126,7 @@ def find_group(record: Record, name: str | None = None) -> GroupRecord:
     if not record.groups:
         raise NotFound(f"This evaluation of {job_name(record.job)} has no groups.")
     if not name:
-        return min(record.groups, key=lambda group: group.failure is None)
+        return min(record.groups, key=lambda group: group.fits)
     for group in record.groups:
         if group.name == name:
             return group
@@ -145,7 +149,7 @@ def _group(
         wanted=group.wanted,
         placed=group.placed,
         unplaced=group.unplaced,
-        fits=group.failure is None and not is_in_doubt,
+        fits=group.fits and not is_in_doubt,
         line=group.line,
         headline=group_headline(record, group, units),
         # The decision's impact already counts a lone group's evictions.
@@ -164,10 +168,11 @@ def _group(
             explain_eviction(record, group, each, fates, units) for each in group.evictions[:limit]
         ],
         no_eviction=no_eviction(record, group),
-        coverage=coverage(record, group),
+        coverage=None if group.shortfall and group.failure is None else coverage(record, group),
         failure_of=failure_subject(group),
         caveats=caveats_text(record, group.name),
         not_known=is_in_doubt,
+        nomad=nomad_report(group),
     )
 
 

@@ -7,7 +7,9 @@ from schedweb.explain.caveats import caveats_text
 from schedweb.explain.funnel import Reason, coverage, reasons
 from schedweb.explain.misses import holder_name, holders_in_the_way, kept_out
 from schedweb.explain.reading import failure_subject, node_name
-from schedweb.explain.words import count, group_name, job_name, listing, moment, sentences
+from schedweb.explain.shortfall import shortfall_text
+from schedweb.explain.volumes import volume_cause
+from schedweb.explain.words import count, group_name, job_name, listing, moment, sentence, sentences
 
 
 def summary(record: Record) -> str:
@@ -26,8 +28,9 @@ def _outcome(record: Record) -> str:
             *(_gang_shortage(record, group) for group in short),
             _gang_wait(record.gang),
         )
-    groups = sorted(record.groups, key=lambda group: group.failure is None)
-    return sentences(*(group_summary(record, g) for g in groups)) or f"{name}: nothing to place."
+    groups = sorted(record.groups, key=lambda group: group.fits)
+    said = (sentences(group_summary(record, g), shortfall_text(g)) for g in groups)
+    return sentences(*said) or f"{name}: nothing to place."
 
 
 def group_summary(record: Record, group: GroupRecord, *, with_evictions: bool = True) -> str:
@@ -95,6 +98,7 @@ def _failure(record: Record, group: GroupRecord) -> str:
     lead = f"For {subject}, " if subject else ""
     return sentences(
         f"{lead}{free:,}/{total:,} nodes are available: {_joined(found)}.",
+        sentence(cause) if (cause := volume_cause(record, group)) else "",
         *(kept.text for kept in kept_out(record, group)[:2]),
     )
 
@@ -122,6 +126,8 @@ def _covered(record: Record, group: GroupRecord) -> str:
     cover = coverage(record, group, named=0)
     if cover is None or not cover.total:
         return "not placed: the cluster has no nodes."
+    if group.shortfall and group.failure is None:
+        return f"on {group.placed:,} of the {count(group.wanted, 'node')} that it should be on."
     if not cover.missing:
         where = "the only node" if cover.total == 1 else f"all {cover.total:,} nodes"
         return f"on {where}{_updates(group)}."

@@ -63,7 +63,10 @@ def test_a_mirror_follows_nomad_and_survives_its_loss(refresh, routes, monkeypat
         assert live(snapshot, "big") == {a["ID"] for a in nomad.call("GET", "job/big/allocations")}
         assert snapshot.job(key("big")).source.text == job_text("big", 4, 3000)
         why = evaluation_latest(cluster, key("big"))
-        assert why.summary == "big.app: 3 of 4 placed. 0/3 nodes are available: 3 short of memory."
+        assert why.summary == (
+            "big.app: 3 of 4 placed. 0/3 nodes are available: 3 short of memory. "
+            'Nomad\'s reason: "memory" exhausted on 3 nodes.'
+        )
         assert evaluation_record(why).groups[0].line == 3
         with pytest.raises(Refused, match="read-only"):
             job_stop(cluster=cluster, user=None, key=key("web"))
@@ -76,14 +79,20 @@ def test_a_mirror_follows_nomad_and_survives_its_loss(refresh, routes, monkeypat
 
         routes.clear()
         assert refresh()[0].index == cluster.index
-        assert not [route for route in routes if route.startswith(("node/", "job/"))]
+        assert not [
+            route
+            for route in routes
+            if route.startswith(("node/", "job/")) and route != "node/pools"
+        ]
 
         nomad.register(NODES[3])
         nomad.call("DELETE", "job/web?purge=true")
         eventually(lambda: len(nomad.call("GET", "job/big/allocations")) == 4)
         nomad.settle()
         cluster, snapshot = refresh()
-        assert [route for route in routes if route.startswith("node/")] == [f"node/{node_id('d')}"]
+        assert [
+            route for route in routes if route.startswith("node/") and route != "node/pools"
+        ] == [f"node/{node_id('d')}"]
         assert (list(snapshot.jobs), snapshot.waiting) == ([key("big")], {})
         assert (len(live(snapshot, "big")), live(snapshot, "web")) == (4, set())
         assert evaluation_latest(cluster, key("big")).fits
@@ -116,6 +125,7 @@ def test_a_short_job_is_still_explained_once_its_deployment_has_failed(refresh):
         assert key("big") in snapshot.waiting
         assert evaluation_latest(cluster, key("big")).summary == (
             "big.app: 2 of 3 placed. 0/2 nodes are available: 2 short of memory. "
+            'Nomad\'s reason: "memory" exhausted on 2 nodes. '
             "Its deployment has failed, so no more is placed until a new version is run."
         )
 
@@ -123,7 +133,8 @@ def test_a_short_job_is_still_explained_once_its_deployment_has_failed(refresh):
         cluster, snapshot = refresh()
         assert len(live(snapshot, "big")) == 2
         why = evaluation_latest(cluster, key("big")).summary
-        assert why.startswith("Not placed yet, though there is room: 1 allocation.")
+        assert why.startswith("big.app: 2 of 3 placed.")
+        assert "finds room for 1 allocation" in why
         assert "deployment has failed" in why
         assert shortfalls(cluster, [key("big")])[key("big")].headline == why
 
@@ -137,7 +148,8 @@ def test_a_gang_is_explained_as_the_ordinary_job_that_nomad_takes_it_for(refresh
         mirrors.mirror_create(user=None, name="prod", connection=Connection(nomad.address))
         cluster, _ = refresh()
     assert evaluation_latest(cluster, key("big")).summary == (
-        "big.app: 2 of 3 placed. 0/2 nodes are available: 2 short of memory."
+        "big.app: 2 of 3 placed. 0/2 nodes are available: 2 short of memory. "
+        'Nomad\'s reason: "memory" exhausted on 2 nodes.'
     )
 
 

@@ -53,6 +53,7 @@ def headroom(baseline: Fork, job: Job, group_named: str = "") -> Headroom:
             f"{group_name(job.key, group.name)}: {_fit(more, len(by_row), capped)}",
             not_known(doubts, "so many do"),
             f"After that: {', '.join(r.text for r in limits)}." if limits else "",
+            _sole_volume(group),
             f"Another {by_evicting:,} would fit by evicting." if by_evicting else "",
             _scaling_limit(group, running + more),
         ),
@@ -88,6 +89,14 @@ def _fit(more: int, nodes: int, capped: bool) -> str:
         return "no more fit."
     fit = f"{more:,} more {'fits' if more == 1 else 'fit'}, on {count(nodes, 'node')}"
     return f"{fit}, which is all that one job may have." if capped else f"{fit}."
+
+
+def _sole_volume(group: Group) -> str:
+    if volume := queries.sole_volume(group):
+        return (
+            f"Its volume {volume.source} is {volume.access_mode}, so the group can have only one."
+        )
+    return ""
 
 
 def _scaling_limit(group: Group, possible: int) -> str:

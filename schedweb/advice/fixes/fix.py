@@ -18,6 +18,7 @@ Kind = Literal[
     "pool",
     "distinct_hosts",
     "port",
+    "volume",
     "priority",
     "add_nodes",
     "eligible",

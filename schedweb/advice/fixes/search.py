@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from schedweb.advice.budget import gather
 from schedweb.advice.fixes.candidates import Adjustment, CandidateFix, set_at, smallest_fix
 from schedweb.advice.fixes.fix import Fixes
@@ -14,7 +16,7 @@ from schedweb.advice.fixes.wording import resubmission, worded
 from schedweb.advice.fork import Fork
 from schedweb.domain.job import Job
 from schedweb.domain.reservation import Reservation
-from schedweb.engine import OutOfTime
+from schedweb.engine import Change, OutOfTime
 from schedweb.explain.caveats import not_known
 from schedweb.explain.words import sentences
 
@@ -27,6 +29,8 @@ _TIMED_OUT = (
     "Its gang has timed out, so more room places nothing until it is submitted again."
     " Plan it in the editor to see which changes to the cluster would then help."
 )
+_FAILED = "Its deployment has failed, so a change to the cluster also needs a new version of it."
+_PAUSED = "Its deployment is paused, so a change to the cluster helps only once that is resumed."
 _NO_FIX = "None of the changes that were tried, alone or in pairs, makes it fit."
 
 
@@ -73,6 +77,28 @@ def find_fixes(
     causes = list(dict.fromkeys(cause for fix in fixes for cause in fix.not_known))
     note = sentences(note, not_known(causes, "they work"), "" if complete else _MAY_BE_MORE)
     return Fixes(fixes, complete=complete, note=note)
+
+
+def find_fixes_after_halt(baseline: Fork, job: Job, *, with_source: bool) -> Fixes:
+    """For a short job whose deployment has failed or is paused, tried as if that were put right."""
+    deployment = baseline.snapshot.deployments[job.key]
+    is_paused = deployment.status == "paused"
+    going_on = (
+        replace(deployment, status="running")
+        if is_paused
+        else replace(job, version=job.version + 1, stable=False)
+    )
+    start = Fork(baseline.snapshot.apply(Change.of(going_on)), baseline.now, baseline.deadline)
+    found = find_fixes(start, job, with_source=with_source)
+    if not found.fits:
+        return replace(found, note=sentences(_PAUSED if is_paused else _FAILED, found.note))
+    if is_paused:
+        return Fixes([], note="There is room, but its deployment is paused. Resume it.")
+    subject = JobSubject(job)
+    trial = TrialRunner(start, subject, is_stored=False).untouched
+    trial.fork.deadline = None
+    again = resubmission(start.snapshot, subject, trial, with_source=with_source, as_new=True)
+    return Fixes([again], note="There is room now, but its deployment has failed.")
 
 
 def _singly(runner: TrialRunner) -> Iterator[Trial]:

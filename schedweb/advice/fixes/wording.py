@@ -48,15 +48,19 @@ def worded(before: Snapshot, subject: Subject, trial: Trial, *, with_source: boo
     )
 
 
-def resubmission(before: Snapshot, subject: Subject, trial: Trial, *, with_source: bool) -> Fix:
-    """For a gang that has timed out, and would fit now."""
-    change, outcome, evicts = "submit it again", _outcome(trial), list(_evicted(before, trial))
+def resubmission(
+    before: Snapshot, subject: Subject, trial: Trial, *, with_source: bool, as_new: bool = False
+) -> Fix:
+    """For a gang that has timed out, or a failed deployment, whose job would fit now."""
+    change = "run a new version of it" if as_new else "submit it again"
+    cost = "Any change will do, such as one to its meta." if as_new else "The job needs no change."
+    outcome, evicts = _outcome(trial), list(_evicted(before, trial))
     return Fix(
         kind="resubmit",
         summary=f"{change}: {outcome}",
         change=change,
         outcome=outcome,
-        cost=sentences("The job needs no change.", _evictions(evicts)),
+        cost=sentences(cost, _evictions(evicts)),
         places=trial.places,
         line=None,
         diff=[],

@@ -14,9 +14,10 @@ from schedweb.advice.moves.search import MoveSearch
 from schedweb.advice.moves.spreads import has_spread, misplaced
 from schedweb.advice.moves.steps import MAX_MOVES, Move, MoveSimulator, Step
 from schedweb.domain.errors import NotFound, Refused
-from schedweb.domain.job import JobKey
+from schedweb.domain.job import MAX_PRIORITY, JobKey
 from schedweb.domain.queue import Trigger
 from schedweb.engine import Change, Snapshot, gangs, queries
+from schedweb.explain.caveats import not_known
 from schedweb.explain.words import OutputValue, count, group_name, job_name, listing, sentences
 
 Steps = tuple[Step, ...]
@@ -33,6 +34,7 @@ class RoomPlan(OutputValue, frozen=True):
     also_places: list[str] = []  # other waiting groups that get some of the room
     unbalances: list[str] = []  # moved jobs that end further from their spread
     proposal: Proposal | None = None  # what to hand back to apply it
+    not_known: list[str] = []  # why the moves might not work in the real cluster
 
 
 def make_room(actual: Snapshot, baseline: Fork, key: JobKey) -> RoomPlan:
@@ -76,6 +78,7 @@ def _plan(simulator: MoveSimulator, key: JobKey, steps: Steps, outcome: Fork) ->
         summary=sentences(
             f"{job_name(key)} lacks {waiting:,}, and {moves} would place {placed}.",
             "That is the fewest." if fewest else "",
+            not_known(outcome.not_known, "they work"),
             f"It then evicts {count(evicts, 'allocation')}." if evicts else "",
             f"Some of the room goes to {listing(others, limit=3)}." if others else "",
             f"It upsets the spread of {listing(unbalanced, limit=3)}." if unbalanced else "",
@@ -85,6 +88,7 @@ def _plan(simulator: MoveSimulator, key: JobKey, steps: Steps, outcome: Fork) ->
         fewest=fewest,
         moves=[Move.of(before, step) for step in steps],
         evicts=evicts,
+        not_known=outcome.not_known,
         also_places=others,
         unbalances=unbalanced,
         proposal=Proposal.of(key, steps, places=waiting - left),
@@ -141,7 +145,7 @@ def _without_gang_rule(fork: Fork, key: JobKey) -> Snapshot:
     job = fork.snapshot.jobs.get(key)
     if job and gangs.is_gathering(job):
         change = gangs.released(fork.snapshot, key, "used")
-        first = Trigger(key, "job-register", priority=1000)
+        first = Trigger(key, "job-register", priority=MAX_PRIORITY + 1)
         change.absorb(Change.of(replace(job, gang_state="started"), first))
         fork = fork.branch()
         fork.apply(change)

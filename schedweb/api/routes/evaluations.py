@@ -110,6 +110,7 @@ class Decided(Struct, kw_only=True):
     impact: Impact = Impact()
     not_known: list[str] = []
     not_checked: list[str] = []
+    disagrees: bool = False
 
 
 class Plan(Decided, kw_only=True):

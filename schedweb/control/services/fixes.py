@@ -5,19 +5,22 @@ from collections.abc import Callable
 from math import inf
 
 from schedweb.advice.fixes.fix import Fixes
-from schedweb.advice.fixes.search import FITS, OUT_OF_TIME, find_fixes
+from schedweb.advice.fixes.search import FITS, OUT_OF_TIME, find_fixes, find_fixes_after_halt
 from schedweb.advice.fork import Fork
 from schedweb.control import access, limits
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.selectors.evaluations import evaluation_latest
 from schedweb.control.selectors.forks import resting_fork
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import Job
-from schedweb.engine import OutOfTime
+from schedweb.engine import OutOfTime, Snapshot, group_counts
+from schedweb.engine.placement.rules.nomad_refusal import disagreement
 
-_HALTED = {
-    "paused": "Its deployment is paused, so no fix would place more. Resume it first.",
-    "failed": "Its deployment has failed, so more room would place nothing. Submit a new version.",
-}
+_DISAGREE = (
+    "We disagree with Nomad: schedweb finds room, so it cannot tell which change would help."
+    " Go by Nomad's reason:"
+)
 
 
 def job_fixes(*, cluster: Cluster, user: Actor, job: Job, seconds: float = inf) -> Fixes:
@@ -31,7 +34,9 @@ def job_fixes(*, cluster: Cluster, user: Actor, job: Job, seconds: float = inf) 
 def evaluation_fixes(*, cluster: Cluster, user: Actor, evaluation: Evaluation) -> Fixes:
     """For what an evaluation was about, on the cluster as it is today."""
     with_source = user is None or access.can_see_sources(user)
-    return _searched(cluster, user, lambda rest: _for_evaluation(rest, evaluation, with_source))
+    return _searched(
+        cluster, user, lambda rest: _for_evaluation(cluster, rest, evaluation, with_source)
+    )
 
 
 def _searched(
@@ -45,7 +50,9 @@ def _searched(
             return OUT_OF_TIME
 
 
-def _for_evaluation(rest: Fork, evaluation: Evaluation, with_source: bool) -> Fixes:
+def _for_evaluation(
+    cluster: Cluster, rest: Fork, evaluation: Evaluation, with_source: bool
+) -> Fixes:
     key, snapshot = evaluation.key, rest.snapshot
     if key.is_reservation:
         reservation = snapshot.reservations.get(key.id)
@@ -57,10 +64,24 @@ def _for_evaluation(rest: Fork, evaluation: Evaluation, with_source: bool) -> Fi
         return Fixes([], note="The job has been stopped since.")
     if evaluation.version not in (None, job.version):
         return Fixes([], note=f"The job has changed since, and is now at version {job.version}.")
+    actual = snapshot_of(cluster)
+    if refusal := disagreement(actual, key):
+        return Fixes([], note=f"{_DISAGREE} {'; '.join(refusal.reasons.values())}.")
     rollout = snapshot.deployments.get(key)
-    is_halted = rollout and rollout.version == job.version and rollout.status in _HALTED
-    if rollout and is_halted and key not in snapshot.waiting:
-        return Fixes([], note=_HALTED[rollout.status])
-    if not (key in snapshot.waiting or job.is_system or job.gang_state == "failed"):
-        return FITS
-    return find_fixes(rest, job, with_source=with_source, is_stored=True)
+    if rollout and rollout.version == job.version and rollout.status in ("failed", "paused"):
+        if key in snapshot.waiting or _is_short(snapshot, job) or not evaluation.fits:
+            return find_fixes_after_halt(rest, job, with_source=with_source)
+        return Fixes(
+            [], note=f"It has all its allocations, but its deployment is {rollout.status}."
+        )
+    found = FITS
+    if key in snapshot.waiting or job.is_system or job.gang_state == "failed":
+        found = find_fixes(rest, job, with_source=with_source, is_stored=True)
+    latest = evaluation_latest(cluster, key) if found.fits and cluster.is_mirror else None
+    if latest and not latest.fits:
+        return Fixes([], note=f"It is short, but not for lack of room. {latest.summary}")
+    return found
+
+
+def _is_short(snapshot: Snapshot, job: Job) -> bool:
+    return any(each.placed < each.wanted for each in group_counts(snapshot, job).values())

@@ -11,12 +11,12 @@ from schedweb.control.models import Cluster, Mirror
 from schedweb.control.outages import is_outage
 from schedweb.control.services import mirrors
 from schedweb.control.services.mirror_events import apply_with_events
-from schedweb.control.services.shortfalls import Explanation, explain, store_explanations
+from schedweb.control.services.shortfalls import explain, store_explanations
 from schedweb.control.store.history import storable
 from schedweb.control.store.lease import Lease
 from schedweb.control.store.save import as_json
 from schedweb.control.store.snapshots import snapshot_of
-from schedweb.control.write.transaction import cluster_write
+from schedweb.control.write.transaction import PackedDecision, cluster_write
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.policy import Policy
@@ -129,7 +129,7 @@ class _Update(NamedTuple):
     reading: Reading
     histories: list[JobHistory]
     is_first: bool  # this Nomad has not been read before
-    explanations: list[Explanation]
+    explanations: list[PackedDecision]
 
 
 def _read(
@@ -143,12 +143,18 @@ def _read(
     reading = read_cluster(client, known, cursor, progress, changed_jobs)
     is_first = not (cursor.highest or cursor.jobs or cursor.nodes)
     histories = [] if is_first else read_history(client, known, cursor, reading)
-    if not reading.change:
+    is_timed = any(w.refusal and w.refusal.grace_until for w in known.waiting.values())
+    if not (reading.change or is_timed or reading.cursor.verdicts != cursor.verdicts):
         return _Update(known, reading, histories, is_first, [])
     after = known.apply(reading.change)
     unchanged = _unchanged_jobs(after, reading.change)
     explanations = explain(
-        cluster, after, reading.finished, unchanged=unchanged, incomplete=reading.incomplete
+        cluster,
+        after,
+        reading.finished,
+        verdicts=reading.verdicts,
+        unchanged=unchanged,
+        incomplete=reading.incomplete,
     )
     return _Update(known, reading, histories, is_first, explanations)
 
@@ -187,4 +193,4 @@ def _store(cluster: Cluster, lease: Lease[Mirror], update: _Update) -> None:
             raise Conflict("The mirror's settings changed while it was being read.")
         if reading.change or update.histories:
             apply_with_events(write, reading.change, update.histories, is_first=update.is_first)
-            store_explanations(write, update.explanations, "mirror")
+        store_explanations(write, update.explanations, "mirror")

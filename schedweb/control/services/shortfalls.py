@@ -1,34 +1,18 @@
 """Explaining the work that another scheduler left short, without placing any of it."""
 
 import uuid
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping
 
 from django.db.models import Max
-from msgspec import structs
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.write.transaction import PackedDecision, Write
-from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import SWEEP_INTERVAL, Trigger
-from schedweb.engine.evaluation.decision import Decision
-from schedweb.engine.operations.decide import evaluate
-from schedweb.engine.state.change import Change
+from schedweb.domain.verdict import Verdict
+from schedweb.engine.operations.mirroring import observe
 from schedweb.engine.state.snapshot import Snapshot
-from schedweb.explain.words import count
-
-_HALTED = {
-    "failed": "Its deployment has failed, so no more is placed until a new version is run.",
-    "paused": "Its deployment is paused, so no more is placed until that is resumed.",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Explanation:
-    packed_decision: PackedDecision  # of a decision that changes nothing but whether the job waits
-    would_place: int
 
 
 def explain(
@@ -36,43 +20,43 @@ def explain(
     snapshot: Snapshot,
     finished: Collection[JobKey] = (),
     *,
+    verdicts: Mapping[JobKey, Verdict] | None = None,
     unchanged: Collection[JobKey] = (),
     incomplete: Collection[JobKey] = (),
-) -> list[Explanation]:
+) -> list[PackedDecision]:
     """An explanation for each job that is short, or was, unless the stored one still stands.
 
-    A job that is `finished` or `unchanged` cannot have become short. One that is `incomplete`
-    gets no explanation, since it would look short of the allocations that could not be read.
+    A job that is `unchanged` cannot have become short. One that is `incomplete` gets no
+    explanation, since it would look short of the allocations that could not be read.
     """
-    latest, now = _latest_evaluations(cluster), clock.now()
+    latest, now, verdicts = _latest_evaluations(cluster), clock.now(), verdicts or {}
     explanations = []
     for key in snapshot.jobs | snapshot.waiting:
-        last = latest.get(key)
-        was_short = key in snapshot.waiting or (last is not None and last.placed < last.wanted)
-        if key in incomplete or (not was_short and (key in finished or key in unchanged)):
+        last, verdict = latest.get(key), verdicts.get(key)
+        was_short = key in snapshot.waiting or (
+            last is not None and (last.placed < last.wanted or not last.fits)
+        )
+        is_over = key in finished and not _has_failures(snapshot, key)
+        if key in incomplete or (not (was_short or verdict) and (is_over or key in unchanged)):
             continue
-        decision = evaluate(snapshot, key, now, str(uuid.uuid4()))
-        halt = _halt(snapshot, decision)
-        if halt:
-            resumed = snapshot.apply(Change.of(structs.replace(halt, status="running")))
-            decision = evaluate(resumed, key, now, decision.evaluation_id)
-        if was_short or decision.placements or not decision.record.fits:
-            explanation = _unapplied(decision, snapshot, halt, is_finished=key in finished)
+        id = str(uuid.uuid4())
+        decision, room = observe(snapshot, key, now, id, verdict, is_dead=key in finished)
+        if was_short or room or not decision.record.fits:
+            if key.is_reservation and key.id in snapshot.reservations:
+                decision.change.put(
+                    snapshot.reservations[key.id]
+                )  # for its row to take the message
+            explanation = PackedDecision.of(decision)
             if not last or not _still_stands(last, explanation, snapshot):
                 explanations.append(explanation)
     return explanations
 
 
-def _halt(snapshot: Snapshot, decision: Decision) -> Deployment | None:
-    """The failed or paused deployment that keeps a short job from even trying.
-
-    A job that lacks room fails its deployment at the progress deadline, and is no less short.
-    """
-    deployment, record = snapshot.deployments.get(decision.job), decision.record
-    if not deployment or deployment.version != record.version:
-        return None
-    is_untried = record.fits and any(group.placed < group.wanted for group in record.groups)
-    return deployment if is_untried and deployment.status in _HALTED else None
+def _has_failures(snapshot: Snapshot, key: JobKey) -> bool:
+    """Whether a job that Nomad calls dead was neither stopped nor ran to its end."""
+    job, own = snapshot.job(key), snapshot.allocations_of(key).values()
+    has_failed = any(each.is_current and each.status != "complete" for each in own)
+    return not job.stopped and (has_failed or not job.is_batch)
 
 
 def _latest_evaluations(cluster: Cluster | None) -> dict[JobKey, Evaluation]:
@@ -81,45 +65,23 @@ def _latest_evaluations(cluster: Cluster | None) -> dict[JobKey, Evaluation]:
     return {evaluation.key: evaluation for evaluation in decided.filter(pk__in=newest)}
 
 
-def _unapplied(
-    decision: Decision, snapshot: Snapshot, halt: Deployment | None, *, is_finished: bool
-) -> Explanation:
-    key, would_place = decision.job, len(decision.placements)
-    # Nomad keeps a halted job's evaluation blocked. Our own scheduler does not even try it.
-    is_parked = not is_finished and (not halt or snapshot.policy.mode == "mirror")
-    waiting = decision.change.waiting.get(key) if is_parked else None
-    change = Change(waiting={key: waiting})
-    if key.is_reservation and key.id in snapshot.reservations:
-        change.put(snapshot.reservations[key.id])  # as it is, for its row to take the message
-    packed_decision = PackedDecision.of(replace(decision, change=change, placements=[]))
-    if would_place:
-        lead = f"Not placed yet, though there is room: {count(would_place, 'allocation')}."
-        packed_decision = replace(
-            packed_decision, summary=f"{lead} The plan would be {packed_decision.summary}"
-        )
-    if halt:
-        packed_decision = replace(
-            packed_decision, summary=f"{packed_decision.summary} {_HALTED[halt.status]}"
-        )
-    return Explanation(packed_decision, would_place)
-
-
-def _still_stands(last: Evaluation, explanation: Explanation, snapshot: Snapshot) -> bool:
+def _still_stands(last: Evaluation, explanation: PackedDecision, snapshot: Snapshot) -> bool:
     """A busy cluster changes at every refresh, and the same words need not be stored each time."""
-    decision = explanation.packed_decision.decision
-    record, waits = decision.record, decision.change.waiting[decision.job] is not None
+    key, record = explanation.decision.job, explanation.decision.record
+    before, after = snapshot.waiting.get(key), explanation.decision.change.waiting[key]
     return (
-        (last.summary, last.version) == (explanation.packed_decision.summary, record.version)
-        and waits == (decision.job in snapshot.waiting)
+        (last.summary, last.version, last.fits)
+        == (explanation.summary, record.version, record.fits)
+        and (before is None) == (after is None)
+        and (before and before.refusal) == (after and after.refusal)
         and record.decided_at - last.created_at < SWEEP_INTERVAL
     )
 
 
-def store_explanations(write: Write, explanations: Iterable[Explanation], trigger: str) -> None:
+def store_explanations(write: Write, explanations: Iterable[PackedDecision], trigger: str) -> None:
     for explanation in explanations:
-        decision = explanation.packed_decision.decision
+        decision = explanation.decision
         cause = Trigger(decision.job, trigger, decision.record.priority)
         evaluation = write.open_evaluations.add(cause, write.snapshot, decision.evaluation_id)
-        write.apply(decision.change, None if explanation.would_place else decision)
-        write.conclude(evaluation, explanation.packed_decision)
-        evaluation.placed = max(evaluation.placed - explanation.would_place, 0)
+        write.apply(decision.change, None if decision.record.fits else decision)
+        write.conclude(evaluation, explanation)

@@ -36,7 +36,7 @@ def new_record(snapshot: Snapshot, job: Job, groups: list[GroupRecord], now: flo
         "reservation" if job.key.is_reservation else job.type,
         job.version,
         job.priority,
-        snapshot.policy.strategy,
+        snapshot.policy_for(job).strategy,
         now,
         snapshot.nodes.column("${node.unique.id}"),
         snapshot.nodes.column("${node.unique.name}"),
@@ -81,4 +81,5 @@ def park(
         blocked_by=tuple(sorted(blocked_by)),
         attempts=earlier.attempts + 1 if earlier else 1,
         fruitless=earlier.fruitless + 1 if earlier and not progressed else 0,
+        refusal=earlier.refusal if earlier and snapshot.policy.predicts_nomad else None,
     )

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from schedweb.domain.job import Group, Job, JobKey
-from schedweb.engine.evaluation import gangs
+from schedweb.engine.evaluation import differences, gangs
 from schedweb.engine.evaluation.attempt import Attempt
 from schedweb.engine.evaluation.decision import Decision, new_record
 from schedweb.engine.evaluation.reconcile.system import has_had_its_run
@@ -31,7 +31,11 @@ def decide(
     """
     seed = (job.key, job.version, len(snapshot.allocations_of(job.key)), snapshot.policy.seed)
     decision_context = DecisionContext(now, seed, evaluation_id, deadline)
-    decision = _attempt(snapshot, job, decision_context)
+    if snapshot.policy.predicts_nomad:
+        decision = _attempt(snapshot, differences.without_extensions(job), decision_context)
+        decision.record.caveats += differences.caveats(snapshot, job, decision)
+    else:
+        decision = _attempt(snapshot, job, decision_context)
     decision.record.caveats += _caveats(snapshot, job, decision)
     return decision
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from schedweb.domain.allocation import Allocation, victim_class
 from schedweb.domain.job import Job
 from schedweb.domain.queue import Trigger
 from schedweb.domain.reservation import Reservation
@@ -22,7 +23,7 @@ def take_over(snapshot: Snapshot, now: float) -> Change:
     for job in snapshot.jobs.values():
         if job.next_launch is None and (launch := upcoming_launch(job, now)):
             change.put(replace(job, next_launch=launch))
-        change.put(*_needed_triggers(snapshot, job, now))
+        change.put(*_protected(snapshot, job), *_needed_triggers(snapshot, job, now))
     for node in snapshot.nodes:
         if node.status == "disconnected" and node.lost_at is None:
             change.absorb(await_or_lose(snapshot, node, now))
@@ -32,6 +33,16 @@ def take_over(snapshot: Snapshot, now: float) -> Change:
             if reservation.key not in snapshot.waiting or _holds_more(snapshot, outcome):
                 change.put(Trigger(reservation.key, REASON, reservation.priority))
     return change
+
+
+def _protected(snapshot: Snapshot, job: Job) -> Iterator[Allocation]:
+    """A mirror's allocations are not protected by `schedweb_*` keys. Here they are."""
+    for allocation in snapshot.allocations_of(job.key).values():
+        version = snapshot.job_version(job.key, allocation.version) or job
+        if allocation.live and (group := version.group(allocation.group)):
+            protection = victim_class(version, group, allocation.index)
+            if allocation.victim_class == "ordinary" != protection:
+                yield replace(allocation, victim_class=protection)
 
 
 def _needed_triggers(snapshot: Snapshot, job: Job, now: float) -> Iterator[Trigger]:

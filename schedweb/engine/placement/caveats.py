@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from schedweb.domain.job import Group, Job
 from schedweb.engine.placement.rules import RULES
+from schedweb.engine.placement.server_caveats import of_server
 from schedweb.engine.record.entries import Caveat
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -22,4 +23,11 @@ def of_group(snapshot: Snapshot, job: Job, group: Group) -> list[Caveat]:
     return [caveat for source in sources for caveat in source(snapshot, job, group)]
 
 
-SOURCES: tuple[Source, ...] = ()
+def _unmodelled(snapshot: Snapshot, job: Job, group: Group) -> Iterator[Caveat]:
+    namespace = snapshot.namespaces.get(job.namespace)
+    if namespace and namespace.nomad_quota and snapshot.policy.predicts_nomad:
+        quota = f"the quota {namespace.nomad_quota} of namespace {job.namespace}"
+        yield Caveat(f"{job.id} is under {quota}, and quotas are not modelled")
+
+
+SOURCES: tuple[Source, ...] = (_unmodelled, of_server)

@@ -160,6 +160,30 @@ class Caveat(Entry):
     group: str = ""  # empty if it is about the whole job, or the cluster
 
 
+# "pending": there is room, and the scheduler has yet to run its evaluation.
+# "disagreement": we find room, and Nomad does not. "unknown": on a disconnected node.
+ShortfallCause = Literal[
+    "pending",
+    "no-node",
+    "disagreement",
+    "deployment-failed",
+    "deployment-paused",
+    "unknown",
+    "failed",
+    "evicted",
+    "not-replaced",
+]
+
+
+class Shortfall(Entry):
+    """Why a group is short in a cluster that another scheduler runs."""
+
+    cause: ShortfallCause
+    room: int = 0  # for how many more we find room
+    reason: str = ""  # Nomad's, for its last attempt that failed
+    evaluation_id: str = ""  # Nomad's, of that attempt
+
+
 class GroupRecord(Entry):
     """One group's counts, verdicts, ranking, placements and evictions."""
 
@@ -189,6 +213,12 @@ class GroupRecord(Entry):
     failed_index: int | None = None  # whose failure this is, if volumes tie each index to its nodes
     older_version: int | None = None  # the version that found no node, if not the record's own
     other_failures: "list[GroupRecord]" = []  # of further indexes or versions, each with its needs
+    stopped_for_update: int = 0  # system allocations that Nomad stops, though no successor fits
+    shortfall: Shortfall | None = None  # set if `placed` is what another scheduler has placed
+
+    @property
+    def fits(self) -> bool:
+        return self.failure is None and (not self.shortfall or self.shortfall.cause == "pending")
 
 
 class GangRecord(Entry):
@@ -223,7 +253,7 @@ class Record(Entry):
 
     @property
     def fits(self) -> bool:
-        return all(group.failure is None for group in self.groups)
+        return all(group.fits for group in self.groups)
 
     @property
     def not_known(self) -> list[str]:

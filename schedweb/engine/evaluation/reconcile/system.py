@@ -13,7 +13,7 @@ from schedweb.engine.evaluation.reconcile.steps import NOT_NEEDED, Work, stop
 from schedweb.engine.evaluation.rollout import Rollout
 from schedweb.engine.placement.context import PlacementContext, Request
 from schedweb.engine.placement.fit import feasible_nodes, may_stay, passing, worth_waiting_for
-from schedweb.engine.placement.placer import Placer
+from schedweb.engine.placement.placer import UPDATED, Placer
 from schedweb.engine.placement.proposed_usage import ProposedUsage
 from schedweb.engine.placement.rules.datacenter import Datacenter
 from schedweb.engine.placement.rules.pool import Pool
@@ -47,6 +47,8 @@ class SystemGroup:
         scope = [
             check for rule in (Pool(), Datacenter()) for check in rule.judge(self.context, ALL)
         ]
+        # Nomad stops the old allocation before it looks for room, and does not take that back.
+        self._stops_without_room = proposed.snapshot.policy.predicts_nomad
         self._in_scope = passing(scope) & (self.group.count > 0)
 
     def reconcile(self, allocations: list[Allocation]) -> Work:
@@ -135,6 +137,11 @@ class SystemGroup:
         self.updates.ignore = untouched - self.updates.destructive
         self.updates.place = len(placed)
         self._record_shortfall(placer, lacking, stuck)
+        if self._stops_without_room:
+            for old in stuck:
+                self._stop(old, UPDATED)
+            record.stopped_for_update, record.kept = len(stuck), 0
+            record.outdated -= len(stuck)
         for version, requests in by_version.values():
             self._cover_with_older(placer_for(version), requests)
 
@@ -199,7 +206,7 @@ class SystemGroup:
             allowance = min(allowance, canaries)
         stuck = []
         for old in self._outdated:
-            if self.updates.destructive >= allowance:
+            if self.updates.destructive + len(stuck) * self._stops_without_room >= allowance:
                 break
             row = self.proposed.nodes.row[old.node_id]
             self.proposed.release(old)

@@ -10,10 +10,21 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from schedweb.domain.job import JobKey
+from schedweb.domain.verdict import Verdict
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.formats.nomad.client import NomadClient
-from schedweb.formats.nomad.live import access, allocations, deployments, jobs, nodes, settings
+from schedweb.formats.nomad.live import (
+    access,
+    allocations,
+    deployments,
+    evaluations,
+    jobs,
+    namespaces,
+    nodes,
+    settings,
+    volumes,
+)
 from schedweb.formats.nomad.live.reader import Cursor, Progress, Reader
 
 __all__ = ["Cursor", "Progress", "Reading", "read_cluster"]
@@ -24,8 +35,11 @@ _STEPS: tuple[Callable[[Reader], None], ...] = (
     settings.read,
     access.read,
     jobs.read,
+    namespaces.read,
+    evaluations.read,
     deployments.read,
     allocations.read,
+    volumes.read,
 )
 
 
@@ -39,6 +53,7 @@ class Reading:
     is_stale: bool  # Nomad had no leader
     finished: frozenset[JobKey]  # the jobs that Nomad calls dead, whatever allocations remain
     incomplete: frozenset[JobKey]  # the jobs of which some part, or some node, was unreadable
+    verdicts: dict[JobKey, Verdict]  # of the jobs that Nomad's summaries show short
 
 
 def read_cluster(
@@ -57,6 +72,8 @@ def read_cluster(
     for step in _STEPS:
         step(reader)
     _note_gaps(reader)
+    if reader.snapshot.policy.predicts_nomad:
+        _drop_protection(reader)
     return Reading(
         reader.change,
         reader.cursor,
@@ -64,7 +81,15 @@ def read_cluster(
         reader.is_stale,
         frozenset(reader.finished),
         frozenset(reader.incomplete),
+        reader.verdicts,
     )
+
+
+def _drop_protection(reader: Reader) -> None:
+    """Nomad evicts an allocation whatever its job's `schedweb_*` keys say."""
+    allocations = (a for own in reader.snapshot.allocations.values() for a in own.values())
+    protected = [a for a in allocations if a.victim_class in ("originator", "opted-out")]
+    reader.apply(Change.of(*(replace(a, victim_class="ordinary") for a in protected)))
 
 
 def _note_gaps(reader: Reader) -> None:

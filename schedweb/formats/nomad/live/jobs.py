@@ -6,32 +6,18 @@ from urllib.parse import quote
 
 import msgspec
 
-from schedweb.domain.job import MAX_ALLOCATIONS, Job, JobKey
+from schedweb.domain.job import MAX_ALLOCATIONS, MAX_PRIORITY, Job, JobKey
 from schedweb.engine.state.change import Change
 from schedweb.formats.nomad.client import Forbidden, Missing, ServerError
 from schedweb.formats.nomad.jobs import read_jobs, read_versions, with_status, with_submission
-from schedweb.formats.nomad.live.reader import Entry, Reader, check_names
+from schedweb.formats.nomad.live.reader import JobEntry, Reader, check_names
 from schedweb.formats.problems import Unreadable
-
-MAX_PRIORITY = 2**15 - 2  # the most that Nomad's job_max_priority can be
-
-
-class _Entry(Entry):
-    Status: str = ""
-    CreateIndex: int = 0
-
-    @property
-    def key(self) -> JobKey:
-        return JobKey(self.Namespace, self.ID)
-
-    @property
-    def name(self) -> str:
-        return f"{self.Namespace}/{self.ID}"
 
 
 def read(reader: Reader) -> None:
-    listing, cursor = reader.listing("jobs", _Entry, namespace="*"), reader.cursor
+    listing, cursor = reader.listing("jobs", JobEntry, namespace="*"), reader.cursor
     listed = {entry.key: entry for entry in listing.entries}
+    reader.listed_jobs = listing.entries
     reader.finished = {key for key, entry in listed.items() if entry.Status == "dead"}
     known = reader.snapshot.jobs
     unlisted = known.keys() - listed.keys()
@@ -74,7 +60,7 @@ def versions(reader: Reader, key: JobKey) -> list[Job]:
     return [_checked(job, key) for job in read_versions(body)]
 
 
-def _name(entry: _Entry) -> str:
+def _name(entry: JobEntry) -> str:
     return entry.name
 
 
@@ -82,7 +68,7 @@ def _route(key: JobKey) -> str:
     return f"job/{quote(key.id, safe='')}"
 
 
-def _fetch(reader: Reader, entry: _Entry) -> tuple[Job, int] | None:
+def _fetch(reader: Reader, entry: JobEntry) -> tuple[Job, int] | None:
     """The job and its index, or None if the token may only list it. The access step says so."""
     key = entry.key
     check_names(*key)

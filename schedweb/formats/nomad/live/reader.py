@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from schedweb.domain.job import JobKey
+from schedweb.domain.verdict import Verdict
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.formats.nomad.client import Answer, Missing, NoLeader, NomadClient, Query, ServerError
@@ -19,6 +20,7 @@ from schedweb.formats.problems import Unreadable
 
 Progress = Callable[[str, int, int], None]  # what is being read; how many so far; of how many, or 0
 
+CURSOR_VERSION = 1  # raise it when more is read of each object, so that mirrors read them again
 CONNECTIONS = 8
 MAX_NAME_BYTES = 1024  # the most that the database indexes
 MAX_SERVER_ERRORS = 20  # with more, the fault is the server's and not one object's
@@ -41,6 +43,9 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     retry_jobs: list[str] = []  # the ids of jobs with an allocation that was not fully read
     highest: dict[str, int] = {}  # the highest index seen, by list
     access_warning: str = ""
+    evaluations: int = 0  # the index of the list
+    verdicts: dict[str, Verdict] = {}  # of the jobs that are short, by "namespace/id"
+    version: int = 0
 
 
 class Entry(Wire):
@@ -49,6 +54,36 @@ class Entry(Wire):
     ID: str
     Namespace: str = "default"
     ModifyIndex: int = 0
+
+
+class GroupSummary(Wire):
+    Queued: int = 0
+    Starting: int = 0
+    Running: int = 0
+    Complete: int = 0
+
+
+class _JobSummary(Wire):
+    Summary: dict[str, GroupSummary] | None = None
+
+
+class JobEntry(Entry):
+    Status: str = ""
+    CreateIndex: int = 0
+    JobModifyIndex: int = 0
+    JobSummary: _JobSummary | None = None
+
+    @property
+    def key(self) -> JobKey:
+        return JobKey(self.Namespace, self.ID)
+
+    @property
+    def name(self) -> str:
+        return f"{self.Namespace}/{self.ID}"
+
+    @property
+    def groups(self) -> dict[str, GroupSummary]:
+        return (self.JobSummary and self.JobSummary.Summary) or {}
 
 
 class _Identity(Wire):
@@ -87,8 +122,14 @@ class Reader:
         self.client, self.changed_jobs = client, changed_jobs
         self.snapshot = known  # with `change` applied
         self.change = Change()
+        if cursor.version < CURSOR_VERSION:  # a job's create index still tells it from a namesake
+            jobs = {name: (created, 0) for name, (created, _) in cursor.jobs.items()}
+            cursor = Cursor(jobs=jobs, highest=cursor.highest, version=CURSOR_VERSION)
+            self.changed_jobs = None
         self.cursor = replace(cursor, highest=dict(cursor.highest))
         self.is_stale = False
+        self.listed_jobs: list[JobEntry] = []
+        self.verdicts: dict[JobKey, Verdict] = {}
         self.finished: set[JobKey] = set()
         self.incomplete: set[JobKey] = set()
         self.unreadable: dict[str, dict[str, str]] = {}  # causes, by list and then by name

@@ -15,6 +15,7 @@ def read(reader: Reader) -> None:
             policy = read_scheduler_config(reader.get_current(_ROUTE).body, known)
             reader.apply(Change(policy=policy if policy != known else None))
     except Forbidden:
+        reader.cannot_see("Nomad's settings for preemption may not be read")
         reader.warn(
             "The token may not read the scheduler's settings, so the algorithm and preemption "
             'shown here may not be Nomad\'s. Give it the policy: operator { policy = "read" }'
