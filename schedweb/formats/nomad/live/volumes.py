@@ -20,7 +20,7 @@ from schedweb.formats.nomad.live.reader import Entry, Reader, check_names
 from schedweb.formats.nomad.volumes import Health, volumes_from
 from schedweb.formats.problems import Unreadable
 
-_TYPES: tuple[VolumeType, ...] = ("csi", "host")
+_TYPES: dict[VolumeType, str] = {"csi": "CSI volumes", "host": "host volumes"}
 _NO_VOLUME = "00000000-0000-0000-0000-000000000000"  # missing to those who may look for it
 _HIDDEN = (
     "The token may not read every volume, so whether a job that needs one fits may not be known. "
@@ -43,7 +43,7 @@ def read(reader: Reader) -> None:
     for type in _TYPES:
         try:
             found |= _read_type(reader, type)
-            is_whole &= "volumes" not in reader.unreadable
+            is_whole &= not reader.unreadable.keys() & {"volumes", _TYPES[type]}
         except Forbidden:
             is_refused = True
     is_refused |= _is_filtered(reader)
@@ -60,6 +60,9 @@ def read(reader: Reader) -> None:
 
 def _read_type(reader: Reader, type: VolumeType) -> dict[VolumeKey, Volume]:
     """A volume that cannot be read is left out, so that it is not judged by what it once was."""
+    if type == "host" and not reader.get("volumes", type=type, namespace="*", per_page=1).body:
+        return {}  # as Nomad answers before 1.10
+    reader.cursor.highest.pop("volumes", None)  # the two lists share a route, but not an index
     listing = reader.listing("volumes", Entry, type=type, namespace="*")
     found, changed = {}, []
     for entry, document in zip(listing.entries, listing.documents, strict=True):
@@ -69,7 +72,7 @@ def _read_type(reader: Reader, type: VolumeType) -> dict[VolumeKey, Volume]:
             found[volume.key] = replace(volume, schedulable=is_schedulable)
         else:
             changed.append(entry)
-    fetched = reader.fetch_each("volumes", changed, partial(_fetch, reader, type), _name)
+    fetched = reader.fetch_each(_TYPES[type], changed, partial(_fetch, reader, type), _name)
     found |= {volume.key: volume for _, volume in fetched}
     return _with_sticky_claims(reader, found) if type == "host" else found
 
