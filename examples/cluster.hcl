@@ -50,7 +50,7 @@ node "north-web" {
   attributes = { "cpu.arch" = "arm64" }
 }
 
-# Databases, each with a volume for its data.
+# Databases, each with a host volume, and a CSI plugin that reaches its own zone's storage.
 
 node "east-db" {
   count      = 3
@@ -62,6 +62,11 @@ node "east-db" {
   meta       = { tier = "db", rack = ["e1", "e2", "e3"] }
 
   host_volume "data" {}
+
+  csi_plugin "ebs" {
+    max_volumes = 25
+    topology    = { zone = "east" }
+  }
 }
 
 node "west-db" {
@@ -74,6 +79,23 @@ node "west-db" {
   meta       = { tier = "db", rack = ["w1", "w2"] }
 
   host_volume "data" {}
+
+  csi_plugin "ebs" {
+    max_volumes = 25
+    topology    = { zone = "west" }
+  }
+}
+
+# orders-db[0] is in the east and orders-db[1] in the west. Neither can leave its zone.
+volume "orders-db" {
+  count     = 2
+  plugin_id = "ebs"
+  topology  = { zone = ["east", "west"] }
+
+  capability {
+    access_mode     = "single-node-writer"
+    attachment_mode = "file-system"
+  }
 }
 
 # Machines for work in the background, of three generations.

@@ -18,6 +18,7 @@ from schedweb.control.services import (
 )
 from schedweb.control.worker.turn import work_until_idle
 from schedweb.domain.reservation import Reservation
+from schedweb.formats.inventory import read_inventory
 from schedweb.formats.nomad.connection import Connection
 from schedweb.jobspec import job_source, read_job
 from tests.api.calling import job_file
@@ -28,6 +29,14 @@ IN_SOURCES = "hunter2"  # in every part of a job that viewers must not see
 IN_ANNEX = "classified"  # in every name inside the cluster "annex"
 NOMAD_TOKEN = "nomad-secret-id"
 
+_STORAGE = b"""
+node "n2" {
+  cpu    = 4000
+  memory = 8192
+  csi_plugin "ebs" {}
+}
+volume "data" { plugin_id = "ebs" }
+"""
 _SECRETS = f"""
     # {IN_SOURCES}
     env {{ PASSWORD = "{IN_SOURCES}-%s" }}
@@ -63,6 +72,7 @@ def build_world():
     launches.job_dispatch(**own, key=key("param"), meta={}, payload=IN_SOURCES.encode())
     reservations.reservation_create(**own, reservation=Reservation("room", 100, 100))
     nodes.node_remove(**own, node_id="n3")
+    nodes.nodes_import(**own, inventory=read_inventory(_STORAGE))
 
     for name, mark in (("lab", "lab"), ("annex", IN_ANNEX)):
         simulated = clusters.cluster_create(user=None, name=name)

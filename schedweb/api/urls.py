@@ -22,6 +22,7 @@ from schedweb.api.routes import (
     tokens,
     verdicts,
     versions,
+    volumes,
     what_ifs,
 )
 
@@ -90,6 +91,8 @@ _in_cluster: list[URLPattern | URLResolver] = [
     path("what-if/<str:id>/repeat/", what_ifs.WhatIfRepeat.as_view(), name="what-if-repeat"),
     path("reservations/", reservations.ReservationList.as_view(), name="reservations"),
     path("reservations/<path:name>/", reservations.ReservationDetail.as_view(), name="reservation"),
+    path("volumes/", volumes.VolumeList.as_view(), name="volumes"),
+    path("volumes/<path:id>/", volumes.VolumeDetail.as_view(), name="volume"),
     path("resilience/", resilience.SweepList.as_view(), name="sweeps"),
     path("resilience/<int:id>/", resilience.SweepDetail.as_view(), name="sweep"),
     path("resilience/<int:id>/cancel/", resilience.SweepCancel.as_view(), name="sweep-cancel"),

@@ -36,6 +36,7 @@ JOBS = (
     "search",
     "log-archiver",
     "api",
+    "orders-db",
 )
 
 _GIB = 1024

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
-from schedweb.control.models import Cluster
+from schedweb.control.models import Cluster, Volume
 
 
 class Entry(NamedTuple):
@@ -33,6 +33,7 @@ SECTIONS = {
     ),
     "Cluster": (
         Entry("Nodes", "nodes", "node", "n"),
+        Entry("Volumes", "volumes", "volume", "u"),
         Entry("Capacity map", "map", "map", "m"),
         Entry("Events", "events", "event", "e"),
         Entry("Mirror", "mirror", "arrow", "i"),
@@ -52,11 +53,18 @@ def cluster_links(cluster: Cluster, path: str) -> list[Link]:
         (section, _as_in(cluster, entry), reverse(entry.route, args=[cluster.name]))
         for section, own in SECTIONS.items()
         for entry in own
-        if cluster.is_mirror or entry.route != "mirror"
+        if _is_shown(cluster, entry, path)
     ]
     return [
         Link(section, entry, url, _leads_to(entry, url, path)) for section, entry, url in entries
     ]
+
+
+def _is_shown(cluster: Cluster, entry: Entry, path: str) -> bool:
+    if entry.route == "volumes":
+        is_open = path.startswith(reverse("volumes", args=[cluster.name]))
+        return is_open or Volume.objects.filter(cluster=cluster).exists()
+    return cluster.is_mirror or entry.route != "mirror"
 
 
 def _as_in(cluster: Cluster, entry: Entry) -> Entry:

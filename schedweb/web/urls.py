@@ -30,6 +30,7 @@ from schedweb.web.views import (
     resilience,
     search,
     tokens,
+    volumes,
     why_not,
 )
 from schedweb.web.what_if import previews
@@ -117,6 +118,9 @@ _cluster_routes: Routes = [
     path("nodes/add/inventory/", inventory.from_inventory, name="nodes-add"),
     path("nodes/add/shape/", inventory.from_shape, name="nodes-add-shape"),
     path("nodes/<name:id>/", include(_node_routes)),
+    path("volumes/", volumes.volume_list, name="volumes"),
+    path("volumes/<name:namespace>/<name:id>/", volumes.volume_page, name="volume"),
+    path("volumes/<name:namespace>/<name:id>/remove/", volumes.remove, name="volume-remove"),
     path("evaluations/", evaluations.evaluation_list, name="evaluations"),
     path("evaluations/<name:id>/", evaluations.evaluation_page, name="evaluation"),
     path("evaluations/<name:id>/fixes/", fixes.of_evaluation, name="evaluation-fixes"),

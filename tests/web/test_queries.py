@@ -9,37 +9,41 @@ from schedweb.control.services.clusters import cluster_create, cluster_update
 from schedweb.control.services.reservations import reservation_create
 from schedweb.domain.reservation import Reservation
 from tests.builders import constraint, group, job, node
+from tests.storage import add_database
 
 QUERIES = {
     "/clusters/": 5,
     "/tokens/": 4,
     "/audit/": 5,
-    "": 7,
-    "map/": 5,
-    "map/?colour=job:low.app": 5,
-    "queue/": 6,
-    "events/": 7,
-    "settings/": 5,
-    "search/?q=n": 8,
-    "jobs/": 6,
-    "jobs/default/low/": 9,
-    "jobs/default/low/allocations/": 9,
-    "jobs/default/low/evaluations/": 9,
-    "jobs/default/low/events/": 9,
-    "jobs/default/low/nodes/": 7,
-    "jobs/default/low/nodes/?node=n0": 7,
-    "jobs/default/low/versions/": 11,
-    "jobs/default/agent/": 9,
-    "nodes/": 5,
-    "nodes/n0/": 8,
-    "evaluations/": 7,
-    "evaluations/{evicting}/": 11,
-    "evaluations/{evicting}/why-not/?node=n0": 8,
-    "allocations/": 7,
-    "allocations/{victim}/": 13,
-    "allocations/{evictor}/": 11,
-    "reservations/": 6,
-    "reservations/r0/": 10,
+    "": 8,
+    "map/": 6,
+    "map/?colour=job:low.app": 6,
+    "queue/": 7,
+    "events/": 8,
+    "settings/": 6,
+    "search/?q=n": 9,
+    "jobs/": 7,
+    "jobs/default/low/": 10,
+    "jobs/default/low/allocations/": 10,
+    "jobs/default/low/evaluations/": 10,
+    "jobs/default/low/events/": 10,
+    "jobs/default/low/nodes/": 8,
+    "jobs/default/low/nodes/?node=n0": 8,
+    "jobs/default/low/versions/": 12,
+    "jobs/default/agent/": 10,
+    "nodes/": 6,
+    "nodes/n0/": 9,
+    "evaluations/": 8,
+    "evaluations/{evicting}/": 12,
+    "evaluations/{evicting}/why-not/?node=n0": 9,
+    "allocations/": 8,
+    "allocations/{victim}/": 14,
+    "allocations/{evictor}/": 12,
+    "volumes/": 5,
+    "volumes/default/data~5B0~5D/": 6,
+    "jobs/default/db/": 10,
+    "reservations/": 7,
+    "reservations/r0/": 11,
 }
 
 
@@ -47,6 +51,7 @@ def fill(driver, size):
     """Of everything, more for a larger size: with evictions, and work that waits."""
     driver.call(cluster_update, settings={"preempt": ["service"]})
     driver.add(*(node(f"n{at}", datacenter=f"dc{at % 7}") for at in range(2 * size)))
+    add_database(driver, size)
     driver.submit(job("agent", type="system"))
     driver.run(job("low", group(count=2 * size, memory=6000), priority=10))
     evicting = driver.run(job("high", group(count=size, memory=6000), priority=90))

@@ -5,7 +5,6 @@ const LISTS = {
   "job.datacenters": "datacenters",
   "job.node_pool": "pools",
   "task.driver": "drivers",
-  "volume.source": "volumes",
   "network.mode": "network_modes",
   "port.host_network": "host_networks",
   "resources.device": "devices",
@@ -57,6 +56,7 @@ export class Vocabulary {
     const [type, name] = [block.path.at(-1), attribute ?? head[0]];
     const list = LISTS[`${type}.${name}`];
     if (list) return { options: counted(cluster[list]), complete: true };
+    if (type === "volume" && name === "source") return this.#volumeSources(block, typed);
     if (!PLACEMENT_BLOCKS.includes(type) || block.path.includes("device")) return null;
     if (NAMING_A_TARGET.includes(name)) {
       const wrap = (option) => ({ ...option, apply: `\${${option.apply}}` });
@@ -66,5 +66,19 @@ export class Vocabulary {
     if (!target || !NAMING_A_VALUE.test(name)) return null;
     const found = await getJson(`${this.urls.values}?${new URLSearchParams({ target, typed })}`);
     return found && { options: counted(found.values), complete: found.complete && !typed };
+  }
+
+  /** Those of the block's type, in the job's namespace. */
+  async #volumeSources(block, typed) {
+    let job = block;
+    while (job.parent?.parent) job = job.parent;
+    const type = block.attributes.get("type") ?? "host";
+    const query = new URLSearchParams({ volume: type, typed });
+    if (job.attributes.get("namespace")) query.set("namespace", job.attributes.get("namespace"));
+    const found = await getJson(`${this.urls.values}?${query}`);
+    if (!found) return null;
+    const options = counted(found.values);
+    if (type === "csi") for (const option of options) option.detail = "CSI volume";
+    return { options, complete: found.complete && !typed };
   }
 }

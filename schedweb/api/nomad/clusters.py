@@ -6,7 +6,7 @@ import msgspec
 from django.db.models import QuerySet
 from msgspec.structs import asdict
 
-from schedweb.api.nomad import evaluations, nodes
+from schedweb.api.nomad import evaluations, nodes, volumes
 from schedweb.api.nomad.calls import Call
 from schedweb.api.nomad.pages import in_namespace, with_prefix
 from schedweb.control import access, models
@@ -76,6 +76,8 @@ def search(call: Call) -> Document:
         "deployment": (in_namespace(call, models.Deployment), "deployment_id"),
         "evals": (evaluations.rows_of(call), "evaluation_id"),
         "nodes": (nodes.rows_of(call), "node_id"),
+        "volumes": (volumes.rows_of(call, "csi"), "volume_id"),
+        "host_volumes": (volumes.rows_of(call, "host"), "volume_id"),
     }
     if sent.Context not in ("all", *contexts):
         raise Refused(f"The Context must be one of: all, {', '.join(contexts)}.")

@@ -12,6 +12,7 @@ from schedweb.api.nomad import (
     jobs,
     nodes,
     submissions,
+    volumes,
 )
 from schedweb.api.nomad.endpoints import endpoint, not_served, stream_endpoint
 from schedweb.control.access import Ability
@@ -66,6 +67,10 @@ urlpatterns = [
     path("allocations", endpoint(get=allocations.listed)),
     path("allocation/<allocation_id>", endpoint(get=allocations.read)),
     path("allocation/<allocation_id>/stop", endpoint(put=allocations.stop)),
+    path("volumes", endpoint(get=volumes.listed)),
+    re_path(r"^volume/(?P<type>csi|host)/(?P<volume_id>.+)$", endpoint(get=volumes.read)),
+    path("plugins", endpoint(get=volumes.plugins)),
+    path("plugin/csi/<plugin_id>", endpoint(get=volumes.plugin)),
     path("deployments", endpoint(get=deployments.listed)),
     path("deployment/", include(_deployment)),
     path(

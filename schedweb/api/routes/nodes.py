@@ -19,7 +19,7 @@ from schedweb.control.selectors.engine_types import Snapshot
 from schedweb.control.selectors.usage import ClusterUsage
 from schedweb.control.services import nodes
 from schedweb.control.store.snapshots import snapshot_of
-from schedweb.domain.node import Address, DeviceGroup, Drain, NodeStatus, PortRange
+from schedweb.domain.node import Address, CsiPlugin, DeviceGroup, Drain, NodeStatus, PortRange
 
 
 class Room(Struct):
@@ -72,6 +72,7 @@ class WholeNode(Node):
     max_allocs: int
     devices: list[DeviceGroup]
     volumes: dict[str, bool]
+    csi_plugins: dict[str, CsiPlugin]
     addresses: list[Address]
     network_modes: list[str]
     reserved_ports: list[PortRange]

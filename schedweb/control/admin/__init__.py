@@ -2,11 +2,20 @@
 
 from django.contrib.admin import site
 
-from schedweb.control.admin import advice, allocations, clusters, jobs, nodes, records, users
+from schedweb.control.admin import (
+    advice,
+    allocations,
+    clusters,
+    jobs,
+    nodes,
+    records,
+    users,
+    volumes,
+)
 from schedweb.control.admin.rows import RowAdmin
 from schedweb.control.store.tables import TABLES
 
-__all__ = ["advice", "allocations", "clusters", "jobs", "nodes", "records", "users"]
+__all__ = ["advice", "allocations", "clusters", "jobs", "nodes", "records", "users", "volumes"]
 
 # A kind of state with no admin of its own gets a plain, read-only one.
 for table in TABLES:

@@ -9,6 +9,7 @@ from schedweb.control.models import Allocation, Cluster, Evaluation, Reservation
 from schedweb.control.selectors.job_health import JobHealth, job_healths
 from schedweb.control.selectors.rows import R, containing
 from schedweb.control.selectors.usage import nodes_matching
+from schedweb.control.selectors.volumes import VolumeStatus, volume_statuses
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.node import Node
 from schedweb.engine import Snapshot
@@ -22,6 +23,7 @@ _ID_START = re.compile(r"[0-9a-f-]{4,36}")
 class SearchResults:
     jobs: list[JobHealth]
     nodes: list[Node]
+    volumes: list[VolumeStatus]
     reservations: list[Reservation]
     allocations: list[Allocation]
     evaluations: list[Evaluation]
@@ -37,6 +39,13 @@ def cluster_search(cluster: Cluster, text: str) -> SearchResults:
     keys.sort(key=lambda key: (len(key.id), key))  # so that an exact match is never cut off
     rows = np.flatnonzero(nodes_matching(snapshot.nodes, text)).tolist()
     nodes = sorted((snapshot.nodes[row] for row in rows), key=lambda node: len(node.name))
+    statuses = volume_statuses(snapshot)
+    volumes = [
+        status
+        for status in statuses
+        if lower in status.name.lower() or status.volume.id.startswith(lower)
+    ]
+    volumes.sort(key=lambda status: len(status.name))
     reservations = Reservation.objects.filter(cluster=cluster, name__icontains=text)
     allocations, evaluations = _allocations_named(cluster, snapshot, lower), []
     if _ID_START.fullmatch(lower):
@@ -45,6 +54,7 @@ def cluster_search(cluster: Cluster, text: str) -> SearchResults:
     return SearchResults(
         jobs=job_healths(cluster, keys[:LIMIT]),
         nodes=nodes[:LIMIT],
+        volumes=volumes[:LIMIT],
         reservations=list(reservations.order_by("name")[:LIMIT]),
         allocations=allocations[:LIMIT],
         evaluations=evaluations,
@@ -64,6 +74,6 @@ def _allocations_named(cluster: Cluster, snapshot: Snapshot, text: str) -> list[
 
 
 def _starting(model: type[R], field: str, cluster: Cluster, start: str) -> list[R]:
-    """A range can use the index, and "g" follows every hexadecimal digit."""
+    """A range can status the index, and "g" follows every hexadecimal digit."""
     tests = {f"{field}__range": (start, f"{start}g"), f"{field}__startswith": start}
     return list(model._default_manager.filter(cluster=cluster, **tests)[:LIMIT])

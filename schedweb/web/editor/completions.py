@@ -19,7 +19,6 @@ _KINDS = (
     vocabulary.datacenters,
     vocabulary.pools,
     vocabulary.drivers,
-    vocabulary.volumes,
     vocabulary.devices,
     vocabulary.network_modes,
     vocabulary.host_networks,
@@ -35,11 +34,15 @@ def names(request: Request, cluster: Cluster) -> JsonResponse:
 
 @cluster_page()
 def values(request: Request, cluster: Cluster) -> JsonResponse:
-    """The commonest values of `?target=meta.rack` that contain `?typed=`."""
-    nodes, target = snapshot_of(cluster).nodes, request.GET.get("target", "")
-    known = (
-        vocabulary.values(nodes, f"${{{target}}}") if target in vocabulary.targets(nodes) else {}
-    )
+    """The commonest values that contain `?typed=`: of `?target=meta.rack`, or of `?volume=csi`."""
+    snapshot, target = snapshot_of(cluster), request.GET.get("target", "")
+    known: vocabulary.Counts = {}
+    if type := request.GET.get("volume"):
+        sources = vocabulary.volume_sources(snapshot, type, request.GET.get("namespace", "default"))
+        # `per_alloc` asks for data[0], data[1] and so on by the name data.
+        known = {source.removesuffix("[0]"): nodes for source, nodes in sources.items()} | sources
+    elif target in vocabulary.targets(snapshot.nodes):
+        known = vocabulary.values(snapshot.nodes, f"${{{target}}}")
     typed = request.GET.get("typed", "").lower()
     matching = (pair for pair in known.items() if typed in pair[0].lower())
     found = list(islice(matching, MOST_VALUES + 1))

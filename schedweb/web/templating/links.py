@@ -6,11 +6,17 @@ from django.urls import reverse
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
+from schedweb.control.selectors import volumes
 from schedweb.control.store.snapshots import snapshot_of
-from schedweb.domain.job import JobKey
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.job import Job, JobKey
+from schedweb.domain.node import Node
+from schedweb.domain.volume import Volume
+from schedweb.explain.volume_facts import plugin_text, volume_name
 from schedweb.explain.words import job_name
 
 register = template.Library()
+register.filter(plugin_text)
 
 
 def subject_url(cluster: str, key: JobKey) -> str:
@@ -54,6 +60,27 @@ def allocation_link(context: Context, allocation_id: str, name: str = "") -> Saf
 def evaluation_link(context: Context, evaluation_id: str, text: str = "") -> SafeString:
     url = reverse("evaluation", args=[context["cluster"].name, evaluation_id])
     return _link(url, text or evaluation_id[:8])
+
+
+@register.simple_tag(takes_context=True)
+def volume_link(context: Context, volume: Volume) -> SafeString:
+    url = reverse("volume", args=[context["cluster"].name, *volume.key])
+    return _link(url, volume_name(volume))
+
+
+@register.simple_tag(takes_context=True)
+def mounts_of(context: Context, job: Job) -> list[volumes.Mount]:
+    return volumes.job_mounts(snapshot_of(context["cluster"]), job)
+
+
+@register.simple_tag(takes_context=True)
+def volumes_of_allocation(context: Context, allocation: Allocation) -> list[Volume]:
+    return volumes.allocation_volumes(snapshot_of(context["cluster"]), allocation)
+
+
+@register.simple_tag(takes_context=True)
+def volumes_of_node(context: Context, node: Node) -> list[Volume]:
+    return volumes.node_volumes(snapshot_of(context["cluster"]), node)
 
 
 @register.simple_tag(takes_context=True)

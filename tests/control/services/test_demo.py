@@ -26,6 +26,7 @@ PLACED = {
     "search": (0, 1),
     "log-archiver": (0, 2),
     "api": (3, 5),
+    "orders-db": (2, 2),
 }
 
 
