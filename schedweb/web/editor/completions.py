@@ -40,7 +40,8 @@ def values(request: Request, cluster: Cluster) -> JsonResponse:
     if type := request.GET.get("volume"):
         sources = vocabulary.volume_sources(snapshot, type, request.GET.get("namespace", "default"))
         # `per_alloc` asks for data[0], data[1] and so on by the name data.
-        known = {source.removesuffix("[0]"): nodes for source, nodes in sources.items()} | sources
+        stems = {source.removesuffix("[0]"): nodes for source, nodes in sources.items()}
+        known = dict(sorted((stems | sources).items(), key=lambda pair: (-pair[1], pair[0])))
     elif target in vocabulary.targets(snapshot.nodes):
         known = vocabulary.values(snapshot.nodes, f"${{{target}}}")
     typed = request.GET.get("typed", "").lower()
