@@ -1,4 +1,4 @@
-"""The cluster as a whole: its scheduler's settings, namespaces, regions and search."""
+"""The cluster as a whole: its scheduler's settings, regions and search."""
 
 from typing import Any
 
@@ -46,13 +46,6 @@ def set_scheduler(call: Call) -> Document:
     except Conflict:
         return {"Updated": False, "Index": call.index}
     return {"Updated": True, "Index": cluster.index}
-
-
-def namespaces(call: Call) -> list[Document]:
-    """A namespace exists as soon as a job names it."""
-    names = {"default", *(key.namespace for key in call.snapshot.jobs)}
-    prefix = call.text("prefix")
-    return [{"Name": name, "Description": ""} for name in sorted(names) if name.startswith(prefix)]
 
 
 def regions(call: Call) -> list[str]:

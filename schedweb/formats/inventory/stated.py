@@ -73,7 +73,7 @@ def withholding(node: Node, ranges: tuple[tuple[int, int], ...], keeps_cpu: bool
     """The node with just those cores kept for itself, and their MHz unless it `keeps_cpu`."""
     every = range(node.core_count)
     cores = tuple(core for core in every if not any(low <= core <= high for low, high in ranges))
-    mhz = node.reserved_cpu if keeps_cpu else (len(every) - len(cores)) * node.core_mhz
+    mhz = node.reserved_cpu if keeps_cpu else node.mhz_of(set(every) - set(cores))
     return replace(node, cores=cores, reserved_cpu=mhz)
 
 
