@@ -18,8 +18,8 @@ from schedweb.domain.job import Group, Job, Task
 from schedweb.domain.value import Value
 from schedweb.engine.placement import devices
 from schedweb.engine.placement.proposed_usage import ProposedUsage
-from schedweb.engine.state.arrays import Ints
-from schedweb.engine.state.occupancy import Taken, by_rule
+from schedweb.engine.state.arrays import Ints, Rows
+from schedweb.engine.state.occupancy import CPU, Taken, by_rule
 from schedweb.engine.state.ports import assign_ports
 
 
@@ -80,32 +80,45 @@ class PlacementContext:
             self.cpu, self.memory, self.group.disk, len(self.ports), self.cores, device_count
         )
 
-    @property
-    def cpu_by_node(self) -> Ints:
-        """Reserved cores are charged at their own speeds. The free ones go in order of their ids.
+    def cpu_on(self, rows: Rows | int) -> Ints:
+        """What one more allocation is charged there. Cores go in order of id, each at its speed.
 
         A core that a node lacks counts as its slowest, which is the least that it could cost.
         """
-        if not self._uneven_rows:
-            return self._cpu_at_even_speed
-        cpu = self._cpu_at_even_speed.copy()
-        for row in self._uneven_rows:
-            node = self.nodes[row]
-            chosen = self._free_cores(row)[: self.cores]
+        for row in self._uneven_among(rows):
+            node, chosen = self.nodes[row], self._free_cores(row)[: self.cores]
             lacking = self.cores - len(chosen)
-            cpu[row] = self.cpu + node.mhz_of(chosen) + lacking * node.slowest_core_mhz
-        return cpu
+            self._cpu[row] = self.cpu + node.mhz_of(chosen) + lacking * node.slowest_core_mhz
+        return self._cpu[rows]
+
+    def copies_by_cpu(self, rows: Rows) -> Ints:
+        """How many more allocations those nodes have the cpu for."""
+        free = self.proposed.free(CPU, rows)
+        copies = free // np.maximum(self.cpu_on(rows), 1)
+        for at in np.flatnonzero(self._uneven[rows] >= 0):
+            row = int(self._uneven[rows][at])
+            node, cores, size = self.nodes[row], self._free_cores(row), self.cores
+            if len(cores) >= size:
+                starts = range(0, len(cores) - size + 1, size)
+                costs = [self.cpu + node.mhz_of(cores[start : start + size]) for start in starts]
+                copies[at] = np.count_nonzero(np.cumsum(costs) <= free[at])
+        return copies
 
     @cached_property
-    def _cpu_at_even_speed(self) -> Ints:
+    def _cpu(self) -> Ints:
         return self.cpu + self.cores * self.nodes.numbers("core_mhz", lambda node: node.core_mhz)
 
     @cached_property
-    def _uneven_rows(self) -> list[int]:
+    def _uneven(self) -> Ints:
+        """For each node its own row if its cores differ in speed, or else -1."""
+        differing = self.nodes.numbers("core_speeds", lambda node: len(node.core_speeds))
+        return np.where(differing > 0, np.arange(len(differing)), -1)
+
+    def _uneven_among(self, rows: Rows | int) -> list[int]:
         if not self.cores:
             return []
-        uneven = self.nodes.numbers("core_speeds", lambda node: len(node.core_speeds))
-        return list(map(int, np.flatnonzero(uneven)))
+        found = np.atleast_1d(self._uneven[rows])
+        return list(map(int, found[found >= 0]))
 
     def _free_cores(self, row: int) -> list[int]:
         taken = self.proposed.taken(row).cores
@@ -136,7 +149,7 @@ class PlacementContext:
         """The very ports, cores and devices for one allocation, on a node where it fits."""
         tasks, cpu, ports = self._tasks, self.cpu, []
         if self.cores or self.device_matches:
-            tasks, cpu = self._exclusive(row), int(self.cpu_by_node[row])
+            tasks, cpu = self._exclusive(row), int(self.cpu_on(row))
         if self.ports:
             taken = self.proposed.taken(row).ports
             ports = assign_ports(self.nodes[row], self.ports, taken, port_offset)

@@ -136,8 +136,12 @@ EPHEMERAL_DISK = Block(
 
 VOLUME = Block(
     json_only(text("name")),
-    text("type", values=("host", "csi"), hint="Only host volumes limit placement."),
-    text("source", required=True, hint="The volume's name on the node."),
+    text(
+        "type",
+        values=("host", "csi"),
+        hint="A volume on the node, or one that a CSI plugin attaches.",
+    ),
+    text("source", required=True, hint="A host volume's name, or a CSI volume's id."),
     flag("read_only", hint="A read-only volume will do."),
     flag("per_alloc", hint="Allocation i needs the volume source[i]."),
     flag("sticky", hint="A replacement returns to the same volume."),

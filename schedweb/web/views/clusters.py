@@ -13,6 +13,7 @@ from schedweb.control.forms import originals
 from schedweb.control.forms.clusters import DeleteForm, NameForm, NewClusterForm, SettingsForm
 from schedweb.control.models import Cluster
 from schedweb.control.services import clusters
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.web.actions import Done, Prompt, ask, perform, posted
 from schedweb.web.pages import Request, cluster_page, show, site_page
 from schedweb.web.tables import Column, Table
@@ -85,7 +86,9 @@ def settings(request: Request, cluster: Cluster) -> HttpResponseBase:
     form = SettingsForm(posted(request))
     form.fill(cluster, configure=can["configure"], administer=can["administer"])
     prompt = Prompt("Settings", "Save", here, template="clusters/settings.html")
-    return ask(request, prompt, form, go, editing=originals.of_settings)
+    snapshot = snapshot_of(cluster)
+    shown = {"namespaces": snapshot.all_namespaces.values(), "pools": snapshot.all_pools.values()}
+    return ask(request, prompt, form, go, shown, editing=originals.of_settings)
 
 
 @cluster_page(Ability.OPERATE)

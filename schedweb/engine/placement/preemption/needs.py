@@ -29,14 +29,14 @@ def asked_and_free(context: PlacementContext, rows: slice) -> tuple[Ints, Ints]:
     free = np.array([*free[: CORES + 1], free[DEVICES:].sum(axis=0)])
     alike = [context.memory, context.group.disk, 1, context.cores, context.demand.get("devices", 0)]
     asked = np.empty_like(free)
-    asked[0], asked[1:] = context.cpu_by_node[rows], np.c_[alike]
+    asked[0], asked[1:] = context.cpu_on(rows), np.c_[alike]
     return asked, free
 
 
 def ways_to_fit(context: PlacementContext, row: int) -> Iterator[list[Need]]:
     """Each way in which the node could take the allocation, as what would have to be freed."""
     free = context.proposed.free(slice(None), slice(row, row + 1))[:, 0].tolist()
-    cpu = int(context.cpu_by_node[row]) if context.cores else context.cpu
+    cpu = int(context.cpu_on(row)) if context.cores else context.cpu
     node = context.nodes[row]
 
     def cpu_freed(held: Resources) -> int:

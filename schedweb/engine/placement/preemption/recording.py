@@ -15,7 +15,7 @@ from schedweb.engine.record.entries import (
     NoEviction,
 )
 from schedweb.engine.state import allocation_columns
-from schedweb.engine.state.arrays import Mask
+from schedweb.engine.state.arrays import ALL, Mask
 from schedweb.engine.state.occupancy import CPU, DISK, MEMORY, amounts
 
 _MOST_SPARED = 20
@@ -75,7 +75,7 @@ def no_eviction(context: PlacementContext, suitable: Mask) -> NoEviction:
     evictable = int((priorities <= highest).sum())
 
     capacity = context.nodes.capacity
-    large_enough = (capacity[CPU] >= context.cpu_by_node) & (capacity[MEMORY] >= context.memory)
+    large_enough = (capacity[CPU] >= context.cpu_on(ALL)) & (capacity[MEMORY] >= context.memory)
     large_enough &= suitable & (capacity[DISK] >= context.group.disk)
     only_priority = len(priorities) > 0 and not evictable and large_enough.any()
     reason: Literal["gap", "not-enough"] = "gap" if only_priority else "not-enough"

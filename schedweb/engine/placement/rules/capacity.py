@@ -117,7 +117,7 @@ class Cpu(Capacity):
             yield from super().judge(context, rows)
             return
         # A core costs what it runs at, so nodes of each speed get a check of their own.
-        free, needed = context.proposed.free(self.dimension, rows), context.cpu_by_node[rows]
+        free, needed = context.proposed.free(self.dimension, rows), context.cpu_on(rows)
         for amount in np.unique(needed).tolist():
             check = self.check(context, free, amount)
             check.failed &= needed == amount
@@ -126,9 +126,7 @@ class Cpu(Capacity):
     def copies(self, check: Check, context: PlacementContext, rows: Rows) -> Ints:
         if not context.cores:
             return super().copies(check, context, rows)
-        return context.proposed.free(self.dimension, rows) // np.maximum(
-            context.cpu_by_node[rows], 1
-        )
+        return context.copies_by_cpu(rows)
 
 
 class Memory(Capacity):

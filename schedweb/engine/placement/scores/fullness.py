@@ -29,7 +29,7 @@ class Binpack(Term):
 
     def score(self, where: Where) -> Floats:
         context, used = self.context, self.context.proposed.used
-        cpu = context.cpu_by_node[where] if context.cores else context.cpu
+        cpu = context.cpu_on(where) if context.cores else context.cpu
         cpu_left = 1.0 - self._per_mhz[where] * (used[CPU, where] + cpu)
         memory_left = 1.0 - self._per_mb[where] * (used[MEMORY, where] + context.memory)
         fullness: Floats = (20.0 - np.exp(_LN_10 * cpu_left) - np.exp(_LN_10 * memory_left)) / 18.0

@@ -41,7 +41,7 @@ class Tight(Term):
         cpu, memory = capacity[CPU] - used[CPU], capacity[MEMORY] - used[MEMORY]
         idle = gpus - used[DEVICES:].sum(axis=0)
         before = np.array([cpu, memory, idle]) / size
-        left = cpu - context.cpu_by_node[where], memory - context.memory, idle - self._gpus_asked
+        left = cpu - context.cpu_on(where), memory - context.memory, idle - self._gpus_asked
         after = np.array(left) / size
         stranded = _stranded(after, gpus > 0) - _stranded(before, gpus > 0)
         opening = _OPENING * (used[ALLOCATIONS] == 0)
