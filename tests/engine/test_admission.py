@@ -31,7 +31,7 @@ def test_any_namespace_is_taken_unless_nomad_is_known_to_lack_it(server):
 
 def test_a_namespace_that_nomad_lacks_is_refused_with_the_likely_one():
     simulation = cluster_with(Namespace("prod"), server=Server())
-    with pytest.raises(Refused, match='no namespace "prodd". Did you mean "prod"'):
+    with pytest.raises(Refused, match=r'no namespace "prodd"\. Did you mean "prod"'):
         simulation.submit(job("web", namespace="prodd"))
     with pytest.raises(Refused, match="The namespaces are: default, prod"):
         simulation.submit(job("web", namespace="zoo"))

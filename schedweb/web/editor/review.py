@@ -20,7 +20,7 @@ from schedweb.control.selectors.placement_rules import PlacementRule, placement_
 from schedweb.control.services.jobs import job_plan
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
-from schedweb.domain.job import Job
+from schedweb.domain.job import MAX_PRIORITY, Job
 from schedweb.domain.units import Units
 from schedweb.explain.report import Explanation, GroupReport, explain
 from schedweb.explain.words import count
@@ -121,6 +121,8 @@ class Review:
         parts = [
             f"{total.placed:,} of {total.wanted:,} placed" if total.wanted else "nothing placed"
         ]
+        if self.explanation.not_known:
+            parts = ["not known"]
         if brief := self.explanation.impact.brief:
             parts.append(brief)
         if self.problems:
@@ -128,13 +130,14 @@ class Review:
         return total.tone, " · ".join(parts)
 
 
-def read_draft(draft: Draft) -> Review:
+def read_draft(draft: Draft, max_priority: int = MAX_PRIORITY) -> Review:
     """The first half of a review, which needs no cluster."""
     review = Review(draft)
     try:
         if "variable" in draft.text:  # avoids a second parse of most files
             review.declared = declared_variables(job_source(draft.text))
-        review.job, warnings = read_job(draft.source({each.name for each in review.declared}))
+        source = draft.source({each.name for each in review.declared})
+        review.job, warnings = read_job(source, max_priority=max_priority)
         review.problems += warnings
     except JobRefused as refusal:
         review.problems += refusal.diagnostics
@@ -146,7 +149,7 @@ def review_draft(cluster: Cluster, user: User, draft: Draft) -> Review:
     review = Review(draft)
     try:
         with limits.planning(user):
-            review = read_draft(draft)
+            review = read_draft(draft, cluster.policy.priority_limit)
             if review.job is None:
                 return review
             _check_against_cluster(review, cluster, user, review.job)
