@@ -7,6 +7,13 @@ from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.rules.base import Rule
 from schedweb.engine.placement.rules.capacity import AllocationCap, Cores, Cpu, Disk, Memory
 from schedweb.engine.placement.rules.constraints import GroupConstraints, JobConstraints
+from schedweb.engine.placement.rules.csi_volumes import (
+    CsiClaims,
+    CsiLimit,
+    CsiPlugins,
+    CsiTopology,
+    CsiVolumes,
+)
 from schedweb.engine.placement.rules.datacenter import Datacenter
 from schedweb.engine.placement.rules.devices import DeviceModels, FreeDevices
 from schedweb.engine.placement.rules.distinct_hosts import DistinctHosts
@@ -17,7 +24,7 @@ from schedweb.engine.placement.rules.pool import Pool
 from schedweb.engine.placement.rules.ports import Ports
 from schedweb.engine.placement.rules.readiness import Readiness
 from schedweb.engine.placement.rules.sticky_volumes import StickyVolumes
-from schedweb.engine.placement.rules.volumes import Volumes
+from schedweb.engine.placement.rules.volumes import SingleWriter, Volumes
 from schedweb.engine.record.entries import Check
 from schedweb.engine.state.arrays import ALL, Rows
 
@@ -32,6 +39,12 @@ RULES: list[Rule] = [
     Networks(),
     Volumes(),
     StickyVolumes(),
+    SingleWriter(),
+    CsiVolumes(),
+    CsiPlugins(),
+    CsiTopology(),
+    CsiLimit(),
+    CsiClaims(),
     DistinctHosts(),
     DistinctProperty(),
     Ports(),
