@@ -9,6 +9,7 @@ class Verdict(Value, frozen=True, omit_defaults=True):
     reasons: dict[str, str] = {}  # by group, why the last attempt that failed found no node
     evaluation_id: str = ""  # of that attempt
     queued: dict[str, int] = {}  # by group
+    since: float | None = None  # when the first of its latest failures in a row was made
     stands: bool = False  # Nomad has not got past that failure
     is_pending: bool = False  # Nomad has yet to run an evaluation that is due
 

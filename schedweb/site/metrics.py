@@ -51,6 +51,15 @@ class _Report(Collector):
         yield from self._queues()
         yield from self._totals()
         yield self._times()
+        yield self._disagreements()
+
+    def _disagreements(self) -> Metric:
+        about = "Jobs for which schedweb finds room and Nomad does not."
+        jobs = GaugeMetricFamily("schedweb_mirror_disagreements", about, labels=["cluster"])
+        for cluster in self._clusters:
+            if cluster.disagreements is not None:
+                jobs.add_metric([cluster.name], cluster.disagreements)
+        return jobs
 
     def _queues(self) -> list[Metric]:
         labels = ["cluster", "state"]

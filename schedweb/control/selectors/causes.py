@@ -88,7 +88,8 @@ def _start_times(
     starts = {}
     for each in troubled:
         key, waiting = each.job.key, each.summary.waiting
-        gaps = (a.ended_at for a in _unreplaced(snapshot, key) if not _has_finished(a))
+        ended = (a for a in _unreplaced(snapshot, key) if not _has_finished(a))
+        gaps = (a.evicted_at or a.ended_at for a in ended)
         times = [*gaps, halted_at.get(key), waiting.since if waiting else None]
         if known := [time for time in times if time is not None]:
             starts[key] = min(known)

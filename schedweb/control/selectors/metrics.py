@@ -6,7 +6,9 @@ from django.db.models import Case, Count, F, Min, Q, Value, When
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.store.totals import Totals
+from schedweb.engine.placement.rules.nomad_refusal import disagreement
 
 STATES = ("due", "delayed", "blocked")
 
@@ -17,6 +19,7 @@ class ClusterFigures:
     depth: dict[str, int]  # evaluations in the queue, by state
     age: dict[str, float]  # seconds for which the oldest due one, and blocked one, has waited
     totals: Totals
+    disagreements: int | None  # jobs for which we find room and Nomad does not; None if no mirror
 
 
 def cluster_figures(cluster: Cluster) -> ClusterFigures:
@@ -34,4 +37,11 @@ def cluster_figures(cluster: Cluster) -> ClusterFigures:
     depth = dict.fromkeys(STATES, 0) | {state: number for state, number, _ in rows}
     since = {state: oldest for state, _, oldest in rows}
     age = {state: max(now - since.get(state, now), 0) for state in ("due", "blocked")}
-    return ClusterFigures(cluster.name, depth, age, Totals.of(cluster))
+    return ClusterFigures(cluster.name, depth, age, Totals.of(cluster), _disagreements(cluster))
+
+
+def _disagreements(cluster: Cluster) -> int | None:
+    if not cluster.is_mirror:
+        return None
+    snapshot = snapshot_of(cluster)
+    return sum(disagreement(snapshot, key) is not None for key in snapshot.waiting)

@@ -73,7 +73,7 @@ def _still_stands(last: Evaluation, explanation: PackedDecision, snapshot: Snaps
         (last.summary, last.version, last.fits)
         == (explanation.summary, record.version, record.fits)
         and (before is None) == (after is None)
-        and (before and before.refusal) == (after and after.refusal)
+        and (before and (before.refusal, before.since)) == (after and (after.refusal, after.since))
         and record.decided_at - last.created_at < SWEEP_INTERVAL
     )
 

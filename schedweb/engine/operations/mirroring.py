@@ -55,6 +55,9 @@ def observe(
             decision = evaluate(tried.apply(Change.of(waiting)), key, now, evaluation_id)
             waiting = decision.change.waiting.get(key) or waiting
 
+    if waiting and verdict and verdict.since:
+        waiting = replace(waiting, since=min(waiting.since, verdict.since))
+
     if job and not job.stopped:
         counts = group_counts(snapshot, job)
         for group in (group for group in decision.record.groups if group.name in counts):

@@ -6,6 +6,7 @@ It comes before the allocations, so that those include whatever an evaluation sa
 from collections import Counter
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 from urllib.parse import quote
 
 import msgspec
@@ -41,6 +42,7 @@ class _Evaluation(Wire):
     Status: str = ""
     CreateIndex: int = 0
     ModifyIndex: int = 0
+    CreateTime: int = 0  # in nanoseconds
     WaitUntil: str | None = None
     FailedTGAllocs: dict[str, _Metrics] | None = None
 
@@ -125,10 +127,13 @@ def _fetch(reader: Reader, entry: JobEntry) -> Verdict:
     failed = next((each for each in reversed(tried) if each.FailedTGAllocs), None)
     if failed is None:
         return Verdict(queued=_queued(entry), is_pending=is_pending or not own)
+    until_then = reversed(tried[: tried.index(failed) + 1])
+    failures = takewhile(lambda each: each.FailedTGAllocs, until_then)
     return Verdict(
         reasons={name: _reason(each) for name, each in (failed.FailedTGAllocs or {}).items()},
         evaluation_id=failed.ID,
         queued=_queued(entry),
+        since=min(each.CreateTime for each in failures) / 1e9 or None,
         stands=failed is tried[-1] or any(each.Status == "blocked" for each in own),
         is_pending=is_pending,
     )
