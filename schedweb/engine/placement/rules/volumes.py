@@ -75,7 +75,7 @@ def _access(volume: Volume, request: VolumeRequest, namespace: str) -> str:
 
 def _refuses_static_sticky(policy: Policy) -> bool:
     server = policy.server if policy.predicts_nomad else None
-    return bool(server and server.version and not server.is_before((2, 0, 4)))
+    return bool(server and server.version and not server.is_before("2.0.4"))
 
 
 def _refuses(wanted: str, access: str | None) -> bool:
