@@ -1,6 +1,7 @@
 """Clusters, and the bases of the rows that belong to one."""
 
-from typing import get_args
+from functools import cached_property
+from typing import TypeVar, get_args
 
 import msgspec
 from django.db import models
@@ -8,9 +9,16 @@ from django.db import models
 from schedweb.domain.job import JobKey
 from schedweb.domain.policy import Mode, Policy
 
+V = TypeVar("V")
+
 
 def choices_of(literal: object) -> list[tuple[str, str]]:
     return [(word, word) for word in get_args(literal)]
+
+
+def decoded(kind: type[V]) -> cached_property[V]:
+    """A row's `value`: the domain value that its `data` holds as JSON."""
+    return cached_property(lambda row: msgspec.json.decode(row.data, type=kind))
 
 
 class Cluster(models.Model):

@@ -1,12 +1,10 @@
 """The queue, and the record of what was decided."""
 
-from functools import cached_property
 from typing import Literal
 
-import msgspec
 from django.db import models
 
-from schedweb.control.models.clusters import ClusterRow, JobRow, choices_of
+from schedweb.control.models.clusters import ClusterRow, JobRow, choices_of, decoded
 from schedweb.domain import queue
 
 EvaluationStatus = Literal["pending", "blocked", "complete", "failed", "canceled"]
@@ -96,6 +94,7 @@ class Waiting(JobRow):
     since = models.FloatField()
     evaluation_id = models.TextField("last attempt", blank=True)
     data = models.TextField()
+    value = decoded(queue.Waiting)
 
     class Meta:
         verbose_name = verbose_name_plural = "waiting work"
@@ -106,7 +105,3 @@ class Waiting(JobRow):
 
     def __str__(self) -> str:
         return self.job_id
-
-    @cached_property
-    def value(self) -> queue.Waiting:
-        return msgspec.json.decode(self.data, type=queue.Waiting)

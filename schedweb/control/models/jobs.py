@@ -1,11 +1,8 @@
 """Jobs, their versions, and what became of them."""
 
-from functools import cached_property
-
-import msgspec
 from django.db import models
 
-from schedweb.control.models.clusters import JobRow, choices_of
+from schedweb.control.models.clusters import JobRow, choices_of, decoded
 from schedweb.domain import allocation, deployment, job
 
 
@@ -41,6 +38,7 @@ class JobVersion(JobRow):
         db_default=0, help_text="Of the mapping that derived its fields from its document."
     )
     data = models.TextField()
+    value = decoded(job.Job)
 
     class Meta:
         constraints = [
@@ -56,10 +54,6 @@ class JobVersion(JobRow):
     def __str__(self) -> str:
         return f"{self.job_id}, version {self.version}"
 
-    @cached_property
-    def value(self) -> job.Job:
-        return msgspec.json.decode(self.data, type=job.Job)
-
 
 class Allocation(JobRow):
     allocation_id = models.TextField("allocation id")
@@ -73,6 +67,7 @@ class Allocation(JobRow):
     status = models.TextField(choices=choices_of(allocation.Status))
     is_history = models.BooleanField(help_text="It can no longer bear on any decision.")
     data = models.TextField()
+    value = decoded(allocation.Allocation)
 
     class Meta:
         constraints = [
@@ -87,10 +82,6 @@ class Allocation(JobRow):
     def __str__(self) -> str:
         return self.name
 
-    @cached_property
-    def value(self) -> allocation.Allocation:
-        return msgspec.json.decode(self.data, type=allocation.Allocation)
-
 
 class Deployment(JobRow):
     deployment_id = models.TextField("deployment id")
@@ -98,6 +89,7 @@ class Deployment(JobRow):
     status = models.TextField(choices=choices_of(deployment.DeploymentStatus))
     created_at = models.FloatField()
     data = models.TextField()
+    value = decoded(deployment.Deployment)
 
     class Meta:
         constraints = [
@@ -110,7 +102,3 @@ class Deployment(JobRow):
 
     def __str__(self) -> str:
         return f"{self.job_id}, version {self.version}"
-
-    @cached_property
-    def value(self) -> deployment.Deployment:
-        return msgspec.json.decode(self.data, type=deployment.Deployment)

@@ -1,11 +1,8 @@
 """Machines, and the room that is held on them."""
 
-from functools import cached_property
-
-import msgspec
 from django.db import models
 
-from schedweb.control.models.clusters import StampedRow, choices_of
+from schedweb.control.models.clusters import StampedRow, choices_of, decoded
 from schedweb.domain import node, reservation
 
 
@@ -20,6 +17,7 @@ class Node(StampedRow):
     heartbeat_at = models.FloatField(null=True, blank=True)
     heartbeat_due = models.FloatField(null=True, blank=True)
     data = models.TextField()
+    value = decoded(node.Node)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "node_id"], name="node_key")]
@@ -35,10 +33,6 @@ class Node(StampedRow):
     def __str__(self) -> str:
         return self.name
 
-    @cached_property
-    def value(self) -> node.Node:
-        return msgspec.json.decode(self.data, type=node.Node)
-
 
 class Reservation(StampedRow):
     name = models.TextField()
@@ -48,6 +42,7 @@ class Reservation(StampedRow):
     message = models.TextField(db_default="", blank=True, help_text="From the last attempt.")
     evaluation_id = models.TextField("evaluation", db_default="", blank=True)
     data = models.TextField()
+    value = decoded(reservation.Reservation)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="reservation_key")]
@@ -55,7 +50,3 @@ class Reservation(StampedRow):
 
     def __str__(self) -> str:
         return self.name
-
-    @cached_property
-    def value(self) -> reservation.Reservation:
-        return msgspec.json.decode(self.data, type=reservation.Reservation)

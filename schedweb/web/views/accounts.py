@@ -1,9 +1,13 @@
 """Signing in and out, and setting one's own password."""
 
+from typing import Any
+
+from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth import authenticate, login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -12,17 +16,53 @@ from django.urls import reverse
 from django.utils.decorators import method_decorator
 from django.views.decorators.cache import never_cache
 
-from schedweb.control import clock
+from schedweb.control import access, clock
+from schedweb.control.access import Ability
 from schedweb.control.services import users
 from schedweb.control.services.sign_ins import throttled
 from schedweb.explain.words import duration
-from schedweb.web.actions import Done, Prompt, ask
-from schedweb.web.forms.accounts import PasswordForm, SignInForm
+from schedweb.web.actions import Done, Prompt, ask, posted
 from schedweb.web.pages import Request, site_page
 from schedweb.web.views.errors import bare_problem
 
 _BACKEND = "django.contrib.auth.backends.ModelBackend"
 _VOUCHED_UNTIL = "vouched_until"  # in the session of one who came by a link
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = {"invalid_login": "The username or the password is wrong."}
+
+    def confirm_login_allowed(self, user: Any) -> None:
+        if not access.can(user, Ability.READ):
+            raise forms.ValidationError("This account is for a machine, which uses the API.")
+
+
+def _password_field(label: str, autocomplete: str) -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": autocomplete})
+    return forms.CharField(label=label, strip=False, widget=widget)
+
+
+class PasswordForm(forms.Form):
+    current = _password_field("Current password", "current-password")
+    new = _password_field("New password", "new-password")
+    again = _password_field("New password again", "new-password")
+
+    def __init__(self, request: Request, *, came_by_link: bool) -> None:
+        """A user who came by a one-time link may have forgotten the current password."""
+        super().__init__(posted(request))
+        self.request = request
+        if came_by_link or not request.user.has_usable_password():
+            del self.fields["current"]
+
+    def clean_current(self) -> None:
+        """Checked as a sign-in is, so that a wrong one counts towards the same lock-out."""
+        username, password = self.request.user.username, self.cleaned_data["current"]
+        if not authenticate(self.request, username=username, password=password):
+            raise forms.ValidationError("That is not your password.")
+
+    def clean_again(self) -> None:
+        if self.cleaned_data["again"] != self.cleaned_data.get("new"):
+            raise forms.ValidationError("The two are not the same.")
 
 
 class SignIn(LoginView):

@@ -1,15 +1,19 @@
 """One's own API tokens."""
 
+from collections.abc import Mapping
+
+from django import forms
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 
+from schedweb.control import access
 from schedweb.control.actions.accounts import RevokeToken
-from schedweb.control.models import Token
+from schedweb.control.forms.tokens import TokenForm
+from schedweb.control.models import Role, Token, User
 from schedweb.control.services.idempotency import Answer, once
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.web.actions import perform, posted
 from schedweb.web.export import iso_time
-from schedweb.web.forms.accounts import OwnTokenForm
 from schedweb.web.pages import Request, show, site_page
 from schedweb.web.tables import Column, Table
 
@@ -37,6 +41,15 @@ TOKENS = Table[Token](
     },
     sort="-created_at",
 )
+
+
+class OwnTokenForm(TokenForm):
+    def __init__(self, data: Mapping[str, object] | None, user: User) -> None:
+        super().__init__(data)
+        roles = [(role, role) for role in Role.values if access.role_covers(user.role, role)]
+        self.fields["role"] = forms.ChoiceField(choices=roles, help_text="Yours, or a lesser one.")
+        if not access.role_covers(user.role, Role.MACHINE):
+            del self.fields["nodes"], self.fields["all_nodes"]
 
 
 @site_page()
