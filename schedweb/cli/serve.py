@@ -25,9 +25,8 @@ def serve(
     from django.urls import get_resolver
 
     from schedweb.control.outages import outage_tolerated
-    from schedweb.site.listening import start_listening
     from schedweb.site.server import WebServer, listen
-    from schedweb.site.watchdog import start_watchdog
+    from schedweb.site.watchdog import start_listening, start_watchdog
     from schedweb.site.workers import StopSignal, join_all, running_workers
 
     try:

@@ -1,5 +1,6 @@
-"""Frees the locks that a frozen or cut-off process holds in PostgreSQL.
+"""The threads by which a process shows that it is alive.
 
+The watchdog frees the locks that a frozen or cut-off process holds in PostgreSQL.
 PostgreSQL's own timeout ends a transaction that is idle, but not one that stopped halfway through
 a batch of statements, and that would keep its cluster locked for ever. So every long-running
 process names its sessions and runs one query, over and over. The query is its own sign of life,
@@ -16,6 +17,8 @@ import time
 from django.conf import settings
 from django.db import Error, connection
 
+from schedweb.control.selectors.clusters import stopping
+from schedweb.control.services.heartbeats import LISTEN_SECONDS, heartbeats_listen
 from schedweb.control.store.locks import SESSION_NAME, end_silent_transactions
 
 log = logging.getLogger(__name__)
@@ -41,3 +44,22 @@ def _watch() -> None:
             for name in ended:
                 log.warning("Rolled back the work of %s, which has gone silent.", name)
         time.sleep(settings.LEASE_SECONDS / 5)
+
+
+def start_listening() -> threading.Thread:
+    """Record this web server's heartbeat, without which no node's can lapse."""
+    thread = threading.Thread(target=_listen, name="listening", daemon=True)
+    thread.start()
+    return thread
+
+
+def _listen() -> None:
+    resuming = True
+    while not stopping.is_set():
+        try:
+            heartbeats_listen(resuming=resuming)
+            resuming = False
+        except Error:
+            connection.close()  # requests and tasks report an outage; this only tries again
+            resuming = True
+        stopping.wait(LISTEN_SECONDS)

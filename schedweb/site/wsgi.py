@@ -10,8 +10,8 @@ from django.core.wsgi import get_wsgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "schedweb.site.settings")
 application = get_wsgi_application()
 
-from schedweb.site.listening import start_listening  # noqa: E402 (these need Django to be set up)
-from schedweb.site.watchdog import start_watchdog  # noqa: E402
+# These need Django to be set up.
+from schedweb.site.watchdog import start_listening, start_watchdog  # noqa: E402
 from schedweb.site.workers import running_workers  # noqa: E402
 
 start_watchdog()

@@ -1,11 +1,15 @@
 """Composing a what-if, and reading its answer."""
 
+from operator import attrgetter
+
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from schedweb.advice.what_if.changes import KINDS, Step
+from schedweb.advice.what_if.entries import Affected
 from schedweb.advice.what_if.play import MAX_CHANGES
+from schedweb.advice.what_if.totals import GroupShift, NodeShift
 from schedweb.control.access import Forbidden
 from schedweb.control.actions.clusters import DeleteWhatIf
 from schedweb.control.models import Cluster, WhatIf
@@ -22,9 +26,70 @@ from schedweb.control.services.idempotency import Answer, once
 from schedweb.domain.errors import Refused
 from schedweb.web.actions import Done, act, perform
 from schedweb.web.pages import Request, cluster_page, show
-from schedweb.web.what_if import composer, tables
+from schedweb.web.tables import Column, Table
+from schedweb.web.what_if import composer
 from schedweb.web.what_if.composer import steps_in_url
 from schedweb.web.what_if.forms import ChangeForm
+
+FATES = ("stranded", "evicted", "moved", "restarted", "placed", "stopped")
+
+ALLOCATIONS = Table[Affected](
+    "allocations",
+    "advice/what_if/allocation_row.html",
+    [
+        Column("Allocation", "allocation"),
+        Column("Before", style="wide-only"),
+        Column("After", style="wide-only"),
+        Column("What happens"),
+    ],
+    csv={
+        name: attrgetter(name)
+        for name in ("allocation", "namespace", "cause", "node", "to", "explanation")
+    },
+    size=25,
+)
+GROUPS = Table[GroupShift](
+    "groups",
+    "advice/what_if/group_row.html",
+    [Column("Group", "job"), Column("Running", style="num"), Column("Stranded", "stranded", "num")],
+    csv={
+        name: attrgetter(name)
+        for name in ("job", "namespace", "group", "before", "after", "stranded")
+    },
+    sort="-stranded",
+    size=10,
+    prefix="groups-",
+)
+NODES = Table[NodeShift](
+    "nodes",
+    "advice/what_if/node_row.html",
+    [
+        Column("Node", "node"),
+        Column("State"),
+        Column("Allocations", style="num"),
+        Column("CPU", style="num wide-only"),
+        Column("Memory", style="num wide-only"),
+    ],
+    csv={
+        "node": attrgetter("node"),
+        "state": attrgetter("after.state"),
+        "allocations before": lambda row: row.before and row.before.allocations,
+        "allocations after": attrgetter("after.allocations"),
+        "cpu before (MHz)": lambda row: row.before and row.before.cpu_used,
+        "cpu after (MHz)": attrgetter("after.cpu_used"),
+        "memory before (MB)": lambda row: row.before and row.before.memory_used,
+        "memory after (MB)": attrgetter("after.memory_used"),
+    },
+    size=10,
+    prefix="nodes-",
+)
+ASKED = Table[WhatIf](
+    "what-ifs",
+    "advice/what_if/asked_row.html",
+    [Column("Changes"), Column("Outcome"), Column("Asked", "asked_at", "num")],
+    sort="-asked_at",
+    size=10,
+)
 
 
 @cluster_page()
@@ -53,7 +118,7 @@ def compose(request: Request, cluster: Cluster) -> HttpResponseBase:
 def answer(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     row = what_if_get(cluster, id)
     outcome = what_if_outcome(row)
-    lists = {fate: entries for fate in tables.FATES if (entries := getattr(outcome, fate))}
+    lists = {fate: entries for fate in FATES if (entries := getattr(outcome, fate))}
     fate = asked if (asked := request.GET.get("list", "")) in lists else next(iter(lists), "")
     context = {
         "what_if": row,
@@ -61,11 +126,11 @@ def answer(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         "is_editable": what_if_is_open(request.user, row),
         "fates": {fate: len(entries) for fate, entries in lists.items()},
         "fate": fate,
-        "allocations": tables.ALLOCATIONS.of_list(
+        "allocations": ALLOCATIONS.of_list(
             request, lists.get(fate, []), lambda each: f"{each.allocation} {each.node} {each.to}"
         ),
-        "groups": tables.GROUPS.of_list(request, outcome.groups, lambda g: f"{g.job}.{g.group}"),
-        "nodes": tables.NODES.of_list(request, outcome.nodes, lambda each: each.node),
+        "groups": GROUPS.of_list(request, outcome.groups, lambda g: f"{g.job}.{g.group}"),
+        "nodes": NODES.of_list(request, outcome.nodes, lambda each: each.node),
     }
     return show(request, "advice/what_if/answer.html", context)
 
@@ -109,7 +174,7 @@ def _composer(
         "is_full": len(forms) == MAX_CHANGES,
         "problem": problem,
         "suggestions": what_if_suggestions(cluster) if forms else {},
-        "asked": tables.ASKED.of_query(request, what_ifs_of(cluster), ["title"]),
+        "asked": ASKED.of_query(request, what_ifs_of(cluster), ["title"]),
     }
     return show(request, "advice/what_if/compose.html", context, 400 if problem else 200)
 
