@@ -23,7 +23,7 @@ from schedweb.control.forms.conflicts import FormConflict, Original
 from schedweb.control.models import Cluster, User
 from schedweb.control.models.clusters import ClusterRow, StampedRow
 from schedweb.control.services.idempotency import Answer, once
-from schedweb.control.write.transaction import cluster_lock
+from schedweb.control.write.transaction import cluster_lock, refuse_mirror
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.jobspec import JobRefused
 
@@ -181,7 +181,7 @@ class ServiceAdmin(RowAdmin[M]):
         if len(rows) > MAX_SELECTED:
             messages.error(request, f"Choose at most {MAX_SELECTED} at once. Nothing was changed.")
             return self._back(request)
-        described = [(row, _effects(action(row))) for row in rows[:_MOST_DESCRIBED]]
+        described = [(row, self._effects(action(row))) for row in rows[:_MOST_DESCRIBED]]
         asks = any(effects for _, effects in described)
         form = _bound(action.form, request, "post" in request.POST or not asks)
         if rows and not form.is_valid():
@@ -199,6 +199,14 @@ class ServiceAdmin(RowAdmin[M]):
         except Refused as refusal:
             messages.error(request, str(refusal))
         return self._back(request)
+
+    def _effects(self, action: Action[M]) -> list[str]:
+        try:
+            if (effects := action.effects()) and self.is_frozen(action.row):
+                refuse_mirror(action.cluster)
+        except Refused as refusal:
+            return [str(refusal)]
+        return effects
 
     def _run(
         self, request: HttpRequest, action: AnyAction, rows: list[M], form: forms.Form
@@ -266,13 +274,6 @@ def _original(action: Action[Any]) -> Original | None:
     """Users and their tokens belong to no cluster, and are not checked for changes."""
     is_in_cluster = isinstance(action.row, Cluster | ClusterRow)
     return action.original(action.cluster) if is_in_cluster else None
-
-
-def _effects(action: Action[Any]) -> list[str]:
-    try:
-        return action.effects()
-    except Refused as refusal:
-        return [str(refusal)]
 
 
 def _status(form: forms.Form) -> int:
