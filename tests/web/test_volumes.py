@@ -8,8 +8,9 @@ from schedweb.control.services.jobs import job_stop
 from schedweb.control.services.nodes import node_set_status
 from schedweb.control.services.tokens import token_create
 from schedweb.formats.inventory import node_id
+from schedweb.jobspec import job_source, read_job
 from tests.builders import key, node
-from tests.storage import INVENTORY, add_database, add_inventory
+from tests.storage import INVENTORY, JOB, add_database, add_inventory
 from tests.web.browsing import assert_accessible
 from tests.web.editing import Editor
 
@@ -69,6 +70,22 @@ def test_only_the_volume_of_a_lost_zone_is_waited_for(main, client, bearer):
         ("scratch", "free", []),
     ]
     assert "No node that takes work can mount it" in client.get(IN_B).text
+
+
+def test_no_node_is_said_to_mount_an_unschedulable_volume(main, client):
+    add_database(main)
+    add_inventory(main, 'volume "data[1]" { schedulable = false }')
+    page = client.get(IN_B).text
+    assert "0 of 3 nodes can mount it" in page
+    assert "reaches it, but it is unschedulable" in page
+
+
+def test_a_jobs_volume_is_missing_only_where_volumes_are_declared(main, client):
+    main.add(node("a", pool="storage"))
+    main.run(read_job(job_source(JOB % 3)).job)
+    assert "Not checked: the cluster declares no" in client.get("/c/main/jobs/default/db/").text
+    add_inventory(main, INVENTORY % 2)
+    assert "The cluster has no data[2]." in client.get("/c/main/jobs/default/db/").text
 
 
 def test_importing_a_volume_wakes_the_job_that_waits_for_it(main):

@@ -100,8 +100,9 @@ class VolumeStatus:
         """Those that are nearest to being able to mount it come first."""
         nodes, plugin = self.snapshot.nodes, self.volume.plugin
         obstacles = volume_queries.obstacles(self.snapshot, self.volume)
+        unusable = "" if self.is_schedulable else f"reaches it, but it is {self.state}"
         places = (
-            Place(node, node.csi_plugins.get(plugin), obstacle)
+            Place(node, node.csi_plugins.get(plugin), obstacle or unusable)
             for node, obstacle in zip(nodes, obstacles, strict=True)
         )
         return sorted(places, key=lambda p: (not p.is_open, bool(p.obstacle), p.plugin is None))
@@ -124,6 +125,7 @@ class Mount(NamedTuple):
     request: VolumeRequest
     volumes: list[VolumeStatus]
     missing: list[str]  # sources that the cluster has no volume for, not even a static one
+    is_checked: bool  # if not, the cluster does not know which volumes of this type exist
 
 
 class PluginStatus(NamedTuple):
@@ -173,7 +175,8 @@ def job_mounts(snapshot: Snapshot, job: Job) -> list[Mount]:
         found = {source: known[job.namespace, type, source] for source in sources}
         absent = [s for s in found if not found[s] and (type == "csi" or s not in static)]
         volumes = [status for statuses in found.values() for status in statuses]
-        mounts.append(Mount(group.name, type, request, volumes, absent))
+        is_checked = type == "host" or VolumeUse(snapshot).knows_all_csi
+        mounts.append(Mount(group.name, type, request, volumes, absent, is_checked))
     return mounts
 
 

@@ -6,10 +6,12 @@ import subprocess
 
 import pytest
 
-from schedweb.control.services.nodes import nodes_register
+from schedweb.control.services.nodes import nodes_import, nodes_register
+from schedweb.formats.inventory import node_id, read_inventory
 from tests.api.calling import job_file
 from tests.api.nomad.samples import BATCH, CANARY, PARAMETERIZED, PERIODIC, machines, on_tier
 from tests.nomad_server import ENVIRONMENT, nomad_program
+from tests.storage import INVENTORY, JOB
 
 
 @pytest.fixture
@@ -165,3 +167,18 @@ def test_errors_are_readable(nomad):
     assert "does not serve /v1/vars" in nomad("var list", code=1)
     assert "Permission denied" in nomad("job plan -", job_file(), code=255, NOMAD_TOKEN="wrong")
     assert 'no cluster named "mars"' in nomad("job status", code=1, NOMAD_REGION="mars")
+
+
+def test_volume_and_plugin_status(nomad, cluster):
+    nodes_import(cluster=cluster, user=None, inventory=read_inventory((INVENTORY % 2).encode()))
+    nomad("job run -detach -", JOB % 2)
+    listed = nomad("volume status")
+    assert "data[0] data[0] default ebs true single-node-writer" in listed
+    assert "Name = scratch" in nomad(f"volume status -type host {first_id(listed)}")
+    one = nomad("volume status -verbose data[1]")
+    assert "Nodes Healthy = 3" in one
+    assert "zone=b" in one
+    assert "main 0 run running" in one
+    assert "Nodes Expected = 3" in nomad("plugin status -verbose ebs")
+    assert "ebs" in nomad("plugin status")
+    assert "CSI Drivers = ebs" in nomad(f"node status -verbose {node_id('store-02')}")

@@ -1,9 +1,12 @@
 import pytest
 from django.conf import settings
 
+from schedweb.advice.what_if.changes import LoseNodes
+from schedweb.advice.what_if.outcome import what_if
 from schedweb.control import demo, models
 from schedweb.control.demo import demo_install
 from schedweb.control.selectors.evaluations import evaluation_record, record_fates
+from schedweb.control.selectors.forks import asking
 from schedweb.control.selectors.jobs import job_summaries
 from schedweb.control.services.jobs import job_stop
 from schedweb.control.store.snapshots import snapshot_of
@@ -111,3 +114,17 @@ def test_an_interrupted_install_leaves_nothing_in_the_way_of_the_next(db, monkey
     assert not models.Cluster.objects.exists()
     assert demo_install()
     assert placed() == PLACED
+
+
+def test_the_database_moves_within_its_zone_and_is_stranded_without_it(db):
+    demo_install()
+    snapshot = snapshot_of(the_demo())
+    (in_west,) = (a for a in snapshot.allocations_of(key("orders-db")).values() if a.index == 1)
+
+    def stranded(step):
+        with asking(the_demo(), None) as fork:
+            outcome = what_if(fork, [step])
+        return [e.allocation for e in outcome.stranded if e.allocation.startswith("orders-db")]
+
+    assert stranded(LoseNodes(nodes=(in_west.node_id,))) == []
+    assert stranded(LoseNodes(datacenter="west")) == ["orders-db.db[1]"]
