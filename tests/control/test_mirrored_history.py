@@ -4,11 +4,16 @@ import time
 from datetime import datetime
 
 import pytest
+from msgspec.structs import replace
 
-from schedweb.control.models import Event
+from schedweb.control.models import Allocation, Event, Mirror
+from schedweb.control.selectors.drift import source_drift
 from schedweb.control.selectors.job_health import job_health_of
 from schedweb.control.services import allocation_reports
 from schedweb.control.services.mirror_refresh import mirror_import
+from schedweb.control.services.mirrors import stored_cursor
+from schedweb.control.store.save import as_json
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.formats.inventory import read_inventory
 from schedweb.formats.nomad.connection import Connection
 from tests.builders import key
@@ -223,13 +228,49 @@ def test_an_allocation_on_a_silent_node_may_still_run(nomad, viewer, client_of):
     report(nomad, original, "running")
     imported(nomad)
     nomad.set_node_status(original["NodeID"], "disconnected")
-    eventually(lambda: len(allocations(nomad, "web")) == 2)
+    eventually(lambda: allocations(nomad, "web")[0]["FollowupEvalID"])
     refresh_mirrors()
 
     shown = page(client_of(viewer), original)
     assert "It may still run there" in shown
     assert "Counts as lost" in shown
-    assert allocations(nomad, "web")[-1]["ID"] in shown
+    assert "Its reschedule is due" in shown
+    assert "may still run" in client_of(viewer).get(f"/c/prod/nodes/{original['NodeID']}/").text
+
+
+def test_what_nomad_adds_to_a_job_is_no_difference_from_its_source(nomad):
+    mesh = """network { mode = "bridge" }
+    service {
+      name = "web"
+      port = "80"
+      connect {
+        sidecar_service {
+          proxy {
+            upstreams {
+              destination_name = "db"
+              local_bind_port = 5432
+            }
+          }
+        }
+      }
+    }"""
+    nomad.run(service("web", 1, 100, group=mesh))
+    assert source_drift(snapshot_of(imported(nomad)).job(key("web"))) is None
+
+
+def test_a_mirror_stored_before_evictions_were_events_gains_them(nomad):
+    nomad.run(service("low", 2, 3000, priority=10))
+    nomad.run(service("high", 1, 3000, priority=90))
+    imported(nomad)
+    Event.objects.all().delete()
+    for row in Allocation.objects.all():
+        row.data = as_json(replace(row.value, evicted_at=None))
+        row.save()
+    cursor = stored_cursor(Mirror.objects.get())
+    Mirror.objects.update(cursor=as_json(replace(cursor, version=0, highest={})))
+    refresh_mirrors()
+
+    assert [event.job_id for event in events("Preempted", "JobSubmitted")] == ["low"]
 
 
 def test_drains_are_reported_with_their_message(nomad, viewer, client_of):

@@ -26,6 +26,7 @@ _QUERY = {"namespace": "*", "resources": "true", "task_states": "false"}
 
 
 class _Evaluation(Entry):
+    TriggeredBy: str = ""
     WaitUntil: datetime | None = None
 
 
@@ -143,16 +144,21 @@ def _apply(reader: Reader, listing: Listing[AllocationEntry], job_ids: set[str] 
 
 
 def _reschedule_times(reader: Reader, entries: list[AllocationEntry]) -> dict[str, float | None]:
-    """When Nomad will replace each of these that has failed, by its id, if it has booked that."""
+    """When Nomad will replace each failed or unknown one of these, by id, if it has booked that."""
     booked = {
         entry.ID: entry.FollowupEvalID
         for entry in entries
-        if entry.ClientStatus == "failed" and entry.FollowupEvalID and not entry.NextAllocation
+        if entry.ClientStatus in ("failed", "unknown")
+        if entry.FollowupEvalID and not entry.NextAllocation
     }
     with suppress(Missing, Forbidden, ServerError):
         if booked:
             pending = reader.listing("evaluations", _Evaluation, namespace="*", status="pending")
-            times = {one.ID: seconds(one.WaitUntil) for one in pending.entries}
+            times = {
+                one.ID: seconds(one.WaitUntil)
+                for one in pending.entries
+                if one.TriggeredBy != "max-disconnect-timeout"
+            }
             return {id: times.get(followup) for id, followup in booked.items()}
     return {}
 
