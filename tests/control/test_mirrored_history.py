@@ -1,5 +1,7 @@
 """A mirror takes a real Nomad's word for what happened: events, replacements, scores and tasks."""
 
+import os
+import signal
 import time
 from datetime import datetime
 
@@ -295,3 +297,12 @@ def test_drains_are_reported_with_their_message(nomad, viewer, client_of):
     assert found[0].last_at == datetime.fromisoformat(started).timestamp()
     assert "“new &lt;kernel&gt;”" in client_of(viewer).get(f"/c/prod/nodes/{idle.id}/").text
     assert "“bad disk”" in client_of(viewer).get(f"/c/prod/nodes/{busy.id}/").text
+
+
+def test_a_nomad_that_hangs_does_not_hold_up_a_page(nomad, viewer, client_of, monkeypatch):
+    monkeypatch.setattr(allocation_reports, "WAIT_SECONDS", 0.1)
+    nomad.run(service("web", 1, 100))
+    imported(nomad)
+    (running,) = allocations(nomad, "web")
+    os.kill(nomad.pid, signal.SIGSTOP)
+    assert "cannot be reached" in page(client_of(viewer), running)

@@ -151,16 +151,16 @@ def _reschedule_times(reader: Reader, entries: list[AllocationEntry]) -> dict[st
         if entry.ClientStatus in ("failed", "unknown")
         if entry.FollowupEvalID and not entry.NextAllocation
     }
-    with suppress(Missing, Forbidden, ServerError):
-        if booked:
-            pending = reader.listing("evaluations", _Evaluation, namespace="*", status="pending")
-            times = {
-                one.ID: seconds(one.WaitUntil)
-                for one in pending.entries
-                if one.TriggeredBy != "max-disconnect-timeout"
-            }
-            return {id: times.get(followup) for id, followup in booked.items()}
-    return {}
+    if not booked:
+        return {}
+    try:
+        body = reader.get("evaluations", namespace="*", status="pending").body
+        pending = msgspec.json.decode(body, type=list[_Evaluation] | None) or []
+    except (Missing, Forbidden, ServerError, msgspec.DecodeError):
+        return {}
+    waits = (one for one in pending if one.TriggeredBy != "max-disconnect-timeout")
+    times = {one.ID: seconds(one.WaitUntil) for one in waits}
+    return {id: times.get(followup) for id, followup in booked.items()}
 
 
 def _changed(
