@@ -16,6 +16,8 @@ from schedweb.control.services.mirror_refresh import mirror_import
 from schedweb.control.services.mirrors import stored_cursor
 from schedweb.control.store.save import as_json
 from schedweb.control.store.snapshots import snapshot_of
+from schedweb.control.write.transaction import cluster_write
+from schedweb.engine import Change
 from schedweb.formats.inventory import read_inventory
 from schedweb.formats.nomad.connection import Connection
 from tests.builders import key
@@ -263,11 +265,10 @@ def test_what_nomad_adds_to_a_job_is_no_difference_from_its_source(nomad):
 def test_a_mirror_stored_before_evictions_were_events_gains_them(nomad):
     nomad.run(service("low", 2, 3000, priority=10))
     nomad.run(service("high", 1, 3000, priority=90))
-    imported(nomad)
+    victim = Allocation.objects.filter(desired="evict")
+    with cluster_write(imported(nomad), None, allow_mirror=True) as write:
+        write.apply(Change.of(replace(victim.get().value, evicted_at=None, retired=True)))
     Event.objects.all().delete()
-    for row in Allocation.objects.all():
-        row.data = as_json(replace(row.value, evicted_at=None))
-        row.save()
     cursor = stored_cursor(Mirror.objects.get())
     Mirror.objects.update(cursor=as_json(replace(cursor, version=0, highest={})))
     refresh_mirrors()
