@@ -47,24 +47,19 @@ class Promote(_DeploymentAction):
 
 class Pause(_DeploymentAction):
     name, title = "pause", "Pause"
+    pauses, done = True, "Paused the deployment."
 
     def is_offered(self) -> bool:
-        return super().is_offered() and self.row.status != "paused"
+        return super().is_offered() and (self.row.status == "paused") != self.pauses
 
     def run(self, user: User, form: Form) -> Result:
-        self.call(deployments.deployment_pause, user, paused=True)
-        return Result("Paused the deployment.")
+        self.call(deployments.deployment_pause, user, paused=self.pauses)
+        return Result(self.done)
 
 
-class Resume(_DeploymentAction):
+class Resume(Pause):
     name, title = "resume", "Resume"
-
-    def is_offered(self) -> bool:
-        return self.row.status == "paused"
-
-    def run(self, user: User, form: Form) -> Result:
-        self.call(deployments.deployment_pause, user, paused=False)
-        return Result("Resumed the deployment.")
+    pauses, done = False, "Resumed the deployment."
 
 
 class Fail(_DeploymentAction):

@@ -1,18 +1,19 @@
-"""The statements that every request or write runs.
+"""The statements that every request, write or tick runs, such as those that find what is due.
 
 They are SQL because the ORM takes about ten times the processor time for each: 300 µs against
 30 µs on SQLite. Anything less frequent uses the ORM.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from schedweb.control.models import Cluster, Evaluation, User
+from schedweb.control.models import Cluster, Evaluation, ProcessHeartbeat, User
 from schedweb.control.models.clusters import ClusterRow
 from schedweb.control.models.users import bound_nodes
 from schedweb.control.store import sql
 from schedweb.control.store.database import chunks
 from schedweb.control.store.history import storable
+from schedweb.domain.job import JobKey
 from schedweb.domain.queue import FOLLOW_UP
 
 R = TypeVar("R", bound=ClusterRow)
@@ -25,6 +26,8 @@ _TOKEN_WITH_USER = f"""
     WHERE t.digest = %s AND t.revoked_at IS NULL AND (t.expires_at IS NULL OR t.expires_at > %s)
         AND u.is_active
 """
+
+_IS_DUE = "status = 'pending' AND (due_at IS NULL OR due_at <= %s)"
 
 
 def token_user(digest: str, now: float) -> tuple[User, float | None] | None:
@@ -96,3 +99,46 @@ def save_node_heartbeat(cluster_id: int, node_id: str, at: float, due: float | N
         " WHERE cluster_id = %s AND node_id = %s",
         *(at, due, cluster_id, node_id),
     )
+
+
+class Due(NamedTuple):
+    """A pending evaluation whose time has come."""
+
+    evaluation_id: str
+    key: JobKey
+    priority: int
+    asked_index: int  # of the last write that asked for it
+    starts: int
+    trigger: str
+
+
+def due_evaluations(cluster_id: int, now: float, limit: int) -> list[Due]:
+    """By priority, then age. Work that is backing off comes after all other work."""
+    rows = sql.fetch(
+        'SELECT evaluation_id, namespace, job_id, priority, modify_index, starts, "trigger"'
+        f" FROM control_evaluation WHERE cluster_id = %s AND {_IS_DUE}"
+        " ORDER BY COALESCE(backoff_until, 0) > %s, priority DESC, queued_at, id LIMIT %s",
+        *(cluster_id, now, now, limit),
+    )
+    return [Due(id, JobKey(namespace, job_id), *rest) for id, namespace, job_id, *rest in rows]
+
+
+def unattended_clusters(now: float, only: int | None = None) -> list[int]:
+    """Those with an evaluation, a timer or a heartbeat that is due, and no worker on them."""
+    rows = sql.fetch(
+        f"""
+        SELECT id FROM control_cluster c
+        WHERE {"TRUE" if only is None else f"id = {only:d}"} AND lease_until <= %s AND (
+            c.due_at <= %s
+            OR EXISTS (SELECT 1 FROM control_evaluation WHERE cluster_id = c.id AND {_IS_DUE})
+            OR c.heartbeat_ttl IS NOT NULL AND c.id IN (
+                SELECT cluster_id FROM control_node WHERE heartbeat_due <= %s
+                AND heartbeat_due <= (
+                    SELECT at FROM control_processheartbeat WHERE id = {ProcessHeartbeat.WEB}
+                )
+            )
+        ) ORDER BY id
+        """,
+        *(now, now, now, now),
+    )
+    return [cluster_id for (cluster_id,) in rows]

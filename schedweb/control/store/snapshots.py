@@ -8,8 +8,9 @@ from django.db import connection, transaction
 
 from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster
-from schedweb.control.store import database, sql
+from schedweb.control.store import database
 from schedweb.control.store.load import load_all, load_since
+from schedweb.control.store.queries import cluster_by_id
 from schedweb.engine import Snapshot
 
 CACHED_CLUSTERS = 64
@@ -111,10 +112,8 @@ def _index(slot: _Slot) -> int:
 
 def _load(cluster: Cluster, base: Indexed | None) -> Indexed:
     with database.consistent_read():
-        rows = sql.find(Cluster, "id = %s", cluster.pk)
-        if not rows:
+        if (row := cluster_by_id(cluster.pk)) is None:
             raise NoSuchCluster(cluster.name)
-        (row,) = rows
         if base and base.index >= row.horizon:
             start, change = base.snapshot, load_since(row, base.index)
         else:

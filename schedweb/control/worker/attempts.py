@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from schedweb.control import clock
 from schedweb.control.models import Evaluation
 from schedweb.control.store import totals
-from schedweb.control.store.due import Due
 from schedweb.control.store.history import event_evaluation, storable
+from schedweb.control.store.queries import Due
 from schedweb.control.store.snapshots import Indexed
 from schedweb.control.write.transaction import PackedDecision, Write
 from schedweb.domain.queue import FOLLOW_UP, SWEEP_INTERVAL, WOKEN, Trigger

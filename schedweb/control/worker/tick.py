@@ -5,7 +5,7 @@ from collections.abc import Container
 from schedweb.control import clock, dispatch
 from schedweb.control.models import ProcessHeartbeat
 from schedweb.control.selectors.health import WORKER_HEARTBEAT_SECONDS
-from schedweb.control.store.due import unattended_clusters
+from schedweb.control.store.queries import unattended_clusters
 
 
 class _SinceLastTick:

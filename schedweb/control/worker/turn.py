@@ -14,9 +14,8 @@ from schedweb.control.models import Cluster, Evaluation, Node
 from schedweb.control.outages import is_outage
 from schedweb.control.selectors.clusters import cluster_get
 from schedweb.control.services.heartbeats import heartbeats_lapse, heartbeats_missed
-from schedweb.control.store.due import due_evaluations, unattended_clusters
 from schedweb.control.store.lease import Lease, LeaseLost
-from schedweb.control.store.queries import cluster_by_id
+from schedweb.control.store.queries import cluster_by_id, due_evaluations, unattended_clusters
 from schedweb.control.store.snapshots import Indexed, indexed_snapshot, snapshot_of
 from schedweb.control.worker.attempts import (
     Attempt,
