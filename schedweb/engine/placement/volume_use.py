@@ -7,6 +7,7 @@ from functools import cached_property
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Group, VolumeRequest
 from schedweb.domain.volume import Claim, Volume, VolumeKey
+from schedweb.engine.state.arrays import Labels
 from schedweb.engine.state.snapshot import Snapshot
 
 
@@ -15,6 +16,7 @@ class VolumeUse:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
+        self.host_access: dict[tuple[VolumeRequest, str], Labels] = {}  # the volume rule's columns
 
     def csi(self, namespace: str, source: str) -> Volume | None:
         volume = self._snapshot.volumes.get(VolumeKey(namespace, source))

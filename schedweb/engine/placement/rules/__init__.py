@@ -20,6 +20,7 @@ from schedweb.engine.placement.rules.distinct_hosts import DistinctHosts
 from schedweb.engine.placement.rules.distinct_property import DistinctProperty
 from schedweb.engine.placement.rules.drivers import Drivers
 from schedweb.engine.placement.rules.networks import Networks
+from schedweb.engine.placement.rules.nomad_refusal import NomadRefusal
 from schedweb.engine.placement.rules.pool import Pool
 from schedweb.engine.placement.rules.ports import Ports
 from schedweb.engine.placement.rules.readiness import Readiness
@@ -54,6 +55,7 @@ RULES: list[Rule] = [
     Cpu(),
     Memory(),
     Disk(),
+    NomadRefusal(),
 ]
 
 

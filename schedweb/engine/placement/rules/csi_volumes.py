@@ -129,9 +129,9 @@ class CsiVolumes(_VolumeWideRule, NodeRule):
             if snapshot.policy.volumes == "hidden":
                 yield Caveat(f"the token may not read the CSI volume {request.source}")
             else:
-                kind = "not-known" if snapshot.policy.predicts_nomad else "not-checked"
                 yield Caveat(
-                    f"the CSI volume {request.source}, since this cluster declares none", kind
+                    f"the CSI volume {request.source}, since this cluster declares none",
+                    "not-known" if snapshot.policy.predicts_nomad else "not-checked",
                 )
 
 

@@ -73,6 +73,22 @@ def _access(volume: Volume, request: VolumeRequest, namespace: str) -> str:
     return "writable"
 
 
+def _access_column(context: PlacementContext, request: VolumeRequest, source: str) -> Labels:
+    nodes, known = context.nodes, context.proposed.volumes.host_access
+    if (request, source) in known:
+        return known[request, source]
+    offers = static_offers(nodes).get(source, {})
+    if request.sticky and _refuses_static_sticky(context.policy):
+        offers = dict.fromkeys(offers, "static, so it cannot be sticky")
+    dynamic = _dynamic_offers(context, request, source)
+    column = partial(Labels.sparse, len(nodes), dynamic | offers if dynamic else offers, "missing")
+    if request.per_alloc:  # there may be too many to keep
+        return column()
+    if dynamic or request.sticky:
+        return known.setdefault((request, source), column())
+    return nodes.remember(("volume", source), column)
+
+
 def _refuses_static_sticky(policy: Policy) -> bool:
     server = policy.server if policy.predicts_nomad else None
     return bool(server and server.version and not server.is_before("2.0.4"))
@@ -88,19 +104,10 @@ class Volumes(NodeRule):
     others = "on others it is"
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
-        nodes = context.nodes
         for volume in context.group.volumes:
             source = volume.source_for(context.request.index)
             wanted = "readable" if volume.read_only else "writable"
-            offers = static_offers(nodes).get(source, {})
-            dynamic = _dynamic_offers(context, volume, source)
-            if volume.sticky and _refuses_static_sticky(context.policy):
-                offers = dict.fromkeys(offers, "static, so it cannot be sticky")
-            if dynamic or volume.per_alloc or volume.sticky:
-                access = Labels.sparse(len(nodes), dynamic | offers, "missing")
-            else:
-                column = partial(Labels.sparse, len(nodes), offers, "missing")
-                access = nodes.remember((self.name, source), column)
+            access = _access_column(context, volume, source)
             failed = access.where(partial(_refuses, wanted))[rows]
             yield Check(
                 self.name, failed, source, wanted, volume.line, access, nomad_reason=NOMAD_REASON
@@ -151,15 +158,13 @@ class SingleWriter(RoomRule):
         proposed, nodes = context.proposed, context.nodes
         for request in _exclusive(context):
             source = request.source_for(context.request.index)
-            among, writers = np.zeros(len(nodes), np.bool_), {}
-            among[rows] = True
-            for volume in proposed.volumes.dynamic.get(source, ()):
-                row = nodes.row.get(volume.node_id)
-                for each in (
-                    proposed.occupancy(row).allocations if row is not None and among[row] else ()
-                ):
+            access, writers = _access_column(context, request, source), {}
+            static = static_offers(nodes).get(source, {})
+            usable = access.where(lambda each: each == "writable")[rows]
+            for row in np.arange(len(nodes))[rows][usable].tolist():
+                for each in () if row in static else proposed.occupancy(row).allocations:
                     if any(not r.read_only for r in proposed.volumes.host_mounts(each, source)):
-                        writers[nodes.row[each.node_id]] = each.name
+                        writers[row] = each.name
             names = Labels.sparse(len(nodes), writers)
             failed = ~names.lacking()[rows]
             yield Check(
