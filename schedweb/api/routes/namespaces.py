@@ -74,11 +74,11 @@ class NamespaceList(ClusterView):
     def post(self, request: Request) -> Response:
         """Declare a namespace.
 
-        If it is declared already, the fields that are given change, and the status is 200.
+        If it is declared already, the fields that are given change.
         """
         fields = dict(NewNamespace.read(request.data))
         if (can := fields.pop("capabilities", None)) is not None:
             for field, noun in (("drivers", "task_drivers"), ("network_modes", "network_modes")):
                 fields[field] = capability(can[f"enabled_{noun}"], can[f"disabled_{noun}"])
-        namespace, is_new = namespace_apply(**self.caller, name=fields.pop("name"), fields=fields)
-        return Response(Namespace.of(namespace), 201 if is_new else 200)
+        namespace = namespace_apply(**self.caller, name=fields.pop("name"), fields=fields)
+        return Response(Namespace.of(namespace), 201)

@@ -14,11 +14,8 @@ from schedweb.engine import Change
 
 def namespace_apply(
     *, cluster: Cluster, user: Actor, name: str, fields: Mapping[str, object]
-) -> tuple[Namespace, bool]:
-    """Declare it, or change those of its fields. Also says whether it was not declared before.
-
-    Its jobs run on, whatever it now forbids.
-    """
+) -> Namespace:
+    """Declare it, or change those of its fields. Its jobs run on, whatever it now forbids."""
     with cluster_write(cluster, user, Ability.CONFIGURE) as write:
         if not NAMESPACE_NAME.fullmatch(name) and name not in write.snapshot.all_namespaces:
             raise Refused("A namespace's name has up to 128 letters, digits and dashes.")
@@ -27,4 +24,4 @@ def namespace_apply(
         if namespace != before:
             write.apply(Change.of(namespace))
             write.audit("namespace.apply", name, ", ".join(fields))
-    return namespace, before is None
+    return namespace

@@ -38,12 +38,27 @@ def _job(document: Document) -> Job:
     if not (document.get("ID") or document.get("Job")):
         raise ValueError("It has no ID.")
     try:
-        job = read_document(document, lenient=True).job
+        job = read_document(_as_written(document), lenient=True).job
     except JobRefused as refusal:
         raise ValueError(str(refusal)) from None
     job = with_status(job, str(document.get("Status")))
     # Nomad has no gangs, and has already started whatever fitted.
     return replace(job, gang_state="started") if job.gang else job
+
+
+def _as_written(document: Document) -> Document:
+    """Less the blanks that Nomad filled in before 1.10, or the job's own file would replace it."""
+    groups = document.get("TaskGroups")
+    if "VaultToken" not in document or not isinstance(groups, list):  # 1.10 dropped that field
+        return document
+    for group in (each for each in groups if isinstance(each, dict)):
+        if group.get("Consul") == {"Namespace": "", "Cluster": "default", "Partition": ""}:
+            del group["Consul"]
+        networks = group.get("Networks")
+        for network in networks if isinstance(networks, list) else ():
+            if isinstance(network, dict) and network.get("MBits") == 0:
+                del network["MBits"]
+    return document
 
 
 def with_status(job: Job, status: str) -> Job:
