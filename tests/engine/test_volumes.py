@@ -9,6 +9,7 @@ from schedweb.domain.volume import Capability, Claim, StickyClaim
 from schedweb.engine.lifecycle import jobs, nodes
 from schedweb.engine.operations.commit import rebase
 from schedweb.engine.operations.decide import evaluate
+from schedweb.engine.placement.rules import rule_of
 from schedweb.engine.state.change import Change
 from schedweb.explain.headline import headline
 from schedweb.explain.summary import summary
@@ -171,6 +172,8 @@ def test_the_plugin_s_limit_counts_volumes_and_frees_when_one_ends():
     simulation.submit(csi_job())
     record, _ = decided(simulation, csi_job("shards", "shard", 2, per_alloc=True))
     assert "1 at the volume limit of CSI plugin ebs" in summary(record)
+    (check,) = (each for each in record.groups[0].failure if each.failed.any())
+    assert rule_of(check).message(check, 0).endswith("2 of 2 in use")
     simulation.submit(csi_job("shards", "shard", 2, per_alloc=True))
     assert len(live(simulation, "shards")) == 1
     stop(simulation, "db")

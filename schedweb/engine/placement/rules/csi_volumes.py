@@ -52,13 +52,12 @@ def plugin_places(nodes: NodeTable, plugin: str) -> Labels:
 
 
 def out_of_reach(nodes: NodeTable, volume: Volume) -> Mask:
-    """The nodes that have the volume's plugin, but in none of its topologies."""
+    """The nodes that are in none of the volume's topologies, if it has any."""
 
     def is_outside(node: Node) -> bool:
         found = node.csi_plugins.get(volume.plugin)
-        if found is None or not volume.topologies:
-            return False
-        return not any(each.items() <= found.topology.items() for each in volume.topologies)
+        segments = (found.topology if found else {}).items()
+        return not any(each.items() <= segments for each in volume.topologies or [{}])
 
     places = tuple(tuple(each.items()) for each in volume.topologies)
     return nodes.mask(("csi reach", volume.plugin, places), is_outside)
@@ -223,7 +222,13 @@ class CsiLimit(_CsiRule, RoomRule):
             for row, keys in _mounted(context, rows, shared).items():
                 in_use[row] = sum(volumes[key].plugin == plugin for key in keys)
             failed = in_use[rows] >= limits
-            yield Check(self.name, failed, plugin, line=request.line, amounts=in_use[rows])
+            labels = context.nodes.labels(("csi limit text", plugin), partial(_limit_text, plugin))
+            yield Check(self.name, failed, plugin, "", request.line, labels, in_use[rows])
+
+    def actual(self, check: Check, row: int) -> str:
+        assert check.labels is not None
+        limit, number = check.labels[row], super().actual(check, row)
+        return f"{number} of {limit} in use" if limit else f"{number} in use"
 
     def wanted(self, check: Check) -> str:
         return "fewer volumes than the plugin's limit"
@@ -235,8 +240,7 @@ class CsiLimit(_CsiRule, RoomRule):
         return Phrase(IS, f"at the volume limit of CSI plugin {check.subject}")
 
     def message(self, check: Check, row: int) -> str:
-        number = self.actual(check, row)
-        return f"is at the volume limit of CSI plugin {check.subject}, with {number} in use"
+        return f"is at the volume limit of CSI plugin {check.subject}: {self.actual(check, row)}"
 
     def nomad_reason(self, check: Check, row: int) -> str:
         return f"CSI plugin {check.subject} has the maximum number of volumes on client"
@@ -247,6 +251,10 @@ def _limit(plugin: str, node: Node) -> int:
     return (
         UNLIMITED if not found or found.max_volumes is None else min(found.max_volumes, UNLIMITED)
     )
+
+
+def _limit_text(plugin: str, node: Node) -> str | None:
+    return None if (limit := _limit(plugin, node)) == UNLIMITED else f"{limit:,}"
 
 
 def _mounted(
