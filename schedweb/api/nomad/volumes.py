@@ -64,7 +64,11 @@ def read(call: Call, type: str, volume_id: str) -> Document:
     ids = [holder.claim.allocation_id for holder in status.holders]
     held = Allocation.objects.filter(cluster=call.cluster, allocation_id__in=ids).order_by("name")
     stubs = [allocation_stub(each.value, each.node_name) | indexes(each) for each in held]
-    return _document(status, _health(call)) | indexes(row) | {"Allocations": stubs}
+    return document_of(call, row) | {"Allocations": stubs}
+
+
+def document_of(call: Call, row: Volume) -> Document:
+    return _document(VolumeStatus.of(call.snapshot, row.value), _health(call)) | indexes(row)
 
 
 def plugins(call: Call) -> list[Document]:
