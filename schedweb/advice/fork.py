@@ -84,6 +84,16 @@ class Fork(Simulation):
         """Why what was placed here might not be placed in the real cluster."""
         return clauses(self.caveats, "not-known")
 
+    def doubts_about(self, groups: Iterable[tuple[JobKey, str]]) -> list[str]:
+        """As `not_known`, for placing those groups, whether or not this fork has done so."""
+        found = []
+        for key, name in dict.fromkeys(groups):
+            job = self.snapshot.jobs.get(key)
+            if job and (group := job.group(name)):
+                found += caveats.of_cluster(self.snapshot)
+                found += caveats.of_group(self.snapshot, job, group)
+        return clauses(found, "not-known")
+
     def finish(self, *, promote: Collection[JobKey] = (), drains: Collection[str] = ()) -> None:
         """Evaluate until nothing is due, and complete rollouts and drains.
 

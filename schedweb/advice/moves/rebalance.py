@@ -14,6 +14,7 @@ from schedweb.advice.selection import job_named
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Group, Job, JobKey
 from schedweb.engine import Snapshot, queries
+from schedweb.explain.caveats import not_known
 from schedweb.explain.words import OutputValue, count, job_name, sentences
 
 LISTED_SHARES = 50
@@ -42,6 +43,7 @@ class SpreadPlan(OutputValue, frozen=True):
     moves: list[Move]
     spreads: list[SpreadShift]
     proposal: Proposal | None  # what to hand back to apply it
+    not_known: list[str] = []  # why the moves might not work in the real cluster
 
 
 def rebalance(actual: Snapshot, baseline: Fork, key: JobKey, attribute: str = "") -> SpreadPlan:
@@ -54,10 +56,12 @@ def rebalance(actual: Snapshot, baseline: Fork, key: JobKey, attribute: str = ""
     steps, after = found[0] if found else ([], before)
     left = misplaced(after, job, attribute)
     fewest = bool(steps) and not left and len(steps) == wrong
+    doubts = baseline.doubts_about((s.allocation.job, s.allocation.group) for s in steps)
     return SpreadPlan(
         summary=sentences(
             _summary(job_name(key), wrong, len(steps), left, complete),
             "That is the fewest." if fewest else "",
+            not_known(doubts, "the moves work"),
             "" if complete else "The search ran out of time.",
         ),
         misplaced=wrong,
@@ -73,6 +77,7 @@ def rebalance(actual: Snapshot, baseline: Fork, key: JobKey, attribute: str = ""
             )
         ],
         proposal=Proposal.of(key, steps, left=left, attribute=attribute) if steps else None,
+        not_known=doubts,
     )
 
 

@@ -72,13 +72,15 @@ def _plan(simulator: MoveSimulator, key: JobKey, steps: Steps, outcome: Fork) ->
         for job in filter(has_spread, moved)
         if misplaced(after, job) > misplaced(before, job)
     ]
+    moving = ((step.allocation.job, step.allocation.group) for step in steps)
+    doubts = list(dict.fromkeys(outcome.not_known + outcome.doubts_about(moving)))
     placed = f"{waiting - left:,}" if left else "it" if waiting == 1 else "them all"
     moves = count(len(steps), "move")
     return RoomPlan(
         summary=sentences(
             f"{job_name(key)} lacks {waiting:,}, and {moves} would place {placed}.",
             "That is the fewest." if fewest else "",
-            not_known(outcome.not_known, "they work"),
+            not_known(doubts, "they work"),
             f"It then evicts {count(evicts, 'allocation')}." if evicts else "",
             f"Some of the room goes to {listing(others, limit=3)}." if others else "",
             f"It upsets the spread of {listing(unbalanced, limit=3)}." if unbalanced else "",
@@ -88,7 +90,7 @@ def _plan(simulator: MoveSimulator, key: JobKey, steps: Steps, outcome: Fork) ->
         fewest=fewest,
         moves=[Move.of(before, step) for step in steps],
         evicts=evicts,
-        not_known=outcome.not_known,
+        not_known=doubts,
         also_places=others,
         unbalances=unbalanced,
         proposal=Proposal.of(key, steps, places=waiting - left),

@@ -12,8 +12,6 @@ from schedweb.advice.fork import Fork
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.engine import evaluate, queries
-from schedweb.engine.placement import caveats
-from schedweb.explain.caveats import clauses
 
 
 class SpareRoomCheck:
@@ -53,7 +51,7 @@ class SpareRoomCheck:
         group = job.group(name)
         if group is None or (group.disconnect and not group.disconnect.replace):
             return 0
-        if clauses(caveats.of_group(self._snapshot, job, group), "not-known"):
+        if self._baseline.doubts_about([(key, name)]):
             return 0  # the loss is played, so that its answer says what is not known
         with_room, independent = queries.nodes_with_room(self._snapshot, job, group)
         return int(with_room.sum()) if independent else 0
