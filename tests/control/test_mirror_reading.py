@@ -13,6 +13,7 @@ from schedweb.control.services.mirror_refresh import mirror_import
 from schedweb.control.store.snapshots import load_afresh, snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
+from schedweb.engine import Change
 from schedweb.engine.state.snapshot import Snapshot
 from schedweb.formats.inventory import read_inventory
 from schedweb.formats.nomad import client
@@ -208,7 +209,8 @@ def test_an_unreadable_object_is_reported_and_not_taken_for_deleted(db, proxy, a
     before, proxy.alter = mirrored(), alter
     (warning,) = imported(proxy.address).warnings
     assert "cannot be read" in warning
-    assert (mirrored(), Evaluation.objects.count()) == (before, 0)
+    assert bool(mirrored().policy.unseen) == ("nodes" in warning or "allocations" in warning)
+    assert (mirrored().apply(Change(before.policy)), Evaluation.objects.count()) == (before, 0)
     proxy.alter = lambda _, answer: answer
     refresh_mirrors(set())
     assert (mirrored(), Mirror.objects.get().warnings) == (before, [])

@@ -168,9 +168,9 @@ class EvaluationDetail(ClusterView):
             fates = evaluations.record_fates(self.cluster, record)
             document = evaluation_document(record, status=row.status, fates=fates)
         known = asdict(Evaluation.of(row))
-        told = {key: value for key, value in document.items() if known.get(key) in (None, "")}
+        recorded = {key: value for key, value in document.items() if known.get(key) in (None, "")}
         outdated = evaluations.evaluation_is_outdated(self.cluster, row)
-        return Response(known | told | {"outdated": outdated})
+        return Response(known | recorded | {"outdated": outdated})
 
 
 class JobPlan(SubmissionView):
