@@ -1,6 +1,5 @@
 """What is asked of both sides. conformance/README.md has a table of the questions."""
 
-import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -110,7 +109,8 @@ def _crashes(cluster: Cluster, mirror: Mirror) -> Iterator[Answer]:
         due = ours["reschedule_at"]
         (event,) = theirs["TaskStates"]["task"]["Events"]
         was_killed = event["Details"]["oom_killed"] == "true"
-        says_killed = bool(re.search("out of memory|OOM", str(ours)))
+        task_events = ours["nomad"]["report"]["task_events"]
+        says_killed = any(each["oom_killed"] for each in task_events)
         yield Answer("crash", f"{name}: replacement", replacement, ours["next"])
         yield Answer("crash", f"{name}: reschedule", booked, due and int(due))
         yield Answer("crash", f"{name}: out of memory", was_killed, says_killed)

@@ -1,14 +1,14 @@
 """The topics of the event stream: which rows each reports, and the event for one row."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import QuerySet
 
-from schedweb.api.nomad import allocations, deployments, evaluations, jobs
+from schedweb.api.nomad import allocations, deployments, evaluations, jobs, volumes
 from schedweb.api.nomad.calls import Call, indexes
 from schedweb.control import models
-from schedweb.control.models.clusters import ClusterRow
 from schedweb.formats.nomad.node_documents import node_document
 from schedweb.formats.nomad.wire import Document
 
@@ -25,9 +25,8 @@ class Source(NamedTuple):
     """Rows that have a `modify_index`, and give events of one topic."""
 
     topic: str
-    model: type[ClusterRow]
+    rows: QuerySet[Any]
     event: Callable[[Call, Any], Event]
-    where: Q = Q()
     is_namespaced: bool = True
 
 
@@ -67,18 +66,35 @@ def _evaluation(call: Call, row: models.Evaluation) -> Event:
     return Event("EvaluationUpdated", row.evaluation_id, payload, row.namespace, keys)
 
 
+def _volume(kind: str, call: Call, row: models.Volume) -> Event:
+    payload = {"Volume": volumes.document_of(call, row)}
+    return Event(kind, row.volume_id, payload, row.namespace, [row.source, row.plugin])
+
+
+def _removed_volume(kind: str, call: Call, row: models.Tombstone) -> Event:
+    volume = {"ID": row.name, "Namespace": row.namespace}
+    return Event(kind, row.name, {"Volume": volume}, row.namespace)
+
+
+_removed, _volumes = models.Tombstone.objects.filter, models.Volume.objects.filter
+
 # Removals come first, since one write may remove a name and use it again.
 SOURCES = (
-    Source("Node", models.Tombstone, _removed_node, Q(kind="node"), is_namespaced=False),
-    Source("Job", models.Tombstone, _purged_job, Q(kind="job")),
-    Source("Node", models.Node, _node, is_namespaced=False),
-    Source("Job", models.Job, _job),
-    Source("Deployment", models.Deployment, _deployment),
-    Source("Allocation", models.Allocation, _allocation),
-    Source("Evaluation", models.Evaluation, _evaluation, ~Q(job_type="reservation")),
+    Source("Node", _removed(kind="node"), _removed_node, is_namespaced=False),
+    Source("Job", _removed(kind="job"), _purged_job),
+    # A tombstone does not say which type its volume had.
+    Source("CSIVolume", _removed(kind="volume"), partial(_removed_volume, "CSIVolumeDeregistered")),
+    Source("HostVolume", _removed(kind="volume"), partial(_removed_volume, "HostVolumeDeleted")),
+    Source("Node", models.Node.objects.all(), _node, is_namespaced=False),
+    Source("CSIVolume", _volumes(type="csi"), partial(_volume, "CSIVolumeRegistered")),
+    Source("HostVolume", _volumes(type="host"), partial(_volume, "HostVolumeRegistered")),
+    Source("Job", models.Job.objects.all(), _job),
+    Source("Deployment", models.Deployment.objects.all(), _deployment),
+    Source("Allocation", models.Allocation.objects.all(), _allocation),
+    Source("Evaluation", models.Evaluation.objects.exclude(job_type="reservation"), _evaluation),
 )
 # Nomad has these too. A client may ask for them, and gets no event.
 SILENT_TOPICS = (
     *("ACLToken", "ACLPolicy", "ACLRole", "ACLAuthMethod", "ACLBindingRule"),
-    *("NodePool", "Service", "Operator", "Variable", "CSIPlugin", "CSIVolume", "HostVolume"),
+    *("NodePool", "Service", "Operator", "Variable", "CSIPlugin"),
 )

@@ -90,17 +90,17 @@ class _Subscription:
         return sorted(changes)
 
     def _stamps(self, source: Source) -> list[tuple[int, int]]:
-        where = source.where & Q(cluster=self._call.cluster, modify_index__gt=self.sent)
+        where = Q(cluster=self._call.cluster, modify_index__gt=self.sent)
         if source.is_namespaced and self._call.namespace != "*":
             where &= Q(namespace=self._call.namespace)
-        if source.model is Evaluation:  # which has no database index on modify_index
+        if source.rows.model is Evaluation:  # which has no database index on modify_index
             where &= Q(create_index__gte=self._oldest_open)
-        return list(source.model._default_manager.filter(where).values_list("modify_index", "pk"))
+        return list(source.rows.filter(where).values_list("modify_index", "pk"))
 
     def _events(self, changes: list[_Changed]) -> list[Document]:
         """A row that has been written again is left out: it comes with that later write."""
         rows = {
-            position: SOURCES[position].model._default_manager.in_bulk([one.pk for one in own])
+            position: SOURCES[position].rows.in_bulk([one.pk for one in own])
             for position, own in groupby(sorted(changes, key=_source), _source)
         }
         events = []

@@ -4,15 +4,17 @@ Nothing in an event is stored: the stream has gaps that it does not mark, and om
 """
 
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 
 import msgspec
 
-from schedweb.formats.nomad.client import Answer, Forbidden, Missing, NomadClient
+from schedweb.formats.nomad.client import Answer, Forbidden, Missing, NomadClient, ServerError
 from schedweb.formats.nomad.connection import Connection, NomadError
 from schedweb.formats.nomad.wire import Wire
 
-TOPICS = ("Node", "Job", "Allocation", "Deployment")  # "*" would need a management token
+TOPICS = ("Node", "Job", "Allocation", "Deployment", "Evaluation")  # "*" needs a management token
+VOLUME_TOPICS = ("CSIVolume", "HostVolume")
 RECONNECT_SECONDS = 2.0
 NAMESPACE_SECONDS = 1.0  # the least time between two questions about namespaces
 
@@ -91,7 +93,7 @@ class EventWatcher:
         )
         watch.start()
         try:
-            for line in client.lines("event/stream", namespace="*", topic=TOPICS):
+            for line in _lines(client):
                 self._receive(line)
         finally:
             ended.set()
@@ -109,6 +111,13 @@ class EventWatcher:
         if events:
             payloads = (event.Payload for event in events if event.Payload)
             self._note({one.Allocation.JobID for one in payloads if one.Allocation})
+
+
+def _lines(client: NomadClient) -> Iterator[bytes]:
+    try:
+        yield from client.lines("event/stream", namespace="*", topic=TOPICS + VOLUME_TOPICS)
+    except (Forbidden, ServerError):  # how releases before 1.10 refuse the topics that they lack
+        yield from client.lines("event/stream", namespace="*", topic=TOPICS)
 
 
 def _abort_at_new_namespace(client: NomadClient, known: Answer, ended: threading.Event) -> None:
