@@ -71,17 +71,18 @@ class EventWatcher:
             self.changed.set()
 
     def _run(self) -> None:
+        was_connected = False
         while not self._closed.is_set():
             with suppress(NomadError), NomadClient(self._connection) as client:
                 self._client = client
                 if not self._closed.is_set():
                     self._subscribe(client)
-            if self.is_connected:
-                self.is_connected = False
-                self._note(None)  # a read finds out whether Nomad is down
-                self._closed.wait(RECONNECT_SECONDS / 10)
-            else:
-                self._closed.wait(RECONNECT_SECONDS)
+            had_stream, self.is_connected = self.is_connected, False
+            # A read finds out whether Nomad is down, also if it went just as we were reconnecting.
+            if had_stream or was_connected:
+                self._note(None)
+            was_connected = had_stream
+            self._closed.wait(RECONNECT_SECONDS / 10 if had_stream else RECONNECT_SECONDS)
 
     def _subscribe(self, client: NomadClient) -> None:
         ended = threading.Event()
