@@ -9,9 +9,14 @@ import pytest
 
 from schedweb.api.nomad import calls, events
 from schedweb.control.models import Role, Token
+from schedweb.control.services.nodes import nodes_import
 from schedweb.control.services.tokens import token_revoke
+from schedweb.control.services.volumes import volume_remove
+from schedweb.domain.volume import VolumeKey
+from schedweb.formats.inventory import read_inventory
 from tests.api.calling import job_file
 from tests.api.nomad.samples import NODE_IDS
+from tests.storage import INVENTORY
 
 
 class Stream:
@@ -86,6 +91,18 @@ def test_stops_purges_and_drains_have_their_own_types(api, subscribe):
     assert stream.keys() == [("NodeRegistration", node)]
     api.put(f"node/{node}/purge")
     assert stream.keys() == [("NodeDeregistration", node)]
+
+
+def test_volumes_are_registered_and_removed(api, subscribe, cluster):
+    stream = subscribe("topic=CSIVolume:data[0]&topic=HostVolume:scratch")
+    nodes_import(cluster=cluster, user=None, inventory=read_inventory((INVENTORY % 2).encode()))
+    csi, host = stream.read()
+    assert (csi["Type"], csi["Payload"]["Volume"]["PluginID"]) == ("CSIVolumeRegistered", "ebs")
+    assert (host["Type"], host["Payload"]["Volume"]["Name"]) == ("HostVolumeRegistered", "scratch")
+
+    volume_remove(cluster=cluster, user=None, key=VolumeKey("default", "data[0]"))
+
+    assert stream.keys() == [("CSIVolumeDeregistered", "data[0]")]
 
 
 def test_keys_and_namespaces_select_events(api, subscribe, work):
