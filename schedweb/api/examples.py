@@ -60,6 +60,7 @@ BODIES: dict[str, object] = {
     "moves_apply": {"job": "api", "places": 2, "moves": [_MOVE]},
     "moves_make_room": {"job": "api"},
     "moves_rebalance": {"job": "queue-workers", "attribute": "datacenter"},
+    "namespace_apply": {"name": "tools", "capabilities": {"disabled_task_drivers": ["raw_exec"]}},
     "node_drain": {"deadline": "1h"},
     "node_set_eligibility": {"eligible": True},
     "node_set_status": {"status": "ready"},

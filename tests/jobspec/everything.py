@@ -12,8 +12,15 @@ _VALUES = {
     "map(list(string))": '["a"]',
     "map(any)": "{ b = [1.5, true] }",
 }
-# Parsing overwrites these.
-_LEFT_OUT = (("network", "reserved_ports"), ("scaling", "type"))
+_LEFT_OUT = (
+    # Parsing overwrites these.
+    ("network", "reserved_ports"),
+    ("scaling", "type"),
+    # These came with Nomad 2.0, and the comparison is with 1.11.
+    ("group", "max_run_duration"),
+    ("identity", "extra_claims"),
+    ("change_script", "run_on_first_render"),
+)
 
 
 def every_attribute():
