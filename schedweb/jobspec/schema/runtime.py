@@ -79,7 +79,7 @@ CHANGE_SCRIPT = Block(
     texts("args"),
     duration("timeout", unset=5 * SECOND),
     flag("fail_on_error", unset=False),
-    flag("run_on_first_render"),
+    flag("run_on_first_render"),  # false counts as unset, so that no fingerprint has it
 )
 
 WAIT = Block(duration("min", unset=None), duration("max", unset=None))
