@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from schedweb.control.models import Allocation, Event, Mirror
+from schedweb.control.selectors.causes import causes
 from schedweb.control.selectors.drift import source_drift
 from schedweb.control.selectors.job_health import job_health_of
 from schedweb.control.services import allocation_reports
@@ -307,3 +308,14 @@ def test_a_nomad_that_hangs_does_not_hold_up_a_page(nomad, viewer, client_of, mo
     (running,) = allocations(nomad, "web")
     os.kill(nomad.pid, signal.SIGSTOP)
     assert "cannot be reached" in page(client_of(viewer), running)
+
+
+def test_a_job_is_stuck_from_when_it_fell_short_in_nomad(nomad):
+    nomad.run(service("huge", 1, 9000))
+    submitted = nomad.call("GET", "job/huge")["SubmitTime"] / 1e9
+    nomad.run(service("huge", 2, 9000))
+    resubmitted = nomad.call("GET", "job/huge")["SubmitTime"] / 1e9
+    cluster = imported(nomad)
+
+    (trouble,) = causes(cluster, [job_health_of(cluster, key("huge"))])
+    assert submitted - 0.001 <= trouble.since < resubmitted

@@ -121,13 +121,18 @@ def _fetch(reader: Reader, entry: JobEntry) -> Verdict:
         return Verdict(queued=_queued(entry))
     listed = read_each(split(answer.body), "evaluation", _Evaluation, lambda read: read)
     own = [each for each in listed if each.CreateIndex >= entry.JobModifyIndex]
-    tried = [each for each in own if each.Status in ("complete", "failed", "blocked")]
-    tried.sort(key=lambda each: each.ModifyIndex)
+    attempts = [  # of every version, since a job stays short through a resubmission
+        each
+        for each in sorted(listed, key=lambda each: each.ModifyIndex)
+        if each.CreateIndex >= entry.CreateIndex
+        if each.Status in ("complete", "failed", "blocked")
+    ]
+    tried = [each for each in attempts if each.CreateIndex >= entry.JobModifyIndex]
     is_pending = any(each.is_due for each in own)
     failed = next((each for each in reversed(tried) if each.FailedTGAllocs), None)
     if failed is None:
         return Verdict(queued=_queued(entry), is_pending=is_pending or not own)
-    until_then = reversed(tried[: tried.index(failed) + 1])
+    until_then = reversed(attempts[: attempts.index(failed) + 1])
     failures = takewhile(lambda each: each.FailedTGAllocs, until_then)
     return Verdict(
         reasons={name: _reason(each) for name, each in (failed.FailedTGAllocs or {}).items()},
