@@ -1,9 +1,16 @@
-"""Middleware that answers a health probe, or turns a request away, before any body is read."""
+"""Middleware that answers probes and /v1 early, and turns a request away before it is read."""
 
 from collections.abc import Callable
 
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
+from django.http import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    HttpResponseNotAllowed,
+    JsonResponse,
+)
+from django.urls import resolve
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
@@ -12,7 +19,7 @@ from schedweb.control.access import Ability
 from schedweb.control.selectors.health import readiness
 from schedweb.web.views.errors import bare_problem
 
-Respond = Callable[[HttpRequest], HttpResponse]
+Respond = Callable[[HttpRequest], HttpResponseBase]
 
 _METHODS = ("GET", "HEAD", "POST")
 
@@ -20,7 +27,7 @@ _METHODS = ("GET", "HEAD", "POST")
 def guard_pages(get_response: Respond) -> Respond:
     """The APIs have methods and limits of their own, route by route."""
 
-    def respond(request: HttpRequest) -> HttpResponse:
+    def respond(request: HttpRequest) -> HttpResponseBase:
         if request.path_info.startswith("/api/v1/"):
             return get_response(request)
         if request.method not in _METHODS:
@@ -60,11 +67,31 @@ def healthz(request: HttpRequest) -> JsonResponse:
 def answer_probes(get_response: Respond) -> Respond:
     """Middleware. A probe comes straight to the process, by any address and without TLS."""
 
-    def respond(request: HttpRequest) -> HttpResponse:
+    def respond(request: HttpRequest) -> HttpResponseBase:
         if request.path_info != "/healthz":
             return get_response(request)
         response = healthz(request)
         response["Content-Length"] = len(response.content)
+        return response
+
+    return respond
+
+
+def skip_browser_middleware(get_response: Respond) -> Respond:
+    """Take /v1 straight to its views.
+
+    Sessions, CSRF, messages and the content security policy are for browsers. These routes use none
+    of them, and they would be a third of the cost of polling an evaluation.
+    """
+
+    def respond(request: HttpRequest) -> HttpResponseBase:
+        if not request.path_info.startswith("/v1/"):
+            return get_response(request)
+        request.get_host()  # refuses a host that is not allowed
+        match = resolve(request.path_info)
+        response: HttpResponseBase = match.func(request, **match.kwargs)
+        if isinstance(response, HttpResponse):
+            response["Content-Length"] = len(response.content)
         return response
 
     return respond

@@ -54,7 +54,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "schedweb.site.guard.answer_probes",
     "django.middleware.security.SecurityMiddleware",
-    "schedweb.api.nomad.shortcut.skip_browser_middleware",
+    "schedweb.site.guard.skip_browser_middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

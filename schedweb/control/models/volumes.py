@@ -1,11 +1,8 @@
 """CSI volumes and dynamic host volumes."""
 
-from functools import cached_property
-
-import msgspec
 from django.db import models
 
-from schedweb.control.models.clusters import StampedRow, choices_of
+from schedweb.control.models.clusters import StampedRow, choices_of, decoded
 from schedweb.domain import volume
 
 
@@ -16,6 +13,7 @@ class Volume(StampedRow):
     source = models.TextField(help_text="What jobs call it.")
     plugin = models.TextField(blank=True)
     data = models.TextField()
+    value = decoded(volume.Volume)
 
     class Meta:
         constraints = [
@@ -25,7 +23,3 @@ class Volume(StampedRow):
 
     def __str__(self) -> str:
         return self.source
-
-    @cached_property
-    def value(self) -> volume.Volume:
-        return msgspec.json.decode(self.data, type=volume.Volume)
