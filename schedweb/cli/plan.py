@@ -62,10 +62,11 @@ def plan(
     """
     from schedweb.cli.planner import Planner
 
-    planner = Planner(load_cluster(cluster, strategy, preempt, encoding), time.time(), fix_seconds)
+    snapshot = load_cluster(cluster, strategy, preempt, encoding)
+    planner = Planner(snapshot, time.time(), fix_seconds)
     outcomes = []
     for file in files:
-        job = _read(file, var, var_file, encoding, as_json)
+        job = _read(file, var, var_file, encoding, as_json, snapshot.policy.priority_limit)
         outcomes.append(_plan(planner, file, job, as_json, diff) if job else BAD_INPUT)
     raise typer.Exit(max(outcomes))
 
@@ -76,6 +77,7 @@ def _read(
     var_file: list[Path] | None,
     encoding: list[str] | None,
     as_json: bool,
+    max_priority: int,
 ) -> "Job | None":
     from schedweb.jobspec import JobRefused, read_job
 
@@ -83,7 +85,7 @@ def _read(
     try:
         source = load_source(path, var, var_file, encoding)
         text = source.text
-        reading = read_job(source, folder=path.parent)
+        reading = read_job(source, folder=path.parent, max_priority=max_priority)
     except JobRefused as refusal:
         print_diagnostics(path, text, refusal.diagnostics)
         if as_json:
