@@ -116,6 +116,7 @@ class Task(Value, frozen=True):
     affinities: tuple[Affinity, ...] = ()
     devices: tuple[DeviceRequest, ...] = ()
     lines: dict[str, int] = {}  # "", driver, resources, cpu, cores, memory
+    numa: bool = False  # it requires NUMA affinity, which is not modelled
 
 
 class UpdatePolicy(Value, frozen=True):
@@ -215,6 +216,7 @@ class Job(Value, frozen=True):
     periodic: Periodic | None = None
     parameterized: Parameterized | None = None
     gang: Gang | None = None
+    multiregion: bool = False  # which is not modelled
     lines: dict[str, int] = {}  # "", type, priority, datacenters, node_pool
     source: Source | None = None
     document: str = ""  # the whole job in Nomad's JSON, as submitted; the fields here override it

@@ -6,7 +6,7 @@ from schedweb.explain.words import OutputValue, count, sentences
 _CAUSES: dict[ShortfallCause, str] = {
     "no-node": "",
     "pending": "The scheduler has yet to evaluate it.",
-    "disagreement": "We disagree with Nomad, so plans and what-ifs take it that it stays short.",
+    "disagreement": "We disagree with Nomad, so no plan or what-if places it.",
     "deployment-failed": (
         "Its deployment has failed, so no more is placed until a new version is run."
     ),

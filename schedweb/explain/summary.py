@@ -45,6 +45,8 @@ def group_summary(record: Record, group: GroupRecord, *, with_evictions: bool = 
     if group.covered is not None:
         return sentences(f"{name}: {_covered(record, group)}", evicted)
     placed = f"{name}: {group.placed:,} of {group.wanted:,} placed"
+    if record.not_known and group.choices:
+        placed = f"{name}: schedweb finds room for {group.placed:,} of {group.wanted:,}"
     if record.gang:
         return sentences(
             f"{placed}.", f"Of the gang, {_gang_fit(record.gang)}", _shortage(record, group)

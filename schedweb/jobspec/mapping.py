@@ -27,6 +27,7 @@ def to_job(job: Section, source: domain.Source | None) -> domain.Job:
         parameterized=_parameterized(job["ParameterizedJob"]),
         gang=None if job["Type"] in SYSTEM_TYPES else extensions.gang(job["Meta"]),
         lines=_lines(job, "", "Type", "Priority", "Datacenters", "NodePool"),
+        multiregion=bool(job["Multiregion"] and job["Multiregion"]["Regions"]),
         source=source,
         document=encode(job).decode(),
         fingerprint=job_fingerprint(job),
@@ -74,6 +75,7 @@ def _task(task: Section) -> domain.Task:
         sidecar=bool(lifecycle and lifecycle["Sidecar"]),
         constraints=_constraints(task),
         affinities=_affinities(task),
+        numa=bool(resources["NUMA"] and resources["NUMA"]["Affinity"] == "require"),
         devices=tuple(map(_device, resources["Devices"])),
         lines=_lines(task, "", "Driver", "Resources")
         | _lines(resources, "CPU", "Cores", "MemoryMB"),

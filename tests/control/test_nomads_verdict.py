@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from schedweb.advice.moves.room import make_room
 from schedweb.advice.what_if.changes import AddNodes, SubmitJob
 from schedweb.cli.cluster_options import at_rest
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.evaluations import evaluation_latest, evaluation_record
+from schedweb.control.selectors.forks import resting_fork
 from schedweb.control.selectors.metrics import cluster_figures
 from schedweb.control.selectors.shortfalls import shortfalls
 from schedweb.control.services import mirrors
@@ -142,6 +144,8 @@ def test_a_failed_deployment_with_nothing_placed_is_explained_and_has_fixes(noma
     assert not found.fits
     assert {fix.kind: fix.places for fix in found.fixes}["memory"] == 2
     assert not planned(cluster, job_text("big", 2, 5000)).fits
+    moves = make_room(snapshot_of(cluster), resting_fork(cluster, None), key("big"))
+    assert (moves.waiting, moves.places) == (2, 0)
 
 
 def test_a_failed_deployment_that_has_room_now_needs_a_new_version(nomad):

@@ -12,6 +12,7 @@ from schedweb.advice.shapes import MAX_ADDED, Shape, copies, existing_shapes, pr
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.engine import Change, Snapshot, feasible_nodes, nodes, nodes_needed, queries, waking
+from schedweb.explain.caveats import not_known
 from schedweb.explain.words import OutputValue, count, group_name, listing, sentences
 
 MOST_SHAPES = 12
@@ -40,6 +41,7 @@ class Growth(OutputValue, frozen=True):
     waiting: int
     complete: bool  # every shape was tried before the time ran out
     options: list[GrowthOption]  # the best first
+    not_known: list[str] = []  # why the new nodes might not be enough
 
 
 def growth(baseline: Fork, shape: Shape | None = None) -> Growth:
@@ -60,12 +62,14 @@ def growth(baseline: Fork, shape: Shape | None = None) -> Growth:
         options, complete = gather(option for option in tried if option.places)
         options.sort(key=lambda o: (not o.clears, -o.places, o.nodes, o.cpu * o.memory))
     nothing = "No node like the present ones would place any of it." if complete else ""
+    doubts = baseline.doubts_about(backlog(snapshot)) if options else []
     summary = sentences(
         f"{waiting:,} waiting.",
         options[0].summary if options else nothing,
+        not_known(doubts, "that is enough"),
         "" if complete else "Time ran out before every shape was tried.",
     )
-    return Growth(summary, waiting, complete, options)
+    return Growth(summary, waiting, complete, options, doubts)
 
 
 def _promising(snapshot: Snapshot) -> list[Node]:

@@ -4,6 +4,7 @@ from schedweb.advice.fork import Fork
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import Group, Job
 from schedweb.engine import queries
+from schedweb.engine.lifecycle.admission import admit
 from schedweb.engine.placement import caveats
 from schedweb.explain.caveats import clauses, not_known
 from schedweb.explain.funnel import Reason, reasons
@@ -36,6 +37,8 @@ class Headroom(OutputValue, frozen=True):
 
 def headroom(baseline: Fork, job: Job, group_named: str = "") -> Headroom:
     """The job need not be submitted. The group may be left out if it has only one."""
+    if baseline.snapshot.policy.server and job != baseline.snapshot.jobs.get(job.key):
+        job = admit(baseline.snapshot, job)
     group = _group(job, group_named)
     extra = queries.extra_allocations(
         baseline.snapshot, job, group, baseline.now, baseline.deadline

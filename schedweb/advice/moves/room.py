@@ -16,7 +16,7 @@ from schedweb.advice.moves.steps import MAX_MOVES, Move, MoveSimulator, Step
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import MAX_PRIORITY, JobKey
 from schedweb.domain.queue import Trigger
-from schedweb.engine import Change, Snapshot, gangs, queries
+from schedweb.engine import Change, Snapshot, gangs, group_counts, queries
 from schedweb.explain.caveats import not_known
 from schedweb.explain.words import OutputValue, count, group_name, job_name, listing, sentences
 
@@ -44,6 +44,8 @@ def make_room(actual: Snapshot, baseline: Fork, key: JobKey) -> RoomPlan:
     elif key.id not in actual.reservations:
         raise NotFound(f'There is no unfinished reservation named "{key.id}".')
     name, waiting = job_name(key), lacking(baseline.snapshot, key).total()
+    if not waiting and (held := _held_back(baseline.snapshot, key)):
+        return RoomPlan(f"Moves cannot help {name}: its deployment has failed or is paused.", held)
     if not waiting:
         return RoomPlan(f"{name} lacks no room.", waiting)
     if reason := obstacle(baseline.snapshot, key):
@@ -56,6 +58,15 @@ def make_room(actual: Snapshot, baseline: Fork, key: JobKey) -> RoomPlan:
         plan = _plan(simulator, key, *found[-1])
     late = "" if complete else "The search ran out of time."
     return replace(plan, complete=complete, summary=sentences(plan.summary, late))
+
+
+def _held_back(snapshot: Snapshot, key: JobKey) -> int:
+    """How many a job lacks for which its halted deployment seeks no room."""
+    job, deployment = snapshot.jobs.get(key), snapshot.deployments.get(key)
+    if not (job and deployment and deployment.version == job.version):
+        return 0
+    short = sum(each.wanted - each.placed for each in group_counts(snapshot, job).values())
+    return short if deployment.status in ("failed", "paused") else 0
 
 
 def _plan(simulator: MoveSimulator, key: JobKey, steps: Steps, outcome: Fork) -> RoomPlan:

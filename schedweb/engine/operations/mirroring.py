@@ -122,6 +122,8 @@ def _take_as_it_is(
     reason = said.reasons.get(group.name, "")
     group.shortfall = Shortfall(cause, facts.room, reason, said.evaluation_id if reason else "")
     group.placed, group.choices, group.evictions = placed, [], []
+    if cause == "disagreement":
+        group.no_eviction = None  # we cannot tell what would help
     if group.failure is None:
         group.updates, group.outdated = Updates(), 0
         group.unplaced = max(group.wanted - placed, 0)

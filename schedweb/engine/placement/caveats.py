@@ -28,6 +28,10 @@ def _unmodelled(snapshot: Snapshot, job: Job, group: Group) -> Iterator[Caveat]:
     if namespace and namespace.nomad_quota and snapshot.policy.predicts_nomad:
         quota = f"the quota {namespace.nomad_quota} of namespace {job.namespace}"
         yield Caveat(f"{job.id} is under {quota}, and quotas are not modelled")
+    if job.multiregion:
+        yield Caveat(f"{job.id} is a multiregion job, which is not modelled")
+    if any(task.numa for task in group.tasks):
+        yield Caveat(f"{job.id} requires NUMA affinity, which is not modelled")
 
 
 SOURCES: tuple[Source, ...] = (_unmodelled, of_server)

@@ -53,5 +53,8 @@ class NomadRefusal(Rule):
     def none_passes(self, check: Check) -> str:
         return "we disagree with Nomad: schedweb finds room for it, and Nomad does not"
 
+    def actual(self, check: Check, row: int) -> str:
+        return "no"
+
     def message(self, check: Check, row: int) -> str:
         return "is not used by Nomad, which finds no node for this group"
