@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from schedweb.control.models import Allocation, AuditEntry
+from schedweb.control.models import Allocation, AuditEntry, Volume
 from schedweb.control.services.jobs import job_stop
 from schedweb.control.services.nodes import node_set_status
 from schedweb.control.services.tokens import token_create
@@ -110,6 +110,18 @@ def test_a_volume_is_removed_only_when_nothing_holds_it(main, client, bearer):
         "scratch",
     ]
     assert AuditEntry.objects.filter(action="volume.remove", target="data[1]").exists()
+
+
+def test_removing_the_last_csi_volume_says_that_checks_end(main, client):
+    add_inventory(main, INVENTORY % 1)
+    assert "CSI volumes are not checked" in client.get(LIST + "default/data~5B0~5D/remove/").text
+
+
+def test_the_admin_lists_a_volume_and_links_to_its_page(main, client_of, admin):
+    add_database(main)
+    row, client = Volume.objects.get(source="data[1]"), client_of(admin)
+    assert "data[1]" in client.get("/admin/control/volume/").text
+    assert IN_B in client.get(f"/admin/control/volume/{row.pk}/change/").text
 
 
 def test_a_preview_of_volumes_goes_stale_when_they_change(main, client):

@@ -20,7 +20,12 @@ class Remove(Action[Volume]):
         effects = [
             "The cluster forgets it. Importing an inventory that declares it brings it back."
         ]
-        if status.jobs:
+        if status.is_last_checked:
+            effects.append(
+                "It is the last CSI volume, so from then on a job's CSI volumes are not checked:"
+                " work that asks for one may go to any node."
+            )
+        elif status.jobs:
             names = listing([job_name(key) for key in status.jobs], limit=10)
             effects.append(f"No allocation of {names} can then mount it.")
         return effects

@@ -111,6 +111,12 @@ class VolumeStatus:
     def open_count(self) -> int:
         return sum(place.is_open for place in self.places)
 
+    @property
+    def is_last_checked(self) -> bool:
+        """Whether the cluster would stop checking CSI volumes without it."""
+        csi = [each for each in self.snapshot.volumes.values() if each.type == "csi"]
+        return csi == [self.volume] and self.snapshot.policy.volumes == "declared"
+
     def _holder(self, claim: Claim) -> Holder:
         own = self.snapshot.allocations_of(claim.job) if claim.job else {}
         node = self.snapshot.nodes.get(claim.node_id)
