@@ -204,7 +204,7 @@ class SystemGroup:
         canaries = self._canaries_missing() - sum(request.canary for request in placed)
         if as_canaries:
             allowance = min(allowance, canaries)
-        stuck = []
+        stuck: list[Allocation] = []
         for old in self._outdated:
             if self.updates.destructive + len(stuck) * self._stops_without_room >= allowance:
                 break
