@@ -1,9 +1,11 @@
-"""Making an answer out of a domain value or a row."""
+"""Making an answer out of a domain value or a row, and the answer to a change."""
 
 from typing import Any, TypeVar
 
 from msgspec import Struct, defstruct
 from msgspec.structs import fields
+
+from schedweb.control.write.transaction import Outcome
 
 S = TypeVar("S", bound=Struct)
 
@@ -26,3 +28,14 @@ def in_full(value: object) -> Any:
     if isinstance(value, dict):
         return {key: in_full(inner) for key, inner in value.items()}
     return [in_full(inner) for inner in value] if isinstance(value, tuple) else value
+
+
+class Receipt(Struct):
+    """`index` is the cluster's after the change; `evaluations` are those that it asked for."""
+
+    index: int
+    evaluations: list[str]
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "Receipt":
+        return cls(outcome.index, list(outcome.evaluations.values()))

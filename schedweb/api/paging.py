@@ -7,6 +7,7 @@ from rest_framework.pagination import LimitOffsetPagination
 from rest_framework.request import Request
 
 from schedweb.api.fields import Query, Whole
+from schedweb.control.selectors.rows import rows_at
 
 DEFAULT_LIMIT, MAX_LIMIT = 100, 1000
 
@@ -36,9 +37,3 @@ class Paging(LimitOffsetPagination):
         link = {"type": ["string", "null"]}
         fields = {"count": {"type": "integer"}, "next": link, "previous": link, "results": schema}
         return {"type": "object", "required": list(fields), "properties": fields}
-
-
-def rows_at(rows: QuerySet[Any], keys: list[int]) -> list[Any]:
-    """In the keys' order, less any row that has been deleted meanwhile."""
-    found = rows.order_by().in_bulk(keys)
-    return [found[key] for key in keys if key in found]

@@ -12,8 +12,8 @@ from schedweb.formats.job_diff import BlockDiff, ValueDiff, compare_jobs, plain_
 from schedweb.formats.nomad.job_diff import block_title
 from schedweb.formats.nomad.job_documents import without_secrets
 from schedweb.formats.text_diff import unified_lines
+from schedweb.hcl.durations import duration_text
 from schedweb.jobspec import job_document
-from schedweb.jobspec.durations import duration_text
 
 JOB_FILE = "job file"
 _VARIABLE_FILE = "variable file"

@@ -27,3 +27,13 @@ def parse_duration(text: str) -> int | None:
     total = sum(int(Fraction(amount) * NANOSECONDS[unit]) for amount, unit in _TERM.findall(terms))
     total = -total if text.startswith("-") else total
     return total if -(2**63) <= total < 2**63 else None
+
+
+def duration_text(nanoseconds: int) -> str:
+    """As a job file would write it."""
+    parts, rest = [], abs(nanoseconds)
+    for unit, size in NANOSECONDS.items():
+        amount, rest = divmod(rest, size)
+        if amount:
+            parts.append(f"{amount}{unit}")
+    return "-" * (nanoseconds < 0) + ("".join(parts) or "0s")

@@ -8,9 +8,8 @@ from msgspec.structs import replace
 from schedweb import hcl
 from schedweb.domain.job import DEFAULT_MAX_PRIORITY, MAX_PRIORITY, Job, Source
 from schedweb.jobspec.cautions.contradictions import warn_of_contradictions
-from schedweb.jobspec.cautions.ignored import drop_ignored
 from schedweb.jobspec.cautions.mistakes import warn_of_mistakes
-from schedweb.jobspec.cautions.unmodelled import warn_of_unmodelled
+from schedweb.jobspec.cautions.unmodelled import drop_ignored, warn_of_unmodelled
 from schedweb.jobspec.decode.hcl_file import decode_hcl
 from schedweb.jobspec.decode.json_job import decode_json
 from schedweb.jobspec.decode.json_text import read_json

@@ -13,7 +13,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
-from schedweb.control.selectors.rows import containing
+from schedweb.control.selectors.rows import containing, rows_at
 from schedweb.control.store.history import storable
 from schedweb.web.export import csv_response
 
@@ -150,11 +150,9 @@ class TablePage(Generic[R]):
         is_costly = page.has_previous() or self.sort != self.table.sort
         if is_costly and isinstance(rows, QuerySet) and not rows.query.annotations:
             # Sorting whole rows only to skip most of them takes many times longer than their keys.
-            keys = rows.values_list("pk", flat=True)[
-                max(page.start_index() - 1, 0) : page.end_index()
-            ]
-            found = rows.model._default_manager.in_bulk(list(keys))
-            page.object_list = [found[key] for key in keys if key in found]
+            start = max(page.start_index() - 1, 0)
+            keys = rows.values_list("pk", flat=True)[start : page.end_index()]
+            page.object_list = rows_at(rows.model._default_manager.all(), list(keys))
         return page
 
     @property

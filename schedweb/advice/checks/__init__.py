@@ -3,8 +3,7 @@
 from itertools import chain, islice
 
 from schedweb.advice.checks.attributes import check_attributes
-from schedweb.advice.checks.finding import Finding
-from schedweb.advice.checks.locating import SpanLocator
+from schedweb.advice.checks.finding import Finding, SpanLocator
 from schedweb.advice.checks.names import check_group_names, check_job_names
 from schedweb.advice.checks.sizes import check_sizes
 from schedweb.domain.job import Job

@@ -8,6 +8,7 @@ from typing import Annotated, TypeVar
 import msgspec
 from django.http import HttpRequest
 
+from schedweb.api.views import Caller
 from schedweb.control import access, limits
 from schedweb.control.models import Cluster, User
 from schedweb.control.models.clusters import StampedRow
@@ -47,6 +48,10 @@ class Call:
         if self._cluster is None:
             self._cluster = cluster_for_region(self.user, self.region)
         return self._cluster
+
+    @property
+    def caller(self) -> Caller:
+        return {"cluster": self.cluster, "user": self.user}
 
     @property
     def snapshot(self) -> Snapshot:

@@ -1,6 +1,7 @@
 """Deployments: reading, promoting, failing and pausing them."""
 
 from collections import defaultdict
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -47,35 +48,26 @@ def promote(call: Call, deployment_id: str) -> Document:
     sent = call.body(_Promote)
     if not sent.All and not sent.Groups:
         raise Refused("Name the Groups to promote, or set All.")
-    outcome = deployments.deployment_promote(
-        cluster=call.cluster,
-        user=call.user,
-        key=deployment_get(call.cluster, deployment_id).key,
-        groups=None if sent.All else sent.Groups,
-        deployment_id=deployment_id,
-    )
-    return _changed(outcome)
+    groups = None if sent.All else sent.Groups
+    return _changed(deployments.deployment_promote(**_about(call, deployment_id), groups=groups))
 
 
 def fail(call: Call, deployment_id: str) -> Document:
     row = deployment_get(call.cluster, deployment_id)
-    outcome = deployments.deployment_fail(
-        cluster=call.cluster, user=call.user, key=row.key, deployment_id=deployment_id
-    )
+    outcome = deployments.deployment_fail(**call.caller, key=row.key, deployment_id=deployment_id)
     stable = outcome.snapshot.stable_jobs.get(row.key)
     reverted = stable.version if stable and outcome.job.version > row.version else None
     return _changed(outcome) | {"RevertedJobVersion": reverted}
 
 
 def pause(call: Call, deployment_id: str) -> Document:
-    outcome = deployments.deployment_pause(
-        cluster=call.cluster,
-        user=call.user,
-        key=deployment_get(call.cluster, deployment_id).key,
-        paused=call.body(_Pause).Pause,
-        deployment_id=deployment_id,
-    )
-    return _changed(outcome)
+    about = _about(call, deployment_id)
+    return _changed(deployments.deployment_pause(**about, paused=call.body(_Pause).Pause))
+
+
+def _about(call: Call, deployment_id: str) -> dict[str, Any]:
+    key = deployment_get(call.cluster, deployment_id).key
+    return {**call.caller, "key": key, "deployment_id": deployment_id}
 
 
 def _rows_of_job(call: Call, job_id: str) -> QuerySet[Deployment]:

@@ -68,8 +68,7 @@ def scale(call: Call, job_id: str) -> Document:
 def revert(call: Call, job_id: str) -> Document:
     sent = call.body(_Revert)
     outcome = jobs.job_revert(
-        cluster=call.cluster,
-        user=call.user,
+        **call.caller,
         key=call.key(job_id),
         version=sent.JobVersion,
         expected_version=sent.EnforcePriorVersion,
@@ -79,9 +78,7 @@ def revert(call: Call, job_id: str) -> Document:
 
 def evaluate(call: Call, job_id: str) -> Document:
     force = read_part(call.body(_Evaluate).EvalOptions, _EvalOptions).ForceReschedule
-    outcome = jobs.job_evaluate(
-        cluster=call.cluster, user=call.user, key=call.key(job_id), force_reschedule=force
-    )
+    outcome = jobs.job_evaluate(**call.caller, key=call.key(job_id), force_reschedule=force)
     return receipt(outcome)
 
 
@@ -90,8 +87,7 @@ def dispatch(call: Call, job_id: str) -> Document:
     if sent.IdPrefixTemplate or sent.Priority:
         raise Refused("A dispatch here takes no id prefix or priority.")
     outcome = launches.job_dispatch(
-        cluster=call.cluster,
-        user=call.user,
+        **call.caller,
         key=call.key(job_id),
         meta=sent.Meta,
         payload=sent.Payload,
@@ -104,10 +100,7 @@ def dispatch(call: Call, job_id: str) -> Document:
 
 def launch(call: Call, job_id: str) -> Document:
     outcome = launches.job_launch(
-        cluster=call.cluster,
-        user=call.user,
-        key=call.key(job_id),
-        idempotency_token=call.text("idempotency_token"),
+        **call.caller, key=call.key(job_id), idempotency_token=call.text("idempotency_token")
     )
     if outcome.change:
         return receipt(outcome)

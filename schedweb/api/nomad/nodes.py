@@ -47,23 +47,20 @@ def read(call: Call, node_id: str) -> Document:
 
 def set_eligibility(call: Call, node_id: str) -> Document:
     eligible = call.body(_Eligibility).Eligibility == "eligible"
-    outcome = nodes.node_set_eligibility(
-        cluster=call.cluster, user=call.user, node_id=node_id, eligible=eligible
-    )
+    outcome = nodes.node_set_eligibility(**call.caller, node_id=node_id, eligible=eligible)
     return _changed(outcome)
 
 
 def drain(call: Call, node_id: str) -> Document:
-    sent, cluster = call.body(_Drain), call.cluster
+    sent = call.body(_Drain)
     if sent.DrainSpec is None:
         outcome = nodes.node_cancel_drain(
-            cluster=cluster, user=call.user, node_id=node_id, mark_eligible=sent.MarkEligible
+            **call.caller, node_id=node_id, mark_eligible=sent.MarkEligible
         )
         return _changed(outcome)
     spec = read_part(sent.DrainSpec, _DrainSpec)
     outcome = nodes.node_drain(
-        cluster=cluster,
-        user=call.user,
+        **call.caller,
         node_id=node_id,
         deadline=spec.Deadline / 1e9 or None,
         ignore_system_jobs=spec.IgnoreSystemJobs,
@@ -72,7 +69,7 @@ def drain(call: Call, node_id: str) -> Document:
 
 
 def purge(call: Call, node_id: str) -> Document:
-    return _changed(nodes.node_remove(cluster=call.cluster, user=call.user, node_id=node_id))
+    return _changed(nodes.node_remove(**call.caller, node_id=node_id))
 
 
 def pools(call: Call) -> list[Document]:

@@ -10,12 +10,10 @@ from msgspec.structs import asdict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from schedweb.api.answers import filled
+from schedweb.api.answers import Receipt, filled
 from schedweb.api.fields import Body, Text
 from schedweb.api.filters import Exact, JobFilters
 from schedweb.api.openapi import documented
-from schedweb.api.paging import rows_at
-from schedweb.api.routes.receipts import Receipt
 from schedweb.api.views import ClusterView
 from schedweb.control import access, models
 from schedweb.control.access import Ability
@@ -23,6 +21,7 @@ from schedweb.control.selectors.allocation_history import allocation_history
 from schedweb.control.selectors.allocations import allocation_get, node_get
 from schedweb.control.selectors.incarnations import current_allocations
 from schedweb.control.selectors.jobs import job_versions
+from schedweb.control.selectors.rows import rows_at
 from schedweb.control.services import allocations
 from schedweb.control.services.allocation_reports import NomadRecord, nomad_record
 from schedweb.control.store.snapshots import snapshot_of

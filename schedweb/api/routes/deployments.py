@@ -6,11 +6,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import ListField
 
-from schedweb.api.answers import filled, without
+from schedweb.api.answers import Receipt, filled, without
 from schedweb.api.fields import Body, Flag, Text
 from schedweb.api.filters import JobFilters
 from schedweb.api.openapi import documented
-from schedweb.api.routes.receipts import Receipt
 from schedweb.api.views import ClusterView
 from schedweb.control import models
 from schedweb.control.selectors.jobs import deployment_get

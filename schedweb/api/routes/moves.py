@@ -10,9 +10,9 @@ from schedweb.advice.moves.proposals import Proposal, subject_key
 from schedweb.advice.moves.rebalance import SpreadPlan
 from schedweb.advice.moves.room import RoomPlan
 from schedweb.advice.moves.steps import MAX_MOVES
+from schedweb.api.answers import Receipt
 from schedweb.api.fields import Body, Text, Values, Whole
 from schedweb.api.openapi import documented
-from schedweb.api.routes.receipts import Receipt
 from schedweb.api.views import ClusterView
 from schedweb.control.access import Ability
 from schedweb.control.services import moves

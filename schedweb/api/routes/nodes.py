@@ -7,11 +7,10 @@ from msgspec.structs import asdict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from schedweb.api.answers import filled
+from schedweb.api.answers import Receipt, filled
 from schedweb.api.fields import Body, Duration, Flag, Query
 from schedweb.api.filters import Exact, Filters, Search
 from schedweb.api.openapi import documented
-from schedweb.api.routes.receipts import Receipt
 from schedweb.api.views import ClusterView
 from schedweb.control import models
 from schedweb.control.selectors.allocations import node_get

@@ -6,9 +6,9 @@ from msgspec import Struct
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from schedweb.api.answers import Receipt
 from schedweb.api.fields import Body, Flag, Word
 from schedweb.api.openapi import documented
-from schedweb.api.routes.receipts import Receipt
 from schedweb.api.views import ClusterView
 from schedweb.control.access import Ability
 from schedweb.control.selectors.engine_types import Report

@@ -5,8 +5,7 @@ from typing import get_args
 
 from django import forms
 
-from schedweb.control.forms.fields import ParsedField
-from schedweb.control.forms.sections import SectionedForm
+from schedweb.control.forms.fields import ParsedField, SectionedForm
 from schedweb.control.models import Cluster
 from schedweb.control.services.clusters import (
     MAX_RETENTION_DAYS,

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 from django import forms
@@ -128,3 +128,16 @@ class JsonObject(ParsedField[Any]):
 
     def clean(self, value: object) -> Any:
         return super().clean(value) or {}
+
+
+class SectionedForm(forms.Form):
+    """A long form, whose fields are grouped under headings."""
+
+    SECTIONS: ClassVar[Mapping[str, Sequence[str]]]  # the names of the fields under each heading
+
+    @property
+    def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
+        return [
+            (title, [self[name] for name in names if name in self.fields])
+            for title, names in self.SECTIONS.items()
+        ]

@@ -8,12 +8,12 @@ from django import forms
 
 from schedweb.control.forms.fields import (
     ParsedField,
+    SectionedForm,
     amount_field,
     comma_separated,
     lines_field,
     unquoted,
 )
-from schedweb.control.forms.sections import SectionedForm
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Constraint, DeviceRequest
 from schedweb.domain.operators import OPERATORS

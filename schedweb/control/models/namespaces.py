@@ -1,17 +1,15 @@
 """Namespaces and node pools."""
 
-from functools import cached_property
-
-import msgspec
 from django.db import models
 
-from schedweb.control.models.clusters import StampedRow
+from schedweb.control.models.clusters import StampedRow, decoded
 from schedweb.domain import namespace
 
 
 class Namespace(StampedRow):
     name = models.TextField()
     data = models.TextField()
+    value = decoded(namespace.Namespace)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="namespace_key")]
@@ -20,14 +18,11 @@ class Namespace(StampedRow):
     def __str__(self) -> str:
         return self.name
 
-    @cached_property
-    def value(self) -> namespace.Namespace:
-        return msgspec.json.decode(self.data, type=namespace.Namespace)
-
 
 class NodePool(StampedRow):
     name = models.TextField()
     data = models.TextField()
+    value = decoded(namespace.NodePool)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="pool_key")]
@@ -35,7 +30,3 @@ class NodePool(StampedRow):
 
     def __str__(self) -> str:
         return self.name
-
-    @cached_property
-    def value(self) -> namespace.NodePool:
-        return msgspec.json.decode(self.data, type=namespace.NodePool)

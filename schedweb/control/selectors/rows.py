@@ -1,9 +1,9 @@
 """Finding a cluster's rows by their ids and names."""
 
 import re
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from schedweb.control.models.clusters import Cluster, ClusterRow
 from schedweb.control.store.queries import cluster_row
@@ -23,3 +23,9 @@ def containing(field: str, text: str) -> Q:
     """In any case. SQLite's LIKE knows the cases of ASCII letters only."""
     lookup, value = ("icontains", text) if text.isascii() else ("iregex", re.escape(text))
     return Q(**{f"{field}__{lookup}": value})
+
+
+def rows_at(rows: QuerySet[Any], keys: list[int]) -> list[Any]:
+    """In the keys' order, less any row that has been deleted meanwhile."""
+    found = rows.order_by().in_bulk(keys)
+    return [found[key] for key in keys if key in found]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from schedweb.jobspec.durations import duration_text
+from schedweb.hcl.durations import duration_text
 from schedweb.jobspec.extensions import GANG, GANG_TIMEOUT, SETTINGS
 from schedweb.jobspec.schema.fields import Block, Field, block
 from schedweb.jobspec.schema.jobs import JOB

@@ -2,7 +2,7 @@
 
 from schedweb.domain.job import MAX_ALLOCATIONS, MAX_AMOUNT, MAX_UNITS
 from schedweb.hcl import quote
-from schedweb.jobspec.durations import duration_text
+from schedweb.hcl.durations import duration_text
 from schedweb.jobspec.extensions import check_extensions
 from schedweb.jobspec.report import Report
 from schedweb.jobspec.schema.fields import Block, Field

@@ -2,8 +2,8 @@
 
 from schedweb.domain.schedule import cron_problem, time_zone_problem
 from schedweb.hcl import quote
+from schedweb.hcl.durations import duration_text
 from schedweb.jobspec.defaults import SYSTEM_TYPES
-from schedweb.jobspec.durations import duration_text
 from schedweb.jobspec.report import Report
 from schedweb.jobspec.schema import policies
 from schedweb.jobspec.schema.fields import SECOND

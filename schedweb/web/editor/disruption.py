@@ -1,6 +1,7 @@
-"""What a plan takes out of service, so that Run can tell whether its author was shown that."""
+"""What a plan places and takes out of service, and whether its author was shown the latter."""
 
 from collections import Counter
+from typing import NamedTuple
 
 import msgspec
 
@@ -61,3 +62,25 @@ class NotShown(Conflict):
     def __init__(self, disruption: Disruption) -> None:
         super().__init__("Running it may stop or evict more than you have been shown.")
         self.disruption = disruption
+
+
+class Total(NamedTuple):
+    placed: int
+    wanted: int
+    groups: int  # less those that the job no longer has
+    short: int  # groups
+    tone: str
+
+
+def total_of(decision: Decision) -> Total:
+    record = decision.record
+    placed = sum(group.placed for group in record.groups)
+    effect = impact(record)
+    if_it_fits = "warn" if effect.stops or effect.evicts or record.not_known else "good"
+    return Total(
+        placed,
+        wanted=sum(group.wanted for group in record.groups),
+        groups=sum(bool(group.wanted or group.failure) for group in record.groups),
+        short=sum(group.failure is not None for group in record.groups),
+        tone=if_it_fits if record.fits else "warn" if placed else "bad",
+    )

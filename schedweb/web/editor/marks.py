@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from schedweb.advice.checks.locating import SpanLocator
+from schedweb.advice.checks.finding import SpanLocator
 from schedweb.control.selectors.placement_rules import PlacementRule
 from schedweb.hcl import Diagnostic, Span, did_you_mean
 from schedweb.web.editor.review import Review

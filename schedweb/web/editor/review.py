@@ -33,10 +33,9 @@ from schedweb.jobspec import (
     read_job,
 )
 from schedweb.web.diffs import comparison
-from schedweb.web.editor.disruption import Disruption
+from schedweb.web.editor.disruption import Disruption, Total, total_of
 from schedweb.web.editor.draft import Draft
 from schedweb.web.editor.merging import merged
-from schedweb.web.editor.total import Total, total_of
 from schedweb.web.editor.variables import VariableField, signature, variable_fields
 
 SHOWN_CANDIDATES = 5
