@@ -1,7 +1,6 @@
 """`schedweb what-if`: try changes on a copy of a cluster, without a server."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,7 +8,7 @@ import typer
 from schedweb.cli.cluster_options import ClusterOption, bad_input_explained
 from schedweb.cli.encodings import EncodingOption
 from schedweb.cli.job_options import VarFileOption, VarOption
-from schedweb.cli.questions import JsonOption, asking
+from schedweb.cli.questions import JsonOption, RunningOption, asking
 
 SAFE, LEAVES_SHORT = 0, 1
 
@@ -20,10 +19,7 @@ def what_if(
     ],
     cluster: ClusterOption,
     as_json: JsonOption = False,
-    running: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="A job to place before the changes. May be repeated."),
-    ] = None,
+    running: RunningOption = None,
     var: VarOption = None,
     var_file: VarFileOption = None,
     encoding: EncodingOption = None,

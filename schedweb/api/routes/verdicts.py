@@ -67,14 +67,14 @@ class JobNodes(JobView):
 
         For a system job, this gives the reason of each node that lacks it.
         """
-        return _nodes(self, _surveyed(self))
+        return _nodes(self, _checked_now(self))
 
 
 class JobWhyNot(JobView):
     @documented("job_why_not", WhyNot, query=WhichJobNode, budgeted=True)
     def get(self, request: Request) -> Response:
         """Say whether one node could take one more allocation now, and if not, why."""
-        return _why_not(self, _surveyed(self))
+        return _why_not(self, _checked_now(self))
 
 
 def _recorded(view: ClusterView, evaluation_id: str) -> Record:
@@ -84,7 +84,7 @@ def _recorded(view: ClusterView, evaluation_id: str) -> Record:
     raise NotFound(f"This evaluation is {row.status}, and has no record of a decision.")
 
 
-def _surveyed(view: JobView) -> Record:
+def _checked_now(view: JobView) -> Record:
     snapshot = snapshot_of(view.cluster)
     return job_node_checks(view.user, snapshot, snapshot.job(view.key))
 
