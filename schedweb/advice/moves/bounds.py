@@ -17,7 +17,7 @@ from schedweb.engine import (
     move_bounds,
     queries,
 )
-from schedweb.explain.words import group_name, rounded
+from schedweb.explain.words import amount, group_name
 
 
 def obstacle(snapshot: Snapshot, key: JobKey) -> str:
@@ -84,6 +84,6 @@ def _obstacle(context: PlacementContext, together: int) -> str:
         total = int(room[context.nodes.ready].clip(0).sum())
         wanted = context.demand[resource] * together
         if total < wanted and not context.may_evict:
-            wants, has = rounded(resource, wanted), rounded(resource, total)
+            wants, has = amount(resource, wanted), amount(resource, total)
             return f"the cluster is short of {resource}: {name} wants {wants}, and {has} is free"
     return ""
