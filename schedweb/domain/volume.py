@@ -67,11 +67,11 @@ class Volume(Value, frozen=True):
     plugin: str = ""
     capabilities: tuple[Capability, ...] = ()  # none allows any
     nomad_index: int = 0  # the modify index at which it was read
+    claims: tuple[Claim, ...] = ()  # Nomad's, or a purged job's; the engine works out the rest
 
     # Of a CSI volume.
     topologies: tuple[dict[str, str], ...] = ()  # a node needs every segment of one, if any
     schedulable: bool = True  # False if its controller is unhealthy, or its storage is exhausted
-    claims: tuple[Claim, ...] = ()  # as read from Nomad; the engine adds those of allocations
 
     # Of a host volume.
     node_id: str = ""

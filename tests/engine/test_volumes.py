@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from schedweb.domain.job import JobKey
 from schedweb.domain.server import Server
 from schedweb.domain.volume import Capability, Claim, StickyClaim
-from schedweb.engine.lifecycle import jobs, nodes
+from schedweb.engine.lifecycle import allocations, jobs, nodes
 from schedweb.engine.operations.commit import rebase
 from schedweb.engine.operations.decide import evaluate
 from schedweb.engine.placement.rules import rule_of
@@ -15,6 +15,7 @@ from schedweb.explain.headline import headline
 from schedweb.explain.summary import summary
 from schedweb.formats.nomad.metrics import failed_groups
 from tests.builders import NOW, cluster, key, live, node, placed_on
+from tests.engine.chance import act_as_machines
 from tests.explain.scenes import decided
 from tests.volumes import csi_job, disk, dynamic, host_job, put, with_volumes, zoned
 
@@ -284,3 +285,36 @@ def test_sticky_on_a_static_volume_is_predicted_as_that_nomad_treats_it(version,
     simulation.apply(nodes.set_status(simulation.snapshot, "a", "down", NOW))
     simulation.run()
     assert placed_on(simulation, "db") == expected
+
+
+@pytest.mark.parametrize(
+    ("volumes", "first", "second"),
+    [
+        ([disk()], csi_job(), csi_job("next")),
+        ([disk(), disk("other")], csi_job(), csi_job("next", "other")),
+        ([dynamic("a1")], host_job(), host_job("next", access_mode=ONE_WRITER)),
+    ],
+    ids=["claim", "limit", "host"],
+)
+def test_a_purged_job_holds_its_volume_until_its_machine_has_stopped(volumes, first, second):
+    machine = zoned("a1", max_volumes=1 if volumes[1:] else None)
+    simulation = with_volumes([machine], *volumes, mode="reported")
+    simulation.submit(first)
+    act_as_machines(simulation)
+    simulation.submit(second)
+    simulation.apply(jobs.purge(simulation.snapshot, first.key))
+    simulation.run()
+    assert not live(simulation, "next")
+    act_as_machines(simulation)
+    assert placed_on(simulation, "next") == ["a1"]
+
+
+@pytest.mark.parametrize("status", ["complete", "failed"])
+@pytest.mark.parametrize("as_nomad", [True, False])
+def test_only_nomad_counts_an_ended_allocation_toward_the_limit(status, as_nomad):
+    machines = [zoned("a1", max_volumes=1)]
+    simulation = with_volumes(machines, disk(), disk("other"), mode="reported", as_nomad=as_nomad)
+    simulation.submit(replace(csi_job("backup", "other"), type="batch"))
+    (ran,) = live(simulation, "backup")
+    simulation.apply(allocations.report(simulation.snapshot, ran.job, ran.id, status, NOW))
+    assert plan(simulation, csi_job()).record.fits != as_nomad

@@ -9,6 +9,7 @@ from schedweb.domain.schedule import next_launch
 from schedweb.engine.evaluation import gangs
 from schedweb.engine.evaluation.reconcile.steps import NOT_NEEDED
 from schedweb.engine.lifecycle.admission import admit
+from schedweb.engine.placement.volume_use import VolumeUse
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -72,10 +73,12 @@ def stop(snapshot: Snapshot, key: JobKey, now: float) -> Change:
 
 
 def purge(snapshot: Snapshot, key: JobKey) -> Change:
-    """Forget a job and its versions. Its allocations keep their room until they have ended."""
+    """Forget a job and its versions. Its allocations keep room and volumes until they end."""
     job = snapshot.job(key)
     change = gangs.released(snapshot, key, "released")
     change.purged_jobs.add(key)
+    if snapshot.policy.mode == "reported":
+        change.put(*VolumeUse(snapshot).with_claims_of(key))
     if key in snapshot.waiting:
         change.waiting[key] = None
     for allocation in snapshot.allocations_of(key).values():

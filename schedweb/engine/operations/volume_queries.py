@@ -9,15 +9,7 @@ from schedweb.engine.state.snapshot import Snapshot
 
 def claims_on(snapshot: Snapshot, volume: Volume, use: VolumeUse | None = None) -> list[Claim]:
     """To ask about many volumes, share one `use`."""
-    use = use or VolumeUse(snapshot)
-    if volume.type == "csi":
-        return use.claims_on(volume)
-    return [
-        Claim(each.id, each.job, each.node_id, not request.read_only, request.access_mode)
-        for each in snapshot.occupancy(volume.node_id).allocations
-        if each.job.namespace == volume.namespace
-        for request in use.host_mounts(each, volume.name)
-    ]
+    return (use or VolumeUse(snapshot)).claims_on(volume)
 
 
 def jobs_asking_for(snapshot: Snapshot, volume: Volume) -> list[JobKey]:

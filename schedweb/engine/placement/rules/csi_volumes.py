@@ -13,7 +13,7 @@ from schedweb.engine.placement.rules.base import NodeRule, RoomRule, Rule
 from schedweb.engine.placement.rules.phrases import HAS, IS, LACKS, Phrase
 from schedweb.engine.placement.volume_use import VolumeUse, asks_for_csi
 from schedweb.engine.record.entries import Caveat, Check
-from schedweb.engine.state.arrays import Labels, Mask, Rows
+from schedweb.engine.state.arrays import Ints, Labels, Mask, Rows
 from schedweb.engine.state.node_table import UNLIMITED, NodeTable
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -210,20 +210,15 @@ class CsiLimit(_CsiRule, RoomRule):
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
         asked = list(_asked(context))
-        shared = {volume.key for request, volume in asked if not request.per_alloc}
+        shared = frozenset(volume.key for request, volume in asked if not request.per_alloc)
         for plugin, request in {volume.plugin: request for request, volume in asked}.items():
             limits = context.nodes.numbers(("csi limit", plugin), partial(_limit, plugin))[rows]
             if (limits == UNLIMITED).all():
                 continue
-            in_use, volumes = (
-                np.zeros(len(context.nodes), np.int64),
-                context.proposed.snapshot.volumes,
-            )
-            for row, keys in _mounted(context, rows, shared).items():
-                in_use[row] = sum(volumes[key].plugin == plugin for key in keys)
-            failed = in_use[rows] >= limits
+            in_use = _in_use(context, plugin, shared)[rows].copy()
+            failed = in_use >= limits
             labels = context.nodes.labels(("csi limit text", plugin), partial(_limit_text, plugin))
-            yield Check(self.name, failed, plugin, "", request.line, labels, in_use[rows])
+            yield Check(self.name, failed, plugin, "", request.line, labels, in_use)
 
     def actual(self, check: Check, row: int) -> str:
         assert check.labels is not None
@@ -257,25 +252,30 @@ def _limit_text(plugin: str, node: Node) -> str | None:
     return None if (limit := _limit(plugin, node)) == UNLIMITED else f"{limit:,}"
 
 
-def _mounted(
-    context: PlacementContext, rows: Rows, shared: set[VolumeKey]
-) -> dict[int, set[VolumeKey]]:
-    """By row, the volumes in use, less those in `shared` that only this decision has added."""
-    proposed, row_of = context.proposed, context.nodes.row
-    among = np.zeros(len(context.nodes), np.bool_)
-    among[rows] = True
-    mounted = {
-        row: keys
-        for node_id, keys in proposed.volumes.mounted.items()
-        if (row := row_of.get(node_id)) is not None and among[row]
-    }
-    known = proposed.snapshot.allocations_of(context.job.key)
-    for row in filter(among.item, proposed.occupancies):
-        for each in proposed.occupancies[row].allocations:
-            if each.job == context.job.key and each.id not in known:
-                new = {volume.key for volume, _ in proposed.volumes.csi_mounts(each)}
-                mounted[row] = mounted.get(row, set()) | (new - shared)
-    return mounted
+def _in_use(context: PlacementContext, plugin: str, shared: frozenset[VolumeKey]) -> Ints:
+    """By row, the plugin's volumes in use, less those in `shared` that only this decision added."""
+    proposed, nodes, use = context.proposed, context.nodes, context.proposed.volumes
+
+    def count(keys: set[VolumeKey]) -> int:
+        return sum(proposed.snapshot.volumes[key].plugin == plugin for key in keys)
+
+    if (plugin, shared) not in use.plugin_counts:
+        counts = np.zeros(len(nodes), np.int64)
+        for node_id in use.mounted.keys() & nodes.row.keys():
+            counts[nodes.row[node_id]] = count(use.mounted[node_id])
+        use.plugin_counts[plugin, shared] = counts, {}
+    counts, counted = use.plugin_counts[plugin, shared]
+    job = context.job.key
+    known = proposed.snapshot.allocations_of(job)
+    for row, occupancy in proposed.occupancies.items():
+        if counted.get(row) is not occupancy:
+            placed = (a for a in occupancy.allocations if a.job == job and a.id not in known)
+            new = {volume.key for each in placed for volume, _ in use.csi_mounts(each)} - shared
+            counts[row], counted[row] = (
+                count(use.mounted.get(nodes[row].id, set()) | new),
+                occupancy,
+            )
+    return counts
 
 
 class CsiClaims(_VolumeWideRule):
