@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator
 from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.changes import loss
 from schedweb.advice.what_if.effects import shortfalls
+from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.engine import GROUP, Snapshot
+from schedweb.engine.evaluation.reconcile.steps import lost
+from schedweb.engine.lifecycle.disconnects import why_unreplaced
 from schedweb.explain.summary import group_summary, summary
-from schedweb.explain.words import OutputValue, group_name
+from schedweb.explain.words import OutputValue, duration, group_name
 
 
 class Shortage(OutputValue, frozen=True):
@@ -55,6 +58,16 @@ def losing(baseline: Fork, nodes: Iterable[Node]) -> Fork:
     return fork
 
 
+def retiring(baseline: Fork, nodes: Iterable[Node]) -> Fork:
+    """Like `losing`, but the nodes go on purpose, so no `disconnect` block waits for them."""
+    fork = baseline.branch()
+    change = loss(fork, nodes)
+    change.put(*[lost(a, fork.now) for a in change.allocations.values() if a.status == "unknown"])
+    fork.apply(change)
+    fork.run()
+    return fork
+
+
 def losing_in_order(baseline: Fork, nodes: Iterable[Node]) -> Fork:
     """Like `losing`, but the scheduler deals with each loss before the next."""
     fork = baseline.branch()
@@ -81,7 +94,24 @@ def _holds_lost(before: Snapshot, after: Snapshot) -> Iterator[tuple[tuple[JobKe
             yield (now.key, GROUP), now.missing - then.missing
 
 
+def why_awaited(snapshot: Snapshot, allocation: Allocation) -> str:
+    """Why nothing takes over from an allocation on a silent node, if room is not the cause."""
+    wait = why_unreplaced(snapshot, allocation) if allocation.status == "unknown" else None
+    if wait is None:
+        return ""
+    if wait.cause == "replace":
+        return "Its disconnect block has replace = false, so it waits for its own node."
+    because = "its reschedule policy allows no replacement"
+    if wait.cause == "volume":
+        because = f"no replacement can claim its volume {wait.volume}"
+    waits = f"Its disconnect block waits {duration(wait.lost_after)} for its node"
+    return f"{waits}. Until then {because}."
+
+
 def _why(fork: Fork, key: JobKey, name: str) -> str:
+    own = (a for a in fork.history.values() if (a.job, a.group) == (key, name) and a.is_current)
+    if waits := next(filter(None, (why_awaited(fork.snapshot, each) for each in own)), ""):
+        return waits
     record = fork.last_record(key)
     if record is None:
         return ""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from schedweb.advice.backlog import backlog
 from schedweb.advice.budget import gather
 from schedweb.advice.fork import Fork
-from schedweb.advice.losses import Shortage, losing, shortages
+from schedweb.advice.losses import Shortage, retiring, shortages
 from schedweb.advice.selection import Selection, select_nodes
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.node import Node
@@ -98,7 +98,7 @@ def _verdicts(baseline: Fork, candidates: list[Node]) -> Iterator[_Verdict]:
     batch = max(sum(not _movers(baseline.snapshot, node) for node in candidates), 1)
     while candidates:
         trying = candidates[:batch]
-        fork = losing(baseline, spare + trying)
+        fork = retiring(baseline, spare + trying)
         short = shortages(baseline.snapshot, fork)
         evicted = sum(len(each.victims) for each in fork.decisions)
         verdict = _Verdict(trying, short, evicted, fork.not_known)

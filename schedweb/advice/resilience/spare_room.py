@@ -49,7 +49,7 @@ class SpareRoomCheck:
         """Nodes with room. 0 if a verdict depends on other nodes, or on the allocation's index."""
         job = self._snapshot.job(key)
         group = job.group(name)
-        if group is None or (group.disconnect and not group.disconnect.replace):
+        if group is None or group.disconnect:  # it may be waited for, whatever the room
             return 0
         if self._baseline.doubts_about([(key, name)]):
             return 0  # the loss is played, so that its answer says what is not known

@@ -22,6 +22,7 @@ from schedweb.domain.queue import Trigger
 from schedweb.domain.value import Value
 from schedweb.domain.volume import Volume
 from schedweb.engine import Change, jobs, nodes, reservations
+from schedweb.engine.lifecycle.disconnects import as_when_silent
 from schedweb.explain import words
 from schedweb.jobspec import read_job
 
@@ -54,7 +55,12 @@ class DrainNodes(Selection, frozen=True, kw_only=True, tag_field="kind", tag="dr
 
 
 def loss(fork: Fork, lost: Iterable[Node]) -> Change:
-    return Change.combined(nodes.set_status(fork.snapshot, n.id, "down", fork.now) for n in lost)
+    """A lost node says nothing first, so what has a `disconnect` block is waited for."""
+    snapshot, change = fork.snapshot, Change()
+    for node in lost:
+        change.absorb(nodes.set_status(snapshot, node.id, "down", fork.now))
+        change.put(*as_when_silent(snapshot, node, fork.now))
+    return change
 
 
 class LoseNodes(Selection, frozen=True, kw_only=True, tag_field="kind", tag="lose"):

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Literal
 
 from schedweb.advice.fork import Fork
+from schedweb.advice.losses import why_awaited
 from schedweb.advice.what_if.effects import GroupEffects
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
@@ -65,8 +66,8 @@ class EffectDescriber:
     def displaced(self, old: Allocation) -> Affected:
         if old.job_type == "batch" and old.migrate:
             text = "Batch work that is still running by then is stopped, and is not replaced."
-        elif (now := self._after.allocations_of(old.job).get(old.id)) and now.status == "unknown":
-            text = "Its disconnect block has replace = false, so it waits for its own node."
+        elif waits := why_awaited(self._after, old):
+            text = waits
         elif old.job_type in ("system", "sysbatch"):
             text = self._not_on(old.job, old.group, old.node_id)
         else:
@@ -112,7 +113,7 @@ class EffectDescriber:
     def _cause(self, old: Allocation) -> Cause:
         if old.desired == "evict":
             return "evicted"
-        if old.status == "lost":
+        if old.status in ("lost", "unknown"):
             return "lost"
         if old.reason == shrinking.NO_LONGER_FITS:
             return "resized"

@@ -4,19 +4,30 @@ Such an allocation is `unknown`: it keeps its room, since it may well be running
 starts a replacement beside it, and when the node returns one of the two is stopped.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from schedweb.domain.allocation import Allocation
-from schedweb.domain.job import Disconnect
+from schedweb.domain.job import Disconnect, Group
 from schedweb.domain.node import Node
 from schedweb.domain.queue import Trigger
+from schedweb.engine.evaluation.reconcile.rescheduling import next_reschedule
 from schedweb.engine.evaluation.reconcile.steps import lost
+from schedweb.engine.placement.volume_use import is_exclusive
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.snapshot import Snapshot
 
 SUPERSEDED = "alloc not needed now that its node has reconnected"
+
+
+class Wait(NamedTuple):
+    """Why an unknown allocation goes unreplaced."""
+
+    cause: Literal["replace", "reschedule", "volume"]
+    lost_after: float
+    volume: str = ""
 
 
 def await_or_lose(snapshot: Snapshot, node: Node, now: float) -> Change:
@@ -44,6 +55,30 @@ def await_or_lose(snapshot: Snapshot, node: Node, now: float) -> Change:
     return Change.of(node, *changed, *replacements(snapshot, changed))
 
 
+def as_when_silent(snapshot: Snapshot, node: Node, now: float) -> Iterator[Allocation]:
+    """For a what-if, whose clock stands still: the node's awaited allocations, with no delay."""
+    for allocation in snapshot.occupancy(node.id).allocations:
+        is_counted = allocation.job_type in ("service", "batch")
+        if is_counted and allocation.status == "running" and _policy(snapshot, allocation):
+            unknown = replace(allocation, status="unknown", unknown_since=now)
+            yield replace(unknown, force_reschedule=not why_unreplaced(snapshot, unknown))
+
+
+def why_unreplaced(snapshot: Snapshot, unknown: Allocation) -> Wait | None:
+    """What keeps a replacement from running while the allocation is waited for."""
+    group = _group(snapshot, unknown)
+    if group is None or group.disconnect is None:
+        return None
+    lost_after = group.disconnect.lost_after
+    if not group.disconnect.replace:
+        return Wait("replace", lost_after)
+    if next_reschedule(unknown, group.reschedule) is None:
+        return Wait("reschedule", lost_after)
+    # Nomad places a replacement, but refuses it the claim that the original still has.
+    held = (each.source_for(unknown.index) for each in group.csi_volumes if is_exclusive(each))
+    return next((Wait("volume", lost_after, volume) for volume in held), None)
+
+
 def replacements(snapshot: Snapshot, gone: Iterable[Allocation]) -> list[Trigger]:
     """Evaluations for the jobs that still wanted those allocations."""
     keys = {a.job for a in gone if snapshot.allocations_of(a.job)[a.id].live}
@@ -68,10 +103,14 @@ def reconnect(snapshot: Snapshot, original: Allocation) -> Change:
     return change
 
 
+def _group(snapshot: Snapshot, allocation: Allocation) -> Group | None:
+    job = snapshot.job_version(allocation.job, allocation.version)
+    return job.group(allocation.group) if job else None
+
+
 def _policy(snapshot: Snapshot, allocation: Allocation) -> Disconnect | None:
     """Only what was running and wanted is waited for."""
-    job = snapshot.job_version(allocation.job, allocation.version)
-    group = job.group(allocation.group) if job else None
+    group = _group(snapshot, allocation)
     has_started = allocation.live and allocation.status != "pending"
     return group.disconnect if group and has_started else None
 
