@@ -42,6 +42,7 @@ class Server(Value, frozen=True):
     version: str = ""  # empty if it could not be read
     sees_namespaces: bool = True  # whether the token's list of them is whole
     sees_max_priority: bool = True  # if not, the policy has the least that the limit can be
+    sees_pools: bool = True  # if not, a pool without nodes may exist unseen
 
     def is_before(self, release: str) -> bool:
         """False if the version is not known."""

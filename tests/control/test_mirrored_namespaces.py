@@ -66,6 +66,7 @@ def test_namespaces_and_pools_reach_every_copy_and_follow_nomad(db, tmp_path):
                 snapshot, msgspec.structs.replace(job_of(), priority=101)
             )
             assert not refusal(snapshot, job_of(job='node_pool = "empty"'))
+            assert 'pool named "absent"' in refusal(snapshot, job_of(job='node_pool = "absent"'))
 
         nomad.call("DELETE", "namespace/locked")
         nomad.call("PUT", "namespace/open", {"Name": "open"})
@@ -84,6 +85,7 @@ def test_a_token_that_sees_less_refuses_nothing_that_it_cannot_know():
             seen[name] = load_snapshot(nomad.address, environment=environment).snapshot
     assert "no namespace" in refusal(seen["all"], job_in("absent"))
     assert not refusal(seen["all"], msgspec.structs.replace(job_of(), priority=500))
+    assert not refusal(seen["all"], job_of(job='node_pool = "unseen"'))
     assert not plan(seen["some"], job_in("locked"), NOW).record.fits
 
 

@@ -137,3 +137,11 @@ def test_a_field_of_nomad_2_is_kept_and_an_older_server_refuses_or_ignores_it(na
 def test_a_service_has_no_max_run_duration():
     with pytest.raises(JobRefused, match="for batch and sysbatch"):
         job_of(group='max_run_duration = "1h"')
+
+
+def test_a_pool_that_the_token_could_not_see_is_not_said_to_be_missing():
+    wanted = job("web", pool="empty")
+    with pytest.raises(Refused, match='pool named "empty"'):
+        plan(cluster_with(server=Server()).snapshot, wanted, NOW)
+    unseeing = cluster_with(server=Server(sees_pools=False))
+    assert not plan(unseeing.snapshot, wanted, NOW).record.fits

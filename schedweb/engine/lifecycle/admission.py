@@ -68,6 +68,8 @@ def _check_pool(snapshot: Snapshot, job: Job) -> None:
     current = snapshot.jobs.get(job.key)
     if job.pool == "default" or (current and current.pool == job.pool):
         return
+    if (server := snapshot.policy.server) and not server.sees_pools:
+        return
     if job.pool not in (pools := snapshot.all_pools):
         named = ", ".join(name for name in pools if name != "all")
         raise Refused(f'No node is in a pool named "{job.pool}". The pools are: {named}.')

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from schedweb.domain.job import DEFAULT_MAX_PRIORITY, MAX_PRIORITY
+from schedweb.domain.job import ALL_POOLS, DEFAULT_MAX_PRIORITY, MAX_PRIORITY
 from schedweb.domain.server import Server
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.kinds import NAMESPACES, POOLS, Kind
@@ -55,7 +55,9 @@ def read(reader: Reader) -> None:
 
     is_whole = _read_all(reader, "namespaces", NamespaceEntry, NAMESPACES)
     server = replace(server, sees_namespaces=is_whole and not reader.cursor.access_warning)
-    _read_all(reader, "node/pools", PoolEntry, POOLS)
+    is_whole = _read_all(reader, "node/pools", PoolEntry, POOLS)
+    # Nomad silently leaves out the pools that a token may not read, even its built-in ones.
+    server = replace(server, sees_pools=is_whole and ALL_POOLS in reader.snapshot.pools)
     # Only in Nomad Enterprise can a pool have settings of its own.
     if "+ent" in server.version and reader.snapshot.nodes.pools - reader.snapshot.pools.keys():
         reader.warn(
