@@ -14,7 +14,7 @@ from schedweb.engine.state.change import Change
 from schedweb.explain.headline import headline
 from schedweb.explain.summary import summary
 from schedweb.formats.nomad.metrics import failed_groups
-from tests.builders import NOW, cluster, key, live, node, placed_on
+from tests.builders import NOW, cluster, job, key, live, node, placed_on
 from tests.engine.chance import act_as_machines
 from tests.explain.scenes import decided
 from tests.volumes import csi_job, disk, dynamic, host_job, put, with_volumes, zoned
@@ -305,6 +305,9 @@ def test_a_purged_job_holds_its_volume_until_its_machine_has_stopped(volumes, fi
     simulation.apply(jobs.purge(simulation.snapshot, first.key))
     simulation.run()
     assert not live(simulation, "next")
+    simulation.submit(job("db"))  # the same name, with no volume
+    simulation.submit(second)
+    assert not live(simulation, "next")
     act_as_machines(simulation)
     assert placed_on(simulation, "next") == ["a1"]
 
@@ -318,3 +321,12 @@ def test_only_nomad_counts_an_ended_allocation_toward_the_limit(status, as_nomad
     (ran,) = live(simulation, "backup")
     simulation.apply(allocations.report(simulation.snapshot, ran.job, ran.id, status, NOW))
     assert plan(simulation, csi_job()).record.fits != as_nomad
+
+
+def test_the_place_that_an_update_leaves_at_the_limit_goes_to_the_next_index():
+    volumes = disk("db[0]", None), disk("db[1]", "a")
+    simulation = with_volumes([zoned("a1", max_volumes=1)], *volumes)
+    simulation.submit(csi_job(source="db", per_alloc=True))
+    put(simulation, zoned("b1"))
+    simulation.submit(csi_job(source="db", count=2, per_alloc=True, image="2"))
+    assert placed_on(simulation, "db") == ["a1", "b1"]

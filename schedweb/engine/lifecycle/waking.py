@@ -199,9 +199,15 @@ def _ready_rows(snapshot: Snapshot, node_ids: Collection[str]) -> Ints:
 def _made_room_too_late(
     before: Snapshot, after: Snapshot, entry: Waiting, ended: list[Allocation]
 ) -> bool:
-    """Groups are placed in order, so one may fall short before another's update frees room."""
+    """Groups are placed in order, so one may fall short before another's update frees room.
+
+    A group's own updates count too if it has CSI volumes, as they are released only afterwards.
+    """
+    job = after.jobs.get(entry.job)
     for waiting in entry.groups:
-        others = {a.node_id for a in ended if a.job == entry.job and a.group != waiting.name}
+        group = job.group(waiting.name) if job else None
+        in_time = "" if group and group.csi_volumes else waiting.name
+        others = {a.node_id for a in ended if a.job == entry.job and a.group != in_time}
         node_ids = after.nodes.row if others and entry.blocked_by else others
         if could_help(after, replace(entry, groups=(waiting,)), node_ids, before):
             return True

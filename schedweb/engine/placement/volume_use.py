@@ -56,15 +56,15 @@ class VolumeUse:
                 yield volume, request
 
     def host_mounts(self, allocation: Allocation, name: str) -> list[VolumeRequest]:
-        group = self.group_of(allocation)
-        if group:
-            return [each for each in group.volumes if each.source_for(allocation.index) == name]
-        return [
+        of_purged_job = [
             VolumeRequest(name, name, read_only=not claim.writes, access_mode=claim.access_mode)
             for volume in self.dynamic.get(name, ())
             for claim in volume.claims
             if claim.allocation_id == allocation.id
         ]
+        group = self.group_of(allocation)
+        requests = group.volumes if group else ()
+        return of_purged_job or [r for r in requests if r.source_for(allocation.index) == name]
 
     def claims_on(self, volume: Volume) -> list[Claim]:
         """Who runs with it. For a mirror's CSI volume, Nomad says who holds it."""
