@@ -24,6 +24,7 @@ from schedweb.formats.nomad.live.reader import Cursor, Reader
 from schedweb.formats.nomad.metrics import failed_groups
 from schedweb.formats.nomad.node_documents import node_document
 from schedweb.formats.problems import Unreadable
+from schedweb.formats.sources import load_snapshot
 from tests.builders import NOW, key
 from tests.jobspec.helpers import read
 from tests.mirroring import job_text, refresh_mirrors
@@ -198,3 +199,23 @@ def test_host_volumes_come_with_their_sticky_claims():
     assert found.capabilities == (Capability("single-node-writer"),)
     assert found.sticky_claims == gone.sticky_claims == (StickyClaim(key("db"), "app", "old"),)
     assert gone.state == "deleted"
+
+
+def test_finished_work_keeps_its_place_at_the_limit_even_from_an_older_version():
+    def as_batch(text):
+        return text.replace("group ", 'type = "batch"\ngroup ', 1)
+
+    with nomad_server() as server:
+        server.register(NODES["c1"])
+        for id in ("first", "second"):
+            add_volume(server, id, "c")
+        server.run(as_batch(stateful("backup", "first")))
+        (ran,) = server.call("GET", "job/backup/allocations")
+        update = {"ID": ran["ID"], "NodeID": ran["NodeID"], "ClientStatus": "complete"}
+        server.call_as_node(ran["NodeID"], "Node.UpdateAlloc", {"Alloc": [update]})
+        server.run(as_batch(job_text("backup", 1, 300)))
+        snapshot = load_snapshot(server.address, environment={}).snapshot
+        server.run(stateful("db", "second"))
+        assert not server.call("GET", "job/db/allocations")
+    submitted = jobs.submit(snapshot, read(stateful("db", "second")).job, NOW)
+    assert not evaluate(snapshot.apply(submitted), key("db"), NOW).record.fits

@@ -48,7 +48,7 @@ def read(reader: Reader) -> None:
     if _refer_to_unknown(reader, live):  # Nomad moved on between the lists
         for step in (nodes, jobs, deployments):
             step.read(reader)
-    _read_older_versions(reader, live)
+    _read_older_versions(reader, live + _ended_under_a_limit(reader, listing.entries))
     _apply(reader, listing, job_ids)
     if job_ids is None:
         cursor.allocations, cursor.allocations_by_job = listing.index, {}
@@ -85,12 +85,23 @@ def _refer_to_unknown(reader: Reader, live: list[AllocationEntry]) -> bool:
     )
 
 
-def _read_older_versions(reader: Reader, live: list[AllocationEntry]) -> None:
+def _ended_under_a_limit(reader: Reader, entries: list[AllocationEntry]) -> list[AllocationEntry]:
+    """Those whose volumes Nomad may still count toward a CSI plugin's limit."""
+    return [
+        entry
+        for entry in entries
+        if entry.DesiredStatus == "run" and not entry.is_live
+        if (node := reader.snapshot.nodes.get(entry.NodeID))
+        and any(plugin.max_volumes is not None for plugin in node.csi_plugins.values())
+    ]
+
+
+def _read_older_versions(reader: Reader, in_use: list[AllocationEntry]) -> None:
     """Read the older versions that still run. While a rollout is held, replacements get them."""
     snapshot = reader.snapshot
     wanted = {
         (key, version)
-        for key, version in {(entry.job, entry.JobVersion) for entry in live}
+        for key, version in {(entry.job, entry.JobVersion) for entry in in_use}
         if key in snapshot.jobs
         and version < snapshot.job(key).version
         and not snapshot.job_version(key, version)
