@@ -3,6 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
+from schedweb.advice.capacity.headroom import headroom
+from schedweb.advice.fork import Fork
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import MAX_PRIORITY
 from schedweb.domain.namespace import Namespace, NodePool, Permitted
@@ -145,3 +147,9 @@ def test_a_pool_that_the_token_could_not_see_is_not_said_to_be_missing():
         plan(cluster_with(server=Server()).snapshot, wanted, NOW)
     unseeing = cluster_with(server=Server(sees_pools=False))
     assert not plan(unseeing.snapshot, wanted, NOW).record.fits
+
+
+def test_headroom_is_not_counted_for_a_job_that_would_be_refused():
+    simulation = cluster_with(Namespace("default", drivers=Permitted(denied=("exec",))))
+    with pytest.raises(Refused, match='does not allow the driver "exec"'):
+        headroom(Fork.at_rest(simulation.snapshot, NOW), job_of())

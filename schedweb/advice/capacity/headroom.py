@@ -37,7 +37,7 @@ class Headroom(OutputValue, frozen=True):
 
 def headroom(baseline: Fork, job: Job, group_named: str = "") -> Headroom:
     """The job need not be submitted. The group may be left out if it has only one."""
-    if baseline.snapshot.policy.server and job != baseline.snapshot.jobs.get(job.key):
+    if job != baseline.snapshot.jobs.get(job.key):
         job = admit(baseline.snapshot, job)
     group = _group(job, group_named)
     extra = queries.extra_allocations(
