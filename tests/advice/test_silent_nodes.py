@@ -37,7 +37,9 @@ def swept(fork):
     ],
 )
 def test_what_cannot_be_replaced_meanwhile_is_stranded(asked, words):
-    (stranded,) = what_if(baseline(**asked), [LoseNodes(nodes=("a1",))]).stranded
+    outcome = what_if(baseline(**asked), [LoseNodes(nodes=("a1",))])
+    (stranded,) = outcome.stranded
+    assert (outcome.before.allocations, outcome.after.allocations) == (1, 0)
     assert stranded.explanation.startswith("Lost with a1. Its disconnect block ")
     assert words in stranded.explanation
     (loss,) = swept(baseline(**asked)).losses

@@ -313,14 +313,18 @@ def test_a_purged_job_holds_its_volume_until_its_machine_has_stopped(volumes, fi
 
 
 @pytest.mark.parametrize("status", ["complete", "failed"])
-@pytest.mark.parametrize("as_nomad", [True, False])
-def test_only_nomad_counts_an_ended_allocation_toward_the_limit(status, as_nomad):
+@pytest.mark.parametrize("server", [Server(), None])
+def test_only_nomad_counts_an_ended_allocation_toward_the_limit(status, server):
     machines = [zoned("a1", max_volumes=1)]
-    simulation = with_volumes(machines, disk(), disk("other"), mode="reported", as_nomad=as_nomad)
+    simulation = with_volumes(machines, disk(), disk("other"), mode="reported", server=server)
     simulation.submit(replace(csi_job("backup", "other"), type="batch"))
     (ran,) = live(simulation, "backup")
     simulation.apply(allocations.report(simulation.snapshot, ran.job, ran.id, status, NOW))
-    assert plan(simulation, csi_job()).record.fits != as_nomad
+    simulation.submit(csi_job())
+    assert placed_on(simulation, "db") == ([] if server else ["a1"])
+    simulation.apply(jobs.purge(simulation.snapshot, ran.job))
+    simulation.run()
+    assert placed_on(simulation, "db") == ["a1"]
 
 
 def test_the_place_that_an_update_leaves_at_the_limit_goes_to_the_next_index():

@@ -65,8 +65,9 @@ class ReservationShift(OutputValue, frozen=True):
 
 def cluster_load(snapshot: Snapshot) -> ClusterLoad:
     nodes = snapshot.nodes
+    present = (a for node_id in nodes.row for a in snapshot.occupancy(node_id).allocations)
     return ClusterLoad(
-        sum(len(snapshot.occupancy(node_id).allocations) for node_id in nodes.row),
+        sum(allocation.status != "unknown" for allocation in present),
         *queries.cpu_and_memory(snapshot, nodes.ready),
         ready_nodes=int(nodes.ready.sum()),
         waiting=sum(group.count for entry in snapshot.waiting.values() for group in entry.groups),
@@ -88,7 +89,7 @@ def group_shifts(before: Snapshot, effects: Iterable[GroupEffects]) -> Iterator[
         gained = len(each.placed) - len(each.stopped) - len(each.displaced)
         if gained or each.short:
             own = before.allocations_of(each.job).values()
-            running = sum(a.live and a.group == each.group for a in own)
+            running = sum(a.is_serving and a.group == each.group for a in own)
             namespace, job = each.job
             yield GroupShift(job, namespace, each.group, running, running + gained, each.short)
 

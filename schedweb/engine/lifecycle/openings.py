@@ -6,6 +6,7 @@ from typing import NamedTuple
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
 from schedweb.domain.reservation import Hold
+from schedweb.engine.placement.volume_use import is_left_behind
 from schedweb.engine.state.change import Change
 from schedweb.engine.state.occupancy import DEVICES
 from schedweb.engine.state.snapshot import Snapshot
@@ -19,6 +20,9 @@ class Opened(NamedTuple):
 
 def opened_by(before: Snapshot, after: Snapshot, change: Change) -> Opened:
     ended = [new for old, new in _rewritten(before, change) if new.ended and not old.ended]
+    if after.volumes and after.policy.server:  # these gave up a place at a CSI plugin's limit
+        pairs = _rewritten(before, change)
+        ended += [new for old, new in pairs if is_left_behind(old) and not is_left_behind(new)]
     freed = {allocation.node_id for allocation in ended}
     freed |= _holds_given_up(before, after, change) | _opened_to_eviction(before, after, change)
     return Opened(set(changed_and_ready(before, change)), freed, ended)

@@ -107,7 +107,7 @@ class VolumeUse:
             for claim in volume.claims if volume.type == "csi" else ():
                 if not claim.lingers and claim.job and self._holds(claim):  # its job may be purged
                     by_node[claim.node_id].add(volume.key)
-        for node_id, key in self._left_behind() if self._snapshot.policy.predicts_nomad else ():
+        for node_id, key in self._left_behind() if self._snapshot.policy.server else ():
             by_node[node_id].add(key)
         return dict(by_node)
 
@@ -117,7 +117,7 @@ class VolumeUse:
         It overlooks `per_alloc` volumes.
         """
         for each in self._allocations_of_users:
-            if each.ended and each.desired == "run" and not each.retired:
+            if is_left_behind(each):
                 for volume, request in self.csi_mounts(each):
                     if not request.per_alloc:
                         yield each.node_id, volume.key
@@ -138,6 +138,11 @@ class VolumeUse:
                 claim = Claim(each.id, each.job, each.node_id, writes, request.access_mode)
                 claims[volume.key].append(claim)
         return dict(claims)
+
+
+def is_left_behind(allocation: Allocation) -> bool:
+    """Whether it ended by itself, and Nomad would still have it as wanted."""
+    return allocation.ended and allocation.desired == "run" and allocation.is_current
 
 
 def is_exclusive(request: VolumeRequest) -> bool:
