@@ -138,6 +138,22 @@ def canaries_beyond_the_count_are_missing(d: Divergence) -> bool:
     return d.type == "service" and _is_same_job(d) and _all_differing(d, lacks_canaries)
 
 
+def canary_takes_the_last_room(d: Divergence) -> bool:
+    """A canary that was waiting for room got what an old allocation left. It may be promoted."""
+
+    def went_first(g: GroupDivergence) -> bool:
+        return (
+            _newest(d, g.before) < g.progress.get("DesiredCanaries", 0)
+            and _newest(d, g.ours) == _newest(d, g.before) < _newest(d, g.theirs)
+            and g.ours.total() == g.theirs.total()
+            and g.ours.total() > g.before.total()
+            and _by_version((g.ours - g.before).elements()) <= _ended(g)
+        )
+
+    is_same_version = d.before.version == d.ours.version
+    return is_same_version and _is_same_job(d) and _all_differing(d, went_first)
+
+
 # Differences in a group's live allocations
 
 
@@ -412,6 +428,7 @@ OF_THE_JOB: dict[str, Callable[[Divergence], bool]] = {
     "Scaling down beside failed allocations": scaling_down_keeps_the_failed,
     "`auto_promote` after a pause": resuming_does_not_promote,
     "A canary that is lost or exits": ended_canary_blocks_auto_promotion,
+    "Room for either a canary or a replacement": canary_takes_the_last_room,
     "More canaries than `count`": canaries_beyond_the_count_are_missing,
 }
 OF_A_GROUP: dict[str, Callable[[Divergence, GroupDivergence], bool]] = {

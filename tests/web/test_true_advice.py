@@ -212,7 +212,9 @@ def test_a_job_whose_deployment_has_failed_is_not_told_that_it_fits(main, api):
     found = api.get(f"evaluations/{evaluation.evaluation_id}/fixes/")
 
     assert not found["fits"]
-    assert not [fix for fix in found["fixes"] if fix["what_if"]]
+    assert [fix["summary"] for fix in found["fixes"] if fix["what_if"]] == [
+        "add 1 node like a: places all 4, once a new version is run"
+    ]
 
 
 def test_pages_and_the_api_name_an_order_that_strands_other_work(main, client, api):

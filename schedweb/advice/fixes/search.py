@@ -91,7 +91,16 @@ def find_fixes_after_halt(baseline: Fork, job: Job, *, with_source: bool) -> Fix
     start = Fork(baseline.snapshot.apply(Change.of(going_on)), baseline.now, baseline.deadline)
     found = find_fixes(start, job, with_source=with_source)
     if not found.fits:
-        return replace(found, note=sentences(_PAUSED if is_paused else _FAILED, found.note))
+        # An edit is a new version in itself. A change to the cluster places nothing alone.
+        once = "once its deployment is resumed" if is_paused else "once a new version is run"
+        fixes = [
+            fix
+            if fix.edits_job
+            else replace(fix, summary=f"{fix.summary}, {once}", outcome=f"{fix.outcome}, {once}")
+            for fix in found.fixes
+        ]
+        note = sentences(_PAUSED if is_paused else _FAILED, found.note)
+        return replace(found, fixes=fixes, note=note)
     if is_paused:
         return Fixes([], note="There is room, but its deployment is paused. Resume it.")
     subject = JobSubject(job)
