@@ -16,11 +16,11 @@ from schedweb.engine import (
     Decision,
     Simulation,
     Snapshot,
+    caveats,
     deployments,
     group_counts,
     waking,
 )
-from schedweb.engine.placement import caveats
 from schedweb.engine.record.entries import Caveat, Record
 from schedweb.explain.caveats import clauses
 

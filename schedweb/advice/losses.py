@@ -8,9 +8,7 @@ from schedweb.advice.what_if.effects import shortfalls
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.engine import GROUP, Snapshot
-from schedweb.engine.evaluation.reconcile.steps import lost
-from schedweb.engine.lifecycle.disconnects import why_unreplaced
+from schedweb.engine import GROUP, Snapshot, lost, why_unreplaced
 from schedweb.explain.summary import group_summary, summary
 from schedweb.explain.words import OutputValue, duration, group_name
 

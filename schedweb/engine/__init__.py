@@ -5,6 +5,7 @@ Other packages use only these names, and the parts of a record from `record.entr
 
 from schedweb.engine.evaluation import gangs
 from schedweb.engine.evaluation.decision import Decision
+from schedweb.engine.evaluation.reconcile.steps import lost
 from schedweb.engine.evaluation.reserving import GROUP, stand_in
 from schedweb.engine.lifecycle import (
     allocations,
@@ -17,15 +18,19 @@ from schedweb.engine.lifecycle import (
     timers,
     waking,
 )
-from schedweb.engine.operations import decide, estimates, move_bounds, queries
+from schedweb.engine.lifecycle.admission import admit, as_registered
+from schedweb.engine.lifecycle.disconnects import as_when_silent, why_unreplaced
+from schedweb.engine.operations import decide, estimates, move_bounds, queries, volume_queries
 from schedweb.engine.operations.commit import rebase
 from schedweb.engine.operations.decide import check_all_nodes, evaluate, plan
 from schedweb.engine.operations.effects import Applied, apply_with_effects
+from schedweb.engine.operations.mirroring import observe
 from schedweb.engine.operations.move_sets import MoveSetFinder
 from schedweb.engine.operations.moves import decide_move, immobility, successor_of
 from schedweb.engine.operations.node_bounds import nodes_needed
 from schedweb.engine.operations.simulation import Simulation
 from schedweb.engine.operations.takeover import take_over
+from schedweb.engine.placement import caveats
 from schedweb.engine.placement.context import PlacementContext, peak
 from schedweb.engine.placement.decision_context import OutOfTime
 from schedweb.engine.placement.fit import feasible_nodes
@@ -33,8 +38,10 @@ from schedweb.engine.placement.rules import rule_named, rule_of
 from schedweb.engine.placement.rules.base import Stage, shortfall
 from schedweb.engine.placement.rules.constraints import unmet
 from schedweb.engine.placement.rules.drivers import healthy_drivers
+from schedweb.engine.placement.rules.nomad_refusal import disagreement
 from schedweb.engine.placement.rules.phrases import HAS, SHORT_OF, Phrase
 from schedweb.engine.placement.scores import TERMS_EXPLAINED, contributions
+from schedweb.engine.placement.volume_use import VolumeUse
 from schedweb.engine.record import archive
 from schedweb.engine.state import kinds
 from schedweb.engine.state.arrays import Floats, Ints, Labels, Mask
@@ -70,15 +77,21 @@ __all__ = [
     "Simulation",
     "Snapshot",
     "Stage",
+    "VolumeUse",
+    "admit",
     "allocations",
     "amounts",
     "apply_with_effects",
     "archive",
+    "as_registered",
+    "as_when_silent",
+    "caveats",
     "check_all_nodes",
     "contributions",
     "decide",
     "decide_move",
     "deployments",
+    "disagreement",
     "estimates",
     "evaluate",
     "feasible_nodes",
@@ -90,9 +103,11 @@ __all__ = [
     "jobs",
     "kinds",
     "launches",
+    "lost",
     "move_bounds",
     "nodes",
     "nodes_needed",
+    "observe",
     "peak",
     "plan",
     "queries",
@@ -107,5 +122,7 @@ __all__ = [
     "take_over",
     "timers",
     "unmet",
+    "volume_queries",
     "waking",
+    "why_unreplaced",
 ]

@@ -9,9 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from schedweb.domain.policy import Policy
-from schedweb.engine.operations.mirroring import observe
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Snapshot, observe
 from schedweb.formats.folder import Contents, read_folder
 from schedweb.formats.inventory import MAX_BYTES, Inventory, preview, read_inventory
 from schedweb.formats.nomad.client import NomadClient

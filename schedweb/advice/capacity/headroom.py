@@ -3,9 +3,7 @@
 from schedweb.advice.fork import Fork
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import Group, Job
-from schedweb.engine import queries
-from schedweb.engine.lifecycle.admission import admit
-from schedweb.engine.placement import caveats
+from schedweb.engine import admit, caveats, queries
 from schedweb.explain.caveats import clauses, not_known
 from schedweb.explain.funnel import Reason, reasons
 from schedweb.explain.words import OutputValue, count, group_name, listing, sentences

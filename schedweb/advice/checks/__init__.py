@@ -7,8 +7,7 @@ from schedweb.advice.checks.finding import Finding, SpanLocator
 from schedweb.advice.checks.names import check_group_names, check_job_names
 from schedweb.advice.checks.sizes import check_sizes
 from schedweb.domain.job import Job
-from schedweb.engine import Snapshot, queries
-from schedweb.engine.lifecycle.admission import as_registered
+from schedweb.engine import Snapshot, as_registered, queries
 from schedweb.hcl import Diagnostic
 
 MOST_FINDINGS = 50

@@ -21,8 +21,7 @@ from schedweb.domain.policy import Strategy
 from schedweb.domain.queue import Trigger
 from schedweb.domain.value import Value
 from schedweb.domain.volume import Volume
-from schedweb.engine import Change, jobs, nodes, reservations
-from schedweb.engine.lifecycle.disconnects import as_when_silent
+from schedweb.engine import Change, as_when_silent, jobs, nodes, reservations
 from schedweb.explain import words
 from schedweb.jobspec import read_job
 

@@ -8,7 +8,7 @@ from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.store.totals import Totals
-from schedweb.engine.placement.rules.nomad_refusal import disagreement
+from schedweb.engine import disagreement
 
 STATES = ("due", "delayed", "blocked")
 

@@ -12,9 +12,7 @@ from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Group, Job, JobKey, VolumeRequest
 from schedweb.domain.node import CsiPlugin, Node
 from schedweb.domain.volume import Claim, Volume, VolumeKey, VolumeType
-from schedweb.engine import Snapshot
-from schedweb.engine.operations import volume_queries
-from schedweb.engine.placement.volume_use import VolumeUse
+from schedweb.engine import Snapshot, VolumeUse, volume_queries
 from schedweb.explain.volume_facts import topologies_text, volume_name
 
 

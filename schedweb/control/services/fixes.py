@@ -14,8 +14,7 @@ from schedweb.control.selectors.evaluations import evaluation_latest
 from schedweb.control.selectors.forks import resting_fork
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import Job
-from schedweb.engine import OutOfTime, Snapshot, group_counts
-from schedweb.engine.placement.rules.nomad_refusal import disagreement
+from schedweb.engine import OutOfTime, Snapshot, disagreement, group_counts
 
 _DISAGREE = (
     "We disagree with Nomad: schedweb finds room, so it cannot tell which change would help."

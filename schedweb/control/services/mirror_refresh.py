@@ -20,8 +20,7 @@ from schedweb.control.write.transaction import PackedDecision, cluster_write
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.policy import Policy
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Snapshot
 from schedweb.explain.events.mirrored import JobHistory
 from schedweb.formats.nomad.client import NomadClient
 from schedweb.formats.nomad.connection import Connection

@@ -11,8 +11,7 @@ from schedweb.control.write.transaction import PackedDecision, Write
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import SWEEP_INTERVAL, Trigger
 from schedweb.domain.verdict import Verdict
-from schedweb.engine.operations.mirroring import observe
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Snapshot, observe
 
 
 def explain(

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from schedweb.domain.allocation import ENDED, Allocation
 from schedweb.domain.job import Job, JobKey
-from schedweb.engine.state.change import Change
+from schedweb.engine import Change
 from schedweb.formats.nomad.allocations import read_allocations
 from schedweb.formats.nomad.client import Forbidden, Missing, ServerError
 from schedweb.formats.nomad.live import deployments, jobs, nodes

@@ -1,7 +1,7 @@
 """The step that reads deployments. A snapshot holds the newest of each job."""
 
 from schedweb.domain.deployment import Deployment
-from schedweb.engine.state.change import Change
+from schedweb.engine import Change
 from schedweb.formats.nomad.deployments import read_deployments
 from schedweb.formats.nomad.live.reader import Entry, Reader, check_names
 

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from schedweb.domain.job import ALL_POOLS, DEFAULT_MAX_PRIORITY, MAX_PRIORITY
 from schedweb.domain.server import Server
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.kinds import NAMESPACES, POOLS, Kind
+from schedweb.engine import Change, kinds
 from schedweb.formats.nomad.client import Forbidden, Missing, ServerError
 from schedweb.formats.nomad.live.reader import Reader, check_names
 from schedweb.formats.nomad.namespaces import NamespaceEntry, PoolEntry
@@ -53,9 +52,9 @@ def read(reader: Reader) -> None:
     if not server.sees_max_priority:
         limit = max([limit, *(job.priority for job in reader.snapshot.jobs.values())])
 
-    is_whole = _read_all(reader, "namespaces", NamespaceEntry, NAMESPACES)
+    is_whole = _read_all(reader, "namespaces", NamespaceEntry, kinds.NAMESPACES)
     server = replace(server, sees_namespaces=is_whole and not reader.cursor.access_warning)
-    is_whole = _read_all(reader, "node/pools", PoolEntry, POOLS)
+    is_whole = _read_all(reader, "node/pools", PoolEntry, kinds.POOLS)
     # Nomad silently leaves out the pools that a token may not read, even its built-in ones.
     server = replace(server, sees_pools=is_whole and ALL_POOLS in reader.snapshot.pools)
     # Only in Nomad Enterprise can a pool have settings of its own.
@@ -69,7 +68,7 @@ def read(reader: Reader) -> None:
 
 
 def _read_all(
-    reader: Reader, route: str, shape: type[NamespaceEntry | PoolEntry], kind: Kind[str, Any]
+    reader: Reader, route: str, shape: type[NamespaceEntry | PoolEntry], kind: kinds.Kind[str, Any]
 ) -> bool:
     """Whether the list and all its entries were readable. If not, nothing counts as gone."""
     try:

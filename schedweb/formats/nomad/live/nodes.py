@@ -4,7 +4,7 @@ from functools import partial
 from urllib.parse import quote
 
 from schedweb.domain.node import Node
-from schedweb.engine.state.change import Change
+from schedweb.engine import Change
 from schedweb.formats.nomad.live.reader import Entry, Reader, check_names
 from schedweb.formats.nomad.nodes import read_nodes
 from schedweb.formats.problems import Unreadable

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 
 from schedweb.domain.job import JobKey
 from schedweb.domain.verdict import Verdict
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.snapshot import Snapshot
+from schedweb.engine import Change, Snapshot
 from schedweb.formats.nomad.client import Answer, Missing, NoLeader, NomadClient, Query, ServerError
 from schedweb.formats.nomad.connection import NomadError
 from schedweb.formats.nomad.wire import Wire, in_words

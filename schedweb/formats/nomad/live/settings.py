@@ -1,6 +1,6 @@
 """The step that reads the scheduler's settings."""
 
-from schedweb.engine.state.change import Change
+from schedweb.engine import Change
 from schedweb.formats.nomad.client import Forbidden
 from schedweb.formats.nomad.live.reader import Reader
 from schedweb.formats.nomad.scheduler import read_scheduler_config

@@ -13,8 +13,7 @@ from msgspec.structs import replace
 
 from schedweb.domain.job import JobKey
 from schedweb.domain.volume import StickyClaim, Volume, VolumeKey, VolumeType
-from schedweb.engine.state.change import Change
-from schedweb.engine.state.kinds import VOLUMES
+from schedweb.engine import Change, kinds
 from schedweb.formats.nomad.client import Forbidden, Missing
 from schedweb.formats.nomad.live.reader import Entry, Reader, check_names
 from schedweb.formats.nomad.volumes import Health, volumes_from
@@ -52,7 +51,7 @@ def read(reader: Reader) -> None:
 
     change = Change.of(*(volume for key, volume in found.items() if volume != known.get(key)))
     for key in known.keys() - found.keys():
-        change.remove(VOLUMES, key)
+        change.remove(kinds.VOLUMES, key)
     seen = replace(policy, volumes="read" if is_whole and not is_refused else "hidden")
     change.policy = seen if seen != policy else None
     reader.apply(change)
