@@ -27,8 +27,16 @@ def caveats(snapshot: Snapshot, job: Job, decision: Decision) -> Iterator[Caveat
             nodes = "1 node" if number == 1 else f"{number:,} nodes"
             text = f"Nomad stops {job.id} on {nodes} where its update does not fit"
             yield Caveat(f"{text}, and then nothing of it runs there", "warning", group.name)
+        if group.fits and group.placed < group.wanted and _has_failed(snapshot, job, group.name):
+            text = f"some of {job.id} has failed, and running the same job does not replace that"
+            yield Caveat(text, "warning", group.name)
         for text in _unpredictable(snapshot, job, decision, group):
             yield Caveat(text, group=group.name)
+
+
+def _has_failed(snapshot: Snapshot, job: Job, group: str) -> bool:
+    own = (a for a in snapshot.allocations_of(job.key).values() if a.is_current)
+    return any((a.group, a.version, a.status) == (group, job.version, "failed") for a in own)
 
 
 def _ignored_keys(job: Job) -> dict[str, str]:

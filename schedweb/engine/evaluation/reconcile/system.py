@@ -15,6 +15,7 @@ from schedweb.engine.placement.context import PlacementContext, Request
 from schedweb.engine.placement.fit import feasible_nodes, may_stay, passing, worth_waiting_for
 from schedweb.engine.placement.placer import UPDATED, Placer
 from schedweb.engine.placement.proposed_usage import ProposedUsage
+from schedweb.engine.placement.rules import judge
 from schedweb.engine.placement.rules.datacenter import Datacenter
 from schedweb.engine.placement.rules.pool import Pool
 from schedweb.engine.record.entries import GroupRecord
@@ -169,6 +170,8 @@ class SystemGroup:
         """What each of those nodes is to get, by version and then by row."""
         by_version: dict[int, tuple[Job, dict[int, Request]]] = {}
         usual, canaries = self.rollout.version_beside(self._current), self._canaries_missing()
+        if canaries and self._stops_without_room:
+            usual = self.job  # Nomad does not bring back what it stopped for a canary
         for row in rows:
             version, previous = usual, self.previous.get(row)
             # A canary returns on its own node, and takes a new one only if none is left to replace.
@@ -205,8 +208,8 @@ class SystemGroup:
         if as_canaries:
             allowance = min(allowance, canaries)
         stuck: list[Allocation] = []
-        for old in self._outdated:
-            if self.updates.destructive + len(stuck) * self._stops_without_room >= allowance:
+        for old in self._without_room_first() if self._stops_without_room else self._outdated:
+            if self.updates.destructive >= allowance:
                 break
             row = self.proposed.nodes.row[old.node_id]
             self.proposed.release(old)
@@ -223,6 +226,18 @@ class SystemGroup:
                 self.work.record.outdated -= 1
         # Once the canaries have found nodes, nothing else is due before the promotion.
         return [] if as_canaries and self.updates.destructive >= canaries else stuck
+
+    def _without_room_first(self) -> list[Allocation]:
+        """Nomad's rollout goes on past each one that it stops, so one step shows them all."""
+        if not self._outdated:
+            return []
+        row = self.proposed.nodes.row
+        for old in self._outdated:
+            self.proposed.release(old)
+        fits = passing(judge(self.context, ALL))
+        for old in self._outdated:
+            self.proposed.add(old, row[old.node_id])
+        return sorted(self._outdated, key=lambda old: bool(fits[row[old.node_id]]))
 
     def _record_shortfall(self, placer: Placer, lacking: Mask, stuck: list[Allocation]) -> None:
         """Judged as the attempts were: without the allocations that are to be replaced."""
