@@ -160,7 +160,7 @@ def _print_preview(found: "Preview") -> None:
 
 
 def _report(cluster: "Cluster") -> None:
-    from schedweb.control.selectors.evaluations import evaluation_get
+    from schedweb.control.selectors.shortfalls import short_evaluations
     from schedweb.control.store.snapshots import snapshot_of
     from schedweb.engine import Change
 
@@ -169,10 +169,10 @@ def _report(cluster: "Cluster") -> None:
     allocations = (one for own in snapshot.allocations.values() for one in own.values())
     held = contents_text(Change.of(*snapshot.nodes, *snapshot.jobs.values(), *allocations))
     typer.echo(f'Cluster "{cluster.name}" ({cluster.mode}) has {held}.')
-    for waiting in sorted(snapshot.waiting.values(), key=lambda waiting: -waiting.priority):
+    for short in short_evaluations(cluster):
         # A reservation's summary, unlike a job's, does not start with its name.
-        subject = f"Reservation {waiting.job.id}: " if waiting.job.is_reservation else ""
-        typer.echo(_plain(subject + evaluation_get(cluster, waiting.evaluation_id).summary))
+        subject = f"Reservation {short.key.id}: " if short.key.is_reservation else ""
+        typer.echo(_plain(subject + short.summary))
 
 
 def _note(notes: Iterable[str]) -> None:

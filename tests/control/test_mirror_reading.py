@@ -154,6 +154,7 @@ def test_odd_objects_in_a_real_nomad_cost_only_themselves(db):
         assert [node.name for node in mirrored().nodes] == ["a", "b"]
         assert len(live_ids(mirrored())) == 4  # the 300-character job's takes room too
         assert ": c. NodeResources.Disk.DiskMB" in warnings[0]
+        assert warnings[1].endswith("Its id is longer than 255 characters.")
         kinds = [warning.split()[3] for warning in warnings]
         assert kinds == ["nodes", "jobs", "jobs", "allocations"]
         refresh_mirrors(set())

@@ -8,8 +8,10 @@ from schedweb.advice.moves.room import make_room
 from schedweb.advice.what_if.changes import AddNodes, SubmitJob
 from schedweb.cli.cluster_options import at_rest
 from schedweb.control.models import Cluster
+from schedweb.control.selectors.causes import causes
 from schedweb.control.selectors.evaluations import evaluation_latest, evaluation_record
 from schedweb.control.selectors.forks import resting_fork
+from schedweb.control.selectors.job_health import job_healths
 from schedweb.control.selectors.metrics import cluster_figures
 from schedweb.control.selectors.shortfalls import shortfalls
 from schedweb.control.services import mirrors
@@ -20,7 +22,6 @@ from schedweb.control.services.what_ifs import what_if_preview
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import Source
 from schedweb.explain.report import explain
-from schedweb.formats.inventory import node_id
 from schedweb.formats.nomad import client
 from schedweb.formats.nomad.connection import Connection
 from schedweb.formats.sources import load_snapshot
@@ -30,6 +31,7 @@ from tests.control.test_mirrors import NODES, live
 from tests.mirroring import job_text, refresh_mirrors
 from tests.nomad_server import nomad_server
 from tests.support import eventually
+from tests.web.reading import text_of
 
 
 @pytest.fixture
@@ -38,6 +40,11 @@ def nomad(db):
         server.register(NODES[0])
         mirrors.mirror_create(user=None, name="prod", connection=Connection(server.address))
         yield server
+
+
+@pytest.fixture
+def browser(client_of, viewer):
+    return client_of(viewer)
 
 
 @pytest.fixture
@@ -76,6 +83,16 @@ def planned(cluster, text):
 
 def typed(text, job_type):
     return text.replace("group", f'type = "{job_type}"\n group', 1)
+
+
+def report(nomad, allocation, status):
+    update = {"ID": allocation["ID"], "NodeID": allocation["NodeID"], "ClientStatus": status}
+    nomad.call_as_node(allocation["NodeID"], "Node.UpdateAlloc", {"Alloc": [update]})
+    nomad.settle()
+
+
+def page(browser, path):
+    return text_of(browser.get(f"/c/prod/{path}"))
 
 
 def pause_broker(nomad):
@@ -159,16 +176,36 @@ def test_a_failed_deployment_that_has_room_now_needs_a_new_version(nomad):
     assert [(fix.kind, fix.places) for fix in found.fixes] == [("resubmit", 2)]
 
 
-def test_a_failed_allocation_leaves_its_job_short(nomad):
+def test_a_failed_allocation_leaves_its_job_short(nomad, browser):
     nomad.run(job_text("web", 1, 300))
     (allocation,) = nomad.call("GET", "job/web/allocations")
-    update = {"ID": allocation["ID"], "NodeID": node_id("a"), "ClientStatus": "failed"}
-    nomad.call_as_node(node_id("a"), "Node.UpdateAlloc", {"Alloc": [update]})
-    nomad.settle()
+    report(nomad, allocation, "failed")
     cluster = refreshed()
     evaluation, group = latest(cluster, "web")
     assert (evaluation.fits, evaluation.placed, group.nomad.disagrees) == (False, 0, False)
     assert not fixes_of(cluster, "web").fits
+    assert "does not replace that" in planned(cluster, job_text("web", 1, 300)).summary
+    assert "web.app: 0 of 1 placed" in page(browser, "mirror/")
+    assert "1 allocation failed" in page(browser, "")
+    assert "has failed or exited" not in causes(cluster, job_healths(cluster))[0].cause
+
+
+def test_no_page_says_that_all_is_well_while_a_job_cannot_be_read(nomad, browser):
+    nomad.run(job_text("web", 1, 300))
+    refreshed()
+    assert "No job is short" in page(browser, "mirror/")
+    assert "all is well" in page(browser, "")
+    nomad.run(job_text("x" * 1100, 1, 5000))
+    refreshed()
+    assert "None among those that were read" in page(browser, "mirror/")
+    assert "all is well" not in page(browser, "")
+
+
+def test_a_reason_that_names_no_requirement_says_so(nomad):
+    evicting = {"PreemptionConfig": {"ServiceSchedulerEnabled": True}}
+    nomad.call("PUT", "operator/scheduler/configuration", evicting)
+    nomad.run(job_text("web", 1, 300).replace('"docker"', '"rare"'))
+    assert "does not say which requirement" in latest(refreshed(), "web")[1].nomad.reason
 
 
 def test_an_address_counts_the_batch_work_that_waits(nomad):
@@ -189,9 +226,16 @@ def test_a_system_update_that_does_not_fit_stops_what_nomad_stops(nomad):
     assert not planned(cluster_fork(cluster=cluster, user=None), larger).impact.stops
 
     nomad.run(larger)
-    cluster = refreshed()
-    assert plan.impact.stops == 2 - len(live(snapshot_of(cluster), "agent")) > 0
-    assert not latest(cluster, "agent")[0].fits
+
+    def is_stopped_everywhere():
+        allocations = nomad.call("GET", "job/agent/allocations")
+        for each in (each for each in allocations if each["DesiredStatus"] == "stop"):
+            report(nomad, each, "complete")
+        return all(each["DesiredStatus"] == "stop" for each in allocations)
+
+    eventually(is_stopped_everywhere)
+    assert plan.impact.stops == 2
+    assert not latest(refreshed(), "agent")[0].fits
 
 
 def test_our_keys_count_in_a_fork_and_not_in_its_mirror(nomad):

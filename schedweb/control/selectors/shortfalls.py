@@ -11,6 +11,7 @@ from django.db.models.functions import Coalesce, RowNumber
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.selectors.incarnations import current_evaluations
+from schedweb.control.selectors.job_health import job_healths
 from schedweb.control.store.history import load_records
 from schedweb.control.store.snapshots import indexed_snapshot, snapshot_of
 from schedweb.domain.errors import Refused
@@ -60,9 +61,17 @@ def shortfalls(cluster: Cluster, keys: Collection[JobKey]) -> dict[JobKey, Short
     records = dict(load_records(cluster.pk, [row.evaluation_id for row in rows]))
     for row in rows:
         record = records.get(row.evaluation_id)
-        text = row.cause or (record and headline(record, Units.PAGE)) or row.summary
-        found[row.key] = Shortfall(text, wakes(row.key, record), row.decided_at or row.modified_at)
+        text = row.cause or (record and headline(record, Units.PAGE))
+        if text or row.key in waiting or not (record and _has_only_ended(record)):
+            as_of = row.decided_at or row.modified_at
+            found[row.key] = Shortfall(text or row.summary, wakes(row.key, record), as_of)
     return found
+
+
+def _has_only_ended(record: Record) -> bool:
+    """Whether it is short only of allocations that have ended, which tell their own cause."""
+    causes = {group.shortfall.cause for group in record.groups if group.shortfall}
+    return bool(causes) and causes <= {"failed", "evicted", "unknown"}
 
 
 def records_of_today(cluster: Cluster, keys: Iterable[JobKey]) -> dict[JobKey, Record]:
@@ -111,6 +120,13 @@ def _dry_run(
     except (Refused, OutOfTime):  # promoting is refused without healthy canaries
         return _DryRun(now, None)
     return _DryRun(now, None if record.fits else record)
+
+
+def short_evaluations(cluster: Cluster) -> list[Evaluation]:
+    """The last decision of everything that is short, highest priority first."""
+    troubled = {each.job.key for each in job_healths(cluster) if each.is_troubled}
+    rows = _last_if_short(cluster, troubled | snapshot_of(cluster).waiting.keys())
+    return sorted(rows, key=lambda row: (-row.priority, row.job_id))
 
 
 def _last_if_short(cluster: Cluster, keys: Collection[JobKey]) -> list[Evaluation]:

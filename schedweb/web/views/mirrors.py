@@ -10,7 +10,8 @@ from schedweb.control.access import Ability
 from schedweb.control.actions.clusters import RefreshMirror
 from schedweb.control.forms import originals
 from schedweb.control.forms.mirrors import EditMirrorForm, NewMirrorForm
-from schedweb.control.models import Cluster, Evaluation, Mirror
+from schedweb.control.models import Cluster, Mirror
+from schedweb.control.selectors.shortfalls import short_evaluations
 from schedweb.control.services import mirrors
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
@@ -60,14 +61,13 @@ def mirror_edit(request: Request, cluster: Cluster) -> HttpResponseBase:
 
 @cluster_page()
 def mirror_status(request: Request, cluster: Cluster) -> HttpResponseBase:
-    snapshot = snapshot_of(cluster)
-    attempts = [waiting.evaluation_id for waiting in snapshot.waiting.values()]
-    short = Evaluation.objects.filter(cluster=cluster, evaluation_id__in=attempts)
+    short = short_evaluations(cluster)
     context = {
         "mirror": _mirror_of(cluster),
         "caveat": mirrors.CAVEAT,
-        "snapshot": snapshot,
-        "short": short.order_by("-priority", "job_id")[:_SHORT_JOBS_SHOWN],
+        "snapshot": snapshot_of(cluster),
+        "short": short[:_SHORT_JOBS_SHOWN],
+        "more": len(short[_SHORT_JOBS_SHOWN:]),
     }
     return show(request, "mirrors/status.html", context)
 

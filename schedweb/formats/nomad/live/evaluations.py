@@ -20,6 +20,7 @@ from schedweb.formats.nomad.live.reader import GroupSummary, JobEntry, Reader
 from schedweb.formats.nomad.wire import Wire, read_each, split
 
 _MOST_REASONS = 5
+_MEANINGS = {"computed class ineligible": " (it does not say which requirement)"}
 
 
 class _Broker(Wire):
@@ -150,7 +151,10 @@ def _reason(metrics: _Metrics) -> str:
     exhausted = Counter(metrics.DimensionExhausted or {}).most_common()
     parts = [f"its quota is used up ({limit})" for limit in metrics.QuotaExhausted or ()]
     parts += [f'"{what}" exhausted on {count(nodes, "node")}' for what, nodes in exhausted]
-    parts += [f'"{what}" filtered {count(nodes, "node")}' for what, nodes in filtered]
+    parts += [
+        f'"{what}"{_MEANINGS.get(what, "")} filtered {count(nodes, "node")}'
+        for what, nodes in filtered
+    ]
     if not parts and not metrics.NodesEvaluated:
         return "no node in its datacenters and pool is ready"
     return listing(parts, limit=_MOST_REASONS) or "it gave none"

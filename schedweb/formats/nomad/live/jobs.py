@@ -12,6 +12,7 @@ from schedweb.formats.nomad.client import Forbidden, Missing, ServerError
 from schedweb.formats.nomad.jobs import read_jobs, read_versions, with_status, with_submission
 from schedweb.formats.nomad.live.reader import JobEntry, Reader, check_names
 from schedweb.formats.problems import Unreadable
+from schedweb.jobspec.decode.limits import MAX_NAME_LENGTH
 
 
 def read(reader: Reader) -> None:
@@ -72,6 +73,8 @@ def _fetch(reader: Reader, entry: JobEntry) -> tuple[Job, int] | None:
     """The job and its index, or None if the token may only list it. The access step says so."""
     key = entry.key
     check_names(*key)
+    if len(key.id) > MAX_NAME_LENGTH:
+        raise Unreadable(f"Its id is longer than {MAX_NAME_LENGTH} characters.")
     # Nomad takes the end of an id such as "a/summary" for a route, but not if a route follows it.
     is_ambiguous = "/" in key.id and key.id.rpartition("/")[2].isalpha()
     route = f"{_route(key)}/versions" if is_ambiguous else _route(key)
