@@ -1,9 +1,12 @@
 """Small helpers for tests that use real programs."""
 
+import itertools
 import os
+import random
 import shutil
 import socket
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -36,6 +39,13 @@ def eventually(probe, seconds=30):
     return found
 
 
+# Below the ports that the system gives to outgoing connections, one of which could take a port
+# between our finding it free and a server's binding it.
+_PORTS = itertools.cycle(random.SystemRandom().sample(range(10_000, 30_000), 5000))
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    while True:
+        port = next(_PORTS)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
