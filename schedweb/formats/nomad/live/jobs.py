@@ -7,7 +7,7 @@ from urllib.parse import quote
 import msgspec
 
 from schedweb.domain.job import MAX_ALLOCATIONS, MAX_PRIORITY, Job, JobKey
-from schedweb.engine.state.change import Change
+from schedweb.engine import Change
 from schedweb.formats.nomad.client import Forbidden, Missing, ServerError
 from schedweb.formats.nomad.jobs import read_jobs, read_versions, with_status, with_submission
 from schedweb.formats.nomad.live.reader import JobEntry, Reader, check_names
