@@ -1,0 +1,1 @@
+"""Awkward shapes of work, each with the bounds that schedweb must keep under it."""
