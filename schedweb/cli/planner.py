@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from schedweb.advice.fixes.fix import Fixes
 from schedweb.advice.fixes.search import find_fixes
 from schedweb.advice.fork import Fork
-from schedweb.advice.rollouts import later_victims
+from schedweb.advice.rollouts import follow_evictions
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job, JobType
 from schedweb.domain.policy import Strategy
@@ -38,7 +38,8 @@ class Outcome:
 
     @property
     def fits(self) -> bool:
-        return self.record.fits and not self.record.not_known and self.stalled is None
+        record = self.record
+        return record.fits and not (record.not_known or record.stranded or self.stalled)
 
     def changes(self, *, with_secrets: bool) -> JobChanges | None:
         if self.current is None:
@@ -69,7 +70,7 @@ class Planner:
         first = decide.plan(before, job, simulation.now)
         simulation.apply(first.change)
         records = [later.record for later in simulation.run() if later.job == job.key]
-        first.record.later_victims = later_victims(before, job, first, seconds=inf)
+        follow_evictions(before, job, first, seconds=inf)
         known = first.record.caveats
         for record in records:  # the rollout's later steps
             known += [caveat for caveat in record.caveats if caveat not in known]

@@ -26,11 +26,13 @@ class Impact(OutputValue, frozen=True):
     replaces: int = 0  # by the end of the rollout
     evicts: int = 0  # likewise in a dry run; otherwise in this step
     text: str = ""
+    strands: int | None = 0  # of a dry run: evicted, and left with no place. None if not known
 
     @property
     def brief(self) -> str:
         """`stops 5 · evicts 2`."""
         numbers = {"stops": self.stops, "replaces": self.replaces, "evicts": self.evicts}
+        numbers["strands"] = self.strands or 0
         return " · ".join(f"{verb} {number:,}" for verb, number in numbers.items() if number)
 
 
@@ -53,7 +55,17 @@ def impact(record: Record) -> Impact:
     }
     said = listing([clause for clause, number in clauses.items() if number])
     unknown = "Later steps may evict more." if record.later_victims is None else ""
-    return Impact(stops, replaces, evicts, sentences(f"It {said}." if said else "", unknown))
+    text = sentences(f"It {said}." if said else "", unknown, stranding(record) if evicts else "")
+    strands = None if record.stranded is None else sum(record.stranded.values())
+    return Impact(stops, replaces, evicts, text, strands)
+
+
+def stranding(record: Record) -> str:
+    """What a dry run's evictions leave with no place. Empty if nothing."""
+    if record.stranded is None:
+        return "Whether evicted work finds another place could not be worked out in time."
+    whom = listing([f"{number:,} of {name}" for name, number in record.stranded.items()], limit=3)
+    return f"That leaves {whom} with no place." if whom else ""
 
 
 def headline(record: Record, units: Units = Units.JOB_FILE) -> str:

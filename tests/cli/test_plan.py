@@ -59,7 +59,8 @@ def test_preemption_can_be_switched_on_and_says_where_victims_go():
     files = [example(name) for name in ("spark-etl", "thumbnails", "fraud-scoring")]
     assert "switched off for service jobs" in plan(*files, cluster=LARGE).stdout
     result = plan(*files, "--preempt", "service", cluster=LARGE)
-    assert result.exit_code == 0
+    assert result.exit_code == 1
+    assert "with no place." in result.stdout
     assert "spark-etl.driver[0], priority 20. Spared: it is its application's" in result.stdout
     assert "Replaced on east-batch-01." in result.stdout
     assert "Now waits for room." in result.stdout

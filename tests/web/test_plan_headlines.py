@@ -33,7 +33,8 @@ def test_a_lone_groups_evictions_are_said_once(main, client):
     main.run(job("low", group(memory=1000), priority=10))
     page = plan(client, count=1, extra='type = "system"')
     assert text_of(page).count("victs 1 allocation of lower priority") == 1
-    assert "verdict good" not in page.text
+    assert "That leaves 1 of low.app with no place." in text_of(page)
+    assert "verdict bad" in page.text
 
 
 def test_a_group_that_is_stopped_is_not_green(main, client):

@@ -11,6 +11,7 @@ from schedweb.control.access import Ability
 from schedweb.control.services.jobs import job_plan, job_submit
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import Job
+from schedweb.explain.headline import impact
 from schedweb.explain.summary import group_summary
 from schedweb.formats.nomad.job_diff import annotate
 from schedweb.formats.nomad.plans import plan_document
@@ -93,6 +94,8 @@ def plan(call: Call, job_id: str) -> Document:
     document = plan_document(run.decision, submitted)
     diff = jobs.difference(call, current, submitted) if sent.Diff else None
     shortfalls = [group_summary(record, g) for g in record.groups if g.failure is not None]
+    if record.stranded:
+        shortfalls.append(impact(record).text)
     return document | {
         "Diff": diff and annotate(diff, record, current, submitted),
         "JobModifyIndex": jobs.modify_index(call, current),

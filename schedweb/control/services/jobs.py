@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from schedweb.advice.rollouts import later_victims
+from schedweb.advice.rollouts import follow_evictions
 from schedweb.control import access, clock, limits, revisions
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
@@ -29,7 +29,7 @@ def job_plan(*, cluster: Cluster, user: Actor, job: Job) -> DryRun:
     current, now = indexed_snapshot(cluster), clock.now()
     with limits.planning(user) as deadline:
         decision = plan(current.snapshot, job, now, deadline)
-        decision.record.later_victims = later_victims(current.snapshot, job, decision)
+        follow_evictions(current.snapshot, job, decision)
     return DryRun(decision, current.snapshot, current.index, now)
 
 

@@ -250,6 +250,8 @@ class Record(Entry):
     later_victims: int | None = 0  # of a dry run's rollout after this step; None if not known
     caveats: list[Caveat] = []
     is_dry_run: bool = False
+    # Of a dry run: how many of each group are evicted and find no other place. None if not known.
+    stranded: dict[str, int] | None = {}
 
     @property
     def fits(self) -> bool:

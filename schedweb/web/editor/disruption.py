@@ -77,6 +77,8 @@ def total_of(decision: Decision) -> Total:
     placed = sum(group.placed for group in record.groups)
     effect = impact(record)
     if_it_fits = "warn" if effect.stops or effect.evicts or record.not_known else "good"
+    if effect.strands:
+        if_it_fits = "bad"
     return Total(
         placed,
         wanted=sum(group.wanted for group in record.groups),
