@@ -11,9 +11,8 @@ from rest_framework.exceptions import APIException, NotAuthenticated, Validation
 from rest_framework.response import Response
 from rest_framework.settings import api_settings
 
-from schedweb.control.limits import TooMany
 from schedweb.control.outages import outage_message
-from schedweb.control.refusals import STATUSES
+from schedweb.control.refusals import STATUSES, headers_of
 from schedweb.control.store.history import storable
 from schedweb.formats.problems import MAX_PROBLEMS, Unreadable
 from schedweb.jobspec import Diagnostic, JobRefused
@@ -84,8 +83,7 @@ def denial_of(error: Exception) -> Denial | None:
         return Denial(message, 503, {"Retry-After": "5"})
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
-            wait = {"Retry-After": str(error.retry_after)} if isinstance(error, TooMany) else {}
-            return Denial(str(error) or "This is not allowed.", status, wait)
+            return Denial(str(error) or "This is not allowed.", status, headers_of(error))
     return None
 
 

@@ -31,8 +31,8 @@ _WRITE_REFUSALS = {
     413: "The body is too large.",
 }
 _BUDGET_REFUSALS = {
-    422: "Working out the answer took too long.",
-    429: "The user has spent their time for planning and advice. See Retry-After.",
+    422: "Working out the answer took too long, or too much memory.",
+    429: "The user has spent their time, or too many questions are under way. See Retry-After.",
 }
 
 

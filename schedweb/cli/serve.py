@@ -25,6 +25,7 @@ def serve(
     from django.urls import get_resolver
 
     from schedweb.control.outages import outage_tolerated
+    from schedweb.site.questions.relay import answering
     from schedweb.site.server import WebServer, listen
     from schedweb.site.watchdog import start_listening, start_watchdog
     from schedweb.site.workers import StopSignal, join_all, running_workers
@@ -43,6 +44,7 @@ def serve(
     get_resolver().url_patterns  # noqa: B018 (imports the views now, not during the first request)
     tune_interpreter()
     with ExitStack() as running:
+        running.enter_context(answering(through_workers=bool(settings.REDIS_URL)))
         workers = [] if settings.REDIS_URL else running.enter_context(running_workers(stop))
         web.start()
         listening = start_listening()
@@ -96,6 +98,7 @@ def worker() -> None:
     start_django()
     from django.conf import settings
 
+    from schedweb.site.questions.relay import answering
     from schedweb.site.watchdog import start_watchdog
     from schedweb.site.workers import StopSignal, running_workers
 
@@ -103,7 +106,7 @@ def worker() -> None:
         fail("A separate worker needs REDIS_URL. Without it, `schedweb serve` runs its own.")
     start_watchdog()
     stop = StopSignal()
-    with running_workers(stop) as threads:
+    with answering(), running_workers(stop) as threads:
         tune_interpreter()
         typer.echo("schedweb's worker has started.")
         asked = stop.wait(threads)

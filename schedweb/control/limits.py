@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 from django.conf import settings
 from django.http import HttpRequest
@@ -26,8 +26,21 @@ class TooLarge(Refused):
     """The request's body is over its limit."""
 
 
-class TooSlow(Refused):
-    """Working out the answer took longer than one request may."""
+class TooCostly(Refused):
+    """Working out the answer takes more than one question may."""
+
+
+class TooSlow(TooCostly):
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"This could not be worked out within {seconds:g} s.")
+
+
+class TooBig(TooCostly):
+    def __init__(self) -> None:
+        super().__init__(
+            f"This could not be worked out within {settings.QUESTION_MB:,.0f} MB of memory"
+            " (SCHEDWEB_QUESTION_MB)."
+        )
 
 
 class TooMany(Refused):
@@ -44,6 +57,13 @@ class OverBudget(TooMany):
             f"You have used up your time for planning and advice. Try again in {retry_after} s.",
             retry_after,
         )
+
+
+class Interrupted(TooMany):
+    """A question was lost with the process that had it."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause} Nothing was changed. Try again.", retry_after=1)
 
 
 class Budget:
@@ -77,25 +97,16 @@ def check_body(request: HttpRequest, limit: int) -> None:
         raise TooLarge(f"The body of this request may be {limit / 2**20:g} MiB at most.")
 
 
-def planning(user: Actor) -> AbstractContextManager[float]:
-    """Charge a dry run to the user, and give its deadline as a reading of `time.monotonic`."""
-    return _budgeted(user, settings.PLAN_SECONDS)
-
-
-def advising(user: Actor) -> AbstractContextManager[float]:
-    """Like `planning`, for a question that takes many decisions."""
-    return _budgeted(user, settings.ADVICE_SECONDS)
-
-
 @contextmanager
-def _budgeted(user: Actor, seconds: float) -> Iterator[float]:
+def planning(user: Actor) -> Iterator[float]:
+    """Charge a dry run that is part of a write, and so cannot be a question. Gives its deadline."""
     if user:
         budget.check(user.pk)
     started = time.thread_time()
     try:
-        yield time.monotonic() + seconds
+        yield time.monotonic() + settings.PLAN_SECONDS
     except OutOfTime:
-        raise TooSlow(f"This could not be worked out within {seconds:g} s.") from None
+        raise TooSlow(settings.PLAN_SECONDS) from None
     finally:
         if user:
             budget.charge(user.pk, time.thread_time() - started)

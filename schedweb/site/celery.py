@@ -12,6 +12,8 @@ from schedweb.control.dispatch import MIRROR_TASK, PRUNE_TASK, SWEEP_TASK, TICK_
 
 SCHEDULING_QUEUE = "schedweb.scheduling"
 SLOW_QUEUE = "schedweb.slow"  # so that pruning and sweeps never delay a placement
+QUESTION_QUEUE = "schedweb.questions"  # used only with Redis
+QUESTION_TASK = "schedweb.question"
 
 PERIODS = {TICK_TASK: 1, MIRROR_TASK: 5, SWEEP_TASK: 5, PRUNE_TASK: 600}  # seconds
 
@@ -34,7 +36,7 @@ def make_app() -> Celery:
         set_as_current=False,
         fixups=[],
         amqp=_Messaging,
-        include=["schedweb.control.tasks"],
+        include=["schedweb.control.tasks", "schedweb.site.questions.relay"],
     )
     made.add_defaults(_configuration)
     return made
@@ -47,7 +49,8 @@ def _configuration() -> dict[str, Any]:
         "task_default_queue": SLOW_QUEUE,
         "task_routes": {
             task: {"queue": SCHEDULING_QUEUE} for task in (WORK_TASK, TICK_TASK, MIRROR_TASK)
-        },
+        }
+        | {QUESTION_TASK: {"queue": QUESTION_QUEUE}},
         "task_ignore_result": True,
         "worker_prefetch_multiplier": 1,
         "worker_enable_remote_control": False,

@@ -1,5 +1,6 @@
 """Django's settings. Everything that an operator may change comes from the environment."""
 
+import math
 from datetime import timedelta
 from pathlib import Path
 
@@ -26,6 +27,8 @@ LEASE_SECONDS = environment.number("SCHEDWEB_LEASE_SECONDS", 10)
 PLAN_SECONDS = environment.number("SCHEDWEB_PLAN_SECONDS", 20)
 ADVICE_SECONDS = environment.number("SCHEDWEB_ADVICE_SECONDS", 30)
 PLANNING_BUDGET_SECONDS = environment.number("SCHEDWEB_PLANNING_BUDGET_SECONDS", 300)
+QUESTION_PROCESSES = math.ceil(environment.number("SCHEDWEB_QUESTION_PROCESSES", 3))
+QUESTION_MB = environment.number("SCHEDWEB_QUESTION_MB", 2048)
 AUDIT_DAYS = environment.number("SCHEDWEB_AUDIT_DAYS", 365)
 
 DATABASES = {"default": environment.database(HOME_DIR, longest_lock=EVALUATION_SECONDS + 5)}

@@ -13,10 +13,11 @@ from contextlib import contextmanager
 
 from celery.beat import ScheduleEntry, Scheduler, SchedulingError, Service
 from celery.worker import state
+from django.conf import settings
 from django.db import connections
 
 from schedweb.control.services.mirror_follow import mirrors_unfollow
-from schedweb.site.celery import SCHEDULING_QUEUE, SLOW_QUEUE, make_app
+from schedweb.site.celery import QUESTION_QUEUE, SCHEDULING_QUEUE, SLOW_QUEUE, make_app
 
 GRACE_SECONDS = 8.0  # within the ten that a container gets; work that is cut short is redone
 
@@ -66,8 +67,11 @@ def running_workers(stop: StopSignal | None = None) -> Iterator[list[threading.T
     """On leaving, the tasks under way get a little time to finish."""
     state.should_stop = None
     beat = Service(make_app(), max_interval=0.5, scheduler_cls=_Beat)
+    queues = [SCHEDULING_QUEUE, SLOW_QUEUE]
+    if settings.REDIS_URL:  # each of these only waits for a question process
+        queues += [QUESTION_QUEUE] * settings.QUESTION_PROCESSES
     threads = [
-        *(_worker(queue) for queue in (SCHEDULING_QUEUE, SLOW_QUEUE)),
+        *map(_worker, queues),
         threading.Thread(target=beat.start, name="beat", daemon=True),
     ]
     for thread in threads:

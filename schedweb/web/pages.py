@@ -15,7 +15,7 @@ from django_htmx.middleware import HtmxDetails
 from schedweb.control import access, clock
 from schedweb.control.access import Ability
 from schedweb.control.models import Cluster, User
-from schedweb.control.refusals import status_of
+from schedweb.control.refusals import headers_of, status_of
 from schedweb.control.selectors.clusters import cluster_get
 from schedweb.control.selectors.health import scheduling_delay
 from schedweb.domain.errors import Refused
@@ -84,7 +84,7 @@ def site_page(
                 access.require(request.user, ability)
                 return view(request, *args, **kwargs)
             except Refused as refusal:
-                return problem(request, status_of(refusal), str(refusal))
+                return with_retry(problem(request, status_of(refusal), str(refusal)), refusal)
 
         return guarded
 
@@ -129,6 +129,13 @@ def show(
 
 def problem(request: HttpRequest, status: int, message: str) -> HttpResponseBase:
     return show(request, "errors/problem.html", {"status": status, "message": message}, status)
+
+
+def with_retry(page: HttpResponseBase, refusal: Refused) -> HttpResponseBase:
+    """Say when to try again, if the refusal knows."""
+    for name, value in headers_of(refusal).items():
+        page[name] = value
+    return page
 
 
 def whole_number(request: HttpRequest, name: str) -> int | None:

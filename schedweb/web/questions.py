@@ -7,7 +7,7 @@ from django.http.response import HttpResponseBase
 
 from schedweb.control.refusals import status_of
 from schedweb.domain.errors import Refused
-from schedweb.web.pages import Request, show
+from schedweb.web.pages import Request, show, with_retry
 
 Context = Mapping[str, object]
 
@@ -20,11 +20,10 @@ def answered(
     context: Context,
 ) -> HttpResponseBase:
     """A refusal shows on the form, with all that was typed."""
-    status, found = 400 if form.errors else 200, {}
-    if form.is_valid():
-        try:
-            found = dict(answer())
-        except Refused as refusal:
-            form.add_error(None, str(refusal))
-            status = status_of(refusal)
-    return show(request, template, {"form": form, **context, **found}, status)
+    try:
+        found = answer() if form.is_valid() else {}
+    except Refused as refusal:
+        form.add_error(None, str(refusal))
+        page = show(request, template, {"form": form, **context}, status_of(refusal))
+        return with_retry(page, refusal)
+    return show(request, template, {"form": form, **context, **found}, 400 if form.errors else 200)

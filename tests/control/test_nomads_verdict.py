@@ -4,13 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from schedweb.advice.moves.room import make_room
 from schedweb.advice.what_if.changes import AddNodes, SubmitJob
 from schedweb.cli.cluster_options import at_rest
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.causes import causes
 from schedweb.control.selectors.evaluations import evaluation_latest, evaluation_record
-from schedweb.control.selectors.forks import resting_fork
 from schedweb.control.selectors.job_health import job_healths
 from schedweb.control.selectors.metrics import cluster_figures
 from schedweb.control.selectors.shortfalls import shortfalls
@@ -18,6 +16,7 @@ from schedweb.control.services import mirrors
 from schedweb.control.services.clusters import cluster_fork
 from schedweb.control.services.fixes import evaluation_fixes
 from schedweb.control.services.jobs import job_plan
+from schedweb.control.services.moves import moves_make_room
 from schedweb.control.services.what_ifs import what_if_preview
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import Source
@@ -161,7 +160,7 @@ def test_a_failed_deployment_with_nothing_placed_is_explained_and_has_fixes(noma
     assert not found.fits
     assert {fix.kind: fix.places for fix in found.fixes}["memory"] == 2
     assert not planned(cluster, job_text("big", 2, 5000)).fits
-    moves = make_room(snapshot_of(cluster), resting_fork(cluster, None), key("big"))
+    moves = moves_make_room(cluster=cluster, user=None, key=key("big"))
     assert (moves.waiting, moves.places) == (2, 0)
 
 

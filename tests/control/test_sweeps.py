@@ -36,11 +36,10 @@ def after_each_loss(monkeypatch):
     def arrange(tried, happen):
         real = sweep_work.sweep
 
-        def interrupted(*arguments):
-            for findings in real(*arguments):
-                yield findings
-                if findings.tried == tried:
-                    happen()
+        def interrupted(rest, findings):
+            if findings.tried == tried:
+                happen()
+            return real(rest, findings)
 
         monkeypatch.setattr(sweep_work, "sweep", interrupted)
         monkeypatch.setattr(sweep_work, "REPORT_SECONDS", -1)
@@ -61,6 +60,7 @@ def die():
 def test_a_sweep_is_done_in_turns_and_leaves_the_cluster_alone(tight, started, monkeypatch):
     index = tight.row.index
     monkeypatch.setattr(sweep_work, "TURN_SECONDS", 0)
+    monkeypatch.setattr(sweep_work, "REPORT_SECONDS", 0)
     assert now(started) == ("queued", 0, 0)
     sweeps_work()
     assert now(started) == ("running", 1, 1)
@@ -109,7 +109,7 @@ def test_a_sweep_that_kills_every_worker_is_given_up(started, after_each_loss, c
 
 
 def test_a_loss_that_takes_too_long_fails_the_sweep(started, settings):
-    settings.ADVICE_SECONDS = -sweep_work.TURN_SECONDS
+    settings.ADVICE_SECONDS = -1
     sweeps_work()
     assert "took more than" in Sweep.objects.get(status="failed").cause
 

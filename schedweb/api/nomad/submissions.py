@@ -1,12 +1,13 @@
 """Routes that are sent a job: parse, validate, plan and register."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from msgspec.structs import replace
 
 from schedweb.api.nomad import jobs
 from schedweb.api.nomad.calls import Call, Whole, read_part, receipt
-from schedweb.control import access, limits
+from schedweb.control import access, limits, questions
 from schedweb.control.access import Ability
 from schedweb.control.services.jobs import job_plan, job_submit
 from schedweb.domain.errors import Conflict, Refused
@@ -60,8 +61,8 @@ def parse(call: Call) -> Document:
     sent = call.body(_Text, limits.JOB_BODY)
     if not sent.JobHCL:
         raise Refused("The body needs JobHCL, the text of a job file.")
-    with limits.planning(call.user):
-        parsed = parse_job(job_source(sent.JobHCL, var_files=[sent.Variables]))
+    source = job_source(sent.JobHCL, var_files=[sent.Variables])
+    parsed = questions.call(call.user, parse_job, source)
     if parsed.document is None:
         raise JobRefused(parsed.diagnostics)
     return canonicalize(parsed.document) if sent.Canonicalize else parsed.document
@@ -71,8 +72,7 @@ def validate(call: Call) -> Document:
     """An invalid job gets status 200, with its errors in the body."""
     sent = call.body(_Request, limits.JOB_BODY)
     try:
-        with limits.planning(call.user):
-            errors, warnings = "", _read(call, sent).warnings
+        errors, warnings = "", _read(call, sent, as_question=True).warnings
     except JobRefused as refusal:
         errors, warnings = str(refusal), refusal.warnings
     return {
@@ -85,11 +85,10 @@ def validate(call: Call) -> Document:
 
 def plan(call: Call, job_id: str) -> Document:
     sent = call.body(_Request, limits.JOB_BODY)
-    with limits.planning(call.user):
-        reading = _read(call, sent, job_id)
+    reading = _read(call, sent, job_id, as_question=True)
     run = job_plan(cluster=call.cluster, user=call.user, job=reading.job)
     key, record = reading.job.key, run.decision.record
-    current = run.snapshot.jobs.get(key)
+    current = run.current
     submitted = next(job for job in run.decision.change.jobs.values() if job.key == key)
     document = plan_document(run.decision, submitted)
     diff = jobs.difference(call, current, submitted) if sent.Diff else None
@@ -136,7 +135,9 @@ def enforce_index(call: Call, current: Job | None, wanted: int) -> int:
     raise Conflict(f"Enforcing job modify index {wanted}: {cause}")
 
 
-def _read(call: Call, sent: _Request, job_id: str | None = None) -> Reading:
+def _read(
+    call: Call, sent: _Request, job_id: str | None = None, *, as_question: bool = False
+) -> Reading:
     """The URL's region and namespace override the body's, which override the job's."""
     if not sent.Job:
         raise Refused("The body needs Job, a job in Nomad's JSON.")
@@ -145,7 +146,8 @@ def _read(call: Call, sent: _Request, job_id: str | None = None) -> Reading:
     if namespace := namespace or (sent.Namespace if sent.Namespace != "default" else ""):
         others = {name: value for name, value in document.items() if name.lower() != "namespace"}
         document = others | {"Namespace": namespace}
-    reading = read_document(document, max_priority=call.cluster.policy.priority_limit)
+    read = partial(read_document, document, max_priority=call.cluster.policy.priority_limit)
+    reading = questions.call(call.user, read) if as_question else read()
     if job_id not in (None, reading.job.id):
         raise Refused(f'The path names job "{job_id}", but the body has "{reading.job.id}".')
     return reading

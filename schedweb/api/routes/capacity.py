@@ -14,7 +14,6 @@ from schedweb.api.openapi import documented
 from schedweb.api.routes.submissions import JOB_BODY, SubmissionView
 from schedweb.api.routes.what_if_changes import DerivedBody
 from schedweb.api.views import ClusterView
-from schedweb.control import limits
 from schedweb.control.access import Ability
 from schedweb.control.services import capacity
 from schedweb.domain.job import JobKey
@@ -56,8 +55,7 @@ class CapacityHeadroom(SubmissionView):
     )
     def post(self, request: Request) -> Response:
         """Count the same for a job file, without submitting it."""
-        with limits.planning(self.user):
-            job, asked = self.submission().job, WhichGroup.read(request.query_params)
+        job, asked = self.submission().job, WhichGroup.read(request.query_params)
         return Response(capacity.capacity_headroom(**self.caller, job=job, **asked))
 
 

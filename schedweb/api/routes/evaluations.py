@@ -11,14 +11,15 @@ from schedweb.api.filters import Exact, JobFilters
 from schedweb.api.openapi import documented
 from schedweb.api.routes.submissions import JOB_BODY, SubmissionView
 from schedweb.api.views import ClusterView
-from schedweb.control import limits, models
+from schedweb.control import models
 from schedweb.control.access import Ability
 from schedweb.control.models.evaluations import EvaluationStatus
+from schedweb.control.questions import PLAN, question
 from schedweb.control.selectors import evaluations
 from schedweb.control.selectors.incarnations import current_evaluations
 from schedweb.control.services import jobs
+from schedweb.domain.job import Job
 from schedweb.explain.caveats import clauses
-from schedweb.explain.fates import predicted_fates
 from schedweb.explain.headline import Impact
 from schedweb.explain.preemption import Preemption, Resident
 from schedweb.explain.report import GangReport, GroupReport
@@ -179,12 +180,15 @@ class JobPlan(SubmissionView):
     @documented("evaluation_plan", Plan, body=JOB_BODY, budgeted=True)
     def post(self, request: Request) -> Response:
         """Explain what submitting a job would do, and store nothing."""
-        with limits.planning(self.user):
-            job, warnings, _ = self.submission()
-        run = jobs.job_plan(**self.caller, job=job)
-        with limits.planning(self.user):
-            fates = predicted_fates(run.snapshot, run.decision, run.now)
-            document = evaluation_document(run.decision.record, fates=fates)
-        cautions = clauses(run.decision.record.caveats, "warning")
-        warnings = [*warnings, *(Finding(sentence(clause)) for clause in cautions)]
-        return Response(document | {"warnings": warnings})
+        job, warnings, _ = self.submission()
+        return Response(_plan_document(**self.caller, job=job, warnings=warnings))
+
+
+@question(PLAN)
+def _plan_document(
+    *, cluster: models.Cluster, user: models.User, job: Job, warnings: list[Finding]
+) -> dict[str, object]:
+    run = jobs.job_plan(cluster=cluster, user=user, job=job, with_fates=True)
+    document = evaluation_document(run.decision.record, fates=run.fates)
+    cautions = clauses(run.decision.record.caveats, "warning")
+    return document | {"warnings": [*warnings, *(Finding(sentence(each)) for each in cautions)]}

@@ -7,7 +7,6 @@ from schedweb.advice.fixes.fix import Fixes
 from schedweb.api.openapi import documented
 from schedweb.api.routes.submissions import JOB_BODY, SubmissionView
 from schedweb.api.views import ClusterView
-from schedweb.control import limits
 from schedweb.control.access import Ability
 from schedweb.control.selectors.evaluations import evaluation_get
 from schedweb.control.services import fixes
@@ -30,6 +29,4 @@ class PlanFixes(SubmissionView):
     @documented("plan_fixes", Fixes, body=JOB_BODY, budgeted=True)
     def post(self, request: Request) -> Response:
         """Find fixes for a job that has not been submitted, and store nothing."""
-        with limits.planning(self.user):
-            job = self.submission().job
-        return Response(fixes.job_fixes(**self.caller, job=job))
+        return Response(fixes.job_fixes(**self.caller, job=self.submission().job))

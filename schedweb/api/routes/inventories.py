@@ -1,5 +1,8 @@
 """Adding nodes from an inventory."""
 
+from collections.abc import Callable
+from functools import partial
+
 from msgspec import Struct
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
@@ -13,7 +16,7 @@ from schedweb.api.views import ClusterView
 from schedweb.api.wire import MULTIPART, JsonParser, is_upload
 from schedweb.control import limits
 from schedweb.control.access import Ability
-from schedweb.control.selectors.node_plans import ImportPlan, rehearsal_of
+from schedweb.control.selectors.node_plans import ImportPlan, inventory_preview, rehearsal_of
 from schedweb.control.services import nodes
 from schedweb.formats.inventory import Inventory, read_inventory
 
@@ -100,13 +103,13 @@ class InventoryView(ClusterView):
     parser_classes = [JsonParser, MultiPartParser]
     body_limit = limits.INVENTORY_BODY
 
-    def inventory(self) -> Inventory:
+    def reader(self) -> Callable[[], Inventory]:
         encoding = InventoryOptions.read(self.request.query_params)["encoding"]
         if not is_upload(self.request):
-            return read_inventory(self.request.body, encoding=encoding)
+            return partial(read_inventory, self.request.body, encoding=encoding)
         given = InventoryUpload.read(self.request.data)
-        return read_inventory(
-            given["file"].read(), given["file"].name, given["encoding"] or encoding
+        return partial(
+            read_inventory, given["file"].read(), given["file"].name, given["encoding"] or encoding
         )
 
 
@@ -118,7 +121,8 @@ class NodeImport(InventoryView):
         A known one changes only in what the file states, and what no longer fits on a node is
         replaced. If any part is refused, nothing is imported.
         """
-        done = nodes.nodes_import(**self.caller, inventory=self.inventory())
+        read = self.reader()
+        done = nodes.nodes_import(**self.caller, inventory=read())
         return Response(Import.of(done))
 
 
@@ -130,9 +134,7 @@ class NodeImportPreview(InventoryView):
     )
     def post(self, request: Request) -> Response:
         """Say what an import would add, change and stop."""
-        with limits.planning(self.user):
-            inventory = self.inventory()
-            found = nodes.nodes_preview(**self.caller, inventory=inventory)
+        found = inventory_preview(**self.caller, read=self.reader())
         answer = Import.of(found)
         if rehearsal := rehearsal_of(self.cluster, self.user, found.nodes, found.volumes):
             answer.rehearsal = rehearsal.outcome

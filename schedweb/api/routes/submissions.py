@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from rest_framework.exceptions import ValidationError
@@ -15,7 +15,8 @@ from schedweb.api.errors import Finding
 from schedweb.api.fields import Body, Labels, Text, Values, Whole
 from schedweb.api.views import ClusterView
 from schedweb.api.wire import MULTIPART, JsonParser, is_upload
-from schedweb.control import limits
+from schedweb.control import limits, questions
+from schedweb.control.access import Ability
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job, Source
 from schedweb.domain.text import checked_encoding
@@ -123,7 +124,9 @@ class SubmissionView(ClusterView):
     def submission(self) -> Submission:
         """Raises JobRefused, with everything that is wrong."""
         limit = self.cluster.policy.priority_limit
-        job, warnings = read_job(source_of(self.given), max_priority=limit)
+        read = partial(read_job, source_of(self.given), max_priority=limit)
+        is_question = self.writing is Ability.READ  # else it is a write, which no limit may refuse
+        job, warnings = questions.call(self.user, read) if is_question else read()
         findings = [*self.given.get("notes", ()), *map(Finding.of, warnings)]
         return Submission(job, findings, self.given.get("expected_version"))
 

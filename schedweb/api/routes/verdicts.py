@@ -85,8 +85,7 @@ def _recorded(view: ClusterView, evaluation_id: str) -> Record:
 
 
 def _checked_now(view: JobView) -> Record:
-    snapshot = snapshot_of(view.cluster)
-    return job_node_checks(view.user, snapshot, snapshot.job(view.key))
+    return job_node_checks(**view.caller, job=snapshot_of(view.cluster).job(view.key))
 
 
 def _nodes(view: ClusterView, record: Record) -> Response:

@@ -1,6 +1,8 @@
 """Adding and draining nodes."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -47,14 +49,18 @@ class InventoryForm(forms.Form):
     )
 
     def inventory(self) -> Inventory:
+        return self.reader()()
+
+    def reader(self) -> Callable[[], Inventory]:
+        """The reading itself, which a preview leaves to a question process."""
         file, text = self.cleaned_data["file"], self.cleaned_data["text"]
         if bool(file) == bool(text.strip()):
             raise Unreadable("Either choose a file or paste an inventory.")
         if file:
             file.seek(0)  # it may have been read before
             encoding = self.cleaned_data["encoding"]
-            return read_inventory(file.read(MAX_BYTES + 1), file.name, encoding)
-        return read_inventory(text.encode(), encoding="utf-8")
+            return partial(read_inventory, file.read(MAX_BYTES + 1), file.name, encoding)
+        return partial(read_inventory, text.encode(), encoding="utf-8")
 
 
 class ShapeForm(forms.Form):

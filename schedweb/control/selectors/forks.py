@@ -1,15 +1,14 @@
 """The copy of a stored cluster that advice starts from."""
 
 import threading
+import time
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from math import inf
 
 from django.db.models import Q
 
 from schedweb.advice.fork import Fork
-from schedweb.control import access, clock, limits
-from schedweb.control.access import Ability, Actor
+from schedweb.control import clock, questions
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.store.snapshots import indexed_snapshot
 from schedweb.engine import Snapshot
@@ -21,9 +20,13 @@ _at_rest: OrderedDict[int, tuple[str, Snapshot]] = OrderedDict()
 _lock = threading.Lock()
 
 
-def resting_fork(cluster: Cluster, deadline: float | None) -> Fork:
-    """The cluster once it has dealt with its queue. Raises OutOfTime past the deadline."""
+def resting_fork(cluster: Cluster, seconds: float = inf) -> Fork:
+    """For a question: the cluster once it has dealt with its queue.
+
+    It raises OutOfTime past the question's deadline, which `seconds` can bring forward.
+    """
     current = indexed_snapshot(cluster)
+    deadline = min(questions.deadline(), time.monotonic() + seconds)
     stamp, snapshot = _at_rest.get(cluster.pk, (None, current.snapshot))
     if stamp != current.stamp:
         undecided = Q(status="pending") | Q(modify_index__gt=current.index)  # in that snapshot
@@ -36,11 +39,3 @@ def resting_fork(cluster: Cluster, deadline: float | None) -> Fork:
             if len(_at_rest) > CACHED_CLUSTERS:
                 _at_rest.popitem(last=False)
     return Fork(snapshot, clock.now(), deadline).branch()  # a moment later than any id in it
-
-
-@contextmanager
-def asking(cluster: Cluster, user: Actor) -> Iterator[Fork]:
-    """A resting fork for one of the user's questions, within their role and their time."""
-    access.require(user, Ability.READ, cluster)
-    with limits.advising(user) as deadline:
-        yield resting_fork(cluster, deadline)

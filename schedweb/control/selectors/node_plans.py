@@ -1,6 +1,6 @@
 """What importing or editing nodes would do to them, and to the work that they hold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,8 +10,9 @@ from schedweb.advice.what_if.outcome import WhatIfOutcome, what_if
 from schedweb.control import clock
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
+from schedweb.control.questions import ADVICE, PLAN, question
 from schedweb.control.revisions import Revision, fingerprint
-from schedweb.control.selectors.forks import asking
+from schedweb.control.selectors.forks import resting_fork
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
@@ -75,6 +76,14 @@ def import_plan(snapshot: Snapshot, inventory: Inventory) -> ImportPlan:
     return ImportPlan(**vars(found), stopping=stopping)
 
 
+@question(PLAN)
+def inventory_preview(
+    *, cluster: Cluster, user: Actor, read: Callable[[], Inventory]
+) -> ImportPlan:
+    """What importing would add, change and stop. Reading the file is part of the question."""
+    return import_plan(snapshot_of(cluster), read())
+
+
 def stopped_by(snapshot: Snapshot, machines: Sequence[Node]) -> tuple[Allocation, ...]:
     """The live allocations that would no longer fit, or whose node would be down."""
     ended = nodes.register(snapshot, machines, clock.now()).allocations
@@ -96,8 +105,13 @@ def rehearsal_of(
     if not stops and not any(snapshot.occupancy(node.id).holds for node in machines):
         return None
     try:
-        with asking(cluster, user) as rest:
-            outcome = what_if(rest, [UpdateNodes(updated=tuple(machines), volumes=tuple(volumes))])
+        update = UpdateNodes(updated=tuple(machines), volumes=tuple(volumes))
+        outcome = _rehearsed(cluster=cluster, user=user, update=update)
     except Refused as refusal:
         return Rehearsal(None, str(refusal))
     return Rehearsal(outcome) if stops or outcome.reservations else None
+
+
+@question(ADVICE)
+def _rehearsed(*, cluster: Cluster, user: Actor, update: UpdateNodes) -> WhatIfOutcome:
+    return what_if(resting_fork(cluster), [update])

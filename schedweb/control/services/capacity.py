@@ -7,25 +7,27 @@ from schedweb.advice.selection import Selection
 from schedweb.advice.shapes import Shape
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
-from schedweb.control.selectors.forks import asking
+from schedweb.control.questions import ADVICE, question
+from schedweb.control.selectors.forks import resting_fork
 from schedweb.domain.job import Job, JobKey
 
 
+@question(ADVICE)
 def capacity_headroom(
     *, cluster: Cluster, user: Actor, job: Job | JobKey, group: str = ""
 ) -> Headroom:
     """For a job of the cluster's, or one that the caller has handed in."""
-    with asking(cluster, user) as rest:
-        return headroom(rest, job if isinstance(job, Job) else rest.snapshot.job(job), group)
+    rest = resting_fork(cluster)
+    return headroom(rest, job if isinstance(job, Job) else rest.snapshot.job(job), group)
 
 
+@question(ADVICE)
 def capacity_growth(*, cluster: Cluster, user: Actor, shape: Shape | None = None) -> Growth:
-    with asking(cluster, user) as rest:
-        return growth(rest, shape)
+    return growth(resting_fork(cluster), shape)
 
 
+@question(ADVICE)
 def capacity_removable(
     *, cluster: Cluster, user: Actor, among: Selection | None = None
 ) -> Removable:
-    with asking(cluster, user) as rest:
-        return removable(rest, among)
+    return removable(resting_fork(cluster), among)

@@ -1,15 +1,15 @@
 """What would make a job, gang or reservation fit. Asking stores nothing."""
 
-import time
 from collections.abc import Callable
 from math import inf
 
 from schedweb.advice.fixes.fix import Fixes
 from schedweb.advice.fixes.search import FITS, OUT_OF_TIME, find_fixes, find_fixes_after_halt
 from schedweb.advice.fork import Fork
-from schedweb.control import access, limits
-from schedweb.control.access import Ability, Actor
+from schedweb.control import access
+from schedweb.control.access import Actor
 from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.questions import ADVICE, question
 from schedweb.control.selectors.evaluations import evaluation_latest
 from schedweb.control.selectors.forks import resting_fork
 from schedweb.control.store.snapshots import snapshot_of
@@ -22,31 +22,27 @@ _DISAGREE = (
 )
 
 
+@question(ADVICE)
 def job_fixes(*, cluster: Cluster, user: Actor, job: Job, seconds: float = inf) -> Fixes:
     """For a job that the caller has handed in, and whose text they may therefore see.
 
     `seconds` can shorten the time that the search is given.
     """
-    return _searched(cluster, user, lambda rest: find_fixes(rest, job), seconds)
+    return _searched(cluster, lambda rest: find_fixes(rest, job), seconds)
 
 
+@question(ADVICE)
 def evaluation_fixes(*, cluster: Cluster, user: Actor, evaluation: Evaluation) -> Fixes:
     """For what an evaluation was about, on the cluster as it is today."""
     with_source = user is None or access.can_see_sources(user)
-    return _searched(
-        cluster, user, lambda rest: _for_evaluation(cluster, rest, evaluation, with_source)
-    )
+    return _searched(cluster, lambda rest: _for_evaluation(cluster, rest, evaluation, with_source))
 
 
-def _searched(
-    cluster: Cluster, user: Actor, search: Callable[[Fork], Fixes], seconds: float = inf
-) -> Fixes:
-    access.require(user, Ability.READ, cluster)
-    with limits.advising(user) as deadline:
-        try:
-            return search(resting_fork(cluster, min(deadline, time.monotonic() + seconds)))
-        except OutOfTime:
-            return OUT_OF_TIME
+def _searched(cluster: Cluster, search: Callable[[Fork], Fixes], seconds: float = inf) -> Fixes:
+    try:
+        return search(resting_fork(cluster, seconds))
+    except OutOfTime:
+        return OUT_OF_TIME
 
 
 def _for_evaluation(

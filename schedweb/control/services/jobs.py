@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from schedweb.advice.rollouts import follow_evictions
-from schedweb.control import access, clock, limits, revisions
-from schedweb.control.access import Ability, Actor
+from schedweb.control import clock, revisions
+from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
+from schedweb.control.questions import PLAN, deadline, question
 from schedweb.control.selectors.drift import job_revision
 from schedweb.control.selectors.jobs import job_version_get
 from schedweb.control.store.snapshots import indexed_snapshot
@@ -13,24 +14,26 @@ from schedweb.control.write.transaction import Outcome, cluster_write, perform
 from schedweb.domain.errors import Conflict
 from schedweb.domain.job import Job, JobKey
 from schedweb.engine import Change, Decision, Snapshot, jobs, plan
+from schedweb.explain.fates import Fate, predicted_fates
 
 
 @dataclass(frozen=True, slots=True)
 class DryRun:
     decision: Decision
-    snapshot: Snapshot  # that it was decided on, without the job
+    current: Job | None  # the stored job that it would replace
     index: int
-    now: float
+    fates: dict[str, Fate]  # of its victims, if they were asked for
 
 
-def job_plan(*, cluster: Cluster, user: Actor, job: Job) -> DryRun:
+@question(PLAN)
+def job_plan(*, cluster: Cluster, user: Actor, job: Job, with_fates: bool = False) -> DryRun:
     """Decide as if the job were submitted. It stores nothing, so it works on a mirror."""
-    access.require(user, Ability.READ, cluster)
     current, now = indexed_snapshot(cluster), clock.now()
-    with limits.planning(user) as deadline:
-        decision = plan(current.snapshot, job, now, deadline)
-        follow_evictions(current.snapshot, job, decision)
-    return DryRun(decision, current.snapshot, current.index, now)
+    snapshot = current.snapshot
+    decision = plan(snapshot, job, now, deadline())
+    follow_evictions(snapshot, job, decision)
+    fates = predicted_fates(snapshot, decision, now) if with_fates else {}
+    return DryRun(decision, snapshot.jobs.get(job.key), current.index, fates)
 
 
 def job_submit(

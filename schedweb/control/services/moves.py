@@ -6,23 +6,24 @@ from schedweb.advice.moves.room import RoomPlan, make_room
 from schedweb.control import limits
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
-from schedweb.control.selectors.forks import asking
+from schedweb.control.questions import ADVICE, question
+from schedweb.control.selectors.forks import resting_fork
 from schedweb.control.services.allocations import write_move
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.write.transaction import Outcome, cluster_write
 from schedweb.domain.job import JobKey
 
 
+@question(ADVICE)
 def moves_make_room(*, cluster: Cluster, user: Actor, key: JobKey) -> RoomPlan:
-    with asking(cluster, user) as rest:
-        return make_room(snapshot_of(cluster), rest, key)
+    return make_room(snapshot_of(cluster), resting_fork(cluster), key)
 
 
+@question(ADVICE)
 def moves_rebalance(
     *, cluster: Cluster, user: Actor, key: JobKey, attribute: str = ""
 ) -> SpreadPlan:
-    with asking(cluster, user) as rest:
-        return rebalance(snapshot_of(cluster), rest, key, attribute)
+    return rebalance(snapshot_of(cluster), resting_fork(cluster), key, attribute)
 
 
 def moves_apply(*, cluster: Cluster, user: Actor, proposal: Proposal) -> Outcome:

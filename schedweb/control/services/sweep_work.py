@@ -7,23 +7,23 @@ worker dies another goes on from there once the lease has run out.
 import logging
 import time
 
-from django.conf import settings
 from django.db.models import F, QuerySet
 
 from schedweb.advice.resilience.sweep import Resilience, sweep
 from schedweb.control import clock, dispatch
-from schedweb.control.models import Sweep
+from schedweb.control.limits import Interrupted, TooSlow
+from schedweb.control.models import Cluster, Sweep
 from schedweb.control.models.sweeps import UNFINISHED
 from schedweb.control.outages import is_outage
+from schedweb.control.questions import ADVICE, Busy, question
 from schedweb.control.selectors.forks import resting_fork
 from schedweb.control.store.history import storable
 from schedweb.control.store.lease import Lease
 from schedweb.control.store.save import as_json
 from schedweb.domain.errors import Refused
-from schedweb.engine import OutOfTime
 
 TURN_SECONDS = 5.0
-REPORT_SECONDS = 0.5  # how often progress is stored, and a cancellation noticed
+REPORT_SECONDS = 1.0  # how often progress is stored, and a cancellation noticed
 LONGEST_SECONDS = 1800
 MAX_STARTS = 3
 
@@ -33,10 +33,10 @@ log = logging.getLogger(__name__)
 def sweeps_work() -> None:
     """Give a turn to the sweep that has waited longest for one."""
     if pk := _due().order_by("attended_at").values_list("pk", flat=True).first():
-        limit = TURN_SECONDS + settings.ADVICE_SECONDS  # the last loss may be slow
+        limit = TURN_SECONDS + 3 * ADVICE.seconds  # the last question may wait, and be slow
         if lease := Lease.take(Sweep, pk, hung_after=limit):
             with lease.held():
-                _Turn(lease, limit).run()
+                _Turn(lease).run()
         if _due().exists():
             dispatch.send(dispatch.SWEEP_TASK)
 
@@ -45,12 +45,23 @@ def _due() -> QuerySet[Sweep]:
     return Sweep.objects.filter(status__in=UNFINISHED, lease_until__lte=clock.now())
 
 
+@question(ADVICE)
+def _advanced(*, cluster: Cluster, user: None, findings: Resilience, seconds: float) -> Resilience:
+    """Try one more loss, and then others until that time has passed."""
+    rest, later = resting_fork(cluster), findings
+    until = time.monotonic() + seconds
+    for later in sweep(rest, findings):
+        if later.tried > findings.tried and time.monotonic() > until:
+            break
+    return later
+
+
 class _Turn:
     """One turn at a sweep. Once the sweep is cancelled or taken over, it writes nothing more."""
 
-    def __init__(self, lease: Lease[Sweep], limit: float) -> None:
+    def __init__(self, lease: Lease[Sweep]) -> None:
         self._own = lease.row.filter(status__in=UNFINISHED)
-        self._limit, self._started = limit, time.monotonic()
+        self._started = time.monotonic()
 
     def run(self) -> None:
         self._own.update(status="running", starts=F("starts") + 1)
@@ -59,8 +70,13 @@ class _Turn:
             return
         try:
             self._end(self._work(row))
-        except OutOfTime:
-            self._end("failed", f"One loss took more than {settings.ADVICE_SECONDS:g} s to try.")
+        except Busy:
+            self._own.update(starts=F("starts") - 1)
+            self._end("running")
+        except Interrupted:
+            self._end("running")  # it counts toward MAX_STARTS
+        except TooSlow:
+            self._end("failed", f"One loss took more than {ADVICE.seconds:g} s to try.")
         except Refused as refusal:
             self._end("failed", str(refusal))
         except Exception as error:
@@ -75,18 +91,16 @@ class _Turn:
             raise Refused(f"A worker died each of the {MAX_STARTS} times that it was tried.")
         if row.seconds > LONGEST_SECONDS:
             raise Refused(f"It was not finished within {LONGEST_SECONDS // 60} minutes.")
-        rest = resting_fork(row.cluster, self._started + self._limit)
-        findings, reported = row.findings, time.monotonic()
-        for findings in sweep(rest, row.findings):
-            now = time.monotonic()
-            if findings.tried > row.findings.tried and now - self._started > TURN_SECONDS:
-                break
-            if now - reported > REPORT_SECONDS:
-                reported = now
-                if not self._report(row, findings):
-                    break
-        self._report(row, findings)
-        return "complete" if findings.tried == findings.total else "running"
+        findings = row.findings
+        while True:
+            findings = _advanced(
+                cluster=row.cluster, user=None, findings=findings, seconds=REPORT_SECONDS
+            )
+            is_wanted = self._report(row, findings)
+            if findings.tried == findings.total:
+                return "complete"
+            if not is_wanted or time.monotonic() - self._started > TURN_SECONDS:
+                return "running"
 
     def _report(self, row: Sweep, findings: Resilience) -> bool:
         starts = 0 if findings.tried > row.findings.tried else row.starts

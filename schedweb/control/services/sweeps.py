@@ -5,12 +5,13 @@ from functools import partial
 from django.db import transaction
 from django.db.models import QuerySet
 
-from schedweb.advice.resilience.sweep import begin
+from schedweb.advice.resilience.sweep import Resilience, begin
 from schedweb.advice.selection import target_of
-from schedweb.control import access, clock, dispatch, limits
+from schedweb.control import access, clock, dispatch
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, Sweep
 from schedweb.control.models.sweeps import UNFINISHED
+from schedweb.control.questions import PLAN, question
 from schedweb.control.store import history
 from schedweb.control.store.save import as_json
 from schedweb.control.store.snapshots import indexed_snapshot
@@ -33,11 +34,8 @@ def sweep_get(cluster: Cluster, id: int) -> Sweep:
 
 def sweep_start(*, cluster: Cluster, user: Actor, attribute: str) -> Sweep:
     """If the same sweep is under way already, that one is the answer."""
-    access.require(user, Ability.READ, cluster)
+    findings, index = _begun(cluster=cluster, user=user, attribute=attribute)
     target, username, now = target_of(attribute), user.username if user else "", clock.now()
-    with limits.advising(user):
-        current = indexed_snapshot(cluster)
-        findings = begin(current.snapshot, attribute)
     with cluster_lock(cluster):
         unfinished = Sweep.objects.filter(status__in=UNFINISHED)
         if same := unfinished.filter(cluster=cluster, target=target).first():
@@ -54,9 +52,15 @@ def sweep_start(*, cluster: Cluster, user: Actor, attribute: str) -> Sweep:
             data=as_json(findings),
             created_at=now,
             attended_at=now,
-            first_index=current.index,
-            last_index=current.index,
+            first_index=index,
+            last_index=index,
         )
+
+
+@question(PLAN)
+def _begun(*, cluster: Cluster, user: Actor, attribute: str) -> tuple[Resilience, int]:
+    current = indexed_snapshot(cluster)
+    return begin(current.snapshot, attribute), current.index
 
 
 def sweep_cancel(*, cluster: Cluster, user: Actor, id: int) -> Sweep:

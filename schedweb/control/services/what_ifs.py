@@ -12,7 +12,8 @@ from schedweb.advice.what_if.outcome import WhatIfOutcome, what_if
 from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, WhatIf
-from schedweb.control.selectors.forks import asking
+from schedweb.control.questions import ADVICE, question
+from schedweb.control.selectors.forks import resting_fork
 from schedweb.control.selectors.what_ifs import what_if_steps
 from schedweb.control.store.history import audit, storable
 from schedweb.domain.units import Units
@@ -20,11 +21,11 @@ from schedweb.domain.units import Units
 KEPT_PER_USER = 100  # in each cluster
 
 
+@question(ADVICE)
 def what_if_preview(
     *, cluster: Cluster, user: Actor, steps: Sequence[Step], units: Units = Units.JOB_FILE
 ) -> WhatIfOutcome:
-    with asking(cluster, user) as baseline:
-        return what_if(baseline, steps, units)
+    return what_if(resting_fork(cluster), steps, units)
 
 
 def what_if_ask(

@@ -7,6 +7,7 @@ from functools import cached_property
 from schedweb.advice.checks import check_job
 from schedweb.control import access, limits
 from schedweb.control.models import Cluster, User
+from schedweb.control.questions import PLAN, question
 from schedweb.control.selectors.drift import (
     NewerVersion,
     Scaled,
@@ -145,21 +146,28 @@ def read_draft(draft: Draft, max_priority: int = MAX_PRIORITY) -> Review:
 
 
 def review_draft(cluster: Cluster, user: User, draft: Draft) -> Review:
-    review = Review(draft)
+    """The review has a copy of the draft, which also holds what has now been seen."""
     try:
-        with limits.planning(user):
-            review = read_draft(draft, cluster.policy.priority_limit)
-            if review.job is None:
-                return review
-            _check_against_cluster(review, cluster, user, review.job)
+        return _reviewed(cluster=cluster, user=user, draft=draft)
+    except Refused as refusal:
+        return Review(draft, problems=[Diagnostic(str(refusal))])
+
+
+@question(PLAN)
+def _reviewed(*, cluster: Cluster, user: User, draft: Draft) -> Review:
+    review = read_draft(draft, cluster.policy.priority_limit)
+    if review.job is None:
+        return review
+    try:
+        _check_against_cluster(review, cluster, user, review.job)
         decision = job_plan(cluster=cluster, user=user, job=review.job).decision
     except Refused as refusal:
         review.refuse(refusal)
-        if review.job and isinstance(refusal, limits.TooSlow):
-            review.disruption = disruption_of(review.job, None)
+        if isinstance(refusal, limits.TooCostly):
+            review.disruption = _disruption_of(review.job, None)
     else:
         review.total = total_of(decision)
-        review.disruption = disruption_of(review.job, decision)
+        review.disruption = _disruption_of(review.job, decision)
         review.explanation = explain(
             decision.record,
             candidates=SHOWN_CANDIDATES,
@@ -169,7 +177,20 @@ def review_draft(cluster: Cluster, user: User, draft: Draft) -> Review:
     return review
 
 
-def disruption_of(job: Job, decision: Decision | None) -> Disruption:
+def planned_disruption(cluster: Cluster, job: Job) -> Disruption:
+    """This plan is not charged to the author, who must be able to run a job with no time left."""
+    try:
+        return _planned_disruption(cluster=cluster, user=None, job=job)
+    except (limits.TooCostly, limits.TooMany):
+        return _disruption_of(job, None)
+
+
+@question(PLAN)
+def _planned_disruption(*, cluster: Cluster, user: None, job: Job) -> Disruption:
+    return _disruption_of(job, job_plan(cluster=cluster, user=user, job=job).decision)
+
+
+def _disruption_of(job: Job, decision: Decision | None) -> Disruption:
     """A template's plan is for one launch of it. Submitting the template disturbs nothing."""
     if job.is_template:
         return Disruption()

@@ -8,7 +8,7 @@ from django.http.response import HttpResponseBase
 from django.views.decorators.http import require_http_methods
 
 from schedweb.advice.fixes.fix import Fixes
-from schedweb.control import access, limits
+from schedweb.control import access, questions
 from schedweb.control.access import Ability
 from schedweb.control.models import Cluster
 from schedweb.control.refusals import status_of
@@ -21,7 +21,7 @@ from schedweb.control.selectors.drift import (
 )
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.control.services.fixes import job_fixes
-from schedweb.control.services.jobs import job_plan, job_submit
+from schedweb.control.services.jobs import job_submit
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import Job, JobKey
@@ -31,7 +31,7 @@ from schedweb.web.diffs import authored_text
 from schedweb.web.editor.answers import Attempt, show_draft, show_fixes, show_review, wants_json
 from schedweb.web.editor.disruption import Disruption, NotShown
 from schedweb.web.editor.draft import Draft, starter_text
-from schedweb.web.editor.review import Review, disruption_of, read_draft, review_draft
+from schedweb.web.editor.review import Review, planned_disruption, read_draft, review_draft
 from schedweb.web.editor.uploads import take_uploads
 from schedweb.web.pages import Request, cluster_page
 
@@ -103,7 +103,8 @@ def _posted(request: Request, cluster: Cluster, draft: Draft) -> HttpResponseBas
             review = review_draft(cluster, request.user, draft)
             return show_review(request, cluster, review, attempt)
         case ["merge"]:
-            draft = review_draft(cluster, request.user, draft).merged or draft
+            review = review_draft(cluster, request.user, draft)
+            draft = review.merged or review.draft
             if wants_json(request):
                 return show_draft(request, draft, attempt)
         case ["run"] if may_run:
@@ -137,8 +138,7 @@ def _plan(
 
 def _fixes(request: Request, cluster: Cluster, draft: Draft) -> HttpResponseBase:
     try:
-        with limits.planning(request.user):
-            job = read_draft(draft).job
+        job = questions.call(request.user, read_draft, draft).job
         if job is None:
             raise Refused("The job cannot be read.")
         found = job_fixes(cluster=cluster, user=request.user, job=job, seconds=FIXES_SECONDS)
@@ -184,7 +184,8 @@ def _submit(request: Request, cluster: Cluster, draft: Draft, job: Job, over: st
     )
     if is_harmless or over == token:
         draft.seen[job.key] = token
-    _require_no_worse(cluster, job, draft.shown)
+    if (disruption := planned_disruption(cluster, job)).exceeds(draft.shown):
+        raise NotShown(disruption)
     revision = draft.first_seen(job.key, current)
     outcome = job_submit(cluster=cluster, user=request.user, job=job, revision=revision)
     name, version = job_name(job.key), outcome.job.version
@@ -193,14 +194,3 @@ def _submit(request: Request, cluster: Cluster, draft: Draft, job: Job, over: st
     else:
         messages.success(request, f"Submitted {name} as version {version}.")
     return outcome_url(cluster, outcome)
-
-
-def _require_no_worse(cluster: Cluster, job: Job, shown: Disruption) -> None:
-    """This plan is not charged to the author, who must be able to run a job with no time left."""
-    try:
-        decision = job_plan(cluster=cluster, user=None, job=job).decision
-    except limits.TooSlow:
-        decision = None
-    disruption = disruption_of(job, decision)
-    if disruption.exceeds(shown):
-        raise NotShown(disruption)

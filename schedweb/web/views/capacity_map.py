@@ -137,7 +137,8 @@ def _by_fullness(cluster: Cluster, capacity: ClusterUsage, resource: str) -> Nod
 def _by_verdict(
     user: Actor, cluster: Cluster, snapshot: Snapshot, subject: JobGroup
 ) -> NodeColours:
-    failures = first_failures(user, snapshot, subject.job, subject.group)
+    found = first_failures(cluster=cluster, user=user, job=subject.job, group_name=subject.group)
+    failures = [found.get(node.id, ("", "")) for node in snapshot.nodes]
     styles = [_VERDICT_OF_STAGE[stage] for stage, _ in failures]
     notes = [note or VERDICTS[_VERDICT_OF_STAGE[stage]] for stage, note in failures]
     page = reverse("job-why-not", args=[cluster.name, subject.job.key])

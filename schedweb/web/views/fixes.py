@@ -3,7 +3,7 @@
 from django.http.response import HttpResponseBase
 
 from schedweb.advice.fixes.fix import Fixes
-from schedweb.control.limits import OverBudget
+from schedweb.control.limits import TooCostly, TooMany
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.evaluations import evaluation_get
 from schedweb.control.services.fixes import evaluation_fixes
@@ -20,7 +20,7 @@ def of_evaluation(request: Request, cluster: Cluster, id: str) -> HttpResponseBa
     seen = Draft.of_job(job).seen_field if job else ""
     try:
         found = evaluation_fixes(cluster=cluster, user=request.user, evaluation=evaluation)
-    except OverBudget as refusal:
+    except (TooMany, TooCostly) as refusal:
         found = Fixes([], complete=False, note=str(refusal))
     context = {"found": found, "evaluation": evaluation, "seen": seen}
     return show(request, "advice/fixes.html", context)

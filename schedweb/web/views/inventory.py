@@ -9,15 +9,14 @@ from django.http.response import HttpResponseBase
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
-from schedweb.control import limits
 from schedweb.control.access import Ability
 from schedweb.control.forms.nodes import InventoryForm, ShapeForm
 from schedweb.control.models import Cluster
 from schedweb.control.refusals import status_of
 from schedweb.control.revisions import Stale
-from schedweb.control.selectors.node_plans import rehearsal_of, stopping_text
+from schedweb.control.selectors.node_plans import inventory_preview, rehearsal_of, stopping_text
 from schedweb.control.services.idempotency import Answer, once
-from schedweb.control.services.nodes import nodes_add_numbered, nodes_import, nodes_preview
+from schedweb.control.services.nodes import nodes_add_numbered, nodes_import
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import count, listing
@@ -64,8 +63,7 @@ def _import(
 
 
 def _preview(request: Request, cluster: Cluster, form: InventoryForm) -> dict[str, object]:
-    with limits.planning(request.user):
-        plan = nodes_preview(cluster=cluster, user=request.user, inventory=form.inventory())
+    plan = inventory_preview(cluster=cluster, user=request.user, read=form.reader())
     return {
         "preview": plan,
         "stopping": stopping_text(plan.stopping) if plan.stopping else "",

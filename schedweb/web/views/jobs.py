@@ -9,12 +9,11 @@ from django.urls import reverse
 from schedweb.control.actions import deployments as deployment_actions
 from schedweb.control.actions import jobs as job_actions
 from schedweb.control.actions.base import offered
-from schedweb.control.limits import OverBudget
+from schedweb.control.limits import TooCostly, TooMany
 from schedweb.control.models import Cluster, User
 from schedweb.control.selectors.allocations import allocations_of
 from schedweb.control.selectors.causes import causes, promotion_warnings
 from schedweb.control.selectors.children import children_of
-from schedweb.control.selectors.engine_types import Snapshot
 from schedweb.control.selectors.evaluations import evaluation_latest, evaluations_of
 from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.incarnations import current_allocations
@@ -83,7 +82,7 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
         ],
         "rules": placement_rules(snapshot.nodes, job),
         "node_count": len(snapshot.nodes),
-        "coverages": _coverages(request.user, snapshot, job),
+        "coverages": _coverages(cluster, request.user, job),
         "latest": evaluation_latest(cluster, key),
         "deployment": deployment,
         "progress": progress,
@@ -192,11 +191,11 @@ def _job_table(request: Request, jobs: list[JobHealth]) -> TablePage[JobHealth]:
     )
 
 
-def _coverages(user: User, snapshot: Snapshot, job: Job) -> list[tuple[str, Coverage | None]]:
+def _coverages(cluster: Cluster, user: User, job: Job) -> list[tuple[str, Coverage | None]]:
     if not job.is_system or job.stopped or job.is_template:
         return []
     try:
-        record = job_node_checks(user, snapshot, job)
-    except OverBudget:  # the job's page, with its Stop button, must still open
+        record = job_node_checks(cluster=cluster, user=user, job=job)
+    except (TooMany, TooCostly):  # the job's page, with its Stop button, must still open
         return []
     return [(group.name, coverage(record, group)) for group in record.groups]

@@ -35,7 +35,7 @@ SUGGESTED_NODES = 300
 @cluster_page()
 def today(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     health, snapshot = job_health_of(cluster, key), snapshot_of(cluster)
-    record = job_node_checks(request.user, snapshot, health.job)
+    record = job_node_checks(cluster=cluster, user=request.user, job=health.job)
     group = find_group(record, request.GET.get("group"))
     context = _answer(request, record, group)
     if "answer" not in context:
