@@ -13,6 +13,7 @@ from celery import current_app
 WORK_TASK = "schedweb.work"
 TICK_TASK = "schedweb.tick"
 MIRROR_TASK = "schedweb.refresh_mirrors"
+CHECKPOINT_TASK = "schedweb.checkpoint"
 PRUNE_TASK = "schedweb.prune"
 SWEEP_TASK = "schedweb.sweep"
 

@@ -4,8 +4,16 @@ from collections.abc import Callable
 
 from celery import shared_task
 
-from schedweb.control.dispatch import MIRROR_TASK, PRUNE_TASK, SWEEP_TASK, TICK_TASK, WORK_TASK
+from schedweb.control.dispatch import (
+    CHECKPOINT_TASK,
+    MIRROR_TASK,
+    PRUNE_TASK,
+    SWEEP_TASK,
+    TICK_TASK,
+    WORK_TASK,
+)
 from schedweb.control.outages import outage_tolerated
+from schedweb.control.services.journal import save_due_checkpoints
 from schedweb.control.services.mirror_follow import mirrors_follow
 from schedweb.control.services.retention import prune_everything
 from schedweb.control.services.sweep_work import sweeps_work
@@ -21,6 +29,7 @@ _TASKS: dict[str, Callable[..., object]] = {
     WORK_TASK: work,
     TICK_TASK: tick.tick,
     PRUNE_TASK: prune_everything,
+    CHECKPOINT_TASK: save_due_checkpoints,
     MIRROR_TASK: mirrors_follow,
     SWEEP_TASK: sweeps_work,
 }

@@ -82,6 +82,11 @@ def moment(epoch: float) -> str:
     return f"{datetime.fromtimestamp(epoch, UTC):%Y-%m-%d %H:%M} UTC"
 
 
+def instant(epoch: float) -> str:
+    """As `moment`, to the second."""
+    return f"{datetime.fromtimestamp(epoch, UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
 def job_name(key: JobKey) -> str:
     """A job's id, with its namespace unless that is the default. Or a reservation's name."""
     if key.is_reservation or key.namespace == "default":

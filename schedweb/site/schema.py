@@ -6,6 +6,7 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
 from schedweb.control.services.job_upgrades import derive_outdated_jobs
+from schedweb.control.services.journal import begin_missing_histories
 from schedweb.control.store.locks import migration_lock
 
 
@@ -19,6 +20,7 @@ def ensure_schema(*, migrate: bool) -> None:
                 )
             call_command("migrate", verbosity=0, interactive=False)
         derive_outdated_jobs()
+        begin_missing_histories()
 
 
 def applied_migrations(loader: MigrationLoader) -> list[tuple[str, str]]:

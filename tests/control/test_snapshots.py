@@ -54,7 +54,7 @@ def test_a_process_that_only_hears_heartbeats_keeps_its_snapshot_too(
 def test_a_submission_costs_few_queries(main, django_assert_max_num_queries):
     main.add(node("a"))
     row = main.row
-    with django_assert_max_num_queries(10):
+    with django_assert_max_num_queries(11):
         jobs.job_submit(cluster=row, user=None, job=job("web"))
 
 

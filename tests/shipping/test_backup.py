@@ -36,7 +36,7 @@ def rows():
     for model in apps.get_models(include_auto_created=True):
         names = [f.attname for f in model._meta.fields if f.name not in changed.get(model, ())]
         own = model._base_manager.order_by("pk")
-        if model is models.AuditEntry:
+        if model in (models.AuditEntry, models.JournalEntry):
             own = own.exclude(action="backup.restore")
         found[model._meta.label] = list(own.values(*names))
     return found

@@ -75,6 +75,26 @@ class AuditEntryAdmin(RowAdmin[models.AuditEntry]):
     search_fields = ["username", "target", "detail"]
 
 
+@admin.register(models.JournalEntry)
+class JournalEntryAdmin(RowAdmin[models.JournalEntry]):
+    list_display = ["index", "cluster", "at", "username", "action", "target", "kinds"]
+    list_filter = ["cluster"]
+    search_fields = ["username", "target"]
+
+
+@admin.register(models.Checkpoint)
+class CheckpointAdmin(RowAdmin[models.Checkpoint]):
+    list_display = ["index", "cluster", "at", "weight"]
+    list_filter = ["cluster"]
+
+
+@admin.register(models.JournalText)
+class JournalTextAdmin(RowAdmin[models.JournalText]):
+    list_display = ["digest", "cluster", "last_index"]
+    list_filter = ["cluster"]
+    search_fields = ["^digest"]
+
+
 @admin.register(models.Tombstone)
 class TombstoneAdmin(RowAdmin[models.Tombstone]):
     list_display = ["name", "kind", "cluster", "modify_index", "modified_at"]

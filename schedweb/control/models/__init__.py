@@ -8,6 +8,7 @@ from schedweb.control.models.clusters import Cluster, ProcessHeartbeat, Tombston
 from schedweb.control.models.evaluations import Blob, DecisionRecord, Evaluation, Waiting
 from schedweb.control.models.history import AuditEntry, Event
 from schedweb.control.models.jobs import Allocation, Deployment, Job, JobVersion
+from schedweb.control.models.journal import Checkpoint, JournalEntry, JournalText
 from schedweb.control.models.mirrors import Mirror
 from schedweb.control.models.namespaces import Namespace, NodePool
 from schedweb.control.models.nodes import Node, Reservation
@@ -21,6 +22,7 @@ __all__ = [
     "Allocation",
     "AuditEntry",
     "Blob",
+    "Checkpoint",
     "Cluster",
     "DecisionRecord",
     "Deployment",
@@ -28,6 +30,8 @@ __all__ = [
     "Event",
     "Job",
     "JobVersion",
+    "JournalEntry",
+    "JournalText",
     "Mirror",
     "Namespace",
     "Node",

@@ -1,11 +1,12 @@
 """Clusters, and the bases of the rows that belong to one."""
 
 from functools import cached_property
-from typing import TypeVar, get_args
+from typing import NamedTuple, TypeVar, get_args
 
 import msgspec
 from django.db import models
 
+from schedweb.control import clock
 from schedweb.domain.job import JobKey
 from schedweb.domain.policy import Mode, Policy
 
@@ -19,6 +20,13 @@ def choices_of(literal: object) -> list[tuple[str, str]]:
 def decoded(kind: type[V]) -> cached_property[V]:
     """A row's `value`: the domain value that its `data` holds as JSON."""
     return cached_property(lambda row: msgspec.json.decode(row.data, type=kind))
+
+
+class Past(NamedTuple):
+    """The moment at which a cluster was opened."""
+
+    at: float
+    changed_at: float  # the time of the last change by then
 
 
 class Cluster(models.Model):
@@ -49,6 +57,8 @@ class Cluster(models.Model):
     lease_until = models.FloatField(default=0)
     totals = models.TextField(default="{}", editable=False, help_text="Totals, for the metrics.")
 
+    past: Past | None = None  # set by `selectors.journal.cluster_at`, and never stored
+
     class Meta:
         ordering = ["name"]
         constraints = [
@@ -63,6 +73,11 @@ class Cluster(models.Model):
     @property
     def policy(self) -> Policy:
         return msgspec.json.decode(self.policy_data, type=Policy)
+
+    @property
+    def now(self) -> float:
+        """The time at which to judge its snapshot."""
+        return self.past.at if self.past else clock.now()
 
     @property
     def is_mirror(self) -> bool:

@@ -15,6 +15,7 @@ from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
 from schedweb.control.services.heartbeats import heartbeats_restart
+from schedweb.control.services.journal import history_begin
 from schedweb.control.store import history, snapshots
 from schedweb.control.store.fork import copy_rows
 from schedweb.control.store.save import as_json
@@ -39,6 +40,7 @@ def cluster_create(*, user: Actor, name: str, settings: Settings | None = None) 
     with _new_cluster(name, _policy_with(Policy(), settings)) as cluster:
         _set_others(cluster, settings)
         history.audit(user, "cluster.create", name, _describe(settings), name)
+        history_begin(cluster)
     return cluster
 
 
@@ -99,6 +101,7 @@ def cluster_fork(*, cluster: Cluster, user: Actor, name: str = "") -> Cluster:
                 write.apply(take_over(write.snapshot, write.now))
             write.set_timer(timers.next_due(write.snapshot))
             write.audit("cluster.fork", name, f"from {source.name}")
+        history_begin(fork)
     return write.cluster
 
 

@@ -16,6 +16,7 @@ from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster
 from schedweb.control.outages import is_outage
 from schedweb.control.selectors.jobs import job_summaries
+from schedweb.control.services.journal import history_prune
 from schedweb.control.store import database, history
 from schedweb.control.store.tables import EXPLAINED_MODELS, TABLES, of_same_job
 from schedweb.control.write.transaction import cluster_lock, cluster_write
@@ -50,7 +51,7 @@ def cluster_prune(cluster: Cluster) -> int:
     if not cluster.is_mirror:
         _purge_finished_launches(cluster, cutoff)
     deleted = sum(_delete(cluster, rows) for rows in _prunable(cluster, cutoff))
-    deleted += _delete_unused_blobs(cluster)
+    deleted += _delete_unused_blobs(cluster) + history_prune(cluster, cutoff)
     log.debug("Pruned %d rows.", deleted, extra={"cluster": cluster.name})
     return deleted
 

@@ -10,6 +10,7 @@ from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.clusters import cluster_get
 from schedweb.control.services.clusters import cluster_create
+from schedweb.control.services.journal import history_begin
 from schedweb.control.services.shortfalls import explain, store_explanations
 from schedweb.control.store import database
 from schedweb.control.store.load import load_with_history
@@ -40,6 +41,7 @@ def cluster_import(*, user: Actor, name: str, contents: Contents) -> Cluster:
         with cluster_write(cluster, user) as write:
             _restore(write, copy.copy(contents.change))
             write.audit("cluster.import", name)
+        history_begin(cluster)
     return write.cluster
 
 

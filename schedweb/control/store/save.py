@@ -34,7 +34,9 @@ def as_json(value: object) -> str:
 class Saver(WriteContext):
     """Stores one write's change, and stamps each row with that write's index."""
 
-    def save(self, change: Change) -> None:
+    def save(self, change: Change) -> dict[str, list[str]]:
+        """Return the JSON of the values written, by the name of their kind."""
+        encoded = {}
         tables = [table for table in TABLES if change.touches(table.kind)]
         self._remove(change, tables)
         for table in tables:
@@ -45,7 +47,9 @@ class Saver(WriteContext):
                 values.sort(key=table.kind.key)  # so that a job's newest version has its highest id
                 newest = [job for job in values if job.version == self.after.jobs[job.key].version]
                 self._upsert(JOB_HEADINGS, newest)
-            self._upsert(table, values, data=map(as_json, values))
+            encoded[table.kind.name] = list(map(as_json, values))
+            self._upsert(table, values, data=encoded[table.kind.name])
+        return encoded
 
     def _remove(self, change: Change, tables: list[Table[Any]]) -> None:
         tombstones = {}  # several tables share a purged job's

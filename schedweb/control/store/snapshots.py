@@ -10,6 +10,7 @@ from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster
 from schedweb.control.store import database
 from schedweb.control.store.load import load_all, load_since
+from schedweb.control.store.past import past_snapshot
 from schedweb.control.store.queries import cluster_by_id
 from schedweb.engine import Snapshot
 
@@ -41,13 +42,21 @@ def _slot(cluster_id: int) -> _Slot:
 
 
 def snapshot_of(cluster: Cluster) -> Snapshot:
-    """The cluster as of this row or later. If the process has that already, it costs no query."""
+    """The cluster as of this row or later. If the process has that already, it costs no query.
+
+    For a cluster that was opened at a past moment, it is exactly that moment's.
+    """
     return indexed_snapshot(cluster).snapshot
 
 
 def indexed_snapshot(cluster: Cluster, *, locked: bool = False) -> Indexed:
     """With `locked`, the caller holds the cluster's lock, so nothing newer can exist."""
     slot = _slot(cluster.pk)
+    if cluster.past:
+        if (latest := slot.committed) and latest.stamp == cluster.stamp:
+            return latest
+        then = past_snapshot(cluster.pk, cluster.index, cluster.stamp)
+        return Indexed(cluster.index, cluster.stamp, then)
     if cached := _cached(slot, cluster, locked):
         return cached
     with slot.loading:  # many requests may find it stale at once; one reads for them all

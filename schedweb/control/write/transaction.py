@@ -11,7 +11,7 @@ from django.db import connection, transaction
 from schedweb.control import access, clock, dispatch
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, Evaluation, Reservation
-from schedweb.control.store import history, queries, snapshots
+from schedweb.control.store import history, journal, queries, snapshots
 from schedweb.control.store.save import Saver, as_json
 from schedweb.control.write.open_evaluations import OpenEvaluations
 from schedweb.domain.errors import Refused
@@ -72,6 +72,7 @@ class Write:
         self._reservation_evaluations: dict[str, Evaluation] = {}
         self._evaluations: dict[JobKey, str] = {}
         self._due_at = cluster.due_at
+        self.cause = journal.Cause()
 
     def apply(self, change: Change, decision: Decision | None = None) -> None:
         self.accept(apply_with_effects(self.snapshot, change, self.now), decision)
@@ -111,6 +112,7 @@ class Write:
             self._reservation_evaluations[decision.job.id] = evaluation
 
     def audit(self, action: str, target: JobKey | str, detail: str = "") -> None:
+        self.cause = journal.Cause(action, _name(target))
         history.audit(self.user, action, _name(target), detail, self.cluster.name)
 
     def outcome(self, subject: JobKey | None = None) -> Outcome:
@@ -125,9 +127,8 @@ class Write:
             return
         cluster.index, cluster.stamp = cluster.index + 1, secrets.token_hex(8)
         username = self.user.username if self.user else ""
-        Saver(cluster.pk, cluster.index, self.now, username, self._before, self.snapshot).save(
-            change
-        )
+        saver = Saver(cluster.pk, cluster.index, self.now, username, self._before, self.snapshot)
+        journal.append(saver, cluster.stamp, change, saver.save(change), self.cause)
         for name, evaluation in self._reservation_evaluations.items():
             Reservation.objects.filter(cluster=cluster, name=name).update(
                 message=evaluation.summary, evaluation_id=evaluation.evaluation_id
@@ -184,6 +185,8 @@ def cluster_write(
     allow_mirror: bool = False,
 ) -> Iterator[Write]:
     access.require(user, ability, cluster)
+    if cluster.past:
+        raise Refused("The past is read-only. Fork that moment to make changes.")
     if not allow_mirror:
         refuse_mirror(cluster)
     if not connection.in_atomic_block:

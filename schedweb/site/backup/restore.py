@@ -15,6 +15,7 @@ from django.db.models.functions import Greatest
 
 from schedweb.control.encryption import reencrypt
 from schedweb.control.models import Cluster, User
+from schedweb.control.services.journal import history_mark_restore
 from schedweb.control.store import database
 from schedweb.control.store.history import audit
 from schedweb.control.store.locks import exclusive_transaction
@@ -39,6 +40,7 @@ def backup_restore(stream: IO[bytes], *, replace: bool) -> file.Header:
         _fill(models, tables, header.encryption_key)
         _outdate_snapshots(last_index)
     ensure_schema(migrate=True)
+    history_mark_restore(header.made_at)
     audit(None, "backup.restore", moment(header.made_at), f"made by release {header.release}")
     return header
 

@@ -1,0 +1,193 @@
+"""A cluster's past: its snapshot at any kept moment, and the changes between two moments."""
+
+import copy
+import math
+from collections.abc import Collection, Iterator
+from functools import cached_property, reduce
+from operator import or_
+
+from django.db.models import Q, QuerySet
+
+from schedweb.control import clock
+from schedweb.control.models import Checkpoint, Cluster, JournalEntry
+from schedweb.control.models.clusters import Past
+from schedweb.control.store import journal, journal_format
+from schedweb.control.store.database import ROWS_AT_ONCE, consistent_read
+from schedweb.control.store.journal import Position
+from schedweb.control.store.journal_format import POLICY as POLICY
+from schedweb.control.store.journal_format import Difference as Difference
+from schedweb.control.store.journal_format import counterpart
+from schedweb.control.store.past import OutsideHistory
+from schedweb.control.store.save import as_json
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.domain.errors import Refused
+from schedweb.engine import Change, Snapshot
+from schedweb.engine import kinds as state_kinds
+from schedweb.explain.words import instant
+
+
+class Entry:
+    """One write that changed the cluster's state. Its values are decoded when first asked for."""
+
+    def __init__(self, row: JournalEntry) -> None:
+        self._row = row
+        self.index, self.at = row.index, row.at
+        self.username, self.action, self.target = row.username, row.action, row.target
+
+    @cached_property
+    def change(self) -> Change:
+        row = self._row
+        change = journal_format.unpack_change(row.data)
+        return journal.with_whole_jobs(row.cluster_id, change, row.mapping_version)
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        row, name = self._row, state_kinds.JOBS.name
+        found = journal_format.unpack_differences(row.data)
+        jobs = (job for kind, *both in found if kind == name for job in both if job)
+        whole = journal.job_completer(row.cluster_id, jobs, row.mapping_version)
+        return [
+            Difference(name, d.before and whole(d.before), d.after and whole(d.after))
+            if d.kind == name
+            else d
+            for d in found
+        ]
+
+
+def history_start(cluster: Cluster) -> float:
+    """The earliest moment that can be opened."""
+    return first_position(cluster).at
+
+
+def cluster_at(cluster: Cluster, at: float) -> Cluster:
+    """The cluster with every change up to and including that time. It cannot be written to.
+
+    `snapshot_of` gives its state, and its `index` is that of the last write by then.
+    """
+    with consistent_read():
+        return _as_of(cluster, position_at(cluster, at), at)
+
+
+def snapshot_at(cluster: Cluster, at: float) -> Snapshot:
+    return snapshot_of(cluster_at(cluster, at))
+
+
+def snapshot_at_index(cluster: Cluster, index: int) -> Snapshot:
+    """After the write with that index."""
+    with consistent_read():
+        first = first_position(cluster)
+        if index < first.index:
+            raise _too_early(cluster, first)
+        found = _entries(cluster, first).filter(index__lte=index).order_by("-index")
+        position = _position(found) or first
+        return snapshot_of(_as_of(cluster, position, position.at))
+
+
+def entries(
+    cluster: Cluster,
+    since: float | None = None,
+    until: float | None = None,
+    *,
+    after_index: int | None = None,
+    before_index: int | None = None,
+    indexes: Collection[int] | None = None,
+    kinds: Collection[str] = (),
+    newest_first: bool = False,
+) -> Iterator[Entry]:
+    """The writes after `since` and up to `until`; with `kinds`, those that changed one of them."""
+    with consistent_read():
+        first = first_position(cluster)
+        # As bounds on the index, so that each batch is a range of the journal's key.
+        start = first if since is None else _last_by(cluster, first, since)
+        end = None if until is None else _last_by(cluster, first, until)
+    found = JournalEntry.objects.filter(cluster=cluster)
+    if indexes is not None:
+        found = found.filter(index__in=indexes)
+    if kinds:
+        found = found.filter(reduce(or_, (Q(kinds__contains=f" {name} ") for name in kinds)))
+    low = max(start.index, after_index or 0)
+    ends = (before_index, end and end.index + 1, cluster.past and cluster.index + 1)
+    high = min((index for index in ends if index is not None), default=2**62)
+    found = found.order_by("-index" if newest_first else "index")
+    while rows := list(found.filter(index__gt=low, index__lt=high)[:ROWS_AT_ONCE]):
+        yield from map(Entry, rows)
+        if len(rows) < ROWS_AT_ONCE:
+            return
+        low, high = (low, rows[-1].index) if newest_first else (rows[-1].index, high)
+
+
+def replay(
+    cluster: Cluster, since: float, until: float | None = None
+) -> Iterator[tuple[Entry, Snapshot]]:
+    """Each write after `since`, with the snapshot that it left."""
+    snapshot = snapshot_at(cluster, since)
+    for entry in entries(cluster, since, until):
+        snapshot = snapshot.apply(entry.change)
+        yield entry, snapshot
+
+
+def differences_between(before: Snapshot, after: Snapshot) -> list[Difference]:
+    """The net change. An allocation that has become history by `after` counts as removed."""
+    found = [Difference(POLICY, before.policy, after.policy)] * (before.policy != after.policy)
+    for kind in state_kinds.KINDS:
+        for new in after.values(kind):
+            is_job = kind is state_kinds.JOBS  # newest against newest, whatever their versions
+            old = before.jobs.get(new.key) if is_job else counterpart(before, kind, new)
+            if old is not new and old != new:
+                found.append(Difference(kind.name, old, new))
+        gone = (old for old in before.values(kind) if counterpart(after, kind, old) is None)
+        found += [Difference(kind.name, old, None) for old in gone]
+    return found
+
+
+def first_position(cluster: Cluster) -> Position:
+    if first := _position(Checkpoint.objects.filter(cluster=cluster).order_by("index")):
+        return first
+    raise OutsideHistory(f'"{cluster.name}" has no history yet. It begins at the next start.')
+
+
+def position_at(cluster: Cluster, at: float) -> Position:
+    """The last write at or before that time, which must be one that the journal covers."""
+    if not math.isfinite(at):
+        raise Refused("A moment is a number of seconds since 1970.")
+    if at > clock.now():
+        raise Refused(f"That moment is in the future. It is now {instant(clock.now())}.")
+    first = first_position(cluster)
+    if at < first.at:
+        raise _too_early(cluster, first)
+    position = _last_by(cluster, first, at)
+    following = _entries(cluster, position).order_by("index").values_list("lost_since", "at")
+    for lost_since, restored_at in following[:1]:
+        if lost_since is not None and lost_since < at:
+            raise OutsideHistory(
+                f'The history of "{cluster.name}" has a gap from {instant(lost_since)}, when a'
+                f" backup was made, to {instant(restored_at)}, when it was restored."
+            )
+    return position
+
+
+def _last_by(cluster: Cluster, first: Position, at: float) -> Position:
+    found = JournalEntry.objects.filter(cluster=cluster, at__lte=at).order_by("-at", "-index")
+    last = _position(found)
+    return last if last and last.index > first.index else first
+
+
+def _entries(cluster: Cluster, after: Position) -> QuerySet[JournalEntry]:
+    return JournalEntry.objects.filter(cluster=cluster, index__gt=after.index)
+
+
+def _position(rows: QuerySet[JournalEntry] | QuerySet[Checkpoint]) -> Position | None:
+    return next((Position(*row) for row in rows.values_list("index", "stamp", "at")[:1]), None)
+
+
+def _too_early(cluster: Cluster, first: Position) -> OutsideHistory:
+    began = instant(math.ceil(first.at))
+    return OutsideHistory(f'That is before the history of "{cluster.name}" begins, at {began}.')
+
+
+def _as_of(cluster: Cluster, position: Position, at: float) -> Cluster:
+    then = copy.copy(cluster)
+    then.past, then.index, then.stamp = Past(at, position.at), position.index, position.stamp
+    policy = snapshot_of(then).policy
+    then.mode, then.policy_data = policy.mode, as_json(policy)
+    return then
