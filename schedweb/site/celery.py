@@ -8,14 +8,27 @@ from django.conf import settings
 from django.db import close_old_connections
 from kombu.connection import Connection
 
-from schedweb.control.dispatch import MIRROR_TASK, PRUNE_TASK, SWEEP_TASK, TICK_TASK, WORK_TASK
+from schedweb.control.dispatch import (
+    CHECKPOINT_TASK,
+    MIRROR_TASK,
+    PRUNE_TASK,
+    SWEEP_TASK,
+    TICK_TASK,
+    WORK_TASK,
+)
 
 SCHEDULING_QUEUE = "schedweb.scheduling"
 SLOW_QUEUE = "schedweb.slow"  # so that pruning and sweeps never delay a placement
 QUESTION_QUEUE = "schedweb.questions"  # used only with Redis
 QUESTION_TASK = "schedweb.question"
 
-PERIODS = {TICK_TASK: 1, MIRROR_TASK: 5, SWEEP_TASK: 5, PRUNE_TASK: 600}  # seconds
+PERIODS = {  # seconds
+    TICK_TASK: 1,
+    MIRROR_TASK: 5,
+    SWEEP_TASK: 5,
+    CHECKPOINT_TASK: 10,
+    PRUNE_TASK: 600,
+}
 
 
 class _Connection(Connection):
