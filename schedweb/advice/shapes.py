@@ -1,8 +1,8 @@
 """Describing nodes to add: as copies of an existing one, or by their size."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
-from itertools import count, islice
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import count
 from typing import Annotated
 
 from msgspec.structs import replace
@@ -91,7 +91,12 @@ def prototype(snapshot: Snapshot, shape: Shape) -> Node:
 
 def copies(snapshot: Snapshot, model: Node, number: int) -> list[Node]:
     """Ready, empty nodes like that one, named `new-1` and so on. Register them to add them."""
-    if not 0 <= number <= MAX_ADDED:
+    return copies_of(snapshot, [model] * min(number, MAX_ADDED + 1))
+
+
+def copies_of(snapshot: Snapshot, models: Sequence[Node]) -> list[Node]:
+    """As `copies`, with one of each."""
+    if len(models) > MAX_ADDED:
         raise Refused(f"At most {MAX_ADDED:,} nodes can be added at once.")
     taken = set(snapshot.nodes.column("${node.unique.name}").values)
     names = (f"new-{serial}" for serial in count(1))
@@ -109,7 +114,7 @@ def copies(snapshot: Snapshot, model: Node, number: int) -> list[Node]:
             eligible=True,
             drain=None,
         )
-        for name in islice(free, number)
+        for model, name in zip(models, free, strict=False)
     ]
 
 

@@ -6,11 +6,13 @@ import typer
 
 from schedweb.cli.cluster_options import ClusterOption
 from schedweb.cli.encodings import EncodingOption
+from schedweb.cli.forecast import GrowingOption, GrowOption, SurviveOption, forecast
 from schedweb.cli.questions import JsonOption, NamespaceOption, RunningOption, asking, finish
 
 capacity = typer.Typer(
-    no_args_is_help=True, help="How much more fits, nodes to add, and nodes that could go."
+    no_args_is_help=True, help="How much more fits, nodes to add or remove, and what to buy."
 )
+capacity.command()(forecast)
 
 AtLeastOption = Annotated[int, typer.Option(metavar="N", min=0, help="Exit 1 if there are fewer.")]
 
@@ -76,6 +78,9 @@ def removable(
     among: Annotated[
         str, typer.Option(metavar="WORDS", help='Consider only these: "datacenter=west", or names.')
     ] = "",
+    grow: GrowOption = 0,
+    namespace: GrowingOption = None,
+    survive: SurviveOption = "",
     at_least: AtLeastOption = 1,
     running: RunningOption = None,
     encoding: EncodingOption = None,
@@ -83,6 +88,7 @@ def removable(
 ) -> None:
     """Find nodes that could all go together, with everything still placed."""
     from schedweb.advice.capacity import removable
+    from schedweb.advice.margin import Margin
     from schedweb.advice.selection import Selection
     from schedweb.cli.what_if_changes import read_change
     from schedweb.explain.words import count
@@ -90,7 +96,8 @@ def removable(
     with asking(cluster, running, encoding) as baseline:
         chosen = read_change(f"lose {among}", None, None) if among else None
         assert isinstance(chosen, Selection | None)
-        found = removable.removable(baseline, chosen)
+        margin = Margin(grow=grow, namespaces=tuple(namespace or ()), survive=survive)
+        found = removable.removable(baseline, chosen, margin)
     lists = {
         "Could go:": [f"{n.node}: {count(n.allocations, 'allocation')}" for n in found.nodes],
         "Needed:": [f"{each.node}. {each.reason}" for each in found.needed],

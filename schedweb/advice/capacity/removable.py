@@ -7,6 +7,7 @@ from schedweb.advice.backlog import backlog
 from schedweb.advice.budget import gather
 from schedweb.advice.fork import Fork
 from schedweb.advice.losses import Shortage, retiring, shortages
+from schedweb.advice.margin import Margin, MarginTrial
 from schedweb.advice.selection import Selection, select_nodes
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.node import Node
@@ -51,19 +52,50 @@ class _Verdict(NamedTuple):
     short: list[Shortage]
     evicted: int
     not_known: list[str]
+    margin: str = ""  # the part of the margin in which that is short
 
     @property
     def passes(self) -> bool:
         return not (self.short or self.not_known)
 
 
-def removable(baseline: Fork, among: Selection | None = None) -> Removable:
+class _KeptMargin:
+    """Refuses a removal that leaves less of a margin than the cluster has today."""
+
+    def __init__(self, baseline: Fork, margin: Margin) -> None:
+        margin.check(baseline.snapshot)
+        self._margin, self._hardest = margin, list[str]()
+        self._today = {s.domain: s.lacking for s in MarginTrial(baseline, margin).scenarios()}
+
+    @property
+    def note(self) -> str:
+        if any(self._today.values()):
+            return (
+                f"Even today some work would be short with {self._margin.which()};"
+                " without these nodes no more would be."
+            )
+        return f"Room is kept for {self._margin.which()}."
+
+    def judge(self, verdict: _Verdict, without: Fork) -> _Verdict:
+        trial = MarginTrial(without, self._margin)
+        worse = trial.worse_than(self._today, self._hardest)
+        if worse is None:
+            return verdict._replace(not_known=list(trial.not_known))
+        self._hardest.insert(0, worse.domain)
+        part = f"if {self._margin.noun} {worse.domain} is lost" if worse.lost else "after growth"
+        return verdict._replace(short=worse.shortages(), margin=f" {part}")
+
+
+def removable(
+    baseline: Fork, among: Selection | None = None, margin: Margin | None = None
+) -> Removable:
     """The emptiest are tried first. Another choice of nodes might be a larger one."""
     snapshot = baseline.snapshot
     chosen = select_nodes(snapshot, among) if among else snapshot.nodes
     up = [node for node in chosen if node.status != "down"]
     candidates = sorted(up, key=lambda node: _disruption(snapshot, node))
-    verdicts, complete = gather(_verdicts(baseline, candidates))
+    kept = _KeptMargin(baseline, margin) if margin else None
+    verdicts, complete = gather(_verdicts(baseline, candidates, kept))
 
     passed = [verdict for verdict in verdicts if verdict.passes]
     spare = [_spare(snapshot, node) for verdict in passed for node in verdict.nodes]
@@ -77,6 +109,7 @@ def removable(baseline: Fork, among: Selection | None = None) -> Removable:
     return Removable(
         summary=sentences(
             could_go if spare else "No node was found that could go.",
+            kept.note if kept else _without_margin(up, spare),
             not_known(doubts, "others could"),
             "" if complete else "Time ran out before every node was tried.",
             f"What is waiting already ({waiting:,}) is not counted." if waiting else "",
@@ -92,7 +125,17 @@ def removable(baseline: Fork, among: Selection | None = None) -> Removable:
     )
 
 
-def _verdicts(baseline: Fork, candidates: list[Node]) -> Iterator[_Verdict]:
+def _without_margin(up: list[Node], spare: list[SpareNode]) -> str:
+    going = {each.node_id for each in spare}
+    staying = {node.datacenter for node in up if node.id not in going}
+    emptied = sorted({each.datacenter for each in spare} - staying)
+    whole = f", and nothing is left of datacenter {listing(emptied, limit=3)}" if emptied else ""
+    return f"No room is kept for growth or failures{whole}." if spare else ""
+
+
+def _verdicts(
+    baseline: Fork, candidates: list[Node], kept: _KeptMargin | None
+) -> Iterator[_Verdict]:
     """Each trial also loses the spare nodes found so far, so that they can all go together."""
     spare: list[Node] = []
     batch = max(sum(not _movers(baseline.snapshot, node) for node in candidates), 1)
@@ -102,6 +145,8 @@ def _verdicts(baseline: Fork, candidates: list[Node]) -> Iterator[_Verdict]:
         short = shortages(baseline.snapshot, fork)
         evicted = sum(len(each.victims) for each in fork.decisions)
         verdict = _Verdict(trying, short, evicted, fork.not_known)
+        if kept and verdict.passes:
+            verdict = kept.judge(verdict, fork)
         if verdict.passes or len(trying) == 1:
             yield verdict
             spare += trying if verdict.passes else []
@@ -136,4 +181,6 @@ def _needed(verdict: _Verdict) -> NeededNode:
     if not verdict.short:
         return NeededNode(node.name, node.id, not_known(verdict.not_known, "it could go"))
     lacking = [f"{each.name} by {each.short:,}" for each in verdict.short]
-    return NeededNode(node.name, node.id, f"Leaves short: {listing(lacking, limit=3)}.")
+    return NeededNode(
+        node.name, node.id, f"Leaves short{verdict.margin}: {listing(lacking, limit=3)}."
+    )

@@ -40,6 +40,8 @@ def column(heading: str) -> Column:
         # Keys are case-sensitive, but META.RACK or Meta.Rack is only a heading's style.
         key = keyed[2] if keyed[1].islower() else keyed[2].lower()
         return Column(heading, keyed[1].lower()[:4], key.strip())
+    if heading.lower() == "price":
+        return Column(heading, "meta", "price")
     words = [word for word in _WORD.findall(heading.lower()) if word != "total"]
     if field := _FIELD_OF.get("".join(words)):
         return Column(heading, field)

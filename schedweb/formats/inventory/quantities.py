@@ -20,6 +20,10 @@ _QUANTITY = re.compile(
     r"(?P<number>[0-9.,][0-9.,_'\N{RIGHT SINGLE QUOTATION MARK}\s]{0,30}?"
     r"(?:e[+-]?[0-9]{1,2})?)\s*(?P<unit>[a-z]*)"
 )
+_PRICE = re.compile(
+    r"(?P<before>[A-Z]{0,3}[$€£¥₹]?)\s*(?P<number>[0-9.,][0-9.,'\s]{0,20}?)\s*"
+    r"(?P<after>[$€£¥₹]|[A-Z]{3}|)(?:\s*(?:/|per )\s*[a-z]+)?"
+)
 _PLAIN = re.compile(r"[0-9]+|[0-9]*[.,][0-9]+")
 _SCIENTIFIC = re.compile(r"[0-9]+([.,][0-9]+)?e[+-]?[0-9]+")
 _GROUPED = re.compile(
@@ -87,6 +91,17 @@ def capacity(text: str, scale: Scale, *, unit: str = "", marks: Marks = "points"
             f'Write the unit, as in "{likely}", or "{value} {scale.base}" if you mean it.'
         )
     return value
+
+
+@lru_cache(maxsize=4096)
+def price(text: str) -> float:
+    """A number, with any currency around it and any period after it. Raises ValueError."""
+    match = _PRICE.fullmatch(unicodedata.normalize("NFKC", text).strip())
+    if not match:
+        raise ValueError(f"{quote(text)} is not a price. Write a number, such as 120.50.")
+    digits, currency = match["number"].strip(), match["before"] + match["after"]
+    has_thousands = "," in digits and any(sign in currency for sign in "$£")
+    return float(_number(digits, has_thousands, decimal_commas="€" in currency))
 
 
 def _number(text: str, whole_expected: bool, decimal_commas: bool) -> Fraction:

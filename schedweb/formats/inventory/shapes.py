@@ -34,7 +34,7 @@ _STATUSES: tuple[NodeStatus, ...] = get_args(NodeStatus)
 _NODE = Schema(
     attributes=(
         *("count", "name", "datacenter", "pool", "class", "status", "eligible"),
-        *("cpu", "cores", "memory", "disk", "max_allocs"),
+        *("cpu", "cores", "memory", "disk", "max_allocs", "price"),
         *("drivers", "unhealthy_drivers", "network_modes", "dynamic_ports"),
     ),
     maps=("meta", "attributes"),
@@ -162,6 +162,7 @@ class _Expansion:
 
 
 def _machine(name: str, section: Section, index: int) -> Machine:
+    price = section.one("price", index, text)
     return Machine(
         name=section.one("name", index, text) or name,
         cpu=section.one("cpu", index, partial(_capacity, SPEED)) or 0,
@@ -173,7 +174,7 @@ def _machine(name: str, section: Section, index: int) -> Machine:
         node_class=section.one("class", index, text),
         drivers=section.whole("drivers", index, _names),
         unhealthy_drivers=section.whole("unhealthy_drivers", index, _names) or [],
-        meta=section.texts("meta", index),
+        meta=section.texts("meta", index) | ({"price": price} if price else {}),
         attributes=section.texts("attributes", index),
     )
 

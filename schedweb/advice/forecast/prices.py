@@ -1,0 +1,67 @@
+"""What each node costs, by an attribute of its own or by the shape in a file that it matches."""
+
+from collections.abc import Hashable
+
+from schedweb.advice.selection import domains, target_of
+from schedweb.domain.errors import Refused
+from schedweb.domain.node import Node
+from schedweb.engine import Snapshot
+from schedweb.explain.words import count
+from schedweb.formats.inventory import Inventory
+from schedweb.formats.inventory.quantities import price
+from schedweb.hcl import quote
+
+PRICE = "price"  # the key in a node's meta, and the column or attribute in a file
+
+
+class Prices:
+    """Prices are in the user's own currency and period, which schedweb never converts."""
+
+    def __init__(self, snapshot: Snapshot, attribute: str, shapes: Inventory | None) -> None:
+        if attribute:
+            domains(snapshot, attribute)  # refuses a misspelt one
+        self._target = target_of(attribute or PRICE)
+        self._shapes = shapes.nodes if shapes else ()
+        self._by_size: dict[Hashable, set[float]] = {}
+        for shape in self._shapes:
+            if (amount := self.of_shape(shape)) is not None:
+                self._by_size.setdefault(_size(shape), set()).add(amount)
+        self._unreadable: dict[str, str] = {}
+
+    def of_shape(self, shape: Node) -> float | None:
+        text = shape.lookup(self._target) or shape.meta.get(PRICE)
+        try:
+            return price(text) if text else None
+        except ValueError as problem:
+            raise Refused(f"The price of the shape {quote(shape.name)}: {problem}") from None
+
+    def of(self, node: Node) -> float | None:
+        if text := node.lookup(self._target):
+            try:
+                return price(text)
+            except ValueError as problem:  # one bad label must not silence a whole mirror
+                self._unreadable[node.name] = str(problem)
+                return None
+        alike = self._by_size.get(_size(node), set())
+        return min(alike) if len(alike) == 1 else None
+
+    @property
+    def notes(self) -> list[str]:
+        """About the prices that were asked for so far."""
+        for name, problem in self._unreadable.items():
+            nodes = count(len(self._unreadable), "node")
+            return [f"The price of {nodes} could not be read. That of {name}: {problem}"]
+        return []
+
+
+def gpus_of(node: Node) -> int:
+    return sum(len(group.ids) for group in node.devices if group.type == "gpu")
+
+
+def money(amount: float) -> str:
+    """Hourly prices need four decimals."""
+    return f"{amount:,.{2 if amount >= 100 else 4}f}".rstrip("0").rstrip(".")
+
+
+def _size(node: Node) -> Hashable:
+    return node.cpu, node.memory, gpus_of(node)
