@@ -5,6 +5,8 @@ A static host volume is only a name in its node's `volumes`.
 
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from schedweb.domain.job import JobKey
 from schedweb.domain.value import Value
 
@@ -86,3 +88,8 @@ class Volume(Value, frozen=True):
     def source(self) -> str:
         """What a job's `source` calls it."""
         return self.id if self.type == "csi" else self.name
+
+    @property
+    def unclaimed(self) -> "Volume":
+        """Without what changes whenever an allocation mounts it."""
+        return replace(self, claims=(), sticky_claims=(), nomad_index=0)

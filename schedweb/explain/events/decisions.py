@@ -35,7 +35,7 @@ def _evictions(decision: Decision) -> Iterator[Event]:
                 f"{job_name(key)}: {count(number, 'allocation')} evicted "
                 f"for {job_name(record.job)} (priority {record.priority})."
             )
-            yield about(key, "Warning", "Preempted", message, evaluation_id=id)
+            yield about(key, "Warning", "Preempted", message, evaluation_id=id, subjects=number)
         return
     for group, eviction, victim in taken:
         yield about(

@@ -24,6 +24,7 @@ class Event(OutputValue, frozen=True):
     evaluation_id: str = ""
     at: float | None = None  # when it happened, if that was before it was noticed
     subjects: int = 1  # how many nodes or allocations share it
+    node_ids: tuple[str, ...] = ()  # of the nodes that share it
 
 
 def about(

@@ -47,7 +47,10 @@ def events(before: Snapshot, change: Change) -> Iterator[Event]:
             names = listing([node.name for node, _ in nodes], limit=3)
             message = capped(f"{len(nodes):,} nodes {kind.happened}: {names}.{kind.note}")
             last = max((at for _, at in nodes if at), default=None)
-            yield Event(kind.type, kind.reason, "cluster", message, at=last, subjects=len(nodes))
+            ids = tuple(node.id for node, _ in nodes)
+            yield Event(
+                kind.type, kind.reason, "cluster", message, at=last, subjects=len(ids), node_ids=ids
+            )
             continue
         for node, at in nodes:
             subject, message = (
