@@ -1,12 +1,15 @@
 """Freed room wakes as much of a backlog as it can take, in order, and loses no wake-up."""
 
+import random
+
 import pytest
 from msgspec.structs import replace
 
 from schedweb.domain.job import DeviceRequest, Port
-from schedweb.engine.lifecycle import allocations, jobs, nodes
+from schedweb.engine.lifecycle import allocations, backlog, jobs, nodes
+from schedweb.engine.operations.decide import evaluate
 from schedweb.engine.state.change import Change
-from tests.builders import cluster, gpus, group, job, key, live, node
+from tests.builders import cluster, distinct_hosts, gpus, group, job, key, live, node
 from tests.engine.test_rollouts import add
 
 
@@ -103,3 +106,51 @@ def test_a_stuck_update_goes_on_when_the_allocation_that_it_could_not_replace_en
     s = simulation.snapshot
     evaluated(simulation, allocations.report(s, first.job, first.id, "complete", simulation.now))
     assert [(a.node_id, a.version) for a in live(simulation, "t0")] == [(second.node_id, 1)]
+
+
+@pytest.mark.parametrize("ports", [(), (Port("www", 80),)], ids=["room", "port"])
+def test_what_cannot_fit_is_passed_over_without_being_read(monkeypatch, ports):
+    simulation = cluster(node("a", cpu=2000))
+    queue(simulation, 1, "www", ports=ports)
+    queue(simulation, 1)
+    for number in range(40):  # each of another size
+        queue(simulation, 1, f"w{number}-", ports=ports, cpu=(900 if ports else 1100) + number)
+    queue(simulation, 1, "last")
+    read, rows_for = [], backlog._Room.rows_for
+
+    def spy(room, entry, waiting):
+        read.append(entry.job.id)
+        return rows_for(room, entry, waiting)
+
+    monkeypatch.setattr(backlog._Room, "rows_for", spy)
+    assert evaluated(simulation, finishing(simulation, "t0")) == ["last0"]
+    assert set(read) == {"w0-0", "last0"}
+
+
+def test_a_job_that_its_own_allocation_keeps_out_does_not_rule_out_its_like():
+    simulation = cluster(node("a"))
+    queue(simulation, 3)
+    for id in ("first", "second"):
+        simulation.now += 1
+        apart = group(count=2, cpu=1000, constraints=(distinct_hosts(),))
+        simulation.submit(job(id, apart, type="batch"))
+    assert evaluated(simulation, finishing(simulation, "t0")) == ["second"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_mixed_backlog_is_worked_off_in_order_with_nothing_left_that_fits(seed):
+    chance, simulation = random.Random(seed), cluster(node("a"), node("b", memory=2000))
+    for number in range(30):
+        asked = {"cpu": chance.choice([500, 1500, 3000]), "memory": chance.choice([300, 1900])}
+        asked["ports"] = chance.choice([(), (), (Port("www", 80),)])
+        queue(simulation, 1, f"j{number}-", priority=chance.choice([50, 55]), **asked)
+    while running := [id for _, id in simulation.snapshot.jobs if live(simulation, id)]:
+        simulation.now += 20  # past any back-off
+        simulation.apply(finishing(simulation, chance.choice(running)))
+        freed, now = simulation.snapshot, simulation.now
+        line = sorted(freed.waiting.values(), key=lambda entry: (-entry.priority, entry.since))
+        first = next((e.job for e in line if evaluate(freed, e.job, now).placements), None)
+        assert next((d.job for d in simulation.run() if d.placements), None) == first
+        settled = simulation.snapshot
+        assert not any(evaluate(settled, id, now).placements for id in settled.waiting)
+    assert not simulation.snapshot.waiting

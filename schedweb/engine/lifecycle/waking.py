@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from schedweb.domain.allocation import Allocation
-from schedweb.domain.job import Job
+from schedweb.domain.job import Job, JobKey
 from schedweb.domain.queue import WOKEN, Trigger, Waiting, WaitingGroup
 from schedweb.engine.evaluation.reconcile.system import has_had_its_run
 from schedweb.engine.evaluation.reserving import reservation_context
@@ -53,7 +53,12 @@ def woken(before: Snapshot, after: Snapshot, change: Change, opened: Opened) -> 
         return changed | freed | openings.newly_held_for(after, entry.job, change)
 
     concerns_all = some_node_opened or may_evict_more or line_moved
-    for key, entry in after.waiting.items():
+    keys: Iterable[JobKey] = after.waiting
+    if not (may_evict_more or line_moved):
+        parked = {key: None for key, entry in change.waiting.items() if entry}
+        keys = after.waiting_index.others | parked
+    for key in keys:
+        entry = after.waiting[key]
         if not (concerns_all or entry.blocked_by):
             continue
         if key in change.waiting:
@@ -144,10 +149,10 @@ def system_jobs_relieved(before: Snapshot, after: Snapshot, change: Change) -> I
     if not after.waiting or not (change.nodes or change.removed_nodes):
         return
     rows = _ready_rows(before, [*change.nodes, *change.removed_nodes])
-    for key, entry in after.waiting.items() if len(rows) else ():
+    for key in after.waiting_index.others if len(rows) else ():
         job = before.jobs.get(key)
         if job and job.is_system and _is_lacking(before, job, rows, by_newest=True):
-            yield wake(entry)
+            yield wake(after.waiting[key])
 
 
 def _is_gang_in_line(entry: Waiting | None) -> bool:

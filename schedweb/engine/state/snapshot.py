@@ -35,6 +35,7 @@ from schedweb.engine.state.kinds import (
 from schedweb.engine.state.node_table import NodeTable
 from schedweb.engine.state.occupancy import Held, NodeOccupancy, usage
 from schedweb.engine.state.occupancy_map import OccupancyMap
+from schedweb.engine.state.waiting_index import WaitingIndex
 
 Versioned = TypeVar("Versioned", Job, Deployment)
 
@@ -66,6 +67,7 @@ class Snapshot:
         for kind in _KEYED:
             setattr(self, kind.name, {})
         self.used: Ints = self.nodes.capacity.copy()
+        self.waiting_index = WaitingIndex()
         self._occupancies = OccupancyMap()
         self._latest_columns = LatestColumns()
 
@@ -176,6 +178,8 @@ class Snapshot:
         for kind in _KEYED:
             if changed := getattr(change, kind.name):
                 setattr(after, kind.name, _updated(getattr(self, kind.name), changed, kind))
+        if after.waiting is not self.waiting:
+            after.waiting_index = self.waiting_index.changed(self.waiting, change.waiting)
         touched: set[str] = set()
         if change.allocations:
             touched |= after._put_allocations(change.allocations.values())
