@@ -11,6 +11,7 @@ Cure = Literal["node", "room"]
 
 WOKEN = "queued-allocs"  # the reason of a trigger that wakes waiting work
 FOLLOW_UP = "failed-follow-up"  # of one that retries an evaluation which ran out of time
+PART = "partial-plan"  # of an evaluation that holds one part of another's large work
 SWEEP_INTERVAL = 300.0
 
 

@@ -32,7 +32,7 @@ from schedweb.engine.operations.simulation import Simulation
 from schedweb.engine.operations.takeover import take_over
 from schedweb.engine.placement import caveats
 from schedweb.engine.placement.context import PlacementContext, peak
-from schedweb.engine.placement.decision_context import OutOfTime
+from schedweb.engine.placement.decision_context import OutOfTime, PartSize
 from schedweb.engine.placement.fit import feasible_nodes
 from schedweb.engine.placement.rules import rule_named, rule_of
 from schedweb.engine.placement.rules.base import Stage, shortfall
@@ -72,6 +72,7 @@ __all__ = [
     "MoveSetFinder",
     "NodeTable",
     "OutOfTime",
+    "PartSize",
     "Phrase",
     "PlacementContext",
     "Simulation",

@@ -15,7 +15,7 @@ from schedweb.explain.preemption import Preemption, explain_eviction, no_evictio
 from schedweb.explain.ranking import Candidate, Placement, why_here
 from schedweb.explain.reading import failure_subject
 from schedweb.explain.shortfall import NomadReport, nomad_report
-from schedweb.explain.summary import gang_summary, group_summary, summary
+from schedweb.explain.summary import gang_summary, group_summary, has_coverage, summary
 from schedweb.explain.words import OutputValue, job_name, listing
 
 
@@ -168,7 +168,7 @@ def _group(
             explain_eviction(record, group, each, fates, units) for each in group.evictions[:limit]
         ],
         no_eviction=no_eviction(record, group),
-        coverage=None if group.shortfall and group.failure is None else coverage(record, group),
+        coverage=coverage(record, group) if has_coverage(group) else None,
         failure_of=failure_subject(group),
         caveats=caveats_text(record, group.name),
         not_known=is_in_doubt,

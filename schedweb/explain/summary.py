@@ -42,8 +42,9 @@ def group_summary(record: Record, group: GroupRecord, *, with_evictions: bool = 
         return sentences(_held(record, group), _shortage(record, group))
     if not group.wanted and group.checks is None:
         return f"{name}: none wanted{_updates(group)}."
+    rest = f"Its next part takes up {group.postponed:,} more." if group.postponed else ""
     if group.covered is not None:
-        return sentences(f"{name}: {_covered(record, group)}", evicted)
+        return sentences(f"{name}: {_covered(record, group)}", evicted, rest)
     placed = f"{name}: {group.placed:,} of {group.wanted:,} placed"
     if record.not_known and group.choices:
         placed = f"{name}: schedweb finds room for {group.placed:,} of {group.wanted:,}"
@@ -51,7 +52,12 @@ def group_summary(record: Record, group: GroupRecord, *, with_evictions: bool = 
         return sentences(
             f"{placed}.", f"Of the gang, {_gang_fit(record.gang)}", _shortage(record, group)
         )
-    return sentences(f"{placed}{_updates(group)}.", _shortage(record, group), evicted)
+    return sentences(f"{placed}{_updates(group)}.", _shortage(record, group), evicted, rest)
+
+
+def has_coverage(group: GroupRecord) -> bool:
+    """Whether its checks say why each node lacks a system group: all of them have been tried."""
+    return not group.postponed and not (group.shortfall and group.failure is None)
 
 
 def gang_summary(record: Record, gang: GangRecord) -> str:
@@ -71,7 +77,8 @@ def _updates(group: GroupRecord) -> str:
     updates = group.updates
     doing = {
         "starting {} canary" if updates.canary == 1 else "starting {} canaries": updates.canary,
-        "replacing {}": updates.destructive,
+        "replacing {}"
+        + (f" in {group.steps:,} steps" if group.steps > 1 else ""): updates.destructive,
         "updating {} in place": updates.in_place,
         "moving {}": updates.migrate,
         "stopping {}": updates.stop,
@@ -81,7 +88,7 @@ def _updates(group: GroupRecord) -> str:
         stuck = group.unplaced and not (group.choices or updates.in_place or updates.stop)
         return f", {'stuck ' if stuck else ''}{listing(parts)}"
     idle = not group.choices and group.failure is None and group.placed >= group.wanted
-    return ", nothing to change" if idle and updates.ignore else ""
+    return ", nothing to change" if idle and updates.ignore and not group.postponed else ""
 
 
 def _shortage(record: Record, group: GroupRecord) -> str:
@@ -128,8 +135,9 @@ def _covered(record: Record, group: GroupRecord) -> str:
     cover = coverage(record, group, named=0)
     if cover is None or not cover.total:
         return "not placed: the cluster has no nodes."
-    if group.shortfall and group.failure is None:
-        return f"on {group.placed:,} of the {count(group.wanted, 'node')} that it should be on."
+    if not has_coverage(group):
+        where = f"{group.placed:,} of the {count(group.wanted, 'node')} that it should be on"
+        return f"on {where}{_updates(group) if group.postponed else ''}."
     if not cover.missing:
         where = "the only node" if cover.total == 1 else f"all {cover.total:,} nodes"
         return f"on {where}{_updates(group)}."

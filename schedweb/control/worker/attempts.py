@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import time
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,12 +19,13 @@ from schedweb.control.store.history import event_evaluation, storable
 from schedweb.control.store.queries import Due
 from schedweb.control.store.snapshots import Indexed
 from schedweb.control.write.transaction import PackedDecision, Write
-from schedweb.domain.queue import FOLLOW_UP, SWEEP_INTERVAL, WOKEN, Trigger
+from schedweb.domain.queue import FOLLOW_UP, PART, SWEEP_INTERVAL, WOKEN, Trigger
 from schedweb.engine import (
     Applied,
     Change,
     Decision,
     OutOfTime,
+    PartSize,
     Snapshot,
     apply_with_effects,
     evaluate,
@@ -62,7 +64,9 @@ class Failed:
 Attempt = Decided | Failed
 
 
-def decide_batch(cluster_name: str, start: Indexed, queue: Sequence[Due]) -> list[Attempt]:
+def decide_batch(
+    cluster_name: str, start: Indexed, queue: Sequence[Due], part_size: PartSize
+) -> list[Attempt]:
     """Decide from the head of the queue, for as long as that keeps its order and is quick."""
     attempts: list[Attempt] = []
     snapshot, until, woken_priority = start.snapshot, time.monotonic() + BATCH_SECONDS, -1
@@ -71,10 +75,12 @@ def decide_batch(cluster_name: str, start: Indexed, queue: Sequence[Due]) -> lis
         if due.asked_index > start.index or due.priority <= woken_priority:
             break
         log.debug("Deciding.", extra=_about(cluster_name, due))
-        attempt = _decide(cluster_name, start.index, snapshot, due)
+        attempt = _decide(cluster_name, start.index, snapshot, due, part_size)
         log.debug("Decided.", extra=_about(cluster_name, due))
         attempts.append(attempt)
         if isinstance(attempt, Decided):
+            if attempt.packed_decision.decision.record.is_part:
+                break  # the rest of it is still at the head of the queue
             snapshot = attempt.applied.snapshot
             woken = (t.priority for t in attempt.applied.change.triggers if t.due_at is None)
             woken_priority = max([woken_priority, *woken])
@@ -93,7 +99,9 @@ def crash_cause(error: Exception) -> str:
     return f"The scheduler crashed: {type(error).__name__}: {error}"[:1000]
 
 
-def _decide(cluster_name: str, index: int, snapshot: Snapshot, due: Due) -> Attempt:
+def _decide(
+    cluster_name: str, index: int, snapshot: Snapshot, due: Due, part_size: PartSize
+) -> Attempt:
     if due.starts > MAX_STARTS:
         return Failed(
             due, index, f"A worker died each of the {MAX_STARTS} times that it was tried."
@@ -101,9 +109,9 @@ def _decide(cluster_name: str, index: int, snapshot: Snapshot, due: Due) -> Atte
     now, started = clock.now(), time.monotonic()
     deadline = started + settings.EVALUATION_SECONDS
     try:
-        decision = evaluate(
-            snapshot, due.key, now, evaluation_id=due.evaluation_id, deadline=deadline
-        )
+        decision = evaluate(snapshot, due.key, now, due.evaluation_id, deadline, part_size)
+        if decision.record.is_part:
+            decision.move_to(str(uuid.uuid4()))
         packed_decision = PackedDecision.of(decision, time.monotonic() - started)
         return Decided(
             due,
@@ -130,7 +138,9 @@ def _commit(write: Write, attempt: Attempt) -> bool:
         _fail(write, evaluation, attempt.cause)
         if attempt.ran_out_of_time:
             _follow_up(write, evaluation)
-    elif not _conclude(write, evaluation, attempt):
+    elif concluded := _conclude(write, evaluation, attempt):
+        evaluation = concluded
+    else:
         return False
     totals.count(write.cluster, evaluation)
     log.debug("Committing.", extra=_about(write.cluster.name, attempt.due))
@@ -142,7 +152,8 @@ def _commit(write: Write, attempt: Attempt) -> bool:
     return True
 
 
-def _conclude(write: Write, evaluation: Evaluation, attempt: Decided) -> bool:
+def _conclude(write: Write, evaluation: Evaluation, attempt: Decided) -> Evaluation | None:
+    """Return the evaluation that now has the decision, or None if that does not hold any more."""
     decision, before = attempt.packed_decision.decision, write.snapshot
     repeated = _repeated_evaluation(write, evaluation, decision)
     # A blocked evaluation's record is replaced at its next retry, so no event may link to it.
@@ -152,11 +163,16 @@ def _conclude(write: Write, evaluation: Evaluation, attempt: Decided) -> bool:
     elif (change := rebase(decision, attempt.decided_on, before)) is not None:
         write.apply(change, for_events)
     else:
-        return False
+        return None
+    if decision.record.is_part:
+        # The one that was asked for stays pending, so whoever waits for it waits for all the work.
+        write.open_evaluations.touch(evaluation).starts = 0
+        trigger = Trigger(decision.job, PART, evaluation.priority)
+        evaluation = write.open_evaluations.add(trigger, write.snapshot, decision.evaluation_id)
     write.conclude(evaluation, attempt.packed_decision)
     if repeated and decision.job in write.snapshot.waiting:
         evaluation.status = "blocked"  # so that retries with the same result add no rows
-    return True
+    return evaluation
 
 
 def _repeated_evaluation(write: Write, evaluation: Evaluation, decision: Decision) -> str:

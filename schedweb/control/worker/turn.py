@@ -25,11 +25,14 @@ from schedweb.control.worker.attempts import (
     decide_batch,
 )
 from schedweb.control.write.transaction import cluster_lock, cluster_write
-from schedweb.engine import timers
+from schedweb.engine import PartSize, timers
 
 TURN_SECONDS = 1.0  # then other clusters and the tick get a turn
 BATCH_SIZE = 100
 OPTIMISTIC_TRIES = 2  # then it decides under the lock, where nothing can conflict
+# Reports wait for the cluster's lock, so neither a commit nor a decision under it may be long.
+PART_SIZE = PartSize(placements=5000, seconds=2.0)
+LOCKED_PART_SIZE = PartSize(placements=2000, seconds=0.15)
 TIMER_RETRY_SECONDS = 30.0
 NODES_QUIET_SECONDS = 0.02
 NODES_WAIT_SECONDS = 0.5  # at most, and once a turn
@@ -129,7 +132,7 @@ class _Turn:
             if queue[0].trigger == "node-update" and not self._waited_for_nodes:
                 self._wait_for_nodes()
                 return True
-            attempts = decide_batch(self._cluster.name, start, queue)
+            attempts = decide_batch(self._cluster.name, start, queue, PART_SIZE)
             if attempts and self._commit(attempts):
                 return True
         self._commit([])
@@ -161,7 +164,7 @@ class _Turn:
                 if not attempts:
                     queue = due_evaluations(row.pk, write.now, self._batch_size)
                     start = Indexed(row.index, row.stamp, write.snapshot)
-                    attempts = decide_batch(row.name, start, queue)
+                    attempts = decide_batch(row.name, start, queue, LOCKED_PART_SIZE)
                 held = commit_batch(write, attempts)
         except Exception as error:
             if _is_transient(error):

@@ -144,18 +144,30 @@ class Attempt:
         # What served before has the first claim to room, ahead of canaries.
         wanted = older + [(self.job, request) for request in work.requests]
         unplaced: list[Request] = []
+        postponed: list[Request] = []
         by_index = False
         for _, pairs in groupby(wanted, lambda pair: pair[0].version):
             versions, requests = zip(*pairs, strict=True)
             placer = self._placer(work, versions[0])
             unplaced += placer.place_all(requests)
+            postponed += placer.postponed
             by_index |= placer.by_index
+        for step in work.later_steps:
+            if unplaced or placer.part_is_full():
+                break
+            unplaced += placer.place_all(step)
+            postponed += placer.postponed
+            record.steps += 1
+            record.updates.destructive += len(step)
+            record.updates.ignore -= len(step)
+        _postpone(record, postponed)
 
         occupied = {
             a.index for a in holders if a.status not in ("failed", "unknown") and a.desired == "run"
         }
         occupied |= {request.index for _, request in wanted if not request.canary}
-        occupied -= {request.index for request in unplaced if not request.canary}
+        lacking = unplaced + [request for request in postponed if not request.replaces]
+        occupied -= {request.index for request in lacking if not request.canary}
         record.placed, record.unplaced = len(occupied), len(unplaced)
         if unplaced:
             first, rest = unplaced[0], unplaced[1:] if by_index else []
@@ -185,9 +197,21 @@ class Attempt:
                     snapshot, record, self.short, self.decision_context, progressed=bool(placements)
                 )
             )
-        elif key in snapshot.waiting:
+        elif key in snapshot.waiting and not record.is_part:
             change.waiting[key] = None
         return Decision(key, change, record, self.decision_context.evaluation_id, placements)
+
+
+def _postpone(record: GroupRecord, requests: list[Request]) -> None:
+    """The next part will count these as its own."""
+    record.postponed, updates = len(requests), record.updates
+    for request in requests:
+        if request.replaces:
+            updates.destructive -= 1
+        elif request.canary:
+            updates.canary -= request.previous is None
+        else:
+            updates.place = max(updates.place - 1, 0)
 
 
 def _lacks_older_version(record: GroupRecord) -> bool:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Job, JobKey
 from schedweb.domain.queue import Cure, Waiting, WaitingGroup
@@ -28,6 +30,15 @@ class Decision:
     def victims(self) -> list[Allocation]:
         placed = {allocation.id for allocation in self.placements}
         return [a for a in self.change.allocations.values() if a.evicted_by in placed]
+
+    def move_to(self, evaluation_id: str) -> None:
+        """Make it the decision of another evaluation, with all that points at its record."""
+        self.evaluation_id = evaluation_id
+        self.change.put(*(replace(victim, evicted_in=evaluation_id) for victim in self.victims))
+        self.placements = [replace(a, evaluation_id=evaluation_id) for a in self.placements]
+        self.change.put(*self.placements)
+        if entry := self.change.waiting.get(self.job):
+            self.change.put(replace(entry, evaluation_id=evaluation_id))
 
 
 def new_record(snapshot: Snapshot, job: Job, groups: list[GroupRecord], now: float) -> Record:

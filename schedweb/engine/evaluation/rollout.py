@@ -5,6 +5,7 @@ The reconcilers ask which version an allocation gets and how many may be replace
 step to take, which is its only reason to ask for an evaluation.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
@@ -14,6 +15,9 @@ from schedweb.domain.deployment import Deployment, Progress
 from schedweb.domain.job import Group, Job, UpdatePolicy
 from schedweb.engine.evaluation.reconcile.rescheduling import next_reschedule
 from schedweb.engine.state.snapshot import Snapshot
+
+# A simulated rollout takes about this many evaluations at most. Each reads the whole group.
+MOST_EVALUATIONS = 100
 
 
 def deployment_of(snapshot: Snapshot, job: Job) -> Deployment | None:
@@ -92,6 +96,18 @@ class Rollout:
         if self.is_halted or False in health:
             return 0
         return max(self.policy.max_parallel - health.count(None) - starting, 0)
+
+    def steps_at_once(self, allocations: Sequence[Allocation], allowance: int) -> int:
+        """How many steps of that size one evaluation takes, one after another.
+
+        In a simulated cluster each is healthy at once, so the next need not wait. The first step
+        stands alone, since it is what a plan shows.
+        """
+        is_simulated = self._snapshot.policy.mode == "simulated"
+        is_steady = self.group.update is not None and allowance == self.policy.max_parallel
+        if not (is_simulated and is_steady and self.progress and self.progress.healthy):
+            return 1
+        return max(math.ceil(len(allocations) / (allowance * MOST_EVALUATIONS)), 1)
 
     def has_next_step(self, allocations: Sequence[Allocation]) -> bool:
         """Whether an evaluation would try to replace something."""

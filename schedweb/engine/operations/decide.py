@@ -12,7 +12,7 @@ from schedweb.engine.evaluation.reserving import decide_reservation
 from schedweb.engine.lifecycle.jobs import submit
 from schedweb.engine.placement import caveats
 from schedweb.engine.placement.context import PlacementContext, Request
-from schedweb.engine.placement.decision_context import DecisionContext
+from schedweb.engine.placement.decision_context import DecisionContext, PartSize
 from schedweb.engine.placement.fit import passing, worth_waiting_for
 from schedweb.engine.placement.placer import Placer
 from schedweb.engine.placement.proposed_usage import ProposedUsage
@@ -23,14 +23,22 @@ from schedweb.engine.state.snapshot import Snapshot
 
 
 def decide(
-    snapshot: Snapshot, job: Job, now: float, evaluation_id: str = "", deadline: float | None = None
+    snapshot: Snapshot,
+    job: Job,
+    now: float,
+    evaluation_id: str = "",
+    deadline: float | None = None,
+    part_size: PartSize | None = None,
 ) -> Decision:
     """Decide for a version of a job that the snapshot has.
 
-    `deadline` is a reading of `time.monotonic`, past which `OutOfTime` is raised.
+    `deadline` is a reading of `time.monotonic`, past which `OutOfTime` is raised. Given a
+    `part_size`, it keeps what it has placed by then, or by that size, and its record `is_part`.
+    A gang is never divided.
     """
     seed = (job.key, job.version, len(snapshot.allocations_of(job.key)), snapshot.policy.seed)
-    decision_context = DecisionContext(now, seed, evaluation_id, deadline)
+    part_size = None if job.gang else part_size
+    decision_context = DecisionContext(now, seed, evaluation_id, deadline, part_size)
     if snapshot.policy.predicts_nomad:
         decision = _attempt(snapshot, differences.without_extensions(job), decision_context)
         decision.record.caveats += differences.caveats(snapshot, job, decision)
@@ -66,6 +74,7 @@ def evaluate(
     now: float,
     evaluation_id: str = "",
     deadline: float | None = None,
+    part_size: PartSize | None = None,
 ) -> Decision:
     """Decide for whatever `key` names: a job, a reservation, or one of those that is gone."""
     reservation = snapshot.reservations.get(key.id) if key.is_reservation else None
@@ -75,7 +84,7 @@ def evaluate(
             snapshot, reservation, DecisionContext(now, seed, evaluation_id, deadline)
         )
     job = snapshot.jobs.get(key) or Job(key.id, (), namespace=key.namespace, stopped=True)
-    return decide(snapshot, job, now, evaluation_id, deadline)
+    return decide(snapshot, job, now, evaluation_id, deadline, part_size)
 
 
 def plan(snapshot: Snapshot, job: Job, now: float, deadline: float | None = None) -> Decision:

@@ -42,6 +42,7 @@ class Placer:
         self._fit, self._ranker = Fit(context), Ranker(context)
         self._search: Search | None = None
         self._has_failed = False
+        self.postponed: list[Request] = []  # left for the next part of the work
         self.by_index = any(rule.depends_on_index(context) for rule in RULES)
         # Nomad gives up on a group at its first failure, even if a later index has its volume.
         self._stops_at_first_failure = context.policy.predicts_nomad and any(
@@ -66,11 +67,17 @@ class Placer:
         """Return those left over. If they are all alike, the first failure stands for the rest."""
         unplaced = []
         for done, request in enumerate(requests):
+            if self.part_is_full():
+                self.postponed += requests[done:]
+                break
             if self.place(request, len(requests) - done) is None:
                 if not self.by_index or self._stops_at_first_failure:
                     return list(requests[done:])
                 unplaced.append(request)
         return unplaced
+
+    def part_is_full(self) -> bool:
+        return self._decision_context.part_is_full()
 
     def place(self, request: Request, wanted: int = 1) -> Allocation | None:
         """Put an allocation on the best node, evicting only if it fits nowhere as things are.
@@ -207,6 +214,7 @@ class Placer:
         """`last` says that nothing more will be asked about the node."""
         proposed, row = self.proposed, choice.row
         allocation = self._new_allocation(request, choice)
+        self._decision_context.count_placement()
         self.record.choices.append(choice)
         proposed.add(allocation, row)
         proposed.change.allocations[allocation.id] = allocation

@@ -215,6 +215,8 @@ class GroupRecord(Entry):
     other_failures: "list[GroupRecord]" = []  # of further indexes or versions, each with its needs
     stopped_for_update: int = 0  # system allocations that Nomad stops, though no successor fits
     shortfall: Shortfall | None = None  # set if `placed` is what another scheduler has placed
+    postponed: int = 0  # of large work, how many are left to its next part
+    steps: int = 1  # of its rollout, that this decision takes one after another
 
     @property
     def fits(self) -> bool:
@@ -256,6 +258,11 @@ class Record(Entry):
     @property
     def fits(self) -> bool:
         return all(group.fits for group in self.groups)
+
+    @property
+    def is_part(self) -> bool:
+        """Whether it left some of its work to another decision, which follows at once."""
+        return any(group.postponed for group in self.groups)
 
     @property
     def not_known(self) -> list[str]:

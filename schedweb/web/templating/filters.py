@@ -33,6 +33,7 @@ _TRIGGERS = {
     "alloc-reschedule": "a reschedule came due",
     "alloc-stop": "an allocation stopped",
     "deployment-watcher": "its rollout moved on",
+    "partial-plan": "large work is committed in parts",
     "failed-follow-up": "its last evaluation ran out of time",
     "import": "it was imported",
     "job-deregister": "it was stopped",

@@ -233,6 +233,9 @@ class CountedGroup:
         allowance = self.rollout.allowance(self.holders, starting)
         self.work.requests += [Request(old.index, old) for old in outdated[:allowance]]
         self.updates.destructive = len(outdated[:allowance])
+        for step in range(1, self.rollout.steps_at_once(self.holders, allowance)):
+            if olds := outdated[step * allowance : (step + 1) * allowance]:
+                self.work.later_steps.append([Request(old.index, old) for old in olds])
 
     def _free_indexes(self, requests: list[Request]) -> Iterator[int]:
         taken = {holder.index for holder in self.holders} | {r.index for r in requests}

@@ -27,6 +27,8 @@ class Work:
     record: GroupRecord
     requests: list[Request] = field(default_factory=list)  # for the newest version
     older_requests: list[tuple[Job, Request]] = field(default_factory=list)  # while it is held
+    # Replacements that follow `requests`, each step only if all before it found nodes.
+    later_steps: list[list[Request]] = field(default_factory=list)
     in_place: list[Allocation] = field(default_factory=list)
 
 

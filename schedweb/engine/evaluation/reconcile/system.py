@@ -45,6 +45,7 @@ class SystemGroup:
         self.previous: dict[int, Allocation] = {}  # by row: one that is gone, and is owed another
         self._current: list[Allocation] = []
         self._outdated: list[Allocation] = []  # in the order in which they are replaced
+        self._untried = 0  # the nodes that lack the group, and are left to the next part
         scope = [
             check for rule in (Pool(), Datacenter()) for check in rule.judge(self.context, ALL)
         ]
@@ -147,11 +148,12 @@ class SystemGroup:
             self._cover_with_older(placer_for(version), requests)
 
         record.placed = int(self.covered.sum())
-        record.wanted = record.placed + record.unplaced
+        record.wanted = record.placed + record.unplaced + self._untried
+        record.postponed += self._untried
         if not record.wanted:
             placer.record_failure(placer.look(), among=False)
         if progress := self.rollout.progress:
-            desired = record.placed + record.kept
+            desired = record.placed + record.kept + self._untried
             canaries = min(progress.desired_canaries, max(desired, 1))
             self.rollout.progress = replace(progress, desired=desired, desired_canaries=canaries)
 
@@ -194,7 +196,10 @@ class SystemGroup:
     def _place(self, placer: Placer, requests: dict[int, Request]) -> Mask:
         """Return the nodes that were left without."""
         lacking = np.zeros_like(self.covered)
-        for row, request in requests.items():
+        for done, (row, request) in enumerate(requests.items()):
+            if placer.part_is_full():
+                self._untried += len(requests) - done
+                break
             placed = placer.place_on(row, request) is not None
             (self.covered if placed else lacking)[row] = True
         return lacking
@@ -207,9 +212,14 @@ class SystemGroup:
         canaries = self._canaries_missing() - sum(request.canary for request in placed)
         if as_canaries:
             allowance = min(allowance, canaries)
+        steps = 1 if as_canaries else self.rollout.steps_at_once(running, allowance)
         stuck: list[Allocation] = []
-        for old in self._without_room_first() if self._stops_without_room else self._outdated:
-            if self.updates.destructive >= allowance:
+        olds = self._without_room_first() if self._stops_without_room else self._outdated
+        for done, old in enumerate(olds):
+            if (left := allowance * steps - self.updates.destructive) <= 0:
+                break
+            if placer.part_is_full():
+                self.work.record.postponed = min(left, len(olds) - done)
                 break
             row = self.proposed.nodes.row[old.node_id]
             self.proposed.release(old)
@@ -224,6 +234,8 @@ class SystemGroup:
                 self._stop(old, NOT_NEEDED)
                 self.covered[row] = False
                 self.work.record.outdated -= 1
+        if steps > 1:
+            self.work.record.steps = max(math.ceil(self.updates.destructive / allowance), 1)
         # Once the canaries have found nodes, nothing else is due before the promotion.
         return [] if as_canaries and self.updates.destructive >= canaries else stuck
 
@@ -259,7 +271,7 @@ class SystemGroup:
         suitable = worth_waiting_for(placer.look())
         requests = {row: request for row, request in requests.items() if suitable[row]}
         lacking = self._place(placer, requests)
-        self.updates.place += len(requests) - int(lacking.sum())
+        self.updates.place += int(self.covered[list(requests)].sum())
         if lacking.any():
             checks = placer.look()
             lacking &= worth_waiting_for(checks)
