@@ -77,12 +77,17 @@ def losing_in_order(baseline: Fork, nodes: Iterable[Node]) -> Fork:
 
 def shortages(before: Snapshot, fork: Fork) -> list[Shortage]:
     """What is lacking that was not before, the most first."""
-    is_awaited = any(allocation.status == "unknown" for allocation in fork.history.values())
-    if not fork.snapshot.waiting and not is_awaited:
-        return []
-    lacking = shortfalls(before, fork) | dict(_holds_lost(before, fork.snapshot))
+    lacking = shortfalls_with_holds(before, fork)
     found = (Shortage.of(fork, key, group, short) for (key, group), short in lacking.items())
     return sorted(found, key=lambda each: (-each.short, -each.priority, each.name))
+
+
+def shortfalls_with_holds(before: Snapshot, fork: Fork) -> dict[tuple[JobKey, str], int]:
+    """The numbers of `shortages`, which cost less than its explanations."""
+    is_awaited = any(allocation.status == "unknown" for allocation in fork.history.values())
+    if not fork.snapshot.waiting and not is_awaited:
+        return {}
+    return shortfalls(before, fork) | dict(_holds_lost(before, fork.snapshot))
 
 
 def _holds_lost(before: Snapshot, after: Snapshot) -> Iterator[tuple[tuple[JobKey, str], int]]:

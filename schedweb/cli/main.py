@@ -20,6 +20,7 @@ from schedweb.cli.plan import plan
 from schedweb.cli.resilience import resilience
 from schedweb.cli.serve import serve, worker
 from schedweb.cli.token import link, token
+from schedweb.cli.waves import waves
 from schedweb.cli.what_if import what_if
 
 app = typer.Typer(
@@ -64,5 +65,6 @@ app.command()(resilience)
 app.add_typer(capacity, name="capacity")
 app.command()(make_room)
 app.command()(rebalance)
+app.command()(waves)
 app.command("import")(import_)
 app.command()(export)

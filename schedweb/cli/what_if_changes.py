@@ -37,6 +37,16 @@ def read_change(
     return step
 
 
+def read_selection(text: str) -> dict[str, Any]:
+    """The fields of a `Selection`, from words such as `rack=r1` or names. Raises Refused."""
+    try:
+        return msgspec.structs.asdict(
+            msgspec.convert(_fields(Selection, shlex.split(text)), Selection)
+        )
+    except ValueError as problem:
+        raise Refused(f'Cannot read the selection "{text}": {problem}') from None
+
+
 def read_submission(
     file: Path,
     var: list[str] | None,
@@ -51,7 +61,7 @@ def read_submission(
     return step
 
 
-def _fields(change: type[Step], words: list[str]) -> dict[str, Any]:
+def _fields(change: type[Step | Selection], words: list[str]) -> dict[str, Any]:
     known = {parameter.name: parameter for parameter in parameters(change)}
     positional = [name for name, each in known.items() if each.input.positional]
     prefixed = {each.input.prefix: name for name, each in known.items() if each.input.prefix}
