@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable
 from msgspec.structs import replace
 
 from schedweb.advice.budget import check_time
+from schedweb.advice.outages import GroupKey, interrupted_by
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Trigger
 from schedweb.engine import (
@@ -33,6 +34,7 @@ class Fork(Simulation):
     def __init__(self, snapshot: Snapshot, now: float, deadline: float | None = None) -> None:
         super().__init__(snapshot, now + _MOMENT, deadline)
         self.overdue: set[str] = set()  # allocations still on a node at its drain's deadline
+        self.interrupted: set[GroupKey] = set()  # had nothing running at some moment
         self.caveats: list[Caveat] = caveats.of_cluster(snapshot)  # of all its decisions
 
     @classmethod
@@ -69,7 +71,9 @@ class Fork(Simulation):
 
     def apply(self, change: Change) -> Change:
         check_time(self.deadline)
-        return super().apply(change)
+        before, whole = self.snapshot, super().apply(change)
+        self.interrupted.update(interrupted_by(whole.allocations.values(), before, self.snapshot))
+        return whole
 
     def keep(self, decision: Decision) -> None:
         """Drop the per-node columns of a decision that fits: advice explains only shortfalls."""

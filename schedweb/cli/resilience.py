@@ -44,4 +44,7 @@ def resilience(
     lists[f"Wholly in one {found.noun}:"] = [
         f"{each.name}: {each.allocations:,} in {each.domain}" for each in found.concentrated
     ]
+    lists["Also left with nothing running for a while:"] = [
+        f"{each.name}, by losing {each.domain}" for each in found.other_outages
+    ]
     finish(found, as_json, found.summary, lists, passes=not (found.harmful or found.not_known))

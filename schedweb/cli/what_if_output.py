@@ -19,13 +19,15 @@ def print_what_if(outcome: WhatIfOutcome) -> None:
 
 def _blocks(outcome: WhatIfOutcome) -> Iterator[RenderableType]:
     yield listed("What if:", outcome.changes)
-    if_safe = "bold yellow" if outcome.other_order else "bold green"
+    if_safe = "bold yellow" if outcome.other_order or outcome.outages else "bold green"
     yield plain(outcome.summary, if_safe if outcome.safe else "bold red")
     table = Table("", Column("before"), Column("after"), box=None, header_style="dim")
     before, after = _figures(outcome.before), _figures(outcome.after)
     for name in before:
         table.add_row(name, before[name], after[name])
     yield indented(table)
+    if outcome.outages:
+        yield listed("Nothing running for a while:", [each.name for each in outcome.outages])
     for fate in ("stranded", "evicted", "moved", "restarted", "placed", "stopped"):
         entries = getattr(outcome, fate)
         lines = [f"{entry.allocation}: {entry.explanation}" for entry in entries[:SHOWN]]

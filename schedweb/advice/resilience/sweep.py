@@ -1,13 +1,14 @@
 """Losing each node, rack or datacenter in turn, to find the losses that leave work short."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from schedweb.advice.fork import Fork
 from schedweb.advice.losses import Shortage, losing, losing_in_order, shortages
 from schedweb.advice.orders import SECONDS, OtherOrder, try_orders
+from schedweb.advice.outages import GroupKey, Interruption, serving, wholly_within
 from schedweb.advice.resilience.spare_room import SpareRoomCheck
 from schedweb.advice.selection import domains, target_of
 from schedweb.domain.errors import Refused
@@ -77,6 +78,18 @@ class Resilience(OutputValue, frozen=True):
     order_dependent: list[OrderedLoss] = []
     orders_cut_short: int = 0  # losses whose other orders ran out of time
     not_known: list[str] = []  # what some loss's answer rests on, but could not be checked
+    outage_count: int = 0
+    outages: list[Interruption] = []  # groups that a loss leaves with nothing running for a while
+
+    @property
+    def other_outages(self) -> list[Interruption]:
+        """Those that `concentrated` does not show: of system jobs, or caused by evictions."""
+        shown = {(each.key, each.group, each.domain) for each in self.concentrated}
+        return [
+            each
+            for each in self.outages
+            if not shown & {(each.key, group, each.domain) for group in ("", each.group)}
+        ]
 
     @property
     def noun(self) -> str:
@@ -111,6 +124,7 @@ def sweep(baseline: Fork, findings: Resilience, *, play_all: bool = False) -> It
     findings = _with_doubts(findings, baseline.branch())
     yield (findings := _summarised(replace(findings, total=findings.tried + len(remaining))))
     room = SpareRoomCheck(baseline)
+    confined = wholly_within(baseline.snapshot, target_of(findings.attribute))
     for domain in remaining:
         plays = play_all or not room.absorbs(found[domain])
         tried, played = findings.tried + 1, findings.played + plays
@@ -118,6 +132,8 @@ def sweep(baseline: Fork, findings: Resilience, *, play_all: bool = False) -> It
         findings = replace(findings, at_once=findings.at_once or len(found[domain]) > 1)
         if plays:
             findings = _played(baseline, findings, domain, found[domain])
+        else:
+            findings = _with_outages(findings, baseline.snapshot, domain, confined[domain])
         yield (findings := _summarised(findings))
 
 
@@ -134,9 +150,20 @@ def _with_doubts(findings: Resilience, fork: Fork) -> Resilience:
     return replace(findings, not_known=doubts[:MOST_LOSSES])
 
 
+def _with_outages(
+    findings: Resilience, before: Snapshot, domain: str, groups: Iterable[GroupKey]
+) -> Resilience:
+    found = [Interruption.of(before, key, domain) for key in sorted(groups) if serving(before, key)]
+    if not found:
+        return findings
+    largest = sorted(findings.outages + found, key=lambda each: -each.allocations)
+    count = findings.outage_count + len(found)
+    return replace(findings, outage_count=count, outages=largest[:MOST_CONCENTRATED])
+
+
 def _played(baseline: Fork, findings: Resilience, domain: str, nodes: Sequence[Node]) -> Resilience:
     fork = losing(baseline, nodes)
-    f = _with_doubts(findings, fork)
+    f = _with_outages(_with_doubts(findings, fork), baseline.snapshot, domain, fork.interrupted)
     if loss := _loss(baseline.snapshot, fork, domain, nodes):
         losses = sorted([*f.losses, loss], key=_worst_first)[:MOST_LOSSES]
         f = replace(f, harmful=f.harmful + 1, losses=losses)
@@ -201,10 +228,16 @@ def _summarised(findings: Resilience) -> Resilience:
             f"Losing each {noun} in turn: {tried}.",
             verdict if f.tried else "",
             not_known(f.not_known, f"{'any other' if f.losses else 'any'} leaves work short"),
+            _about_outages(f),
             _about_orders(f) if f.at_once else "",
             f"Jobs or groups wholly in one {noun}: {confined:,}." if confined else "",
         ),
     )
+
+
+def _about_outages(f: Resilience) -> str:
+    names = listing(list(dict.fromkeys(each.name for each in f.outages)), limit=3)
+    return f"Some loss leaves nothing of {names} running for a while." if names else ""
 
 
 def _about_orders(f: Resilience) -> str:

@@ -73,8 +73,8 @@ def fewest_waves(
     each_turn = [max(_bounds(snapshot, own, limits, room, max_nodes, steady)) for own in turns]
     if len(each_turn) == 1:
         return each_turn[0]
-    # The work of a later turn can be evicted, or moved, only within its group's limit in an
-    # earlier one; but then it need not be counted there. So only counts of nodes add up.
+    # An eviction in one turn can take work off the nodes of another. Where there may be one, the
+    # turns' bounds add up only without the part that comes from the groups' limits.
     by_nodes = sum(max(_bounds(snapshot, own, limits, room, max_nodes, {})).waves for own in turns)
     together = _bounds(snapshot, [n for own in turns for n in own], limits, room, None, steady)
     waves = by_nodes if _may_evict(snapshot) else sum(bound.waves for bound in each_turn)
@@ -104,10 +104,24 @@ def _bounds(
         for key, number in services_among(snapshot.occupancy(node.id).allocations).items():
             if key in most:
                 shares[key] += min(number, most[key])
+    others = np.ones(len(snapshot.nodes), np.bool_)
+    others[[snapshot.nodes.row[node.id] for node in nodes]] = False
     for key, number in shares.items():
-        if number > most[key]:
-            because = f"{group_name(*key)} may lose only {most[key]:,} at a time"
-            yield Bound(-(-number // most[key]), because)
+        waves, name, job = -(-number // most[key]), group_name(*key), snapshot.job(key[0])
+        because = f"{name} may lose only {most[key]:,} at a time"
+        if key not in limits.accepted and _needs_a_new_host(snapshot, job, steady[key], others):
+            yield Bound(waves + 1, f"{because}, and at first has no patched node to move to")
+        elif waves > 1:
+            yield Bound(waves, because)
+
+
+def _needs_a_new_host(snapshot: Snapshot, job: Job, group: Group, others: Mask) -> bool:
+    """Whether each allocation that moves takes a node to itself, and none of `others` will do."""
+    rules = (*job.constraints, *group.constraints)
+    values = {each.value for each in rules if each.operator == "distinct_hosts"}
+    if not values or values - {"", "true"} or group.volumes or group.csi_volumes:
+        return False
+    return not (queries.suitable_nodes(snapshot, job, group) & others).any()
 
 
 def _may_evict(snapshot: Snapshot) -> bool:

@@ -50,7 +50,11 @@ class Limits:
 
     def of(self, snapshot: Snapshot, key: GroupKey) -> int:
         """How many may be down at once. What the group lacks already counts against it."""
-        return max(len(serving(snapshot, key)) - self.minimum(snapshot, key), 0)
+        return max(running(snapshot, key) - self.minimum(snapshot, key), 0)
+
+
+def running(snapshot: Snapshot, key: GroupKey) -> int:
+    return services_among(serving(snapshot, key))[key]
 
 
 def drain_minimum(snapshot: Snapshot, key: GroupKey) -> int:
@@ -61,11 +65,11 @@ def drain_minimum(snapshot: Snapshot, key: GroupKey) -> int:
 
 
 def services_among(allocations: Iterable[Allocation]) -> Counter[GroupKey]:
-    """Canaries do not count, since their version is not yet trusted to serve."""
+    """Unhealthy ones do not count, nor canaries, whose version is not yet trusted to serve."""
     return Counter(
         (a.job, a.group)
         for a in allocations
-        if a.job_type == "service" and a.is_serving and not a.canary
+        if a.job_type == "service" and a.is_serving and not a.canary and a.healthy is not False
     )
 
 

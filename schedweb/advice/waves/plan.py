@@ -1,10 +1,11 @@
 """A plan of waves: the answer to a `Maintenance` question."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from schedweb.advice.budget import gather
 from schedweb.advice.fork import Fork
-from schedweb.advice.outages import GroupKey, serving
+from schedweb.advice.outages import GroupKey, nothing_runs
 from schedweb.advice.waves.bounds import Bound, fewest_waves
 from schedweb.advice.waves.limits import Limits
 from schedweb.advice.waves.play import Cause, PlayedWave
@@ -114,18 +115,18 @@ def plan_waves(baseline: Fork, question: Maintenance) -> WavePlan:
 
 
 def _wave(played: PlayedWave, domain: str) -> Wave:
-    before, after = played.before, played.drained.snapshot
+    before, harms = played.before, played.harms
     nodes = sorted(played.nodes, key=lambda node: node.name)
-    wholly = (key for key, down in played.down.items() if down == len(serving(before, key)))
-    stranded = sum(len(serving(before, key)) - len(serving(after, key)) for key in played.harms)
+    leaving = Counter((a.job, a.group) for a in played.leaving)
+    stranded = Counter({key: harm.stranded for key, harm in harms.items()})
     return Wave(
         nodes=[before.nodes.label(node) for node in nodes],
         node_ids=[node.id for node in nodes],
         domain=domain,
-        moved=max(len(played.leaving) - stranded, 0),
+        moved=(leaving - stranded).total(),
         evicted=len(played.evicted),
-        interrupted=sorted(group_name(*key) for key in wholly if key not in played.harms),
-        outages=[group_name(*key) for key in played.harms],
+        interrupted=sorted(group_name(*key) for key in played.drained.interrupted - harms.keys()),
+        outages=[group_name(*key) for key in harms],
     )
 
 
@@ -164,16 +165,15 @@ def _about_harm(waves: list[Wave], doubts: list[str]) -> str:
         safe = f"{apart}, nothing is stranded and no group loses more than its limit."
     return sentences(
         not_known(doubts, "they are safe") or safe,
-        f"For a while nothing runs of {listing(interrupted, limit=3)}." if interrupted else "",
+        nothing_runs(interrupted),
     )
 
 
 def _about_the_rest(table: NodeTable, left: list[Node], outages: list[Outage], held: int) -> str:
     refused = list(dict.fromkeys(each.name for each in outages if not each.accepted))
     unready = [table.title(node) for node in left if node.state not in ("ready", "ineligible")]
+    until = f"until outages of {listing(refused, limit=3)} are accepted"
     return sentences(
-        f"Left out until outages of {listing(refused, limit=3)} are accepted: {count(held, 'node')}."
-        if held
-        else "",
+        f"Left out {until}: {count(held, 'node')}." if held else "",
         f"Left out as not up, or draining already: {listing(unready, limit=3)}." if unready else "",
     )

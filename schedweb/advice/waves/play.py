@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from schedweb.advice.fork import Fork
 from schedweb.advice.losses import Shortage, shortfalls_with_holds
 from schedweb.advice.outages import GroupKey, serving
-from schedweb.advice.waves.limits import Limits, drain_minimum, services_among
+from schedweb.advice.waves.limits import Limits, drain_minimum, running, services_among
 from schedweb.advice.what_if.changes import DRAIN_DEADLINE
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.node import Node
@@ -57,9 +57,9 @@ class PlayedWave:
                 "Batch work that still runs at the drain's deadline is stopped, and not replaced."
             )
         if harm.cause == "limit":
-            running, least = len(serving(self.before, key)), limits.minimum(self.before, key)
+            had, least = running(self.before, key), limits.minimum(self.before, key)
             source = "stated minimum" if key in limits.stated else "migrate block"
-            left = f"Of {running:,} running, {running - self.down[key]:,} would be left"
+            left = f"Of {had:,} running, {had - self.down[key]:,} would be left"
             return f"{left}, and its {source} asks for {least:,}."
         fork = self.drained if harm.stranded else self.returned
         return sentences(

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from schedweb.advice.fork import Fork
 from schedweb.advice.orders import Order, Orders, OtherOrder, orders_note, try_orders
+from schedweb.advice.outages import Interruption, nothing_runs, serving
 from schedweb.advice.selection import select_nodes
 from schedweb.advice.what_if import totals
 from schedweb.advice.what_if.changes import LoseNodes, Step, SubmitJob, UpdateNodes
@@ -46,6 +47,7 @@ class WhatIfOutcome(OutputValue, frozen=True):
     explanations: list[Explanation]  # in full, for the jobs with the most stranded
     other_order: OtherOrder | None = None  # of nodes that were lost in one instant
     not_known: list[str] = []  # what the answer rests on, but could not be checked
+    outages: list[Interruption] = []  # groups that have nothing running for a while
 
     @property
     def is_in_doubt(self) -> bool:
@@ -98,6 +100,8 @@ def what_if(
         other_order = orders.other
     numbers = {name: len(entries) for name, entries in lists.items()}
     summary = _summary(numbers, losing, unplaceable, fork.not_known)
+    outages = [Interruption.of(before, k) for k in sorted(fork.interrupted) if serving(before, k)]
+    summary = sentences(summary, nothing_runs([each.name for each in outages]))
     return WhatIfOutcome(
         summary=sentences(summary, _OTHER_ORDER if other_order else ""),
         safe=not (stranded or losing or unplaceable or fork.not_known),
@@ -112,6 +116,7 @@ def what_if(
         explanations=explanations,
         other_order=other_order,
         not_known=fork.not_known,
+        outages=outages,
     )
 
 
