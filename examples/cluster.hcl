@@ -3,7 +3,7 @@
 #   schedweb plan examples/api.nomad.hcl --cluster examples/cluster.hcl
 #
 # A block describes one shape of machine. A list where one value is expected is
-# dealt out in turn over the block's `count`.
+# dealt out in turn over the block's `count`. The prices are made up, and for a month.
 
 defaults {
   drivers = ["docker", "exec"]
@@ -25,6 +25,7 @@ node "east-web" {
   cpu        = "8 GHz"
   memory     = "8 GiB"
   disk       = "100 GiB"
+  price      = 70
   meta       = { tier = "web", rack = ["e1", "e2", "e3"] }
 }
 
@@ -35,6 +36,7 @@ node "west-web" {
   cpu        = "8 GHz"
   memory     = "8 GiB"
   disk       = "100 GiB"
+  price      = 70
   meta       = { tier = "web", rack = ["w1", "w2", "w3"] }
   status     = count.index == 6 ? "down" : "ready"
 }
@@ -46,6 +48,7 @@ node "north-web" {
   cpu        = "12 GHz"
   memory     = "8 GiB"
   disk       = "100 GiB"
+  price      = 60
   meta       = { tier = "web", rack = ["n1", "n2"] }
   attributes = { "cpu.arch" = "arm64" }
 }
@@ -59,6 +62,7 @@ node "east-db" {
   cpu        = "32 GHz"
   memory     = "64 GiB"
   disk       = "2 TiB"
+  price      = 420
   meta       = { tier = "db", rack = ["e1", "e2", "e3"] }
 
   host_volume "data" {}
@@ -76,6 +80,7 @@ node "west-db" {
   cpu        = "32 GHz"
   memory     = "64 GiB"
   disk       = "2 TiB"
+  price      = 420
   meta       = { tier = "db", rack = ["w1", "w2"] }
 
   host_volume "data" {}
@@ -107,6 +112,7 @@ node "east-batch" {
   cpu        = ["24 GHz", "32 GHz", "48 GHz"]
   memory     = ["24 GiB", "32 GiB", "48 GiB"]
   disk       = "500 GiB"
+  price      = [190, 250, 370]
   meta       = { tier = "batch", rack = ["e4", "e5"] }
 }
 
@@ -117,6 +123,7 @@ node "west-batch" {
   cpu        = ["24 GHz", "32 GHz"]
   memory     = ["24 GiB", "32 GiB"]
   disk       = "500 GiB"
+  price      = [190, 250]
   meta       = { tier = "batch", rack = ["w3", "w4", "w5"] }
   eligible   = count.index != 7 # the last is out for maintenance
 }
@@ -128,6 +135,7 @@ node "north-batch" {
   cpu        = "32 GHz"
   memory     = "32 GiB"
   disk       = "500 GiB"
+  price      = 240
   meta       = { tier = "batch", rack = ["n3", "n4"] }
 }
 
@@ -139,6 +147,7 @@ node "north-legacy" {
   memory     = "16 GiB"
   disk       = "250 GiB"
   drivers    = ["exec"]
+  price      = 80
   meta       = { tier = "batch", rack = "n4" }
 }
 
@@ -150,6 +159,7 @@ node "north-analytics" {
   cpu        = "48 GHz"
   memory     = "64 GiB"
   disk       = "1 TiB"
+  price      = 450
   meta       = { tier = "analytics", rack = ["n1", "n2"] }
 }
 
@@ -163,6 +173,7 @@ node "east-gpu" {
   cpu        = "96 GHz"
   memory     = "256 GiB"
   disk       = "2 TiB"
+  price      = 4200
   meta       = { tier = "gpu", rack = ["e6", "e7"] }
 
   device "nvidia/gpu/A100" {
@@ -179,6 +190,7 @@ node "west-gpu" {
   cpu        = "32 GHz"
   memory     = "64 GiB"
   disk       = "500 GiB"
+  price      = 780
   meta       = { tier = "gpu", rack = "w6" }
 
   device "nvidia/gpu/T4" {

@@ -101,6 +101,7 @@ _in_cluster: list[URLPattern | URLResolver] = [
     path("capacity/headroom/", capacity.CapacityHeadroom.as_view(), name="capacity-headroom"),
     path("capacity/growth/", capacity.CapacityGrowth.as_view(), name="capacity-growth"),
     path("capacity/removable/", capacity.CapacityRemovable.as_view(), name="capacity-removable"),
+    path("capacity/forecast/", capacity.CapacityForecast.as_view(), name="capacity-forecast"),
     path("make-room/", moves.MakeRoom.as_view(), name="make-room"),
     path("rebalance/", moves.Rebalance.as_view(), name="rebalance"),
     path("moves/", moves.MovesApply.as_view(), name="moves"),

@@ -93,8 +93,7 @@ def _read_shapes(file: Path, encoding: list[str] | None) -> "Inventory":
 
 
 def _addition(each: "Addition") -> str:
-    from schedweb.advice.forecast.prices import money
-    from schedweb.explain.words import sentences
+    from schedweb.explain.words import money, sentences
 
     places = ", ".join(f"{number} in {place}" for place, number in each.places.items())
     return sentences(
@@ -105,8 +104,7 @@ def _addition(each: "Addition") -> str:
 
 
 def _cost_lists(today: "Costs") -> dict[str, list[str]]:
-    from schedweb.advice.forecast.prices import money
-    from schedweb.explain.words import job_name
+    from schedweb.explain.words import job_name, money
 
     return {
         f"{today.summary} By pool:": [

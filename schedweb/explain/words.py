@@ -61,6 +61,12 @@ def speed(megahertz: float) -> str:
     return f"{_trim(megahertz / 1000)} GHz" if abs(megahertz) >= 1000 else f"{megahertz:.0f} MHz"
 
 
+def money(amount: float) -> str:
+    """With two decimals; or up to four for a small amount, such as an hourly price."""
+    small = f"{amount:.4f}".removesuffix("00")
+    return small if 0 < amount < 1 else f"{amount:,.2f}"
+
+
 def rounded(rule: str, number: int) -> str:
     """For totals. Amounts that a reader will compare or subtract need `amount`."""
     write = {"MHz": speed, "MB": size}.get(rule_named(rule).unit)

@@ -98,6 +98,7 @@ _cluster_routes: Routes = [
     path("capacity/", capacity.headroom, name="capacity"),
     path("capacity/growth/", capacity.growth, name="capacity-growth"),
     path("capacity/removable/", capacity.removable, name="capacity-removable"),
+    path("capacity/forecast/", capacity.forecast, name="capacity-forecast"),
     path("moves/", moves.move_list, name="moves"),
     path("moves/room/<job:key>/", moves.make_room, name="make-room"),
     path("moves/rebalance/<job:key>/", moves.rebalance, name="rebalance"),

@@ -136,6 +136,7 @@ VIEWS = {
     "capacity": View(C + "capacity/?group=default/checkout/app&wait=1"),
     "capacity-growth": View(C + "capacity/growth/?wait=1"),
     "capacity-removable": View(C + "capacity/removable/?datacenter={datacenter}&wait=1"),
+    "capacity-forecast": View(C + "capacity/forecast/?grow=30&survive=rack&wait=1"),
     "working": View(C + "capacity/", _ask_without_answer),
     "moves": View(C + "moves/"),
     "make-room": View(C + "moves/room/default/{short}/?wait=1"),

@@ -127,7 +127,7 @@ def test_counts_are_rounded_up_exactly_and_only_in_the_chosen_namespaces():
 def test_a_cluster_in_one_rack_needs_another():
     answer = ask(full(meta={"rack": "r1", "price": "$1,200.50/month"}), survive="rack")
     assert [(each.count, each.places) for each in answer.add] == [(1, {"new-dc1": 1})]
-    assert answer.summary.endswith("add 1 node, at a cost of 1,200.5. No purchase is cheaper.")
+    assert answer.summary.endswith("add 1 node, at a cost of 1,200.50. No purchase is cheaper.")
 
 
 def test_a_shape_from_a_file_takes_the_labels_of_its_pool_but_no_devices():

@@ -12,7 +12,8 @@ from tests.api.calling import job_file
 
 QUESTIONS = {
     "capacity/growth/": {},
-    "capacity/removable/": {},
+    "capacity/removable/": {"margin": {"survive": "node"}},
+    "capacity/forecast/": {"grow": 30, "shapes": "name,cpu,memory,price\nm,4 GHz,8 GiB,9"},
     "capacity/headroom/": {"hcl": job_file("new")},
     "make-room/": {"job": "big"},
     "rebalance/": {"job": "small", "attribute": "node"},
@@ -58,7 +59,12 @@ def test_a_viewer_gets_every_answer_and_nothing_changes(scattered, as_viewer, mi
     if mirrored:
         as_mirror()
     before = stored()
-    growth, removable, headroom, room, spread = (as_viewer.post(*q) for q in QUESTIONS.items())
+    answers = (as_viewer.post(*question) for question in QUESTIONS.items())
+    growth, removable, forecast, headroom, room, spread = answers
+    assert ([(a["shape"], a["count"]) for a in forecast["add"]], forecast["cost"]) == (
+        [("m", 1)],
+        9,
+    )
     sweep = as_viewer.post("resilience/", {"attribute": "datacenter"}, 202)
     sweeps_work()
 
@@ -146,6 +152,8 @@ def test_sweeps_are_listed_and_cancelled(scattered):
         ("resilience/", {"attribute": "class"}, 400, "No node that is up has a value"),
         ("capacity/growth/", {"cpu": 100}, 400, "cpu and memory"),
         ("capacity/growth/", {"like": "n9"}, 400, "no node named"),
+        ("capacity/forecast/", {"survive": "zone"}, 400, "meta.zone"),
+        ("capacity/forecast/", {"shapes": "name,cpu\nm,4 GHz"}, 400, "Shapes: row 1"),
         ("capacity/removable/", {"datacenter": "mars"}, 400, "No node has datacenter"),
         ("make-room/", {}, 400, "either"),
         ("make-room/", {"job": "nope"}, 404, "no job"),

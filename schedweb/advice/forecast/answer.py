@@ -9,7 +9,7 @@ from schedweb.advice.capacity.growth import decided_again
 from schedweb.advice.forecast.bound import Bound, lower_bound
 from schedweb.advice.forecast.costs import Costs, costs
 from schedweb.advice.forecast.offers import Offer, offers
-from schedweb.advice.forecast.prices import Prices, gpus_of, money
+from schedweb.advice.forecast.prices import Prices, gpus_of
 from schedweb.advice.forecast.search import PurchaseSearch
 from schedweb.advice.forecast.trend import PoolTrend
 from schedweb.advice.fork import Fork
@@ -20,7 +20,7 @@ from schedweb.advice.selection import target_of
 from schedweb.domain.errors import Refused
 from schedweb.engine import Snapshot
 from schedweb.explain.caveats import not_known
-from schedweb.explain.words import OutputValue, count, listing, sentences
+from schedweb.explain.words import OutputValue, count, listing, money, sentences
 from schedweb.formats.inventory import Inventory
 
 MOST_SHAPES = 200
@@ -63,7 +63,7 @@ class Addition(OutputValue, frozen=True):
 
 
 class Unhelped(OutputValue, frozen=True):
-    """Work that is short with the purchase, and that no more of the offered nodes would place."""
+    """Work that is short with the purchase, and that more of the offered nodes did not place."""
 
     lost: str  # the domain whose loss leaves it short; empty if none is needed
     shortage: Shortage
@@ -105,6 +105,7 @@ def forecast(
     complete = search.trim()
 
     chosen, trial = search.best
+    decided_again(trial.fork)  # so that all that waits has its reasons on this fork
     short = (trial.scenario(domain) for domain in islice(search.left, MOST_LEFT))
     left = [Unhelped(each.domain, one) for each in short for one in each.shortages()]
     bound = Bound(0, 0)
@@ -176,7 +177,7 @@ def _total(amounts: list[float | None]) -> float | None:
 def _verdict(margin: Margin, add: list[Addition], cost: float | None, left: list[Unhelped]) -> str:
     if not add:
         if left:
-            return f"For {margin.which()}, there is nothing to buy."
+            return f"For {margin.which()}, nothing was found to buy."
         return f"Nothing needs buying: there is room for {margin.which()}."
     nodes = count(sum(each.count for each in add), "node")
     paying = "" if cost is None else f", at a cost of {money(cost)}"
@@ -197,7 +198,7 @@ def _about_bound(bound: Bound, nodes: int, cost: float | None) -> str:
 
 def _about_left(left: list[Unhelped]) -> str:
     names = list(dict.fromkeys(each.shortage.name for each in left))
-    return f"More of these shapes would not help {listing(names, limit=3)}." if left else ""
+    return f"No purchase was found that places {listing(names, limit=3)}." if left else ""
 
 
 def _about_outsiders(snapshot: Snapshot, margin: Margin) -> str:

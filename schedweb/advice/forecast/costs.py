@@ -7,11 +7,11 @@ the work that takes it. The rest is idle.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
-from schedweb.advice.forecast.prices import Prices, money
+from schedweb.advice.forecast.prices import Prices
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.engine import Snapshot, amounts
-from schedweb.explain.words import OutputValue, count, sentences
+from schedweb.explain.words import OutputValue, count, money, sentences
 
 MOST_JOBS = 200
 

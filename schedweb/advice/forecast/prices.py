@@ -58,10 +58,5 @@ def gpus_of(node: Node) -> int:
     return sum(len(group.ids) for group in node.devices if group.type == "gpu")
 
 
-def money(amount: float) -> str:
-    """Hourly prices need four decimals."""
-    return f"{amount:,.{2 if amount >= 100 else 4}f}".rstrip("0").rstrip(".")
-
-
 def _size(node: Node) -> Hashable:
     return node.cpu, node.memory, gpus_of(node)

@@ -9,10 +9,10 @@ from schedweb.advice.forecast.offers import Offer, Spreader
 from schedweb.advice.forecast.packing import nodes_for
 from schedweb.advice.fork import Fork
 from schedweb.advice.margin import Lacking, Margin, MarginTrial
-from schedweb.advice.shapes import copies_of
+from schedweb.advice.shapes import MAX_ADDED, copies_of
 from schedweb.engine import OutOfTime, nodes
 
-FUTILE_ROUNDS = 2  # of adding nodes with no gain, before what is short counts as beyond help
+FUTILE_ROUNDS = 4  # of adding nodes with no gain, before what is short is given up
 
 
 class Purchase(NamedTuple):
@@ -65,6 +65,9 @@ class PurchaseSearch:
         least = scenario = purchase.trial.scenario(domain)
         while scenario.lacking and futile < FUTILE_ROUNDS:
             if not (more := nodes_for(scenario, self._offered, Spreader(purchase.nodes))):
+                break
+            more *= 2**futile  # other work may prefer the new nodes, and take them first
+            if futile and len(purchase.nodes) + len(more) > MAX_ADDED:
                 break
             purchase = self._tried(purchase.nodes + more)
             scenario, futile = purchase.trial.scenario(domain), futile + 1

@@ -1,4 +1,4 @@
-"""How much more fits, how many nodes to add, and which could go. Nothing is changed."""
+"""How much more fits, which nodes to add or remove, and what to buy. Nothing is changed."""
 
 import msgspec
 from rest_framework.request import Request
@@ -7,6 +7,8 @@ from rest_framework.response import Response
 from schedweb.advice.capacity.growth import Growth
 from schedweb.advice.capacity.headroom import Headroom
 from schedweb.advice.capacity.removable import Removable
+from schedweb.advice.forecast.answer import Forecast, ForecastQuestion
+from schedweb.advice.margin import Margin
 from schedweb.advice.selection import Selection
 from schedweb.advice.shapes import Shape
 from schedweb.api.fields import Query, Text
@@ -34,10 +36,31 @@ class GrowthQuestion(DerivedBody):
     question = Shape
 
 
+class KeptMargin(DerivedBody):
+    """Room that the remaining nodes must have."""
+
+    question = Margin
+
+
 class RemovalQuestion(DerivedBody):
     """Only the nodes that match every part that is given are considered."""
 
     question = Selection
+
+    margin = KeptMargin(required=False)
+
+
+class ForecastBody(DerivedBody):
+    """Room for growth, and then for the loss of any one rack, datacenter or the like."""
+
+    question = ForecastQuestion
+
+    shapes = Text(
+        max_length=None,
+        allow_blank=True,
+        default="",
+        help_text="An inventory of what can be bought, as CSV or HCL. Default: the cluster's own.",
+    )
 
 
 class CapacityHeadroom(SubmissionView):
@@ -77,5 +100,17 @@ class CapacityRemovable(ClusterView):
     def post(self, request: Request) -> Response:
         """Find nodes that could all go together, with everything still placed."""
         given = RemovalQuestion.read(request.data)
+        margin = msgspec.convert(given.pop("margin", {}), Margin)
         among = msgspec.convert(given, Selection) if given else None
-        return Response(capacity.capacity_removable(**self.caller, among=among))
+        return Response(capacity.capacity_removable(**self.caller, among=among, margin=margin))
+
+
+class CapacityForecast(ClusterView):
+    writing = Ability.READ
+
+    @documented("capacity_forecast", Forecast, body=ForecastBody, budgeted=True)
+    def post(self, request: Request) -> Response:
+        """Find what to buy and its price, with today's cost and when each pool fills."""
+        given = ForecastBody.read(request.data)
+        shapes, asked = given.pop("shapes"), msgspec.convert(given, ForecastQuestion)
+        return Response(capacity.capacity_forecast(**self.caller, asked=asked, shapes=shapes))

@@ -1,8 +1,10 @@
-"""How much more fits, how many nodes to add, and which could go. Asking stores nothing."""
+"""How much more fits, which nodes to add or remove, and what to buy. Asking stores nothing."""
 
 from schedweb.advice.capacity.growth import Growth, growth
 from schedweb.advice.capacity.headroom import Headroom, headroom
 from schedweb.advice.capacity.removable import Removable, removable
+from schedweb.advice.forecast.answer import Forecast, ForecastQuestion, forecast
+from schedweb.advice.margin import Margin
 from schedweb.advice.selection import Selection
 from schedweb.advice.shapes import Shape
 from schedweb.control.access import Actor
@@ -10,6 +12,8 @@ from schedweb.control.models import Cluster
 from schedweb.control.questions import ADVICE, question
 from schedweb.control.selectors.forks import resting_fork
 from schedweb.domain.job import Job, JobKey
+from schedweb.formats.inventory import read_inventory
+from schedweb.formats.problems import Unreadable
 
 
 @question(ADVICE)
@@ -28,6 +32,18 @@ def capacity_growth(*, cluster: Cluster, user: Actor, shape: Shape | None = None
 
 @question(ADVICE)
 def capacity_removable(
-    *, cluster: Cluster, user: Actor, among: Selection | None = None
+    *, cluster: Cluster, user: Actor, among: Selection | None = None, margin: Margin | None = None
 ) -> Removable:
-    return removable(resting_fork(cluster), among)
+    return removable(resting_fork(cluster), among, margin)
+
+
+@question(ADVICE)
+def capacity_forecast(
+    *, cluster: Cluster, user: Actor, asked: ForecastQuestion, shapes: str = ""
+) -> Forecast:
+    """`shapes` is the text of an inventory of what can be bought."""
+    try:
+        offered = read_inventory(shapes.encode(), encoding="utf-8") if shapes.strip() else None
+    except Unreadable as refusal:
+        raise refusal.within("Shapes") from None
+    return forecast(resting_fork(cluster), asked, offered)

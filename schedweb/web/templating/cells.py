@@ -6,10 +6,12 @@ from django.utils.safestring import SafeString
 
 from schedweb.control.selectors.usage import ResourceUsage
 from schedweb.explain.verdicts import NodeVerdict, Verdict
+from schedweb.explain.words import money
 from schedweb.web.templating.filters import amount, figure, percent
 from schedweb.web.templating.graphics import bar, icon
 
 register = template.Library()
+register.filter("money", money)
 
 _PASSED = '<td class="passed">{} {}</td>'
 _FAILED = '<td class="failed" title="{}">{}<span class="visually-hidden">Fails:</span> {}{}</td>'

@@ -1,4 +1,4 @@
-"""The three capacity questions. Each is a form whose values are in the URL."""
+"""The capacity questions. Each is a form whose values are in the URL."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,8 @@ from django import forms
 from django.http.response import HttpResponseBase
 
 from schedweb.advice.capacity.growth import GrowthOption
+from schedweb.advice.forecast.answer import ForecastQuestion
+from schedweb.advice.margin import Margin
 from schedweb.advice.selection import Selection
 from schedweb.advice.shapes import Shape
 from schedweb.advice.what_if.changes import AddNodes, LoseNodes
@@ -23,14 +25,43 @@ from schedweb.web.what_if.composer import what_if_url
 from schedweb.web.what_if.forms import DerivedForm
 
 LINKED_NODES = 100  # more would not fit in a URL
+SHAPES_CHARACTERS = 2_500  # likewise
 
 
 class ShapeForm(DerivedForm):
     question = Shape
 
 
-class SelectionForm(DerivedForm):
+class RemovalForm(DerivedForm):
     question = Selection
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self.margin = MarginForm(data)
+        self.fields.update(self.margin.fields)
+
+
+class MarginForm(DerivedForm):
+    question = Margin
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self.fields["grow"].required = False
+
+
+class ForecastForm(MarginForm):
+    question = ForecastQuestion
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self.fields["shapes"] = forms.CharField(
+            label="Shapes that can be bought",
+            help_text="CSV of name, cpu, memory and price, or HCL. Blank offers the present ones.",
+            required=False,
+            strip=False,
+            max_length=SHAPES_CHARACTERS,
+            widget=forms.Textarea({"rows": 3, "spellcheck": "false"}),
+        )
 
 
 class GroupForm(forms.Form):
@@ -81,11 +112,14 @@ def growth(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page()
 @takes_a_while("Nodes that could go", only_if_asked=True)
 def removable(request: Request, cluster: Cluster) -> HttpResponseBase:
-    form = SelectionForm(request.GET or None)
+    form = RemovalForm(request.GET or None)
 
     def answer() -> Context:
         among = Selection(**form.given()) if form.given() else None
-        found = capacity.capacity_removable(cluster=cluster, user=request.user, among=among)
+        margin = Margin(**form.margin.given()) if form.margin.is_valid() else None
+        found = capacity.capacity_removable(
+            cluster=cluster, user=request.user, among=among, margin=margin
+        )
         nodes = snapshot_of(cluster).nodes
         present = (nodes.get(each.node_id) for each in found.nodes)
         names = tuple(nodes.label(node) for node in present if node)
@@ -96,6 +130,21 @@ def removable(request: Request, cluster: Cluster) -> HttpResponseBase:
         }
 
     return answered(request, "capacity/removable.html", form, answer, _suggestions(cluster))
+
+
+@cluster_page()
+@takes_a_while("Forecast and cost")
+def forecast(request: Request, cluster: Cluster) -> HttpResponseBase:
+    form = ForecastForm(request.GET)
+
+    def answer() -> Context:
+        asked, shapes = ForecastQuestion(**form.given()), form.cleaned_data["shapes"]
+        found = capacity.capacity_forecast(
+            cluster=cluster, user=request.user, asked=asked, shapes=shapes
+        )
+        return {"answer": found, "asked": asked}
+
+    return answered(request, "capacity/forecast.html", form, answer, _suggestions(cluster))
 
 
 def _suggestions(cluster: Cluster) -> Context:
