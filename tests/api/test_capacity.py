@@ -12,7 +12,7 @@ from tests.api.calling import job_file
 
 QUESTIONS = {
     "capacity/growth/": {},
-    "capacity/removable/": {"margin": {"survive": "node"}},
+    "capacity/removable/": {},
     "capacity/forecast/": {"grow": 30, "shapes": "name,cpu,memory,price\nm,4 GHz,8 GiB,9"},
     "capacity/headroom/": {"hcl": job_file("new")},
     "make-room/": {"job": "big"},
@@ -65,6 +65,7 @@ def test_a_viewer_gets_every_answer_and_nothing_changes(scattered, as_viewer, mi
         [("m", 1)],
         9,
     )
+    assert as_viewer.post("capacity/removable/", {"margin": {"survive": "node"}})["nodes"] == []
     sweep = as_viewer.post("resilience/", {"attribute": "datacenter"}, 202)
     sweeps_work()
 
