@@ -1,5 +1,7 @@
 """Copying one cluster's rows into another, inside the database."""
 
+from collections.abc import Iterable
+
 from django.db.models import Model
 
 from schedweb.control import models
@@ -21,6 +23,24 @@ _EXPLAINS_THE_COPY = """evaluation_id IN (
 _IS_COPIED = """evaluation_id IN (
     SELECT evaluation_id FROM control_evaluation WHERE cluster_id = {fork:d}
 )"""
+
+
+def copy_explanations(past: models.Cluster, fork: models.Cluster, ids: Iterable[str]) -> None:
+    """Take those evaluations and their records, if they are still as they were at that moment."""
+    index = fork.index + 1  # of the write that brings their jobs
+    for some in database.chunks(ids):
+        unchanged = "cluster_id = %s AND status = 'complete' AND modified_at <= %s"
+        sql.copy(
+            models.Evaluation,
+            f"{unchanged} AND evaluation_id IN ({sql.marks(some)})",
+            *(past.pk, past.now, *some),
+            cluster_id=fork.pk,
+            create_index=index,
+            modify_index=index,
+        )
+    copied = _IS_COPIED.format(fork=fork.pk)
+    sql.copy(models.DecisionRecord, f"cluster_id = %s AND {copied}", past.pk, cluster_id=fork.pk)
+    sql.copy(models.Blob, "cluster_id = %s", past.pk, cluster_id=fork.pk)
 
 
 def copy_rows(source: models.Cluster, fork: models.Cluster) -> None:

@@ -14,6 +14,7 @@ from schedweb.engine import Change
 from schedweb.jobspec import MAPPING_VERSION, derived_again
 
 ENTRY_WEIGHT = 5  # opening an entry costs as much as reading this many values
+RESTORE = "backup.restore"  # the action of the entry that a restore adds
 
 _COLUMNS = ("cluster_id", "index", "stamp", "at", "weight", "mapping_version", "data")
 _KEEP_TEXT = """
@@ -36,6 +37,7 @@ class Cause(NamedTuple):
 
     action: str = ""
     target: str = ""
+    lost_since: float | None = None  # what happened between then and this write was not seen
 
 
 def append(
@@ -47,13 +49,15 @@ def append(
 ) -> None:
     """Journal a write, in its transaction, unless it left the state as it was."""
     packed = journal_format.pack_change(change, write.before, encoded)
-    if not packed.kinds:
+    if not packed.kinds and cause.lost_since is None:
         return
     position = Position(write.index, stamp, write.now)
     row = (write.cluster_id, *position, ENTRY_WEIGHT + packed.values, MAPPING_VERSION, packed.data)
     words = (write.username, cause.action, storable(cause.target), f" {' '.join(packed.kinds)} ")
     sql.upsert(
-        JournalEntry, [(*row, *words)], first=(*_COLUMNS, "username", "action", "target", "kinds")
+        JournalEntry,
+        [(*row, *words, cause.lost_since)],
+        first=(*_COLUMNS, "username", "action", "target", "kinds", "lost_since"),
     )
     _keep_texts(write.cluster_id, write.index, packed)
 

@@ -121,7 +121,7 @@ class Write:
 
     def _store(self) -> None:
         cluster, change = self.cluster, self._change
-        if not (change or self.open_evaluations or self.events):
+        if not (change or self.open_evaluations or self.events or self.cause.lost_since):
             if cluster.due_at != self._due_at:
                 cluster.save(update_fields=["due_at"])
             return
