@@ -22,6 +22,7 @@ def serve(
     host, port = _address(bind)
     start_django()
     from django.conf import settings
+    from django.core.wsgi import get_wsgi_application
     from django.urls import get_resolver
 
     from schedweb.control.outages import outage_tolerated
@@ -34,25 +35,26 @@ def serve(
         listener = listen(host, port)
     except OSError as error:
         fail(f"Cannot listen on {bind}: {error.strerror}. Choose another address with --bind.")
-    url = _allow(host, listener.getsockname()[1])
+    port = listener.getsockname()[1]
+    url, address = _allow(host, port), f"{host}:{port}"
     if demo:
         from schedweb.control.demo import demo_install
 
         demo_install()
     start_watchdog()
-    web, stop = WebServer(listener), StopSignal()
+    web, stop = WebServer(listener, get_wsgi_application()), StopSignal()
     get_resolver().url_patterns  # noqa: B018 (imports the views now, not during the first request)
     tune_interpreter()
     with ExitStack() as running:
         running.enter_context(answering(through_workers=bool(settings.REDIS_URL)))
         workers = [] if settings.REDIS_URL else running.enter_context(running_workers(stop))
         web.start()
-        listening = start_listening()
+        listening = start_listening(address)
         with outage_tolerated():  # with a full disk, people can still read
             _greet(url)
         asked = stop.wait([web, listening, *workers])
         web.finish()
-    join_all([web], since=stop.caught_at)
+    join_all([web, listening], since=stop.caught_at)
     if not asked:
         fail("A part of the server stopped unexpectedly.", 1)
 

@@ -22,6 +22,12 @@ def name_our_setting(record: logging.LogRecord) -> bool:
     return True
 
 
+def is_our_fault(record: logging.LogRecord) -> bool:
+    """A filter. aiohttp logs a traceback for each malformed request, which has had its 400."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not 400 <= getattr(error, "code", 500) < 500
+
+
 class TextFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
         fields = "".join(f" {name}={json.dumps(value)}" for name, value in _fields(record).items())

@@ -29,6 +29,7 @@ ADVICE_SECONDS = environment.number("SCHEDWEB_ADVICE_SECONDS", 30)
 PLANNING_BUDGET_SECONDS = environment.number("SCHEDWEB_PLANNING_BUDGET_SECONDS", 300)
 QUESTION_PROCESSES = math.ceil(environment.number("SCHEDWEB_QUESTION_PROCESSES", 3))
 QUESTION_MB = environment.number("SCHEDWEB_QUESTION_MB", 2048)
+CACHE_MB = environment.number("SCHEDWEB_CACHE_MB", 1024)
 AUDIT_DAYS = environment.number("SCHEDWEB_AUDIT_DAYS", 365)
 
 DATABASES = {"default": environment.database(HOME_DIR, longest_lock=EVALUATION_SECONDS + 5)}
@@ -204,7 +205,7 @@ LOGGING = {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},  # 4xx responses are not logged
         "django.security.DisallowedHost": {"filters": [logs.name_our_setting]},
-        "waitress.queue": {"level": "ERROR"},
+        "aiohttp.server": {"filters": [logs.is_our_fault]},
     },
 }
 

@@ -13,12 +13,15 @@ import secrets
 import socket
 import threading
 import time
+from contextlib import suppress
 
 from django.conf import settings
 from django.db import Error, connection
 
+from schedweb.control import clock
 from schedweb.control.selectors.clusters import stopping
-from schedweb.control.services.heartbeats import LISTEN_SECONDS, heartbeats_listen
+from schedweb.control.services.heartbeats import LISTEN_SECONDS, listener
+from schedweb.control.services.tokens import tokens_store_uses
 from schedweb.control.store.locks import SESSION_NAME, end_silent_transactions
 
 log = logging.getLogger(__name__)
@@ -46,20 +49,31 @@ def _watch() -> None:
         time.sleep(settings.LEASE_SECONDS / 5)
 
 
-def start_listening() -> threading.Thread:
-    """Record this web server's heartbeat, without which no node's can lapse."""
-    thread = threading.Thread(target=_listen, name="listening", daemon=True)
+def start_listening(address: str = "") -> threading.Thread:
+    """Store the heartbeats that this process hears, without which no node's can lapse.
+
+    `schedweb serve` gives its address, so that after a crash it replaces its own row, and tells the
+    listener how far it has kept up. Of another server we know only that its process runs.
+    """
+    listener.name = f"{socket.gethostname()} {address or os.getpid()}"
+    listener.note_gap()
+    thread = threading.Thread(target=_listen, args=[not address], name="listening", daemon=True)
     thread.start()
     return thread
 
 
-def _listen() -> None:
-    resuming = True
-    while not stopping.is_set():
+def _listen(assume_heard: bool) -> None:
+    while True:
+        is_last = stopping.is_set()
         try:
-            heartbeats_listen(resuming=resuming)
-            resuming = False
+            listener.store()
+            tokens_store_uses()
         except Error:
             connection.close()  # requests and tasks report an outage; this only tries again
-            resuming = True
+        if is_last:
+            break
         stopping.wait(LISTEN_SECONDS)
+        if assume_heard:
+            listener.note_heard(clock.now() - LISTEN_SECONDS / 2)
+    with suppress(Error):
+        listener.leave()

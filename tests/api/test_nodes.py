@@ -1,7 +1,7 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from schedweb.control.services.heartbeats import heartbeats_listen
+from schedweb.control.services.heartbeats import Listener
 from schedweb.formats.nomad.node_documents import node_document
 from tests import builders
 from tests.api.calling import Api
@@ -88,9 +88,11 @@ def test_a_node_is_down_from_its_lapsed_heartbeat_until_the_next(metal, clock, w
     metal.call("patch", "", {"heartbeat_ttl": 10})
     (node,) = metal.add_nodes(1)
     assert metal.post(f"nodes/{node}/heartbeat/") == {"ttl": 10}
+    web = Listener()
     for _ in range(11):
         clock.advance(1)
-        heartbeats_listen()
+        web.note_heard(clock.now)
+        web.store()
     work()
     assert states(metal) == ["down"]
     metal.post(f"nodes/{node}/heartbeat/")

@@ -91,11 +91,12 @@ def test_one_command_serves_and_schedules_and_stops_cleanly(site):
     address = (httpx.URL(web.url).host, httpx.URL(web.url).port)
     with socket.create_connection(address, 30) as caller, web.client(token) as idle:
         head = f"Host: localhost\r\nX-Nomad-Token: {token}\r\n"
+        head += "Content-Length: 2\r\n\r\n"
         caller.sendall(f"GET /v1/jobs?index=999999&wait=30s HTTP/1.1\r\n{head}".encode())
         idle.get("/healthz")  # by now it has read the first half of the other request
         web.signal(signal.SIGTERM)
         eventually(lambda: refuses_connections(address))
-        caller.sendall(b"\r\n")
+        caller.sendall(b"{}")
         assert caller.makefile().read().startswith("HTTP/1.1 200")
         assert web.popen.wait(30) == 0
     assert "WARNING" not in web.output

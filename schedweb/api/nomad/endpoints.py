@@ -1,6 +1,7 @@
 """What every route shares: tokens, roles, blocking queries, headers and plain-text errors."""
 
 from collections.abc import Callable, Generator
+from itertools import islice
 
 import msgspec
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
@@ -36,7 +37,7 @@ def endpoint(
     offered = {"GET": get, "HEAD": get, "PUT": put, "POST": put, "DELETE": delete}
     handlers = {method: handler for method, handler in offered.items() if handler}
 
-    def respond(call: Call, **parts: str) -> HttpResponse:
+    def respond(call: Call, **parts: str) -> HttpResponseBase:
         handler = handlers[call.request.method or ""]
         if handler is get:
             _block(call)
@@ -104,12 +105,21 @@ def _wait_seconds(wait: str) -> float:
     return min(nanoseconds / 1e9, MAX_WAIT_SECONDS) if nanoseconds > 0 else MAX_WAIT_SECONDS
 
 
-def _answer(result: object, index: int) -> HttpResponse:
+def _answer(result: object, index: int) -> HttpResponseBase:
     headers = {"X-Nomad-Index": index, "X-Nomad-KnownLeader": "true", "X-Nomad-LastContact": 0}
-    if isinstance(result, Page):
-        headers |= {"X-Nomad-NextToken": result.next_token} if result.next_token else {}
-        result = result.items
-    return HttpResponse(_encode(result), "application/json", headers=headers)
+    if not isinstance(result, Page):
+        return HttpResponse(_encode(result), "application/json", headers=headers)
+    headers |= {"X-Nomad-NextToken": result.next_token} if result.next_token else {}
+    first = list(islice(result.parts, 2))
+    if len(first) == 1:
+        return HttpResponse(first[0], "application/json", headers=headers)
+    return StreamingHttpResponse(_joined(first, result), "application/json", headers=headers)
+
+
+def _joined(first: list[bytes], page: Page) -> Lines:
+    """A generator, unlike `chain`, closes the query if the client leaves."""
+    yield from first
+    yield from page.parts
 
 
 def _plain(status: int, message: str, headers: dict[str, str] | None = None) -> HttpResponse:

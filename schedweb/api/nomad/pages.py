@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
+from tempfile import SpooledTemporaryFile
 from typing import NamedTuple, TypeVar
 from urllib.parse import quote, unquote
 
@@ -15,6 +17,7 @@ from django.db.models.lookups import Exact
 from schedweb.api.nomad.calls import Call
 from schedweb.control.models import Job
 from schedweb.control.models.clusters import JobRow, StampedRow
+from schedweb.control.readers import give_way
 from schedweb.control.store.history import storable
 from schedweb.formats.nomad.filters import read_filter
 from schedweb.formats.nomad.wire import Document
@@ -23,12 +26,16 @@ R = TypeVar("R", bound=StampedRow)
 J = TypeVar("J", bound=JobRow)
 Writer = Callable[[Sequence[R]], Iterable[tuple[R, Document]]]
 
+PART_BYTES = 2**18
+
 _BATCH = 500
 _encode = msgspec.json.Encoder().encode
 
 
 class Page(NamedTuple):
-    items: list[msgspec.Raw]  # encoded as they are made: as dicts a long list would be huge
+    """A JSON array, in parts, since a long one would not fit in memory."""
+
+    parts: Iterator[bytes]
     next_token: str = ""
 
 
@@ -65,15 +72,47 @@ def page_of(
             if holds(document | unlisted(row) if unlisted else document)
         )
     else:
-        found = _written(iter(rows[: size + 1]) if size else rows.iterator(_BATCH), write)
-    items = [msgspec.Raw(_encode(document)) for _, document in islice(found, size)]
+        found = _written((rows[: size + 1] if size else rows).iterator(_BATCH), write)
+    parts = _array(document for _, document in islice(found, size))
+    if not (size or expression):
+        return Page(parts)
+    # The next token, or a filter's refusal of a late row, must be known before any part is sent.
+    kept = _set_aside(parts)
     following = next(found, None)
-    return Page(items, _token(following[0]) if following else "")
+    return Page(kept, _token(following[0]) if following else "")
 
 
 def _written(rows: Iterator[R], write: Writer[R]) -> Iterator[tuple[R, Document]]:
     while batch := list(islice(rows, _BATCH)):
         yield from write(batch)
+        if len(batch) == _BATCH:
+            give_way()
+
+
+def _array(documents: Iterator[Document]) -> Iterator[bytes]:
+    part, comma = bytearray(b"["), b""
+    for document in documents:
+        part += comma + _encode(document)
+        comma = b","
+        if len(part) >= PART_BYTES:
+            yield bytes(part)
+            part.clear()
+    yield bytes(part + b"]")
+
+
+def _set_aside(parts: Iterator[bytes]) -> Iterator[bytes]:
+    """Take them all now, into a temporary file if they are many, and give them again."""
+
+    def replay() -> Iterator[bytes]:
+        with SpooledTemporaryFile(8 * PART_BYTES) as file:
+            for part in parts:
+                file.write(part)
+            file.seek(0)
+            yield b""
+            yield from iter(partial(file.read, PART_BYTES), b"")
+
+    next(again := replay())
+    return again
 
 
 def _token(row: StampedRow) -> str:

@@ -111,3 +111,8 @@ class SubmissionAdmin(RowAdmin[models.Submission]):
 @admin.register(models.ProcessHeartbeat)
 class ProcessHeartbeatAdmin(RowAdmin[models.ProcessHeartbeat]):
     list_display = ["__str__", "at"]
+
+
+@admin.register(models.WebServer)
+class WebServerAdmin(RowAdmin[models.WebServer]):
+    list_display = ["name", "listening_since", "heard_until"]

@@ -11,7 +11,7 @@ from schedweb.control.models.jobs import Allocation, Deployment, Job, JobVersion
 from schedweb.control.models.journal import Checkpoint, JournalEntry, JournalText
 from schedweb.control.models.mirrors import Mirror
 from schedweb.control.models.namespaces import Namespace, NodePool
-from schedweb.control.models.nodes import Node, Reservation
+from schedweb.control.models.nodes import Node, Reservation, WebServer
 from schedweb.control.models.submissions import Submission
 from schedweb.control.models.sweeps import Sweep
 from schedweb.control.models.users import Role, SignInLink, Token, User
@@ -47,5 +47,6 @@ __all__ = [
     "User",
     "Volume",
     "Waiting",
+    "WebServer",
     "WhatIf",
 ]

@@ -134,14 +134,14 @@ class Tombstone(ClusterRow):
 
 
 class ProcessHeartbeat(models.Model):
-    """When any worker last ran the tick, and when any web server could last take requests."""
+    """When any worker last ran the tick."""
 
-    WORKERS, WEB = 1, 2  # the ids of the two rows
+    WORKERS = 1  # the id of the one row
 
     at = models.FloatField()
 
     def __str__(self) -> str:
-        return "web servers" if self.pk == self.WEB else "workers"
+        return "workers"
 
     @classmethod
     def record(cls, pk: int, at: float) -> None:

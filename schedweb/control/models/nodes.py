@@ -50,3 +50,14 @@ class Reservation(StampedRow):
 
     def __str__(self) -> str:
         return self.name
+
+
+class WebServer(models.Model):
+    """A running web server, and the span of time of which it has stored every heartbeat."""
+
+    name = models.TextField(unique=True)
+    listening_since = models.FloatField(help_text="Its start, or when it last may have lost one.")
+    heard_until = models.FloatField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from schedweb.control import access
 from schedweb.control.access import Visitor
 from schedweb.control.models import Cluster
+from schedweb.control.readers import stepped_aside
 from schedweb.control.store import queries, snapshots
 from schedweb.domain.errors import NotFound
 
@@ -42,12 +43,13 @@ def cluster_after(
     """
     deadline, pause = time.monotonic() + seconds, _FIRST_PAUSE
     checked_at = time.monotonic()
-    while cluster.index <= index and time.monotonic() < deadline and not stopping.is_set():
-        snapshots.wait_past(cluster.pk, index, pause)
-        cluster, pause = cluster_get(None, cluster.name), min(2 * pause, _LONGEST_PAUSE)
-        if time.monotonic() - checked_at >= _CHECK_SECONDS:
-            check()
-            checked_at = time.monotonic()
+    with stepped_aside():
+        while cluster.index <= index and time.monotonic() < deadline and not stopping.is_set():
+            snapshots.wait_past(cluster.pk, index, pause)
+            cluster, pause = cluster_get(None, cluster.name), min(2 * pause, _LONGEST_PAUSE)
+            if time.monotonic() - checked_at >= _CHECK_SECONDS:
+                check()
+                checked_at = time.monotonic()
     return cluster
 
 

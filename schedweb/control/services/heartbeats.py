@@ -1,25 +1,95 @@
-"""Nodes' heartbeats. One counts as missed only if a web server was up to receive it.
+"""Nodes' heartbeats. One counts as missed only if every web server could have received it.
 
-Web servers record a `ProcessHeartbeat`, and no node lapses whose deadline is later than that.
-The first server to record one after a gap gives every node a whole new period.
+A heartbeat that comes in time is noted in memory, so it waits for no lock. Once a second each
+server stores those, and with them a `WebServer` row that says for which span of time it has stored
+all. A node lapses only when that span, on every server, covers its deadline and a whole period.
+So a server that dies with heartbeats in memory loses nothing that matters.
 """
 
+import threading
+from collections import defaultdict
 from contextlib import suppress
 
-from django.db.models import QuerySet, Subquery
+from django.conf import settings
+from django.db.models import Max, Min, QuerySet
 
 from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor, NoSuchCluster
-from schedweb.control.models import Cluster, Node, ProcessHeartbeat
+from schedweb.control.models import Cluster, Node, WebServer
 from schedweb.control.services.nodes import node_set_status
+from schedweb.control.store import queries
 from schedweb.control.store.database import unsynced_write
-from schedweb.control.store.queries import save_node_heartbeat
-from schedweb.control.store.snapshots import indexed_snapshot
 from schedweb.control.write.transaction import Write, cluster_lock, refuse_mirror
 from schedweb.engine import Change, nodes
 
 LISTEN_SECONDS = 1.0
-_LONGEST_GAP = 3 * LISTEN_SECONDS
+LONGEST_DELAY = 2.0  # after which a machine may have given up on its request
+
+
+class Listener:
+    """What this process has heard from machines and not yet stored, and for which span of time."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.listening_since = self.heard_until = clock.now()
+        self._lock = threading.Lock()
+        self._unsaved: dict[Cluster, dict[str, float]] = defaultdict(dict)
+        self._others: dict[tuple[str, float, float], float] = {}  # rows, and when first seen so
+
+    def note_heartbeat(self, cluster: Cluster, node_id: str, at: float) -> None:
+        with self._lock:
+            self._unsaved[cluster][node_id] = at
+
+    def note_heard(self, until: float) -> None:
+        """Every heartbeat that arrived before this time has been handled. Call it often."""
+        if clock.now() - self.heard_until > LONGEST_DELAY:
+            self.note_gap()
+        self.heard_until = until
+
+    def note_gap(self) -> None:
+        """A heartbeat may have been lost just now, so every node gets a whole period."""
+        self.listening_since = clock.now()
+
+    def store(self) -> None:
+        until = self.heard_until  # first, so that it covers nothing that is not stored below
+        with self._lock:
+            unsaved, self._unsaved = self._unsaved, defaultdict(dict)
+        try:
+            for cluster, heard_at in unsaved.items():
+                with suppress(NoSuchCluster), unsynced_write(), cluster_lock(cluster) as row:
+                    queries.save_node_heartbeats(row.pk, heard_at, _period(row))
+            if Cluster.objects.filter(heartbeat_ttl__isnull=False).exists():
+                self._store_span(until)
+            else:
+                self._others.clear()
+        except Exception:
+            self.note_gap()
+            raise
+
+    def leave(self) -> None:
+        """Call it as the server stops. Its machines get a whole period to find another."""
+        with unsynced_write():
+            if WebServer.objects.filter(name=self.name).delete()[0]:
+                WebServer.objects.update(listening_since=clock.now())
+
+    def _store_span(self, until: float) -> None:
+        gone = self._silent_servers()
+        with unsynced_write():
+            if gone:
+                self.note_gap()
+                WebServer.objects.filter(name__in=gone).delete()
+            queries.save_web_server(self.name, self.listening_since, until)
+
+    def _silent_servers(self) -> list[str]:
+        """Those whose rows have stood still for a lease, by our clock, since theirs may be off."""
+        now, rows = clock.now(), WebServer.objects.exclude(name=self.name)
+        spans = rows.values_list("name", "listening_since", "heard_until")
+        self._others = {span: self._others.get(span, now) for span in spans}
+        longest = settings.LEASE_SECONDS + LISTEN_SECONDS
+        return [name for (name, _, _), seen in self._others.items() if now - seen > longest]
+
+
+listener = Listener()
 
 
 def node_heartbeat(*, cluster: Cluster, user: Actor, node_id: str) -> float | None:
@@ -30,29 +100,16 @@ def node_heartbeat(*, cluster: Cluster, user: Actor, node_id: str) -> float | No
     access.require(user, Ability.REPORT, cluster)
     access.require_node(user, cluster, node_id)
     refuse_mirror(cluster)
-    with cluster_lock(cluster) as row:  # so that it cannot cross with the node's lapse
-        ready = indexed_snapshot(row, locked=True).snapshot.node(node_id).status == "ready"
-        now, ttl = clock.now(), _period(row)
-        save_node_heartbeat(cluster.pk, node_id, now, now + ttl if ttl else None)
-        if not ready:
-            node_set_status(cluster=cluster, user=user, node_id=node_id, status="ready")
-    return ttl
-
-
-def heartbeats_listen(*, resuming: bool = False) -> None:
-    """Record that a web server is up. With `resuming`, it has just started or had an outage."""
-    now, watching = clock.now(), list(Cluster.objects.filter(heartbeat_ttl__isnull=False))
-    if not watching:
-        return
-    if resuming or not ProcessHeartbeat.seen_since(ProcessHeartbeat.WEB, now - _LONGEST_GAP):
-        for cluster in watching:
-            with suppress(NoSuchCluster), cluster_lock(cluster) as row:
-                heartbeats_restart(row, _period(row))
-        ProcessHeartbeat.record(ProcessHeartbeat.WEB, now)
-        return
-    with unsynced_write():
-        # Never backwards, or a server whose clock is behind would make the others see a gap.
-        ProcessHeartbeat.objects.filter(pk=ProcessHeartbeat.WEB, at__lt=now).update(at=now)
+    status, due = queries.node_watch(cluster.pk, node_id)
+    if status == "ready" and due is not None and (now := clock.now()) < due:
+        listener.note_heartbeat(cluster, node_id, now)
+        return _period(cluster)
+    with unsynced_write(), cluster_lock(cluster) as row:  # so that it cannot cross with a lapse
+        queries.save_node_heartbeats(row.pk, {node_id: clock.now()}, _period(row))
+        status, _ = queries.node_watch(row.pk, node_id)
+    if status != "ready":
+        node_set_status(cluster=cluster, user=user, node_id=node_id, status="ready")
+    return _period(row)
 
 
 def heartbeats_restart(cluster: Cluster, ttl: float | None) -> None:
@@ -62,9 +119,11 @@ def heartbeats_restart(cluster: Cluster, ttl: float | None) -> None:
 
 
 def heartbeats_missed(cluster: Cluster, now: float) -> QuerySet[Node]:
-    heard_until = Subquery(ProcessHeartbeat.objects.filter(pk=ProcessHeartbeat.WEB).values("at"))
-    due = Node.objects.filter(cluster=cluster, heartbeat_due__lte=now)
-    return due.filter(heartbeat_due__lte=heard_until)
+    span = WebServer.objects.aggregate(since=Max("listening_since"), until=Min("heard_until"))
+    ttl = cluster.heartbeat_ttl
+    if ttl is None or span["until"] is None or span["until"] - span["since"] < ttl:
+        return Node.objects.none()
+    return Node.objects.filter(cluster=cluster, heartbeat_due__lte=min(now, span["until"]))
 
 
 def heartbeats_lapse(write: Write) -> None:

@@ -14,6 +14,7 @@ from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor, Forbidden
 from schedweb.control.models import Node, Role, Token, User
 from schedweb.control.models.users import BoundNode
+from schedweb.control.store.database import chunks, unsynced_write
 from schedweb.control.store.history import audit, storable
 from schedweb.control.store.queries import token_user
 from schedweb.domain.errors import Refused
@@ -21,6 +22,8 @@ from schedweb.domain.errors import Refused
 PREFIX = "sw_"  # lets secret scanners know one
 MAX_NAME_LENGTH = 100
 MAX_NODES = 100
+
+_used: set[str] = set()  # digests, until `tokens_store_uses`
 
 
 class NewToken(NamedTuple):
@@ -119,10 +122,22 @@ def token_authenticate(secret: str) -> User | None:
     if not found:
         return None
     user, last_used_at = found
-    if last_used_at is None or now - last_used_at > 60:
-        with suppress(OperationalError):  # a full disk must not keep people from reading
+    if last_used_at is None:
+        # A full disk must not keep people from reading.
+        with suppress(OperationalError), unsynced_write():
             Token.objects.filter(digest=digest).update(last_used_at=now)
+    elif now - last_used_at > 60:
+        _used.add(digest)
     return user
+
+
+def tokens_store_uses() -> None:
+    """In one write, which no request waits for: each of 10,000 machines may have a token."""
+    for digests in chunks(_used.pop() for _ in range(len(_used))):
+        # Waiting for one that is being revoked could deadlock.
+        free = Token.objects.filter(digest__in=digests).select_for_update(skip_locked=True)
+        with unsynced_write():
+            Token.objects.filter(pk__in=free.values("pk")).update(last_used_at=clock.now())
 
 
 def _lock_maker(user: Actor) -> Token | None:

@@ -4,15 +4,16 @@ They are SQL because the ORM takes about ten times the processor time for each: 
 30 µs on SQLite. Anything less frequent uses the ORM.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from schedweb.control.models import Cluster, Evaluation, ProcessHeartbeat, User
+from schedweb.control.models import Cluster, Evaluation, User
 from schedweb.control.models.clusters import ClusterRow
 from schedweb.control.models.users import bound_nodes
 from schedweb.control.store import sql
 from schedweb.control.store.database import chunks
 from schedweb.control.store.history import storable
+from schedweb.domain.errors import NotFound
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import FOLLOW_UP
 
@@ -93,11 +94,33 @@ def save_cluster_index(cluster: Cluster) -> None:
     )
 
 
-def save_node_heartbeat(cluster_id: int, node_id: str, at: float, due: float | None) -> None:
-    sql.execute(
-        "UPDATE control_node SET heartbeat_at = %s, heartbeat_due = %s"
+def node_watch(cluster_id: int, node_id: str) -> tuple[str, float | None]:
+    """A node's status, and when its next heartbeat is due if it is watched."""
+    select = "SELECT status, heartbeat_due FROM control_node WHERE cluster_id = %s AND node_id = %s"
+    for status, due in sql.fetch(select, cluster_id, storable(node_id)):
+        return status, due
+    raise NotFound(f'There is no node with the id "{node_id}".')
+
+
+def save_node_heartbeats(cluster_id: int, heard_at: Mapping[str, float], ttl: float | None) -> None:
+    """No deadline moves back, since another server may have stored a later heartbeat."""
+    dues = ((node_id, at, at + ttl if ttl else None) for node_id, at in heard_at.items())
+    sql.execute_many(
+        "UPDATE control_node SET heartbeat_at = %s,"
+        " heartbeat_due = CASE WHEN heartbeat_due > %s THEN heartbeat_due ELSE %s END"
         " WHERE cluster_id = %s AND node_id = %s",
-        *(at, due, cluster_id, node_id),
+        [(at, due, due, cluster_id, node_id) for node_id, at, due in dues],
+    )
+
+
+def save_web_server(name: str, listening_since: float, heard_until: float) -> None:
+    """A later `listening_since` stays: a server that has left may have set it."""
+    sql.execute(
+        "INSERT INTO control_webserver AS w (name, listening_since, heard_until)"
+        " VALUES (%s, %s, %s) ON CONFLICT (name) DO UPDATE SET heard_until = excluded.heard_until,"
+        " listening_since = CASE WHEN w.listening_since > excluded.listening_since"
+        " THEN w.listening_since ELSE excluded.listening_since END",
+        *(name, listening_since, heard_until),
     )
 
 
@@ -131,11 +154,11 @@ def unattended_clusters(now: float, only: int | None = None) -> list[int]:
         WHERE {"TRUE" if only is None else f"id = {only:d}"} AND lease_until <= %s AND (
             c.due_at <= %s
             OR EXISTS (SELECT 1 FROM control_evaluation WHERE cluster_id = c.id AND {_IS_DUE})
-            OR c.heartbeat_ttl IS NOT NULL AND c.id IN (
+            OR c.heartbeat_ttl <= (
+                SELECT MIN(heard_until) - MAX(listening_since) FROM control_webserver
+            ) AND c.id IN (
                 SELECT cluster_id FROM control_node WHERE heartbeat_due <= %s
-                AND heartbeat_due <= (
-                    SELECT at FROM control_processheartbeat WHERE id = {ProcessHeartbeat.WEB}
-                )
+                AND heartbeat_due <= (SELECT MIN(heard_until) FROM control_webserver)
             )
         ) ORDER BY id
         """,

@@ -1,20 +1,28 @@
-"""Each process keeps a snapshot of each cluster that it has read, and reads only newer rows."""
+"""Each process keeps a snapshot of each cluster that it has read, and reads only newer rows.
 
+Together they take about `CACHE_MB` at most. The one in use stays, however large it is.
+"""
+
+import random
 import threading
+import time
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import cache, partial
+from math import inf
 
+from django.conf import settings
 from django.db import connection, transaction
 
 from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster
 from schedweb.control.store import database
+from schedweb.control.store.footprint import megabytes_of
 from schedweb.control.store.load import load_all, load_since
 from schedweb.control.store.past import past_snapshot
 from schedweb.control.store.queries import cluster_by_id
 from schedweb.engine import Snapshot
 
-CACHED_CLUSTERS = 64
+MEASURE_SECONDS = 5.0  # between estimates of a snapshot that keeps changing
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,17 +34,23 @@ class Indexed:
     snapshot: Snapshot
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Slot:
     """What this process has cached of one cluster."""
 
     committed: Indexed | None = None
     staged: Indexed | None = None  # by a write that may yet be rolled back
+    used_at: float = 0
+    measured_at: float = -inf
     loading: threading.Lock = field(default_factory=threading.Lock)
     advanced: threading.Condition = field(default_factory=threading.Condition)
 
 
-@lru_cache(maxsize=CACHED_CLUSTERS)
+_megabytes: dict[_Slot, float] = {}  # of the slots that hold a snapshot
+_accounting = threading.RLock()
+
+
+@cache
 def _slot(cluster_id: int) -> _Slot:
     return _Slot()
 
@@ -52,6 +66,7 @@ def snapshot_of(cluster: Cluster) -> Snapshot:
 def indexed_snapshot(cluster: Cluster, *, locked: bool = False) -> Indexed:
     """With `locked`, the caller holds the cluster's lock, so nothing newer can exist."""
     slot = _slot(cluster.pk)
+    slot.used_at = time.monotonic()
     if cluster.past:
         if (latest := slot.committed) and latest.stamp == cluster.stamp:
             return latest
@@ -84,8 +99,8 @@ def stage(cluster: Cluster, snapshot: Snapshot) -> None:
     The next writer therefore has it at once, without waiting for this thread to run again.
     """
     slot = _slot(cluster.pk)
-    slot.staged = Indexed(cluster.index, cluster.stamp, snapshot)
-    transaction.on_commit(partial(_keep, slot, slot.staged))
+    slot.staged = staged = Indexed(cluster.index, cluster.stamp, snapshot)
+    transaction.on_commit(partial(_keep, slot, staged))
 
 
 def wait_past(cluster_id: int, index: int, seconds: float) -> None:
@@ -96,8 +111,7 @@ def wait_past(cluster_id: int, index: int, seconds: float) -> None:
 
 
 def forget(cluster_id: int) -> None:
-    slot = _slot(cluster_id)
-    slot.committed = slot.staged = None
+    _empty(_slot(cluster_id))
 
 
 def _cached(slot: _Slot, cluster: Cluster, locked: bool) -> Indexed | None:
@@ -112,6 +126,28 @@ def _keep(slot: _Slot, newer: Indexed) -> None:
         if _index(slot) <= newer.index:
             slot.committed = newer
             slot.advanced.notify_all()
+    if (now := time.monotonic()) - slot.measured_at >= MEASURE_SECONDS:
+        slot.measured_at = now
+        _make_room(slot, megabytes_of(newer.snapshot))
+
+
+def _make_room(slot: _Slot, megabytes: float) -> None:
+    """Drop the less recently used of two others, chosen at random, until all fit.
+
+    With strictly the least recent, clusters that are used in turn would all miss once one did.
+    """
+    with _accounting:
+        _megabytes[slot] = megabytes
+        while sum(_megabytes.values()) > settings.CACHE_MB and len(_megabytes) > 1:
+            others = [other for other in _megabytes if other is not slot]
+            _empty(min(random.choices(others, k=2), key=lambda other: other.used_at))
+
+
+def _empty(slot: _Slot) -> None:
+    with _accounting:
+        slot.committed = slot.staged = None
+        slot.measured_at = -inf
+        _megabytes.pop(slot, None)
 
 
 def _index(slot: _Slot) -> int:

@@ -22,6 +22,7 @@ _NOT_KEPT = (
     "control_signinlink",  # or make a used link work again
     "control_processheartbeat",  # or report a worker that is gone
     "control_pulse",  # the same table in a database of 0.1.0
+    "control_webserver",  # or count the time since the backup as heard
 )
 
 

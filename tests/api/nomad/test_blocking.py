@@ -7,7 +7,6 @@ import pytest
 from django.db import connection
 
 from schedweb.api.nomad import calls, evaluations
-from schedweb.site.server import MAX_THREADS
 from tests.api.calling import job_file
 from tests.support import eventually
 
@@ -93,7 +92,3 @@ def test_when_every_place_is_taken_a_query_is_answered_at_once(
     held.result()
     api.get(route)
     assert len(waits) == 2  # the place is free again
-
-
-def test_waiting_queries_leave_half_of_the_threads_to_the_pages():
-    assert calls.MAX_WAITING <= MAX_THREADS / 2

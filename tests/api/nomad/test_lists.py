@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
+from schedweb.api.nomad import pages as lists
 from schedweb.control.services.reservations import reservation_create
 from schedweb.domain.reservation import Owner, Reservation
 from tests.api.calling import job_file
@@ -106,3 +107,22 @@ def test_the_number_of_queries_does_not_grow_with_a_list(api, jobs, django_asser
     for route in ("jobs", "allocations", "evaluations", "deployments", "nodes"):
         with django_assert_max_num_queries(6 if route == "jobs" else 4):
             api.get(f"{route}?namespace=*")
+
+
+@pytest.mark.parametrize("query", ["", "&per_page=4", "&filter=Stop==false"])
+def test_a_long_list_comes_in_parts_and_says_the_same(api, jobs, monkeypatch, query):
+    route = f"jobs?namespace=*{query}"
+    whole = api.send("GET", route)
+    monkeypatch.setattr(lists, "PART_BYTES", 100)
+    monkeypatch.setattr(lists, "_BATCH", 2)
+    streamed = api.send("GET", route)
+
+    assert len(parts := list(streamed.streaming_content)) > 2
+    assert (b"".join(parts), len(whole.json())) == (whole.content, 4 if "page" in query else 5)
+    assert streamed.get("X-Nomad-NextToken") == whole.get("X-Nomad-NextToken")
+
+
+def test_a_filter_that_fails_late_in_a_long_list_is_still_a_400(api, jobs, monkeypatch):
+    monkeypatch.setattr(lists, "PART_BYTES", 100)
+    expression = quote('Namespace == "default" or Colour == "red"')
+    assert api.send("GET", f"jobs?namespace=*&filter={expression}").status_code == 400

@@ -1,0 +1,98 @@
+"""The web server's threads, in lanes, so that no kind of request can use up another's."""
+
+import asyncio
+import re
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, TypeVar
+from wsgiref.types import WSGIEnvironment
+
+from aiohttp import web
+
+from schedweb.api.nomad.calls import MAX_WAITING
+from schedweb.control import clock
+from schedweb.control.questions import MOST_WAITING
+from schedweb.control.readers import reading
+from schedweb.control.services.heartbeats import listener
+
+T = TypeVar("T")
+
+GENERAL_THREADS = MAX_WAITING + MOST_WAITING + 8  # eight that no wait can hold
+
+_FROM_MACHINE = re.compile(
+    r"/api/v1/clusters/[^/]+/(?:nodes|allocations)/[^/]+/(heartbeat|status)/"
+)
+
+
+class Lane:
+    """A queue with threads of its own. Call it from the event loop only.
+
+    A thread starts only when all are busy, since each keeps a database connection. They are
+    daemons, unlike those of `ThreadPoolExecutor`, so that a long request cannot hold up the exit.
+    """
+
+    def __init__(self, name: str, threads: int) -> None:
+        self._name, self._most, self._threads = name, threads, 0
+        self._queue: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]]] = SimpleQueue()
+        self._arrivals: dict[asyncio.Future[Any], float] = {}
+
+    @property
+    def oldest_arrival(self) -> float | None:
+        """Of the work that is queued or running."""
+        return next(iter(self._arrivals.values()), None)
+
+    async def run(self, work: Callable[[], T]) -> T:
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._arrivals[done] = clock.now()
+        try:
+            if self._threads < min(len(self._arrivals), self._most):
+                threading.Thread(target=self._work, name=self._name, daemon=True).start()
+                self._threads += 1
+            self._queue.put((work, done))
+            return await done
+        finally:
+            del self._arrivals[done]
+
+    def _work(self) -> None:
+        while True:
+            _settle(*self._queue.get())
+
+
+def _settle(work: Callable[[], T], done: asyncio.Future[T]) -> None:
+    try:
+        finish = partial(done.set_result, work())
+    except BaseException as error:
+        finish = partial(done.set_exception, error)
+    with suppress(RuntimeError):  # the server has stopped
+        done.get_loop().call_soon_threadsafe(lambda: done.cancelled() or finish())
+
+
+class Lanes:
+    """Which lane a request takes."""
+
+    def __init__(self) -> None:
+        self._liveness = Lane("liveness", 1)  # needs no database, so none can hold it up
+        self._readiness = Lane("readiness", 1)
+        self.heartbeats = Lane("heartbeats", 4)
+        self._reports = Lane("reports", 4)  # these wait for their cluster's lock
+        self._general = Lane("requests", GENERAL_THREADS)
+
+    async def run(
+        self, environ: WSGIEnvironment, answer: Callable[[], web.StreamResponse]
+    ) -> web.StreamResponse:
+        path, query = environ["PATH_INFO"], environ["QUERY_STRING"]
+        if path == "/healthz":
+            return await (self._readiness if "ready" in query else self._liveness).run(answer)
+        if environ["REQUEST_METHOD"] in ("GET", "HEAD"):
+            return await self._general.run(reading()(answer))
+        if not (report := _FROM_MACHINE.fullmatch(path)):
+            return await self._general.run(answer)
+        if report[1] == "status":
+            return await self._reports.run(answer)
+        response = await self.heartbeats.run(answer)
+        if response.status >= 500:
+            listener.note_gap()
+        return response
