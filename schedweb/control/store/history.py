@@ -5,10 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from django.db.models import Q, TextField, Value
-from django.db.models.functions import Cast, Concat
-
-from schedweb.control import clock, models
+from schedweb.control import clock
 from schedweb.control.access import Actor
 from schedweb.control.models import Allocation, AuditEntry, Blob, DecisionRecord
 from schedweb.control.models.history import MAX_MESSAGE_BYTES
@@ -30,6 +27,16 @@ _FOLD_EVENT = """
         last_at = CASE WHEN excluded.last_at > control_event.last_at
             THEN excluded.last_at ELSE control_event.last_at END,
         allocation_id = excluded.allocation_id, evaluation_id = excluded.evaluation_id
+"""
+_DETACH_EVENTS = """
+    UPDATE control_event
+    SET namespace = '', job_id = NULL, reservation = NULL, fingerprint = 'detached-' || id
+    WHERE cluster_id = %s AND
+"""
+_EVENT_EVALUATION = """
+    SELECT evaluation_id FROM control_event
+    JOIN control_evaluation USING (cluster_id, evaluation_id)
+    WHERE cluster_id = %s AND fingerprint = %s AND status = 'complete'
 """
 
 
@@ -107,11 +114,8 @@ def save_events(cluster_id: int, events: Sequence[Event], now: float) -> None:
 
 def event_evaluation(cluster_id: int, event: Event) -> str:
     """The completed evaluation that an earlier event with the same words links to, or ""."""
-    same = models.Event.objects.filter(cluster_id=cluster_id, fingerprint=_fingerprint(event))
-    linked = models.Evaluation.objects.filter(
-        cluster_id=cluster_id, status="complete", evaluation_id__in=same.values("evaluation_id")
-    )
-    return linked.values_list("evaluation_id", flat=True).first() or ""
+    found = sql.fetch(_EVENT_EVALUATION, cluster_id, _fingerprint(event))
+    return str(found[0][0]) if found else ""
 
 
 def detach_events(cluster_id: int, before: Snapshot, change: Change) -> None:
@@ -121,16 +125,10 @@ def detach_events(cluster_id: int, before: Snapshot, change: Change) -> None:
     """
     jobs = {key for key, _ in change.jobs if key not in before.jobs}
     names = [name for name in change.reservations if name not in before.reservations]
-    earlier = [Q(reservation__in=some) for some in chunks(names)] + [
-        Q(namespace=namespace, job_id__in=some)
-        for namespace in {key.namespace for key in jobs}
-        for some in chunks(key.id for key in jobs if key.namespace == namespace)
-    ]
-    unique = Concat(Value("detached-"), Cast("pk", TextField()), output_field=TextField())
-    for condition in earlier:
-        models.Event.objects.filter(condition, cluster_id=cluster_id).update(
-            namespace="", job_id=None, reservation=None, fingerprint=unique
-        )
+    sql.execute_many(
+        f"{_DETACH_EVENTS} namespace = %s AND job_id = %s", [(cluster_id, *key) for key in jobs]
+    )
+    sql.execute_many(f"{_DETACH_EVENTS} reservation = %s", [(cluster_id, name) for name in names])
 
 
 def _fingerprint(event: Event) -> str:
