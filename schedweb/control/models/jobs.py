@@ -1,9 +1,30 @@
 """Jobs, their versions, and what became of them."""
 
+from functools import cached_property, lru_cache
+
+import msgspec
+import zstandard
 from django.db import models
+from msgspec.structs import replace
 
 from schedweb.control.models.clusters import JobRow, choices_of, decoded
+from schedweb.control.models.journal import JournalText
 from schedweb.domain import allocation, deployment, job
+
+Text = tuple[str, job.Source | None]  # a job's document and source
+
+
+def unpack_text(data: bytes) -> Text:
+    return msgspec.json.decode(zstandard.decompress(data), type=Text)
+
+
+@lru_cache(maxsize=32)  # so that children which are read at different times share it too
+def shared_text(cluster_id: int, digest: str) -> Text:
+    return unpack_text(JournalText.objects.get(cluster_id=cluster_id, digest=digest).data)
+
+
+def with_shared_text(bare: job.Job, text: Text) -> job.Job:
+    return replace(bare, document=text[0], source=text[1])
 
 
 class Job(JobRow):
@@ -37,8 +58,10 @@ class JobVersion(JobRow):
     mapping_version = models.IntegerField(
         db_default=0, help_text="Of the mapping that derived its fields from its document."
     )
+    text_digest = models.TextField(
+        blank=True, db_default="", help_text="Names its document and source, if they are shared."
+    )
     data = models.TextField()
-    value = decoded(job.Job)
 
     class Meta:
         constraints = [
@@ -53,6 +76,13 @@ class JobVersion(JobRow):
 
     def __str__(self) -> str:
         return f"{self.job_id}, version {self.version}"
+
+    @cached_property
+    def value(self) -> job.Job:
+        stored = msgspec.json.decode(self.data, type=job.Job)
+        if not self.text_digest:
+            return stored
+        return with_shared_text(stored, shared_text(self.cluster_id, self.text_digest))
 
 
 class Allocation(JobRow):

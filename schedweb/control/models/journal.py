@@ -47,7 +47,10 @@ class Checkpoint(JournalRow):
 
 
 class JournalText(ClusterRow):
-    """A job's document and source, stored once for all entries and checkpoints that have them."""
+    """A job's document and source, stored once for all entries and checkpoints that have them.
+
+    Versions whose text is long refer to it too, and keep it for as long as they are kept.
+    """
 
     digest = models.TextField()
     last_index = models.BigIntegerField(help_text="A history that begins after this can drop it.")

@@ -33,6 +33,8 @@ def cluster_faults(cluster: Cluster, grace: float = 30) -> list[str]:
     """A sentence for each fault. Due work may have waited `grace` seconds for a worker."""
     with database.consistent_read():
         cluster, now = Cluster.objects.get(pk=cluster.pk), clock.now()
+        if lost := list(_lost_texts(cluster)):  # without them no snapshot can be loaded
+            return lost
         snapshot = load_afresh(cluster)
         rows = Evaluation.objects.filter(cluster=cluster, status__in=("pending", "blocked"))
         unfinished, accounted_for = list(rows), _last_evaluation_failed(cluster)
@@ -134,6 +136,13 @@ def _bookkeeping(cluster: Cluster, snapshot: Snapshot) -> Iterator[str]:
     versions = {key: job.version for key, job in snapshot.jobs.items()}
     for key in sorted({key for key, _ in headings.items() ^ versions.items()}):
         yield f"Job {key.id} and its versions disagree about which is the newest."
+
+
+def _lost_texts(cluster: Cluster) -> Iterator[str]:
+    texts = models.JournalText.objects.filter(cluster=cluster).values("digest")
+    sharing = models.JobVersion.objects.filter(cluster=cluster).exclude(text_digest="")
+    for row in sharing.exclude(text_digest__in=texts).defer("data"):
+        yield f"Job {row}, has lost its text."
 
 
 def _lost_records(cluster: Cluster) -> Iterator[str]:

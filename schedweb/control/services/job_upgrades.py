@@ -3,7 +3,7 @@
 import secrets
 
 from schedweb.control.models import Cluster, JobVersion
-from schedweb.control.store import database
+from schedweb.control.store import database, job_texts
 from schedweb.control.store.save import as_json
 from schedweb.control.write.transaction import cluster_lock
 from schedweb.jobspec import MAPPING_VERSION, derived_again
@@ -22,7 +22,7 @@ def _derive(cluster: Cluster, rows: list[JobVersion]) -> None:
     changed = []
     for row in rows:
         if (job := derived_again(row.value)) != row.value:
-            row.data = as_json(job)
+            row.data = as_json(job_texts.without_text(job) if row.text_digest else job)
             changed.append(row)
     JobVersion.objects.bulk_update(changed, ["data"], batch_size=100)
     JobVersion.objects.filter(pk__in=[r.pk for r in rows]).update(mapping_version=MAPPING_VERSION)

@@ -7,9 +7,9 @@ from django.db.models import Exists, OuterRef, Sum
 
 from schedweb.control import clock
 from schedweb.control.access import NoSuchCluster
-from schedweb.control.models import Checkpoint, Cluster, JournalEntry, JournalText
+from schedweb.control.models import Checkpoint, Cluster, JournalEntry
 from schedweb.control.selectors.journal import first_position, snapshot_at_index
-from schedweb.control.store import database, journal, queries
+from schedweb.control.store import database, job_texts, journal, queries
 from schedweb.control.store.journal import Position
 from schedweb.control.store.journal_format import pack_snapshot
 from schedweb.control.store.snapshots import indexed_snapshot
@@ -26,8 +26,9 @@ PRUNING_SLACK = 0.02
 def history_begin(cluster: Cluster) -> None:
     """Start the cluster's history with its present state, in place of any that it had."""
     with cluster_lock(cluster) as row:
-        for model in (Checkpoint, JournalEntry, JournalText):
+        for model in (Checkpoint, JournalEntry):
             model.objects.filter(cluster=row).delete()
+        job_texts.unshared(row).delete()
         packed = pack_snapshot(indexed_snapshot(row, locked=True).snapshot)
         journal.save_checkpoint(row.pk, Position(row.index, row.stamp, clock.now()), packed)
 
@@ -104,7 +105,7 @@ def history_prune(cluster: Cluster, cutoff: float) -> int:
                 earlier = Checkpoint.objects.filter(cluster=cluster, index__lt=last.index)
                 deleted += earlier.delete()[0]
     # Nothing reads these any more. They go in parts, so that writes can come between.
-    texts = JournalText.objects.filter(cluster=cluster, last_index__lt=last.index)
+    texts = job_texts.unshared(cluster).filter(last_index__lt=last.index)
     for unread in (entries.filter(index__lte=last.index), texts):
         for ids in database.chunks(unread.values_list("pk", flat=True)):
             with cluster_lock(cluster):

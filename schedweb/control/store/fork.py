@@ -20,6 +20,7 @@ _EXPLAINS_THE_COPY = """evaluation_id IN (
         WHERE cluster_id = {source:d} AND (decided_at IS NOT NULL OR status = 'failed')
     ) AS ranked WHERE place = 1
 )"""
+_IS_SHARED = "digest IN (SELECT text_digest FROM control_jobversion WHERE cluster_id = {fork:d})"
 _IS_COPIED = """evaluation_id IN (
     SELECT evaluation_id FROM control_evaluation WHERE cluster_id = {fork:d}
 )"""
@@ -57,6 +58,7 @@ def copy_rows(source: models.Cluster, fork: models.Cluster) -> None:
 
     for table in (*TABLES, JOB_HEADINGS):
         copy(table.model, f"({table.live})")
+    copy(models.JournalText, _IS_SHARED.format(fork=fork.pk))
     copy(models.Evaluation, f"(status IN ('pending', 'blocked') OR {explains})")
     for ids in database.chunks(history.evicting_evaluations(fork.pk)):
         copy(models.Evaluation, f"evaluation_id IN ({sql.marks(ids)}) AND NOT {copied}", *ids)

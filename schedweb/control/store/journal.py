@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from schedweb.control.models import Checkpoint, JournalEntry
+from schedweb.control.models.jobs import unpack_text
 from schedweb.control.store import journal_format, sql
 from schedweb.control.store.database import chunks
 from schedweb.control.store.history import storable
@@ -104,7 +105,7 @@ def job_completer(
     """A function that gives each of these jobs its text back, and today's mapping."""
     select = "SELECT digest, data FROM control_journaltext WHERE cluster_id = %s AND digest IN"
     texts = {
-        digest: journal_format.unpack_text(data)
+        digest: unpack_text(data)
         for some in chunks(journal_format.digests_of(jobs))
         for digest, data in sql.fetch(f"{select} ({sql.marks(some)})", cluster_id, *some)
     }

@@ -14,14 +14,13 @@ import zstandard
 from msgspec import Raw
 from msgspec.structs import replace
 
+from schedweb.control.models.jobs import Text
 from schedweb.control.store.tables import TABLES
 from schedweb.domain.job import Job, JobKey, Source
 from schedweb.domain.policy import Policy
 from schedweb.engine import Change, Snapshot, kinds
 
 POLICY = "policy"  # the name of its part, beside those of the kinds
-
-Text = tuple[str, Source | None]
 
 _NONE = Raw(b"[]")
 _TABLES = {table.kind.name: table for table in TABLES}
@@ -154,10 +153,6 @@ def unpack_differences(data: bytes) -> list[Difference]:
     return found
 
 
-def unpack_text(data: bytes) -> Text:
-    return msgspec.json.decode(zstandard.decompress(data), type=Text)
-
-
 def digests_of(jobs: Iterable[Job]) -> set[str]:
     return {job.document for job in jobs if job.document}
 
@@ -170,22 +165,26 @@ def with_text(job: Job, texts: Mapping[str, Text]) -> Job:
 
 
 def _stripped(job: Job) -> Job:
-    return replace(job, document=_digest(job), source=None)
+    return replace(job, document=text_digest(job), source=None)
 
 
 def _texts(jobs: Iterable[Job], stored: Iterable[Job] = ()) -> dict[str, bytes]:
     """The packed texts of `jobs` by digest, less those that a job in `stored` has too."""
-    lacking = {_digest(job): job for job in jobs}
-    for digest in ("", *map(_digest, stored)):
+    lacking = {text_digest(job): job for job in jobs}
+    for digest in ("", *map(text_digest, stored)):
         lacking.pop(digest, None)
-    return {digest: _compressed(_text(job)) for digest, job in lacking.items()}
+    return {digest: pack_text(job) for digest, job in lacking.items()}
+
+
+def pack_text(job: Job) -> bytes:
+    return _compressed(_text(job))
 
 
 def _text(job: Job) -> bytes:
     return _encode((job.document, job.source))
 
 
-def _digest(job: Job) -> str:
+def text_digest(job: Job) -> str:
     if not (job.document or job.source):
         return ""
     last = _last_digest(job.document)

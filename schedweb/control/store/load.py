@@ -1,10 +1,15 @@
 """Rows into a `Change`, from which a snapshot is built or brought up to date."""
 
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, cast
+
 import msgspec
 
 from schedweb.control.models import Cluster
+from schedweb.control.models.jobs import shared_text, with_shared_text
 from schedweb.control.store import sql
-from schedweb.control.store.tables import TABLES, Table
+from schedweb.control.store.tables import JOB_VERSIONS, TABLES, Table
 from schedweb.engine import Change, kinds
 
 _BY_TOMBSTONE_KIND = {table.tombstone_kind: table for table in TABLES}
@@ -48,9 +53,14 @@ def _values(
 ) -> list[kinds.V]:
     """In the order of their creation, which is their order in the snapshot of their writer."""
     name = table.model._meta.db_table
-    statement = f"SELECT id, data FROM {name} WHERE cluster_id = %s AND {condition}"
+    digest = "text_digest" if table is JOB_VERSIONS else "''"
+    statement = f"SELECT id, data, {digest} FROM {name} WHERE cluster_id = %s AND {condition}"
     # This is nearly the order on disk. Without it SQLite reads by node, and seeks a lot.
     statement += " ORDER BY modify_index"
-    decode = msgspec.json.Decoder(table.kind.type).decode
-    by_id = {id: decode(data) for id, data in sql.stream(statement, cluster.pk, *values)}
-    return [by_id[id] for id in sorted(by_id)]
+    decode: Callable[[str], Any] = msgspec.json.Decoder(table.kind.type).decode
+    text = cache(partial(shared_text, cluster.pk))
+    by_id = {
+        id: with_shared_text(decode(data), text(digest)) if digest else decode(data)
+        for id, data, digest in sql.stream(statement, cluster.pk, *values)
+    }
+    return cast(list[kinds.V], [by_id[id] for id in sorted(by_id)])

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from schedweb.control import models
-from schedweb.control.store import sql
+from schedweb.control.store import job_texts, sql
 from schedweb.control.store.tables import (
     JOB_HEADINGS,
     JOB_VERSIONS,
@@ -19,6 +19,7 @@ from schedweb.control.store.tables import (
     WriteContext,
 )
 from schedweb.domain.errors import Refused
+from schedweb.domain.job import Job
 from schedweb.engine import Change
 
 MAX_NAME_BYTES = 1024  # PostgreSQL cannot index much more
@@ -35,7 +36,7 @@ class Saver(WriteContext):
     """Stores one write's change, and stamps each row with that write's index."""
 
     def save(self, change: Change) -> dict[str, list[str]]:
-        """Return the JSON of the values written, by the name of their kind."""
+        """Return the JSON of the values written, other than jobs, by the name of their kind."""
         encoded = {}
         tables = [table for table in TABLES if change.touches(table.kind)]
         self._remove(change, tables)
@@ -44,12 +45,19 @@ class Saver(WriteContext):
             if names := table.names:
                 _check_names(name for value in values for name in names(value))
             if table is JOB_VERSIONS:
-                values.sort(key=table.kind.key)  # so that a job's newest version has its highest id
-                newest = [job for job in values if job.version == self.after.jobs[job.key].version]
-                self._upsert(JOB_HEADINGS, newest)
-            encoded[table.kind.name] = list(map(as_json, values))
-            self._upsert(table, values, data=encoded[table.kind.name])
+                self._save_jobs(values)
+            else:
+                encoded[table.kind.name] = list(map(as_json, values))
+                self._upsert(table, values, data=encoded[table.kind.name])
         return encoded
+
+    def _save_jobs(self, jobs: list[Job]) -> None:
+        jobs.sort(key=JOB_VERSIONS.kind.key)  # so that a job's newest version has its highest id
+        newest = [job for job in jobs if job.version == self.after.jobs[job.key].version]
+        self._upsert(JOB_HEADINGS, newest)
+        rows = job_texts.share(self.cluster_id, self.index, jobs)
+        data, digests = (as_json(job) for job, _ in rows), (digest for _, digest in rows)
+        self._upsert(JOB_VERSIONS, jobs, data=data, text_digest=digests)
 
     def _remove(self, change: Change, tables: list[Table[Any]]) -> None:
         tombstones = {}  # several tables share a purged job's
