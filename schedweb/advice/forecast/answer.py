@@ -191,8 +191,9 @@ def _about_bound(bound: Bound, nodes: int, cost: float | None) -> str:
         if bound.cost:
             return f"No purchase could cost less than {money(bound.cost)}."
     elif bound.nodes:
-        is_fewest = bound.nodes >= nodes
-        return "That is the fewest." if is_fewest else f"At least {bound.nodes:,} are needed."
+        if bound.nodes >= nodes:
+            return "That is the fewest."
+        return f"Even of the largest shapes, it takes at least {bound.nodes:,}."
     return "The totals alone call for none, so moving work might save some of them."
 
 

@@ -13,6 +13,7 @@ from schedweb.advice.shapes import MAX_ADDED, copies_of
 from schedweb.engine import OutOfTime, nodes
 
 FUTILE_ROUNDS = 4  # of adding nodes with no gain, before what is short is given up
+FEW_DOMAINS = 8  # so few that it matters from which of them a node is given back
 
 
 class Purchase(NamedTuple):
@@ -82,11 +83,10 @@ class PurchaseSearch:
         spreader, choices = Spreader(others), [o for o in self._offered if o.series == series]
         even = [spreader.add(spreader.emptiest(choices)) for _ in own]
         boundary(lambda n: self._take(others + even[:n]), len(own), -1, len(own) - 1)
-        for offer in {o.domain: o for o in self.best.nodes if o.series == series}.values():
-            while (
-                len(choices) > 1 and offer in self.best.nodes and self._take(self._without(offer))
-            ):
-                pass
+        if self._margin.survive and 1 < len(choices) <= FEW_DOMAINS:
+            for offer in choices:
+                while offer in self.best.nodes and self._take(self._without(offer)):
+                    pass
 
     def _replace_by_cheaper(self) -> None:
         """The last node of a series is often half empty, and a smaller one in its place will do."""
