@@ -15,6 +15,7 @@ TICK_TASK = "schedweb.tick"
 MIRROR_TASK = "schedweb.refresh_mirrors"
 CHECKPOINT_TASK = "schedweb.checkpoint"
 PRUNE_TASK = "schedweb.prune"
+SAMPLE_TASK = "schedweb.sample"
 SWEEP_TASK = "schedweb.sweep"
 
 Message = tuple[str, tuple[int | str, ...]]

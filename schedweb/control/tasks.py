@@ -8,6 +8,7 @@ from schedweb.control.dispatch import (
     CHECKPOINT_TASK,
     MIRROR_TASK,
     PRUNE_TASK,
+    SAMPLE_TASK,
     SWEEP_TASK,
     TICK_TASK,
     WORK_TASK,
@@ -16,6 +17,7 @@ from schedweb.control.outages import outage_tolerated
 from schedweb.control.services.journal import save_due_checkpoints
 from schedweb.control.services.mirror_follow import mirrors_follow
 from schedweb.control.services.retention import prune_everything
+from schedweb.control.services.samples import sample_everything
 from schedweb.control.services.sweep_work import sweeps_work
 from schedweb.control.worker import tick, turn
 
@@ -31,6 +33,7 @@ _TASKS: dict[str, Callable[..., object]] = {
     PRUNE_TASK: prune_everything,
     CHECKPOINT_TASK: save_due_checkpoints,
     MIRROR_TASK: mirrors_follow,
+    SAMPLE_TASK: sample_everything,
     SWEEP_TASK: sweeps_work,
 }
 for name, task in _TASKS.items():

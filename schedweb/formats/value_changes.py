@@ -4,7 +4,9 @@ import msgspec
 
 from schedweb.domain.job import Job
 from schedweb.domain.node import Node
+from schedweb.domain.policy import Policy
 from schedweb.domain.value import Value
+from schedweb.domain.volume import Volume
 from schedweb.formats.inventory.changes import differences
 from schedweb.formats.inventory.comparing import Difference, compared
 from schedweb.formats.job_changes import job_changes
@@ -32,5 +34,6 @@ def value_changes(before: Value, after: Value, *, sees_sources: bool) -> list[Di
 
 
 def _fields(value: Value) -> dict[str, str]:
-    fields = msgspec.structs.asdict(value).items()
-    return {name: "" if each is None else plain_text(each) for name, each in fields}
+    plain = value.unclaimed if isinstance(value, Volume) else value
+    fields = value.settings if isinstance(value, Policy) else msgspec.structs.asdict(plain)
+    return {name: "" if each is None else plain_text(each) for name, each in fields.items()}

@@ -12,6 +12,7 @@ from schedweb.control.dispatch import (
     CHECKPOINT_TASK,
     MIRROR_TASK,
     PRUNE_TASK,
+    SAMPLE_TASK,
     SWEEP_TASK,
     TICK_TASK,
     WORK_TASK,
@@ -27,6 +28,7 @@ PERIODS = {  # seconds
     MIRROR_TASK: 5,
     SWEEP_TASK: 5,
     CHECKPOINT_TASK: 10,
+    SAMPLE_TASK: 15,
     PRUNE_TASK: 600,
 }
 

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from schedweb.domain.job import JobKey
-from schedweb.engine import Change, Decision, Snapshot, evaluate, group_counts
+from schedweb.engine import Change, Counts, Decision, Snapshot, evaluate, group_counts
+
+
+def lacking(counts: Counts) -> int:
+    """How many allocations a group lacks, counting those of an update that wait for room."""
+    return max(counts.wanted - counts.placed, counts.queued)
 
 
 def missing(snapshot: Snapshot, key: JobKey) -> int:
-    """How many allocations the job lacks, counting those of an update that wait for room."""
     job = snapshot.jobs.get(key)
     if job is None or job.stopped:
         return 0
-    counts = group_counts(snapshot, job).values()
-    return sum(max(each.wanted - each.placed, each.queued) for each in counts)
+    return sum(map(lacking, group_counts(snapshot, job).values()))
 
 
 @dataclass(frozen=True, slots=True)

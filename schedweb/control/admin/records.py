@@ -75,6 +75,20 @@ class AuditEntryAdmin(RowAdmin[models.AuditEntry]):
     search_fields = ["username", "target", "detail"]
 
 
+@admin.register(models.TimelineEntry)
+class TimelineEntryAdmin(RowAdmin[models.TimelineEntry]):
+    list_display = ["kind", "object", "cluster", "at", "username", "summary"]
+    list_filter = ["cluster", "type"]
+    search_fields = ["object", "summary"]
+
+
+@admin.register(models.Sample)
+class SampleAdmin(RowAdmin[models.Sample]):
+    list_display = ["name", "namespace", "cluster", "at", "missing"]
+    list_filter = ["cluster"]
+    search_fields = ["name"]
+
+
 @admin.register(models.JournalEntry)
 class JournalEntryAdmin(RowAdmin[models.JournalEntry]):
     list_display = ["index", "cluster", "at", "username", "action", "target", "kinds"]

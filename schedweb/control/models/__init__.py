@@ -14,6 +14,7 @@ from schedweb.control.models.namespaces import Namespace, NodePool
 from schedweb.control.models.nodes import Node, Reservation, WebServer
 from schedweb.control.models.submissions import Submission
 from schedweb.control.models.sweeps import Sweep
+from schedweb.control.models.timeline import Sample, TimelineEntry
 from schedweb.control.models.users import Role, SignInLink, Token, User
 from schedweb.control.models.volumes import Volume
 from schedweb.control.models.what_ifs import WhatIf
@@ -39,9 +40,11 @@ __all__ = [
     "ProcessHeartbeat",
     "Reservation",
     "Role",
+    "Sample",
     "SignInLink",
     "Submission",
     "Sweep",
+    "TimelineEntry",
     "Token",
     "Tombstone",
     "User",

@@ -81,9 +81,11 @@ def _prunable(cluster: Cluster, cutoff: float) -> Iterator[QuerySet[Any]]:
     yield models.Tombstone.objects.filter(old)
     yield models.Sweep.objects.filter(cluster=cluster, attended_at__lt=cutoff)
     yield models.Event.objects.filter(cluster=cluster, last_at__lt=cutoff)
+    yield models.TimelineEntry.objects.filter(cluster=cluster, at__lt=cutoff, last_at__lt=cutoff)
+    yield models.Sample.objects.filter(cluster=cluster, until__lt=cutoff)
 
     ended = models.Evaluation.objects.filter(old, status__in=("complete", "failed", "canceled"))
-    linking: list[Any] = [*EXPLAINED_MODELS, models.Event]
+    linking: list[Any] = [*EXPLAINED_MODELS, models.Event, models.TimelineEntry]
     for model in linking:
         explained = model.objects.filter(cluster=cluster).values("evaluation_id").distinct()
         ended = ended.exclude(evaluation_id__in=explained)

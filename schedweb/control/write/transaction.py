@@ -11,7 +11,7 @@ from django.db import connection, transaction
 from schedweb.control import access, clock, dispatch
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, Evaluation, Reservation
-from schedweb.control.store import history, journal, queries, snapshots
+from schedweb.control.store import history, journal, queries, snapshots, timeline
 from schedweb.control.store.save import Saver, as_json
 from schedweb.control.write.open_evaluations import OpenEvaluations
 from schedweb.domain.errors import Refused
@@ -19,6 +19,7 @@ from schedweb.domain.job import Job, JobKey
 from schedweb.engine import Applied, Change, Decision, Snapshot, apply_with_effects, archive
 from schedweb.explain.events import Event, events_of
 from schedweb.explain.summary import summary
+from schedweb.formats.timeline import lines_of
 
 Operation = Callable[[Snapshot, float], Change]
 
@@ -138,6 +139,8 @@ class Write:
         history.detach_events(cluster.pk, self._before, change)
         # Events come last, and are no part of a Change: recording a failure can wake nothing.
         history.save_events(cluster.pk, self.events, self.now)
+        lines = lines_of(self._before, self.snapshot, change, self.events)
+        timeline.save_lines(cluster, lines, username, self.now)
         self._store_cluster()
         snapshots.stage(cluster, self.snapshot)
         timer_is_due = cluster.due_at is not None and cluster.due_at <= self.now
