@@ -19,6 +19,12 @@ def export(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace an earlier export in the folder.")
     ] = False,
+    at: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME", help="A past moment: seconds since 1970, or 2027-01-15T02:14 in UTC."
+        ),
+    ] = None,
 ) -> None:
     """Write a cluster as a folder that `import` and `plan --cluster` read.
 
@@ -26,11 +32,15 @@ def export(
     """
     start_django()
     from schedweb.control.selectors.clusters import cluster_for_region, cluster_get
+    from schedweb.control.selectors.journal import cluster_at
     from schedweb.control.services.transfer import cluster_export
     from schedweb.formats.folder import write_folder
+    from schedweb.formats.moments import read_moment
 
     with refusals_explained():
         source = cluster_get(None, cluster) if cluster else cluster_for_region(None, "")
+        if at is not None:
+            source = cluster_at(source, read_moment(at))
         contents = cluster_export(cluster=source, user=None)
         write_folder(folder, contents, overwrite=overwrite)
     typer.echo(f'Wrote "{source.name}" to {folder}: {contents_text(contents.change)}.')

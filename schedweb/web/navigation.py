@@ -5,6 +5,7 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from schedweb.control.models import Cluster, Volume
+from schedweb.web.moments import shows_past
 
 
 class Entry(NamedTuple):
@@ -61,6 +62,8 @@ def cluster_links(cluster: Cluster, path: str) -> list[Link]:
 
 
 def _is_shown(cluster: Cluster, entry: Entry, path: str) -> bool:
+    if cluster.past and not shows_past(reverse(entry.route, args=[cluster.name])):
+        return False
     if entry.route == "volumes":
         is_open = path.startswith(reverse("volumes", args=[cluster.name]))
         return is_open or Volume.objects.filter(cluster=cluster).exists()
@@ -68,7 +71,7 @@ def _is_shown(cluster: Cluster, entry: Entry, path: str) -> bool:
 
 
 def _as_in(cluster: Cluster, entry: Entry) -> Entry:
-    only_plans = cluster.is_mirror and entry.route == "job-new"
+    only_plans = (cluster.is_mirror or cluster.past) and entry.route == "job-new"
     return entry._replace(label="Plan a job") if only_plans else entry
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property, wraps
 from typing import Concatenate, ParamSpec
 
+from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.response import HttpResponseBase
-from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 from django_htmx.middleware import HtmxDetails
 
@@ -18,7 +19,11 @@ from schedweb.control.models import Cluster, User
 from schedweb.control.refusals import headers_of, status_of
 from schedweb.control.selectors.clusters import cluster_get
 from schedweb.control.selectors.health import scheduling_delay
+from schedweb.control.selectors.journal import Surroundings, cluster_at, surroundings
 from schedweb.domain.errors import Refused
+from schedweb.explain.words import instant
+from schedweb.formats.moments import read_moment
+from schedweb.web import moments
 from schedweb.web.navigation import Link, cluster_links
 from schedweb.web.tables import TablePage
 
@@ -42,17 +47,46 @@ class Layout:
 
     request: HttpRequest
     cluster: Cluster | None = None
+    offers_past: bool = False  # whether the page can show another moment
 
     @cached_property
     def can(self) -> dict[str, bool]:
-        """Each ability by name, and "change": to operate, in a cluster that is not a mirror."""
+        """Each ability by name, and "change": to operate, in a cluster that can be changed."""
         abilities = {each.name.lower(): access.can(self.request.user, each) for each in Ability}
-        is_mirror = self.cluster is not None and self.cluster.is_mirror
-        return abilities | {"change": abilities["operate"] and not is_mirror}
+        is_read_only = self.cluster is not None and (self.cluster.is_mirror or self.cluster.past)
+        return abilities | {"change": abilities["operate"] and not is_read_only}
 
     @cached_property
     def delay(self) -> float | None:
-        return scheduling_delay(self.cluster) if self.cluster else None
+        return scheduling_delay(self.cluster) if self.cluster and not self.cluster.past else None
+
+    @cached_property
+    def moment(self) -> Surroundings | None:
+        return surroundings(self.cluster) if self.cluster and self.cluster.past else None
+
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether the page shows a mirror in which some of Nomad is missing or out of date."""
+        mirror = (
+            getattr(self.cluster, "mirror", None)
+            if self.cluster and self.cluster.is_mirror
+            else None
+        )
+        if mirror is None:
+            return False
+        is_stale = self.moment.unread_since is not None if self.moment else mirror.is_failing
+        return bool(mirror.warnings or is_stale)  # what it may not read today, it may never have
+
+    @cached_property
+    def present_url(self) -> str:
+        return moments.without_moment(self.request)
+
+    @property
+    def parameters(self) -> list[tuple[str, str]]:
+        """Those of the URL, but for the moment."""
+        return [
+            (name, self.request.GET[name]) for name in self.request.GET if name != moments.PARAMETER
+        ]  # type: ignore[misc]
 
     @property
     def clusters(self) -> QuerySet[Cluster]:
@@ -92,9 +126,12 @@ def site_page(
 
 
 def cluster_page(
-    ability: Ability = Ability.READ,
+    ability: Ability = Ability.READ, *, past: bool = False
 ) -> Callable[[Callable[Concatenate[Request, Cluster, P], HttpResponseBase]], View]:
-    """As `site_page`, for a view that takes the cluster which its URL names."""
+    """As `site_page`, for a view that takes the cluster which its URL names.
+
+    With `past`, `?at=` gives it the cluster as it was then, and it must not read the present.
+    """
 
     def decorate(view: Callable[Concatenate[Request, Cluster, P], HttpResponseBase]) -> View:
         @wraps(view)
@@ -103,14 +140,34 @@ def cluster_page(
         ) -> HttpResponseBase:
             row = request.layout.cluster = cluster_get(request.user, cluster)
             access.require(request.user, ability)
+            request.layout.offers_past = past
+            if text := request.GET.get(moments.PARAMETER):
+                if not past:
+                    return _to_the_present(request, read_moment(text))
+                row = request.layout.cluster = cluster_at(row, read_moment(text))
+                with moments.showing(row):
+                    return view(request, row, *args, **kwargs)
             seen = request.headers.get("Schedweb-Seen")
             if seen and seen == request.layout.stamp:
                 return HttpResponse(status=204)
             return view(request, row, *args, **kwargs)
 
-        return site_page()(in_cluster)
+        guarded = site_page()(in_cluster)
+        guarded.shows_past = past  # type: ignore[attr-defined]
+        return guarded
 
     return decorate
+
+
+def _to_the_present(request: Request, at: float) -> HttpResponseBase:
+    """For a link from a past moment to a page that has only the present."""
+    if request.method not in ("GET", "HEAD"):
+        raise Refused("The past is read-only. Fork that moment to make changes.")
+    if request.htmx:  # it would become a part of the past page
+        raise Refused("This cannot be shown as of a past moment.")
+    then = instant(min(at, clock.now()))
+    messages.warning(request, f"You have left {then}: this page shows only the present.")
+    return HttpResponseRedirect(moments.without_moment(request))
 
 
 def show(
@@ -122,7 +179,8 @@ def show(
             return value.as_csv()
     layout: Layout = getattr(request, "layout", None) or Layout(request)
     shared = {"layout": layout, "cluster": layout.cluster, "can": layout.can}
-    response = render(request, template, shared | dict(context), status=status)
+    html = render_to_string(template, shared | dict(context), request)
+    response = HttpResponse(moments.keep_moment(html, layout.cluster), status=status)
     add_never_cache_headers(response)  # the same URL gives htmx a fragment
     return response
 

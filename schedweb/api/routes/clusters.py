@@ -13,6 +13,7 @@ from schedweb.api.openapi import documented
 from schedweb.api.views import ApiView, ClusterView
 from schedweb.control import access, models
 from schedweb.control.access import Ability
+from schedweb.control.selectors.journal import cluster_as_of
 from schedweb.control.services import clusters
 from schedweb.domain.job import DEFAULT_MAX_PRIORITY, MAX_PRIORITY, JobType
 from schedweb.domain.policy import Mode, Strategy
@@ -64,6 +65,7 @@ class NewCluster(ClusterSettings):
 
 class Fork(Body):
     name = Text(63, help_text="Of the new cluster.")
+    at = Number(required=False, allow_null=True, help_text="A past moment to copy.")
 
 
 class ClusterFilters(Filters):
@@ -114,6 +116,8 @@ class ClusterDetail(ClusterView):
 class ClusterFork(ClusterView):
     @documented("cluster_fork", Cluster, status=201, body=Fork)
     def post(self, request: Request) -> Response:
-        """Copy a cluster into a new simulated one."""
-        fork = clusters.cluster_fork(**self.caller, **Fork.read(request.data))
+        """Copy a cluster, as it is or as it was, into a new simulated one."""
+        given = Fork.read(request.data)
+        source = cluster_as_of(self.cluster, given.get("at"))
+        fork = clusters.cluster_fork(cluster=source, user=self.user, name=given["name"])
         return Response(Cluster.of(fork), 201)

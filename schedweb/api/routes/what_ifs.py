@@ -13,12 +13,16 @@ from schedweb.api.routes.what_if_changes import WhatIfQuestion
 from schedweb.api.views import ClusterView
 from schedweb.control import limits, models
 from schedweb.control.access import Ability
+from schedweb.control.selectors.journal import cluster_as_of
 from schedweb.control.selectors.what_ifs import what_if_get, what_if_outcome, what_ifs_of
 from schedweb.control.services import what_ifs
 
 
 class WhatIf(Struct):
-    """`url` is its page. `outdated` says that the cluster has changed since it was asked."""
+    """`url` is its page. `outdated` says that the cluster has changed since it was asked.
+
+    `at` is the past moment that it was asked of, if any.
+    """
 
     id: str
     url: str
@@ -26,6 +30,7 @@ class WhatIf(Struct):
     summary: str
     safe: bool
     asked_at: float
+    at: float | None
     asked_by: str | None
     outdated: bool
 
@@ -68,8 +73,11 @@ class WhatIfList(WhatIfView):
 
         The cluster is not changed. The answer is kept, so that it can be shown to others.
         """
-        steps = WhatIfQuestion.read(request.data)["changes"]
-        return self.answer(what_ifs.what_if_ask(**self.caller, steps=steps))
+        given = WhatIfQuestion.read(request.data)
+        cluster = cluster_as_of(self.cluster, given.get("at"))
+        return self.answer(
+            what_ifs.what_if_ask(cluster=cluster, user=self.user, steps=given["changes"])
+        )
 
 
 class WhatIfDetail(WhatIfView):

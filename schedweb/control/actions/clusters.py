@@ -10,7 +10,7 @@ from schedweb.control.forms.nodes import InventoryForm
 from schedweb.control.models import Cluster, Mirror, Sweep, User, WhatIf
 from schedweb.control.services import clusters, mirrors, nodes, sweeps, what_ifs
 from schedweb.control.store.snapshots import snapshot_of
-from schedweb.explain.words import count
+from schedweb.explain.words import count, instant
 
 
 class ImportInventory(Action[Cluster]):
@@ -36,17 +36,27 @@ class Fork(Action[Cluster]):
     name, title, form, is_dangerous = "fork", "Fork", NameForm, False
 
     def question(self) -> str:
-        return f"Fork {self.row}"
+        return f"Fork {self._source}"
 
     def effects(self) -> list[str]:
-        return [
+        effects = [
             f"This copies {_contents(self.row)} into a new simulated cluster, where you can try"
             f" anything. {self.row} stays as it is."
         ]
+        if self.row.past:
+            effects.append(
+                "The copy runs on today's clock, so deadlines that have passed since then apply at"
+                " once. A what-if is asked at the moment's own time."
+            )
+        return effects
 
     def run(self, user: User, form: NameForm) -> Result:
         fork = clusters.cluster_fork(cluster=self.row, user=user, name=form.cleaned_data["name"])
-        return Result(f"This is {fork}, a simulated copy of {self.row}.", fork)
+        return Result(f"This is {fork}, a simulated copy of {self._source}.", fork)
+
+    @property
+    def _source(self) -> str:
+        return f"{self.row} as of {instant(self.row.now)}" if self.row.past else str(self.row)
 
 
 class Delete(Action[Cluster | Mirror]):

@@ -12,6 +12,7 @@ class WhatIf(models.Model):
     user = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
     borrowed = models.BooleanField(default=False, help_text="Another user wrote its changes.")
     asked_at = models.FloatField()
+    at = models.FloatField(null=True, blank=True, help_text="The past moment that it is about.")
     index = models.BigIntegerField(help_text="The cluster's, when it was asked.")
     title = models.TextField()
     summary = models.TextField()

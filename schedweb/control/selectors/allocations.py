@@ -4,6 +4,7 @@ from django.db.models import QuerySet
 
 from schedweb.control.models import Allocation, Cluster, Node, Reservation
 from schedweb.control.selectors.rows import row_get
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
 
 
@@ -23,6 +24,26 @@ def allocations_of(cluster: Cluster, key: JobKey) -> QuerySet[Allocation]:
     """Ended ones too, and those of earlier jobs of this name. Newest first."""
     own = Allocation.objects.filter(cluster=cluster, namespace=key.namespace, job_id=key.id)
     return own.order_by("-pk")
+
+
+def allocations_then(cluster: Cluster, key: JobKey) -> list[Allocation]:
+    """For a past moment, unsaved rows of those that the job's snapshot holds. Newest first."""
+    snapshot, rows = snapshot_of(cluster), []
+    own = sorted(snapshot.allocations_of(key).values(), key=lambda each: each.created_at)
+    for place, each in enumerate(own):
+        node = snapshot.nodes.get(each.node_id)
+        copied = ("name", "group", "node_id", "version", "desired", "status")
+        row = Allocation(
+            pk=place,
+            allocation_id=each.id,
+            namespace=key.namespace,
+            job_id=key.id,
+            node_name=node.name if node else each.node_id,
+            **{name: getattr(each, name) for name in copied},
+        )
+        row.value = each
+        rows.append(row)
+    return rows[::-1]
 
 
 def node_get(cluster: Cluster, node_id: str) -> Node:

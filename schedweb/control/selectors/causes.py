@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from django.db.models import Exists, F, Min, OuterRef, Q
 
-from schedweb.control import clock
 from schedweb.control.models import Cluster, Deployment, Evaluation
 from schedweb.control.selectors.incarnations import current_evaluations
 from schedweb.control.selectors.job_health import JobHealth, job_health_of
+from schedweb.control.selectors.journal import evaluations_by_then
 from schedweb.control.selectors.rollouts import promotable_groups
 from schedweb.control.selectors.shortfalls import (
     Shortfall,
@@ -41,7 +41,7 @@ def causes(cluster: Cluster, troubled: Sequence[JobHealth]) -> list[Trouble]:
     for each in troubled:
         shortfall = lacking.get(each.job.key, Shortfall())
         cause = sentences(
-            *_failure_sentences(snapshot, each),
+            *_failure_sentences(snapshot, each, cluster.now),
             shortfall.headline,
             _stalled_rollout(snapshot, each),
         )
@@ -84,7 +84,7 @@ def _start_times(
     rollouts = (each.summary.rollout for each in troubled)
     halted = [each.id for each in rollouts if each and each.status in ("failed", "paused")]
     rows = Deployment.objects.filter(cluster=cluster, deployment_id__in=halted).defer("data")
-    halted_at = {row.key: row.modified_at for row in rows}
+    halted_at = {row.key: row.modified_at for row in rows if row.modified_at <= cluster.now}
     starts = {}
     for each in troubled:
         key, waiting = each.job.key, each.summary.waiting
@@ -100,7 +100,7 @@ def _start_times(
 
 def _first_short_decisions(cluster: Cluster, keys: Sequence[JobKey]) -> dict[JobKey, float]:
     """The time of each job's first decision after the last that placed all of it."""
-    decided = Evaluation.objects.filter(cluster=cluster, decided_at__isnull=False)
+    decided = evaluations_by_then(cluster).filter(decided_at__isnull=False)
     whole_later = decided.filter(
         Q(namespace=OuterRef("namespace"), job_id=OuterRef("job_id")),
         Q(modify_index__gte=OuterRef("modify_index"), fits=True, placed__gte=F("wanted")),
@@ -122,7 +122,7 @@ def _has_finished(allocation: Allocation) -> bool:
     return is_batch and (allocation.desired, allocation.status) == ("run", "complete")
 
 
-def _failure_sentences(snapshot: Snapshot, health: JobHealth) -> Iterator[str]:
+def _failure_sentences(snapshot: Snapshot, health: JobHealth, now: float) -> Iterator[str]:
     """Evictions, losses and failures, which the job's own decisions do not record."""
     job, rollout = health.job, health.summary.rollout
     if job.gang_state == "failed":
@@ -141,9 +141,9 @@ def _failure_sentences(snapshot: Snapshot, health: JobHealth) -> Iterator[str]:
     if silent := sum(counts.unknown for counts in health.summary.groups.values()):
         yield f"{count(silent, 'allocation')} may still run on a node that has fallen silent."
     if exited := [a for a in unreplaced if a.has_exited]:
-        yield f"{count(len(exited), 'allocation')} exited{_countdown(exited)}."
+        yield f"{count(len(exited), 'allocation')} exited{_countdown(exited, now)}."
     if failed := [a for a in unreplaced if a.status == "failed" and a.desired == "run"]:
-        yield f"{count(len(failed), 'allocation')} failed{_next_try(failed, health)}."
+        yield f"{count(len(failed), 'allocation')} failed{_next_try(failed, health, now)}."
 
 
 def _stalled_rollout(snapshot: Snapshot, health: JobHealth) -> str:
@@ -167,12 +167,12 @@ def _were(number: int) -> str:
     return f"{count(number, 'allocation')} {'was' if number == 1 else 'were'}"
 
 
-def _next_try(failed: list[Allocation], health: JobHealth) -> str:
+def _next_try(failed: list[Allocation], health: JobHealth, now: float) -> str:
     is_due = any(a.reschedule_at is not None for a in failed)
     is_coming = is_due or health.summary.waiting or health.summary.evaluating
-    return _countdown(failed) if is_coming else ", and will not be rescheduled"
+    return _countdown(failed, now) if is_coming else ", and will not be rescheduled"
 
 
-def _countdown(ended: list[Allocation]) -> str:
+def _countdown(ended: list[Allocation], now: float) -> str:
     due = min((a.reschedule_at for a in ended if a.reschedule_at is not None), default=0)
-    return f"; the next try is in {duration(due - clock.now())}" if due > clock.now() else ""
+    return f"; the next try is in {duration(due - now)}" if due > now else ""

@@ -11,6 +11,8 @@ def events_of(
 ) -> QuerySet[Event]:
     """Newest first. `key` names a job or a reservation."""
     events = Event.objects.filter(cluster=cluster).order_by("-last_at", "-pk")
+    if cluster.past:  # only those that have not been repeated since
+        events = events.filter(last_at__lte=cluster.past.at)
     if key or node_id or allocation_id:  # or SQLite walks the whole timeline to spare a sort
         events = events.order_by((F("last_at") + 0).desc(), "-pk")
     if key and key.is_reservation:

@@ -8,15 +8,17 @@ from math import inf
 from django.db.models import Q
 
 from schedweb.advice.fork import Fork
-from schedweb.control import clock, questions
+from schedweb.control import questions
 from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.models.clusters import Past
+from schedweb.control.selectors.journal import pending_then
 from schedweb.control.store.snapshots import indexed_snapshot
 from schedweb.engine import Snapshot
 
 CACHED_CLUSTERS = 8
 
 # Deciding a mirror's queue takes a decision for every short job, so it is cached until a write.
-_at_rest: OrderedDict[int, tuple[str, Snapshot]] = OrderedDict()
+_at_rest: OrderedDict[tuple[int, Past | None], tuple[str, Snapshot]] = OrderedDict()
 _lock = threading.Lock()
 
 
@@ -27,15 +29,17 @@ def resting_fork(cluster: Cluster, seconds: float = inf) -> Fork:
     """
     current = indexed_snapshot(cluster)
     deadline = min(questions.deadline(), time.monotonic() + seconds)
-    stamp, snapshot = _at_rest.get(cluster.pk, (None, current.snapshot))
+    key = (cluster.pk, cluster.past)
+    stamp, snapshot = _at_rest.get(key, (None, current.snapshot))
     if stamp != current.stamp:
         undecided = Q(status="pending") | Q(modify_index__gt=current.index)  # in that snapshot
-        queued = Evaluation.objects.filter(undecided, cluster=cluster).order_by("pk")
+        own = Evaluation.objects.filter(cluster=cluster)
+        queued = (pending_then(cluster) if cluster.past else own.filter(undecided)).order_by("pk")
         pending = dict.fromkeys(row.key for row in queued.only("namespace", "job_id"))
-        snapshot = Fork.at_rest(current.snapshot, clock.now(), deadline, pending).snapshot
+        snapshot = Fork.at_rest(current.snapshot, cluster.now, deadline, pending).snapshot
         with _lock:
-            _at_rest[cluster.pk] = current.stamp, snapshot
-            _at_rest.move_to_end(cluster.pk)
+            _at_rest[key] = current.stamp, snapshot
+            _at_rest.move_to_end(key)
             if len(_at_rest) > CACHED_CLUSTERS:
                 _at_rest.popitem(last=False)
-    return Fork(snapshot, clock.now(), deadline).branch()  # a moment later than any id in it
+    return Fork(snapshot, cluster.now, deadline).branch()  # a moment later than any id in it

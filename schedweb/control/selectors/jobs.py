@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from schedweb.control import models
 from schedweb.control.models import Cluster, JobVersion
+from schedweb.control.selectors.journal import pending_then
 from schedweb.control.selectors.rows import row_get
 from schedweb.control.store.queries import pending_jobs
 from schedweb.control.store.snapshots import snapshot_of
@@ -56,7 +57,11 @@ class JobSummary:
 
 def job_summaries(cluster: Cluster, keys: Iterable[JobKey] | None = None) -> list[JobSummary]:
     """For these jobs in this order, or for all by name. It costs one query, however many."""
-    evaluating, snapshot = pending_jobs(cluster.pk), snapshot_of(cluster)
+    snapshot = snapshot_of(cluster)
+    if cluster.past:
+        evaluating = set(pending_then(cluster).values_list("namespace", "job_id"))
+    else:
+        evaluating = pending_jobs(cluster.pk)
     return [
         JobSummary(
             job=job,

@@ -5,15 +5,16 @@ import math
 from collections.abc import Collection, Iterator
 from functools import cached_property, reduce
 from operator import or_
+from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
 from schedweb.control import clock
-from schedweb.control.models import Checkpoint, Cluster, JournalEntry
+from schedweb.control.models import Checkpoint, Cluster, Evaluation, JournalEntry, Mirror
 from schedweb.control.models.clusters import Past
 from schedweb.control.store import journal, journal_format
 from schedweb.control.store.database import ROWS_AT_ONCE, consistent_read
-from schedweb.control.store.journal import Position
+from schedweb.control.store.journal import RESTORE, Position
 from schedweb.control.store.journal_format import POLICY as POLICY
 from schedweb.control.store.journal_format import Difference as Difference
 from schedweb.control.store.journal_format import counterpart
@@ -21,9 +22,21 @@ from schedweb.control.store.past import OutsideHistory
 from schedweb.control.store.save import as_json
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
+from schedweb.domain.queue import FOLLOW_UP, WOKEN
 from schedweb.engine import Change, Snapshot
 from schedweb.engine import kinds as state_kinds
 from schedweb.explain.words import instant
+
+SLOW_READ_SECONDS = 60  # what a mirror's read may take before it counts as overdue
+
+
+class Surroundings(NamedTuple):
+    """Where a past moment lies."""
+
+    age: float
+    earlier: float | None  # a moment without its last change
+    later: float | None  # the time of the next change
+    unread_since: float | None  # set if a mirror was out of date then
 
 
 class Entry:
@@ -66,6 +79,11 @@ def cluster_at(cluster: Cluster, at: float) -> Cluster:
     """
     with consistent_read():
         return _as_of(cluster, position_at(cluster, at), at)
+
+
+def cluster_as_of(cluster: Cluster, at: float | None) -> Cluster:
+    """For a moment that may be left out, which means the present."""
+    return cluster if at is None else cluster_at(cluster, at)
 
 
 def snapshot_at(cluster: Cluster, at: float) -> Snapshot:
@@ -156,14 +174,58 @@ def position_at(cluster: Cluster, at: float) -> Position:
     if at < first.at:
         raise _too_early(cluster, first)
     position = _last_by(cluster, first, at)
-    following = _entries(cluster, position).order_by("index").values_list("lost_since", "at")
-    for lost_since, restored_at in following[:1]:
-        if lost_since is not None and lost_since < at:
-            raise OutsideHistory(
-                f'The history of "{cluster.name}" has a gap from {instant(lost_since)}, when a'
-                f" backup was made, to {instant(restored_at)}, when it was restored."
-            )
+    following = _following(cluster, position.index)
+    if following and following.action == RESTORE and (following.lost_since or at) < at:
+        raise OutsideHistory(
+            f'The history of "{cluster.name}" has a gap from {instant(following.lost_since or at)},'
+            f" when a backup was made, to {instant(following.at)}, when it was restored."
+        )
     return position
+
+
+def surroundings(cluster: Cluster) -> Surroundings:
+    """Of a cluster that was opened at a past moment."""
+    assert cluster.past is not None
+    at, changed_at = cluster.past
+    first, following = first_position(cluster), _following(cluster, cluster.index)
+    before = _last_by(cluster, first, math.nextafter(changed_at, 0)).at
+    unread_since = following.lost_since if following else None
+    if mirror := getattr(cluster, "mirror", None) if cluster.is_mirror else None:
+        unread_since = unread_since or mirror_unread_since(mirror)
+    return Surroundings(
+        age=clock.now() - at,
+        earlier=before if before < changed_at else None,
+        later=following.at if following else None,
+        unread_since=unread_since if unread_since and unread_since <= at else None,
+    )
+
+
+def mirror_unread_since(mirror: Mirror) -> float | None:
+    """When it last read Nomad, if the reads since then have failed or are overdue."""
+    if mirror.succeeded_at is None:
+        return mirror.cluster.created_at
+    is_overdue = clock.now() - mirror.succeeded_at > 2 * mirror.interval + SLOW_READ_SECONDS
+    return mirror.succeeded_at if mirror.is_failing or is_overdue else None
+
+
+def evaluations_by_then(cluster: Cluster) -> QuerySet[Evaluation]:
+    """The cluster's evaluations. For a past moment, only the rows that are still as they were."""
+    own = Evaluation.objects.filter(cluster=cluster)
+    return own.filter(modified_at__lte=cluster.past.at) if cluster.past else own
+
+
+def pending_then(cluster: Cluster) -> QuerySet[Evaluation]:
+    """Those that had been asked for and not yet decided, other than retries of waiting work."""
+    asked = Evaluation.objects.filter(cluster=cluster, created_at__lte=cluster.now, previous_id="")
+    undecided = asked.filter(Q(status="pending") | Q(modified_at__gt=cluster.now))
+    return (
+        undecided.none() if cluster.is_mirror else undecided.exclude(trigger__in=(FOLLOW_UP, WOKEN))
+    )
+
+
+def _following(cluster: Cluster, index: int) -> JournalEntry | None:
+    later = JournalEntry.objects.filter(cluster=cluster, index__gt=index)
+    return later.defer("data").order_by("index").first()
 
 
 def _last_by(cluster: Cluster, first: Position, at: float) -> Position:

@@ -1,6 +1,5 @@
 """Every node's verdict on a job as things stand now, for the pages and the API alike."""
 
-from schedweb.control import clock
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
 from schedweb.control.questions import PLAN, question
@@ -14,7 +13,7 @@ from schedweb.explain.verdicts import first_failure_notes
 
 @question(PLAN)
 def job_node_checks(*, cluster: Cluster, user: Actor, job: Job) -> Record:
-    return check_all_nodes(snapshot_of(cluster), job, clock.now())
+    return check_all_nodes(snapshot_of(cluster), job, cluster.now)
 
 
 @question(PLAN)
@@ -26,7 +25,7 @@ def first_failures(
     The stage is "running" where the group runs already.
     """
     snapshot = snapshot_of(cluster)
-    group = find_group(check_all_nodes(snapshot, job, clock.now()), group_name)
+    group = find_group(check_all_nodes(snapshot, job, cluster.now), group_name)
     ids = [node.id for node in snapshot.nodes]
     found: dict[str, tuple[str, str]] = {
         ids[row]: note for row, note in dict(first_failure_notes(group)).items()

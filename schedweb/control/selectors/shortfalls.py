@@ -8,10 +8,11 @@ from typing import NamedTuple
 from django.db.models import F, Q, Window
 from django.db.models.functions import Coalesce, RowNumber
 
-from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.models.clusters import Past
 from schedweb.control.selectors.incarnations import current_evaluations
 from schedweb.control.selectors.job_health import job_healths
+from schedweb.control.selectors.journal import evaluations_by_then
 from schedweb.control.store.history import load_records
 from schedweb.control.store.snapshots import indexed_snapshot, snapshot_of
 from schedweb.domain.errors import Refused
@@ -35,7 +36,7 @@ class _DryRun(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def _dry_runs(cluster_id: int, stamp: str) -> dict[tuple[JobKey, bool], _DryRun]:
+def _dry_runs(cluster_id: int, stamp: str, past: Past | None) -> dict[tuple[JobKey, bool], _DryRun]:
     """Those made since one write, by job and by whether it was promoted first."""
     return {}
 
@@ -98,8 +99,8 @@ def _short_dry_runs(
     cluster: Cluster, keys: Iterable[JobKey], *, promoted: bool = False
 ) -> Iterator[Record]:
     spent_at, deadline = time.thread_time() + PROCESSOR_SECONDS, time.monotonic() + WALL_SECONDS
-    current, now = indexed_snapshot(cluster), clock.now()
-    known = _dry_runs(cluster.pk, current.stamp)
+    current, now = indexed_snapshot(cluster), cluster.now
+    known = _dry_runs(cluster.pk, current.stamp, cluster.past)
     for key in keys:
         run = known.get((key, promoted))
         if run is None or now - run.at >= CACHED_SECONDS:
@@ -137,7 +138,7 @@ def _last_if_short(cluster: Cluster, keys: Collection[JobKey]) -> list[Evaluatio
         F("pk").desc(),
     )
     place = Window(RowNumber(), partition_by=["namespace", "job_id"], order_by=newest_first)
-    own = Evaluation.objects.filter(cluster=cluster, job_id__in=[key.id for key in keys])
+    own = evaluations_by_then(cluster).filter(job_id__in=[key.id for key in keys])
     ended = current_evaluations(own.filter(Q(decided_at__isnull=False) | Q(status="failed")))
     latest = ended.annotate(place=place).filter(place=1)
     # In a mirror, what would fit is still short until Nomad has placed it.

@@ -33,8 +33,10 @@ def what_if_get(cluster: Cluster, what_if_id: str) -> WhatIf:
 
 
 def what_ifs_of(cluster: Cluster) -> QuerySet[WhatIf]:
-    """Newest first."""
+    """Newest first. For a past moment, those that were asked of it."""
     rows = WhatIf.objects.filter(cluster=cluster).select_related("user").order_by("-pk")
+    if cluster.past:
+        rows = rows.filter(at=cluster.past.at)
     return rows.defer("packed_steps", "packed_outcome")
 
 

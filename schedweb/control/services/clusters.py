@@ -16,14 +16,17 @@ from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
 from schedweb.control.services.heartbeats import heartbeats_restart
 from schedweb.control.services.journal import history_begin
+from schedweb.control.services.takeover import state_take_over
 from schedweb.control.store import history, snapshots
-from schedweb.control.store.fork import copy_rows
+from schedweb.control.store.fork import copy_explanations, copy_rows
+from schedweb.control.store.journal_format import whole_change
 from schedweb.control.store.save import as_json
 from schedweb.control.write.transaction import cluster_lock, cluster_write, refuse_mirror
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import DEFAULT_MAX_PRIORITY, MAX_PRIORITY, JobType
 from schedweb.domain.policy import POLICY_SETTINGS, Policy
 from schedweb.engine import Change, take_over, timers, waking
+from schedweb.explain.words import instant
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
 OTHER_SETTINGS = ("heartbeat_ttl", "retention_days", "is_default")
@@ -81,12 +84,17 @@ def cluster_delete(*, cluster: Cluster, user: Actor) -> None:
 
 
 def cluster_fork(*, cluster: Cluster, user: Actor, name: str = "") -> Cluster:
-    """Copy a cluster's present state, with its explanations, into a new simulated cluster."""
+    """Copy a cluster's state, with its explanations, into a new simulated cluster.
+
+    It is the present state, unless the cluster was opened at a past moment.
+    """
     access.require(user, Ability.OPERATE, cluster)
     stem = name or f"{cluster.name[:51]}-fork"
     if user and user.is_limited:  # a clash of names would tell them of a cluster they cannot see
         name = f"{stem[:56]}-{secrets.token_hex(3)}"
     name = name or _free_name(stem)
+    if cluster.past:
+        return _fork_past(cluster, user, name)
     with cluster_lock(cluster) as source, _new_cluster(name, source.policy) as fork:
         fork.index, fork.retention_days = source.index, source.retention_days
         fork.save(update_fields=["index", "retention_days"])
@@ -101,6 +109,26 @@ def cluster_fork(*, cluster: Cluster, user: Actor, name: str = "") -> Cluster:
                 write.apply(take_over(write.snapshot, write.now))
             write.set_timer(timers.next_due(write.snapshot))
             write.audit("cluster.fork", name, f"from {source.name}")
+        history_begin(fork)
+    return write.cluster
+
+
+def _fork_past(source: Cluster, user: Actor, name: str) -> Cluster:
+    change = whole_change(snapshots.snapshot_of(source))
+    change.policy = replace(source.policy, mode="simulated")
+    allocations = change.allocations.values()
+    explaining = {id for each in allocations for id in (each.evaluation_id, each.evicted_in) if id}
+    with _new_cluster(name, change.policy) as fork:
+        fork.retention_days = source.retention_days
+        fork.save(update_fields=["retention_days"])
+        copy_explanations(source, fork, explaining)
+        if user and user.is_limited:
+            user.clusters.add(fork)
+        with cluster_write(fork, user) as write:
+            state_take_over(write, change)
+            if source.is_mirror:
+                write.apply(Change.of(*map(waking.wake, write.snapshot.waiting.values())))
+            write.audit("cluster.fork", name, f"from {source.name} as of {instant(source.now)}")
         history_begin(fork)
     return write.cluster
 

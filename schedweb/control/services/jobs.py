@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from schedweb.advice.rollouts import follow_evictions
-from schedweb.control import clock, revisions
+from schedweb.control import revisions
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
 from schedweb.control.questions import PLAN, deadline, question
@@ -28,7 +28,7 @@ class DryRun:
 @question(PLAN)
 def job_plan(*, cluster: Cluster, user: Actor, job: Job, with_fates: bool = False) -> DryRun:
     """Decide as if the job were submitted. It stores nothing, so it works on a mirror."""
-    current, now = indexed_snapshot(cluster), clock.now()
+    current, now = indexed_snapshot(cluster), cluster.now
     snapshot = current.snapshot
     decision = plan(snapshot, job, now, deadline())
     follow_evictions(snapshot, job, decision)

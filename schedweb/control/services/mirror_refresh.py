@@ -9,10 +9,12 @@ from django.db import transaction
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Mirror
 from schedweb.control.outages import is_outage
+from schedweb.control.selectors.journal import mirror_unread_since
 from schedweb.control.services import mirrors
 from schedweb.control.services.mirror_events import apply_with_events
 from schedweb.control.services.shortfalls import explain, store_explanations
 from schedweb.control.store.history import storable
+from schedweb.control.store.journal import Cause
 from schedweb.control.store.lease import Lease
 from schedweb.control.store.save import as_json
 from schedweb.control.store.snapshots import snapshot_of
@@ -181,6 +183,8 @@ def _store(cluster: Cluster, lease: Lease[Mirror], update: _Update) -> None:
     with cluster_write(cluster, None, allow_mirror=True) as write:
         if write.snapshot is not update.known and write.snapshot != update.known:
             raise Conflict("The mirror was refreshed by another process meanwhile. Try again.")
+        if mirror := lease.row.first():
+            write.cause = Cause(lost_since=mirror_unread_since(mirror))
         is_held = lease.row.update(
             progress="",
             succeeded_at=clock.now(),

@@ -11,21 +11,26 @@ from schedweb.control.models import Cluster
 from schedweb.control.selectors.clusters import cluster_get
 from schedweb.control.services.clusters import cluster_create
 from schedweb.control.services.journal import history_begin
-from schedweb.control.services.shortfalls import explain, store_explanations
+from schedweb.control.services.takeover import state_take_over
 from schedweb.control.store import database
+from schedweb.control.store.journal_format import whole_change
 from schedweb.control.store.load import load_with_history
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.write.transaction import Write, cluster_write
 from schedweb.domain.policy import Policy
-from schedweb.engine import Applied, Change, take_over, timers
+from schedweb.engine import Change
 from schedweb.formats.folder import Contents
 
 
 def cluster_export(*, cluster: Cluster, user: Actor) -> Contents:
-    """Its state at one moment, with the job versions and ended allocations that are still kept."""
+    """Its state at one moment, with the job versions and ended allocations that are still kept.
+
+    Of a past moment it is the snapshot, which has only those that could still bear on a decision.
+    """
     access.require(user, Ability.READ_SOURCES, cluster)
     with database.consistent_read():
         row = cluster_get(user, cluster.name)
-        change = load_with_history(row)
+        change = whole_change(snapshot_of(cluster)) if cluster.past else load_with_history(row)
     return Contents(
         change, {"heartbeat_ttl": row.heartbeat_ttl, "retention_days": row.retention_days}
     )
@@ -48,10 +53,4 @@ def cluster_import(*, user: Actor, name: str, contents: Contents) -> Cluster:
 def _restore(write: Write, change: Change) -> None:
     # The cluster was created with the settings, but not with what is known of its server.
     change.policy = replace(change.policy or Policy(), **write.snapshot.policy.settings)
-    # These nodes and allocations are not new, so they are applied without their effects.
-    snapshot = write.snapshot.apply(change)
-    write.accept(Applied(snapshot, change, timers.next_due(snapshot)))
-    in_motion = (a for a in change.allocations.values() if a.status == "pending" or not a.live)
-    write.apply(Change.of(*(allocation for allocation in in_motion if not allocation.ended)))
-    write.apply(take_over(write.snapshot, write.now))
-    store_explanations(write, explain(write.cluster, write.snapshot), "import")
+    state_take_over(write, change)

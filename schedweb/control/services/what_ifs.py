@@ -39,6 +39,7 @@ def what_if_ask(
         user=user,
         borrowed=borrowed,
         asked_at=clock.now(),
+        at=cluster.past.at if cluster.past else None,
         index=cluster.index,
         title=storable("; ".join(outcome.changes)),
         summary=storable(outcome.summary),

@@ -14,6 +14,7 @@ from schedweb.web.editor import marks
 from schedweb.web.editor.draft import STARTERS, Draft, starter_text
 from schedweb.web.editor.review import Review
 from schedweb.web.editor.uploads import Uploaded
+from schedweb.web.moments import keep_moment
 from schedweb.web.pages import Request, show
 
 
@@ -89,5 +90,7 @@ def _fresh_pieces(review: Review) -> list[str]:
 
 
 def _rendered(request: Request, context: Mapping[str, object], *names: str) -> dict[str, str]:
-    whole = {"cluster": request.layout.cluster, "can": request.layout.can, **context}
-    return {name: render_to_string(f"editor/{name}.html", whole) for name in names}
+    cluster = request.layout.cluster
+    whole = {"cluster": cluster, "can": request.layout.can, **context}
+    pieces = {name: render_to_string(f"editor/{name}.html", whole) for name in names}
+    return {name: keep_moment(html, cluster) for name, html in pieces.items()}

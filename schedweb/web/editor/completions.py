@@ -25,14 +25,14 @@ _KINDS = (
 )
 
 
-@cluster_page()
+@cluster_page(past=True)
 def names(request: Request, cluster: Cluster) -> JsonResponse:
     nodes = snapshot_of(cluster).nodes
     known = {kind.__name__: list(islice(kind(nodes).items(), MOST_NAMES)) for kind in _KINDS}
     return JsonResponse({"schema": outline(), "functions": FUNCTION_NAMES, "cluster": known})
 
 
-@cluster_page()
+@cluster_page(past=True)
 def values(request: Request, cluster: Cluster) -> JsonResponse:
     """The commonest values that contain `?typed=`: of `?target=meta.rack`, or of `?volume=csi`."""
     snapshot, target = snapshot_of(cluster), request.GET.get("target", "")

@@ -41,7 +41,7 @@ _form_methods = require_http_methods(["GET", "HEAD", "POST"])
 
 
 @_form_methods
-@cluster_page()
+@cluster_page(past=True)
 def new(request: Request, cluster: Cluster) -> HttpResponseBase:
     if request.method == "POST":
         return _posted(request, cluster, Draft.of_form(request.POST))
@@ -51,7 +51,7 @@ def new(request: Request, cluster: Cluster) -> HttpResponseBase:
 
 
 @_form_methods
-@cluster_page(Ability.READ_SOURCES)
+@cluster_page(Ability.READ_SOURCES, past=True)
 def edit(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     if request.method != "POST":
         if wants_json(request):
@@ -83,7 +83,7 @@ def _stored(cluster: Cluster, key: JobKey) -> Draft:
     """A launched job has its parent's old file, and running that would replace the parent."""
     job = snapshot_of(cluster).job(key)
     draft = Draft.of_job(job)
-    if job.parent_id and job.source:
+    if job.parent_id and job.source and not cluster.past:
         parent = JobKey(job.namespace, job.parent_id)
         versions = job_versions(cluster, parent).iterator()
         then = next((row.value for row in versions if row.value.source == job.source), None)

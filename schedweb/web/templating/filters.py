@@ -1,5 +1,6 @@
 """Numbers, sizes and times as pages write them."""
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sized
 
@@ -7,13 +8,14 @@ from django import template
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
-from schedweb.control import clock
 from schedweb.control.selectors.usage import other_resources
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.units import Units
 from schedweb.explain import words
 from schedweb.explain.verdicts import Verdict
+from schedweb.formats.moments import moment_text
 from schedweb.web.export import iso_time
+from schedweb.web.moments import at_moment, page_time
 
 register = template.Library()
 
@@ -22,6 +24,9 @@ register.filter("speed", words.speed)
 register.filter("duration", words.duration)
 register.filter("job_name", words.job_name)
 register.filter("moment", words.moment)
+register.filter(words.instant)
+register.filter(moment_text)
+register.filter(at_moment)
 register.filter("count", words.count)
 register.filter("extras", other_resources)
 
@@ -141,7 +146,7 @@ def ago(epoch: float | None) -> SafeString | str:
     """`5m ago` or `in 2h`, with the exact time on hover."""
     if epoch is None:
         return ""
-    seconds = clock.now() - epoch
+    seconds = page_time() - epoch
     if 0 <= seconds < _JUST_NOW:
         return _time(epoch, "just now")
     return _time(epoch, f"{_span(seconds)} ago" if seconds > 0 else f"in {_span(-seconds, round)}")
@@ -150,7 +155,19 @@ def ago(epoch: float | None) -> SafeString | str:
 @register.filter
 def since(epoch: float) -> SafeString:
     """How long something has lasted: `5m`."""
-    return _time(epoch, _span(max(clock.now() - epoch, 0)))
+    return _time(epoch, _span(max(page_time() - epoch, 0)))
+
+
+@register.filter
+def time_field(epoch: float) -> str:
+    """The value of a `datetime-local` field, as browsers write it: without zero seconds."""
+    return iso_time(epoch).removesuffix("Z").removesuffix(":00")
+
+
+@register.filter
+def next_second(epoch: float) -> int:
+    """For a field of whole seconds, which must not go back to before the moment's last change."""
+    return math.ceil(epoch)
 
 
 def _span(seconds: float, whole: Callable[[float], int] = int) -> str:

@@ -1,5 +1,7 @@
 """Links to the things in the current cluster, by their names."""
 
+from urllib.parse import unquote
+
 from django import template
 from django.template import Context
 from django.urls import reverse
@@ -14,6 +16,7 @@ from schedweb.domain.node import Node
 from schedweb.domain.volume import Volume
 from schedweb.explain.volume_facts import plugin_text, volume_name
 from schedweb.explain.words import job_name
+from schedweb.web.moments import shows_past
 
 register = template.Library()
 register.filter(plugin_text)
@@ -85,7 +88,13 @@ def volumes_of_node(context: Context, node: Node) -> list[Volume]:
 
 @register.simple_tag(takes_context=True)
 def tab(context: Context, label: str, route: str, *arguments: object) -> SafeString:
-    """A link that is marked while its own page is the one shown."""
+    """A link that is marked while its own page is the one shown. The past has fewer tabs."""
+    if (
+        (cluster := context.get("cluster"))
+        and cluster.past
+        and not shows_past(unquote(reverse(route, args=arguments)))
+    ):
+        return SafeString()
     is_current = context["request"].resolver_match.url_name == route
     current = SafeString(' aria-current="page"' if is_current else "")
     return format_html('<a href="{}"{}>{}</a>', reverse(route, args=arguments), current, label)

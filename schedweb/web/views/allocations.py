@@ -22,6 +22,7 @@ from schedweb.web.actions import perform
 from schedweb.web.export import iso_time
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table, TablePage
+from schedweb.web.templating.filters import allocation_state
 
 ALLOCATIONS = Table[Allocation](
     "allocations",
@@ -106,9 +107,22 @@ def end(
 
 
 def allocation_table(request: Request, rows: QuerySet[Allocation]) -> TablePage[Allocation]:
-    state = Filter.of(request, "status", "Status", {"": "Status: any"} | {s: s for s in _STATES})
+    state = _state_filter(request)
     rows = rows.filter(_STATES[state.value]) if state.value else rows
     return ALLOCATIONS.of_query(request, rows, ["name", "node_name", "allocation_id"], [state])
+
+
+def past_allocation_table(request: Request, rows: list[Allocation]) -> TablePage[Allocation]:
+    state = _state_filter(request)
+    wanted = ("stopping", "stopped") if state.value == "stopped" else (state.value,)
+    found = (row for row in rows if not state.value or allocation_state(row.value) in wanted)
+    return ALLOCATIONS.of_list(
+        request, found, lambda row: f"{row.name} {row.node_name} {row.allocation_id}", [state]
+    )
+
+
+def _state_filter(request: Request) -> Filter:
+    return Filter.of(request, "status", "Status", {"": "Status: any"} | {s: s for s in _STATES})
 
 
 def _actions_in(cluster: Cluster) -> Sequence[type[Action[Allocation]]]:

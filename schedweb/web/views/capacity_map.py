@@ -69,7 +69,7 @@ class JobGroup(NamedTuple):
     group: str
 
 
-@cluster_page()
+@cluster_page(past=True)
 def capacity_map(request: Request, cluster: Cluster) -> HttpResponseBase:
     snapshot = snapshot_of(cluster)
     capacity, subjects = ClusterUsage(snapshot), _subjects(snapshot, request.GET.get("colour", ""))

@@ -91,11 +91,12 @@ def settings(request: Request, cluster: Cluster) -> HttpResponseBase:
     return ask(request, prompt, form, go, shown, editing=originals.of_settings)
 
 
-@cluster_page(Ability.OPERATE)
+@cluster_page(Ability.OPERATE, past=True)
 def fork(request: Request, cluster: Cluster) -> HttpResponseBase:
     form = NameForm(posted(request), initial={"name": f"{cluster.name[:58]}-fork"})
     form.fields["name"].required = False  # so that one click forks, under a name that is free
-    return perform(request, Fork(cluster), reverse("settings", args=[cluster.name]), form=form)
+    back = reverse("overview" if cluster.past else "settings", args=[cluster.name])
+    return perform(request, Fork(cluster), back, form=form)
 
 
 @cluster_page(Ability.ADMINISTER)

@@ -13,6 +13,7 @@ from schedweb.control.models import Cluster, JobVersion
 from schedweb.control.selectors.drift import source_drift
 from schedweb.control.selectors.job_health import job_health_of
 from schedweb.control.selectors.jobs import job_version_get, job_versions
+from schedweb.domain.errors import NotFound
 from schedweb.domain.job import Job, JobKey
 from schedweb.web.actions import perform
 from schedweb.web.diffs import comparison, document_text
@@ -64,7 +65,7 @@ def versions(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
     return show_job(request, "jobs/versions.html", health, context)
 
 
-@cluster_page(Ability.READ_SOURCES)
+@cluster_page(Ability.READ_SOURCES, past=True)
 def source(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     health = job_health_of(cluster, key)
     shown = _asked_version(request, cluster, health.job)
@@ -103,7 +104,11 @@ def revert(request: Request, cluster: Cluster, key: JobKey, version: int) -> Htt
 
 def _asked_version(request: Request, cluster: Cluster, job: Job) -> Job:
     version = whole_number(request, "version")
-    return job if version is None else job_version_get(cluster, job.key, version).value
+    if version is None or version == job.version:
+        return job
+    if cluster.past:
+        raise NotFound(f"At that moment the job was at version {job.version}.")
+    return job_version_get(cluster, job.key, version).value
 
 
 def _comparison(request: Request, before: Job, after: Job) -> dict[str, object]:

@@ -11,7 +11,7 @@ from schedweb.control.actions import jobs as job_actions
 from schedweb.control.actions.base import offered
 from schedweb.control.limits import TooCostly, TooMany
 from schedweb.control.models import Cluster, User
-from schedweb.control.selectors.allocations import allocations_of
+from schedweb.control.selectors.allocations import allocations_of, allocations_then
 from schedweb.control.selectors.causes import causes, promotion_warnings
 from schedweb.control.selectors.children import children_of
 from schedweb.control.selectors.evaluations import evaluation_latest, evaluations_of
@@ -27,9 +27,10 @@ from schedweb.domain.job import Job, JobKey
 from schedweb.explain.funnel import Coverage, coverage
 from schedweb.explain.words import job_name
 from schedweb.web.export import iso_time
+from schedweb.web.moments import in_moment
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table, TablePage
-from schedweb.web.views.allocations import allocation_table
+from schedweb.web.views.allocations import allocation_table, past_allocation_table
 from schedweb.web.views.evaluations import evaluation_table
 from schedweb.web.views.history import event_table
 
@@ -61,12 +62,12 @@ JOBS = Table[JobHealth](
 )
 
 
-@cluster_page()
+@cluster_page(past=True)
 def job_list(request: Request, cluster: Cluster) -> HttpResponseBase:
     return show(request, "jobs/list.html", {"jobs": _job_table(request, job_healths(cluster))})
 
 
-@cluster_page()
+@cluster_page(past=True)
 def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     health, snapshot = job_health_of(cluster, key), snapshot_of(cluster)
     job, summary = health.job, health.summary
@@ -83,7 +84,7 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
         "rules": placement_rules(snapshot.nodes, job),
         "node_count": len(snapshot.nodes),
         "coverages": _coverages(cluster, request.user, job),
-        "latest": evaluation_latest(cluster, key),
+        "latest": None if cluster.past else evaluation_latest(cluster, key),
         "deployment": deployment,
         "progress": progress,
         "children": _job_table(request, job_healths(cluster, children))
@@ -97,14 +98,18 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
     if deployment and deployment.active:
         context["promotable"] = promotable_groups(deployment)
         context["awaiting_promotion"] = sum(part.awaits_promotion for _, part in progress)
-        row = deployment_get(cluster, deployment.id)
-        context["deployment_offered"] = offered(deployment_actions.ACTIONS, row)
+        if request.layout.can["change"]:
+            row = deployment_get(cluster, deployment.id)
+            context["deployment_offered"] = offered(deployment_actions.ACTIONS, row)
     return show_job(request, "jobs/job.html", health, context)
 
 
-@cluster_page()
+@cluster_page(past=True)
 def job_allocations(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
-    listing = allocation_table(request, current_allocations(allocations_of(cluster, key)))
+    if cluster.past:
+        listing = past_allocation_table(request, allocations_then(cluster, key))
+    else:
+        listing = allocation_table(request, current_allocations(allocations_of(cluster, key)))
     return _tab(request, job_health_of(cluster, key), listing)
 
 
@@ -120,9 +125,13 @@ def job_events(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseB
     return _tab(request, job_health_of(cluster, key), listing)
 
 
-@cluster_page()
+@cluster_page(past=True)
 def job_why(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     """A permanent link to the page that explains the job's state, most often an evaluation."""
+    if cluster.past:  # an evaluation's page also tells what has happened since
+        page = _other_trouble(cluster, key) if key not in snapshot_of(cluster).waiting else ""
+        page = page or reverse("job-why-not", args=[cluster.name, key])
+        return redirect(in_moment(page, cluster))
     latest = evaluation_latest(cluster, key)
     if (latest is None or latest.fits) and (url := _other_trouble(cluster, key)):
         return redirect(url)

@@ -87,7 +87,7 @@ ALLOCATIONS = Table[allocation.Allocation](
 )
 
 
-@cluster_page()
+@cluster_page(past=True)
 def node_list(request: Request, cluster: Cluster) -> HttpResponseBase:
     capacity = ClusterUsage(snapshot_of(cluster))
     filters = [
@@ -103,18 +103,20 @@ def node_list(request: Request, cluster: Cluster) -> HttpResponseBase:
     return show(request, "nodes/list.html", {"nodes": NODES.of(request, find, filters)})
 
 
-@cluster_page()
+@cluster_page(past=True)
 def node_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
-    row, snapshot = node_get(cluster, id), snapshot_of(cluster)
+    row, snapshot = None if cluster.past else node_get(cluster, id), snapshot_of(cluster)
     node, occupancy = snapshot.node(id), snapshot.occupancy(id)
     jobs = sorted(snapshot.jobs, key=lambda key: (key not in snapshot.waiting, key))
     past = Allocation.objects.filter(cluster=cluster, node_id=id, status__in=allocation.ENDED)
+    if cluster.past:  # only those that are still as they were then
+        past = past.filter(modify_index__lte=cluster.index)
     kept = {"cpu": node.reserved_cpu, "memory": node.reserved_memory, "disk": node.reserved_disk}
     context = {
         "node": node,
-        "offered": offered(ACTIONS, row),
+        "offered": row and offered(ACTIONS, row),
         "node_title": snapshot.nodes.title(node),
-        "heartbeat_at": row.heartbeat_at,
+        "heartbeat_at": row and row.heartbeat_at,
         "resources": ClusterUsage(snapshot).resources_of(id),
         "allocations": ALLOCATIONS.of_list(
             request, occupancy.allocations, lambda each: f"{each.name} {each.id}"

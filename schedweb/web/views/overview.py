@@ -15,7 +15,7 @@ from schedweb.web.pages import Request, cluster_page, show
 SHOWN = 10  # of each kind of thing
 
 
-@cluster_page()
+@cluster_page(past=True)
 def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
     snapshot, jobs = snapshot_of(cluster), job_healths(cluster)
     nodes, capacity = snapshot.nodes, ClusterUsage(snapshot)

@@ -23,6 +23,7 @@ from schedweb.explain.reading import find_rows
 from schedweb.explain.report import explain, find_group
 from schedweb.explain.why_not import why_not
 from schedweb.explain.words import job_name
+from schedweb.web.moments import in_moment
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import search_text
 from schedweb.web.views.evaluations import record_of
@@ -32,7 +33,7 @@ from schedweb.web.views.verdicts import verdict_table
 SUGGESTED_NODES = 300
 
 
-@cluster_page()
+@cluster_page(past=True)
 def today(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
     health, snapshot = job_health_of(cluster, key), snapshot_of(cluster)
     record = job_node_checks(cluster=cluster, user=request.user, job=health.job)
@@ -70,16 +71,16 @@ def back_then(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     return show(request, "why_not/back_then.html", context)
 
 
-@cluster_page()
+@cluster_page(past=True)
 def of_named_job(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     """From a node's page, where the job is typed."""
     name = request.GET.get("job", "").strip()
     for key in snapshot_of(cluster).jobs:
         if job_name(key) == name:
             page = reverse("job-why-not", args=[cluster.name, key])
-            return redirect(f"{page}?{urlencode({'node': id})}")
+            return redirect(in_moment(f"{page}?{urlencode({'node': id})}", cluster))
     messages.error(request, f'There is no job "{name[:200]}".')
-    return redirect("node", cluster.name, id)
+    return redirect(in_moment(reverse("node", args=[cluster.name, id]), cluster))
 
 
 def _answer(request: Request, record: Record, group: GroupRecord) -> dict[str, object]:

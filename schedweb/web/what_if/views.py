@@ -92,7 +92,7 @@ ASKED = Table[WhatIf](
 )
 
 
-@cluster_page()
+@cluster_page(past=True)
 def compose(request: Request, cluster: Cluster) -> HttpResponseBase:
     if request.method != "POST":
         steps = _starting_steps(request, cluster)

@@ -1,0 +1,148 @@
+"""How a cluster differs between two moments."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from schedweb.control import access
+from schedweb.control.access import Actor
+from schedweb.control.models import Cluster
+from schedweb.control.questions import PLAN, question
+from schedweb.control.selectors.job_health import JobHealth, job_healths
+from schedweb.control.selectors.journal import POLICY, Difference, differences_between
+from schedweb.control.selectors.usage import ClusterUsage, ResourceUsage
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.domain.job import JobKey
+from schedweb.domain.value import Value
+from schedweb.engine import Snapshot, kinds
+from schedweb.explain.words import count, job_name
+from schedweb.formats.inventory.comparing import Difference as FieldChange
+from schedweb.formats.value_changes import value_changes
+
+# What these kinds' changes come to shows in their job's row.
+_OF_JOBS = {kind.name for kind in (kinds.JOBS, kinds.ALLOCATIONS, kinds.DEPLOYMENTS, kinds.WAITING)}
+_KINDS = {kind.name: kind for kind in kinds.KINDS}
+
+
+class Totals(NamedTuple):
+    troubled: int
+    waiting: int
+    ready_nodes: int
+    allocations: int
+    resources: dict[str, ResourceUsage]
+
+
+class State(NamedTuple):
+    word: str  # a job's condition, a node's state; "" if it has none
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Changed:
+    """One thing that differs. A state is None where the thing does not exist."""
+
+    kind: str  # singular
+    name: str
+    before: State | None
+    after: State | None
+    values: tuple[Value, Value] | None = None  # if it has both, and they differ
+    note: str = ""
+    job: JobKey | None = None
+    node_id: str = ""
+    is_worse: bool = False
+
+
+class Comparison(NamedTuple):
+    before: Totals
+    after: Totals
+    changed: list[Changed]  # what got worse comes first
+
+
+def comparison(before: Cluster, after: Cluster) -> Comparison:
+    """Of one cluster at two moments. What changed and changed back in between is not in it."""
+    old, new = snapshot_of(before), snapshot_of(after)
+    old_jobs, new_jobs = ({each.job.key: each for each in job_healths(c)} for c in (before, after))
+    others = (each for each in differences_between(old, new) if each.kind not in _OF_JOBS)
+    changed = list(map(_changed_value, others))
+    for key in sorted(old_jobs.keys() | new_jobs.keys()):
+        note = _allocation_note(old, new, key)
+        if row := _changed_job(key, old_jobs.get(key), new_jobs.get(key), note):
+            changed.append(row)
+    changed.sort(key=lambda each: (not each.is_worse, each.kind, each.name))
+    return Comparison(_totals(old, old_jobs), _totals(new, new_jobs), changed)
+
+
+@question(PLAN)
+def field_changes(*, user: Actor, pairs: list[tuple[Value, Value]]) -> list[list[FieldChange]]:
+    """The fields in which each pair differs, as far as the user may read them."""
+    sees_sources = access.can_see_sources(user)
+    return [value_changes(*pair, sees_sources=sees_sources) for pair in pairs]
+
+
+def _totals(snapshot: Snapshot, jobs: dict[JobKey, JobHealth]) -> Totals:
+    usage = ClusterUsage(snapshot)
+    return Totals(
+        troubled=sum(each.is_troubled for each in jobs.values()),
+        waiting=len(snapshot.waiting),
+        ready_nodes=int(snapshot.nodes.ready.sum()),
+        allocations=int(usage.allocations.sum()),
+        resources=usage.resources(),
+    )
+
+
+def _changed_value(difference: Difference) -> Changed:
+    kind, old, new = difference
+    value = new or old
+    values = (old, new) if old and new else None
+    if kind == POLICY:
+        return Changed("cluster", "Settings", State(""), State(""), values)
+    before, after = (each and State(_state_word(each)) for each in (old, new))
+    if kind == kinds.NODES.name:
+        is_worse = bool(old and old.state == "ready" and (not new or new.state != "ready"))
+        return Changed(
+            "node", value.name, before, after, values, node_id=value.id, is_worse=is_worse
+        )
+    key = _KINDS[kind].key(value)
+    name = key if isinstance(key, str) else job_name(JobKey(*key))
+    return Changed(kind.removesuffix("s"), name, before, after, values)
+
+
+def _state_word(value: Any) -> str:
+    return str(getattr(value, "state", "") or getattr(value, "phase", ""))
+
+
+def _changed_job(
+    key: JobKey, old: JobHealth | None, new: JobHealth | None, note: str
+) -> Changed | None:
+    before, after = _job_state(old), _job_state(new)
+    is_edited = (
+        old
+        and new
+        and (old.job.version, old.job.created_at) != (new.job.version, new.job.created_at)
+    )
+    if before == after and not (note or is_edited):
+        return None
+    values = (old.job, new.job) if old and new and is_edited else None
+    is_worse = bool(
+        new
+        and new.is_troubled
+        and (not old or not old.is_troubled or _missing(new) > _missing(old))
+    )
+    return Changed("job", job_name(key), before, after, values, note, key, is_worse=is_worse)
+
+
+def _missing(health: JobHealth) -> int:
+    return health.summary.wanted - health.placed
+
+
+def _job_state(health: JobHealth | None) -> State | None:
+    if health is None:
+        return None
+    wanted = health.summary.wanted
+    tally = f"{health.placed:,} of {wanted:,} placed, " if wanted else ""
+    return State(health.condition, f"{tally}version {health.job.version}")
+
+
+def _allocation_note(old: Snapshot, new: Snapshot, key: JobKey) -> str:
+    before, after = ({id for id, a in s.allocations_of(key).items() if a.live} for s in (old, new))
+    parts = {"new": len(after - before), "no longer running": len(before - after)}
+    return ", ".join(f"{count(n, 'allocation')} {words}" for words, n in parts.items() if n)

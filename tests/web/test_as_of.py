@@ -1,0 +1,183 @@
+"""Pages as of a past moment show what they showed then, and nothing of the present."""
+
+import re
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from schedweb.control import models
+from schedweb.control.selectors.evaluations import record_get
+from schedweb.control.selectors.invariants import cluster_faults
+from schedweb.control.services import clusters, jobs, nodes
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.formats.moments import read_moment
+from tests.api.calling import job_file
+from tests.builders import group, job, key, node
+from tests.web.reading import links_of, names_in, rows_of, text_of
+from tests.world import IN_SOURCES, secretive_job
+
+C = "/c/main/"
+PAGES = [
+    *(
+        "",
+        "jobs/",
+        "jobs/?status=troubled",
+        "nodes/",
+        "nodes/b/",
+        "map/",
+        "map/?colour=job:big.app",
+    ),
+    *("jobs/default/web/", "jobs/default/big/", "jobs/default/agent/", "jobs/default/late/"),
+    *("jobs/default/big/nodes/", "jobs/default/big/nodes/?node=b", "jobs/default/web/allocations/"),
+]
+
+
+@pytest.fixture
+def evening(clock, main):
+    """Call it to let the night pass. It gives the moment at which it was called."""
+    main.call(clusters.cluster_update, settings={"preempt": ["service"]})
+    main.add(node("a"), node("b", meta={"rack": "r1"}))
+    main.run(secretive_job("web", count=2))
+    main.run(job("big", group(count=3, memory=5000), priority=20))
+    main.run(job("agent", type="system"))
+    clock.advance(100.25)
+    main.submit(job("late"))  # and not yet decided
+    clock.advance(1)
+
+    def night():
+        then = clock.now
+        clock.advance(3600)
+        main.run(secretive_job("web", image="2", count=3))
+        main.add(node("b", meta={"rack": "r2"}), node("newcomer"))
+        main.run(job("intruder", group(count=2, memory=6000), priority=90))
+        main.call(nodes.node_remove, node_id="a")
+        main.call(jobs.job_purge, key=key("agent"))
+        main.work()
+        clock.advance(3600)
+        return then
+
+    return night
+
+
+def content(response):
+    """Without what only one of the past and the present has, or words for its own time."""
+    html = re.sub(r'<section class="notice past".*?</section>', "", response.text, flags=re.S)
+    html = re.sub(r'<nav class="tabs".*?</nav>|<dt>Last decision.*?</dd>', "", html, flags=re.S)
+    html = re.sub(
+        r'<input type="hidden"[^>]*>|<a [^>]*>(How many more fit\?|Rebalance)</a>', "", html
+    )
+    html = re.sub(
+        r'<p class="muted">Those that had not ended.*?</p>|<span class="muted">·</span>', "", html
+    )
+    html = re.sub(r"<h2>(Latest events|Events)</h2>.*?</section>", "", html, flags=re.S)
+    response.text = html
+    words = text_of(response).replace("was then", "is now").replace("have been judged", "be judged")
+    return words.replace("allocation then", "allocation now")
+
+
+def test_each_page_shows_what_it_showed_at_that_moment(evening, client_of, viewer):
+    client = client_of(viewer)
+    seen = {page: content(client.get(C + page)) for page in PAGES}
+    then = evening()
+    for page in PAGES:
+        response = client.get(f"{C}{page}{'&' if '?' in page else '?'}at={then}")
+        assert "As of 2027-01-15 08:01:41 UTC, 2h ago" in text_of(response)
+        assert 'hx-trigger="every' not in response.text
+        assert not [word for word in (IN_SOURCES, "newcomer", "intruder") if word in response.text]
+        assert content(response) == seen[page], page
+
+
+def test_links_keep_the_moment_and_nothing_can_be_changed(evening, client, main):
+    then = evening()
+    for page in PAGES[3:8]:
+        response = client.get(C + page.partition("?")[0], {"at": then})
+        leaving = [url for url in links_of(response) if url.startswith(C) and "at=" not in url]
+        assert [urlsplit(url).path for url in leaving] == [f"{C}compare/", urlsplit(C + page).path]
+        assert response.text.count('method="post"') == 1  # signing out
+    why = client.get(f"{C}jobs/default/big/why/?at={then}")
+    assert why.url == f"{C}jobs/default/big/nodes/?at={then}"
+
+    left = client.get(f"{C}evaluations/?at={then}&q=big", follow=True)
+    assert left.redirect_chain == [(f"{C}evaluations/?q=big", 302)]
+    assert "You have left 2027-01-15 08:01:41 UTC" in text_of(left)
+    index = main.row.index
+    assert "read-only" in text_of(client.post(f"{C}jobs/default/web/stop/?at={then}"), 400)
+    run = client.post(f"{C}editor/?at={then}", {"text": job_file("new"), "action": "run"})
+    assert (run.status_code, main.row.index) == (400, index)
+
+
+def test_the_banner_steps_from_change_to_change(evening, client, clock):
+    def step(at, way):
+        url = re.search(f'href="([^"]*)" rel="{way}"', client.get(C, {"at": at}).text)
+        return url and float(parse_qs(urlsplit(url[1]).query)["at"][0])
+
+    then = evening()
+    assert (step(then, "prev"), step(then, "next")) == (then - 101.25, then + 3600)
+    assert (step(then - 101.25, "prev"), step(clock.now, "next")) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("at", "status", "words"),
+    [
+        (
+            "2027-01-15T07:59",
+            404,
+            'before the history of "main" begins, at 2027-01-15 08:00:00 UTC',
+        ),
+        ("2027-01-15T09:00:01+01:00", 400, "in the future"),
+        ("nan", 400, '"nan" is not a moment'),
+    ],
+)
+def test_a_moment_that_cannot_be_shown_gets_a_clear_answer(clock, main, client, at, status, words):
+    assert words in text_of(client.get(f"{C}jobs/", {"at": at}), status)
+    assert words in text_of(client.get(f"{C}compare/", {"since": at}), status)
+
+
+def test_a_moment_is_read_in_utc_unless_it_has_an_offset():
+    forms = ("1800000000", "2027-01-15T08:00", "2027-01-15 08:00:00 UTC", "2027-01-15T09:00+01:00")
+    assert set(map(read_moment, forms)) == {1_800_000_000}
+
+
+def test_a_plan_and_a_what_if_are_of_that_moment(evening, client, api_of, viewer, client_of):
+    then, text = (
+        evening(),
+        job_file("pinned", job='constraint {\nattribute = "${meta.rack}"\nvalue = "r1"\n}'),
+    )
+    json = {"headers": {"Accept": "application/json"}}
+    assert "1 of 1 placed" in client.post(f"{C}editor/?at={then}", {"text": text}, **json).text
+    assert "0 of 1 placed" in client.post(f"{C}editor/", {"text": text}, **json).text
+    assert client.get(f"{C}jobs/default/web/source/?at={then}").text.count(f"{IN_SOURCES}:1") == 1
+    assert client_of(viewer).get(f"{C}jobs/default/web/source/?at={then}").status_code == 403
+
+    question = {"changes": [{"kind": "drain", "nodes": ["a"]}], "at": then}
+    answer = api_of(viewer).post("/api/v1/clusters/main/what-if/", question).json()
+    assert (answer["at"], answer["before"]["ready_nodes"]) == (then, 2)
+    assert "asked of the cluster as of 2027-01-15 08:01:41" in text_of(client.get(answer["url"]))
+
+
+def test_a_fork_of_a_moment_has_its_state_and_its_explanations(evening, main, api_of, operator):
+    placed = main.snapshot
+    then, fork_url = evening(), "/api/v1/clusters/main/fork/"
+    assert api_of(operator).post(fork_url, {"name": "early", "at": 5}).status_code == 404
+    assert api_of(operator).post(fork_url, {"name": "then", "at": then}).status_code == 201
+    fork = models.Cluster.objects.get(name="then")
+    copied = snapshot_of(fork)
+    assert (list(copied.nodes), copied.allocations) == (list(placed.nodes), placed.allocations)
+    (first, _) = copied.allocations_of(key("web")).values()
+    assert record_get(fork, first.evaluation_id).job == key("web")
+    main.work()
+    fork.refresh_from_db()
+    assert snapshot_of(fork).allocations_of(key("late"))  # it was queued then
+    assert cluster_faults(fork) == []
+
+
+def test_two_moments_are_compared_within_the_role(evening, client, client_of, viewer):
+    url = f"{C}compare/?since={evening()}"
+    response = client.get(url)
+    assert names_in(response) == ["big", "a", "agent", "intruder", "late", "web", "b", "newcomer"]
+    assert "meta.rack r1 → r2" in text_of(response)
+    assert IN_SOURCES in response.text
+    assert IN_SOURCES not in client_of(viewer).get(url).text
+    rows = {row["name"]: row for row in rows_of(client.get(f"{url}&export=changes"))}
+    assert (rows["a"]["before"], rows["a"]["after"]) == ("ready", "absent")
+    assert rows["big"]["before"] == "degraded, 2 of 3 placed, version 0"
