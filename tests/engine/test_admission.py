@@ -10,6 +10,7 @@ from schedweb.domain.job import MAX_PRIORITY
 from schedweb.domain.namespace import Namespace, NodePool, Permitted
 from schedweb.domain.server import Server
 from schedweb.engine import Change, plan
+from schedweb.engine.lifecycle import admission
 from schedweb.jobspec import JobRefused, derived_again, job_document, read_document, with_lines
 from tests.builders import NOW, cluster, group, job, live, node, placed_on
 from tests.jobspec.helpers import job_of, parsed
@@ -153,3 +154,14 @@ def test_headroom_is_not_counted_for_a_job_that_would_be_refused():
     simulation = cluster_with(Namespace("default", drivers=Permitted(denied=("exec",))))
     with pytest.raises(Refused, match='does not allow the driver "exec"'):
         headroom(Fork.at_rest(simulation.snapshot, NOW), job_of())
+
+
+def test_groups_are_limited_by_the_size_of_the_cluster_but_a_stored_job_can_be_updated(monkeypatch):
+    monkeypatch.setattr(admission, "MAX_GROUPS_TIMES_NODES", 3)
+    simulation, groups = cluster(node("a")), [group(name, cpu=100) for name in "wxyz"]
+    simulation.submit(job("wide", *groups[:3]))
+    simulation.apply(Change.of(node("b"), node("c")))
+    simulation.submit(job("wide", *groups[1:]))
+    assert simulation.snapshot.job(job("wide").key).version == 1
+    with pytest.raises(Refused, match="it has 4 groups, and on 3 nodes the limit is 1,"):
+        plan(simulation.snapshot, job("wide", *groups), NOW)

@@ -10,6 +10,8 @@ from schedweb.domain.job import Job
 from schedweb.domain.namespace import Namespace
 from schedweb.engine.state.snapshot import Snapshot
 
+# A decision records about 70 bytes for each group and node.
+MAX_GROUPS_TIMES_NODES = 5_000_000
 _MOST_NAMED = 20
 
 
@@ -32,6 +34,7 @@ def admit(snapshot: Snapshot, job: Job) -> Job:
     if job.priority > (limit := snapshot.policy.priority_limit):
         raise Refused(f"The job priority must be from 1 to {limit:,}, not {job.priority}.")
     _check_fields(snapshot, job)
+    _check_size(snapshot, job)
     return job
 
 
@@ -84,6 +87,17 @@ def _check_fields(snapshot: Snapshot, job: Job) -> None:
                 f'This cluster\'s Nomad is {server.version}, and "{field.name}" needs'
                 f" {field.since} or later."
             )
+
+
+def _check_size(snapshot: Snapshot, job: Job) -> None:
+    """A job that the cluster has outgrown can still be updated, as long as it gains no group."""
+    current, nodes = snapshot.jobs.get(job.key), len(snapshot.nodes)
+    most = MAX_GROUPS_TIMES_NODES // max(nodes, 1)
+    if len(job.groups) > max(most, len(current.groups) if current else 0):
+        raise Refused(
+            f"The job is too large: it has {len(job.groups):,} groups, and on {nodes:,} nodes the"
+            f" limit is {most:,}, since every node is judged for each. Split it into several jobs."
+        )
 
 
 def _hint(name: str, known: Collection[str]) -> str:

@@ -17,6 +17,7 @@ from schedweb.domain.allocation import (
 from schedweb.domain.job import Group, Job, Task
 from schedweb.domain.value import Value
 from schedweb.engine.placement import devices
+from schedweb.engine.placement.allocation_counts import Which
 from schedweb.engine.placement.proposed_usage import ProposedUsage
 from schedweb.engine.state.arrays import Ints, Rows
 from schedweb.engine.state.occupancy import CPU, Taken, by_rule
@@ -134,16 +135,13 @@ class PlacementContext:
 
     def own(self, *, whole_job: bool = False, live: bool = True) -> Ints:
         """How many allocations of the group, or of the job, each node has."""
-        allocation_counts = self.proposed.allocation_counts
-        counts = allocation_counts.live if live else allocation_counts.present
-        own = counts[self.group.name]
-        return sum(counts.values(), np.zeros_like(own)) if whole_job else own
+        which = Which(None if whole_job else self.group.name, live)
+        return self.proposed.allocation_counts.column(which)
 
     def alike(self) -> Ints:
         """How many of the group's live allocations on each node run what this version does."""
-        return self.proposed.allocation_counts.by_fingerprint[
-            self.group.name, self.group.fingerprint
-        ]
+        which = Which(self.group.name, live=True, fingerprint=self.group.fingerprint)
+        return self.proposed.allocation_counts.column(which)
 
     def assign(self, row: int, port_offset: int) -> Resources:
         """The very ports, cores and devices for one allocation, on a node where it fits."""
