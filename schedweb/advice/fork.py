@@ -4,7 +4,7 @@ A fork's clock stands still, so that no periodic launch or timeout is reported a
 change.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -35,6 +35,8 @@ class Fork(Simulation):
         super().__init__(snapshot, now + _MOMENT, deadline)
         self.overdue: set[str] = set()  # allocations still on a node at its drain's deadline
         self.interrupted: set[GroupKey] = set()  # had nothing running at some moment
+        # Jobs that had no room and were not evaluated, with the allocations that each group lost.
+        self.unevaluated: dict[JobKey, Mapping[str, int]] = {}
         self.caveats: list[Caveat] = caveats.of_cluster(snapshot)  # of all its decisions
 
     @classmethod

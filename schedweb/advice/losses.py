@@ -1,6 +1,6 @@
 """What a cluster would lack without some of its nodes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.changes import loss
@@ -11,6 +11,8 @@ from schedweb.domain.node import Node
 from schedweb.engine import GROUP, Snapshot, lost, why_unreplaced
 from schedweb.explain.summary import group_summary, summary
 from schedweb.explain.words import OutputValue, duration, group_name
+
+Lacking = Mapping[tuple[JobKey, str], int]  # by job and group
 
 
 class Shortage(OutputValue, frozen=True):
@@ -77,15 +79,25 @@ def losing_in_order(baseline: Fork, nodes: Iterable[Node]) -> Fork:
 
 def shortages(before: Snapshot, fork: Fork) -> list[Shortage]:
     """What is lacking that was not before, the most first."""
-    lacking = shortfalls_with_holds(before, fork)
-    found = (Shortage.of(fork, key, group, short) for (key, group), short in lacking.items())
-    return sorted(found, key=lambda each: (-each.short, -each.priority, each.name))
+    return worst_shortages(fork, shortfalls_with_holds(before, fork))
+
+
+def worst_shortages(fork: Fork, lacking: Lacking, most: int | None = None) -> list[Shortage]:
+    """Explain those that lack most. An explanation costs far more than its number."""
+
+    def worst_first(group: tuple[JobKey, str]) -> tuple[int, int, str]:
+        key, snapshot = group[0], fork.snapshot
+        subject = snapshot.reservations[key.id] if key.is_reservation else snapshot.job(key)
+        return -lacking[group], -subject.priority, group_name(*group)
+
+    worst = sorted(lacking, key=worst_first)[:most]
+    return [Shortage.of(fork, *group, lacking[group]) for group in worst]
 
 
 def shortfalls_with_holds(before: Snapshot, fork: Fork) -> dict[tuple[JobKey, str], int]:
     """The numbers of `shortages`, which cost less than its explanations."""
     is_awaited = any(allocation.status == "unknown" for allocation in fork.history.values())
-    if not fork.snapshot.waiting and not is_awaited:
+    if not (fork.snapshot.waiting or fork.unevaluated or is_awaited):
         return {}
     return shortfalls(before, fork) | dict(_holds_lost(before, fork.snapshot))
 
@@ -112,7 +124,8 @@ def why_awaited(snapshot: Snapshot, allocation: Allocation) -> str:
 
 
 def _why(fork: Fork, key: JobKey, name: str) -> str:
-    own = (a for a in fork.history.values() if (a.job, a.group) == (key, name) and a.is_current)
+    silent = (a for a in fork.history.values() if a.status == "unknown")
+    own = (a for a in silent if (a.job, a.group) == (key, name) and a.is_current)
     if waits := next(filter(None, (why_awaited(fork.snapshot, each) for each in own)), ""):
         return waits
     record = fork.last_record(key)

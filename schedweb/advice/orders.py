@@ -10,7 +10,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from schedweb.advice.fork import Fork
-from schedweb.advice.losses import Shortage, shortages
+from schedweb.advice.losses import Lacking, Shortage, shortfalls_with_holds, worst_shortages
 from schedweb.domain.errors import Refused
 from schedweb.domain.node import Node
 from schedweb.engine import OutOfTime
@@ -66,19 +66,22 @@ def try_orders(
     if baseline.deadline is not None:
         seconds = min(seconds, (baseline.deadline - now) / 2)
     start = Fork(before, baseline.now, now + seconds)
-    known = {(each.key, each.group): each.short for each in shortages(before, at_once)}
+    known = shortfalls_with_holds(before, at_once)
     choices, played = [orders_of(nodes) for nodes in losses], 0
     for turn in range(max(map(len, choices))):
         chosen = [orders[turn % len(orders)] for orders in choices]
         try:
-            short = shortages(before, play(start, chosen))
+            fork = play(start, chosen)
+            lacking = shortfalls_with_holds(before, fork)
+            worse = {group: n for group, n in lacking.items() if n > known.get(group, 0)}
+            other = _other_order(chosen, fork, lacking, worse) if worse else None
         except OutOfTime:
             return Orders(played, complete=False, other=None)
         except Refused:  # a later change of the what-if cannot be made after this order
             continue
         played += 1
-        if worse := [each for each in short if each.short > known.get((each.key, each.group), 0)]:
-            return Orders(played, complete=True, other=_other_order(chosen, short, worse))
+        if other:
+            return Orders(played, complete=True, other=other)
     return Orders(played, complete=True, other=None)
 
 
@@ -94,12 +97,15 @@ def orders_note(orders: Orders) -> str:
     )
 
 
-def _other_order(chosen: list[Order], short: list[Shortage], worse: list[Shortage]) -> OtherOrder:
-    names, stranded = [node.name for order in chosen for node in order], sum(s.short for s in short)
-    whom = listing([f"{each.short:,} of {each.name}" for each in worse], limit=3)
+def _other_order(chosen: list[Order], fork: Fork, lacking: Lacking, worse: Lacking) -> OtherOrder:
+    names, stranded = [node.name for order in chosen for node in order], sum(lacking.values())
+    short = worst_shortages(fork, worse, MOST_SHORTAGES)
+    # Those beyond the third are only counted.
+    named = [f"{each.short:,} of {each.name}" for each in short] + [""] * (len(worse) - len(short))
+    whom = listing(named, limit=3)
     text = (
         f"Lost one after another in the order {listing(names, limit=6, joint='then')},"
         f" they would strand {whom}"
     )
-    in_all = f" ({stranded:,} in all)" if len(short) > len(worse) else ""
-    return OtherOrder(names, stranded, worse[:MOST_SHORTAGES], f"{text}{in_all}.")
+    in_all = f" ({stranded:,} in all)" if len(lacking) > len(worse) else ""
+    return OtherOrder(names, stranded, short, f"{text}{in_all}.")

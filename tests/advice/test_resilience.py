@@ -1,9 +1,13 @@
 """The sweep over nodes, racks and datacenters."""
 
+import random
+
 import pytest
 from msgspec.structs import replace
 
 from schedweb.advice.fork import Fork
+from schedweb.advice.resilience.full_cluster import losing_quickly
+from schedweb.advice.resilience.spare_room import SpareRoomCheck
 from schedweb.advice.resilience.sweep import begin, sweep
 from schedweb.advice.selection import domains
 from schedweb.domain.errors import Refused
@@ -47,6 +51,38 @@ def test_a_loss_shown_harmless_is_harmless_when_played():
         spared += sum(bool(rest.snapshot.occupancy(n.id).allocations) for n in rest.snapshot.nodes)
         spared -= quick.played
     assert spared > 10, "the short cut was hardly taken for a node with something on it"
+
+
+def crowded(seed):
+    """Jobs of many sizes and priorities fill three racks, so that most have nowhere else to go."""
+    chance = random.Random(seed)
+    simulation = cluster(
+        *(node(f"n{n}", meta={"rack": f"r{n % 3}"}) for n in range(6)),
+        strategy=chance.choice(["binpack", "spread", "random"]),
+        preempt=chance.choice([("system",), ("system",), ("system", "service")]),
+    )
+    simulation.submit(job("agent", group(cpu=100, memory=64), type="system"))
+    for number in range(30):
+        sizes = [chance.choice([200, 500, 900, 1500]) for _ in range(chance.randint(1, 2))]
+        groups = (group(f"g{n}", chance.randint(1, 4), cpu=cpu) for n, cpu in enumerate(sizes))
+        simulation.submit(job(f"job{number}", *groups, priority=chance.choice([30, 50, 50, 70])))
+        if len(simulation.snapshot.waiting) > seed % 2:
+            break
+    return rest_of(simulation)
+
+
+def test_skipping_the_jobs_that_have_no_room_changes_no_finding(monkeypatch):
+    monkeypatch.setattr("schedweb.advice.resilience.sweep.SECONDS", 600)  # for other orders
+    skipped = depend_on_order = 0
+    for seed in range(6):
+        rest = crowded(seed)
+        quick, full = swept(rest, "rack"), swept(rest, "rack", play_all=True)
+        assert quick == replace(full, played=quick.played)
+        rack = domains(rest.snapshot, "rack")["r0"]
+        skipped += len(losing_quickly(SpareRoomCheck(rest), rest, rack).unevaluated)
+        depend_on_order += quick.order_dependent_count
+    assert skipped > 5
+    assert depend_on_order > 1
 
 
 def test_the_worst_loss_comes_first_and_says_why():

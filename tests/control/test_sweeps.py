@@ -37,9 +37,10 @@ def after_each_loss(monkeypatch):
         real = sweep_work.sweep
 
         def interrupted(rest, findings):
-            if findings.tried == tried:
-                happen()
-            return real(rest, findings)
+            for later in real(rest, findings):
+                yield later
+                if later.tried == tried:
+                    happen()
 
         monkeypatch.setattr(sweep_work, "sweep", interrupted)
         monkeypatch.setattr(sweep_work, "REPORT_SECONDS", -1)

@@ -2,13 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from schedweb.advice.fork import Fork
-from schedweb.advice.losses import Shortage, losing, losing_in_order, shortages
+from schedweb.advice.losses import (
+    Shortage,
+    losing,
+    losing_in_order,
+    shortfalls_with_holds,
+    worst_shortages,
+)
 from schedweb.advice.orders import SECONDS, OtherOrder, try_orders
 from schedweb.advice.outages import GroupKey, Interruption, serving, wholly_within
+from schedweb.advice.resilience.full_cluster import losing_quickly, losing_quickly_in_order
 from schedweb.advice.resilience.spare_room import SpareRoomCheck
 from schedweb.advice.selection import domains, target_of
 from schedweb.domain.errors import Refused
@@ -131,7 +139,9 @@ def sweep(baseline: Fork, findings: Resilience, *, play_all: bool = False) -> It
         findings = replace(findings, tried=tried, played=played, last=domain)
         findings = replace(findings, at_once=findings.at_once or len(found[domain]) > 1)
         if plays:
-            findings = _played(baseline, findings, domain, found[domain])
+            findings = _played(
+                baseline, None if play_all else room, findings, domain, found[domain]
+            )
         else:
             findings = _with_outages(findings, baseline.snapshot, domain, confined[domain])
         yield (findings := _summarised(findings))
@@ -161,8 +171,17 @@ def _with_outages(
     return replace(findings, outage_count=count, outages=largest[:MOST_CONCENTRATED])
 
 
-def _played(baseline: Fork, findings: Resilience, domain: str, nodes: Sequence[Node]) -> Resilience:
-    fork = losing(baseline, nodes)
+def _played(
+    baseline: Fork,
+    room: SpareRoomCheck | None,
+    findings: Resilience,
+    domain: str,
+    nodes: Sequence[Node],
+) -> Resilience:
+    """Without `room`, every evaluation is run."""
+    at_once = partial(losing_quickly, room) if room else losing
+    in_order = partial(losing_quickly_in_order, room) if room else losing_in_order
+    fork = at_once(baseline, nodes)
     f = _with_outages(_with_doubts(findings, fork), baseline.snapshot, domain, fork.interrupted)
     if loss := _loss(baseline.snapshot, fork, domain, nodes):
         losses = sorted([*f.losses, loss], key=_worst_first)[:MOST_LOSSES]
@@ -170,9 +189,7 @@ def _played(baseline: Fork, findings: Resilience, domain: str, nodes: Sequence[N
     if len(nodes) == 1:
         return f
     seconds = min(SECONDS, ORDER_SECONDS / f.total)
-    orders = try_orders(
-        baseline, fork, [nodes], lambda s, each: losing_in_order(s, each[0]), seconds
-    )
+    orders = try_orders(baseline, fork, [nodes], lambda s, each: in_order(s, each[0]), seconds)
     if orders.other:
         found = [*f.order_dependent, OrderedLoss(domain, orders.other)]
         worst = sorted(found, key=lambda each: (-each.order.stranded, each.domain))[:MOST_LOSSES]
@@ -181,18 +198,18 @@ def _played(baseline: Fork, findings: Resilience, domain: str, nodes: Sequence[N
 
 
 def _loss(before: Snapshot, fork: Fork, domain: str, nodes: Sequence[Node]) -> Loss | None:
-    short = shortages(before, fork)
-    if not short:
+    lacking = shortfalls_with_holds(before, fork)
+    if not lacking:
         return None
     present = (a for node in nodes for a in before.occupancy(node.id).allocations)
     return Loss(
         domain,
         nodes=len(nodes),
         allocations=sum(a.live and a.victim_class != "system" for a in present),
-        stranded=sum(each.short for each in short),
+        stranded=sum(lacking.values()),
         evicted=sum(len(decision.victims) for decision in fork.decisions),
-        groups_short=len(short),
-        short=short[:MOST_SHORTAGES],
+        groups_short=len(lacking),
+        short=worst_shortages(fork, lacking, MOST_SHORTAGES),
     )
 
 

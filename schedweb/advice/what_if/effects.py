@@ -33,7 +33,8 @@ class GroupEffects:
 
 def shortfalls(before: Snapshot, fork: Fork) -> dict[tuple[JobKey, str], int]:
     """How many allocations each group lacks that it did not lack before."""
-    return {(e.job, e.group): e.short for e in group_effects(before, fork) if e.short}
+    found = {(e.job, e.group): e.short for e in group_effects(before, fork) if e.short}
+    return found | {(key, g): n for key, lost in fork.unevaluated.items() for g, n in lost.items()}
 
 
 def group_effects(
@@ -42,7 +43,8 @@ def group_effects(
     """What a job in `submitted` lacks counts in full, whether or not it was waiting before."""
     gone: dict[tuple[JobKey, str], list[Allocation]] = defaultdict(list)
     new: dict[tuple[JobKey, str], list[Allocation]] = defaultdict(list)
-    for allocation in sorted(fork.history.values(), key=lambda a: (a.index, a.node_id)):
+    touched = (a for a in fork.history.values() if a.job not in fork.unevaluated)
+    for allocation in sorted(touched, key=lambda a: (a.index, a.node_id)):
         earlier = before.allocations_of(allocation.job).get(allocation.id)
         if earlier is None and allocation.live:
             new[allocation.job, allocation.group].append(allocation)

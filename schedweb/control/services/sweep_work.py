@@ -6,9 +6,12 @@ worker dies another goes on from there once the lease has run out.
 
 import logging
 import time
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from django.db.models import F, QuerySet
 
+from schedweb.advice.fork import Fork
 from schedweb.advice.resilience.sweep import Resilience, sweep
 from schedweb.control import clock, dispatch
 from schedweb.control.limits import Interrupted, TooSlow
@@ -45,13 +48,31 @@ def _due() -> QuerySet[Sweep]:
     return Sweep.objects.filter(status__in=UNFINISHED, lease_until__lte=clock.now())
 
 
+class _Paused(NamedTuple):
+    rest: Fork
+    findings: Resilience
+    steps: Iterator[Resilience]
+
+
+# In a question process: the sweep that it worked on last, with all that it has found out about
+# the cluster. Starting again costs as much as several losses.
+_paused: dict[int, _Paused] = {}
+
+
 @question(ADVICE)
 def _advanced(*, cluster: Cluster, user: None, findings: Resilience, seconds: float) -> Resilience:
     """Try one more loss, and then others until that time has passed."""
-    rest, later = resting_fork(cluster), findings
-    until = time.monotonic() + seconds
-    for later in sweep(rest, findings):
-        if later.tried > findings.tried and time.monotonic() > until:
+    rest, paused = resting_fork(cluster), _paused.pop(cluster.pk, None)
+    _paused.clear()
+    if paused and paused.rest.snapshot is rest.snapshot and paused.findings == findings:
+        paused.rest.deadline = rest.deadline
+        rest, steps = paused.rest, paused.steps
+    else:
+        steps = sweep(rest, findings)
+    later, until = findings, time.monotonic() + seconds
+    for later in steps:
+        if findings.tried < later.tried < later.total and time.monotonic() > until:
+            _paused[cluster.pk] = _Paused(rest, later, steps)
             break
     return later
 

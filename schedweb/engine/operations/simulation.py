@@ -28,7 +28,7 @@ class Simulation:
         self._due: dict[JobKey, Turn] = {}
         self._line: list[tuple[Turn, JobKey]] = []  # a heap, with turns that were bettered since
         self._delayed: list[Trigger] = []
-        self._serial = count()
+        self._serial, self._turns = count(), count()
 
     def apply(self, change: Change) -> Change:
         """Make a change and queue what it asks for. Return it with its consequences."""
@@ -46,11 +46,13 @@ class Simulation:
             if self._due.get(key) != turn:
                 continue
             del self._due[key]
-            evaluation_id = f"simulated-{len(self.decisions)}"
-            decision = evaluate(self.snapshot, key, self.now, evaluation_id, self.deadline)
-            self.keep(decision)
-            self.apply(decision.change)
+            self.take_turn(key, f"simulated-{next(self._turns)}")
         return self.decisions[done:]
+
+    def take_turn(self, key: JobKey, evaluation_id: str) -> None:
+        decision = evaluate(self.snapshot, key, self.now, evaluation_id, self.deadline)
+        self.keep(decision)
+        self.apply(decision.change)
 
     def keep(self, decision: Decision) -> None:
         self.decisions.append(decision)
