@@ -32,12 +32,18 @@ def follow_evictions(
     except OutOfTime:
         record.later_victims, record.stranded = None if evicts_later else 0, None
         return
-    victims = sum(len(each.victims) for each in fork.decisions if each.job == job.key)
-    record.later_victims = max(victims - len(first.victims), 0)
-    record.stranded = {each.name: each.short for each in stranded_by_eviction(snapshot, fork)}
+    note_evictions(snapshot, first, fork)
 
 
-def stranded_by_eviction(before: Snapshot, fork: Fork) -> list[Shortage]:
-    """The evicted work that found no other place, including what the evicted evict in turn."""
+def note_evictions(before: Snapshot, first: Decision, fork: Fork) -> list[Shortage]:
+    """Complete a dry run's record from a fork on which its rollout has ended.
+
+    Returns the evicted work that found no other place, whoever evicted it.
+    """
+    own = (each for each in (first, *fork.decisions) if each.job == first.job)
+    victims = {victim.id for decision in own for victim in decision.victims}
     evicted = {a.job for a in fork.history.values() if a.desired == "evict"}
-    return [each for each in shortages(before, fork) if each.key in evicted] if evicted else []
+    stranded = [each for each in shortages(before, fork) if each.key in evicted] if evicted else []
+    first.record.later_victims = max(len(victims) - len(first.victims), 0)
+    first.record.stranded = {each.name: each.short for each in stranded}
+    return stranded

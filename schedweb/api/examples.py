@@ -50,6 +50,7 @@ BODIES: dict[str, object] = {
     "deployment_pause": {"paused": True},
     "deployment_promote": {},
     "evaluation_plan": _JOB,
+    "gate_ask": {"files": [{"name": "hello.nomad.hcl", **_JOB}], "fail_on": "worse"},
     "job_dispatch": {"meta": {}},
     "job_evaluate": {"force_reschedule": False},
     "job_launch": {},

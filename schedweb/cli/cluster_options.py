@@ -23,16 +23,6 @@ ClusterOption = Annotated[
         help="An inventory file, an export folder or a Nomad server's address.",
     ),
 ]
-StrategyOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME", help="binpack, spread, random or tight, in place of the cluster's own."
-    ),
-]
-PreemptOption = Annotated[
-    list[str] | None,
-    typer.Option(metavar="TYPE", help="Let jobs of this type evict too. May be repeated."),
-]
 
 
 @contextmanager
@@ -47,22 +37,15 @@ def bad_input_explained() -> Iterator[None]:
         raise typer.Exit(BAD_INPUT) from None
 
 
-def load_cluster(
-    path: str,
-    strategy: str | None = None,
-    preempt: list[str] | None = None,
-    encoding: list[str] | None = None,
-) -> "Snapshot":
+def load_cluster(path: str, encoding: list[str] | None = None) -> "Snapshot":
     """Exits with BAD_INPUT, saying why, if it cannot be read."""
-    from schedweb.cli.planner import with_settings
     from schedweb.formats.sources import load_snapshot
 
     with bad_input_explained():
         loaded = load_snapshot(path, encoding=encoding_of(path, encoding))
-        snapshot = with_settings(loaded.snapshot, strategy, preempt or [])
     for note in loaded.notes:
         typer.echo(note, err=True)
-    return snapshot
+    return loaded.snapshot
 
 
 def at_rest(snapshot: "Snapshot") -> "Fork":

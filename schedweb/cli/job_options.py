@@ -58,9 +58,9 @@ def load_source(
     from schedweb.jobspec import job_source
 
     return job_source(
-        _text(path, encoding),
+        source_text(path, encoding),
         variables=dict(assignment.split("=", 1) for assignment in var or ()),
-        var_files=[VarFile(str(file), _text(file, encoding)) for file in var_file or ()],
+        var_files=[VarFile(str(file), source_text(file, encoding)) for file in var_file or ()],
         environment=os.environ,
     )
 
@@ -81,7 +81,8 @@ def diagnostic_documents(diagnostics: Iterable["Diagnostic"]) -> list[dict[str, 
     return [{"line": d.line, "column": d.column, "message": d.text} for d in diagnostics]
 
 
-def _text(path: Path, encoding: list[str] | None) -> str:
+def source_text(path: Path, encoding: list[str] | None) -> str:
+    """Of a job file or a var file. Raises JobRefused."""
     from schedweb.hcl import HclError, read_source
     from schedweb.jobspec import JobRefused
 

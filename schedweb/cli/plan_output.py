@@ -1,66 +1,86 @@
-"""An explanation, laid out for a terminal."""
+"""A report and its explanations, laid out for a terminal."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
 
-from schedweb.advice.fixes.fix import Fixes
-from schedweb.cli.planner import Outcome
+from schedweb.advice.gate.report import FileDetail, FileReport, GateReport
+from schedweb.cli.plan_words import UNFILED, change_lines, stranded_lines
 from schedweb.cli.terminal import indented, listed, plain, print_blocks
-from schedweb.explain.headline import impact
 from schedweb.explain.preemption import Preemption, Resident
-from schedweb.explain.report import Explanation, GroupReport, explain
+from schedweb.explain.report import Explanation, GroupReport
 from schedweb.explain.words import count, listing, sentences
-from schedweb.formats.job_changes import JobChanges, unified_diff
 
-CANDIDATES = 5
 MISSES = 3
 PREEMPTIONS = 5
 SPARED = 3
 TARGETS = 8
 
 
-def print_outcome(outcome: Outcome, *, with_secrets: bool) -> None:
-    blocks = list(_blocks(explain(outcome.record, fates=outcome.fates, candidates=CANDIDATES)))
-    if effect := impact(outcome.record).text:
-        blocks.insert(0, plain(effect, "bold yellow"))
-    if outcome.is_launch:
-        blocks.insert(0, plain(f"{outcome.record.job.id} only launches jobs. This is one launch."))
-    if outcome.stalled:
-        blocks.append(plain("The rollout starts, but stalls at a later step:", "bold red"))
-        blocks += _blocks(explain(outcome.stalled, candidates=CANDIDATES))
-    if outcome.current and (changes := outcome.changes(with_secrets=with_secrets)):
-        blocks += _changes(changes, f"version {outcome.current.version}")
-    if outcome.fixes:
-        blocks += _fixes(outcome.fixes)
+def print_report(report: GateReport, in_full: Collection[str]) -> None:
+    """The files `in_full` are explained, and so are those that fail. The rest get a row."""
+    is_alone = len(report.files) == 1 and bool(in_full)
+    blocks: list[RenderableType] = []
+    for file in report.files:
+        if file.detail and (file.file in in_full or not file.passes or file.detail.diff):
+            blocks += [] if is_alone else [plain(f"== {file.file}", "bold underline")]
+            blocks += _file(file, file.detail)
+    blocks += map(plain, report.notes)
+    if report.unfiled:
+        jobs = [f"{each.name} ({each.type}, {each.running:,} running)" for each in report.unfiled]
+        blocks.append(listed(UNFILED, jobs))
+    if not is_alone:
+        blocks.append(_table(report.files))
+    if not is_alone or report.fail_on != "short":
+        blocks.append(plain(report.summary, "bold green" if report.passes else "bold red"))
     print_blocks(blocks)
 
 
-def _changes(changes: JobChanges, version: str) -> Iterator[RenderableType]:
-    lines = [
-        f"{each.field}: {each.kind}"
-        if each.before == each.after
-        else f"{each.field}: {each.before or '(none)'} -> {each.after or '(none)'}"
-        for each in changes.fields
-    ]
-    if changes.hidden:
-        lines.append("Fields that may hold secrets have changed; --diff shows them.")
-    if lines:
-        yield listed(f"Changes since {version}:", lines)
-    if changes.texts:
-        yield plain(unified_diff(changes.texts, version, "planned").rstrip("\n"))
+def _table(files: list[FileReport]) -> RenderableType:
+    """What fails comes last, where the reader of a log looks first."""
+    table = Table(box=None, header_style="dim", pad_edge=False)
+    for heading in ("", "File", "Job", "Drift", "Placed", "Result", ""):
+        table.add_column(
+            heading, overflow="fold", justify="right" if heading == "Placed" else "left"
+        )
+    for file in sorted(files, key=lambda each: (not each.passes, each.verdict != "ok")):
+        style = "red" if not file.passes else "green" if file.verdict == "ok" else "yellow"
+        cells = map(plain, (file.file, file.name, file.drift or "", file.tally))
+        mark = plain("pass" if file.passes else "FAIL", style)
+        table.add_row(mark, *cells, plain(file.result, style), plain(file.summary))
+    return table
 
 
-def _fixes(found: Fixes) -> Iterator[RenderableType]:
-    if found.fixes:
+def _file(file: FileReport, detail: FileDetail) -> Iterator[RenderableType]:
+    if file.is_launch:
+        yield plain(f"{file.job} only launches jobs. This is one launch.")
+    if file.impact.text:
+        yield plain(file.impact.text, "bold red" if file.stranded else "bold yellow")
+    yield from _blocks(detail.explanation)
+    if detail.stalled:
+        yield plain("The rollout starts, but stalls at a later step:", "bold red")
+        yield from _blocks(detail.stalled)
+    fits_alone = (detail.explanation.fits or detail.explanation.not_known) and not detail.stalled
+    if file.reason and fits_alone:
+        yield plain(f"Once all the files are in, it is short. {file.reason}", "bold red")
+    elif file.verdict == "ok" and (file.impact.strands or not fits_alone):
+        yield plain("Once all the files are in, there is room for everything.", "bold green")
+    elif file.verdict == "not-known" and not detail.explanation.not_known:
+        yield plain(file.summary, "bold yellow")
+    yield from (plain(line, "bold red") for line in stranded_lines(file))
+    if changes := change_lines(file):
+        yield listed(f"Changes since version {file.current_version}:", changes)
+    if detail.diff:
+        yield Group(*map(plain, detail.diff.splitlines()))
+    if file.fixes:
         table = Table.grid(*(Column(overflow="fold") for _ in range(3)), padding=(0, 4))
-        for fix in found.fixes:
+        for fix in file.fixes:
             table.add_row(plain(fix.change), plain(fix.outcome, "green"), plain(fix.cost, "dim"))
         yield Group(plain("Fixes, each tried:", "bold"), indented(table))
-    if found.note:
-        yield plain(found.note)
+    if file.fixes_note:
+        yield plain(file.fixes_note)
 
 
 def _blocks(explanation: Explanation) -> Iterator[RenderableType]:

@@ -55,16 +55,18 @@ def impact(record: Record) -> Impact:
     }
     said = listing([clause for clause, number in clauses.items() if number])
     unknown = "Later steps may evict more." if record.later_victims is None else ""
-    text = sentences(f"It {said}." if said else "", unknown, stranding(record) if evicts else "")
+    text = sentences(
+        f"It {said}." if said else "", unknown, stranding(record.stranded) if evicts else ""
+    )
     strands = None if record.stranded is None else sum(record.stranded.values())
     return Impact(stops, replaces, evicts, text, strands)
 
 
-def stranding(record: Record) -> str:
+def stranding(stranded: dict[str, int] | None) -> str:
     """What a dry run's evictions leave with no place. Empty if nothing."""
-    if record.stranded is None:
+    if stranded is None:
         return "Whether evicted work finds another place could not be worked out in time."
-    whom = listing([f"{number:,} of {name}" for name, number in record.stranded.items()], limit=3)
+    whom = listing([f"{number:,} of {name}" for name, number in stranded.items()], limit=3)
     return f"That leaves {whom} with no place." if whom else ""
 
 

@@ -1,6 +1,7 @@
 """What differs between two versions of a job, in the job file's names and units."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -17,6 +18,8 @@ from schedweb.jobspec import job_document
 
 JOB_FILE = "job file"
 _VARIABLE_FILE = "variable file"
+_EXPOSED_CHECK = re.compile(r'"Expose":\s*true')
+_CHECK_PORT = re.compile(r"\bsvc_.+_ck_[0-9a-f]{6}\b")  # its suffix differs between us and Nomad
 
 
 class FieldChange(Struct, frozen=True):
@@ -69,6 +72,23 @@ def job_changes(old: Job, new: Job, *, sees_sources: bool) -> JobChanges:
         return JobChanges(every, _text_changes(old, new, every), replaced, hidden=False)
     shown = list(_changes(compare_jobs(*map(without_secrets, documents)), [], []))
     return JobChanges(shown, [], replaced, hidden=len(every) > len(shown))
+
+
+def differences_from_file(written: Job, held: Job) -> list[FieldChange]:
+    """From a job as its file has it to the job that a server holds, less what Nomad adds itself."""
+    found = _changes(compare_jobs(job_document(written), job_document(held)), [], [])
+    exposes = _EXPOSED_CHECK.search(written.document) is not None
+    return [change for change in found if not _is_added_by_nomad(change, exposes=exposes)]
+
+
+def _is_added_by_nomad(change: FieldChange, *, exposes: bool) -> bool:
+    """An upstream's empty gateway block, a task's least scale, an exposed check's path and port."""
+    *parents, key = change.path
+    if exposes and any(map(_CHECK_PORT.search, (change.field, change.old))):
+        return True
+    is_least = key == "Min" and change.new == "0" and any("Scaling" in each for each in parents)
+    is_implied = key == "MeshGateway" or is_least or (exposes and "Expose" in change.path)
+    return is_implied and change.kind == "added"
 
 
 def _changes(diff: BlockDiff, names: list[str], path: list[str]) -> Iterator[FieldChange]:

@@ -37,13 +37,14 @@ class FolderFiles:
 
     def __init__(self, folder: Path | str) -> None:
         self._folder = Path(folder)
+        self.contents: dict[str, bytes] = {}  # of the files that were read, by the path given
 
     def read(self, path: str) -> bytes:
         if not self.exists(path):
             raise InvalidValue(f"there is no file {quote(path)} (paths start beside the job file)")
         try:
             with self._locate(path).open("rb") as file:
-                return file.read(MAX_TEXT + 1)
+                return self.contents.setdefault(path, file.read(MAX_TEXT + 1))
         except OSError as problem:
             raise InvalidValue(f"cannot read {quote(path)}: {problem.strerror}") from None
 

@@ -6,11 +6,18 @@
 
 from schedweb.hcl import Diagnostic, Variable
 from schedweb.jobspec.document import job_document
-from schedweb.jobspec.reading import canonicalize, parse_job, read_document, read_job, with_lines
+from schedweb.jobspec.reading import (
+    canonicalize,
+    companion_files,
+    parse_job,
+    read_document,
+    read_job,
+    with_lines,
+)
 from schedweb.jobspec.results import JobRefused, ParsedJob, Reading
 from schedweb.jobspec.schema.outline import outline
 from schedweb.jobspec.section import Document
-from schedweb.jobspec.source import declared_variables, job_source
+from schedweb.jobspec.source import declared_variables, job_source, var_file_for, var_files_of
 from schedweb.jobspec.upgrading import MAPPING_VERSION, derived_again
 
 __all__ = [
@@ -22,6 +29,7 @@ __all__ = [
     "Reading",
     "Variable",
     "canonicalize",
+    "companion_files",
     "declared_variables",
     "derived_again",
     "job_document",
@@ -30,5 +38,7 @@ __all__ = [
     "parse_job",
     "read_document",
     "read_job",
+    "var_file_for",
+    "var_files_of",
     "with_lines",
 ]

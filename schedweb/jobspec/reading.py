@@ -102,10 +102,18 @@ def with_lines(job: Job) -> Job:
     )
 
 
+def companion_files(source: Source, folder: Path) -> dict[str, bytes]:
+    """What file() and its relatives read from the disk, for a source that reads as a job."""
+    files = hcl.FolderFiles(folder)
+    if source.format == "hcl":
+        decode_hcl(source, files, Report())
+    return files.contents
+
+
 def _decode_source(source: Source, folder: Path | None, report: Report) -> Section | None:
     if source.format == "json":
         return decode_json(read_json(source.text), report)
-    return decode_hcl(source, folder, report)
+    return decode_hcl(source, hcl.FolderFiles(folder) if folder else None, report)
 
 
 def _decoded(decode: Callable[[], Section | None], report: Report) -> Section:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Literal
 
@@ -53,6 +53,25 @@ def declared_variables(source: Source) -> tuple[hcl.Variable, ...]:
         with suppress(hcl.HclError):
             return tuple(hcl.load(hcl.parse(source.text)).variables.values())
     return ()
+
+
+def var_file_for(declared: Collection[str], file: hcl.VarFile) -> tuple[hcl.VarFile, set[str]]:
+    """A var file that several jobs share, less the values that this one has no variable for.
+
+    Also all the names that it sets. Lines keep their numbers, and a broken file stays as it is.
+    """
+    text = _text(file.content)
+    with suppress(hcl.HclError, ValueError, RecursionError):
+        if text.lstrip().startswith("{"):
+            values = json.loads(text)
+            kept = json.dumps({name: values[name] for name in values if name in declared})
+            return hcl.VarFile(file.name, kept), set(values) - {"//"}
+        attributes, parts, done = hcl.parse(text).attributes, [], 0
+        for span in (each.span for name, each in attributes.items() if name not in declared):
+            parts += [text[done : span.start], "\n" * text.count("\n", span.start, span.end)]
+            done = span.end
+        return hcl.VarFile(file.name, "".join([*parts, text[done:]])), set(attributes)
+    return file, set()
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from schedweb.control.revisions import Revision, Value, fingerprint
 from schedweb.control.selectors.jobs import job_versions
 from schedweb.domain.job import Group, Job, JobKey
 from schedweb.engine import jobs
-from schedweb.formats.job_changes import FieldChange, job_changes
+from schedweb.formats.job_changes import FieldChange, differences_from_file
 from schedweb.jobspec import JobRefused, read_job
 
 
@@ -45,15 +45,8 @@ def source_drift(job: Job) -> SourceDrift | None:
     if (written.fingerprint, _counts(written)) == (job.fingerprint, _counts(job)):
         return None
     written = replace(written, namespace=job.namespace, stopped=job.stopped)
-    found = job_changes(written, job, sees_sources=True).fields
-    changes = [change for change in found if not _is_added_by_nomad(change)]
+    changes = differences_from_file(written, job)
     return SourceDrift(changes) if changes else None
-
-
-def _is_added_by_nomad(change: FieldChange) -> bool:
-    """Its server gives an upstream an empty gateway block, and an exposed check its path."""
-    is_implied = change.path[-1] == "MeshGateway" or "Expose" in change.path
-    return is_implied and change.kind == "added"
 
 
 def job_revision(key: JobKey, job: Job | None) -> Revision:

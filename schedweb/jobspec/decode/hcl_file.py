@@ -1,7 +1,5 @@
 """A whole HCL file: its variables, and the one job in it."""
 
-from pathlib import Path
-
 from schedweb import hcl
 from schedweb.domain.job import Source
 from schedweb.hcl import nodes
@@ -15,9 +13,9 @@ from schedweb.jobspec.source import var_files_of
 _TOP_LEVEL = ("job", "variable", "variables", "locals")
 
 
-def decode_hcl(source: Source, folder: Path | None, report: Report) -> Section | None:
+def decode_hcl(source: Source, folder: hcl.FolderFiles | None, report: Report) -> Section | None:
     """Raises HclError when nothing more can be read."""
-    files = hcl.UploadedFiles(source.files) if folder is None else hcl.FolderFiles(folder)
+    files = folder or hcl.UploadedFiles(source.files)
     inputs = hcl.Inputs(values=source.variables, var_files=var_files_of(source))
     module = hcl.load(hcl.parse(source.text), inputs, files)
     report.unset_variables += module.unset
