@@ -163,10 +163,10 @@ def _additions(chosen: Sequence[Offer]) -> list[Addition]:
                 gpus=gpus_of(first.model),
                 price=first.price,
                 cost=_total([first.price] * number),
-                places=dict(sorted(places.items())),
+                places=dict(places),
             )
         )
-    return sorted(found, key=lambda each: (each.pool, each.datacenter, each.shape))
+    return found
 
 
 def _total(amounts: list[float | None]) -> float | None:

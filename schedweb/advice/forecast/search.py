@@ -115,6 +115,8 @@ class PurchaseSearch:
         self.binding = list(dict.fromkeys([domain, *self.binding]))
 
     def _tried(self, chosen: list[Offer]) -> Purchase:
+        # Ties go by a node's name, so the nodes are added in the order in which they are listed.
+        chosen = sorted(chosen, key=lambda o: (o.model.pool, o.series, o.domain))
         fork = self._baseline.branch()
         added = copies_of(fork.snapshot, [offer.model for offer in chosen])
         fork.apply(nodes.register(fork.snapshot, added, fork.now))
