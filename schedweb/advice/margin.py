@@ -11,7 +11,7 @@ from schedweb.advice.fork import Fork
 from schedweb.advice.losses import Shortage, losing, shortages
 from schedweb.advice.parameters import Input
 from schedweb.advice.resilience.spare_room import SpareRoomCheck
-from schedweb.advice.selection import domains, hint, target_of
+from schedweb.advice.selection import domains, hint, live_domains, noun_of
 from schedweb.advice.what_if.effects import counted_allocations
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import MAX_ALLOCATIONS, Group, Job, JobKey
@@ -63,8 +63,7 @@ class Margin(Value, frozen=True, kw_only=True):
 
     @property
     def noun(self) -> str:
-        target = target_of(self.survive)
-        return "node" if target.startswith("${node.unique.") else target[2:-1].partition(".")[2]
+        return noun_of(self.survive)
 
     def which(self) -> str:
         """Complete "room for ...": `30% growth of ml and the loss of any one rack`."""
@@ -105,12 +104,7 @@ class MarginTrial:
         fork.finish(promote=[job.key for job in self.grown if _is_rolling(start.snapshot, job)])
         self.not_known = dict.fromkeys(start.not_known + fork.not_known)
         self._room = SpareRoomCheck(fork)
-        found = domains(fork.snapshot, margin.survive) if margin.survive else {}
-        self._nodes = {
-            domain: up
-            for domain, nodes in found.items()
-            if domain and (up := [node for node in nodes if node.status != "down"])
-        }
+        self._nodes = live_domains(fork.snapshot, margin.survive) if margin.survive else {}
 
     @property
     def domains(self) -> list[str]:

@@ -67,6 +67,12 @@ def target_of(attribute: str) -> str:
     return f"${{{name}}}" if is_full else f"${{meta.{name}}}"
 
 
+def noun_of(attribute: str) -> str:
+    """What one of its domains is called: `rack`, `datacenter`, `node`."""
+    target = target_of(attribute)
+    return "node" if target.startswith("${node.unique.") else target[2:-1].partition(".")[2]
+
+
 def select_nodes(snapshot: Snapshot, selection: Selection) -> list[Node]:
     """Raises Refused if no node matches, so that a typo never reads as a harmless change."""
     if not selection.nodes and not selection.conditions:
@@ -106,6 +112,15 @@ def domains(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
         meant = hint(_short_name(target), _attribute_names(snapshot))
         raise Refused(f"No node has the attribute {quote(target)}.{meant}")
     return dict(groups)
+
+
+def live_domains(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
+    """As `domains`, without the nodes that are down."""
+    return {
+        domain: up
+        for domain, nodes in domains(snapshot, attribute).items()
+        if domain and (up := [node for node in nodes if node.status != "down"])
+    }
 
 
 def job_named(snapshot: Snapshot, key: JobKey) -> Job:

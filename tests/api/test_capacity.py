@@ -6,6 +6,7 @@ from django.apps import apps
 from schedweb.control import limits
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.invariants import cluster_faults
+from schedweb.control.services.samples import sample
 from schedweb.control.services.sweep_work import sweeps_work
 from schedweb.control.store.snapshots import forget, load_afresh, snapshot_of
 from tests.api.calling import job_file
@@ -173,3 +174,14 @@ def test_every_question_is_held_to_the_users_time(scattered, admin, settings):
     limits.budget.charge(admin.pk, 2 * settings.PLANNING_BUDGET_SECONDS)
     for path, body in (*QUESTIONS.items(), ("resilience/", {})):
         scattered.post(path, body, 429)
+
+
+def test_a_forecast_says_from_the_history_when_a_pool_fills(api, work, clock):
+    api.add_nodes(2)
+    for day in range(4):
+        api.submit(f"day-{day}", 1, 1024)
+        work()
+        sample(Cluster.objects.get(name="main"))
+        clock.now += 86_400
+    (pool,) = api.post("capacity/forecast/", {})["fills"]
+    assert (pool["resource"], pool["fills_at"]) == ("memory", clock.now + 4 * 86_400)

@@ -18,7 +18,7 @@ from schedweb.advice.orders import SECONDS, OtherOrder, try_orders
 from schedweb.advice.outages import GroupKey, Interruption, serving, wholly_within
 from schedweb.advice.resilience.full_cluster import losing_quickly, losing_quickly_in_order
 from schedweb.advice.resilience.spare_room import SpareRoomCheck
-from schedweb.advice.selection import domains, target_of
+from schedweb.advice.selection import live_domains, noun_of, target_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
@@ -101,13 +101,12 @@ class Resilience(OutputValue, frozen=True):
 
     @property
     def noun(self) -> str:
-        target = target_of(self.attribute)
-        return "node" if target.startswith("${node.unique.") else target[2:-1].partition(".")[2]
+        return noun_of(self.attribute)
 
 
 def begin(snapshot: Snapshot, attribute: str) -> Resilience:
     """Raises Refused if there is nothing to lose."""
-    found = _live_domains(snapshot, attribute)
+    found = live_domains(snapshot, attribute)
     if not found:
         raise Refused(f"No node that is up has a value for {target_of(attribute)}.")
     concentrated = sorted(
@@ -127,7 +126,7 @@ def begin(snapshot: Snapshot, attribute: str) -> Resilience:
 
 def sweep(baseline: Fork, findings: Resilience, *, play_all: bool = False) -> Iterator[Resilience]:
     """Continue from those findings. Yield them first as they are, then after each loss."""
-    found = _live_domains(baseline.snapshot, findings.attribute)
+    found = live_domains(baseline.snapshot, findings.attribute)
     remaining = sorted(domain for domain in found if domain > findings.last)
     findings = _with_doubts(findings, baseline.branch())
     yield (findings := _summarised(replace(findings, total=findings.tried + len(remaining))))
@@ -145,14 +144,6 @@ def sweep(baseline: Fork, findings: Resilience, *, play_all: bool = False) -> It
         else:
             findings = _with_outages(findings, baseline.snapshot, domain, confined[domain])
         yield (findings := _summarised(findings))
-
-
-def _live_domains(snapshot: Snapshot, attribute: str) -> dict[str, list[Node]]:
-    return {
-        domain: up
-        for domain, nodes in domains(snapshot, attribute).items()
-        if domain and (up := [node for node in nodes if node.status != "down"])
-    }
 
 
 def _with_doubts(findings: Resilience, fork: Fork) -> Resilience:

@@ -1,5 +1,7 @@
 """How much more fits, which nodes to add or remove, and what to buy. Asking stores nothing."""
 
+from msgspec.structs import replace
+
 from schedweb.advice.capacity.growth import Growth, growth
 from schedweb.advice.capacity.headroom import Headroom, headroom
 from schedweb.advice.capacity.removable import Removable, removable
@@ -11,6 +13,7 @@ from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
 from schedweb.control.questions import ADVICE, question
 from schedweb.control.selectors.forks import resting_fork
+from schedweb.control.selectors.pool_trends import trend_of
 from schedweb.domain.job import Job, JobKey
 from schedweb.formats.inventory import read_inventory
 from schedweb.formats.problems import Unreadable
@@ -46,4 +49,6 @@ def capacity_forecast(
         offered = read_inventory(shapes.encode(), encoding="utf-8") if shapes.strip() else None
     except Unreadable as refusal:
         raise refusal.within("Shapes") from None
-    return forecast(resting_fork(cluster), asked, offered)
+    rest = resting_fork(cluster)
+    fills = [trend_of(cluster, pool) for pool in sorted(rest.snapshot.nodes.pools)]
+    return replace(forecast(rest, asked, offered), fills=fills)
