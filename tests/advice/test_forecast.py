@@ -4,6 +4,7 @@ import itertools
 import math
 import random
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -97,7 +98,7 @@ def test_the_purchase_places_everything(seed):
     answer = ask(simulation, grow=percent, survive="rack" if seed % 3 else "")
     assert answer.places_all
     assert answer.at_least_cost <= answer.cost
-    assert answer.at_least_nodes <= answer.nodes
+    assert msgspec.to_builtins(answer)["at_least_nodes"] <= answer.nodes
     real = with_purchase(simulation, answer)
     grow(real, percent)
     assert not real.snapshot.waiting

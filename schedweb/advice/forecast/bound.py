@@ -70,7 +70,7 @@ def _placed_work(baseline: Fork, placed: Snapshot, empty: Snapshot, up: Mask) ->
             copies = estimates.copies_per_node(context) * up
             suits = copies > 0
             rows = (empty.nodes.row.get(a.node_id) for a in before if a.group == group.name)
-            elsewhere = sum(row is None or (up[row] and not suits[row]) for row in rows)
+            elsewhere = sum(row is None or bool(up[row] and not suits[row]) for row in rows)
             alike = (a.group == group.name and a.fingerprint == group.fingerprint for a in live)
             if (number := sum(alike) - elsewhere) > 0:
                 work = found.setdefault(suits.tobytes(), _Work(suits, np.zeros(4, np.int64), []))
