@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 from schedweb.advice.what_if.changes import SubmitJob
-from schedweb.control import models
+from schedweb.control import clock, models
 from schedweb.control.services import (
     allocations,
     clusters,
@@ -16,11 +16,14 @@ from schedweb.control.services import (
     sweeps,
     what_ifs,
 )
+from schedweb.control.services.alerts import channels, silences
+from schedweb.control.services.alerts.watch import cluster_watch
 from schedweb.control.worker.turn import work_until_idle
 from schedweb.domain.reservation import Reservation
 from schedweb.formats.inventory import read_inventory
 from schedweb.formats.nomad.connection import Connection
 from schedweb.jobspec import job_source, read_job
+from tests.alerting import stored_channel
 from tests.api.calling import job_file
 from tests.builders import key, node
 from tests.support import free_port
@@ -84,6 +87,9 @@ def build_world():
     nowhere = Connection(f"http://127.0.0.1:{free_port()}", NOMAD_TOKEN)  # no worker reads it
     mirror = mirrors.mirror_create(user=None, name="live", connection=nowhere)
 
+    cluster_watch(models.Cluster.objects.get(pk=main.pk))
+    stored_channel(main, "on-call", f"{nowhere.address.replace('http', 'json')}/{NOMAD_TOKEN}")
+
     allocation = models.Allocation.objects.get(cluster=main, job_id="plain")
     return SimpleNamespace(
         main=main,
@@ -92,6 +98,8 @@ def build_world():
         simulated=models.Allocation.objects.filter(cluster__name="lab").first(),
         moves=moves.moves_rebalance(**lab, key=key("web-lab"), attribute="node").proposal,
         what_if=what_ifs.what_if_ask(**own, steps=[SubmitJob(source=secretive_job("new").source)]),
+        delivery=channels.channel_test(**own, name="on-call"),
+        silence=silences.silence_create(**own, expires_at=clock.now() + 3600, object="big"),
         sweep=sweeps.sweep_start(**own, attribute="node"),
         deployment=models.Deployment.objects.get(job_id="web", version=1),
         unplaced=models.Evaluation.objects.filter(job_id="big", status="complete").first(),

@@ -5,8 +5,10 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 from schedweb.api import reference
 from schedweb.api.routes import (
     activity,
+    alerts,
     allocations,
     capacity,
+    channels,
     clusters,
     deployments,
     evaluations,
@@ -109,6 +111,15 @@ _in_cluster: list[URLPattern | URLResolver] = [
     path("moves/", moves.MovesApply.as_view(), name="moves"),
     path("queue/", activity.Queue.as_view(), name="queue"),
     path("events/", activity.EventList.as_view(), name="events"),
+    path("alerts/", alerts.AlertList.as_view(), name="alerts"),
+    path("silences/", alerts.SilenceList.as_view(), name="silences"),
+    path("silences/<int:id>/", alerts.SilenceDetail.as_view(), name="silence"),
+    path("daily-sweep/", alerts.DailySweepDetail.as_view(), name="daily-sweep"),
+    path("channels/", channels.ChannelList.as_view(), name="channels"),
+    path("channels/<str:name>/", channels.ChannelDetail.as_view(), name="channel"),
+    path("channels/<str:name>/test/", channels.ChannelTest.as_view(), name="channel-test"),
+    path("deliveries/", channels.DeliveryList.as_view(), name="deliveries"),
+    path("deliveries/<int:id>/retry/", channels.DeliveryRetry.as_view(), name="delivery-retry"),
     path("mirror/", mirrors.MirrorDetail.as_view(), name="mirror"),
     path("mirror/refresh/", mirrors.MirrorRefresh.as_view(), name="mirror-refresh"),
 ]

@@ -17,6 +17,8 @@ CHECKPOINT_TASK = "schedweb.checkpoint"
 PRUNE_TASK = "schedweb.prune"
 SAMPLE_TASK = "schedweb.sample"
 SWEEP_TASK = "schedweb.sweep"
+ALERT_TASK = "schedweb.watch_alerts"
+DELIVERY_TASK = "schedweb.deliver_alerts"
 
 Message = tuple[str, tuple[int | str, ...]]
 

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from celery import shared_task
 
 from schedweb.control.dispatch import (
+    ALERT_TASK,
     CHECKPOINT_TASK,
+    DELIVERY_TASK,
     MIRROR_TASK,
     PRUNE_TASK,
     SAMPLE_TASK,
@@ -14,6 +16,8 @@ from schedweb.control.dispatch import (
     WORK_TASK,
 )
 from schedweb.control.outages import outage_tolerated
+from schedweb.control.services.alerts.delivery import deliveries_send
+from schedweb.control.services.alerts.watch import alerts_watch
 from schedweb.control.services.journal import save_due_checkpoints
 from schedweb.control.services.mirror_follow import mirrors_follow
 from schedweb.control.services.retention import prune_everything
@@ -35,6 +39,8 @@ _TASKS: dict[str, Callable[..., object]] = {
     MIRROR_TASK: mirrors_follow,
     SAMPLE_TASK: sample_everything,
     SWEEP_TASK: sweeps_work,
+    ALERT_TASK: alerts_watch,
+    DELIVERY_TASK: deliveries_send,
 }
 for name, task in _TASKS.items():
     shared_task(name=name)(outage_tolerated()(task))  # an outage leaves the work for a later tick

@@ -9,7 +9,9 @@ from django.db import close_old_connections
 from kombu.connection import Connection
 
 from schedweb.control.dispatch import (
+    ALERT_TASK,
     CHECKPOINT_TASK,
+    DELIVERY_TASK,
     MIRROR_TASK,
     PRUNE_TASK,
     SAMPLE_TASK,
@@ -26,11 +28,15 @@ QUESTION_TASK = "schedweb.question"
 PERIODS = {  # seconds
     TICK_TASK: 1,
     MIRROR_TASK: 5,
+    ALERT_TASK: 2,
+    DELIVERY_TASK: 5,
     SWEEP_TASK: 5,
     CHECKPOINT_TASK: 10,
     SAMPLE_TASK: 15,
     PRUNE_TASK: 600,
 }
+# Alerts share the slow queue, where a message may have to outwait a turn of a sweep.
+_EXPIRY = {ALERT_TASK: 60, DELIVERY_TASK: 60}
 
 
 class _Connection(Connection):
@@ -70,7 +76,11 @@ def _configuration() -> dict[str, Any]:
         "worker_prefetch_multiplier": 1,
         "worker_enable_remote_control": False,
         "beat_schedule": {
-            task: {"task": task, "schedule": seconds, "options": {"expires": 5 * seconds}}
+            task: {
+                "task": task,
+                "schedule": seconds,
+                "options": {"expires": _EXPIRY.get(task, 5 * seconds)},
+            }
             for task, seconds in PERIODS.items()
         },
     }

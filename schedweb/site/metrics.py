@@ -52,6 +52,23 @@ class _Report(Collector):
         yield from self._totals()
         yield self._times()
         yield self._disagreements()
+        yield from self._troubles()
+
+    def _troubles(self) -> list[Metric]:
+        missing = _gauge("job_missing_allocations", "What a short job lacks.", "namespace", "job")
+        age = _gauge("mirror_age_seconds", "The time since Nomad was last read.")
+        firing = _gauge("alerts_firing", "Alerts that are raised and not resolved.", "kind")
+        unsent = _gauge("alert_messages_unsent", "Messages that wait in the outbox.", "channel")
+        for cluster in self._clusters:
+            for key, number in cluster.missing.items():
+                missing.add_metric([cluster.name, *key], number)
+            if cluster.mirror_age is not None:
+                age.add_metric([cluster.name], cluster.mirror_age)
+            for kind, number in cluster.firing.items():
+                firing.add_metric([cluster.name, kind], number)
+            for channel, number in cluster.unsent.items():
+                unsent.add_metric([cluster.name, channel], number)
+        return [missing, age, firing, unsent]
 
     def _disagreements(self) -> Metric:
         about = "Jobs for which schedweb finds room and Nomad does not."
@@ -95,6 +112,10 @@ class _Report(Collector):
             buckets = list(zip(bounds, accumulate(cluster.totals.buckets), strict=True))
             times.add_metric([cluster.name], buckets, cluster.totals.seconds)
         return times
+
+
+def _gauge(name: str, about: str, *labels: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"schedweb_{name}", about, labels=["cluster", *labels])
 
 
 def _counter(name: str, about: str, *labels: str) -> CounterMetricFamily:

@@ -16,6 +16,7 @@ from celery.worker import state
 from django.conf import settings
 from django.db import connections
 
+from schedweb.control.services.alerts.delivery import senders
 from schedweb.control.services.mirror_follow import mirrors_unfollow
 from schedweb.site.celery import QUESTION_QUEUE, SCHEDULING_QUEUE, SLOW_QUEUE, make_app
 
@@ -83,7 +84,7 @@ def running_workers(stop: StopSignal | None = None) -> Iterator[list[threading.T
         beat.stop()
         since = stop.caught_at if stop else None
         join_all(threads, since)
-        join_all(mirrors_unfollow(), since)  # last, since a task under way may start another
+        join_all([*mirrors_unfollow(), *senders()], since)  # last: a task may start another
 
 
 def _worker(queue: str) -> threading.Thread:

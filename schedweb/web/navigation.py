@@ -37,6 +37,7 @@ SECTIONS = {
         Entry("Volumes", "volumes", "volume", "u"),
         Entry("Capacity map", "map", "map", "m"),
         Entry("Events", "events", "event", "e"),
+        Entry("Alerts", "alerts", "bell", "b"),
         Entry("Mirror", "mirror", "arrow", "i"),
         Entry("Settings", "settings", "settings", "s"),
     ),

@@ -9,6 +9,7 @@ from schedweb.web.editor import completions
 from schedweb.web.editor import views as editor
 from schedweb.web.views import (
     accounts,
+    alerts,
     allocations,
     capacity,
     capacity_map,
@@ -87,6 +88,19 @@ _allocation_routes: Routes = [
     path("complete/", allocations.end, {"action": MarkComplete}, "allocation-complete"),
 ]
 
+_alert_routes: Routes = [
+    path("", alerts.alert_list, name="alerts"),
+    path("silences/new/", alerts.silence_new, name="silence-new"),
+    path("silences/<int:id>/end/", alerts.silence_end, name="silence-end"),
+    path("channels/", alerts.channel_list, name="alert-channels"),
+    path("channels/new/", alerts.channel_new, name="channel-new"),
+    path("channels/<name:name>/edit/", alerts.channel_edit, name="channel-edit"),
+    path("channels/<name:name>/test/", alerts.channel_test, name="channel-test"),
+    path("channels/<name:name>/delete/", alerts.channel_delete, name="channel-delete"),
+    path("messages/<int:id>/retry/", alerts.delivery_retry, name="delivery-retry"),
+    path("daily-sweep/", alerts.daily_sweep, name="daily-sweep"),
+]
+
 _cluster_routes: Routes = [
     path("", overview.overview, name="overview"),
     path("search/", search.search, name="search"),
@@ -106,6 +120,7 @@ _cluster_routes: Routes = [
     path("moves/apply/", moves.apply, name="moves-apply"),
     path("events/", history.events, name="events"),
     path("compare/", compare.compare, name="compare"),
+    path("alerts/", include(_alert_routes)),
     path("settings/", clusters.settings, name="settings"),
     path("settings/fork/", clusters.fork, name="cluster-fork"),
     path("settings/delete/", clusters.delete, name="cluster-delete"),

@@ -8,6 +8,7 @@ from schedweb.control import models
 from schedweb.control.demo import demo_install
 from schedweb.control.services.mirrors import mirror_create
 from schedweb.formats.nomad.connection import Connection
+from tests.alerting import stored_channel
 from tests.api.calling import Api, job_file
 from tests.support import free_port
 
@@ -32,6 +33,7 @@ def demo(api_of, admin, work, monkeypatch):
         api.post("jobs/", {"hcl": hcl}, 202)
         work()
     mirror_create(user=None, name="live", connection=Connection(f"http://127.0.0.1:{free_port()}"))
+    stored_channel(models.Cluster.objects.get(name="demo"), "on-call")
     return api
 
 
@@ -51,6 +53,7 @@ def test_every_example_body_is_accepted(demo):
         body = example["value"]
         url = path.format(
             cluster="live" if name == "mirror_configure" else "demo",
+            name="on-call",
             job=jobs.get(name, "storefront"),
             id=next((id for kind, id in ids.items() if f"/{kind}/" in path), ""),
         )

@@ -50,6 +50,8 @@ def aim(case, world, chance):
         "evaluations": chance.choice([allocation.evaluation_id, world.unplaced.evaluation_id]),
         "what-if": world.what_if.what_if_id,
         "resilience": world.sweep.pk,
+        "silences": world.silence.pk,
+        "deliveries": world.delivery.pk,
         "deployments": world.deployment.deployment_id,
     }
     jobs = {"scale": "plain", "dispatch": "param", "launch": "cron"}
@@ -57,7 +59,7 @@ def aim(case, world, chance):
         "cluster": "live" if "mirror" in path else "main",
         "id": next((id for kind, id in ids.items() if f"/{kind}/{{id}}" in path), 1),
         "job": jobs.get(path.split("/")[-2], "web"),
-        "name": "room",
+        "name": "on-call" if "/channels/" in path else "room",
         "number": 0,
     }
     for name, generated in case.path_parameters.items():

@@ -4,6 +4,7 @@ from django.contrib.admin import site
 
 from schedweb.control.admin import (
     advice,
+    alerts,
     allocations,
     clusters,
     jobs,
@@ -15,7 +16,17 @@ from schedweb.control.admin import (
 from schedweb.control.admin.rows import RowAdmin
 from schedweb.control.store.tables import TABLES
 
-__all__ = ["advice", "allocations", "clusters", "jobs", "nodes", "records", "users", "volumes"]
+__all__ = [
+    "advice",
+    "alerts",
+    "allocations",
+    "clusters",
+    "jobs",
+    "nodes",
+    "records",
+    "users",
+    "volumes",
+]
 
 # A kind of state with no admin of its own gets a plain, read-only one.
 for table in TABLES:

@@ -4,6 +4,7 @@ A row that stands for a domain value keeps it whole as JSON in `data`, decoded b
 other columns are copies, for lists to filter and sort on. Times are seconds since the epoch.
 """
 
+from schedweb.control.models.alerts import Alert, AlertWatch, Channel, Delivery, Incident, Silence
 from schedweb.control.models.clusters import Cluster, ProcessHeartbeat, Tombstone
 from schedweb.control.models.evaluations import Blob, DecisionRecord, Evaluation, Waiting
 from schedweb.control.models.history import AuditEntry, Event
@@ -20,15 +21,20 @@ from schedweb.control.models.volumes import Volume
 from schedweb.control.models.what_ifs import WhatIf
 
 __all__ = [
+    "Alert",
+    "AlertWatch",
     "Allocation",
     "AuditEntry",
     "Blob",
+    "Channel",
     "Checkpoint",
     "Cluster",
     "DecisionRecord",
+    "Delivery",
     "Deployment",
     "Evaluation",
     "Event",
+    "Incident",
     "Job",
     "JobVersion",
     "JournalEntry",
@@ -42,6 +48,7 @@ __all__ = [
     "Role",
     "Sample",
     "SignInLink",
+    "Silence",
     "Submission",
     "Sweep",
     "TimelineEntry",

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from django.db.models import Case, Count, F, Min, Q, Value, When
 
 from schedweb.control import clock
-from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.models import Cluster, Evaluation, Mirror
+from schedweb.control.selectors.alerts import alerts_of, channels_of
+from schedweb.control.selectors.job_health import job_healths
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.store.totals import Totals
+from schedweb.domain.job import JobKey
 from schedweb.engine import disagreement
 
 STATES = ("due", "delayed", "blocked")
@@ -20,6 +23,10 @@ class ClusterFigures:
     age: dict[str, float]  # seconds for which the oldest due one, and blocked one, has waited
     totals: Totals
     disagreements: int | None  # jobs for which we find room and Nomad does not; None if no mirror
+    missing: dict[JobKey, int]  # allocations, for each job in trouble that lacks some
+    mirror_age: float | None  # seconds since Nomad was last read; None if no mirror
+    firing: dict[str, int]  # alerts, by kind
+    unsent: dict[str, int]  # messages in the outbox, by channel
 
 
 def cluster_figures(cluster: Cluster) -> ClusterFigures:
@@ -37,7 +44,34 @@ def cluster_figures(cluster: Cluster) -> ClusterFigures:
     depth = dict.fromkeys(STATES, 0) | {state: number for state, number, _ in rows}
     since = {state: oldest for state, _, oldest in rows}
     age = {state: max(now - since.get(state, now), 0) for state in ("due", "blocked")}
-    return ClusterFigures(cluster.name, depth, age, Totals.of(cluster), _disagreements(cluster))
+    firing = alerts_of(cluster, "firing").order_by().values_list("kind").annotate(Count("pk"))
+    return ClusterFigures(
+        cluster.name,
+        depth,
+        age,
+        Totals.of(cluster),
+        _disagreements(cluster),
+        _missing(cluster),
+        _mirror_age(cluster, now),
+        dict(firing),
+        dict(channels_of(cluster).values_list("name", "waiting")),  # type: ignore[misc]
+    )
+
+
+def _missing(cluster: Cluster) -> dict[JobKey, int]:
+    """As on the overview: what a healthy rollout has yet to add is not missing."""
+    troubled = (each.summary for each in job_healths(cluster) if each.is_troubled)
+    return {
+        each.job.key: each.wanted - each.placed for each in troubled if each.placed < each.wanted
+    }
+
+
+def _mirror_age(cluster: Cluster, now: float) -> float | None:
+    """One that was never read is as old as its cluster, so that a rule fires for it too."""
+    if not cluster.is_mirror:
+        return None
+    read_at = Mirror.objects.filter(cluster=cluster).values_list("succeeded_at", flat=True).first()
+    return max(now - (read_at or cluster.created_at), 0)
 
 
 def _disagreements(cluster: Cluster) -> int | None:

@@ -32,10 +32,14 @@ def job_fixes(*, cluster: Cluster, user: Actor, job: Job, seconds: float = inf) 
 
 
 @question(ADVICE)
-def evaluation_fixes(*, cluster: Cluster, user: Actor, evaluation: Evaluation) -> Fixes:
+def evaluation_fixes(
+    *, cluster: Cluster, user: Actor, evaluation: Evaluation, seconds: float = inf
+) -> Fixes:
     """For what an evaluation was about, on the cluster as it is today."""
     with_source = user is None or access.can_see_sources(user)
-    return _searched(cluster, lambda rest: _for_evaluation(cluster, rest, evaluation, with_source))
+    return _searched(
+        cluster, lambda rest: _for_evaluation(cluster, rest, evaluation, with_source), seconds
+    )
 
 
 def _searched(cluster: Cluster, search: Callable[[Fork], Fixes], seconds: float = inf) -> Fixes:

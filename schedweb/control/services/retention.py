@@ -16,6 +16,7 @@ from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Cluster
 from schedweb.control.outages import is_outage
 from schedweb.control.selectors.jobs import job_summaries
+from schedweb.control.services.alerts.pruning import prunable_alerts
 from schedweb.control.services.journal import history_prune
 from schedweb.control.store import database, history
 from schedweb.control.store.tables import EXPLAINED_MODELS, TABLES, of_same_job
@@ -80,6 +81,7 @@ def _prunable(cluster: Cluster, cutoff: float) -> Iterator[QuerySet[Any]]:
             yield table.model._default_manager.filter(old, table.prunable(cluster, cutoff))
     yield models.Tombstone.objects.filter(old)
     yield models.Sweep.objects.filter(cluster=cluster, attended_at__lt=cutoff)
+    yield from prunable_alerts(cluster, cutoff)
     yield models.Event.objects.filter(cluster=cluster, last_at__lt=cutoff)
     yield models.TimelineEntry.objects.filter(cluster=cluster, at__lt=cutoff, last_at__lt=cutoff)
     yield models.Sample.objects.filter(cluster=cluster, until__lt=cutoff)

@@ -1,4 +1,4 @@
-"""Leases: one worker at a time decides for a cluster, refreshes a mirror or runs a sweep."""
+"""Leases: one worker at a time has a cluster, a mirror, a sweep or a channel."""
 
 import logging
 import os
@@ -14,11 +14,11 @@ from django.db import DatabaseError, connection
 from django.db.models import QuerySet
 
 from schedweb.control import clock
-from schedweb.control.models import Cluster, Mirror, Sweep
+from schedweb.control.models import Channel, Cluster, Mirror, Sweep
 from schedweb.control.store import sql
 from schedweb.control.store.database import unsynced_write
 
-M = TypeVar("M", bound=Cluster | Mirror | Sweep)
+M = TypeVar("M", bound=Channel | Cluster | Mirror | Sweep)
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,5 @@
 """Where a Nomad cluster is, how to reach it, and which addresses are out of bounds."""
 
-import ipaddress
 import socket
 import ssl
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ from pathlib import Path
 import httpx
 
 from schedweb.domain.errors import Refused
+from schedweb.formats.addresses import link_local_refusal
 from schedweb.hcl.diagnostics import quote
 
 DEFAULT_ADDRESS = "http://127.0.0.1:4646"
@@ -28,9 +28,6 @@ _VARIABLES = {
     "client_key": "NOMAD_CLIENT_KEY",
     "tls_server_name": "NOMAD_TLS_SERVER_NAME",
 }
-# Clouds hand out credentials at link-local addresses, and at these.
-_METADATA_SERVICES = frozenset(map(ipaddress.ip_address, ("100.100.100.200", "fd00:ec2::254")))
-_CARRYING_IPV4 = tuple(map(ipaddress.ip_network, ("::ffff:0:0/96", "64:ff9b::/96")))
 
 
 class NomadError(Refused):
@@ -139,10 +136,6 @@ def resolve(host: str) -> list[str]:
 
 
 def refuse_link_local(host: str, ips: list[str]) -> None:
-    for text in ips:
-        ip = ipaddress.ip_address(text)
-        if any(ip in network for network in _CARRYING_IPV4):
-            ip = ipaddress.IPv4Address(ip.packed[-4:])
-        if ip.is_link_local or ip in _METADATA_SERVICES:
-            what = f"{host} is" if host == text else f"{host} leads to {text},"
-            raise NomadError(f"{what} a link-local or cloud metadata address, which is refused.")
+    for ip in ips:
+        if refusal := link_local_refusal(host, ip):
+            raise NomadError(refusal)

@@ -1,0 +1,5 @@
+"""Alerts: noticing trouble, and telling channels once when it starts and once when it ends.
+
+`watch` compares what `kinds` find with the stored alerts. `incidents` decides what each channel
+is owed, and both are stored in one transaction. `delivery` then works off the outbox.
+"""
