@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar
 
+import msgspec
 from django.db.models import QuerySet
 
 from schedweb.api.nomad import evaluations, jobs
-from schedweb.api.nomad.calls import Call, indexes, receipt
+from schedweb.api.nomad.calls import Call, receipt
 from schedweb.api.nomad.pages import Page, in_namespace, page_of, with_prefix
 from schedweb.control import access
 from schedweb.control.models import Allocation, Cluster
@@ -17,6 +19,7 @@ from schedweb.control.selectors.incarnations import current_allocations
 from schedweb.control.selectors.jobs import deployment_get, job_version_get
 from schedweb.control.services.allocations import allocation_stop
 from schedweb.control.store.history import storable
+from schedweb.control.store.queries import evicted_allocations
 from schedweb.domain import allocation, job
 from schedweb.domain.errors import NotFound
 from schedweb.formats.nomad.allocation_documents import allocation_document, allocation_stub
@@ -38,19 +41,36 @@ _COLUMNS = {  # the fields of a stub that a filter's "==" can look up in the tab
 }
 
 
+class _Listed(NamedTuple):
+    """The columns that a stub needs. Model instances would be a third of a list's cost."""
+
+    pk: int
+    allocation_id: str
+    node_id: str
+    node_name: str
+    data: str
+    create_index: int
+    modify_index: int
+    modified_at: float
+
+
+R = TypeVar("R", Allocation, _Listed)
+_decode = msgspec.json.Decoder(allocation.Allocation).decode
+
+
 class _Evictions:
     """The victims of allocations. They were on the same node, and each node is read once."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._victims = Allocation.objects.filter(cluster=cluster, desired="evict")
+        self._cluster_id = cluster.pk
         self._nodes_read: set[str] = set()
         self._by_evictor: dict[str, list[str]] = defaultdict(list)
 
-    def of(self, rows: Sequence[Allocation]) -> Iterator[tuple[Allocation, Sequence[str]]]:
+    def of(self, rows: Sequence[R]) -> Iterator[tuple[R, Sequence[str]]]:
         """Each row, with the ids of its victims."""
         nodes = {row.node_id for row in rows} - self._nodes_read
         self._nodes_read |= nodes
-        for victim in self._victims.filter(node_id__in=nodes):
+        for victim in evicted_allocations(self._cluster_id, nodes):
             self._by_evictor[victim.value.evicted_by].append(victim.allocation_id)
         return ((row, self._by_evictor.get(row.allocation_id, ())) for row in rows)
 
@@ -108,10 +128,10 @@ def _stubs(call: Call, rows: QuerySet[Allocation]) -> Page:
     evictions = _Evictions(call.cluster)
     resources, task_states = call.flag("resources"), call.flag("task_states", default=True)
 
-    def write(batch: Sequence[Allocation]) -> Iterator[tuple[Allocation, Document]]:
-        for row, victims in evictions.of(batch):
+    def write(batch: Sequence[Any]) -> Iterator[tuple[Any, Document]]:
+        for row, victims in evictions.of(list(map(_Listed._make, batch))):
             stub = allocation_stub(
-                row.value,
+                _decode(row.data),
                 row.node_name,
                 resources=resources,
                 task_states=task_states,
@@ -122,7 +142,8 @@ def _stubs(call: Call, rows: QuerySet[Allocation]) -> Page:
     if expression := call.text("filter").strip():
         required = required_values(expression).items()
         rows = rows.filter(**{_COLUMNS[f]: storable(text) for f, text in required if f in _COLUMNS})
-    return page_of(call, rows, write)
+    columns: Any = rows.values_list(*_Listed._fields)
+    return page_of(call, columns, write)
 
 
 def _whole(
@@ -145,8 +166,10 @@ def _job_at(call: Call, key: job.JobKey, version: int) -> Document:
     return document | {"TaskGroups": document.get("TaskGroups") or []}
 
 
-def _stamps(row: Allocation) -> Document:
-    return indexes(row) | {
+def _stamps(row: Allocation | _Listed) -> Document:
+    return {
+        "CreateIndex": row.create_index,
+        "ModifyIndex": row.modify_index,
         "AllocModifyIndex": row.modify_index,
         "ModifyTime": nanoseconds(row.modified_at),
     }

@@ -7,7 +7,7 @@ They are SQL because the ORM takes about ten times the processor time for each: 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from schedweb.control.models import Cluster, Evaluation, User
+from schedweb.control.models import Allocation, Cluster, Evaluation, User
 from schedweb.control.models.clusters import ClusterRow
 from schedweb.control.models.users import bound_nodes
 from schedweb.control.store import sql
@@ -78,6 +78,15 @@ def open_evaluations(cluster_id: int, job_ids: Iterable[str]) -> list[Evaluation
         row
         for ids in chunks(job_ids)
         for row in sql.find(Evaluation, f"{is_open} ({sql.marks(ids)})", cluster_id, *ids)
+    ]
+
+
+def evicted_allocations(cluster_id: int, node_ids: Iterable[str]) -> list[Allocation]:
+    is_evicted = "desired = 'evict' AND cluster_id = %s AND node_id IN"
+    return [
+        row
+        for ids in chunks(node_ids)
+        for row in sql.find(Allocation, f"{is_evicted} ({sql.marks(ids)})", cluster_id, *ids)
     ]
 
 
