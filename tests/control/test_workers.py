@@ -14,6 +14,7 @@ from schedweb.control.services.clusters import cluster_delete
 from schedweb.control.store import history
 from schedweb.control.store.lease import Lease
 from schedweb.control.worker import attempts, tick, turn
+from schedweb.control.write import arrivals
 from schedweb.engine.lifecycle import timers
 from tests.builders import group, job, key, node
 from tests.support import eventually
@@ -276,3 +277,33 @@ def test_many_writers_and_workers_at_once_overcommit_nothing(main):
     assert main.snapshot.jobs[key("shared")].version == 23
     assert main.evaluations(status__in=("pending", "failed")) == []
     assert cluster_faults(main.row) == []
+
+
+def after_each_pause(monkeypatch, *actions):
+    """Do one of them each time that the worker has run out of work, and lingers."""
+    only_for, left = arrivals.only_for, list(actions)
+
+    def linger(cluster_id, seconds):
+        only_for(cluster_id, 0)  # forget what was announced before
+        if left:
+            left.pop(0)()
+        return only_for(cluster_id, 0)
+
+    monkeypatch.setattr(arrivals, "only_for", linger)
+    monkeypatch.setattr(turn, "TURN_SECONDS", 60)
+
+
+def test_work_that_follows_at_once_needs_no_message(main, monkeypatch, wake_ups):
+    main.add(node("a"))
+    main.submit(job("first"))
+    after_each_pause(monkeypatch, lambda: main.submit(job("second")))
+    turn.work(main.row.pk)
+    assert (main.placed_on("second"), wake_ups) == (["a"], [main.row.pk])
+
+
+def test_a_worker_does_not_linger_while_another_cluster_waits(main, metal, monkeypatch, wake_ups):
+    main.add(node("a"))
+    main.submit(job("first"))
+    after_each_pause(monkeypatch, lambda: (metal.submit(job("other")), main.submit(job("second"))))
+    turn.work(main.row.pk)
+    assert (main.placed_on("second"), wake_ups[1:]) == ([], [metal.row.pk, main.row.pk])

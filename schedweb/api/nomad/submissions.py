@@ -118,8 +118,9 @@ def register(call: Call, job_id: str | None = None) -> Document:
         if sent.PreserveCounts and current:
             job = _with_counts_of(current, job)
     outcome = job_submit(cluster=call.cluster, user=call.user, job=job, expected_version=expected)
+    index = outcome.index if outcome.made_version else jobs.modify_index(call, outcome.job)
     return receipt(outcome) | {
-        "JobModifyIndex": jobs.modify_index(call, outcome.job),
+        "JobModifyIndex": index,
         "Warnings": _warnings(reading.warnings, notes),
     }
 

@@ -107,8 +107,10 @@ def job_evaluate(
 
 
 def _require_revision(key: JobKey, current: Job | None, token: str | None) -> None:
+    if token is None:
+        return
     absent = job_revision(key, None).token
-    if token is None or (current is None and token == absent):
+    if current is None and token == absent:
         return
     if current is None:
         raise Conflict(f'Job "{key.id}" does not exist any more.')

@@ -24,10 +24,12 @@ from schedweb.control.worker.attempts import (
     crash_cause,
     decide_batch,
 )
+from schedweb.control.write import arrivals
 from schedweb.control.write.transaction import cluster_lock, cluster_write
 from schedweb.engine import PartSize, timers
 
 TURN_SECONDS = 1.0  # then other clusters and the tick get a turn
+LINGER_SECONDS = 0.03  # for more work, which then needs no message and no new lease
 BATCH_SIZE = 100
 OPTIMISTIC_TRIES = 2  # then it decides under the lock, where nothing can conflict
 # Reports wait for the cluster's lock, so neither a commit nor a decision under it may be long.
@@ -42,7 +44,8 @@ log = logging.getLogger(__name__)
 
 def work(cluster_id: int) -> None:
     """Handle a message. It may be a duplicate, or be about work that is already done."""
-    if unattended_clusters(clock.now(), only=cluster_id) and take_turn(cluster_id):
+    linger = 0 if settings.REDIS_URL else LINGER_SECONDS  # it hears only of its own process's work
+    if unattended_clusters(clock.now(), only=cluster_id) and take_turn(cluster_id, linger):
         # No message is sent for a leased cluster, so look again now that the lease is released.
         for unattended in unattended_clusters(clock.now(), only=cluster_id):
             dispatch.wake_worker(unattended)
@@ -55,7 +58,7 @@ def work_until_idle(only: int | None = None) -> None:
             take_turn(cluster_id)
 
 
-def take_turn(cluster_id: int) -> bool:
+def take_turn(cluster_id: int, linger: float = 0) -> bool:
     """Return False if another worker has the cluster."""
     lease = Lease.take(Cluster, cluster_id, hung_after=2 * settings.EVALUATION_SECONDS)
     if lease is None:
@@ -63,7 +66,7 @@ def take_turn(cluster_id: int) -> bool:
     with lease.held(), suppress(NoSuchCluster):
         if cluster := cluster_by_id(cluster_id):
             try:
-                _Turn(lease, cluster).run()
+                _Turn(lease, cluster).run(linger)
             except LeaseLost:
                 about = {"cluster": cluster.name}
                 log.warning("Another worker has taken over, so a decision is dropped.", extra=about)
@@ -84,12 +87,16 @@ class _Turn:
         self._batch_size = 1 if lease.was_abandoned else BATCH_SIZE
         self._waited_for_nodes = lease.was_abandoned  # the wait for the lease was long enough
 
-    def run(self) -> None:
+    def run(self, linger: float) -> None:
         until = time.monotonic() + TURN_SECONDS
         if self._timers_are_due():
             self._run_timers()
-        while self._work_batch() and time.monotonic() < until:
+        while (self._work_batch() or self._more_arrives(linger)) and time.monotonic() < until:
             pass
+
+    def _more_arrives(self, seconds: float) -> bool:
+        self._waited_for_nodes = False  # what comes now may be another burst
+        return seconds > 0 and arrivals.only_for(self._cluster.pk, seconds)
 
     def _timers_are_due(self) -> bool:
         cluster, now = self._cluster, clock.now()

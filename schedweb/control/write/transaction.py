@@ -13,6 +13,7 @@ from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, Evaluation, Reservation
 from schedweb.control.store import history, journal, queries, snapshots, timeline
 from schedweb.control.store.save import Saver, as_json
+from schedweb.control.write import arrivals
 from schedweb.control.write.open_evaluations import OpenEvaluations
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job, JobKey
@@ -33,6 +34,7 @@ class Outcome:
     change: Change
     evaluations: dict[JobKey, str]  # ids, without delayed ones
     subject: JobKey | None = None  # the job or reservation that it was about
+    earlier_job: Job | None = None  # the subject's newest version before it
 
     @property
     def evaluation_id(self) -> str:
@@ -43,6 +45,11 @@ class Outcome:
     def job(self) -> Job:
         assert self.subject is not None
         return self.snapshot.job(self.subject)
+
+    @property
+    def made_version(self) -> bool:
+        """Whether this write made the newest version of its subject."""
+        return self.earlier_job is None or self.earlier_job.version != self.job.version
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +125,10 @@ class Write:
 
     def outcome(self, subject: JobKey | None = None) -> Outcome:
         """Call this after the write has ended."""
-        return Outcome(self.cluster.index, self.snapshot, self._change, self._evaluations, subject)
+        earlier_job = self._before.jobs.get(subject) if subject else None
+        return Outcome(
+            self.cluster.index, self.snapshot, self._change, self._evaluations, subject, earlier_job
+        )
 
     def _store(self) -> None:
         cluster, change = self.cluster, self._change
@@ -144,6 +154,8 @@ class Write:
         self._store_cluster()
         snapshots.stage(cluster, self.snapshot)
         timer_is_due = cluster.due_at is not None and cluster.due_at <= self.now
+        if self._evaluations:
+            transaction.on_commit(partial(arrivals.announce, cluster.pk))
         # A worker that holds the lease looks for more work after it has given that up.
         if (self._evaluations or timer_is_due) and cluster.lease_until <= self.now:
             transaction.on_commit(partial(dispatch.wake_worker, cluster.pk))
