@@ -11,9 +11,9 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import partial, wraps
+from functools import cache, partial, wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from django.conf import settings
@@ -159,6 +159,17 @@ def answered_by(other: Answerer) -> Iterator[None]:
         yield
     finally:
         answerer = before
+
+
+@cache
+def warm_up() -> None:
+    """Have a process for plans start now, once, so that nobody waits a second for the first."""
+
+    def ask_nothing() -> None:
+        with suppress(Refused):
+            call(None, int)
+
+    threading.Thread(target=ask_nothing, daemon=True).start()
 
 
 def _ask(lane: Lane, user: Actor, request: bytes) -> Any:

@@ -13,7 +13,7 @@ from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 from django_htmx.middleware import HtmxDetails
 
-from schedweb.control import access, clock
+from schedweb.control import access, clock, questions
 from schedweb.control.access import Ability
 from schedweb.control.models import Cluster, User
 from schedweb.control.refusals import headers_of, status_of
@@ -116,6 +116,7 @@ def site_page(
             request.layout = Layout(request)
             try:
                 access.require(request.user, ability)
+                questions.warm_up()
                 return view(request, *args, **kwargs)
             except Refused as refusal:
                 return with_retry(problem(request, status_of(refusal), str(refusal)), refusal)

@@ -1,12 +1,18 @@
 """What keeps one caller from taking the server for themselves."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
 import pytest
 from django.test import Client
 
-from schedweb.control import limits
+from schedweb.control import limits, questions
 from schedweb.control.models import User
+from schedweb.control.questions import ADVICE, PLAN
 from schedweb.control.services.users import user_create
 from tests.api.calling import Api, job_file
+from tests.support import eventually
 
 FORM = "application/x-www-form-urlencoded"
 
@@ -28,6 +34,61 @@ def test_a_page_of_advice_is_refused_as_the_api_would(viewer, client_of, cluster
     limits.budget.charge(viewer.pk, settings.PLANNING_BUDGET_SECONDS * 1.1)
     page = client_of(viewer).get("/c/main/capacity/growth/")
     assert (page.status_code, "used up your time" in page.text) == (429, True)
+
+
+@questions.question(PLAN)
+def slow_plan(*, user):
+    return "answered"
+
+
+@questions.question(ADVICE)
+def slow_advice(*, user):
+    return "answered"
+
+
+@contextmanager
+def under_way(users, lane):
+    """A question of each of those users is admitted, and gets no answer until the block ends."""
+    may_answer, admission = threading.Event(), questions._admissions[lane]
+
+    def answerer(asked_lane, request):
+        if threading.current_thread() is not threading.main_thread():
+            may_answer.wait()
+        return questions.answer(asked_lane, request)
+
+    ask = {PLAN: slow_plan, ADVICE: slow_advice}[lane]
+    with questions.answered_by(answerer), ThreadPoolExecutor(len(users)) as threads:
+        answers = [threads.submit(ask, user=user) for user in users]
+        try:
+            eventually(lambda: admission._admitted.total() == len(users))
+            yield
+        finally:
+            may_answer.set()
+    assert [answer.result() for answer in answers] == ["answered"] * len(users)
+
+
+def test_one_user_has_only_so_many_questions_under_way(
+    api_of, client_of, viewer, operator, cluster
+):
+    greedy, other = Api(api_of(viewer)), Api(api_of(operator))
+    with under_way([viewer] * ADVICE.for_each_user, ADVICE):
+        refusal = greedy.client.post(f"{greedy.root}capacity/growth/", {})
+        page = client_of(viewer).get("/c/main/capacity/growth/")
+        for answer in (refusal, page):
+            assert (answer.status_code, answer["Retry-After"]) == (429, "5")
+            assert "You have 4 requests for advice under way" in answer.text
+        greedy.post("plan/", {"hcl": job_file()})
+        other.post("capacity/growth/", {})
+    greedy.post("capacity/growth/", {})
+
+
+def test_when_the_server_is_busy_with_plans_a_job_can_still_be_submitted(
+    api_of, viewer, operator, admin, cluster
+):
+    api = Api(api_of(admin))
+    with under_way([viewer, operator] * PLAN.for_each_user, PLAN):
+        assert "server is busy" in api.refusal("plan/", {"hcl": job_file()}, 429)["message"]
+        api.submit()
 
 
 def test_a_plan_that_takes_too_long_is_given_up(api_of, operator, cluster, settings):

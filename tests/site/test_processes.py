@@ -1,5 +1,6 @@
 """The real commands as real processes, on both kinds of installation."""
 
+import os
 import re
 import signal
 import socket
@@ -13,6 +14,7 @@ import psycopg
 import pytest
 import redis
 
+from tests.process_tree import children_of, is_running
 from tests.servers import Site
 from tests.shipping import keep
 from tests.support import eventually
@@ -102,6 +104,25 @@ def test_one_command_serves_and_schedules_and_stops_cleanly(site):
     assert "WARNING" not in web.output
 
 
+def test_a_question_process_is_replaced_and_does_not_outlive_its_server(site):
+    web = site.serve()
+    with web.client(site.token()) as api:
+        add_cluster(api)
+
+        def plan():
+            answer = api.post("/api/v1/clusters/main/plan/", json={"hcl": JOB % "web"})
+            assert len(answer.raise_for_status().json()["placements"]) == 2
+            (pid,) = children_of(web)
+            return pid
+
+        first = plan()
+        os.kill(first, signal.SIGKILL)
+        eventually(lambda: not is_running(first))
+        second = plan()
+    web.popen.kill()  # the server alone, and not its process group
+    eventually(lambda: not is_running(second))
+
+
 def test_a_separate_worker_schedules_through_redis_and_postgres(site):
     site.environment["SCHEDWEB_LEASE_SECONDS"] = "3"
     postgres = site.use_postgres()
@@ -117,6 +138,7 @@ def test_a_separate_worker_schedules_through_redis_and_postgres(site):
         broker.kill()
         placed = submit(api, "accepted-while-redis-is-down")
         assert api.get("/healthz?ready").json()["broker"] is False
+        api.post("/api/v1/clusters/main/capacity/growth/", json={}).raise_for_status()  # advice
         broker.start()
         assert len(eventually(placed, 60)["placements"]) == 2
 

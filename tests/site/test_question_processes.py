@@ -24,7 +24,6 @@ def refuse():
 
 def test_a_process_is_kept_until_it_fails_and_then_replaced(monkeypatch, settings):
     """One test, since each process takes a second to start."""
-    monkeypatch.setenv("SCHEDWEB_QUESTION_MB", "2048")
     with answering():
         first = ask(os.getpid)
         with pytest.raises(NoSuchCluster, match='named "gone"'):

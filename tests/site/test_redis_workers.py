@@ -1,5 +1,9 @@
 """Slow work through a real web server, PostgreSQL, Redis and two worker processes."""
 
+import os
+import signal
+from functools import partial
+
 import pytest
 
 from schedweb.formats.inventory import read_inventory
@@ -7,14 +11,22 @@ from tests.api.calling import job_file
 from tests.faults.forms import installed
 from tests.faults.verdict import crashes
 from tests.nomad_server import nomad_server
+from tests.process_tree import children_of, is_running
 from tests.support import eventually
 
 INVENTORY = "name,cpu,memory\na,4000,4096\nb,4000,4096\n"
 
 
 @pytest.fixture(scope="module")
-def api():
-    with installed("PostgreSQL") as (site, token, (web, *_)), web.client(token) as client:
+def installation():
+    with installed("PostgreSQL") as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def api(installation):
+    site, token, (web, *_) = installation
+    with web.client(token) as client:
         client.base_url = f"{web.url}/api/v1/"
         client.event_hooks["response"] = [lambda answer: answer.raise_for_status()]
         yield client
@@ -56,6 +68,19 @@ def test_a_plan_of_moves_makes_room_for_the_waiting_job(api):
     (move,) = plan["moves"]
     assert eventually(lambda: nodes_of(api, "scattered", "big")) == [move["node"]]
     assert nodes_of(api, "scattered", "small") == list({"a", "b"} - {move["node"]}) * 2
+
+
+def test_a_worker_takes_a_question_in_a_process_that_is_replaced(api, installation):
+    _, _, (_, *workers) = installation
+    add_cluster_with_a_job_on_each_node(api, "asked")
+    headroom = partial(api.get, "clusters/asked/capacity/headroom/", params={"job": "small"})
+    answer = headroom().json()
+    processes = [pid for worker in workers for pid in children_of(worker)]
+    for pid in processes:
+        os.kill(pid, signal.SIGKILL)
+    eventually(lambda: not any(map(is_running, processes)))
+    # On a busy machine, the web server may take a question back before a worker has it.
+    eventually(lambda: headroom().json() == answer and any(map(children_of, workers)))
 
 
 def test_a_mirror_is_read_and_refreshed_by_the_workers(api):

@@ -1,10 +1,10 @@
 """Reading jobs: lists, summaries, versions and sources."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from schedweb.api.nomad.calls import Call, indexes
 from schedweb.api.nomad.pages import Page, in_namespace, page_of, with_prefix
-from schedweb.control import access, models
+from schedweb.control import access, models, questions
 from schedweb.control.access import Ability
 from schedweb.control.selectors.children import child_statuses
 from schedweb.control.selectors.job_totals import allocation_counts, newest_version_indexes
@@ -35,7 +35,16 @@ def shown(call: Call, job: Job) -> Document:
 
 
 def difference(call: Call, old: Job | None, new: Job) -> Document:
-    return job_diff(shown(call, old) if old else None, shown(call, new))
+    return _differences(call, [(old, new)])[0]
+
+
+def _differences(call: Call, pairs: Iterable[tuple[Job | None, Job]]) -> list[Document]:
+    documents = [(shown(call, old) if old else None, shown(call, new)) for old, new in pairs]
+    return questions.call(call.user, _diffs, documents) if documents else []
+
+
+def _diffs(pairs: list[tuple[Document | None, Document]]) -> list[Document]:
+    return [job_diff(old, new) for old, new in pairs]
 
 
 def listed(call: Call) -> Page:
@@ -72,7 +81,7 @@ def versions(call: Call, job_id: str) -> Document:
     pairs = zip(olds, kept, strict=False) if call.flag("diffs") else ()
     return {
         "Versions": _version_documents(call, row, kept),
-        "Diffs": [difference(call, old.value, new.value) for old, new in pairs] or None,
+        "Diffs": _differences(call, ((old.value, new.value) for old, new in pairs)) or None,
     }
 
 

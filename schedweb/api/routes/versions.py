@@ -13,7 +13,7 @@ from schedweb.api.openapi import documented
 from schedweb.api.routes.job_answers import shown_document
 from schedweb.api.routes.jobs import Accepted, JobView, WhichJob, accepted
 from schedweb.api.routes.submissions import REVISION
-from schedweb.control import access
+from schedweb.control import access, questions
 from schedweb.control.access import Ability
 from schedweb.control.selectors.drift import SourceDrift, job_revision, source_drift
 from schedweb.control.selectors.jobs import job_get, job_version_get, job_versions
@@ -139,7 +139,7 @@ class JobDiff(HistoryView):
         new = self.version(which.get("new"))
         old = self.version(which.get("old", max(new.version - 1, 0)))
         sees_sources = access.can_see_sources(self.user)
-        found = job_changes(old, new, sees_sources=sees_sources)
+        found = questions.call(self.user, job_changes, old, new, sees_sources=sees_sources)
         names = f"version {old.version}", f"version {new.version}"
         has_text = sees_sources and (found.texts or (old.source and new.source))
         text = unified_diff(found.texts, *names) if has_text else None

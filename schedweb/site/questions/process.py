@@ -16,7 +16,9 @@ from schedweb.cli.startup import django_loaded, tune_interpreter
 
 
 def main(lane_number: int, server: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the server too, which ends us
+    # Ctrl-C and systemd signal every process. The server then lets its requests finish.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     with django_loaded():
         from django.conf import settings

@@ -1,5 +1,8 @@
 """A job's versions, what each changed, and its source."""
 
+from collections.abc import Callable
+from functools import partial
+
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.urls import reverse
@@ -7,6 +10,7 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from msgspec.structs import replace
 
+from schedweb.control import questions
 from schedweb.control.access import Ability
 from schedweb.control.actions.jobs import Revert
 from schedweb.control.models import Cluster, JobVersion
@@ -60,8 +64,9 @@ def versions(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
         "numbers": list(every.values_list("version", flat=True)),
         "shown": shown,
         "earlier": earlier,
-        **(_comparison(request, earlier.value, shown) if earlier else {}),
     }
+    if earlier:
+        context |= questions.call(request.user, _comparison(request, earlier.value, shown))
     return show_job(request, "jobs/versions.html", health, context)
 
 
@@ -92,13 +97,14 @@ def source(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
 @cluster_page(Ability.OPERATE)
 def revert(request: Request, cluster: Cluster, key: JobKey, version: int) -> HttpResponseBase:
     action = Revert(job_version_get(cluster, key, version))
+    compare = _comparison(request, action.job, action.restored)
     return perform(
         request,
         action,
         reverse("job-versions", args=[cluster.name, key]),
         preview=reverse("job-revert-preview", args=[cluster.name, key, version]),
         template="jobs/revert.html",
-        context=_comparison(request, action.job, action.restored),
+        context=compare(),  # not a question, since no limit may keep an operator from reverting
     )
 
 
@@ -111,5 +117,5 @@ def _asked_version(request: Request, cluster: Cluster, job: Job) -> Job:
     return job_version_get(cluster, job.key, version).value
 
 
-def _comparison(request: Request, before: Job, after: Job) -> dict[str, object]:
-    return comparison(before, after, sees_sources=request.layout.can["read_sources"])
+def _comparison(request: Request, before: Job, after: Job) -> Callable[[], dict[str, object]]:
+    return partial(comparison, before, after, sees_sources=request.layout.can["read_sources"])

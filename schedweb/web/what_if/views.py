@@ -13,6 +13,7 @@ from schedweb.advice.what_if.totals import GroupShift, NodeShift
 from schedweb.control.access import Forbidden
 from schedweb.control.actions.clusters import DeleteWhatIf
 from schedweb.control.models import Cluster, WhatIf
+from schedweb.control.refusals import status_of
 from schedweb.control.selectors.what_ifs import (
     what_if_get,
     what_if_is_open,
@@ -25,7 +26,7 @@ from schedweb.control.services import what_ifs
 from schedweb.control.services.idempotency import Answer, once
 from schedweb.domain.errors import Refused
 from schedweb.web.actions import Done, act, perform
-from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.pages import Request, cluster_page, show, with_retry
 from schedweb.web.tables import Column, Table
 from schedweb.web.what_if import composer
 from schedweb.web.what_if.composer import steps_in_url
@@ -111,7 +112,9 @@ def compose(request: Request, cluster: Cluster) -> HttpResponseBase:
     try:
         return redirect(once(request, go).url)
     except Refused as refusal:
-        return _composer(request, cluster, forms, str(refusal))
+        page = _composer(request, cluster, forms, str(refusal))
+        page.status_code = status_of(refusal)
+        return with_retry(page, refusal)
 
 
 @cluster_page()
