@@ -19,6 +19,9 @@ const getJson = (url) =>
     .then((response) => (response.ok ? response.json() : null))
     .catch(() => null);
 
+/** The URL has a query already if the page shows a past moment. */
+const withQuery = (url, query) => `${url}${url.includes("?") ? "&" : "?"}${query}`;
+
 const escaped = (text) =>
   JSON.stringify(text)
     .slice(1, -1)
@@ -64,7 +67,9 @@ export class Vocabulary {
     }
     const target = block.attributes.get("attribute")?.match(/^\$\{(.*)\}$/)?.[1];
     if (!target || !NAMING_A_VALUE.test(name)) return null;
-    const found = await getJson(`${this.urls.values}?${new URLSearchParams({ target, typed })}`);
+    const found = await getJson(
+      withQuery(this.urls.values, new URLSearchParams({ target, typed })),
+    );
     return found && { options: counted(found.values), complete: found.complete && !typed };
   }
 
@@ -75,7 +80,7 @@ export class Vocabulary {
     const type = block.attributes.get("type") ?? "host";
     const query = new URLSearchParams({ volume: type, typed });
     if (job.attributes.get("namespace")) query.set("namespace", job.attributes.get("namespace"));
-    const found = await getJson(`${this.urls.values}?${query}`);
+    const found = await getJson(withQuery(this.urls.values, query));
     if (!found) return null;
     const options = counted(found.values);
     if (type === "csi") for (const option of options) option.detail = "CSI volume";

@@ -52,7 +52,7 @@ def history_mark_restore(made_at: float) -> None:
                 weight=journal.ENTRY_WEIGHT,
                 mapping_version=MAPPING_VERSION,
                 data=b"",
-                action="backup.restore",
+                action=journal.RESTORE,
                 lost_since=made_at,
             )
 

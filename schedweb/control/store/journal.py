@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from schedweb.control.models import Checkpoint, JournalEntry
+from schedweb.control.models import Checkpoint
 from schedweb.control.models.jobs import unpack_text
 from schedweb.control.store import journal_format, sql
 from schedweb.control.store.database import chunks
@@ -18,6 +18,12 @@ ENTRY_WEIGHT = 5  # opening an entry costs as much as reading this many values
 RESTORE = "backup.restore"  # the action of the entry that a restore adds
 
 _COLUMNS = ("cluster_id", "index", "stamp", "at", "weight", "mapping_version", "data")
+_APPEND = """
+    INSERT INTO control_journalentry (
+        cluster_id, "index", stamp, at, weight, mapping_version, data,
+        username, action, target, kinds, lost_since
+    ) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)
+"""
 _KEEP_TEXT = """
     INSERT INTO control_journaltext (cluster_id, digest, last_index, data) VALUES (%s, %s, %s, %s)
     ON CONFLICT (cluster_id, digest) DO UPDATE SET last_index = excluded.last_index
@@ -55,12 +61,9 @@ def append(
     position = Position(write.index, stamp, write.now)
     row = (write.cluster_id, *position, ENTRY_WEIGHT + packed.values, MAPPING_VERSION, packed.data)
     words = (write.username, cause.action, storable(cause.target), f" {' '.join(packed.kinds)} ")
-    sql.upsert(
-        JournalEntry,
-        [(*row, *words, cause.lost_since)],
-        first=(*_COLUMNS, "username", "action", "target", "kinds", "lost_since"),
-    )
-    _keep_texts(write.cluster_id, write.index, packed)
+    sql.execute(_APPEND, *row, *words, cause.lost_since)
+    if packed.texts:
+        _keep_texts(write.cluster_id, write.index, packed)
 
 
 def save_checkpoint(cluster_id: int, position: Position, packed: Packed) -> None:

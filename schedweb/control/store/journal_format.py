@@ -5,6 +5,7 @@ a text that holds both.
 """
 
 import hashlib
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -200,12 +201,22 @@ def _last_digest(document: str) -> list[tuple[Source | None, str]]:
     return [(None, "")]
 
 
+class _Thread(threading.local):
+    """Making a compressor costs as much as using it, and threads cannot share one."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1)
+
+
+_thread = _Thread()
+
+
 def _raw(values: Sequence[object]) -> Raw:
     return Raw(_encode(values))
 
 
 def _compressed(plain: bytes) -> bytes:
-    return zstandard.compress(plain, 1)
+    return _thread.compressor.compress(plain)
 
 
 def _parts(data: bytes) -> dict[str, Part]:

@@ -1,0 +1,125 @@
+"""The measurements of `benchmarks.journal`, which need Django to be loaded.
+
+Two equal clusters get every write in turn, one of them with its journal switched off.
+"""
+
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+from django.db.models import Sum
+from django.db.models.functions import Length
+from django.test import Client
+
+from benchmarks import fleet
+from schedweb.control import clock
+from schedweb.control.models import Checkpoint, Cluster, JournalEntry, JournalText, User
+from schedweb.control.services import allocations, clusters, jobs, nodes
+from schedweb.control.services.journal import checkpoint_save
+from schedweb.control.store import journal, past
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.control.worker.turn import work_until_idle
+from schedweb.domain.job import JobKey
+from schedweb.jobspec import job_source, read_job
+
+Step = Callable[..., object]  # given `cluster` and `user`
+
+
+def measure_writes(node_count: int, repeats: int) -> None:
+    for name in ("with", "without"):
+        clusters.cluster_create(user=None, name=name, settings={"mode": "reported"})
+    machines, size = fleet.nodes(node_count), max(node_count // 10, 1)
+    large = [read_job(job_source(text)).job for text in fleet.background(node_count)[:repeats]]
+    small = [fleet.job(f"small-{number}", 1, 100, 100) for number in range(repeats)]
+    print(f"{'each':36}{'ms':>10}{'in journal':>12}{'against none':>14}{'bytes':>11}")
+    parts = (machines[start : start + size] for start in range(0, node_count, size))
+    _compare(f"register {size:,} nodes", (partial(nodes.nodes_register, machines=p) for p in parts))
+    for some in (large, small):
+        title = f"submit and place a job of {some[0].groups[0].count:,}"
+        _compare(title, (partial(jobs.job_submit, job=job) for job in some))
+    _compare("report an allocation's status", (partial(_report, job.key) for job in small))
+    _compare("change a node", (partial(_toggle, number) for number in range(repeats)))
+
+
+def measure_opening() -> None:
+    saving = _seconds(partial(checkpoint_save, _cluster()))
+    print(f"a checkpoint: {saving:.2f} s, {_stored(Checkpoint) / 1e6:.1f} MB")
+    moments = {"at a checkpoint": clock.now()}
+    # The longest replay: as much again as the checkpoint holds, in the smallest entries.
+    weight = Checkpoint.objects.filter(cluster=_cluster()).latest("index").weight
+    for number in range(weight // (journal.ENTRY_WEIGHT + 1)):
+        _toggle(number, cluster=_cluster(), user=None)
+    moments["just before the next"] = clock.now()
+    _toggle(0, cluster=_cluster(), user=None)
+
+    client, reader = Client(), User.objects.create(username="reader", role="viewer")
+    client.force_login(reader, backend="django.contrib.auth.backends.ModelBackend")
+
+    def open_overview(**query: float) -> None:
+        response = client.get("/c/with/", query, HTTP_HOST="localhost")
+        assert response.status_code == 200, response.status_code
+
+    open_overview()  # which loads the templates
+    for title, at in moments.items():
+        past.forget_all()
+        first, again = (_seconds(partial(open_overview, at=at)) for _ in range(2))
+        print(f"the overview {title}: {first:.2f} s, then {again:.2f} s")
+
+
+def _compare(title: str, steps: Iterable[Step]) -> None:
+    seconds, before = {"with": 0.0, "without": 0.0}, _stored(JournalEntry, JournalText)
+    appending, append, total = [], journal.append, 0
+
+    def timed(*arguments: Any) -> None:
+        appending.append(_seconds(partial(append, *arguments)))
+
+    turns = [("with", timed), ("without", lambda *_: None)]
+    for step in steps:
+        total += 1
+        turns.reverse()
+        for name, replacement in turns:
+            with patch.object(journal, "append", replacement):
+                seconds[name] += _seconds(partial(_perform, step, _cluster(name)))
+    grown = (_stored(JournalEntry, JournalText) - before) / total
+    print(
+        f"{title:36}{1000 * seconds['with'] / total:10.2f}{sum(appending) / seconds['with']:12.1%}"
+        f"{seconds['with'] / seconds['without'] - 1:14.1%}{grown:11,.0f}"
+    )
+
+
+def _perform(step: Step, cluster: Cluster) -> None:
+    step(cluster=cluster, user=None)
+    work_until_idle()
+
+
+def _report(key: JobKey, *, cluster: Cluster, user: None) -> None:
+    for id in snapshot_of(cluster).allocations_of(key):
+        allocations.allocation_report(
+            cluster=cluster, user=user, allocation_id=id, status="running"
+        )
+
+
+def _toggle(number: int, *, cluster: Cluster, user: None) -> None:
+    """Make a node ineligible, and with the next number eligible again."""
+    table = snapshot_of(cluster).nodes
+    node = table[number // 2 % len(table)]
+    nodes.node_set_eligibility(
+        cluster=cluster, user=user, node_id=node.id, eligible=not node.eligible
+    )
+
+
+def _cluster(name: str = "with") -> Cluster:
+    return Cluster.objects.get(name=name)
+
+
+def _stored(*models: Any) -> int:
+    size = Sum(Length("data"), default=0)
+    return sum(m.objects.filter(cluster=_cluster()).aggregate(n=size)["n"] for m in models)
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
