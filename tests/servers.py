@@ -143,8 +143,27 @@ class Postgres(Process):
             return True
 
 
+class PgBouncer(Process):
+    """In front of a PostgreSQL server, with every setting at its default unless given."""
+
+    def __init__(self, folder, postgres, mode, **more):
+        port, owner = free_port(), _unprivileged()
+        self.url = f"postgres://schedweb@127.0.0.1:{port}/postgres"
+        settings = {"listen_addr": "127.0.0.1", "listen_port": port, "unix_socket_dir": ""}
+        settings |= {"auth_type": "any", "pool_mode": mode, **more}
+        target = f"host=127.0.0.1 port={httpx.URL(postgres.url).port} user=schedweb"
+        lines = ["[databases]", f"postgres = {target}", "[pgbouncer]"]
+        lines += [f"{name} = {value}" for name, value in settings.items()]
+        file = Path(postgres.data, f"pgbouncer-{port}.ini")  # where its owner can read it
+        file.write_text("\n".join(lines))
+        command = [need_program("pgbouncer", "/usr/sbin"), file]
+        super().__init__(command, folder / f"pgbouncer-{port}.log", **owner)
+
+    answers = Postgres.answers
+
+
 def _unprivileged():
-    """PostgreSQL refuses to run as root."""
+    """PostgreSQL and PgBouncer refuse to run as root."""
     if os.geteuid() != 0:
         return {}
     for name in ("postgres", "nobody"):
@@ -195,6 +214,11 @@ class Site(ExitStack):
         postgres = self.enter_context(Postgres(self.folder, **options))
         self.environment["DATABASE_URL"] = postgres.url
         return postgres
+
+    def use_pgbouncer(self, postgres, mode, **settings):
+        pooler = self.enter_context(PgBouncer(self.folder, postgres, mode, **settings))
+        self.environment["DATABASE_URL"] = pooler.url
+        return pooler
 
     def use_redis(self):
         broker = self.enter_context(Redis(self.folder))

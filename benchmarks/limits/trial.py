@@ -15,6 +15,7 @@ class Trial:
     def __init__(self, site: Site, scale: float, postgres: bool) -> None:
         self.site, self.scale, self.postgres = site, scale, postgres
         self.processes: list[Process] = []  # the web server first, then any worker
+        self.database: Process | None = None
         self.checked = self.missed = 0
 
     def size(self, full: int) -> int:
@@ -63,7 +64,7 @@ class Trial:
     def _install(self, settings: dict[str, str]) -> None:
         self.site.environment |= settings
         if self.postgres and not self.site.environment["DATABASE_URL"]:
-            self.site.use_postgres(durable=True)
+            self.database = self.site.use_postgres(durable=True)
             self.site.use_redis()
 
     def _running(self) -> list[tuple[Path, list[str]]]:

@@ -169,10 +169,11 @@ def database(folder: Path, *, longest_lock: float) -> dict[str, Any]:
     options = {
         "application_name": "schedweb",  # lets a restore detect other running commands
         "connect_timeout": 5,
-        # A process that freezes in a transaction would otherwise keep its cluster locked.
-        "options": f"-c idle_in_transaction_session_timeout={longest_lock * 1000:.0f}",
     }
     return config | {
+        "ENGINE": "schedweb.site.postgres",
+        # A process that freezes in a transaction would otherwise keep its cluster locked.
+        "SESSION_SETTINGS": {"idle_in_transaction_session_timeout": f"{longest_lock * 1000:.0f}"},
         "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
         "OPTIONS": options | config.get("OPTIONS", {}),

@@ -1,5 +1,6 @@
 """Middleware that answers probes and /v1 early, and turns a request away before it is read."""
 
+import re
 from collections.abc import Callable
 
 from django.contrib.auth.decorators import login_not_required
@@ -10,16 +11,20 @@ from django.http import (
     HttpResponseNotAllowed,
     JsonResponse,
 )
+from django.template.response import SimpleTemplateResponse
 from django.urls import resolve
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from schedweb.api.authentication import bearer_secret
 from schedweb.control import access, limits
 from schedweb.control.access import Ability
 from schedweb.control.selectors.health import readiness
 from schedweb.web.views.errors import bare_problem
 
 Respond = Callable[[HttpRequest], HttpResponseBase]
+
+FROM_MACHINE = re.compile(r"/api/v1/clusters/[^/]+/(?:nodes|allocations)/[^/]+/(heartbeat|status)/")
 
 _METHODS = ("GET", "HEAD", "POST")
 
@@ -78,18 +83,23 @@ def answer_probes(get_response: Respond) -> Respond:
 
 
 def skip_browser_middleware(get_response: Respond) -> Respond:
-    """Take /v1 straight to its views.
+    """Take /v1, and a machine's reports that come with a token, straight to their views.
 
     Sessions, CSRF, messages and the content security policy are for browsers. These routes use none
-    of them, and they would be a third of the cost of polling an evaluation.
+    of them, and they would be a third of the cost of a heartbeat or of polling an evaluation.
     """
 
     def respond(request: HttpRequest) -> HttpResponseBase:
-        if not request.path_info.startswith("/v1/"):
+        path = request.path_info
+        if not (
+            path.startswith("/v1/") or (FROM_MACHINE.fullmatch(path) and bearer_secret(request))
+        ):
             return get_response(request)
         request.get_host()  # refuses a host that is not allowed
         match = resolve(request.path_info)
         response: HttpResponseBase = match.func(request, **match.kwargs)
+        if isinstance(response, SimpleTemplateResponse):  # as DRF's are
+            response.render()
         if isinstance(response, HttpResponse):
             response["Content-Length"] = len(response.content)
         return response

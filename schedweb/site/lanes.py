@@ -1,7 +1,6 @@
 """The web server's threads, in lanes, so that no kind of request can use up another's."""
 
 import asyncio
-import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,20 +10,18 @@ from typing import Any, TypeVar
 from wsgiref.types import WSGIEnvironment
 
 from aiohttp import web
+from django.db import connection
 
 from schedweb.api.nomad.calls import MAX_WAITING
 from schedweb.control import clock
 from schedweb.control.questions import MOST_WAITING
 from schedweb.control.readers import reading
 from schedweb.control.services.heartbeats import listener
+from schedweb.site.guard import FROM_MACHINE
 
 T = TypeVar("T")
 
 GENERAL_THREADS = MAX_WAITING + MOST_WAITING + 8  # eight that no wait can hold
-
-_FROM_MACHINE = re.compile(
-    r"/api/v1/clusters/[^/]+/(?:nodes|allocations)/[^/]+/(heartbeat|status)/"
-)
 
 
 class Lane:
@@ -34,7 +31,8 @@ class Lane:
     daemons, unlike those of `ThreadPoolExecutor`, so that a long request cannot hold up the exit.
     """
 
-    def __init__(self, name: str, threads: int) -> None:
+    def __init__(self, name: str, threads: int, *, keeps_connections: bool = False) -> None:
+        self._keeps_connections = keeps_connections
         self._name, self._most, self._threads = name, threads, 0
         self._queue: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]]] = SimpleQueue()
         self._arrivals: dict[asyncio.Future[Any], float] = {}
@@ -59,6 +57,9 @@ class Lane:
     def _work(self) -> None:
         while True:
             _settle(*self._queue.get())
+            # A pooler has few sessions, and makes a new connection cheap.
+            if not self._keeps_connections and getattr(connection, "is_pooled", False):
+                connection.close()
 
 
 def _settle(work: Callable[[], T], done: asyncio.Future[T]) -> None:
@@ -76,7 +77,7 @@ class Lanes:
     def __init__(self) -> None:
         self._liveness = Lane("liveness", 1)  # needs no database, so none can hold it up
         self._readiness = Lane("readiness", 1)
-        self.heartbeats = Lane("heartbeats", 4)
+        self.heartbeats = Lane("heartbeats", 4, keeps_connections=True)
         self._reports = Lane("reports", 4)  # these wait for their cluster's lock
         self._general = Lane("requests", GENERAL_THREADS)
 
@@ -88,7 +89,7 @@ class Lanes:
             return await (self._readiness if "ready" in query else self._liveness).run(answer)
         if environ["REQUEST_METHOD"] in ("GET", "HEAD"):
             return await self._general.run(reading()(answer))
-        if not (report := _FROM_MACHINE.fullmatch(path)):
+        if not (report := FROM_MACHINE.fullmatch(path)):
             return await self._general.run(answer)
         if report[1] == "status":
             return await self._reports.run(answer)

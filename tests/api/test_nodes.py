@@ -1,7 +1,7 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from schedweb.control.services.heartbeats import Listener
+from schedweb.control.services import heartbeats
 from schedweb.formats.nomad.node_documents import node_document
 from tests import builders
 from tests.api.calling import Api
@@ -84,11 +84,12 @@ def test_eligibility_and_removal(api):
     api.get(f"nodes/{second}/", 404)
 
 
-def test_a_node_is_down_from_its_lapsed_heartbeat_until_the_next(metal, clock, work):
+def test_a_node_is_down_from_its_lapsed_heartbeat_until_the_next(metal, clock, work, monkeypatch):
+    monkeypatch.setattr(heartbeats, "listener", web := heartbeats.Listener())
     metal.call("patch", "", {"heartbeat_ttl": 10})
     (node,) = metal.add_nodes(1)
     assert metal.post(f"nodes/{node}/heartbeat/") == {"ttl": 10}
-    web = Listener()
+    assert metal.get(f"nodes/{node}/")["heartbeat_at"] == clock.now
     for _ in range(11):
         clock.advance(1)
         web.note_heard(clock.now)

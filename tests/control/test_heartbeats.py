@@ -67,13 +67,16 @@ def test_a_heartbeat_keeps_a_node_up_without_raising_the_index(clock, wait, watc
     assert Node.objects.get(node_id="a").heartbeat_at == clock.now - 1
 
 
-def test_a_timely_heartbeat_is_one_read_and_none_needs_a_snapshot(watched, monkeypatch):
+def test_a_timely_heartbeat_is_one_read_and_none_needs_a_snapshot(clock, web, watched, monkeypatch):
     row = watched.row
+    web.store()
     monkeypatch.setattr(snapshots, "_slot", None)
-    node_heartbeat(cluster=row, user=None, node_id="silent")
     with CaptureQueriesContext(connection) as statements:
         node_heartbeat(cluster=row, user=None, node_id="a")
     assert [each["sql"].split()[0] for each in statements] == ["SELECT"]
+    clock.advance(30)  # too late to wait for `store`, since the node could lapse first
+    node_heartbeat(cluster=row, user=None, node_id="a")
+    assert Node.objects.get(node_id="a").heartbeat_due == clock.now + 30
     with pytest.raises(NotFound, match='no node with the id "b"'):
         node_heartbeat(cluster=row, user=None, node_id="b")
 

@@ -16,7 +16,7 @@ from schedweb.control import models
 from schedweb.control.selectors.allocations import node_get
 from schedweb.control.selectors.engine_types import Snapshot
 from schedweb.control.selectors.usage import ClusterUsage
-from schedweb.control.services import nodes
+from schedweb.control.services import heartbeats, nodes
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.node import Address, CsiPlugin, DeviceGroup, Drain, NodeStatus, PortRange
 
@@ -52,7 +52,7 @@ class Node(Struct):
         return filled(
             Node,
             node,
-            heartbeat_at=row.heartbeat_at,
+            heartbeat_at=heartbeats.listener.last_heartbeat(row),
             capacity=Room(*(each.total for each in resources)),
             used=Room(*(each.used for each in resources)),
             held=Room(*(each.reserved for each in resources)),

@@ -33,12 +33,20 @@ class Listener:
         self.name = name
         self.listening_since = self.heard_until = clock.now()
         self._lock = threading.Lock()
-        self._unsaved: dict[Cluster, dict[str, float]] = defaultdict(dict)
+        self._unsaved: dict[int, dict[str, float]] = defaultdict(dict)  # by cluster and node
+        self._last_saved: dict[int, dict[str, float]] = {}
         self._others: dict[tuple[str, float, float], float] = {}  # rows, and when first seen so
 
     def note_heartbeat(self, cluster: Cluster, node_id: str, at: float) -> None:
         with self._lock:
-            self._unsaved[cluster][node_id] = at
+            self._unsaved[cluster.pk][node_id] = at
+
+    def last_heartbeat(self, row: Node) -> float | None:
+        """The row's, or one that was not stored yet when the row was read."""
+        with self._lock:
+            noted = [each.get(row.cluster_id, {}) for each in (self._unsaved, self._last_saved)]
+        times = (row.heartbeat_at, *(of_cluster.get(row.node_id) for of_cluster in noted))
+        return max(filter(None, times), default=None)
 
     def note_heard(self, until: float) -> None:
         """Every heartbeat that arrived before this time has been handled. Call it often."""
@@ -54,8 +62,10 @@ class Listener:
         until = self.heard_until  # first, so that it covers nothing that is not stored below
         with self._lock:
             unsaved, self._unsaved = self._unsaved, defaultdict(dict)
+            self._last_saved = unsaved
         try:
-            for cluster, heard_at in unsaved.items():
+            for cluster_id, heard_at in unsaved.items():
+                cluster = Cluster(pk=cluster_id)
                 with suppress(NoSuchCluster), unsynced_write(), cluster_lock(cluster) as row:
                     queries.save_node_heartbeats(row.pk, heard_at, _period(row))
             if Cluster.objects.filter(heartbeat_ttl__isnull=False).exists():
@@ -101,9 +111,11 @@ def node_heartbeat(*, cluster: Cluster, user: Actor, node_id: str) -> float | No
     access.require_node(user, cluster, node_id)
     refuse_mirror(cluster)
     status, due = queries.node_watch(cluster.pk, node_id)
-    if status == "ready" and due is not None and (now := clock.now()) < due:
+    now, ttl = clock.now(), _period(cluster)
+    may_lapse = ttl and due is not None and now >= max(due, listener.listening_since + ttl)
+    if status == "ready" and not may_lapse:
         listener.note_heartbeat(cluster, node_id, now)
-        return _period(cluster)
+        return ttl
     with unsynced_write(), cluster_lock(cluster) as row:  # so that it cannot cross with a lapse
         queries.save_node_heartbeats(row.pk, {node_id: clock.now()}, _period(row))
         status, _ = queries.node_watch(row.pk, node_id)

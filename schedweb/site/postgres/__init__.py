@@ -1,0 +1,1 @@
+"""A database backend: PostgreSQL, reached directly or through a pooler such as PgBouncer."""

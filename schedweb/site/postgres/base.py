@@ -1,0 +1,48 @@
+"""schedweb needs sessions of its own: it locks by them, keeps cursors open in them, and tells by
+their names which process has frozen. So a pooler must give each client one session for good.
+"""
+
+from typing import Any, ClassVar
+
+import psycopg
+from django.core.exceptions import ImproperlyConfigured
+from django.db.backends.postgresql import base
+
+_ROUNDS = 10  # other clients of the pool could make a few look steady by chance
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    is_pooled: ClassVar[bool | None] = None  # found at the process's first connection
+
+    def init_connection_state(self) -> None:
+        if DatabaseWrapper.is_pooled is None:
+            DatabaseWrapper.is_pooled = self._find_pooler()
+        super().init_connection_state()
+        # Not among the connection's `options`, which a pooler refuses. An operator's own stay.
+        options = self.settings_dict["OPTIONS"].get("options", "")
+        for name, value in self.settings_dict["SESSION_SETTINGS"].items():
+            if name not in options:
+                self.connection.execute("SELECT set_config(%s, %s, false)", (name, value))
+
+    def _find_pooler(self) -> bool:
+        """A pooler greets its client with a process id that it has made up."""
+        if _session(self.connection) == self.connection.info.backend_pid:
+            return False
+        ours, others = set(), set()
+        with psycopg.connect(**self.get_connection_params(), autocommit=True) as other:
+            for _ in range(_ROUNDS):
+                ours |= {_session(self.connection), _session(self.connection)}
+                others.add(_session(other))
+        if len(ours) > 1 or len(others) > 1 or ours == others:
+            self.close()
+            raise ImproperlyConfigured(
+                "DATABASE_URL leads to a pooler that shares sessions among its clients, as"
+                " PgBouncer does with pool_mode = transaction or statement. Set pool_mode = session"
+                " for this database, or connect to PostgreSQL itself."
+            )
+        return True
+
+
+def _session(connection: psycopg.Connection[Any]) -> int:
+    ((pid,),) = connection.execute("SELECT pg_backend_pid()", prepare=False).fetchall()
+    return int(pid)

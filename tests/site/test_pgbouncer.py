@@ -1,0 +1,58 @@
+"""PostgreSQL behind a real PgBouncer. A row of benchmarks.limits also serves through one."""
+
+from contextlib import closing, contextmanager
+
+import psycopg
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+from django.db import ConnectionHandler
+
+from schedweb.site import environment
+from schedweb.site.postgres.base import DatabaseWrapper
+from tests.servers import PgBouncer, Postgres
+
+
+@pytest.fixture(scope="module")
+def postgres(tmp_path_factory):
+    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
+@pytest.fixture
+def connect(monkeypatch, tmp_path, django_db_blocker):
+    @contextmanager
+    def connected(url):
+        monkeypatch.setattr(DatabaseWrapper, "is_pooled", None)
+        monkeypatch.setenv("DATABASE_URL", url)
+        handler = ConnectionHandler({"default": environment.database(tmp_path, longest_lock=25)})
+        with django_db_blocker.unblock(), closing(handler["default"]) as made:
+            yield made.cursor()
+
+    return connected
+
+
+def idle_limit(cursor):
+    cursor.execute("SHOW idle_in_transaction_session_timeout")
+    return cursor.fetchone()[0]
+
+
+def test_a_session_is_set_up_alike_directly_and_in_a_session_pool(postgres, connect, tmp_path):
+    with connect(postgres.url) as cursor:
+        assert (idle_limit(cursor), DatabaseWrapper.is_pooled) == ("25s", False)
+    with PgBouncer(tmp_path, postgres, "session") as pooler, connect(pooler.url) as cursor:
+        assert (idle_limit(cursor), DatabaseWrapper.is_pooled) == ("25s", True)
+    with connect(f"{postgres.url}?options=-c%20idle_in_transaction_session_timeout%3D7s") as cursor:
+        assert idle_limit(cursor) == "7s"
+
+
+@pytest.mark.parametrize(
+    ("mode", "round_robin"), [("transaction", 0), ("transaction", 1), ("statement", 0)]
+)
+def test_a_pool_that_shares_sessions_is_refused(postgres, connect, tmp_path, mode, round_robin):
+    with PgBouncer(tmp_path, postgres, mode, server_round_robin=round_robin) as pooler:
+        if round_robin:  # among two sessions, each client could keep getting the same one
+            with psycopg.connect(pooler.url) as one, psycopg.connect(pooler.url) as two:
+                one.execute("SELECT 1")
+                two.execute("SELECT 1")
+        with pytest.raises(ImproperlyConfigured, match="pool_mode = session"), connect(pooler.url):
+            pass
