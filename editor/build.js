@@ -1,4 +1,4 @@
-// Writes editor.js, sign-out.js and NOTICES.txt to static/editor/, or to the folder that is given.
+// Writes the bundles and NOTICES.txt to static/editor/, or to the folder that is given.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -23,4 +23,11 @@ const { metafile } = await build({
   metafile: true,
 });
 await build({ ...common, entryPoints: ["src/sign-out.js"], outfile: join(folder, "sign-out.js") });
-writeFileSync(join(folder, "NOTICES.txt"), notices(Object.keys(metafile.inputs)));
+const charts = await build({
+  ...common,
+  entryPoints: ["src/charts.js", "src/charts.css"],
+  outdir: folder,
+  metafile: true,
+});
+const inputs = Object.keys({ ...metafile.inputs, ...charts.metafile.inputs });
+writeFileSync(join(folder, "NOTICES.txt"), notices(inputs));

@@ -87,7 +87,7 @@ TEMPLATES = [
             ],
             "builtins": [
                 f"schedweb.web.templating.{name}"
-                for name in ("cells", "filters", "forms", "graphics", "links")
+                for name in ("cells", "filters", "forms", "graphics", "links", "origins")
             ],
         },
     }

@@ -36,7 +36,7 @@ SECTIONS = {
         Entry("Nodes", "nodes", "node", "n"),
         Entry("Volumes", "volumes", "volume", "u"),
         Entry("Capacity map", "map", "map", "m"),
-        Entry("Events", "events", "event", "e"),
+        Entry("Timeline", "events", "event", "e"),
         Entry("Alerts", "alerts", "bell", "b"),
         Entry("Mirror", "mirror", "arrow", "i"),
         Entry("Settings", "settings", "settings", "s"),

@@ -40,12 +40,17 @@ class Heading(NamedTuple):
 
 
 class Filter(NamedTuple):
-    """A drop-down above a table. The view applies it."""
+    """A drop-down above a table, or with `input` a field of that type. The view applies it."""
 
     name: str
     label: str
     options: list[tuple[str, str]]  # each value and its label; "" is the usual value
     value: str
+    input: str = ""
+
+    @classmethod
+    def typed(cls, request: HttpRequest, name: str, label: str) -> "Filter":
+        return cls(name, label, [], search_text(request, name), "search")
 
     @classmethod
     def of(

@@ -4,6 +4,7 @@ from schedweb.control.actions.allocations import MarkComplete, MarkFailed
 from schedweb.control.actions.allocations import Stop as StopAllocation
 from schedweb.control.actions.jobs import Launch, Purge, Stop
 from schedweb.control.actions.nodes import CancelDrain, Drain, MarkDown, MarkReady, Remove
+from schedweb.web import origins
 from schedweb.web.converters import JobConverter, NameConverter
 from schedweb.web.editor import completions
 from schedweb.web.editor import views as editor
@@ -27,6 +28,7 @@ from schedweb.web.views import (
     node_actions,
     nodes,
     overview,
+    pools,
     queue,
     reservations,
     resilience,
@@ -119,6 +121,8 @@ _cluster_routes: Routes = [
     path("moves/rebalance/<job:key>/", moves.rebalance, name="rebalance"),
     path("moves/apply/", moves.apply, name="moves-apply"),
     path("events/", history.events, name="events"),
+    path("causes/", origins.origins, name="origins"),
+    path("pools/<name:name>/", pools.pool_page, name="pool"),
     path("compare/", compare.compare, name="compare"),
     path("alerts/", include(_alert_routes)),
     path("settings/", clusters.settings, name="settings"),

@@ -14,11 +14,11 @@
   const isInUse = () =>
     isLeaving ||
     (!getSelection().isCollapsed && one("#page").contains(getSelection().anchorNode)) ||
-    one(`#page :is(.menu[open], ${openSelect}, :active, .htmx-request)`) !== null ||
+    one(`#page :is(.menu[open], ${openSelect}, :active, .htmx-request, time-chart:is(:hover, :focus))`) !== null ||
     all("#page input").some((input) => input.value.trim() !== sentValue(input).trim());
   const openSelect = CSS.supports("selector(:open)") ? "select:open" : "select:focus";
   const sentValue = (input) =>
-    input.matches(".toolbar [type=search]")
+    input.matches(".toolbar :is([type=search], [type=datetime-local])")
       ? (new URLSearchParams(location.search).get(input.name) ?? "")
       : input.defaultValue;
   const focusable = () => all("#page :is(a, button, input, select, summary, [tabindex])");

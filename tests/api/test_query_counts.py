@@ -20,6 +20,7 @@ QUERIES = {
     "deployments/": 5,
     "reservations/": 5,
     "events/": 5,
+    "history/": 7,
     "queue/": 3,
     "what-if/": 5,
     "resilience/": 5,

@@ -119,7 +119,7 @@ def test_an_entry_says_who_changed_what(clock, main, operator):
 
     assert indexes(since, since + 5) == [first.index]
     assert indexes(since, newest_first=True) == [second.index, first.index]
-    assert indexes(since, kinds=["nodes"]) == indexes(indexes=[second.index]) == [second.index]
+    assert indexes(since, kinds=["nodes"]) == [second.index]
     assert journal.snapshot_at_index(main.row, first.index - 1) == before
     assert [snapshot for _, snapshot in journal.replay(main.row, since)][-1] == main.snapshot
 

@@ -4,9 +4,9 @@ import pytest
 from django.db import OperationalError, connection
 
 from schedweb.control import models
+from schedweb.control.models import Event
 from schedweb.control.selectors.clusters import cluster_after, cluster_for_region
 from schedweb.control.selectors.evaluations import evaluation_record, record_fates, record_get
-from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.invariants import cluster_faults, database_faults
 from schedweb.control.selectors.jobs import job_summary, job_versions
 from schedweb.control.services import (
@@ -172,7 +172,7 @@ def test_an_eviction_commits_with_its_placement_and_its_victim_is_followed(main)
     assert (evaluation.placements, evaluation.evictions) == (1, 1)
     record = evaluation_record(evaluation)
     assert record_fates(main.row, record)[victim.id].state == "waiting"
-    assert events_of(main.row, allocation_id=victim.id).exists()
+    assert Event.objects.filter(allocation_id=victim.id).exists()
 
     main.add(node("b"))
     main.work()
@@ -184,7 +184,7 @@ def test_repeated_events_are_folded_into_a_count(clock, main):
     for status in ("down", "ready") * 3:
         clock.advance(1)
         main.call(nodes.node_set_status, node_id="a", status=status)
-    down = events_of(main.row, node_id="a").get(type="Warning")
+    down = Event.objects.get(node_id="a", type="Warning")
     assert (down.count, down.last_at - down.first_at) == (3, 4)
 
 

@@ -5,13 +5,13 @@ import time
 import pytest
 
 from schedweb.control import models
+from schedweb.control.models import Event
 from schedweb.control.selectors.allocations import reservation_get
-from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.queue import queue_entries
 from schedweb.control.services.allocations import allocation_report
 from schedweb.control.services.nodes import node_drain
 from schedweb.control.services.reservations import reservation_create, reservation_release
-from schedweb.domain.job import Gang, JobKey, Periodic, ReschedulePolicy, UpdatePolicy
+from schedweb.domain.job import Gang, Periodic, ReschedulePolicy, UpdatePolicy
 from schedweb.domain.reservation import Reservation
 from tests.builders import constraint, group, job, key, node
 from tests.support import eventually
@@ -107,7 +107,7 @@ def test_an_unschedulable_reservation_is_tried_once_and_again_only_when_it_could
     row = reservation_get(main.row, "r")
     assert (row.phase, row.value.attempts) == ("pending", 1)
     assert "0/1 nodes are available" in row.message
-    events = events_of(main.row, key=JobKey.of_reservation("r"))
+    events = Event.objects.filter(reservation="r")
     assert list(events.values_list("type", "reason", "count")) == [
         ("Warning", "FailedScheduling", 1)
     ]

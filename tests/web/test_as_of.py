@@ -69,7 +69,6 @@ def content(response):
     html = re.sub(
         r'<p class="muted">Those that had not ended.*?</p>|<span class="muted">·</span>', "", html
     )
-    html = re.sub(r"<h2>(Latest events|Events)</h2>.*?</section>", "", html, flags=re.S)
     response.text = html
     words = text_of(response).replace("was then", "is now").replace("have been judged", "be judged")
     return words.replace("allocation then", "allocation now")

@@ -5,6 +5,7 @@ from django.test.utils import CaptureQueriesContext
 
 from schedweb.control.models import Allocation
 from schedweb.control.selectors import shortfalls
+from schedweb.control.services import origins
 from schedweb.control.services.clusters import cluster_create, cluster_update
 from schedweb.control.services.reservations import reservation_create
 from schedweb.domain.reservation import Reservation
@@ -15,22 +16,22 @@ QUERIES = {
     "/clusters/": 5,
     "/tokens/": 4,
     "/audit/": 5,
-    "": 8,
+    "": 10,
     "map/": 6,
     "map/?colour=job:low.app": 6,
     "queue/": 7,
-    "events/": 8,
+    "events/": 9,
     "settings/": 6,
     "search/?q=n": 9,
     "jobs/": 7,
-    "jobs/default/low/": 10,
+    "jobs/default/low/": 13,
     "jobs/default/low/allocations/": 10,
     "jobs/default/low/evaluations/": 10,
     "jobs/default/low/events/": 10,
     "jobs/default/low/nodes/": 8,
     "jobs/default/low/nodes/?node=n0": 8,
     "jobs/default/low/versions/": 12,
-    "jobs/default/agent/": 10,
+    "jobs/default/agent/": 13,
     "nodes/": 6,
     "nodes/n0/": 9,
     "evaluations/": 8,
@@ -41,7 +42,7 @@ QUERIES = {
     "allocations/{evictor}/": 12,
     "volumes/": 5,
     "volumes/default/data~5B0~5D/": 6,
-    "jobs/default/db/": 10,
+    "jobs/default/db/": 14,
     "reservations/": 7,
     "reservations/r0/": 11,
 }
@@ -65,6 +66,8 @@ def fill(driver, size):
 
 def counts(client, name, ids):
     counted = {}
+    for page in ("", "jobs/default/low/", "jobs/default/agent/", "jobs/default/db/"):
+        client.get(f"/c/{name}/{page}")  # causes are traced once, in a bounded replay
     for page in QUERIES:
         url = page if page.startswith("/") else f"/c/{name}/{page.format(**ids)}"
         with CaptureQueriesContext(connection) as queries:
@@ -78,7 +81,9 @@ def test_each_page_takes_so_many_queries_whatever_the_size(
 ):
     for limit in ("PROCESSOR_SECONDS", "WALL_SECONDS"):  # past them a page reads stored records
         monkeypatch.setattr(shortfalls, limit, 60)
+    monkeypatch.setattr(origins, "PAGE_SECONDS", 60)
     client = client_of(admin)
     assert counts(client, "main", fill(main, 1)) == QUERIES
     large = drive(cluster_create(user=None, name="large"))
-    assert counts(client, "large", fill(large, 30)) == QUERIES
+    fewer = {"": 9, "events/": 7}  # none of its latest events has differences to read
+    assert counts(client, "large", fill(large, 30)) == QUERIES | fewer

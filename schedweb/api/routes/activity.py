@@ -15,7 +15,6 @@ from schedweb.api.views import ApiView, ClusterView
 from schedweb.control import models
 from schedweb.control.access import Ability
 from schedweb.control.selectors.engine_types import Record
-from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.queue import QueueEntry, State, queue_entries
 from schedweb.control.selectors.shortfalls import records_of_today
 from schedweb.explain.summary import summary
@@ -146,7 +145,7 @@ class EventList(ClusterView):
     @documented("event_list", list[Event])
     def get(self, request: Request) -> Response:
         """List events, the latest first."""
-        return self.page(events_of(self.cluster), Event.of)
+        return self.page(self.rows(models.Event).order_by("-last_at", "-pk"), Event.of)
 
 
 class AuditTrail(ApiView):

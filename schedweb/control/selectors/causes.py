@@ -1,6 +1,6 @@
 """Why a job is in trouble, in a sentence or two, and since when."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from django.db.models import Exists, F, Min, OuterRef, Q
@@ -34,9 +34,21 @@ class Trouble(NamedTuple):
 
 def causes(cluster: Cluster, troubled: Sequence[JobHealth]) -> list[Trouble]:
     """Each job with its cause. More jobs cost no more queries."""
+    return _troubles(cluster, troubled, _start_times(cluster, snapshot_of(cluster), troubled))
+
+
+def latest_troubles(cluster: Cluster, troubled: Sequence[JobHealth], most: int) -> list[Trouble]:
+    """Those whose trouble began last. Within a minute, they keep the order that they came in."""
+    starts = _start_times(cluster, snapshot_of(cluster), troubled)
+    latest = sorted(troubled, key=lambda each: -(starts[each.job.key] // 60))
+    return _troubles(cluster, latest[:most], starts)
+
+
+def _troubles(
+    cluster: Cluster, troubled: Sequence[JobHealth], starts: Mapping[JobKey, float]
+) -> list[Trouble]:
     snapshot = snapshot_of(cluster)
     lacking = shortfalls(cluster, [each.job.key for each in troubled])
-    starts = _start_times(cluster, snapshot, troubled)
     troubles = []
     for each in troubled:
         shortfall = lacking.get(each.job.key, Shortfall())

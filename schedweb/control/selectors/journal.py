@@ -4,7 +4,8 @@ import copy
 import math
 from collections.abc import Collection, Iterator
 from functools import cached_property, reduce
-from operator import or_
+from itertools import groupby
+from operator import attrgetter, or_
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -55,16 +56,31 @@ class Entry:
 
     @cached_property
     def differences(self) -> list[Difference]:
-        row, name = self._row, state_kinds.JOBS.name
-        found = journal_format.unpack_differences(row.data)
-        jobs = (job for kind, *both in found if kind == name for job in both if job)
-        whole = journal.job_completer(row.cluster_id, jobs, row.mapping_version)
-        return [
-            Difference(name, d.before and whole(d.before), d.after and whole(d.after))
-            if d.kind == name
-            else d
-            for d in found
-        ]
+        return _differences([self._row])[self.index]
+
+
+def differences_at(cluster: Cluster, indexes: Collection[int]) -> dict[int, list[Difference]]:
+    """Those of a page of writes, by index. More writes cost no more queries."""
+    rows = list(JournalEntry.objects.filter(cluster=cluster, index__in=indexes))
+    by_mapping = groupby(sorted(rows, key=attrgetter("index")), attrgetter("mapping_version"))
+    return {index: own for _, same in by_mapping for index, own in _differences([*same]).items()}
+
+
+def _differences(rows: list[JournalEntry]) -> dict[int, list[Difference]]:
+    """Of rows that share their cluster and their mapping."""
+    name = state_kinds.JOBS.name
+    found = {row.index: journal_format.unpack_differences(row.data) for row in rows}
+    sides = (both for own in found.values() for kind, *both in own if kind == name)
+    jobs = (job for both in sides for job in both if job)
+    whole = journal.job_completer(rows[0].cluster_id, jobs, rows[0].mapping_version)
+
+    def completed(each: Difference) -> Difference:
+        kind, before, after = each
+        if kind != name:
+            return each
+        return Difference(kind, before and whole(before), after and whole(after))
+
+    return {index: list(map(completed, own)) for index, own in found.items()}
 
 
 def history_start(cluster: Cluster) -> float:
@@ -108,7 +124,6 @@ def entries(
     *,
     after_index: int | None = None,
     before_index: int | None = None,
-    indexes: Collection[int] | None = None,
     kinds: Collection[str] = (),
     newest_first: bool = False,
 ) -> Iterator[Entry]:
@@ -119,8 +134,6 @@ def entries(
         start = first if since is None else _last_by(cluster, first, since)
         end = None if until is None else _last_by(cluster, first, until)
     found = JournalEntry.objects.filter(cluster=cluster)
-    if indexes is not None:
-        found = found.filter(index__in=indexes)
     if kinds:
         found = found.filter(reduce(or_, (Q(kinds__contains=f" {name} ") for name in kinds)))
     low = max(start.index, after_index or 0)

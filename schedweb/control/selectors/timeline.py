@@ -109,27 +109,31 @@ def timeline_of(cluster: Cluster, key: JobKey, selection: Selection) -> QuerySet
 def folded(cluster: Cluster, newest_first: Iterable[TimelineEntry]) -> list[Item]:
     """Each run of alike entries stands where it began, so that repeats never rise above news."""
     items: list[Item] = []
-    runs: dict[str, Item] = {}
+    runs: dict[str, int] = {}  # the place in `items` of the latest run of each likeness
+    news: dict[object, int] = {}  # that of each subject's latest change, which no repeat may pass
     for entry in reversed(list(newest_first)):
         if entry.last_at > cluster.now:  # how often it had been retried by then is not kept
             entry.count, entry.last_at = 1, entry.at
-        run = runs.get(entry.likeness)
-        if run and _continues((run.repeats or [run.entry])[-1], entry):
-            run.repeats.append(entry)
+        subject, place = entry.key or entry.node_id or entry.object, runs.get(entry.likeness, -1)
+        if place >= news.get(subject, 0) and _continues(items[place], entry):
+            items[place].repeats.append(entry)
         else:
-            runs[entry.likeness] = Item(entry)
-            items.append(runs[entry.likeness])
+            place = runs[entry.likeness] = len(items)
+            items.append(Item(entry))
+        if entry.spell or entry.kind not in _RECURRING:
+            news[subject] = place
     return items[::-1]
 
 
-def _continues(last: TimelineEntry, entry: TimelineEntry) -> bool:
+def _continues(run: Item, entry: TimelineEntry) -> bool:
     """A new spell of waiting is news, and so is a version, which has differences of its own."""
     if entry.spell or entry.kind in _OF_VERSIONS:
         return False
+    last = (run.repeats or [run.entry])[-1]
     return entry.at - last.at <= (REPEAT_SECONDS if entry.kind in _RECURRING else FOLD_SECONDS)
 
 
-def latest(
+def in_brief(
     cluster: Cluster, user: Visitor, rows: QuerySet[TimelineEntry], most: int, node: str = ""
 ) -> list[Item]:
     items = folded(cluster, rows[:MOST_IN_BRIEF])[:most]
@@ -145,22 +149,21 @@ def with_differences(
         for item in items
         if item.entry.kind in _WITH_DIFFERENCES and (node or item.entry.node_id != MANY_NODES)
     ]
-    writes = journal.entries(cluster, indexes={item.entry.index for item in wanted})
-    by_index = {write.index: write for write in writes} if wanted else {}
+    by_index = journal.differences_at(cluster, {item.entry.index for item in wanted})
+    edits = {index: list(_edits(own)) for index, own in by_index.items()}
     sees_sources = access.can_see_sources(user)
     for item in wanted:
-        write = by_index.get(item.entry.index)
-        for kind, before, after in _edits(write) if write else ():
+        for kind, before, after in edits.get(item.entry.index, ()):
             if _is_about(item.entry, kind, before, after, node):
                 item.differences = value_changes(before, after, sees_sources=sees_sources)
     return list(items)
 
 
-def _edits(write: journal.Entry) -> Iterator[journal.Difference]:
+def _edits(differences: list[journal.Difference]) -> Iterator[journal.Difference]:
     """Where a write has several versions of a job, each is compared with the one before it."""
-    jobs = (each.after for each in write.differences if isinstance(each.after, Job))
+    jobs = (each.after for each in differences if isinstance(each.after, Job))
     versions = {(job.key, job.version): job for job in jobs}
-    for kind, before, after in write.differences:
+    for kind, before, after in differences:
         previous = isinstance(after, Job) and versions.get((after.key, after.version - 1))
         if after and (previous or before):
             yield journal.Difference(kind, previous or before, after)

@@ -2,18 +2,15 @@
 
 from collections import Counter
 from collections.abc import Collection
-from functools import partial
-from operator import eq
 from typing import TypeVar
 
 import msgspec
-import numpy as np
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from schedweb.advice.origins.trials import lacking
 from schedweb.control.models import Cluster, Sample, TimelineEntry
-from schedweb.control.selectors.usage import ClusterUsage, node_column
+from schedweb.control.selectors.usage import ClusterUsage, pool_rows
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import ALL_POOLS, Job, JobKey
 from schedweb.domain.value import Value
@@ -59,13 +56,12 @@ def figures_of(snapshot: Snapshot) -> dict[JobKey, PoolSample | JobSample]:
     waiting = Counter(each.pool for each in waiters if each)
     missing[WHOLE_CLUSTER], waiting[WHOLE_CLUSTER] = missing.total(), waiting.total()
 
-    usage, pools = ClusterUsage(snapshot), node_column(snapshot.nodes, "pool")
+    usage = ClusterUsage(snapshot)
     is_up = snapshot.nodes.states.where(lambda state: state in ("ready", "ineligible", "draining"))
     found: dict[JobKey, PoolSample | JobSample] = dict(jobs)
     for pool in {*snapshot.all_pools, *missing, *waiting}:
-        is_whole = pool in (WHOLE_CLUSTER, ALL_POOLS)
-        rows = np.flatnonzero(is_up if is_whole else is_up & pools.where(partial(eq, pool)))
-        cpu, memory, _, devices = usage.resources(rows).values()
+        rows = pool_rows(snapshot.nodes, pool or ALL_POOLS)
+        cpu, memory, _, devices = usage.resources(rows[is_up[rows]]).values()
         amounts = (n for each in (cpu, memory, devices) for n in (each.used, each.total))
         found[pool_key(pool)] = PoolSample(*amounts, missing[pool], waiting[pool])
     return found

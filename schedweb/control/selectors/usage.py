@@ -9,6 +9,7 @@ import numpy as np
 
 from schedweb.control.selectors.lazy_list import LazyList
 from schedweb.domain.allocation import Resources
+from schedweb.domain.job import ALL_POOLS
 from schedweb.domain.node import NODE_TARGETS, Node
 from schedweb.engine import (
     ALLOCATIONS,
@@ -157,6 +158,10 @@ def node_values(nodes: NodeTable, key: str) -> dict[str, int]:
     labels = node_column(nodes, key)
     counts = np.bincount(labels.codes, minlength=len(labels.values)).tolist()
     return dict(sorted((v, n) for v, n in zip(labels.values, counts, strict=True) if v and n))
+
+
+def pool_rows(nodes: NodeTable, pool: str) -> Ints:
+    return np.flatnonzero(node_column(nodes, "pool").where(lambda own: pool in (own, ALL_POOLS)))
 
 
 def encoded_ids(nodes: NodeTable, name: str, encode: Callable[[str], str]) -> list[str]:

@@ -108,12 +108,6 @@ def less(total: int, shown: Sized) -> int:
 
 
 @register.filter
-def without_kind(name: str) -> str:
-    """`east-04`, of an event's `node/east-04`."""
-    return name.partition("/")[2]
-
-
-@register.filter
 def elapsed(seconds: float) -> str:
     if seconds >= _MINUTE:
         return words.duration(seconds)

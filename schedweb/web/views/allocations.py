@@ -12,8 +12,8 @@ from schedweb.control.actions.base import Action, offered
 from schedweb.control.models import Allocation, Cluster
 from schedweb.control.selectors.allocation_history import allocation_history
 from schedweb.control.selectors.allocations import allocation_get, allocations_in
-from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.reservations import used_an_earlier_reservation
+from schedweb.control.selectors.timeline import Selection, in_brief, timeline
 from schedweb.control.services.allocation_reports import nomad_record
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
@@ -75,6 +75,7 @@ def allocation_page(request: Request, cluster: Cluster, id: str) -> HttpResponse
     version = snapshot.job_version(row.key, row.version) or snapshot.jobs.get(row.key)
     group = version.group(row.group) if version else None
     disconnect, since = group.disconnect if group else None, allocation.unknown_since
+    entries = timeline(cluster, Selection(job=row.job_id, namespace=row.namespace))
     context = {
         "row": row,
         "offered": offered(_actions_in(cluster), row),
@@ -91,7 +92,7 @@ def allocation_page(request: Request, cluster: Cluster, id: str) -> HttpResponse
         # Nomad owes a lost allocation nothing, but fills the gap that it left.
         "is_waiting": row.key in snapshot.waiting
         and (not allocation.retired or (cluster.is_mirror and allocation.status == "lost")),
-        "events": events_of(cluster, allocation_id=id)[:10],
+        "events": in_brief(cluster, request.user, entries.filter(allocation_id=id), 10),
     }
     return show(request, "allocations/allocation.html", context)
 

@@ -1,35 +1,42 @@
 """What happened in a cluster, and who asked for what."""
 
+from collections.abc import Sequence
 from operator import attrgetter
 
-from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
 
 from schedweb.control.access import Ability
-from schedweb.control.models import AuditEntry, Cluster, Event
-from schedweb.control.selectors.events import events_of
+from schedweb.control.models import AuditEntry, Cluster, TimelineEntry
+from schedweb.control.selectors.lazy_list import LazyList
+from schedweb.control.selectors.timeline import (
+    MOST_FOLDED,
+    Item,
+    Selection,
+    folded,
+    timeline,
+    timeline_of,
+    with_differences,
+)
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.domain.job import JobKey
+from schedweb.formats.moments import read_moment
 from schedweb.web.export import iso_time
 from schedweb.web.pages import Request, cluster_page, show, site_page
-from schedweb.web.tables import Column, Filter, Table, TablePage
+from schedweb.web.tables import Column, Filter, Table, search_text
 
-EVENTS = Table[Event](
+TIMELINE = Table[Item](
     "events",
     "events/row.html",
-    [
-        Column("When", "last_at"),
-        Column("Event", "reason"),
-        Column("About", "object"),
-        Column("Message"),
-        Column("Times", "count", "num"),
-    ],
+    [Column("When"), Column("What"), Column("About"), Column("Change"), Column("By")],
     csv={
-        "last": lambda event: iso_time(event.last_at),
-        "first": lambda event: iso_time(event.first_at),
-        "type": lambda event: event.type,
-        "reason": lambda event: event.reason,
-        "object": lambda event: event.object,
-        "message": lambda event: event.message,
-        "count": lambda event: event.count,
+        "last": lambda item: iso_time(item.last_at),
+        "first": lambda item: iso_time(item.entry.at),
+        "type": lambda item: item.entry.type,
+        "reason": lambda item: item.entry.kind,
+        "object": lambda item: item.entry.object,
+        "message": lambda item: item.entry.summary,
+        "count": lambda item: item.count,
+        "by": lambda item: item.entry.username,
     },
 )
 _AUDITED = ("username", "cluster_name", "action", "target", "detail")
@@ -49,9 +56,9 @@ AUDIT = Table[AuditEntry](
 )
 
 
-@cluster_page()
+@cluster_page(past=True)
 def events(request: Request, cluster: Cluster) -> HttpResponseBase:
-    return show(request, "events/list.html", {"events": event_table(request, events_of(cluster))})
+    return show(request, "events/list.html", timeline_context(request, cluster))
 
 
 @site_page(Ability.ADMINISTER)
@@ -60,7 +67,38 @@ def audit_trail(request: Request) -> HttpResponseBase:
     return show(request, "events/audit.html", {"entries": listing})
 
 
-def event_table(request: Request, rows: QuerySet[Event]) -> TablePage[Event]:
-    kind = Filter.of(request, "type", "Type", ("Warning", "Normal"))
-    rows = rows.filter(type=kind.value) if kind.value else rows
-    return EVENTS.of_query(request, rows, ["reason", "object", "message"], [kind])
+def timeline_context(
+    request: Request, cluster: Cluster, key: JobKey | None = None
+) -> dict[str, object]:
+    """For "events/table.html": the cluster's timeline, or one job's."""
+    filters = [Filter.of(request, "type", "Type", ("Warning", "Normal"))]
+    if key is None:
+        namespaces = snapshot_of(cluster).all_namespaces
+        filters.append(Filter.of(request, "namespace", "Namespace", list(namespaces)))
+        filters.append(Filter.typed(request, "job", "Job"))
+    filters.append(Filter.typed(request, "node", "Node"))
+    times = {name: _time(request, name) for name in ("since", "until")}
+    words = {each.name: each.value for each in filters}
+    selection = Selection(**times, **words, search=search_text(request, "q"))  # type: ignore[arg-type]
+    for name, at in times.items():
+        shown = "" if at is None else iso_time(at).removesuffix("Z")
+        filters.append(Filter(name, f"{name.capitalize()} (UTC)", [], shown, "datetime-local"))
+
+    rows = timeline_of(cluster, key, selection) if key else timeline(cluster, selection)
+    is_exported = request.GET.get("export") == TIMELINE.name  # a file has every entry, unfolded
+    entries = [] if is_exported else list(rows[: MOST_FOLDED + 1])
+    items = LazyList(rows, _unfolded) if is_exported else folded(cluster, entries[:MOST_FOLDED])
+    listing = TIMELINE.of(request, lambda *_: items, filters)
+    if not is_exported:
+        with_differences(cluster, request.user, list(listing.page), selection.node)
+    earlier = entries[-1].at if len(entries) > MOST_FOLDED else None
+    return {"listing": listing, "earlier": earlier}
+
+
+def _unfolded(entries: Sequence[TimelineEntry]) -> list[Item]:
+    return list(map(Item, entries))
+
+
+def _time(request: Request, name: str) -> float | None:
+    text = request.GET.get(name, "")
+    return read_moment(text) if text else None

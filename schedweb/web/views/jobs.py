@@ -15,24 +15,26 @@ from schedweb.control.selectors.allocations import allocations_of, allocations_t
 from schedweb.control.selectors.causes import causes, promotion_warnings
 from schedweb.control.selectors.children import children_of
 from schedweb.control.selectors.evaluations import evaluation_latest, evaluations_of
-from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.incarnations import current_allocations
 from schedweb.control.selectors.job_health import CONDITIONS, JobHealth, job_health_of, job_healths
 from schedweb.control.selectors.jobs import deployment_get, job_get
 from schedweb.control.selectors.node_checks import job_node_checks
 from schedweb.control.selectors.placement_rules import needs, placement_rules
 from schedweb.control.selectors.rollouts import promotable_groups
+from schedweb.control.selectors.timeline import Selection, in_brief, timeline_of
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import Job, JobKey
 from schedweb.explain.funnel import Coverage, coverage
 from schedweb.explain.words import job_name
+from schedweb.web.charts import job_charts
 from schedweb.web.export import iso_time
 from schedweb.web.moments import in_moment
+from schedweb.web.origins import origins_context
 from schedweb.web.pages import Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table, TablePage
 from schedweb.web.views.allocations import allocation_table, past_allocation_table
 from schedweb.web.views.evaluations import evaluation_table
-from schedweb.web.views.history import event_table
+from schedweb.web.views.history import timeline_context
 
 JOBS = Table[JobHealth](
     "jobs",
@@ -91,7 +93,9 @@ def job_page(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
         if job.is_template
         else None,
         "failures": _replaceable_failures(health),
-        "events": events_of(cluster, key=key)[:5],
+        "events": in_brief(cluster, request.user, timeline_of(cluster, key, Selection()), 5),
+        "trend": None if job.is_template else job_charts(request, cluster, key),
+        **origins_context(cluster, [key] if health.is_troubled else []),
         "job_meta": sorted(job.meta.items()),
         "payload": job.payload.decode(errors="backslashreplace"),
     }
@@ -119,10 +123,10 @@ def job_evaluations(request: Request, cluster: Cluster, key: JobKey) -> HttpResp
     return _tab(request, job_health_of(cluster, key), listing)
 
 
-@cluster_page()
+@cluster_page(past=True)
 def job_events(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
-    listing = event_table(request, events_of(cluster, key=key))
-    return _tab(request, job_health_of(cluster, key), listing)
+    health = job_health_of(cluster, key)
+    return show_job(request, "events/job.html", health, timeline_context(request, cluster, key))
 
 
 @cluster_page(past=True)

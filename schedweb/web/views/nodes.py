@@ -8,8 +8,8 @@ from schedweb.control.actions.base import offered
 from schedweb.control.actions.nodes import ACTIONS
 from schedweb.control.models import Allocation, Cluster
 from schedweb.control.selectors.allocations import node_get
-from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.overcommitment import excess_on
+from schedweb.control.selectors.timeline import Selection, in_brief, timeline
 from schedweb.control.selectors.usage import ClusterUsage, NodeUsage, holds_on, node_values
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain import allocation
@@ -123,7 +123,7 @@ def node_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
         ),
         "holds": holds_on(snapshot, id),
         "past": past.order_by("-modified_at", "-pk")[:5],
-        "events": events_of(cluster, node_id=id)[:10],
+        "events": in_brief(cluster, request.user, timeline(cluster, Selection(node=id)), 10, id),
         "waiting": [key for key in jobs[:5] if key in snapshot.waiting],
         "job_names": [job_name(key) for key in jobs[:SUGGESTED_JOBS]],
         "excess": excess_on(snapshot, node),

@@ -3,13 +3,16 @@
 from django.http.response import HttpResponseBase
 
 from schedweb.control.models import Cluster
-from schedweb.control.selectors.causes import causes, promotion_warnings
-from schedweb.control.selectors.events import events_of
+from schedweb.control.selectors.causes import latest_troubles, promotion_warnings
 from schedweb.control.selectors.job_health import job_healths
 from schedweb.control.selectors.overcommitment import overcommitted_nodes
 from schedweb.control.selectors.shortfalls import Shortfall, shortfalls
+from schedweb.control.selectors.timeline import Selection, in_brief, timeline
+from schedweb.control.selectors.trends import WHOLE_CLUSTER
 from schedweb.control.selectors.usage import ClusterUsage, node_values
 from schedweb.control.store.snapshots import snapshot_of
+from schedweb.web.charts import pool_charts
+from schedweb.web.origins import origins_context
 from schedweb.web.pages import Request, cluster_page, show
 
 SHOWN = 10  # of each kind of thing
@@ -20,13 +23,15 @@ def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
     snapshot, jobs = snapshot_of(cluster), job_healths(cluster)
     nodes, capacity = snapshot.nodes, ClusterUsage(snapshot)
     troubled = sorted((job for job in jobs if job.is_troubled), key=lambda job: job.urgency)
+    troubles = latest_troubles(cluster, troubled, SHOWN)
     unheld = [r for r in snapshot.reservations.values() if r.missing and not r.gang]
     why_unheld = shortfalls(cluster, [each.key for each in unheld[:SHOWN]])
     states = node_values(nodes, "state")
     context = {
         "jobs": len(jobs),
         "troubled": len(troubled),
-        "troubled_jobs": causes(cluster, troubled[:SHOWN]),
+        "troubled_jobs": troubles,
+        **origins_context(cluster, [each.health.job.key for each in troubles]),
         "promotions": list(promotion_warnings(cluster, jobs).items())[:SHOWN],
         "is_whole": all(job.placed == job.summary.wanted for job in jobs),
         "unheld": [(each, why_unheld.get(each.key, Shortfall())) for each in unheld[:SHOWN]],
@@ -42,6 +47,8 @@ def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
         "resources": capacity.resources(),
         "datacenters": capacity.parts("datacenter", SHOWN),
         "more_datacenters": max(len(node_values(nodes, "datacenter")) - SHOWN, 0),
-        "events": events_of(cluster)[:6],
+        "events": in_brief(cluster, request.user, timeline(cluster, Selection()), 6),
+        "trend": pool_charts(request, cluster, WHOLE_CLUSTER),
+        "pools": sorted(nodes.pools)[:SHOWN],
     }
     return show(request, "clusters/overview.html", context)

@@ -13,8 +13,8 @@ from schedweb.control.forms.reservations import ReservationForm
 from schedweb.control.models import Cluster, Reservation
 from schedweb.control.selectors.allocations import reservation_get
 from schedweb.control.selectors.evaluations import evaluation_latest
-from schedweb.control.selectors.events import events_of
 from schedweb.control.selectors.reservations import reservation_message
+from schedweb.control.selectors.timeline import Selection, in_brief, timeline_of
 from schedweb.control.services.reservations import reservation_create
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain import reservation as domain
@@ -79,7 +79,9 @@ def reservation_page(request: Request, cluster: Cluster, name: str) -> HttpRespo
         "reservation": reservation,
         "offered": offered([Release], row),
         "held_on": [nodes.get(hold.node_id) for hold in reservation.holds[:SHOWN_HOLDS]],
-        "events": events_of(cluster, key=reservation.key)[:5],
+        "events": in_brief(
+            cluster, request.user, timeline_of(cluster, reservation.key, Selection()), 5
+        ),
         **(explained(request, cluster, latest) if latest else {}),
     }
     return show(request, "reservations/reservation.html", context)

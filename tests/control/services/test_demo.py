@@ -1,14 +1,15 @@
 import pytest
 from django.conf import settings
 
+from schedweb.advice.fork import Fork
 from schedweb.advice.what_if.changes import LoseNodes
 from schedweb.advice.what_if.outcome import what_if
-from schedweb.control import demo, models
+from schedweb.control import clock, demo, models
 from schedweb.control.demo import demo_install
 from schedweb.control.selectors.evaluations import evaluation_record, record_fates
-from schedweb.control.selectors.forks import asking
 from schedweb.control.selectors.jobs import job_summaries
 from schedweb.control.services.jobs import job_stop
+from schedweb.control.services.origins import origins_of
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.explain.preemption import preemptions
 from tests.builders import key
@@ -74,6 +75,13 @@ def test_the_jobs_show_what_their_files_promise(db):
     ]
     assert "originator" in accounts[1].spared[0].text
 
+    (origin,) = origins_of(cluster=the_demo(), user=None, keys=[key("spark-etl")]).values()
+    (eviction,), (loss,) = origin.changes, origin.obstacles
+    assert (eviction.job, eviction.count, loss.kind) == (key("fraud-scoring"), 2, "node-down")
+    assert clock.now() - origin.since > 4 * 3600
+    night = set(models.TimelineEntry.objects.values_list("kind", flat=True))
+    assert night >= {"JobScaled", "DeploymentSuccessful", "NodeDown", "Preempted"}
+
 
 def test_one_reservation_is_held_and_one_cannot_be(db):
     demo_install()
@@ -108,7 +116,7 @@ def test_it_is_added_once_and_alike_beside_a_running_worker(worker):
 
 def test_an_interrupted_install_leaves_nothing_in_the_way_of_the_next(db, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(demo, "JOBS", ("storefront", "no-such-file"))
+        patch.setattr(demo, "EVENING_JOBS", ("storefront", "no-such-file"))
         with pytest.raises(FileNotFoundError):
             demo_install()
     assert not models.Cluster.objects.exists()
@@ -122,8 +130,7 @@ def test_the_database_moves_within_its_zone_and_is_stranded_without_it(db):
     (in_west,) = (a for a in snapshot.allocations_of(key("orders-db")).values() if a.index == 1)
 
     def stranded(step):
-        with asking(the_demo(), None) as fork:
-            outcome = what_if(fork, [step])
+        outcome = what_if(Fork.at_rest(snapshot, clock.now()), [step])
         return [e.allocation for e in outcome.stranded if e.allocation.startswith("orders-db")]
 
     assert stranded(LoseNodes(nodes=(in_west.node_id,))) == []
