@@ -21,7 +21,6 @@ def origins_context(cluster: Cluster, keys: Sequence[JobKey]) -> dict[str, objec
     """For "history/origin.html", and "history/origin_loader.html" once on the page."""
     found, due = origins_at_hand(cluster, keys)
     query = [("job", JobConverter().to_url(key)) for key in due]
-    query += [("at", repr(cluster.now))] if cluster.past else []
     url = f"{reverse('origins', args=[cluster.name])}?{urlencode(query)}" if due else ""
     return {"origins": found, "untraced": due, "origins_url": url}
 

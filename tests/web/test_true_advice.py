@@ -123,7 +123,7 @@ def test_a_pending_reservation_does_not_count_used_holds_as_held(main, client, a
 
     assert api.get("reservations/sale/")["message"].startswith("2 of 5 held, on b and c. Owners")
     page = text_of(client.get(f"{MAIN}/reservations/sale/"))
-    assert "3 of 5 held" not in page.partition("Events")[0]
+    assert "3 of 5 held" not in page.partition("Timeline")[0]
 
 
 def test_a_reservation_under_an_old_name_starts_with_no_past(main, client, api, clock):

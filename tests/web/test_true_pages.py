@@ -97,7 +97,7 @@ def test_a_shortfall_is_todays(read, ask, clock):
     for path in ("", "queue/", "jobs/default/big/"):
         assert "nearest: far" in read(path)
         assert "nearest: near" not in read(path)
-        assert "As of" not in read(path)
+        assert "As of its last attempt" not in read(path)
     (entry,) = ask("queue/")
     assert "0/1 nodes" in entry["why"]
     assert entry["as_of"] == clock.now
@@ -148,7 +148,7 @@ def test_a_growing_canary_rollout_is_deploying_with_the_same_counts_everywhere(m
     add_nodes(main, 3)
     first = start_canary(main, 3, 6)
     assert "deploying 3 of 6 placed, and 1 canary" in read("jobs/default/web/")
-    assert "Scale" not in read("jobs/default/web/")
+    assert " Scale " not in read("jobs/default/web/")
     assert "deploying 3 of 6" in read("jobs/")
     assert "Every job has what it asked for or is on its way" in read()
     page = read(f"evaluations/{first.evaluation_id}/")

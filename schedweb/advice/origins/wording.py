@@ -9,6 +9,7 @@ from schedweb.domain.job import JobKey
 from schedweb.explain.words import count, job_name, listing, moment
 
 MOST_NAMES = 3
+UNDATED_SECONDS = 18 * 3600  # an earlier time is given with its date
 
 
 class Time(NamedTuple):
@@ -36,8 +37,9 @@ def origin_text(origin: Origin) -> str:
 
 def origin_parts(origin: Origin) -> Iterator[Part]:
     def time(at: float, seen_at: float) -> Time:
-        day, today = (datetime.fromtimestamp(each, UTC) for each in (at, origin.traced_at))
-        return Time(f"{day:%H:%M} UTC" if day.date() == today.date() else moment(at), seen_at)
+        is_recent = origin.traced_at - at < UNDATED_SECONDS
+        text = f"{datetime.fromtimestamp(at, UTC):%H:%M} UTC" if is_recent else moment(at)
+        return Time(text, seen_at)
 
     later = list(origin.changes)
     if origin.basis == "before-history":

@@ -64,6 +64,10 @@ class Item:
         return max(each.last_at for each in (self.entry, *self.repeats))
 
     @property
+    def has_lasted(self) -> bool:
+        return self.last_at - self.entry.at > FOLD_SECONDS
+
+    @property
     def text(self) -> str:
         """Its summary, and its first few differences."""
         changes = listing(list(map(str, self.differences)), limit=5)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sized
+from datetime import UTC, datetime
 
 from django import template
 from django.utils.html import escape, format_html, format_html_join
@@ -144,6 +145,12 @@ def ago(epoch: float | None) -> SafeString | str:
     if 0 <= seconds < _JUST_NOW:
         return _time(epoch, "just now")
     return _time(epoch, f"{_span(seconds)} ago" if seconds > 0 else f"in {_span(-seconds, round)}")
+
+
+@register.filter
+def time_of_day(epoch: float) -> SafeString:
+    """`02:14:09`, in UTC."""
+    return _time(epoch, f"{datetime.fromtimestamp(epoch, UTC):%H:%M:%S}")
 
 
 @register.filter

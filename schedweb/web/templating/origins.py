@@ -11,6 +11,7 @@ from django.utils.safestring import SafeString
 from schedweb.advice.origins.values import NodeName, Origin
 from schedweb.advice.origins.wording import Part, Time, origin_parts
 from schedweb.domain.job import JobKey
+from schedweb.web.moments import at_moment
 from schedweb.web.templating.links import job_link, node_link
 
 register = template.Library()
@@ -30,8 +31,8 @@ def origin_sentence(context: Context, origin: Origin) -> SafeString:
 def _linked(context: Context, part: Part) -> str:
     if isinstance(part, Time):
         url = reverse("overview", args=[context["cluster"].name])
-        link = '<a href="{}?at={}" title="Open this moment">{}</a>'
-        return format_html(link, url, repr(part.seen_at), part.text)
+        link = '<a class="nowrap" href="{}" title="Open this moment">{}</a>'
+        return format_html(link, at_moment(url, part.seen_at), part.text)
     if isinstance(part, JobKey):
         return job_link(context, part)
     return node_link(context, part.id, part.name) if isinstance(part, NodeName) else part

@@ -27,7 +27,7 @@ from schedweb.web.tables import Column, Filter, Table, search_text
 TIMELINE = Table[Item](
     "events",
     "events/row.html",
-    [Column("When"), Column("What"), Column("About"), Column("Change"), Column("By")],
+    [Column("When (UTC)"), Column("What"), Column("About"), Column("Change"), Column("By")],
     csv={
         "last": lambda item: iso_time(item.last_at),
         "first": lambda item: iso_time(item.entry.at),
