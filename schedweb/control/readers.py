@@ -12,6 +12,7 @@ from contextlib import contextmanager
 
 AT_ONCE = 3
 PATIENCE_SECONDS = 0.25  # if no place comes free for this long, one more reader may start
+HELD_BACK_SECONDS = 1.0  # the same, while heartbeats are behind
 
 
 class _Places:
@@ -20,26 +21,37 @@ class _Places:
     def __init__(self, count: int) -> None:
         self._free, self._lock = count, threading.Lock()
         self._waiting: deque[threading.Event] = deque()
-        self._given_at = 0.0
+        self._given_at, self._is_held_back = 0.0, False
 
     def take(self) -> None:
         given = threading.Event()
         with self._lock:
             self._waiting.append(given)
-            self._give_if(self._free > 0)
+            self._give_free()
         while not given.wait(PATIENCE_SECONDS):
             with self._lock:
-                self._give_if(time.monotonic() - self._given_at >= PATIENCE_SECONDS)
+                patience = HELD_BACK_SECONDS if self._is_held_back else PATIENCE_SECONDS
+                if self._waiting and time.monotonic() - self._given_at >= patience:
+                    self._give()
 
     def give_back(self) -> None:
         with self._lock:
             self._free += 1
-            self._give_if(self._free > 0)
+            self._give_free()
 
-    def _give_if(self, may_start: bool) -> None:
-        if may_start and self._waiting:
-            self._free, self._given_at = self._free - 1, time.monotonic()
-            self._waiting.popleft().set()
+    def hold_back(self, is_wanted: bool) -> None:
+        if is_wanted != self._is_held_back:
+            with self._lock:
+                self._is_held_back = is_wanted
+                self._give_free()
+
+    def _give_free(self) -> None:
+        while self._waiting and self._free > 0 and not self._is_held_back:
+            self._give()
+
+    def _give(self) -> None:
+        self._free, self._given_at = self._free - 1, time.monotonic()
+        self._waiting.popleft().set()
 
 
 class _ThisThread(threading.local):
@@ -70,6 +82,11 @@ def stepped_aside() -> Iterator[None]:
     finally:
         if had_place:
             _take()
+
+
+def hold_back(is_wanted: bool) -> None:
+    """While this is on, hardly any reader starts, or goes on to its next part."""
+    _places.hold_back(is_wanted)
 
 
 def give_way() -> None:

@@ -15,13 +15,14 @@ from django.db import connection
 from schedweb.api.nomad.calls import MAX_WAITING
 from schedweb.control import clock
 from schedweb.control.questions import MOST_WAITING
-from schedweb.control.readers import reading
+from schedweb.control.readers import hold_back, reading
 from schedweb.control.services.heartbeats import listener
 from schedweb.site.guard import FROM_MACHINE
 
 T = TypeVar("T")
 
 GENERAL_THREADS = MAX_WAITING + MOST_WAITING + 8  # eight that no wait can hold
+HEARTBEAT_THREADS = 4
 
 
 class Lane:
@@ -41,6 +42,10 @@ class Lane:
     def oldest_arrival(self) -> float | None:
         """Of the work that is queued or running."""
         return next(iter(self._arrivals.values()), None)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._arrivals) >= self._most
 
     async def run(self, work: Callable[[], T]) -> T:
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
@@ -77,7 +82,7 @@ class Lanes:
     def __init__(self) -> None:
         self._liveness = Lane("liveness", 1)  # needs no database, so none can hold it up
         self._readiness = Lane("readiness", 1)
-        self.heartbeats = Lane("heartbeats", 4, keeps_connections=True)
+        self.heartbeats = Lane("heartbeats", HEARTBEAT_THREADS, keeps_connections=True)
         self._reports = Lane("reports", 4)  # these wait for their cluster's lock
         self._general = Lane("requests", GENERAL_THREADS)
 
@@ -93,7 +98,11 @@ class Lanes:
             return await self._general.run(answer)
         if report[1] == "status":
             return await self._reports.run(answer)
-        response = await self.heartbeats.run(answer)
+        hold_back(self.heartbeats.is_full)
+        try:
+            response = await self.heartbeats.run(answer)
+        finally:
+            hold_back(self.heartbeats.is_full)
         if response.status >= 500:
             listener.note_gap()
         return response

@@ -1,6 +1,7 @@
 """The web server itself, on a real socket, around a small application."""
 
 import json
+import select
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -77,6 +78,7 @@ def listener(monkeypatch):
 @pytest.fixture
 def web(listener, monkeypatch):
     monkeypatch.setattr(server, "stopping", threading.Event())
+    monkeypatch.setattr(readers, "_places", readers._Places(readers.AT_ONCE))
     monkeypatch.setattr(server, "_TICK_SECONDS", 0.01)
     running = Running()
     with running.client:
@@ -180,6 +182,18 @@ def test_time_does_not_count_as_heard_past_a_heartbeat_that_waits(web, listener)
         web.released.set()
         assert status_of(waiting) == 200
     eventually(lambda: listener.heard_until > arrived_by)
+
+
+def test_readers_wait_while_heartbeats_are_behind(web, monkeypatch):
+    monkeypatch.setattr(readers, "HELD_BACK_SECONDS", 1e12)
+    with ExitStack() as held:
+        for _ in range(lanes.HEARTBEAT_THREADS + 1):
+            held.enter_context(web.send(f"POST {HEARTBEAT}?hold\n"))
+        web.client.get("/healthz")  # by now it has read them all
+        reader = held.enter_context(web.send("GET /v1/jobs\n"))
+        assert not select.select([reader], [], [], 0.1)[0]
+        web.released.set()
+        assert status_of(reader) == 200
 
 
 def test_a_heartbeat_that_fails_here_is_a_gap_but_a_refused_one_is_not(web, listener):

@@ -15,8 +15,9 @@ def run(trial: Trial) -> None:
     postgres = site.use_postgres()
     if trial.postgres:
         site.use_redis()
-    site.use_pgbouncer(postgres, "transaction")
+    pooler = site.use_pgbouncer(postgres, "transaction")
     refused = site.run("check")
+    pooler.kill()
     trial.expect("transaction pooling is refused", "pool_mode = session" in refused.stderr)
 
     site.use_pgbouncer(postgres, "session")
