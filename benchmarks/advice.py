@@ -10,6 +10,8 @@ from msgspec.structs import replace
 from benchmarks import fleet
 from schedweb.advice.fixes.search import find_fixes
 from schedweb.advice.fork import Fork
+from schedweb.advice.gate.report import GateOptions, JobFile
+from schedweb.advice.gate.run import gate
 from schedweb.advice.what_if.changes import DrainNodes, LoseNodes, Step
 from schedweb.advice.what_if.outcome import what_if
 from schedweb.domain.job import Job
@@ -73,6 +75,15 @@ def outcome_of(rest: Fork, step: Step) -> Question:
     return lambda: what_if(rest, [step]).summary
 
 
+def gate_for(rest: Fork, stuck: Job) -> Question:
+    """A file for each running job, of which five grow by one, and one more that does not fit."""
+    jobs = [job for job in rest.snapshot.jobs.values() if not job.is_system]
+    for at, job in enumerate(jobs[:5]):
+        jobs[at] = replace(job, groups=tuple(replace(g, count=g.count + 1) for g in job.groups))
+    files = [JobFile(job.id, job) for job in (stuck, *jobs)]
+    return lambda: gate(rest, files, GateOptions(fail_on="worse", list_unfiled=True)).summary
+
+
 def questions(node_count: int) -> Iterator[tuple[str, Question]]:
     rest, jobs = Fork(fleet.busy_cluster(node_count, NOW).snapshot, NOW), stuck_jobs(node_count)
     for name, job in jobs.items():
@@ -83,6 +94,7 @@ def questions(node_count: int) -> Iterator[tuple[str, Question]]:
     yield "fixes: may evict", fixes_for(evicting, jobs["short of memory, partly placed"])
     yield "what if: lose a rack", outcome_of(rest, LoseNodes(rack="r7"))
     yield "what if: drain a rack", outcome_of(rest, DrainNodes(rack="r7"))
+    yield "gate: every job's file", gate_for(rest, jobs["larger than any node"])
 
 
 def main() -> None:

@@ -152,9 +152,9 @@ def _print(report: "GateReport", form: Format, files: "JobFiles") -> None:
     if form is Format.TEXT:
         print_report(report, in_full=files.named)
         return
-    writers = {Format.MARKDOWN: markdown, Format.JUNIT: junit, Format.JSON: msgspec.json.encode}
+    write = {Format.MARKDOWN: markdown, Format.JUNIT: junit}.get(form)
     # As bytes, since a CI runner's locale is often not UTF-8.
-    typer.echo(writers[form](report))
+    typer.echo(write(report) if write else msgspec.json.encode(report))
 
 
 def _print_lines(report: "GateReport", files: "JobFiles") -> None:

@@ -34,14 +34,14 @@ class JobFiles:
             if given != "-" and Path(given).is_dir():
                 self.has_folder = True
                 repository.add_folder(Path(given))
-                self._names += [str(each.path) for each in repository.files[len(self._names) :]]
+                self._names += [_shown(f.path) for f in repository.files[len(self._names) :]]
             else:
                 repository.add_file(Path(given))
-                self._names.append(given)
-                self.named.add(given)
+                self._names.append(_shown(given))
+                self.named.add(_shown(given))
         if len(self._names) > MAX_FILES:
             raise Refused(f"There are {len(self._names):,} job files; the limit is {MAX_FILES:,}.")
-        self.notes = repository.notes
+        self.notes = list(map(_shown, repository.notes))
         self.ignore_jobs = tuple(repository.ignore_jobs)
         self.unread: dict[str, list[dict[str, object]]] = {}  # errors in full, by file
         self._variables = dict(assignment.split("=", 1) for assignment in var or ())
@@ -94,4 +94,9 @@ class JobFiles:
     def _var_file(self, path: Path) -> VarFile:
         if path not in self._texts:
             self._texts[path] = source_text(path, self._encoding)
-        return VarFile(str(path), self._texts[path])
+        return VarFile(_shown(path), self._texts[path])
+
+
+def _shown(name: str | Path) -> str:
+    """A file's name need not be valid text, but a report must be."""
+    return os.fsencode(name).decode(errors="replace")

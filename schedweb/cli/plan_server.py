@@ -17,7 +17,8 @@ from schedweb.engine import jobs
 from schedweb.jobspec import JobRefused, companion_files, parse_job, read_job, var_files_of
 
 TOKEN = "SCHEDWEB_TOKEN"
-_TIMEOUT = httpx.Timeout(600, connect=10)  # the server has its own, shorter limit
+_SECONDS = 600  # the server has its own, shorter limit
+_TIMEOUT = httpx.Timeout(_SECONDS, connect=10)
 _CLUSTER_URL = re.compile(r"(https?://[^?#]+?)/(api/v1/clusters|c)/([^/?#]+)(?:[/?#].*)?", re.I)
 
 
@@ -42,7 +43,8 @@ class Server:
 
     def gate(self, files: Sequence[JobFile | FileReport], options: GateOptions) -> GateReport:
         """As `advice.gate.run.gate`. Files that could not be read are not sent."""
-        body = msgspec.to_builtins(options)
+        seconds = min(_SECONDS, options.fix_seconds)
+        body = msgspec.to_builtins(replace(options, fix_seconds=seconds))
         body["files"] = [_as_sent(each) for each in files if isinstance(each, JobFile)]
         answer = self._post("gate/", body)
         try:

@@ -74,10 +74,10 @@ class Repository:
         jobs.sort(key=lambda path: (path.suffix == ".json", path.parts))
         known = {each.path for each in self.files}
         self.files += [self._found(path, is_named=False) for path in jobs if path not in known]
-        for path in paths:
+        for path in sorted(set(paths) - set(jobs)):
             if path.is_dir():
                 self.notes.append(f"{path} is a link to a folder, and was not searched.")
-            elif _SURELY_A_JOB.search(path.name) and path not in jobs:
+            elif _SURELY_A_JOB.search(path.name):
                 self.notes.append(f"{path} holds no job.")
             elif _TEMPLATE.search(path.name) and _JOB.search(_head(path)):
                 self.notes.append(f"{path} is a template, and was not planned. Render it first.")
@@ -99,10 +99,10 @@ class Repository:
         name = _ENDING.sub("", path.name)
         own = [file for ending in OWN_VAR_FILES if (file := path.with_name(name + ending)).exists()]
         shared: list[Path] = []
-        if file := self._config_of(path.parent):
-            for pattern, entries in self._configs[file].var_files.items():
-                for entry in entries if _matches(path, file, pattern) else ():
-                    var_file = file.parent / entry.replace("{name}", name)
+        if config := self._config_of(path.parent):
+            for pattern, entries in self._configs[config].var_files.items():
+                for entry in entries if _matches(path, config, pattern) else ():
+                    var_file = config.parent / entry.replace("{name}", name)
                     if "{name}" not in entry or var_file.exists():
                         shared.append(var_file)
         return Found(path, own, shared, is_named)

@@ -14,7 +14,7 @@ from schedweb.domain.job import Periodic, UpdatePolicy
 from schedweb.engine import Change, jobs
 from schedweb.jobspec import job_source, read_job
 from tests.api.calling import job_file
-from tests.builders import cluster, constraint, group, job, key, node
+from tests.builders import cluster, constraint, group, job, key, live, node
 
 NIGHTLY = {"type": "batch", "periodic": Periodic(("@daily",))}
 
@@ -193,3 +193,11 @@ def test_work_that_a_file_wakes_may_not_strand_others():
     simulation = running(sized("z", 4000, priority=90), sized("low", 4000, priority=10), waits)
     (file,) = ask(simulation, sized("z", 1000, priority=90)).files
     assert file.summary == "It lets waiting work evict. That leaves 1 of low.app with no place."
+
+
+def test_a_job_that_lacks_allocations_for_another_reason_says_so():
+    simulation = running(web := job("web"))
+    failed = replace(live(simulation, "web")[0], status="failed")
+    simulation.apply(Change.of(failed))
+    (file,) = ask(simulation, web).files
+    assert (file.tally, file.summary) == ("0 of 1", "It lacks 1, but none waits for room.")

@@ -192,6 +192,11 @@ def test_names_stay_text_in_markdown_and_junit(write):
     assert case.get("classname") == name
 
 
+def test_a_file_whose_name_is_not_utf_8_is_reported(write):
+    write({"caf\udce9.hcl": job_file()})
+    assert reported("verdict", ".") == {"caf\ufffd.hcl": "ok"}
+
+
 def test_junit_has_a_case_for_each_file(write):
     write({"a.hcl": job_file("a"), "b.hcl": job_file("b", memory=9000), "c.nomad": "job"})
     suite = ElementTree.fromstring(plan(".", "--format", "junit").stdout).find("testsuite")

@@ -115,6 +115,8 @@ class _Judge:
         said = list(problems.values())
         if is_worse and today and today.short and standing.short:
             said.append(f"Today it has {today.total.placed:,} of {today.total.wanted:,}.")
+        if not problems and standing.total.missing:
+            said.append(f"It lacks {standing.total.missing:,}, but none waits for room.")
         effect, current = impact(turn.first.record), turn.before.snapshot.jobs.get(turn.job.key)
         changes = self._changes(turn, drift)
         return FileReport(

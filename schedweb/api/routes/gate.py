@@ -2,6 +2,7 @@
 
 import json
 
+import msgspec
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import ListField
@@ -40,7 +41,6 @@ class GateQuestion(Body):
     with_secrets = Flag(required=False, help_text="Show every change. Not for a viewer.")
 
     def validate(self, given: Values) -> Values:
-        lists = {name: tuple(given.pop(name, ())) for name in ("preempt", "ignore_jobs")}
         files = [
             SentFile(
                 each["name"],
@@ -49,7 +49,7 @@ class GateQuestion(Body):
             )
             for each in given.pop("files")
         ]
-        return {"files": files, "options": GateOptions(**given | lists)}
+        return {"files": files, "options": msgspec.convert(given, GateOptions)}
 
 
 class Gate(ClusterView):

@@ -16,12 +16,13 @@ class Disruption(msgspec.Struct, frozen=True):
     evicts: dict[str, int] = {}  # by the name of the victims' job
     evicts_later: int = 0  # in the steps of the rollout after the first
     is_unknown: bool = False  # the plan took too long
+    strands: int = 0  # of the evicted, those that find no other place
 
     @classmethod
     def of(cls, decision: Decision) -> "Disruption":
         victims = Counter(job_name(victim.job) for victim in decision.victims)
-        record = decision.record
-        return cls(impact(record).stops, dict(victims), record.later_victims or 0)
+        effect, later = impact(decision.record), decision.record.later_victims
+        return cls(effect.stops, dict(victims), later or 0, strands=effect.strands or 0)
 
     @classmethod
     def of_field(cls, text: str) -> "Disruption":
@@ -37,6 +38,7 @@ class Disruption(msgspec.Struct, frozen=True):
             (self.is_unknown and not shown.is_unknown)
             or self.stops > shown.stops
             or self.evicts_later > shown.evicts_later
+            or self.strands > shown.strands
             or any(number > shown.evicts.get(name, 0) for name, number in self.evicts.items())
         )
 
@@ -51,6 +53,8 @@ class Disruption(msgspec.Struct, frozen=True):
         clauses = [f"evict {listing(victims, limit=5)}"] if victims else []
         if self.evicts_later:
             clauses.append(f"evict {count(self.evicts_later, 'allocation')} later in its rollout")
+        if self.strands:
+            clauses.append(f"leave {count(self.strands, 'allocation')} with no place")
         if self.stops:
             clauses.append(f"stop {count(self.stops, 'running allocation')}")
         return ", and ".join(clauses)
