@@ -15,10 +15,9 @@ from schedweb.formats.moments import moment_text
 PARAMETER = "at"
 
 # Users' text cannot match these, since templates escape its quotes and angle brackets.
-_ADDRESS = re.compile(
-    r'(?<!data-present)( (?:href|action|formaction|hx-get|data-names|data-values)=")([^"]*)'
-)
-_GET_FORM = re.compile(r'<form\b(?![^>]*\b(?:method="post"|data-present))[^>]*>')
+_GET_FORM = r'<form\b(?![^>]*\b(?:method="post"|data-present))[^>]*>'
+_ADDRESS = r'(?<!data-present)( (?:href|action|formaction|hx-get|data-names|data-values)=")([^"]*)'
+_LEADS_ON = re.compile(f"{_GET_FORM}|{_ADDRESS}")
 _HAS_MOMENT = re.compile(rf"[?&;]{PARAMETER}=")
 
 _shown: ContextVar[float | None] = ContextVar("shown", default=None)
@@ -74,9 +73,10 @@ def keep_moment(html: str, cluster: Cluster | None) -> str:
 
     def linked(found: re.Match[str]) -> str:
         attribute, url = found.groups()
+        if attribute is None:  # a form, whose fields make the whole query
+            return f'{found[0]}<input type="hidden" name="{PARAMETER}" value="{moment_text(at)}">'
         if not url.startswith(within) or _HAS_MOMENT.search(url):
             return found[0]
         return attribute + at_moment(url, at, "&amp;")
 
-    field = f'<input type="hidden" name="{PARAMETER}" value="{moment_text(at)}">'
-    return _GET_FORM.sub(lambda form: form[0] + field, _ADDRESS.sub(linked, html))
+    return _LEADS_ON.sub(linked, html)
