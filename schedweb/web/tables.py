@@ -15,6 +15,7 @@ from django.http import HttpRequest, StreamingHttpResponse
 
 from schedweb.control.selectors.rows import containing, rows_at
 from schedweb.control.store.history import storable
+from schedweb.web import moments
 from schedweb.web.export import csv_response
 
 R = TypeVar("R")
@@ -192,7 +193,12 @@ class TablePage(Generic[R]):
     def kept(self) -> list[tuple[str, str]]:
         """The parameters that a new search must carry over."""
         prefix = self.table.prefix
-        own = {f"{prefix}q", f"{prefix}page", *(each.name for each in self.filters)}
+        own = {
+            f"{prefix}q",
+            f"{prefix}page",
+            moments.PARAMETER,
+            *(each.name for each in self.filters),
+        }
         return [(name, self.request.GET.get(name, "")) for name in self.request.GET.keys() - own]
 
     @property

@@ -11,7 +11,7 @@ from schedweb.control import models
 from schedweb.control.selectors.evaluations import evaluation_latest
 from schedweb.control.services import transfer
 from schedweb.control.services.clusters import cluster_update
-from schedweb.control.services.jobs import job_submit
+from schedweb.control.services.jobs import job_purge, job_submit
 from schedweb.control.services.reservations import reservation_create
 from schedweb.control.services.transfer import cluster_export
 from schedweb.control.store.load import load_with_history
@@ -117,3 +117,18 @@ def test_an_export_comes_back_whole_with_its_short_job_explained(run, cluster, w
     after.change.waiting = before.change.waiting  # it has been tried once more
     assert after == before
     assert "already a cluster" in run("import out --cluster copy").stderr
+
+
+def test_a_past_moment_is_exported(clock, run, work):
+    run("import nodes.csv --cluster prod")
+    job_submit(cluster=models.Cluster.objects.get(), user=None, job=read_job(job_source(JOB)).job)
+    work()
+    then = snapshot_of(models.Cluster.objects.get())
+    clock.advance(60)
+    job_purge(cluster=models.Cluster.objects.get(), user=None, key=key("big"))
+    work()
+    assert "1 job and 2 active allocations" in run("export then --at 2027-01-15T08:00:30").stdout
+    assert run("import then --cluster copy").exit_code == 0
+    copy = snapshot_of(models.Cluster.objects.get(name="copy"))
+    assert (copy.jobs, copy.allocations) == (then.jobs, then.allocations)
+    assert "before the history" in run("export early --at 2027-01-14").stderr

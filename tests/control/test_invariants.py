@@ -39,6 +39,7 @@ def share_a_port():
         (lambda: models.Waiting.objects.all().delete(), "nothing waits"),
         (lambda: models.DecisionRecord.objects.all().delete(), "lost its record"),
         (lambda: models.Blob.objects.all().delete(), "lost a part"),
+        (lambda: models.JournalEntry.objects.latest("index").delete(), "journal and the rows"),
         (lambda: models.Job.objects.update(version=7), "disagree"),
         (lambda: models.Node.objects.update(modify_index=999), "newer than"),
     ],

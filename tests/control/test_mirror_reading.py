@@ -8,6 +8,8 @@ import pytest
 from msgspec.structs import replace
 
 from schedweb.control.models import Cluster, Evaluation, Mirror
+from schedweb.control.selectors.invariants import cluster_faults
+from schedweb.control.selectors.journal import cluster_at, surroundings
 from schedweb.control.services import mirrors
 from schedweb.control.services.mirror_refresh import mirror_import
 from schedweb.control.store.snapshots import load_afresh, snapshot_of
@@ -312,3 +314,22 @@ def test_the_documented_policy_may_follow_events():
             assert events.take() is None
             nomad.run(job_text("web", 1, 300))
             eventually(lambda: "web" in events.take())
+
+
+def test_a_past_moment_says_if_the_mirror_was_out_of_date(db, proxy, clock):
+    def unread_since(at):
+        return surroundings(cluster_at(Cluster.objects.get(), at)).unread_since
+
+    imported(proxy.address)
+    clock.advance(30)
+    refresh_mirrors()
+    last_read, proxy.alter = clock.now, lambda url, answer: httpx.Response(500)
+    clock.advance(30)
+    refresh_mirrors()
+    assert (unread_since(last_read - 1), unread_since(clock.now)) == (None, last_read)
+
+    proxy.alter = lambda url, answer: answer
+    clock.advance(30)
+    refresh_mirrors()
+    assert (unread_since(clock.now - 1), unread_since(clock.now)) == (last_read, None)
+    assert cluster_faults(Cluster.objects.get()) == []

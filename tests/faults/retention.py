@@ -22,7 +22,7 @@ KEPT_SECONDS = 3
 JOBS_PER_ROUND = 40
 TABLES = (
     *("allocation", "auditentry", "blob", "decisionrecord", "deployment", "evaluation", "event"),
-    *("job", "jobversion", "tombstone"),
+    *("job", "jobversion", "tombstone", "journalentry", "journaltext", "checkpoint"),
 )
 MOST_GROWTH = 1.1  # over the second half of the run
 _PRUNE_OFTEN = "from schedweb.site.celery import PERIODS, PRUNE_TASK; PERIODS[PRUNE_TASK] = 1; "

@@ -59,17 +59,19 @@ def evening(clock, main):
     return night
 
 
+ONLY_IN_ONE = [
+    r'<section class="notice past".*?</section>',
+    r'<form class="picking.*?</form>',
+    r'<nav class="tabs".*?</nav>',
+    r"<dt>Last decision.*?</dd>",
+    r'<a [^>]*>(How many more fit\?|Rebalance)</a>|<span class="muted">·</span>',
+    r'<p class="muted">Those that had not ended.*?</p>',
+]
+
+
 def content(response):
     """Without what only one of the past and the present has, or words for its own time."""
-    html = re.sub(r'<section class="notice past".*?</section>', "", response.text, flags=re.S)
-    html = re.sub(r'<nav class="tabs".*?</nav>|<dt>Last decision.*?</dd>', "", html, flags=re.S)
-    html = re.sub(
-        r'<input type="hidden"[^>]*>|<a [^>]*>(How many more fit\?|Rebalance)</a>', "", html
-    )
-    html = re.sub(
-        r'<p class="muted">Those that had not ended.*?</p>|<span class="muted">·</span>', "", html
-    )
-    response.text = html
+    response.text = re.sub("|".join(ONLY_IN_ONE), "", response.text, flags=re.DOTALL)
     words = text_of(response).replace("was then", "is now").replace("have been judged", "be judged")
     return words.replace("allocation then", "allocation now")
 
@@ -174,7 +176,7 @@ def test_two_moments_are_compared_within_the_role(evening, client, client_of, vi
     url = f"{C}compare/?since={evening()}"
     response = client.get(url)
     assert names_in(response) == ["big", "a", "agent", "intruder", "late", "web", "b", "newcomer"]
-    assert "meta.rack r1 → r2" in text_of(response)
+    assert "meta.rack: r1 → r2" in text_of(response)
     assert IN_SOURCES in response.text
     assert IN_SOURCES not in client_of(viewer).get(url).text
     rows = {row["name"]: row for row in rows_of(client.get(f"{url}&export=changes"))}

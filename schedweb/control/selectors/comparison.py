@@ -144,5 +144,5 @@ def _job_state(health: JobHealth | None) -> State | None:
 
 def _allocation_note(old: Snapshot, new: Snapshot, key: JobKey) -> str:
     before, after = ({id for id, a in s.allocations_of(key).items() if a.live} for s in (old, new))
-    parts = {"new": len(after - before), "no longer running": len(before - after)}
+    parts = {"added": len(after - before), "gone": len(before - after)}
     return ", ".join(f"{count(n, 'allocation')} {words}" for words, n in parts.items() if n)

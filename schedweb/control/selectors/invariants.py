@@ -8,7 +8,9 @@ from django.db.models import Exists, OuterRef
 
 from schedweb.control import clock, models
 from schedweb.control.models import Cluster, Evaluation
+from schedweb.control.selectors.journal import differences_between
 from schedweb.control.store import database
+from schedweb.control.store.past import OutsideHistory, rebuilt
 from schedweb.control.store.snapshots import load_afresh
 from schedweb.control.store.tables import TABLES
 from schedweb.domain.allocation import Allocation
@@ -39,6 +41,7 @@ def cluster_faults(cluster: Cluster, grace: float = 30) -> list[str]:
         rows = Evaluation.objects.filter(cluster=cluster, status__in=("pending", "blocked"))
         unfinished, accounted_for = list(rows), _last_evaluation_failed(cluster)
         faults = [*_bookkeeping(cluster, snapshot), *_lost_records(cluster)]
+        faults += _journal(cluster, snapshot)
     if cluster.is_mirror:  # its placements and its queue are Nomad's
         return faults
     accounted_for |= {row.key for row in unfinished}
@@ -48,6 +51,18 @@ def cluster_faults(cluster: Cluster, grace: float = 30) -> list[str]:
         *_queue(cluster, snapshot, unfinished, now - grace),
         *_unqueued_work(snapshot, accounted_for, now),
     ]
+
+
+def _journal(cluster: Cluster, snapshot: Snapshot) -> list[str]:
+    """Replayed to its end, it must give what the rows hold."""
+    try:
+        replayed = rebuilt(cluster.pk, cluster.index)
+    except OutsideHistory:
+        return ["The journal has no checkpoint."]
+    except KeyError:
+        return ["The journal has lost a job's text."]
+    differing = sorted({each.kind for each in differences_between(replayed, snapshot)})
+    return [f"The journal and the rows differ in their {kind}." for kind in differing]
 
 
 def _overcommitment(snapshot: Snapshot, node: Node) -> Iterator[str]:

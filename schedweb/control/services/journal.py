@@ -8,10 +8,11 @@ from django.db.models import Exists, OuterRef, Sum
 from schedweb.control import clock
 from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Checkpoint, Cluster, JournalEntry
-from schedweb.control.selectors.journal import first_position, snapshot_at_index
+from schedweb.control.selectors.journal import first_position
 from schedweb.control.store import database, job_texts, journal, queries
 from schedweb.control.store.journal import Position
 from schedweb.control.store.journal_format import pack_snapshot
+from schedweb.control.store.past import rebuilt
 from schedweb.control.store.snapshots import indexed_snapshot
 from schedweb.control.write.transaction import cluster_lock
 from schedweb.jobspec import MAPPING_VERSION
@@ -96,7 +97,7 @@ def history_prune(cluster: Cluster, cutoff: float) -> int:
     last = entries.filter(at__lte=cutoff).defer("data").latest("at", "index")
     deleted = 0
     if last.index > first_position(cluster).index:
-        packed = pack_snapshot(snapshot_at_index(cluster, last.index))
+        packed = pack_snapshot(rebuilt(cluster.pk, last.index))
         with cluster_lock(cluster):
             if last.index > first_position(cluster).index:  # unless another process has passed it
                 journal.save_checkpoint(
