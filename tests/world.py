@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+from schedweb.advice.waves.question import Maintenance
 from schedweb.advice.what_if.changes import SubmitJob
 from schedweb.control import clock, models
 from schedweb.control.services import (
@@ -13,13 +14,16 @@ from schedweb.control.services import (
     moves,
     nodes,
     reservations,
+    runbooks,
     sweeps,
     what_ifs,
 )
 from schedweb.control.services.alerts import channels, silences
 from schedweb.control.services.alerts.watch import cluster_watch
 from schedweb.control.worker.turn import work_until_idle
+from schedweb.control.write.transaction import cluster_write
 from schedweb.domain.reservation import Reservation
+from schedweb.engine import Change
 from schedweb.formats.inventory import read_inventory
 from schedweb.formats.nomad.connection import Connection
 from schedweb.jobspec import job_source, read_job
@@ -87,6 +91,10 @@ def build_world():
     nowhere = Connection(f"http://127.0.0.1:{free_port()}", NOMAD_TOKEN)  # no worker reads it
     mirror = mirrors.mirror_create(user=None, name="live", connection=nowhere)
 
+    live = {"cluster": mirror.cluster, "user": None}
+    with cluster_write(**live, allow_mirror=True) as write:
+        write.apply(Change.of(node("mirrored")))
+
     cluster_watch(models.Cluster.objects.get(pk=main.pk))
     stored_channel(main, "on-call", f"{nowhere.address.replace('http', 'json')}/{NOMAD_TOKEN}")
 
@@ -100,6 +108,7 @@ def build_world():
         what_if=what_ifs.what_if_ask(**own, steps=[SubmitJob(source=secretive_job("new").source)]),
         delivery=channels.channel_test(**own, name="on-call"),
         silence=silences.silence_create(**own, expires_at=clock.now() + 3600, object="big"),
+        runbook=runbooks.runbook_create(**live, subject=Maintenance()),
         sweep=sweeps.sweep_start(**own, attribute="node"),
         deployment=models.Deployment.objects.get(job_id="web", version=1),
         unplaced=models.Evaluation.objects.filter(job_id="big", status="complete").first(),

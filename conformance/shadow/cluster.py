@@ -100,14 +100,14 @@ class Cluster:
         for _ in range(400):
             time.sleep(0.05)
             is_busy = not all(map(delay_left, self.get("evaluations?namespace=*&status=pending")))
-            quiet = 0 if self._run_machines() or is_busy else quiet + 1
+            quiet = 0 if self._run_machines(self.allocations()) or is_busy else quiet + 1
             if quiet == 3:
                 return
         raise RuntimeError("Nomad never settled")
 
-    def _run_machines(self) -> bool:
+    def _run_machines(self, allocations: list[Json]) -> bool:
         """End what is unwanted, then start what is new. Say whether there was any."""
-        heard = (a for a in self.allocations() if a["NodeID"] not in self._silent)
+        heard = (a for a in allocations if a["NodeID"] not in self._silent)
         active = [a for a in heard if a["ClientStatus"] in ACTIVE]
         unwanted = [a for a in active if a["DesiredStatus"] != "run"]
         new = [a for a in active if (a["DesiredStatus"], a["ClientStatus"]) == ("run", "pending")]

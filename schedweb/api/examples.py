@@ -41,6 +41,7 @@ _MOVE = {"job": "storefront", "allocation_id": "FROM-THE-PROPOSAL", "to_id": "FR
 BODIES: dict[str, object] = {
     "allocation_move": {"node_id": node_id("east-web-01")},
     "allocation_report": {"status": "running"},
+    "capacity_forecast": {"grow": 30, "survive": "rack"},
     "capacity_growth": {"like": "east-web-01"},
     "capacity_headroom_of_file": _JOB,
     "capacity_removable": {"datacenter": "west"},
@@ -79,9 +80,11 @@ BODIES: dict[str, object] = {
         "owners": [{"job": "storefront"}],
         "ttl": "24h",
     },
+    "runbook_create": {"waves": {"datacenter": "north", "min_running": {"*": "50%"}}},
     "silence_create": {"object": "storefront", "ttl": "2h", "comment": "Moving racks."},
     "sweep_start": {"attribute": "datacenter"},
     "token_create": {"name": "dashboard", "role": "viewer", "ttl": "720h"},
     "version_revert": {"version": 0},
+    "waves_plan": {"datacenter": "north", "by": "rack", "max_nodes": 4},
     "what_if_ask": {"changes": [{"kind": "lose", "datacenter": "west"}]},
 }

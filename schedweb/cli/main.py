@@ -18,6 +18,7 @@ from schedweb.cli.moves import make_room, rebalance
 from schedweb.cli.parse import parse
 from schedweb.cli.plan import plan
 from schedweb.cli.resilience import resilience
+from schedweb.cli.runbooks import fix
 from schedweb.cli.serve import serve, worker
 from schedweb.cli.token import link, token
 from schedweb.cli.waves import waves
@@ -66,5 +67,6 @@ app.add_typer(capacity, name="capacity")
 app.command()(make_room)
 app.command()(rebalance)
 app.command()(waves)
+app.command()(fix)
 app.command("import")(import_)
 app.command()(export)

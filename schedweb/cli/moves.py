@@ -6,7 +6,8 @@ import typer
 
 from schedweb.cli.cluster_options import ClusterOption
 from schedweb.cli.encodings import EncodingOption
-from schedweb.cli.questions import JsonOption, NamespaceOption, RunningOption, asking, finish
+from schedweb.cli.questions import JsonOption, NamespaceOption, RunningOption, finish
+from schedweb.cli.runbooks import RunbookOption, planning, write_script
 
 if TYPE_CHECKING:
     from schedweb.advice.moves.steps import Move
@@ -20,6 +21,7 @@ def make_room(
     job: JobArgument,
     cluster: ClusterOption,
     namespace: NamespaceOption = "default",
+    runbook: RunbookOption = None,
     running: RunningOption = None,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
@@ -29,10 +31,13 @@ def make_room(
     Exits 0 if all of it would then be placed, 1 if not, and 2 for bad input.
     """
     from schedweb.advice.moves import room
+    from schedweb.advice.runbooks.moves import moves_runbook
     from schedweb.domain.job import JobKey
 
-    with asking(cluster, running, encoding) as baseline:
-        plan = room.make_room(baseline.snapshot, baseline, JobKey(namespace, job))
+    with planning(cluster, running, encoding, runbook) as (actual, baseline):
+        plan = room.make_room(actual, baseline, JobKey(namespace, job))
+        if runbook and plan.proposal:
+            write_script(runbook, moves_runbook(actual, baseline, plan.proposal))
     finish(
         plan,
         as_json,
@@ -49,6 +54,7 @@ def rebalance(
         str, typer.Option(metavar="ATTRIBUTE", help="Even it over this, not by its own spread.")
     ] = "",
     namespace: NamespaceOption = "default",
+    runbook: RunbookOption = None,
     running: RunningOption = None,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
@@ -58,10 +64,13 @@ def rebalance(
     Exits 0 if nothing is out of place now, 1 if something is, and 2 for bad input.
     """
     from schedweb.advice.moves import rebalance
+    from schedweb.advice.runbooks.moves import moves_runbook
     from schedweb.domain.job import JobKey
 
-    with asking(cluster, running, encoding) as baseline:
-        plan = rebalance.rebalance(baseline.snapshot, baseline, JobKey(namespace, job), by)
+    with planning(cluster, running, encoding, runbook) as (actual, baseline):
+        plan = rebalance.rebalance(actual, baseline, JobKey(namespace, job), by)
+        if runbook and plan.proposal:
+            write_script(runbook, moves_runbook(actual, baseline, plan.proposal))
     finish(plan, as_json, plan.summary, _listed(plan.moves), passes=not plan.misplaced)
 
 

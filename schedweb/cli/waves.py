@@ -6,7 +6,8 @@ import typer
 
 from schedweb.cli.cluster_options import ClusterOption
 from schedweb.cli.encodings import EncodingOption
-from schedweb.cli.questions import JsonOption, RunningOption, asking, finish
+from schedweb.cli.questions import JsonOption, RunningOption, finish
+from schedweb.cli.runbooks import RunbookOption, planning, write_script
 
 if TYPE_CHECKING:
     from schedweb.advice.waves.plan import Wave, WavePlan
@@ -35,6 +36,7 @@ def waves(
         list[str] | None,
         typer.Option(metavar="NAME", help="Accept this job's or group's outage. May be repeated."),
     ] = None,
+    runbook: RunbookOption = None,
     running: RunningOption = None,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
@@ -43,11 +45,13 @@ def waves(
 
     Exits 0 if every node that is up is in a safe wave, 1 if not, and 2 for bad input.
     """
+    from schedweb.advice.runbooks.waves import waves_runbook
     from schedweb.advice.waves.plan import plan_waves
+    from schedweb.advice.waves.play import PlayedWave
     from schedweb.advice.waves.question import Maintenance
     from schedweb.cli.what_if_changes import read_selection
 
-    with asking(cluster, running, encoding) as baseline:
+    with planning(cluster, running, encoding, runbook) as (_, baseline):
         question = Maintenance(
             **read_selection(among),
             by=by,
@@ -55,7 +59,10 @@ def waves(
             min_running=_minimums(min_running or []),
             accept=tuple(accept or ()),
         )
-        plan = plan_waves(baseline, question)
+        played: list[PlayedWave] = []
+        plan = plan_waves(baseline, question, played.append if runbook else None)
+        if runbook and played:
+            write_script(runbook, waves_runbook(baseline, question, plan, played))
     finish(plan, as_json, plan.summary, _lists(plan), passes=plan.safe)
 
 

@@ -13,7 +13,7 @@ from django.urls import URLPattern, URLResolver
 _SECTIONS = {  # a model that is not named here goes in the last
     "Clusters": ("Cluster", "Mirror", "Node", "Reservation"),
     "Work": ("Job", "JobVersion", "Allocation", "Deployment"),
-    "Decisions": ("Evaluation", "Waiting", "Event", "WhatIf", "Sweep"),
+    "Decisions": ("Evaluation", "Waiting", "Event", "WhatIf", "Sweep", "Runbook"),
     "Access": ("User", "Token", "SignInLink", "AccessAttempt", "AccessLog", "AuditEntry"),
     "Storage": (),
 }

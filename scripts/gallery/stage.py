@@ -49,6 +49,9 @@ def stage(api, token, large):
     mirror = {"name": "production", "address": str(api.base_url), "token": token}
     api.post("/api/v1/mirrors/", json=mirror | {"interval": 3600})
     eventually(lambda: api.get("/api/v1/clusters/production/mirror/").json()["succeeded_at"], 600)
+    waves = {"waves": {"nodes": [subjects["roomy"]]} if large else {"datacenter": "north"}}
+    made = api.post("/api/v1/clusters/production/runbooks/", json=waves)
+    subjects["runbook"] = made.json()["id"]
     return subjects | _ids(api, subjects)
 
 

@@ -73,6 +73,7 @@ def table(world, token):
         "placed": world.allocation.evaluation_id,
         "unplaced": world.unplaced.evaluation_id,
         "what_if": world.what_if.what_if_id,
+        "runbook": world.runbook.runbook_id,
         "sweep": world.sweep.pk,
         "silence": world.silence.pk,
         "delivery": world.delivery.pk,

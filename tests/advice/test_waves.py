@@ -149,7 +149,7 @@ def test_work_tied_to_a_node_keeps_it_out_until_its_outage_is_accepted():
 def test_an_accepted_group_still_loses_only_its_limit_at_once():
     plan = planned(fleet(3, apart()), accept=("etcd.app",))
     assert [len(wave.nodes) for wave in plan.waves] == [1, 1, 1]
-    assert plan.outages[0].explanation.endswith("It starts again when the node is back.")
+    assert plan.outages[0].explanation.endswith("It comes back with the node.")
 
 
 def test_batch_work_and_a_minimum_that_cannot_be_kept_are_outages():

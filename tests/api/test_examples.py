@@ -7,9 +7,12 @@ from schedweb.api.reference import openapi_document
 from schedweb.control import models
 from schedweb.control.demo import demo_install
 from schedweb.control.services.mirrors import mirror_create
+from schedweb.control.write.transaction import cluster_write
+from schedweb.engine import Change
 from schedweb.formats.nomad.connection import Connection
 from tests.alerting import stored_channel
 from tests.api.calling import Api, job_file
+from tests.builders import node
 from tests.support import free_port
 
 
@@ -32,7 +35,10 @@ def demo(api_of, admin, work, monkeypatch):
         hcl = job_file("rolling", image=image, job="update { canary = 1 }")
         api.post("jobs/", {"hcl": hcl}, 202)
         work()
-    mirror_create(user=None, name="live", connection=Connection(f"http://127.0.0.1:{free_port()}"))
+    nowhere = Connection(f"http://127.0.0.1:{free_port()}")
+    mirror = mirror_create(user=None, name="live", connection=nowhere)
+    with cluster_write(mirror.cluster, None, allow_mirror=True) as write:
+        write.apply(Change.of(node("mirrored", datacenter="north")))
     stored_channel(models.Cluster.objects.get(name="demo"), "on-call")
     return api
 
@@ -52,7 +58,7 @@ def test_every_example_body_is_accepted(demo):
         (example,) = content["examples"].values()
         body = example["value"]
         url = path.format(
-            cluster="live" if name == "mirror_configure" else "demo",
+            cluster="live" if name in ("mirror_configure", "runbook_create") else "demo",
             name="on-call",
             job=jobs.get(name, "storefront"),
             id=next((id for kind, id in ids.items() if f"/{kind}/" in path), ""),

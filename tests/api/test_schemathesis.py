@@ -49,6 +49,7 @@ def aim(case, world, chance):
         "allocations": allocation.allocation_id,
         "evaluations": chance.choice([allocation.evaluation_id, world.unplaced.evaluation_id]),
         "what-if": world.what_if.what_if_id,
+        "runbooks": world.runbook.runbook_id,
         "resilience": world.sweep.pk,
         "silences": world.silence.pk,
         "deliveries": world.delivery.pk,
@@ -56,7 +57,7 @@ def aim(case, world, chance):
     }
     jobs = {"scale": "plain", "dispatch": "param", "launch": "cron"}
     known = {
-        "cluster": "live" if "mirror" in path else "main",
+        "cluster": "live" if "mirror" in path or "runbooks" in path else "main",
         "id": next((id for kind, id in ids.items() if f"/{kind}/{{id}}" in path), 1),
         "job": jobs.get(path.split("/")[-2], "web"),
         "name": "on-call" if "/channels/" in path else "room",

@@ -61,6 +61,12 @@ class Fix(OutputValue, frozen=True, omit_defaults=True):
         return self.hcl is not None or bool(self.variables)
 
     @property
+    def has_script(self) -> bool:
+        """Whether `nomad` commands can make all of it."""
+        only_opens = all(change["kind"] == "eligible" for change in self.what_if)
+        return only_opens and (self.edits_job or self.kind == "eligible")
+
+    @property
     def what_if_json(self) -> str:
         return json.dumps(self.what_if)
 

@@ -1,7 +1,7 @@
 """A plan of waves: the answer to a `Maintenance` question."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from schedweb.advice.budget import gather
 from schedweb.advice.fork import Fork
@@ -27,6 +27,10 @@ class Wave(OutputValue, frozen=True):
     evicted: int
     interrupted: list[str]  # groups that have nothing running for a while, within their limit
     outages: list[str]  # accepted ones
+
+    @property
+    def named(self) -> list[tuple[str, str]]:
+        return list(zip(self.nodes, self.node_ids, strict=True))
 
 
 class Outage(OutputValue, frozen=True):
@@ -67,8 +71,10 @@ class WavePlan(OutputValue, frozen=True):
         return sum(len(wave.nodes) for wave in self.waves)
 
 
-def plan_waves(baseline: Fork, question: Maintenance) -> WavePlan:
-    """Raises Refused for a question that names what the cluster lacks."""
+def plan_waves(
+    baseline: Fork, question: Maintenance, keep: Callable[[PlayedWave], None] | None = None
+) -> WavePlan:
+    """`keep` is given each wave as played. Raises Refused for a name that the cluster lacks."""
     snapshot, table = baseline.snapshot, baseline.snapshot.nodes
     chosen, limits = question.chosen(snapshot), Limits(snapshot, question)
     if not chosen:
@@ -84,6 +90,8 @@ def plan_waves(baseline: Fork, question: Maintenance) -> WavePlan:
             for played in search.waves(nodes):
                 _add_outages(outages, played, limits)
                 doubts.update(dict.fromkeys(played.not_known))
+                if keep:
+                    keep(played)
                 yield _wave(played, domain)
 
     waves, complete = gather(found())

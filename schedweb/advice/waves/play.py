@@ -1,6 +1,6 @@
 """One wave: its nodes are drained together, and then returned."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -50,6 +50,13 @@ class PlayedWave:
     def not_known(self) -> list[str]:
         return self.drained.not_known + self.returned.not_known
 
+    def worse_than(self, others: Sequence["PlayedWave"]) -> set[GroupKey]:
+        """The groups that it harms more than those waves do together."""
+        borne: dict[GroupKey, Counter[str]] = defaultdict(Counter)
+        for key, harm in (each for other in others for each in other.harms.items()):
+            borne[key] += harm.amounts
+        return {key for key, harm in self.harms.items() if harm.amounts - borne[key]}
+
     def explanation(self, key: GroupKey, limits: Limits) -> str:
         harm = self.harms[key]
         if harm.cause == "batch":
@@ -67,7 +74,7 @@ class PlayedWave:
             Shortage.of(fork, *key, harm.stranded).explanation,
             f"With the node back, it still lacks {count(harm.lasting, 'allocation')}."
             if harm.lasting
-            else "It starts again when the node is back.",
+            else "It comes back with the node.",
         )
 
 

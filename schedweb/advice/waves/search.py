@@ -80,12 +80,7 @@ class WaveSearch:
     def _harmed(self, played: PlayedWave) -> set[GroupKey]:
         """The groups that fare worse than was accepted for the wave's nodes, each by itself."""
         alone = [self._accepted[node.id] for node in played.nodes if node.id in self._accepted]
-        return {
-            key
-            for key, harm in played.harms.items()
-            if harm.amounts
-            - sum((a.harms[key].amounts for a in alone if key in a.harms), Counter())
-        }
+        return played.worse_than(alone)
 
     def _is_harmful_alone(self, node: Node) -> bool:
         """Each node is tried once. One that has become harmful since ends up in a wave of one."""

@@ -5,6 +5,7 @@ from msgspec.structs import asdict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from schedweb.advice.outages import Interruption
 from schedweb.advice.resilience.sweep import Concentration, Loss, OrderedLoss
 from schedweb.api.answers import filled
 from schedweb.api.fields import Body, Text
@@ -59,6 +60,8 @@ class SweepFindings(Sweep):
     order_dependent_count: int
     order_dependent: list[OrderedLoss]
     orders_cut_short: int
+    outage_count: int
+    outages: list[Interruption]
 
     @classmethod
     def of(cls, row: models.Sweep) -> "SweepFindings":

@@ -7,8 +7,8 @@ from schedweb.control.forms import originals
 from schedweb.control.forms.clusters import NameForm
 from schedweb.control.forms.conflicts import Original
 from schedweb.control.forms.nodes import InventoryForm
-from schedweb.control.models import Cluster, Mirror, Sweep, User, WhatIf
-from schedweb.control.services import clusters, mirrors, nodes, sweeps, what_ifs
+from schedweb.control.models import Cluster, Mirror, Runbook, Sweep, User, WhatIf
+from schedweb.control.services import clusters, mirrors, nodes, runbooks, sweeps, what_ifs
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.explain.words import count, instant
 
@@ -102,6 +102,20 @@ class DeleteWhatIf(Action[WhatIf]):
     def run(self, user: User, form: Form) -> Result:
         what_ifs.what_if_delete(cluster=self.cluster, user=user, row=self.row)
         return Result("Deleted the what-if.")
+
+
+class DeleteRunbook(Action[Runbook]):
+    name, title = "delete", "Delete"
+
+    def question(self) -> str:
+        return "Delete this runbook?"
+
+    def effects(self) -> list[str]:
+        return [f"{self.row.title}.", "The mirror stops following it. A running script goes on."]
+
+    def run(self, user: User, form: Form) -> Result:
+        runbooks.runbook_delete(cluster=self.cluster, user=user, row=self.row)
+        return Result("Deleted the runbook.")
 
 
 class CancelSweep(Action[Sweep]):

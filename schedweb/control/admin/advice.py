@@ -3,10 +3,10 @@
 from django.contrib import admin
 from django.urls import reverse
 
-from schedweb.control.actions.clusters import CancelSweep, DeleteWhatIf
+from schedweb.control.actions.clusters import CancelSweep, DeleteRunbook, DeleteWhatIf
 from schedweb.control.admin.changes import ServiceAdmin
 from schedweb.control.admin.rows import Links
-from schedweb.control.models import Sweep, WhatIf
+from schedweb.control.models import Runbook, Sweep, WhatIf
 
 
 @admin.register(WhatIf)
@@ -30,3 +30,14 @@ class SweepAdmin(ServiceAdmin[Sweep]):
 
     def links(self, row: Sweep) -> Links:
         return {"View on site": reverse("sweep", args=[row.cluster.name, row.pk])}
+
+
+@admin.register(Runbook)
+class RunbookAdmin(ServiceAdmin[Runbook]):
+    list_display = ["title", "cluster", "username", "created_at", "finished_at"]
+    list_filter = ["cluster"]
+    search_fields = ["title", "username"]
+    row_actions = [DeleteRunbook]
+
+    def links(self, row: Runbook) -> Links:
+        return {"View on site": reverse("runbook", args=[row.cluster.name, row.runbook_id])}

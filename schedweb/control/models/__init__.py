@@ -13,6 +13,7 @@ from schedweb.control.models.journal import Checkpoint, JournalEntry, JournalTex
 from schedweb.control.models.mirrors import Mirror
 from schedweb.control.models.namespaces import Namespace, NodePool
 from schedweb.control.models.nodes import Node, Reservation, WebServer
+from schedweb.control.models.runbooks import Runbook
 from schedweb.control.models.submissions import Submission
 from schedweb.control.models.sweeps import Sweep
 from schedweb.control.models.timeline import Sample, TimelineEntry
@@ -46,6 +47,7 @@ __all__ = [
     "ProcessHeartbeat",
     "Reservation",
     "Role",
+    "Runbook",
     "Sample",
     "SignInLink",
     "Silence",

@@ -12,13 +12,14 @@ from schedweb.control.forms import originals
 from schedweb.control.forms.mirrors import EditMirrorForm, NewMirrorForm
 from schedweb.control.models import Cluster, Mirror
 from schedweb.control.selectors.shortfalls import short_evaluations
-from schedweb.control.services import mirrors
+from schedweb.control.services import mirrors, runbooks
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
 from schedweb.web.actions import Done, Prompt, ask, perform, posted
 from schedweb.web.pages import Request, cluster_page, show, site_page
 
 _SHORT_JOBS_SHOWN = 50
+_RUNBOOKS_SHOWN = 10
 _EFFECTS = (
     "schedweb reads Nomad's nodes, jobs, allocations and scheduler settings as they change, and "
     "explains every job that is short. It only ever reads.",
@@ -68,6 +69,7 @@ def mirror_status(request: Request, cluster: Cluster) -> HttpResponseBase:
         "snapshot": snapshot_of(cluster),
         "short": short[:_SHORT_JOBS_SHOWN],
         "more": len(short[_SHORT_JOBS_SHOWN:]),
+        **_runbooks(request, cluster),
     }
     return show(request, "mirrors/status.html", context)
 
@@ -75,6 +77,15 @@ def mirror_status(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page(Ability.OPERATE)
 def mirror_refresh(request: Request, cluster: Cluster) -> HttpResponseBase:
     return perform(request, RefreshMirror(cluster), reverse("mirror", args=[cluster.name]))
+
+
+def _runbooks(request: Request, cluster: Cluster) -> dict[str, object]:
+    others = list(runbooks.runbooks_of(cluster=cluster, user=request.user)[:_RUNBOOKS_SHOWN])
+    if not others or others[0].finished_at:
+        return {"others": others}
+    newest = others.pop(0)
+    progress = runbooks.runbook_follow(cluster=cluster, user=request.user, row=newest)
+    return {"followed": newest, "progress": progress, "others": others}
 
 
 def _mirror_of(cluster: Cluster) -> Mirror | None:

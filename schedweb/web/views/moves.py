@@ -58,7 +58,7 @@ def rebalance(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBa
 @cluster_page(Ability.OPERATE)
 def apply(request: Request, cluster: Cluster) -> HttpResponseBase:
     def make_the_moves() -> Done:
-        proposal = _proposal(request.POST.get("proposal", ""))
+        proposal = proposal_in(request)
         moves.moves_apply(cluster=cluster, user=request.user, proposal=proposal)
         done = f"Moved {count(len(proposal.moves), 'allocation')}."
         if cluster.mode == "reported":
@@ -73,8 +73,8 @@ def _of_plan(key: JobKey, plan: RoomPlan | SpreadPlan) -> dict[str, object]:
     return {"key": key, "plan": plan, "proposal": msgspec.json.encode(plan.proposal).decode()}
 
 
-def _proposal(text: str) -> Proposal:
+def proposal_in(request: Request) -> Proposal:
     try:
-        return msgspec.json.decode(text, type=Proposal)
+        return msgspec.json.decode(request.POST.get("proposal", ""), type=Proposal)
     except (msgspec.DecodeError, RecursionError) as error:
         raise Refused(f"The plan cannot be read: {error}.") from None

@@ -1,0 +1,1 @@
+"""Runbooks, run by the real `nomad` command against a real server."""
