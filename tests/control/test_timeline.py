@@ -82,7 +82,9 @@ def test_a_change_has_its_author_and_its_fields(clock, main, operator, history):
     ]
 
 
-def test_a_viewer_is_not_shown_what_may_be_secret(main, viewer, operator, history, client_of):
+def test_a_viewer_is_not_shown_what_may_be_secret(
+    main, viewer, operator, history, client_of, monkeypatch
+):
     for memory, secret in ((100, "old-secret"), (200, "new-secret")):
         text = job_text("web", 1, memory).replace("driver", f'env {{ KEY = "{secret}" }}\ndriver')
         main.submit(read_job(job_source(text.encode())).job)
@@ -94,6 +96,8 @@ def test_a_viewer_is_not_shown_what_may_be_secret(main, viewer, operator, histor
     assert "memory 100 → 200" in text_of(client_of(viewer).get("/c/main/events/"))
     main.call(job_purge, key=key("web"))
     assert history("kind=JobSubmitted")[0]["differences"][0]["after"] == "200"
+    monkeypatch.setattr("schedweb.control.selectors.timeline.MOST_COMPARED", 100)
+    assert "too many to compare" in history("kind=JobSubmitted")[0]["summary"]
 
 
 def test_filters(night, clock, history, api_of, viewer):
@@ -179,12 +183,13 @@ def test_the_search_is_bounded_and_starts_from_when_the_job_fell_short(night, cl
         origins._cache.clear()
         return origins.origins_of(cluster=night.row, user=None, keys=[key("web")])[key("web")]
 
-    monkeypatch.setattr(origins, "WRITES_BEFORE", 4)
+    monkeypatch.setattr(origins, "WRITES_BEFORE", 3)  # which stop short of the nodes' loss
     monkeypatch.setattr(origins, "WRITES_AFTER", 2)
     for at in range(8):
         night.add(node(f"tiny-{at}", memory=100))
     assert (origin().basis, origin().changes[0].job) == ("change", key("checkout"))
-    Sample.objects.all().delete()
+    assert [each.name for each in origin().obstacles[0].nodes] == ["c", "d"]
+    monkeypatch.setattr(origins, "WRITES_BEFORE", 0)
     assert (origin().basis, origin().changes) == ("unknown", ())
 
 

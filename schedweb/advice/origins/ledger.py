@@ -54,24 +54,28 @@ class Ledger:
         self.others: list[OtherChange] = []
 
     def note(self, step: Step, before: Snapshot) -> None:
-        for node_id in step.change.removed_nodes:
-            if (old := before.nodes.get(node_id)) and old.state == "ready":
-                self.departures[node_id] = NodeChange("node-removed", step.at, step.user, old, old)
-        for node in step.change.nodes.values():
-            self._note_node(step, before.nodes.get(node.id), node)
+        change = step.change
+        for node_id in change.removed_nodes:
+            self.note_node(step.at, step.user, before.nodes.get(node_id), None)
+        for node in change.nodes.values():
+            self.note_node(step.at, step.user, before.nodes.get(node.id), node)
         self.others += _other_changes(step, before)
 
-    def _note_node(self, step: Step, old: Node | None, node: Node) -> None:
-        def noted(kind: LinkKind) -> NodeChange:
-            return NodeChange(kind, step.at, step.user, node, old)
+    def note_node(self, at: float, user: str, old: Node | None, new: Node | None) -> None:
+        """This needs no snapshot, so it can also be told of changes from before the replay."""
+        if (node := new or old) is None:
+            return
 
-        was_ready = old is not None and old.state == "ready"
-        if node.state == "ready" and not was_ready:
+        def noted(kind: LinkKind) -> NodeChange:
+            return NodeChange(kind, at, user, node, old)
+
+        was_ready, is_ready = (each is not None and each.state == "ready" for each in (old, new))
+        if is_ready and not was_ready:
             self.departures.pop(node.id, None)
             self.arrivals.append(noted("node-joined"))
-        elif was_ready and node.state != "ready":
-            self.departures[node.id] = noted(_AWAY[node.state])
-        if old and not old.is_same_machine(node):
+        elif was_ready and not is_ready:
+            self.departures[node.id] = noted(_AWAY[new.state] if new else "node-removed")
+        if old and new and not old.is_same_machine(new):
             self.edits.append(noted("node-changed"))
 
 

@@ -46,15 +46,19 @@ def trace(
     keys: Collection[JobKey],
     now: float,
     deadline: float | None = None,
+    ledger: Ledger | None = None,
 ) -> Iterator[Origin]:
-    """For each of those jobs that is short after the last step. One replay serves them all."""
-    ledger, snapshot, last_at = Ledger(), start, started_at
+    """For each of those jobs that is short after the last step. One replay serves them all.
+
+    `ledger` may have changes to nodes from before the start.
+    """
+    ledger, snapshot, last_at = ledger or Ledger(), start, started_at
     courses = {key: _Course(Trials(key, deadline), start, started_at) for key in keys}
     for step in steps:
         check_time(deadline)
         before, snapshot = snapshot, snapshot.apply(step.change)
         ledger.note(step, before)
-        for key in jobs_touched(step.change) & courses.keys():
+        for key in _jobs_touched(step.change) & courses.keys():
             courses[key].follow(step, before, snapshot, ledger, last_at)
         last_at = step.at
     for course in courses.values():
@@ -62,7 +66,7 @@ def trace(
             yield course.origin(ledger, snapshot, now)
 
 
-def jobs_touched(change: Change) -> set[JobKey]:
+def _jobs_touched(change: Change) -> set[JobKey]:
     allocated = {each.job for each in change.allocations.values()}
     return allocated | {key for key, _ in change.jobs} | change.waiting.keys() | change.purged_jobs
 

@@ -25,6 +25,8 @@ from schedweb.formats.value_changes import value_changes
 
 MOST_FOLDED = 2_000  # the latest entries that one listing reads
 MOST_IN_BRIEF = 300  # likewise, for the few lines on another page
+MOST_COMPARED = 1_000_000  # characters of jobs, for one listing
+NOT_COMPARED = Difference("fields", "", "too many to compare here; see the job's versions")
 FOLD_SECONDS = 120
 # What comes back by itself is a repeat for longer. Nomad's longest usual delay is an hour.
 REPEAT_SECONDS = 3_900
@@ -155,10 +157,16 @@ def with_differences(
     ]
     by_index = journal.differences_at(cluster, {item.entry.index for item in wanted})
     edits = {index: list(_edits(own)) for index, own in by_index.items()}
-    sees_sources = access.can_see_sources(user)
+    sees_sources, allowance = access.can_see_sources(user), MOST_COMPARED
     for item in wanted:
         for kind, before, after in edits.get(item.entry.index, ()):
-            if _is_about(item.entry, kind, before, after, node):
+            if not _is_about(item.entry, kind, before, after, node):
+                continue
+            size = len(before.document) + len(after.document) if isinstance(after, Job) else 0
+            if size > allowance:
+                item.differences = [NOT_COMPARED]
+            else:
+                allowance -= size
                 item.differences = value_changes(before, after, sees_sources=sees_sources)
     return list(items)
 

@@ -62,8 +62,11 @@ def figures_of(snapshot: Snapshot) -> dict[JobKey, PoolSample | JobSample]:
     for pool in {*snapshot.all_pools, *missing, *waiting}:
         rows = pool_rows(snapshot.nodes, pool or ALL_POOLS)
         cpu, memory, _, devices = usage.resources(rows[is_up[rows]]).values()
-        amounts = (n for each in (cpu, memory, devices) for n in (each.used, each.total))
-        found[pool_key(pool)] = PoolSample(*amounts, missing[pool], waiting[pool])
+        found[pool_key(pool)] = PoolSample(
+            *(cpu.used, cpu.total, memory.used, memory.total, devices.used, devices.total),
+            missing=missing[pool],
+            waiting=waiting[pool],
+        )
     return found
 
 

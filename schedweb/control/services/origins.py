@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from schedweb.advice.budget import check_time
+from schedweb.advice.origins.ledger import Ledger
 from schedweb.advice.origins.tracing import trace
 from schedweb.advice.origins.trials import missing
 from schedweb.advice.origins.values import Origin, Step
@@ -20,12 +22,15 @@ from schedweb.control.selectors.trends import first_seen_short
 from schedweb.control.store.past import OutsideHistory
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
-from schedweb.engine import OutOfTime, Snapshot
+from schedweb.engine import OutOfTime, Snapshot, kinds
 
 WRITES_BEFORE = 1_000  # that are searched, before the job was first seen short
 WRITES_AFTER = 2_000
+# In a busy cluster those writes cover only minutes, so changes to nodes are read from further back.
+NODE_WRITES_BEFORE = 200
+NODE_SECONDS_BEFORE = 24 * 3600
 # A page of a small cluster traces for this long itself. Past that, it asks a question.
-PAGE_SECONDS = 0.3
+PAGE_SECONDS = 1.0
 PAGE_NODES = 500
 CACHED_SECONDS = 60  # while the cluster changes and the job's shortfall does not
 MOST_CACHED = 2_000
@@ -68,8 +73,14 @@ def _ask(*, cluster: Cluster, user: Actor, keys: list[JobKey]) -> dict[JobKey, O
 
 def _traced(cluster: Cluster, keys: list[JobKey], deadline: float) -> dict[JobKey, Origin | None]:
     """The latest casualties first. Jobs that fell short at about the same time share a replay."""
-    seen, found = first_seen_short(cluster, keys), dict[JobKey, Origin | None]()
-    left = sorted((seen.get(key, cluster.now), key) for key in keys)
+    seen, waiting = first_seen_short(cluster, keys), snapshot_of(cluster).waiting
+
+    def short_by(key: JobKey) -> float:
+        """A wait that began later may follow a recovery that no sample caught."""
+        return max(seen.get(key, cluster.now), waiting[key].since if key in waiting else 0)
+
+    left = sorted((short_by(key), key) for key in keys)
+    found: dict[JobKey, Origin | None] = {}
     try:
         while left:
             window = _window(cluster, left[-1][0])
@@ -87,7 +98,7 @@ def _traced(cluster: Cluster, keys: list[JobKey], deadline: float) -> dict[JobKe
 class _Window(NamedTuple):
     """Where a replay starts."""
 
-    index: int
+    after_index: int
     at: float
     is_start_of_history: bool
     serves_from: float  # a job that fell short before this needs an earlier one
@@ -105,14 +116,33 @@ def _window(cluster: Cluster, anchor: float) -> _Window:
 def _replay(
     cluster: Cluster, window: _Window, keys: list[JobKey], deadline: float
 ) -> Iterator[Origin]:
-    start = journal.snapshot_at_index(cluster, window.index)
-    entries = journal.entries(cluster, after_index=window.index)
+    start = journal.snapshot_at_index(cluster, window.after_index)
+    entries = journal.entries(cluster, after_index=window.after_index)
     steps = (
         Step(e.at, e.username, e.change) for e in islice(entries, WRITES_BEFORE + WRITES_AFTER)
     )
-    for origin in trace(start, window.at, steps, keys, cluster.now, deadline):
+    ledger = Ledger() if window.is_start_of_history else _earlier_nodes(cluster, window, deadline)
+    for origin in trace(start, window.at, steps, keys, cluster.now, deadline, ledger):
         is_cut = origin.basis == "before-history" and not window.is_start_of_history
-        yield replace(origin, basis="unknown") if is_cut else origin
+        lacking = missing(snapshot_of(cluster), origin.job)  # the replay may end before the present
+        yield replace(origin, basis="unknown" if is_cut else origin.basis, missing=lacking)
+
+
+def _earlier_nodes(cluster: Cluster, window: _Window, deadline: float) -> Ledger:
+    writes = journal.entries(
+        cluster,
+        since=window.at - NODE_SECONDS_BEFORE,
+        before_index=window.after_index + 1,
+        kinds=[kinds.NODES.name],
+        newest_first=True,
+    )
+    ledger = Ledger()
+    for write in reversed(list(islice(writes, NODE_WRITES_BEFORE))):
+        check_time(deadline)
+        for kind, old, new in write.differences:
+            if kind == kinds.NODES.name:
+                ledger.note_node(write.at, write.username, old, new)
+    return ledger
 
 
 def _known(cluster: Cluster, keys: Collection[JobKey]) -> tuple[dict[JobKey, Origin], list[JobKey]]:

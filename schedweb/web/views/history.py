@@ -8,6 +8,7 @@ from django.http.response import HttpResponseBase
 from schedweb.control.access import Ability
 from schedweb.control.models import AuditEntry, Cluster, TimelineEntry
 from schedweb.control.selectors.lazy_list import LazyList
+from schedweb.control.selectors.rows import rows_at
 from schedweb.control.selectors.timeline import (
     MOST_FOLDED,
     Item,
@@ -85,18 +86,18 @@ def timeline_context(
         filters.append(Filter(name, f"{name.capitalize()} (UTC)", [], shown, "datetime-local"))
 
     rows = timeline_of(cluster, key, selection) if key else timeline(cluster, selection)
-    is_exported = request.GET.get("export") == TIMELINE.name  # a file has every entry, unfolded
-    entries = [] if is_exported else list(rows[: MOST_FOLDED + 1])
-    items = LazyList(rows, _unfolded) if is_exported else folded(cluster, entries[:MOST_FOLDED])
+    if request.GET.get("export") == TIMELINE.name:  # a file has every entry, unfolded
+        every = LazyList(list(rows.values_list("pk", flat=True)), _unfolded)
+        return {"listing": TIMELINE.of(request, lambda *_: every, filters)}
+    entries = list(rows[: MOST_FOLDED + 1])
+    items = folded(cluster, entries[:MOST_FOLDED])
     listing = TIMELINE.of(request, lambda *_: items, filters)
-    if not is_exported:
-        with_differences(cluster, request.user, list(listing.page), selection.node)
-    earlier = entries[-1].at if len(entries) > MOST_FOLDED else None
-    return {"listing": listing, "earlier": earlier}
+    with_differences(cluster, request.user, list(listing.page), selection.node)
+    return {"listing": listing, "earlier": entries[-1].at if entries[MOST_FOLDED:] else None}
 
 
-def _unfolded(entries: Sequence[TimelineEntry]) -> list[Item]:
-    return list(map(Item, entries))
+def _unfolded(keys: Sequence[int]) -> list[Item]:
+    return list(map(Item, rows_at(TimelineEntry.objects.defer("node_ids"), list(keys))))
 
 
 def _time(request: Request, name: str) -> float | None:
