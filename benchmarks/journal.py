@@ -23,12 +23,13 @@ def main() -> None:
         for name in ("DATABASE_URL", "REDIS_URL"):
             os.environ.pop(name, None)
         start_django()
-        from benchmarks.journal_costs import measure_opening, measure_writes
+        from benchmarks.journal_costs import measure_causes, measure_opening, measure_writes
 
         tune_interpreter()
         with patch("schedweb.control.dispatch.send"):  # this thread does the work
             measure_writes(nodes, repeats)
             measure_opening()
+            measure_causes()
 
 
 if __name__ == "__main__":

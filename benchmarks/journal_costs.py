@@ -16,7 +16,7 @@ from django.test import Client
 from benchmarks import fleet
 from schedweb.control import clock
 from schedweb.control.models import Checkpoint, Cluster, JournalEntry, JournalText, User
-from schedweb.control.services import allocations, clusters, jobs, nodes
+from schedweb.control.services import allocations, clusters, jobs, nodes, origins, samples
 from schedweb.control.services.journal import checkpoint_save
 from schedweb.control.store import journal, past
 from schedweb.control.store.snapshots import snapshot_of
@@ -66,6 +66,16 @@ def measure_opening() -> None:
         past.forget_all()
         first, again = (_seconds(partial(open_overview, at=at)) for _ in range(2))
         print(f"the overview {title}: {first:.2f} s, then {again:.2f} s")
+
+
+def measure_causes() -> None:
+    """With the longest search, since many writes have gone before."""
+    job = fleet.job("too-large", 1, 100, 10_000 * fleet.GB)
+    _perform(partial(jobs.job_submit, job=job), _cluster())
+    sampling = _seconds(partial(samples.sample, _cluster()))
+    past.forget_all()
+    tracing = _seconds(partial(origins.origins_of, cluster=_cluster(), user=None, keys=[job.key]))
+    print(f"a sample for the charts: {sampling:.2f} s; a short job's cause: {tracing:.2f} s")
 
 
 def _compare(title: str, steps: Iterable[Step]) -> None:

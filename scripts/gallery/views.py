@@ -70,6 +70,7 @@ VIEWS = {
     "search": View(C + "search/?q=e"),
     "queue": View(C + "queue/"),
     "events": View(C + "events/"),
+    "pool": View(C + "pools/gpu/"),
     "map": View(C + "map/"),
     "map-by-rack": View(C + "map/?by=meta.rack&colour=job:{spread}.{group}"),
     "jobs": View(C + "jobs/"),

@@ -82,9 +82,7 @@ def test_a_change_has_its_author_and_its_fields(clock, main, operator, history):
     ]
 
 
-def test_a_viewer_is_not_shown_what_may_be_secret(
-    main, viewer, operator, history, client_of, monkeypatch
-):
+def test_a_viewer_is_not_shown_secrets(main, viewer, operator, history, client_of, monkeypatch):
     for memory, secret in ((100, "old-secret"), (200, "new-secret")):
         text = job_text("web", 1, memory).replace("driver", f'env {{ KEY = "{secret}" }}\ndriver')
         main.submit(read_job(job_source(text.encode())).job)

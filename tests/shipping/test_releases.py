@@ -89,6 +89,8 @@ def _read_pages(user):
         root = f"/c/{cluster.name}/"
         for page in ("", "nodes/", "allocations/", "reservations/", "queue/", "events/"):
             read(root + page, cluster.name)
+        for event in cluster.event_set.filter(job_id__isnull=False)[:3]:
+            read(f"{root}events/?job={event.job_id}", event.reason)
         for job in cluster.job_set.all():
             read(reverse("job", args=[cluster.name, job.key]), job.job_id)
         for row in cluster.evaluation_set.all():
