@@ -26,7 +26,7 @@ class Webhook(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"json://127.0.0.1:{self.server_port}/s3cret-path"
-        self.status, self.location, self.requests, self.accepted = 200, "", 0, []
+        self.status, self.location, self.waiting, self.accepted = 200, "", [], []
         self.may_answer = threading.Event()
         self.may_answer.set()
 
@@ -46,10 +46,11 @@ class Webhook(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         hook, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
-        hook.requests += 1
+        hook.waiting.append(self)
         hook.may_answer.wait(60)
         if (status := hook.status) == 200:
             hook.accepted.append(json.loads(body))
+        hook.waiting.remove(self)
         self.send_response(status)
         self.send_header("Location", hook.location)
         self.send_header("Content-Length", "0")

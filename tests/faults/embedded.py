@@ -13,7 +13,7 @@ class Embedded(Trial):
         super().__init__(site, site.serve(), blanks.sqlite_token, seed, result)
 
     def run(self):
-        self.inject([kill_it_deciding, kill_it_committing])
+        self.inject([kill_it_deciding, kill_it_committing, kill_it_sending])
 
 
 @contextmanager
@@ -26,6 +26,14 @@ def kill_it_deciding(trial):
 def kill_it_committing(trial):
     _kill_and_restart(trial, "Committing.", confirm=trial.database.is_being_written)
     yield "single process killed during a commit"
+
+
+@contextmanager
+def kill_it_sending(trial):
+    with trial.alarms.sending_one_of([trial.web]) as web:
+        web.kill()
+    web.start()
+    yield "single process killed while sending an alert"
 
 
 def _kill_and_restart(trial, step, **options):

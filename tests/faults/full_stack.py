@@ -62,6 +62,19 @@ def kill_a_worker_committing(stack):
 
 
 @contextmanager
+def kill_a_worker_alerting(stack):
+    if stack.chance.random() < 0.5:
+        step, caught = "sending", stack.alarms.sending_one_of(stack.workers)
+    else:
+        gate, ring = moments.ALERT_HALFWAY, stack.alarms.ring
+        step, caught = "storing", gate.holding_one_of(stack.workers, stack.database, ring)
+    with caught as worker:
+        worker.kill()
+    with _replaced(worker):
+        yield f"worker killed while {step} an alert"
+
+
+@contextmanager
 def pause_a_worker_deciding(stack):
     """It has the lease, so work can resume in its cluster only once that has run out."""
     with stack.large_jobs():
@@ -134,6 +147,7 @@ def restart_postgres(stack):
 FAULTS = [
     kill_a_worker_deciding,
     kill_a_worker_committing,
+    kill_a_worker_alerting,
     pause_a_worker_deciding,
     pause_a_worker_committing,
     kill_the_web_server,

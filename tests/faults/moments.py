@@ -75,12 +75,13 @@ class Gate(NamedTuple):
         )
 
     @contextmanager
-    def holding_one_of(self, processes, database):
+    def holding_one_of(self, processes, database, cause=lambda: None):
         """Give the first of the processes to reach the gate, and let it through afterwards."""
         by_pid = {process.popen.pid: process for process in processes}
         session = psycopg.connect(database.url, autocommit=True)
         try:
             session.execute("SELECT pg_advisory_lock(%s)", [self.key])
+            cause()
             yield by_pid[eventually(lambda: self._waiting_pid(database), TIMEOUT)]
         finally:
             session.close()
@@ -101,4 +102,5 @@ DECISION_HALFWAY = Gate(1, "control_decisionrecord", "IMMEDIATE", _HALFWAY)
 DECISION_AT_COMMIT = Gate(2, "control_decisionrecord", "DEFERRED", _AT_COMMIT)
 REQUEST_HALFWAY = Gate(3, "control_jobversion", "IMMEDIATE", _HALFWAY)
 REQUEST_AT_COMMIT = Gate(4, "control_jobversion", "DEFERRED", _AT_COMMIT)
-GATES = (DECISION_HALFWAY, DECISION_AT_COMMIT, REQUEST_HALFWAY, REQUEST_AT_COMMIT)
+ALERT_HALFWAY = Gate(5, "control_delivery", "IMMEDIATE", _HALFWAY)
+GATES = (DECISION_HALFWAY, DECISION_AT_COMMIT, REQUEST_HALFWAY, REQUEST_AT_COMMIT, ALERT_HALFWAY)

@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
-from tests.faults import verdict
+from tests.faults import alarms, verdict
 from tests.faults.background import repeating
 from tests.faults.clients import Client, Promises, steady_clients
 from tests.faults.clusters import STRATEGIES, add_cluster
@@ -34,6 +34,9 @@ class Trial:
         for name, strategy in STRATEGIES.items():
             add_cluster(self.api, name, strategy)
         self.probes = [self._client(cluster, "probe") for cluster in STRATEGIES]
+        self.alarms = alarms.Alarms(
+            site, self.api, self.database, self._client(alarms.CLUSTER, "a")
+        )
         self._large_job_clients = [self._client(cluster, "large") for cluster in STRATEGIES]
 
     def inject(self, faults):
@@ -45,6 +48,7 @@ class Trial:
             running.enter_context(repeating(self._look_for_overcommitment, 1, 2000))
             self._seconds_to_resume()
             for fault in self.chance.sample(faults, len(faults)):
+                self.alarms.ring()
                 time.sleep(self.chance.uniform(0.2, 1))
                 with fault(self) as hit:
                     seconds = self._seconds_to_resume()
@@ -79,6 +83,7 @@ class Trial:
             self.result.counts["looks for overcommitment"] += 1
 
     def _conclude(self):
+        self.alarms.conclude(self.result)
         self.result.problems += verdict.at_rest(self.site, self.database, self.promises)
         all_totals = [
             json.loads(t) for (t,) in self.database.rows("SELECT totals FROM control_cluster")
