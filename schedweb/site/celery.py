@@ -35,8 +35,8 @@ PERIODS = {  # seconds
     SAMPLE_TASK: 15,
     PRUNE_TASK: 600,
 }
-# Alerts share the slow queue, where a message may have to outwait a turn of a sweep.
-_EXPIRY = {ALERT_TASK: 60, DELIVERY_TASK: 60}
+# Alerts share the slow queue, where a message may have to outwait several turns of a sweep.
+_EXPIRY = {ALERT_TASK: 600, DELIVERY_TASK: 600}
 
 
 class _Connection(Connection):

@@ -38,7 +38,7 @@ def test_an_evicted_job_names_its_evictor_and_no_message_holds_a_jobs_text(night
     night.run(read_job(job_source(f'variable "{IN_SOURCES}" {{ default = 5000 }}\n{text}')).job)
     night.run(written("checkout", memory=5000, job="priority = 80"))
     (start,) = night.passes(60)
-    assert start.lines[0].startswith("web was evicted, and has 0 of 1 allocation.")
+    assert start.lines[0].startswith("web has 0 of 1 allocation.")
     assert "Short since 08:00 UTC, when checkout v0 (priority 80) evicted 1" in start.lines[0]
     assert start.lines[1].startswith("Best tried fix for web: memory = ")
     assert IN_SOURCES not in repr(start)

@@ -58,6 +58,16 @@ def test_trouble_that_passes_in_time_is_neither_told_nor_listed(night):
     assert not alerts_of(night.row)
 
 
+def test_an_alert_stays_open_while_the_next_decision_is_awaited(night):
+    night.overload()
+    night.passes(60)
+    night.call(job_scale, key=key("web"), group="app", count=4)
+    assert night.passes(120) == []
+    night.work()
+    assert night.passes(60) == []
+    assert Alert.objects.get().summary == "web has 2 of 4 allocations."
+
+
 def test_the_end_of_a_stopped_job_does_not_say_that_it_recovered(night):
     night.overload()
     night.passes(60)

@@ -1,14 +1,17 @@
 """The outbox, and Apprise's process, against a real webhook and a real mail server."""
 
 import logging
+import subprocess
+import sys
 
+import msgspec
 import pytest
 
 from schedweb.control.models import AuditEntry, Channel, Delivery
 from schedweb.control.services.alerts import channels, delivery
 from schedweb.control.services.jobs import job_stop
 from schedweb.formats.notifications import client
-from schedweb.formats.notifications.values import Reply
+from schedweb.formats.notifications.values import Message, Reply, Request
 from tests.alerting import Webhook, mail_server, stored_channel
 from tests.builders import group, job, key
 from tests.support import eventually
@@ -77,6 +80,23 @@ def test_an_alert_reaches_a_webhook_and_a_mailbox_while_another_channel_hangs(ni
     stored = [list(model.objects.values()) for model in (AuditEntry, Channel, Delivery)]
     assert failure in caplog.text
     assert "s3cret" not in f"{stored} {caplog.text}"
+
+
+@pytest.mark.process
+def test_a_name_that_leads_to_a_refused_address_gets_no_request():
+    """Loopback stands in for such an address."""
+    script = """if True:
+        import ipaddress, runpy
+        from schedweb.formats import addresses
+        addresses._METADATA_SERVICES = set(map(ipaddress.ip_address, ["127.0.0.1", "::1"]))
+        runpy.run_module("schedweb.formats.notifications.process", run_name="__main__")
+    """
+    with Webhook() as hook:
+        url = hook.url.replace("127.0.0.1", "localhost")
+        request = msgspec.json.encode(Request(url, Message("info", "title", [], "link", "key")))
+        answer = subprocess.check_output([sys.executable, "-c", script], input=request, env={})
+    assert b"link-local or cloud metadata address" in answer
+    assert hook.accepted == []
 
 
 def test_messages_wait_in_order_for_a_channel_that_is_down(night, replies, clock):

@@ -1,6 +1,7 @@
 """The figures that monitoring asks for. They come from the database, so any process has them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from django.db.models import Case, Count, F, Min, Q, Value, When
 
@@ -51,14 +52,15 @@ def cluster_figures(cluster: Cluster) -> ClusterFigures:
         age,
         Totals.of(cluster),
         _disagreements(cluster),
-        _missing(cluster),
+        _missing(cluster, cluster.stamp),
         _mirror_age(cluster, now),
         dict(firing),
         dict(channels_of(cluster).values_list("name", "waiting")),  # type: ignore[misc]
     )
 
 
-def _missing(cluster: Cluster) -> dict[JobKey, int]:
+@lru_cache(maxsize=256)  # or each scrape would load every idle cluster
+def _missing(cluster: Cluster, stamp: str) -> dict[JobKey, int]:
     """As on the overview: what a healthy rollout has yet to add is not missing."""
     troubled = (each.summary for each in job_healths(cluster) if each.is_troubled)
     return {

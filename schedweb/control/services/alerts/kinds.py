@@ -14,7 +14,6 @@ from schedweb.engine import disagreement
 from schedweb.explain.words import count, job_name, listing, moment, sentence, sentences
 
 READ_SECONDS = 60  # allowed to a mirror's refresh, on top of two intervals
-_STATES = {"failed": "has failed, with", "evicted": "was evicted, and has"}
 
 
 def short_jobs(look: Look) -> Iterator[Finding]:
@@ -35,8 +34,12 @@ def short_jobs(look: Look) -> Iterator[Finding]:
         is_outdated = completed.get(key, 0) > each.job.submitted_at
         if not (each.condition == "failed" and (is_outdated or not owner or owner.job.stopped)):
             newest[key] = each
+    for alert in _open(look, "job-short"):  # what a pending evaluation will bring is not known
+        health = look.jobs.get(key := causes.key_of(alert))
+        if health and health.condition == "scheduling" and key not in newest:
+            yield _as_it_was(alert)
     for key, each in newest.items():
-        state = _STATES.get(each.condition, "has")
+        state = "has failed, with" if each.condition == "failed" else "has"
         waiting = each.summary.waiting
         yield Finding(
             key.id,
@@ -73,7 +76,7 @@ def _job_now(look: Look, alert: Alert) -> str:
     if health is None or health.job.stopped:
         return f"{name} was {'stopped' if health else 'removed'}."
     if health.job.is_template:
-        return f"{name} has no launch that is short, and none has failed since one completed."
+        return f"{name} has no launch in trouble."
     has = f", and has {_tally(health)}" if health.summary.wanted else ""
     return f"{name} is {health.condition} at version {health.job.version}{has}."
 

@@ -107,6 +107,7 @@ def _update(look: Look, kind: Kind) -> None:
             look.alerts.append(alert)
         elif alert.summary != finding.summary:
             alert.explain_at = min(alert.explain_at, look.now + FRESH_AFTER_CHANGE)
+            alert.fix = ""
         alert.summary, alert.path = storable(finding.summary), finding.path
         alert.priority = finding.priority
         if kind.explain is None:
