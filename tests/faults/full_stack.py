@@ -13,7 +13,7 @@ from tests.faults.trial import Trial
 from tests.servers import Web, Worker
 from tests.support import eventually
 
-LISTENERS = 4  # two workers, with two queues each
+LISTENERS = 10  # two workers, each with two queues and three listeners for questions
 
 
 class FullStack(Trial):
