@@ -42,7 +42,7 @@ def run(trial: Trial) -> None:
     trial.at_most("its cpu", 1000 * (trial.cpu_seconds() - before) / PLANS, 50, "ms")
     with _what_ifs_running(served, nodes) as statuses:
         busy = milliseconds()
-    trial.expect(f"{len(statuses)} what-ifs ran meanwhile", 201 in statuses or 422 in statuses)
+    trial.expect(f"{len(statuses)} what-ifs ran meanwhile", 200 in statuses)
     if trial.scale < 1:  # a small run may share its machine, which decides the time that passes
         trial.note("the median plan during them", busy, "ms")
     else:

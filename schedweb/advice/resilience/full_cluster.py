@@ -6,7 +6,7 @@ That holds while no room is freed on the nodes that are left. Otherwise the loss
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -56,28 +56,44 @@ class _SkippingFork(Fork):
         self._lost: dict[JobKey, Counter[str]] = defaultdict(Counter)  # allocations, by group
         self._skipped: dict[JobKey, tuple[Snapshot, str]] = {}  # whose last turn was
         self._evaluated: set[JobKey] = set()
+        self._without_room: set[tuple[JobKey, str]] = set()  # groups; none ever gains any
 
-    def lose(self, nodes: Sequence[Node]) -> None:
+    def lose(self, nodes: Sequence[Node], only_counted: Collection[JobKey] = ()) -> None:
         self._is_left[[self.snapshot.nodes.row[node.id] for node in nodes]] = False
         for node in nodes:
             for allocation in self.snapshot.occupancy(node.id).allocations:
                 self._lost[allocation.job][allocation.group] += 1
-        self.apply(loss(self, nodes))
+        change = loss(self, nodes)
+        if only_counted:
+            kept = (a for a in change.allocations.values() if a.job not in only_counted)
+            change.allocations = {allocation.id: allocation for allocation in kept}
+            change.triggers = [each for each in change.triggers if each.job not in only_counted]
+        self.apply(change)
         self.run()
 
     def lose_in_order(self, nodes: Sequence[Node]) -> None:
-        """Nodes whose loss would move nothing go together, which comes to the same."""
+        """Nodes whose loss would move nothing go together, which comes to the same.
+
+        A job with no room from the start fares alike in every order, so it is only counted.
+        """
+        groups: dict[JobKey, set[str]] = defaultdict(set)
+        for node in nodes:
+            for allocation in self.snapshot.occupancy(node.id).allocations:
+                groups[allocation.job].add(allocation.group)
+        stuck = {key for key, names in groups.items() if self._has_no_room(key, names)}
+        self.unevaluated |= {key: self._lost[key] for key in stuck}
+        self._has_skipped = bool(stuck)
         together: list[Node] = []
         for node in nodes:
             if self._moves_nothing(node):
                 together.append(node)
                 continue
             if together:
-                self.lose(together)
-            self.lose([node])
+                self.lose(together, stuck)
+            self.lose([node], stuck)
             together = []
         if together:
-            self.lose(together)
+            self.lose(together, stuck)
 
     def apply(self, change: Change) -> Change:
         used, whole = self.snapshot.used, super().apply(change)
@@ -115,8 +131,11 @@ class _SkippingFork(Fork):
         )
 
     def _has_no_room(self, key: JobKey, groups: Iterable[str]) -> bool:
-        return (
-            self._may_skip
-            and self._room.only_seeks_room(key)
-            and not any(self._room.may_fit(self.snapshot, self._is_left, key, g) for g in groups)
-        )
+        if not (self._may_skip and self._room.only_seeks_room(key)):
+            return False
+        for name in groups:
+            if (key, name) not in self._without_room:
+                if self._room.may_fit(self.snapshot, self._is_left, key, name):
+                    return False
+                self._without_room.add((key, name))
+        return True

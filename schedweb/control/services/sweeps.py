@@ -11,7 +11,7 @@ from schedweb.control import access, clock, dispatch
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, Sweep
 from schedweb.control.models.sweeps import UNFINISHED
-from schedweb.control.questions import PLAN, question
+from schedweb.control.questions import ADVICE, question
 from schedweb.control.store import history
 from schedweb.control.store.save import as_json
 from schedweb.control.store.snapshots import indexed_snapshot
@@ -57,7 +57,7 @@ def sweep_start(*, cluster: Cluster, user: Actor, attribute: str) -> Sweep:
         )
 
 
-@question(PLAN)
+@question(ADVICE)
 def _begun(*, cluster: Cluster, user: Actor, attribute: str) -> tuple[Resilience, int]:
     current = indexed_snapshot(cluster)
     return begin(current.snapshot, attribute), current.index

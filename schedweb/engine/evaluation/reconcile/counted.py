@@ -70,8 +70,8 @@ class CountedGroup:
         return self.work
 
     def _sort(self, allocation: Allocation) -> None:
-        is_over = allocation.ended or allocation.is_drained_batch
-        if allocation.version < self.job.version and self.job.is_batch and is_over:
+        is_older_batch = allocation.version < self.job.version and self.job.is_batch
+        if is_older_batch and (allocation.ended or allocation.is_drained_batch):
             stop(self.proposed, allocation, NOT_NEEDED)  # a new version runs again
             self.updates.ignore += 1
         elif allocation.canary and not self._may_be_promoted(allocation):
@@ -100,10 +100,11 @@ class CountedGroup:
         """First go those that a promoted canary doubles, then the failed, the migrating and the
         highest.
         """
-        best = {a.index: a for a in sorted(self.holders, key=lambda allocation: allocation.live)}
-        surplus = len(self.holders) - min(self.group.count, len(best))
+        indexes = {allocation.index for allocation in self.holders}
+        surplus = len(self.holders) - min(self.group.count, len(indexes))
         if not surplus:
             return
+        best = {a.index: a for a in sorted(self.holders, key=lambda allocation: allocation.live)}
         self.holders.sort(
             key=lambda a: (
                 best[a.index] is a,
