@@ -35,6 +35,7 @@ def test_a_process_is_kept_until_it_fails_and_then_replaced(monkeypatch, setting
         with pytest.raises(limits.TooBig, match="2,048 MB"):
             ask(bytearray, 3 * 2**30)
         second = ask(os.getpid)
+        assert second != first
         with pytest.raises(limits.Interrupted, match=r"has ended \(Killed\)"):
             ask(os.kill, second, signal.SIGKILL)
 

@@ -110,6 +110,11 @@ def wait_past(cluster_id: int, index: int, seconds: float) -> None:
         slot.advanced.wait_for(lambda: _index(slot) > index, seconds)
 
 
+def cached_megabytes() -> float:
+    with _accounting:
+        return sum(_megabytes.values())
+
+
 def forget(cluster_id: int) -> None:
     _empty(_slot(cluster_id))
 
@@ -138,7 +143,7 @@ def _make_room(slot: _Slot, megabytes: float) -> None:
     """
     with _accounting:
         _megabytes[slot] = megabytes
-        while sum(_megabytes.values()) > settings.CACHE_MB and len(_megabytes) > 1:
+        while cached_megabytes() > settings.CACHE_MB and len(_megabytes) > 1:
             others = [other for other in _megabytes if other is not slot]
             _empty(min(random.choices(others, k=2), key=lambda other: other.used_at))
 

@@ -10,7 +10,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
-from pathlib import Path
 
 from django.conf import settings
 
@@ -29,7 +28,7 @@ class _Process:
     """One question process, seen from its server."""
 
     def __init__(self, lane: Lane) -> None:
-        self._lane, self._is_ready, self._is_overdue = lane, False, False
+        self._lane, self._is_overdue = lane, False
         self._connection, theirs = Pipe()
         arguments = [str(LANES.index(lane)), str(theirs.fileno())]
         # OpenBLAS would set aside memory for a thread on each core, which counts toward the limit.
@@ -43,28 +42,31 @@ class _Process:
             )
         self.used_at = time.monotonic()
 
-    @property
-    def is_alive(self) -> bool:
-        return self._popen.poll() is None
+    def becomes_ready(self) -> bool:
+        """Wait until it asks for a question. If it has ended instead, say so."""
+        with suppress(EOFError, OSError), self._killed_after(START_SECONDS):
+            self._connection.recv_bytes()
+            if self._popen.poll() is None:
+                return True
+        self.end()
+        return False
 
     def answer(self, request: bytes) -> Reply:
         started = time.monotonic()
         try:
-            if not self._is_ready:
-                with self._killed_after(START_SECONDS):
-                    self._connection.recv_bytes()
-                self._is_ready, started = True, time.monotonic()
             with self._killed_after(self._lane.seconds + GRACE_SECONDS):
                 self._connection.send_bytes(request)
                 reply = Reply.of(self._connection.recv_bytes())
         except (EOFError, OSError):
             self.end()
-            return Reply(error=self._cause_of_end(), seconds=time.monotonic() - started)
+            error = limits.TooSlow(self._lane.seconds) if self._is_overdue else self.interruption()
+            return Reply(error=error, seconds=time.monotonic() - started)
         self.used_at = time.monotonic()
-        # Python keeps memory that it has freed, and the next question must have room too.
-        if isinstance(reply.error, limits.TooBig) or self._megabytes() > settings.QUESTION_MB / 2:
-            self.end()
         return reply
+
+    @property
+    def has_ended(self) -> bool:
+        return self._connection.closed
 
     def end(self) -> None:
         with self._popen, self._connection:
@@ -84,20 +86,11 @@ class _Process:
         finally:
             timer.cancel()
 
-    def _cause_of_end(self) -> Exception:
-        if self._is_overdue and self._is_ready:
-            return limits.TooSlow(self._lane.seconds)
+    def interruption(self) -> limits.Interrupted:
         code = self._popen.returncode
         cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
         log.error("A question process has ended unexpectedly (%s).", cause)
         return limits.Interrupted(f"The process that was working this out has ended ({cause}).")
-
-    def _megabytes(self) -> float:
-        """What it has resident, or 0 on a system that does not say."""
-        with suppress(OSError):
-            pages = int(Path(f"/proc/{self._popen.pid}/statm").read_text().split()[1])
-            return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
-        return 0
 
 
 class _Pool:
@@ -113,11 +106,14 @@ class _Pool:
             self._freed.wait_for(lambda: self._idle or not self._busy, PATIENCE_SECONDS)
             if not self._freed.wait_for(self._has_room, self._lane.seconds):
                 return Reply(error=Busy(self._lane))
-            self._end_unwanted()
+            self._end_unused()
             process = self._idle.pop() if self._idle else None
             self._busy += 1
         try:
-            process = process or _Process(self._lane)
+            if process is None or not process.becomes_ready():
+                process = _Process(self._lane)
+                if not process.becomes_ready():
+                    return Reply(error=process.interruption())
             return process.answer(request)
         except OSError as error:
             cause = f"No process could be started to work this out ({error.strerror})."
@@ -125,7 +121,7 @@ class _Pool:
         finally:
             with self._freed:
                 self._busy -= 1
-                if process and process.is_alive:
+                if process and not process.has_ended:
                     self._idle.append(process)
                 self._freed.notify()
 
@@ -138,13 +134,9 @@ class _Pool:
     def _has_room(self) -> bool:
         return bool(self._busy < settings.QUESTION_PROCESSES)
 
-    def _end_unwanted(self) -> None:
-        for process in list(self._idle):
-            is_spare = process is not self._idle[-1]
-            is_unused = time.monotonic() - process.used_at > IDLE_SECONDS
-            if not process.is_alive or (is_spare and is_unused):
-                self._idle.remove(process)
-                process.end()
+    def _end_unused(self) -> None:
+        while self._idle[1:] and time.monotonic() - self._idle[0].used_at > IDLE_SECONDS:
+            self._idle.pop(0).end()
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A question process. `pool.py` runs it, with a lane's number and a socket as its arguments.
 
-It answers one question at a time, and keeps its own snapshots between them.
+It answers one question at a time, and keeps its own snapshots between them. Before each question
+it sends an empty message, or else ends, and another takes its place.
 """
 
 import os
@@ -14,6 +15,8 @@ from pathlib import Path
 
 from schedweb.cli.startup import django_loaded, tune_interpreter
 
+_MB = 2**20
+
 
 def main(lane_number: int, server: Connection) -> None:
     # Ctrl-C and systemd signal every process. The server then lets its requests finish.
@@ -24,18 +27,26 @@ def main(lane_number: int, server: Connection) -> None:
         from django.conf import settings
         from django.db import close_old_connections
 
+        from schedweb.control.limits import TooBig
         from schedweb.control.questions import LANES, answer
+        from schedweb.control.store.snapshots import cached_megabytes
 
     lane = LANES[lane_number]
-    os.nice(lane.niceness)
-    _limit_memory(int(settings.QUESTION_MB * 2**20))
+    _give_way_to_the_server(lane.niceness)
     tune_interpreter()
     with suppress(EOFError, ConnectionError):
-        server.send_bytes(b"")  # ready
         while True:
+            _limit_memory(cached_megabytes() + settings.QUESTION_MB)
+            server.send_bytes(b"")
             request = server.recv_bytes()
             close_old_connections()
-            server.send_bytes(bytes(answer(lane, request)))
+            reply = answer(lane, request)
+            server.send_bytes(bytes(reply))
+            # Python keeps memory that it has freed, and the next question must have room too.
+            is_bloated = _megabytes_in_use() - cached_megabytes() > settings.QUESTION_MB / 2
+            if is_bloated or isinstance(reply.error, TooBig):
+                break
+    os._exit(0)  # without first freeing every object
 
 
 def _end_with_the_server() -> None:
@@ -44,12 +55,24 @@ def _end_with_the_server() -> None:
     os._exit(0)
 
 
-def _limit_memory(limit: int) -> None:
+def _give_way_to_the_server(niceness: int) -> None:
+    os.nice(niceness)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(ValueError):  # the system's own limit is lower
-        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
-    with suppress(OSError):  # if the machine runs out, Linux then ends this and not the server
+    with suppress(OSError):  # if the machine runs out of memory, Linux then ends this first
         Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+def _limit_memory(megabytes: float) -> None:
+    _, most = resource.getrlimit(resource.RLIMIT_DATA)
+    with suppress(ValueError):  # the system's own limit is lower
+        resource.setrlimit(resource.RLIMIT_DATA, (int(megabytes * _MB), most))
+
+
+def _megabytes_in_use() -> float:
+    """As the limit counts them, or 0 on a system that does not say."""
+    with suppress(OSError):
+        return int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize() / _MB
+    return 0
 
 
 if __name__ == "__main__":
