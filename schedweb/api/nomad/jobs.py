@@ -1,11 +1,14 @@
 """Reading jobs: lists, summaries, versions and sources."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from schedweb.api.nomad.calls import Call, indexes
 from schedweb.api.nomad.pages import Page, in_namespace, page_of, with_prefix
-from schedweb.control import access, models, questions
+from schedweb.control import access, models
 from schedweb.control.access import Ability
+from schedweb.control.models import Cluster, User
+from schedweb.control.questions import PLAN, question
 from schedweb.control.selectors.children import child_statuses
 from schedweb.control.selectors.job_totals import allocation_counts, newest_version_indexes
 from schedweb.control.selectors.jobs import (
@@ -29,22 +32,21 @@ from schedweb.jobspec import job_document
 
 
 def shown(call: Call, job: Job) -> Document:
-    """A job's document, as far as the caller may see it."""
-    document = job_document(job) | {"Region": call.cluster.name}
-    return document if call.sees_sources else without_secrets(document)
+    return _as_seen_by(call.user, call.cluster, job)
 
 
-def difference(call: Call, old: Job | None, new: Job) -> Document:
-    return _differences(call, [(old, new)])[0]
+def _as_seen_by(user: User, cluster: Cluster, job: Job) -> Document:
+    """A job's document, as far as the user may see it."""
+    document = job_document(job) | {"Region": cluster.name}
+    return document if access.can_see_sources(user) else without_secrets(document)
 
 
-def _differences(call: Call, pairs: Iterable[tuple[Job | None, Job]]) -> list[Document]:
-    documents = [(shown(call, old) if old else None, shown(call, new)) for old, new in pairs]
-    return questions.call(call.user, _diffs, documents) if documents else []
-
-
-def _diffs(pairs: list[tuple[Document | None, Document]]) -> list[Document]:
-    return [job_diff(old, new) for old, new in pairs]
+@question(PLAN)
+def differences(
+    *, cluster: Cluster, user: User, pairs: Sequence[tuple[Job | None, Job]]
+) -> list[Document]:
+    seen = partial(_as_seen_by, user, cluster)
+    return [job_diff(seen(old) if old else None, seen(new)) for old, new in pairs]
 
 
 def listed(call: Call) -> Page:
@@ -78,10 +80,11 @@ def versions(call: Call, job_id: str) -> Document:
     if call.text("diff_tag"):
         raise Refused("schedweb does not tag versions. Give a version's number instead.")
     olds = kept[1:] if base is None else [job_version_get(call.cluster, row.key, base)] * len(kept)
-    pairs = zip(olds, kept, strict=False) if call.flag("diffs") else ()
+    compared = zip(olds, kept, strict=False) if call.flag("diffs") else ()
+    pairs = [(old.value, new.value) for old, new in compared]
     return {
         "Versions": _version_documents(call, row, kept),
-        "Diffs": _differences(call, ((old.value, new.value) for old, new in pairs)) or None,
+        "Diffs": differences(**call.caller, pairs=pairs) if pairs else None,
     }
 
 

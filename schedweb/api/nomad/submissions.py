@@ -9,6 +9,7 @@ from schedweb.api.nomad import jobs
 from schedweb.api.nomad.calls import Call, Whole, read_part, receipt
 from schedweb.control import access, limits, questions
 from schedweb.control.access import Ability
+from schedweb.control.models import Cluster, User
 from schedweb.control.services.jobs import job_plan, job_submit
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import Job
@@ -86,21 +87,32 @@ def validate(call: Call) -> Document:
 def plan(call: Call, job_id: str) -> Document:
     sent = call.body(_Request, limits.JOB_BODY)
     reading = _read(call, sent, job_id, as_question=True)
-    run = job_plan(cluster=call.cluster, user=call.user, job=reading.job)
+    document, current = _planned(**call.caller, reading=reading, with_diff=sent.Diff)
+    return document | {"JobModifyIndex": jobs.modify_index(call, current)}
+
+
+@questions.question(questions.PLAN)
+def _planned(
+    *, cluster: Cluster, user: User, reading: Reading, with_diff: bool
+) -> tuple[Document, Job | None]:
+    """The plan, and the stored job that it would replace."""
+    run = job_plan(cluster=cluster, user=user, job=reading.job)
     key, record = reading.job.key, run.decision.record
     current = run.current
     submitted = next(job for job in run.decision.change.jobs.values() if job.key == key)
     document = plan_document(run.decision, submitted)
-    diff = jobs.difference(call, current, submitted) if sent.Diff else None
+    diff = None
+    if with_diff:
+        (diff,) = jobs.differences(cluster=cluster, user=user, pairs=[(current, submitted)])
     shortfalls = [group_summary(record, g) for g in record.groups if g.failure is not None]
     if record.stranded:
         shortfalls.append(impact(record).text)
-    return document | {
+    document |= {
         "Diff": diff and annotate(diff, record, current, submitted),
-        "JobModifyIndex": jobs.modify_index(call, current),
         "Index": run.index,
         "Warnings": _warnings(reading.warnings, shortfalls),
     }
+    return document, current
 
 
 def register(call: Call, job_id: str | None = None) -> Document:
