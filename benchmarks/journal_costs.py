@@ -30,7 +30,7 @@ Step = Callable[..., object]  # given `cluster` and `user`
 def measure_writes(node_count: int, repeats: int) -> None:
     for name in ("with", "without"):
         clusters.cluster_create(user=None, name=name, settings={"mode": "reported"})
-    machines, size = fleet.nodes(node_count), max(node_count // 10, 1)
+    machines, size = fleet.nodes(node_count), max(node_count // 100, 1)
     large = [read_job(job_source(text)).job for text in fleet.background(node_count)[:repeats]]
     small = [fleet.job(f"small-{number}", 1, 100, 100) for number in range(repeats)]
     print(f"{'each':36}{'ms':>10}{'in journal':>12}{'against none':>14}{'bytes':>11}")

@@ -1,5 +1,7 @@
 """Putting the demo in the states that its pages can show, at its own size or at 5,000 nodes."""
 
+import time
+
 import msgspec
 
 from benchmarks import fleet
@@ -38,6 +40,7 @@ def stage(api, token, large):
     subjects = dict(LARGE_SUBJECTS if large else DEMO_SUBJECTS)
     if large:
         _enlarge(api)
+    subjects["moment"] = time.time()
     api.post("/api/v1/clusters/", json={"name": "staging"})
     for cpu in (200, 300):
         _run(api, fleet.job_text("checkout", 6, cpu, 256, CANARIES))
@@ -52,7 +55,7 @@ def stage(api, token, large):
     waves = {"waves": {"nodes": [subjects["roomy"]]} if large else {"datacenter": "north"}}
     made = api.post("/api/v1/clusters/production/runbooks/", json=waves)
     subjects["runbook"] = made.json()["id"]
-    return subjects | _ids(api, subjects)
+    return subjects | _ids(api, subjects) | {"mirrored": time.time()}
 
 
 def _enlarge(api):
