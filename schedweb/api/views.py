@@ -30,7 +30,7 @@ class Caller(TypedDict):
 class ApiView(GenericAPIView[Any]):
     """Lets in only those who have the ability that the method needs, before any body is read."""
 
-    reading: ClassVar[Ability] = Ability.READ
+    reading: ClassVar[Ability | None] = Ability.READ  # None lets in every user
     writing: ClassVar[Ability] = Ability.OPERATE
     body_limit: ClassVar[int] = limits.SMALL_BODY
     filterset_class: ClassVar[type[FilterSet] | None] = None
@@ -49,7 +49,8 @@ class ApiView(GenericAPIView[Any]):
         if request.method not in self.allowed_methods:
             raise MethodNotAllowed(str(request.method))
         self.user = request.user
-        access.require(self.user, self.reading if request.method in SAFE_METHODS else self.writing)
+        if ability := self.reading if request.method in SAFE_METHODS else self.writing:
+            access.require(self.user, ability)
         limits.check_body(request, self.body_limit)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:

@@ -1,12 +1,17 @@
 """`schedweb token` and `schedweb link`: make an API token or a sign-in link."""
 
 from enum import StrEnum
-from typing import Annotated
+from itertools import product
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from schedweb.cli.serve import DEFAULT_BIND
 from schedweb.cli.startup import fail, refusals_explained, start_django
+from schedweb.domain.scope import matches
+
+if TYPE_CHECKING:
+    from schedweb.control.models import User
 
 
 class RoleName(StrEnum):
@@ -31,6 +36,13 @@ def token(
         list[str] | None,
         typer.Option("--cluster", help="Limit a new user to this cluster. May be repeated."),
     ] = None,
+    namespaces: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--namespace",
+            help="Confine the token, and a new user, to this name or glob. May be repeated.",
+        ),
+    ] = None,
     nodes: Annotated[
         list[str] | None,
         typer.Option(
@@ -49,7 +61,9 @@ def token(
 
     from schedweb.control import access, clock
     from schedweb.control.models import User
+    from schedweb.control.models.users import EVERY_CLUSTER, Grant
     from schedweb.control.selectors.clusters import cluster_get
+    from schedweb.control.services.grants import grants_set
     from schedweb.control.services.tokens import token_create
     from schedweb.control.services.users import user_create, user_update
 
@@ -59,13 +73,21 @@ def token(
             if role is None:
                 fail(f'There is no user "{username}". Give --role to make one.')
             limit = [cluster_get(None, cluster) for cluster in clusters] if clusters else None
-            account = user_create(user=None, username=username, role=role.value, clusters=limit)
+            own_role, whole = (RoleName.VIEWER, []) if namespaces else (role, limit)
+            account = user_create(user=None, username=username, role=own_role.value, clusters=whole)
+            places = product(clusters or [EVERY_CLUSTER], namespaces or ())
+            grants_set(user=None, account=account, grants=[Grant(*p, role.value) for p in places])
         elif clusters and not (
-            account.is_limited and set(clusters) == {each.name for each in account.clusters.all()}
+            account.is_limited
+            and set(clusters)
+            == {each.name for each in account.clusters.all()} | {g.cluster for g in account.grants}
         ):
             fail(f'"{username}" already exists. Change their clusters in the admin.')
         elif not account.is_active:
             fail(f'"{username}" is not active, so a token would not work.')
+        elif namespaces or account.grants:  # raising their role would reach beyond those
+            if lacking := _not_granted(account, role, namespaces or []):
+                fail(f'"{username}" is no {role or "viewer"} in {lacking}. Add that in the admin.')
         elif role and role != account.role and access.role_covers(role, account.role):
             account = user_update(user=None, account=account, role=role.value)
             typer.echo(f'"{username}" now has the role {role}.', err=True)
@@ -80,8 +102,20 @@ def token(
             expires_at=expires_at,
             nodes=nodes or (),
             all_nodes=all_nodes,
+            namespaces=namespaces or (),
         )
     typer.echo(made.secret)
+
+
+def _not_granted(account: "User", role: RoleName | None, namespaces: list[str]) -> str:
+    """The first namespace in which a token of that role would be of no use, if there is one."""
+    from schedweb.control.access import role_covers
+
+    wanted = role or RoleName.VIEWER
+    if role_covers(account.role, wanted) and (not account.is_limited or account.clusters.exists()):
+        return ""
+    granted = tuple(grant.namespace for grant in account.grants if role_covers(grant.role, wanted))
+    return next((each for each in namespaces if not matches(each, granted)), "")
 
 
 def link(

@@ -4,10 +4,12 @@ from enum import Enum
 
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from schedweb.control.models import Cluster, Role, User
+from schedweb.control.models.users import EVERY_CLUSTER, Grant
 from schedweb.domain.errors import NotFound
+from schedweb.domain.scope import Scope
 
 Visitor = User | AnonymousUser
 Actor = User | None  # None is schedweb itself, or whoever has its command line
@@ -29,6 +31,11 @@ class Forbidden(PermissionDenied):
     """The user's role does not allow it."""
 
 
+class NeedsWholeCluster(Forbidden):
+    def __init__(self, message: str = "This takes a role in the whole cluster.") -> None:
+        super().__init__(message)
+
+
 class NoSuchCluster(NotFound):
     def __init__(self, name: str) -> None:
         super().__init__(f'There is no cluster named "{name}".')
@@ -42,44 +49,117 @@ ABILITIES: dict[str, frozenset[Ability]] = {
     Role.OPERATOR: _VIEWER | _MACHINE | {Ability.READ_SOURCES, Ability.OPERATE},
     Role.ADMIN: frozenset(Ability),
 }
+# A team's viewer reads its jobs whole. A cluster's viewer cannot, as that would be every team's.
+IN_NAMESPACE: dict[str, frozenset[Ability]] = {
+    Role.VIEWER: frozenset({Ability.READ, Ability.READ_SOURCES}),
+    Role.OPERATOR: frozenset({Ability.READ, Ability.READ_SOURCES, Ability.OPERATE}),
+}
 
 
 def role_covers(role: str, other: str) -> bool:
     return ABILITIES[role] >= ABILITIES[other]
 
 
+def highest_role(user: User) -> str:
+    """The most that they are anywhere, which is the most that a token of theirs can be."""
+    operates = any(grant.role == Role.OPERATOR for grant in user.grants)
+    return Role.OPERATOR if operates and user.role == Role.VIEWER else user.role
+
+
 def can(user: Visitor, ability: Ability) -> bool:
+    """By the role alone, in the clusters that they have whole. For one namespace, ask `can_in`."""
     if not isinstance(user, User) or not user.is_active:
         return False
     if ability is Ability.ADMINISTER:
         return user.is_staff
-    return ability in ABILITIES[user.role] and ability in ABILITIES[user.token_role or user.role]
-
-
-def can_see(user: Visitor, cluster: Cluster) -> bool:
-    if not isinstance(user, User) or not user.is_active:
+    if user.token_namespaces and ability is not Ability.READ:
         return False
-    return not user.is_limited or user.clusters.filter(pk=cluster.pk).exists()
+    return ability in _of_role(user)
+
+
+def can_in(user: Visitor, ability: Ability, cluster: Cluster, namespace: str | None = None) -> bool:
+    """In a cluster that was `opened` for them: in that namespace, or with None in all of it."""
+    if cluster.scope is None and can(user, ability):
+        return True
+    if namespace is None:
+        return ability is Ability.READ and cluster.scope is not None
+    return namespace in _scope(user, ability, cluster)
+
+
+def can_somewhere(user: Visitor, ability: Ability, cluster: Cluster | None = None) -> bool:
+    """Enough to be offered a form or to send a body. The service then asks about the namespace."""
+    if (cluster is None or cluster.scope is None) and can(user, ability):
+        return True
+    return bool(_scope(user, ability, cluster).granted)
 
 
 def can_see_sources(user: Visitor) -> bool:
     return can(user, Ability.READ_SOURCES)
 
 
+def can_see(user: Visitor, cluster: Cluster) -> bool:
+    """Whether they may read this row of the cluster, with the scope that it has."""
+    if not isinstance(user, User) or not user.is_active:
+        return False
+    if cluster.scope is None:
+        return _has_whole(user, cluster)
+    return _has_whole(user, cluster) or cluster.scope == _scope(user, Ability.READ, cluster)
+
+
+def opened(user: Visitor, cluster: Cluster) -> Cluster | None:
+    """Give a freshly read row the user's scope, if they have one. None if they may not see it."""
+    if not isinstance(user, User) or not user.is_active:
+        return None
+    if _has_whole(user, cluster):
+        return cluster
+    cluster.scope = _scope(user, Ability.READ, cluster)
+    return cluster if cluster.scope.granted else None
+
+
 def visible_clusters(user: Visitor) -> QuerySet[Cluster]:
+    """Those in which they have any role. To read what is in one, pass it through `opened`."""
     if not isinstance(user, User) or not user.is_active:
         return Cluster.objects.none()
-    return user.clusters.all() if user.is_limited else Cluster.objects.all()
+    named = {grant.cluster for grant in _grants(user, Ability.READ)}
+    if not user.is_limited or EVERY_CLUSTER in named:
+        return Cluster.objects.all()
+    if not named:
+        return user.clusters.all()
+    return Cluster.objects.filter(Q(name__in=named) | Q(pk__in=user.clusters.values("pk")))
 
 
-def require(user: Visitor | None, ability: Ability, cluster: Cluster | None = None) -> None:
-    """Raise `Forbidden`, or `NotFound` for a cluster that the user must not know of."""
+def require(
+    user: Visitor | None,
+    ability: Ability,
+    cluster: Cluster | None = None,
+    namespace: str | None = None,
+) -> None:
+    """Raise `Forbidden`, or `NotFound` for a cluster that the user must not know of.
+
+    With no `namespace`, anything but reading takes a role in the whole cluster.
+    """
     if user is None:
         return
     if cluster is not None and not can_see(user, cluster):
         raise NoSuchCluster(cluster.name)
-    if not can(user, ability):
+    if can_in(user, ability, cluster, namespace) if cluster else can(user, ability):
+        return
+    if not can_somewhere(user, ability, cluster):
         raise Forbidden(f"You may not {ability.value}.")
+    if namespace is None or namespace.startswith("/"):
+        raise NeedsWholeCluster
+    raise Forbidden(f'You may not {ability.value} in the namespace "{namespace}".')
+
+
+def require_somewhere(user: Visitor, ability: Ability, cluster: Cluster | None = None) -> None:
+    if not can_somewhere(user, ability, cluster):
+        raise Forbidden(f"You may not {ability.value}.")
+
+
+def require_whole(cluster: Cluster) -> None:
+    """For what cannot be shown in part."""
+    if cluster.scope is not None:
+        raise NeedsWholeCluster
 
 
 def require_node(user: Actor, cluster: Cluster, node_id: str) -> None:
@@ -87,3 +167,38 @@ def require_node(user: Actor, cluster: Cluster, node_id: str) -> None:
     bound = user.token_nodes if user else None
     if bound is not None and not any(each.is_node(cluster, node_id) for each in bound):
         raise Forbidden(f'This token is not bound to the node "{node_id}" of "{cluster.name}".')
+
+
+def _of_role(user: User) -> frozenset[Ability]:
+    return ABILITIES[user.role] & ABILITIES[user.token_role or user.role]
+
+
+def _has_whole(user: User, cluster: Cluster) -> bool:
+    return not user.token_namespaces and _role_holds_in(user, cluster)
+
+
+def _role_holds_in(user: User, cluster: Cluster) -> bool:
+    return not user.is_limited or user.clusters.filter(pk=cluster.pk).exists()
+
+
+def _grants(user: User, ability: Ability) -> list[Grant]:
+    """Those that allow it, as far as the token does."""
+    most = Role.OPERATOR if user.token_role in ("", Role.ADMIN) else user.token_role
+    if user.role == Role.MACHINE or ability not in IN_NAMESPACE.get(most, ()):
+        return []
+    return [grant for grant in user.grants if ability in IN_NAMESPACE[grant.role]]
+
+
+def _scope(user: Visitor, ability: Ability, cluster: Cluster | None) -> Scope:
+    """Where grants allow it, or the role does through a token for some namespaces."""
+    if not isinstance(user, User) or not user.is_active:
+        return Scope(())
+    by_role = user.token_namespaces and ability in _of_role(user) & IN_NAMESPACE[Role.OPERATOR]
+    if by_role and (cluster is None or _role_holds_in(user, cluster)):
+        return Scope(user.token_namespaces)
+    here = (
+        grant.namespace
+        for grant in _grants(user, ability)
+        if cluster is None or grant.cluster in (EVERY_CLUSTER, cluster.name)
+    )
+    return Scope(tuple(sorted(set(here))), user.token_namespaces)

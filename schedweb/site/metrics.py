@@ -35,7 +35,8 @@ def metrics(request: HttpRequest) -> HttpResponse:
         return HttpResponse(hint, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
     if not access.can(user, Ability.READ):
         return HttpResponse(f"You may not {Ability.READ.value}.\n", "text/plain", 403)
-    report = _Report(map(cluster_figures, access.visible_clusters(user)))
+    whole = (each for each in access.visible_clusters(user) if access.can_see(user, each))
+    report = _Report(map(cluster_figures, whole))
     return HttpResponse(generate_latest(report), CONTENT_TYPE_LATEST)
 
 

@@ -17,21 +17,26 @@ from schedweb.api.openapi import documented
 from schedweb.api.views import ApiView
 from schedweb.control import access, models
 from schedweb.control.access import Ability
-from schedweb.control.models.users import BoundNode
+from schedweb.control.models.users import BoundNode, Grant
 from schedweb.control.services import tokens
 from schedweb.domain.errors import NotFound
 
 
 class Identity(Struct):
-    """`role` is the token's, if there is one. `clusters` is null unless the user is limited."""
+    """`role` is the token's, if there is one. `clusters` is null unless the user is limited.
+
+    `grants` are the user's roles in namespaces, and `namespaces` those that confine the token.
+    """
 
     user: str
     role: str
     clusters: list[str] | None
+    grants: list[Grant]
+    namespaces: list[str] | None
 
 
 class Token(Struct):
-    """`nodes` is null unless it is bound to some. `made_by` is the id of the token that made it."""
+    """`nodes` and `namespaces` are null unless it is bound to some. `made_by` is a token's id."""
 
     id: int
     user: str
@@ -44,6 +49,7 @@ class Token(Struct):
     revoked_at: float | None
     last_used_at: float | None
     nodes: list[BoundNode] | None
+    namespaces: list[str] | None
     made_by: int | None
 
     @classmethod
@@ -67,6 +73,9 @@ class NewToken(Expiring):
         help_text="What a machine token may act for: names or ids, each perhaps after CLUSTER/.",
     )
     all_nodes = Flag(required=False, help_text="Or let a machine token act for every node.")
+    namespaces = ListField(
+        child=Text(), required=False, help_text="Confine it to these names or globs."
+    )
 
 
 class TokenFilters(Filters):
@@ -78,14 +87,15 @@ class TokenFilters(Filters):
 
 
 class Me(ApiView):
-    reading = Ability.READ_WORK
+    reading = None
 
     @documented("identity_get", Identity)
     def get(self, request: Request) -> Response:
         """Say who you are."""
         user = self.user
         clusters = [cluster.name for cluster in user.clusters.all()] if user.is_limited else None
-        return Response(Identity(user.username, user.token_role or user.role, clusters))
+        role, confined_to = user.token_role or user.role, list(user.token_namespaces) or None
+        return Response(Identity(user.username, role, clusters, list(user.grants), confined_to))
 
 
 class TokenView(ApiView):

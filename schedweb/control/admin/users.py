@@ -24,7 +24,10 @@ from schedweb.control.forms.conflicts import Original
 from schedweb.control.forms.fields import SecretField
 from schedweb.control.forms.tokens import TokenForm
 from schedweb.control.models import AuditEntry, Cluster, Role, SignInLink, Token, User
+from schedweb.control.models.users import Grant
 from schedweb.control.services import users
+from schedweb.control.services.grants import grants_set, read_grant
+from schedweb.domain.errors import Refused
 
 admin.site.unregister(Group)  # what a user may do follows from the role alone
 
@@ -42,6 +45,21 @@ class AccountForm(forms.Form):
     clusters = forms.ModelMultipleChoiceField(
         Cluster.objects.all(), required=False, widget=forms.CheckboxSelectMultiple
     )
+
+    grants = forms.CharField(
+        label="Roles in namespaces",
+        required=False,
+        widget=forms.Textarea({"rows": 3, "placeholder": "prod/ml-*=operator"}),
+        help_text="One on each line, as CLUSTER/NAMESPACE=ROLE. They add to the role above: for a"
+        " user who has only these, tick Limited and choose no cluster.",
+    )
+
+    def clean_grants(self) -> list[Grant]:
+        try:
+            lines = self.cleaned_data["grants"].splitlines()
+            return [read_grant(line) for line in lines if line.strip()]
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal)) from None
 
     def clean_clusters(self) -> list[Cluster]:
         if self.cleaned_data["clusters"] and not self.cleaned_data["is_limited"]:
@@ -87,7 +105,8 @@ class UserAdmin(ServiceAdmin[User]):
 
     def sees(self, row: User) -> str:
         names = ", ".join(cluster.name for cluster in row.clusters.all())
-        return (names or "no cluster") if row.is_limited else "every cluster"
+        whole = names if row.is_limited else "every cluster"
+        return ", ".join(filter(None, (whole, *map(str, row.grants)))) or "no cluster"
 
     def links(self, row: User) -> Links:
         return {
@@ -105,10 +124,12 @@ class UserAdmin(ServiceAdmin[User]):
             password=given["password"] or None,
             clusters=given["clusters"] if given["is_limited"] else None,
         )
+        grants_set(user=user, account=account, grants=given["grants"])
         return Done(account)
 
     def fill(self, form: ChangedUser, row: User) -> None:
         form.initial = model_to_dict(row, form.fields, exclude=self.secrets)
+        form.initial["grants"] = "\n".join(map(str, row.grants))
 
     def original(self, row: User, form: ChangedUser) -> Original:
         return replace(super().original(row, form), unshown={"Password": row.password})
@@ -117,7 +138,10 @@ class UserAdmin(ServiceAdmin[User]):
         given = dict(form.cleaned_data)
         if password := given.pop("password"):
             users.user_set_password(user=user, account=row, password=password)
-        return Done(users.user_update(user=user, account=row, **given))
+        grants = given.pop("grants")
+        account = users.user_update(user=user, account=row, **given)
+        grants_set(user=user, account=account, grants=grants)
+        return Done(account)
 
 
 @admin.register(Token)

@@ -16,6 +16,12 @@ class TokenForm(forms.Form):
     lifetime = ParsedField(
         seconds, label="Expires after", initial="90d", required=False, help_text="Blank for never."
     )
+    namespaces = ParsedField(
+        comma_separated,
+        example="ml, ml-*",
+        required=False,
+        help_text="Confine it to these. Blank for all that its user has.",
+    )
     nodes = ParsedField(
         comma_separated,
         label="A machine's nodes",
@@ -37,4 +43,5 @@ class TokenForm(forms.Form):
             expires_at=None if given["lifetime"] is None else clock.now() + given["lifetime"],
             nodes=given.get("nodes") or (),
             all_nodes=given.get("all_nodes", False),
+            namespaces=given["namespaces"] or (),
         )

@@ -9,6 +9,7 @@ from django.db import models
 from schedweb.control import clock
 from schedweb.domain.job import JobKey
 from schedweb.domain.policy import Mode, Policy
+from schedweb.domain.scope import Scope
 
 V = TypeVar("V")
 
@@ -58,6 +59,7 @@ class Cluster(models.Model):
     totals = models.TextField(default="{}", editable=False, help_text="Totals, for the metrics.")
 
     past: Past | None = None  # set by `selectors.journal.cluster_at`, and never stored
+    scope: Scope | None = None  # set by `access.opened` for a reader of only some namespaces
 
     class Meta:
         ordering = ["name"]

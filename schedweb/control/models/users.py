@@ -1,5 +1,6 @@
 """People and machines, and the secrets by which they prove who they are."""
 
+from functools import lru_cache
 from typing import ClassVar
 
 import msgspec
@@ -38,6 +39,25 @@ def bound_nodes(stored: str) -> list[BoundNode] | None:
     return msgspec.json.decode(stored, type=list[BoundNode]) if stored else None
 
 
+EVERY_CLUSTER = "*"
+
+
+class Grant(msgspec.Struct, frozen=True):
+    """A role in the namespaces that a name or glob matches, in one cluster or in all."""
+
+    cluster: str
+    namespace: str
+    role: str
+
+    def __str__(self) -> str:
+        return f"{self.cluster}/{self.namespace}={self.role}"
+
+
+@lru_cache(maxsize=256)
+def _grants(stored: str) -> tuple[Grant, ...]:
+    return msgspec.json.decode(stored, type=tuple[Grant, ...]) if stored else ()
+
+
 class UserManager(BaseUserManager["User"]):
     def create_superuser(self, username: str, password: str | None = None) -> "User":
         """For `manage.py createsuperuser`."""
@@ -48,7 +68,7 @@ class UserManager(BaseUserManager["User"]):
 
 
 class User(AbstractBaseUser):
-    """What a user may do follows from the role alone: see `control.access`."""
+    """What a user may do follows from their role and their grants: see `control.access`."""
 
     username = models.CharField(
         max_length=150, unique=True, validators=[UnicodeUsernameValidator()]
@@ -60,6 +80,8 @@ class User(AbstractBaseUser):
         "limited", default=False, help_text="Sees only the clusters named here."
     )
     clusters = models.ManyToManyField(Cluster, blank=True, related_name="users")
+    # Not a table, so that it is read with the user and costs no query.
+    grant_data = models.TextField("namespaces", blank=True, default="", db_default="")
     session_generation = models.PositiveIntegerField(
         default=0, help_text="Raised to end all of the user's sessions."
     )
@@ -71,6 +93,7 @@ class User(AbstractBaseUser):
     token_role = ""
     token_expires_at: float | None = None
     token_nodes: list[BoundNode] | None = None
+    token_namespaces: tuple[str, ...] = ()
 
     USERNAME_FIELD = "username"
 
@@ -78,10 +101,14 @@ class User(AbstractBaseUser):
         ordering = ["username"]
 
     @property
+    def grants(self) -> tuple[Grant, ...]:
+        return _grants(self.grant_data)
+
+    @property
     def is_staff(self) -> bool:
         """Whether the user runs the whole site, with every cluster and user in it."""
         is_admin = self.role == Role.ADMIN and self.token_role in ("", Role.ADMIN)
-        return is_admin and self.is_active and not self.is_limited
+        return is_admin and self.is_active and not (self.is_limited or self.token_namespaces)
 
     @property
     def is_superuser(self) -> bool:
@@ -117,6 +144,9 @@ class Token(models.Model):
         help_text="The token that made it. Revoking that revokes this.",
     )
     node_data = models.TextField("nodes", blank=True, default="", help_text="Blank for all.")
+    namespace_data = models.TextField(
+        "namespaces", blank=True, default="", db_default="", help_text="Blank for its user's."
+    )
 
     class Meta:
         verbose_name = "API token"
@@ -129,10 +159,14 @@ class Token(models.Model):
         return bound_nodes(self.node_data)
 
     @property
+    def namespaces(self) -> list[str] | None:
+        return self.namespace_data.split() or None
+
+    @property
     def reach(self) -> str:
-        """The nodes of a machine token, in words. Other tokens have none."""
+        """The nodes of a machine token, or the namespaces that another is confined to, in words."""
         if self.role != Role.MACHINE:
-            return ""
+            return ", ".join(self.namespaces or ())
         return ", ".join(map(str, self.nodes)) if self.nodes else "all nodes"
 
     @property

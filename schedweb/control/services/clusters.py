@@ -14,6 +14,7 @@ from msgspec.structs import asdict, replace
 from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
+from schedweb.control.services.grants import grants_drop
 from schedweb.control.services.heartbeats import heartbeats_restart
 from schedweb.control.services.journal import history_begin
 from schedweb.control.services.takeover import state_take_over
@@ -79,6 +80,7 @@ def cluster_delete(*, cluster: Cluster, user: Actor) -> None:
         Cluster.objects.filter(pk=row.pk).delete()
         if row.is_default and (oldest := Cluster.objects.order_by("pk").first()):
             Cluster.objects.filter(pk=oldest.pk).update(is_default=True)
+        grants_drop(row.name)
         history.audit(user, "cluster.delete", row.name, "", row.name)
     snapshots.forget(cluster.pk)
 

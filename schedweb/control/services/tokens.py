@@ -14,14 +14,17 @@ from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor, Forbidden
 from schedweb.control.models import Node, Role, Token, User
 from schedweb.control.models.users import BoundNode
+from schedweb.control.services.grants import check_pattern
 from schedweb.control.store.database import chunks, unsynced_write
 from schedweb.control.store.history import audit, storable
 from schedweb.control.store.queries import token_user
 from schedweb.domain.errors import Refused
+from schedweb.domain.scope import matches
 
 PREFIX = "sw_"  # lets secret scanners know one
 MAX_NAME_LENGTH = 100
 MAX_NODES = 100
+MAX_NAMESPACES = 100
 
 _used: set[str] = set()  # digests, until `tokens_store_uses`
 
@@ -50,21 +53,27 @@ def token_create(
     expires_at: float | None = None,
     nodes: Sequence[str] = (),
     all_nodes: bool = False,
+    namespaces: Sequence[str] = (),
 ) -> NewToken:
     """A token has its account's role, or a lesser one. Only admins make tokens for others.
 
     A machine token needs `all_nodes`, or `nodes`: names or ids, each perhaps after "CLUSTER/".
+    Any other may be confined to `namespaces`, which are names or globs.
     """
     _require_own(user, account)
-    most = (user.token_role if user else "") or account.role
-    role = role or (most if access.role_covers(account.role, most) else account.role)
+    highest = access.highest_role(account)
+    most = (user.token_role if user else "") or highest
+    if namespaces and not role and most == highest == Role.ADMIN:
+        role = Role.OPERATOR
+    role = role or (most if access.role_covers(highest, most) else highest)
     if role not in Role.values:
         raise Refused(f"The role must be one of {', '.join(Role.values)}.")
-    if not (access.role_covers(account.role, role) and access.role_covers(most, role)):
+    if not (access.role_covers(highest, role) and access.role_covers(most, role)):
         raise Refused(f"A token with the role {role} would allow more than its maker may do.")
     expires_at = _expiry(expires_at, user.token_expires_at if user else None)
     if len(name) > MAX_NAME_LENGTH:
         raise Refused(f"A token's name has at most {MAX_NAME_LENGTH} characters.")
+    confined_to = _confine(role, namespaces, user.token_namespaces if user else ())
     bound = _bind(account, role, nodes, all_nodes)
     secret = PREFIX + new_secret()
     token = account.tokens.create(
@@ -76,6 +85,7 @@ def token_create(
         expires_at=expires_at,
         made_by=_lock_maker(user),
         node_data=msgspec.json.encode(bound).decode() if bound else "",
+        namespace_data=" ".join(confined_to),
     )
     detail = ", ".join(filter(None, (token.prefix, role, token.reach)))
     audit(user, "token.create", account.username, detail)
@@ -91,6 +101,9 @@ def token_revoke(*, user: Actor, token: Token) -> None:
             f"A token with the role {user.token_role} may not revoke one"
             f" with the role {token.role}, which allows more."
         )
+    own = user.token_namespaces if user else ()
+    if own and not (token.namespaces and all(matches(each, own) for each in token.namespaces)):
+        raise Forbidden("This token may not revoke one that reaches other namespaces.")
     tokens_revoke(user, Token.objects.filter(pk=token.pk))
     token.refresh_from_db(fields=["revoked_at"])
 
@@ -150,11 +163,25 @@ def _lock_maker(user: Actor) -> Token | None:
     return maker
 
 
+def _confine(role: str, asked: Sequence[str], makers: tuple[str, ...]) -> list[str]:
+    """The new token's namespaces. They only narrow what its user may do at each request."""
+    if len(asked) > MAX_NAMESPACES:
+        raise Refused(f"A token names at most {MAX_NAMESPACES} namespaces. Use a glob.")
+    patterns = sorted(set(map(check_pattern, asked or makers)))
+    if patterns and role not in access.IN_NAMESPACE:
+        raise Refused(f"A token for some namespaces is a viewer or an operator, not {role}.")
+    if beyond := [each for each in patterns if makers and not matches(each, makers)]:
+        raise Refused(f'The token that makes this one does not reach "{beyond[0]}".')
+    return patterns
+
+
 def _bind(account: User, role: str, nodes: Sequence[str], all_nodes: bool) -> list[BoundNode]:
     if nodes and role != Role.MACHINE:
         raise Refused(f"Only a machine token is bound to nodes, and this one's role is {role}.")
     if nodes and all_nodes:
         raise Refused("Name the token's nodes or choose all nodes, not both.")
+    if role == Role.MACHINE and not access.role_covers(account.role, role):
+        raise Refused("A machine token takes a role in the whole cluster.")
     if role == Role.MACHINE and not (nodes or all_nodes):
         raise Refused(
             "A machine token reads its nodes' work, secrets included."
@@ -169,7 +196,8 @@ def _find_node(account: User, text: str) -> BoundNode:
     cluster, _, name = text.partition("/")
     plain = Q(name=text) | Q(node_id=text)
     in_cluster = Q(cluster__name=cluster) & (Q(name=name) | Q(node_id=name))
-    rows = Node.objects.filter(plain | in_cluster, cluster__in=access.visible_clusters(account))
+    whole = account.clusters.all() if account.is_limited else access.visible_clusters(account)
+    rows = Node.objects.filter(plain | in_cluster, cluster__in=whole)
     columns = rows.order_by("pk").values_list("cluster__name", "node_id", "name")
     found = [BoundNode(*each) for each in columns]
     if not found:

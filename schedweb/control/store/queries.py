@@ -19,9 +19,9 @@ from schedweb.domain.queue import FOLLOW_UP
 
 R = TypeVar("R", bound=ClusterRow)
 
-_USER_FIELDS = ("id", "username", "role", "is_active", "is_limited")
+_USER_FIELDS = ("id", "username", "role", "is_active", "is_limited", "grant_data")
 _TOKEN_WITH_USER = f"""
-    SELECT t.id, t.role, t.expires_at, t.last_used_at, t.node_data,
+    SELECT t.id, t.role, t.expires_at, t.last_used_at, t.node_data, t.namespace_data,
         {", ".join(f"u.{name}" for name in _USER_FIELDS)}
     FROM control_token t JOIN control_user u ON u.id = t.user_id
     WHERE t.digest = %s AND t.revoked_at IS NULL AND (t.expires_at IS NULL OR t.expires_at > %s)
@@ -33,12 +33,13 @@ _IS_DUE = "status = 'pending' AND (due_at IS NULL OR due_at <= %s)"
 
 def token_user(digest: str, now: float) -> tuple[User, float | None] | None:
     """The user of a valid token, with the token's limits set, and when it was last used."""
-    for token_id, role, expires_at, last_used_at, node_data, *fields in sql.fetch(
+    for token_id, role, expires_at, last_used_at, node_data, namespaces, *fields in sql.fetch(
         _TOKEN_WITH_USER, digest, now
     ):
         user = User.from_db("default", _USER_FIELDS, fields)
         user.token_id, user.token_role, user.token_expires_at = token_id, role, expires_at
         user.token_nodes = bound_nodes(node_data)
+        user.token_namespaces = tuple(namespaces.split())
         return user, last_used_at
     return None
 

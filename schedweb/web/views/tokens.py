@@ -37,7 +37,8 @@ TOKENS = Table[Token](
         "made": lambda token: iso_time(token.created_at),
         "last used": lambda token: iso_time(token.last_used_at),
         "expires": lambda token: iso_time(token.expires_at),
-        "nodes": lambda token: token.reach,
+        "nodes": lambda token: token.reach if token.role == Role.MACHINE else "",
+        "namespaces": lambda token: " ".join(token.namespaces or ()),
     },
     sort="-created_at",
 )
@@ -46,7 +47,9 @@ TOKENS = Table[Token](
 class OwnTokenForm(TokenForm):
     def __init__(self, data: Mapping[str, object] | None, user: User) -> None:
         super().__init__(data)
-        roles = [(role, role) for role in Role.values if access.role_covers(user.role, role)]
+        allowed = {role for role in Role.values if access.role_covers(user.role, role)}
+        allowed.add(access.highest_role(user))
+        roles = [(role, role) for role in Role.values if role in allowed]
         self.fields["role"] = forms.ChoiceField(choices=roles, help_text="Yours, or a lesser one.")
         if not access.role_covers(user.role, Role.MACHINE):
             del self.fields["nodes"], self.fields["all_nodes"]
