@@ -30,8 +30,8 @@ from schedweb.control.store.history import storable
 from schedweb.domain.errors import Refused
 
 REST_FACTOR, LONGEST_REST = 30, 30.0  # a look that takes 0.1 s of cpu is made every 3 s at most
-EXPLAINED_AT_ONCE = 50
-FRESH_SECONDS, FRESH_AFTER_CHANGE = 600, 30  # until a cause is worked out again
+EXPLAINED_AT_ONCE = 20  # since other clusters wait meanwhile
+FRESH_SECONDS, FRESH_AFTER_CHANGE = 3600, 60  # until a cause is worked out again
 
 log = logging.getLogger(__name__)
 _resting: dict[int, float] = {}  # by cluster, until when this process leaves it alone
