@@ -55,7 +55,18 @@ def stage(api, token, large):
     waves = {"waves": {"nodes": [subjects["roomy"]]} if large else {"datacenter": "north"}}
     made = api.post("/api/v1/clusters/production/runbooks/", json=waves)
     subjects["runbook"] = made.json()["id"]
+    _alert(api, subjects)
     return subjects | _ids(api, subjects) | {"mirrored": time.time()}
+
+
+def _alert(api, subjects):
+    """schedweb's own port is the webhook: it turns every message away, so failures show too."""
+    hook = f"json://{api.base_url.netloc.decode()}/healthz"
+    api.post(f"{API}channels/", json={"name": "on-call", "url": hook, "after": 0})
+    api.put(f"{API}daily-sweep/", json={"attributes": ["datacenter"]})
+    silence = {"object": subjects["short"], "ttl": "1d", "comment": "New nodes come tomorrow."}
+    api.post(f"{API}silences/", json=silence)
+    eventually(lambda: api.get(f"{API}channels/on-call/").json()["failure"], 600)
 
 
 def _enlarge(api):
