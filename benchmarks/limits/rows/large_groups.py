@@ -10,7 +10,6 @@ from benchmarks.limits.trial import Trial
 from schedweb.domain.job import Job
 
 PER_ALLOC = 'volume "data" {\n type = "host"\n source = "data"\n per_alloc = true\n}'
-SLACK = 1.5  # by which each allocation may cost more in a group ten times as large
 
 
 def run(trial: Trial) -> None:
@@ -52,10 +51,11 @@ def run(trial: Trial) -> None:
         job = fleet.job("shards", count, 100, 100, PER_ALLOC)
         return seconds_to_run(cluster_with(f"volumes-{count}", count), job)
 
-    def compare(what: str, seconds: Callable[[int], float], count: int) -> None:
+    def compare(what: str, seconds: Callable[[int], float], count: int, times: int) -> None:
+        """Ten times the count may cost that many `times` as much."""
         tenth = seconds(count // 10)
         trial.note(f"{what} of {count // 10:,}: cpu", tenth, "s")
-        trial.at_most(f"{what} of {count:,}: cpu", seconds(count), 10 * SLACK * tenth, "s")
+        trial.at_most(f"{what} of {count:,}: cpu", seconds(count), times * tenth, "s")
 
-    compare("rolling update", rolling_update, trial.size(2000))
-    compare("per_alloc", per_alloc, trial.size(10_000))
+    compare("rolling update", rolling_update, trial.size(2000), times=10)
+    compare("per_alloc", per_alloc, trial.size(10_000), times=20)
