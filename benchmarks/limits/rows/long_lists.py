@@ -18,9 +18,10 @@ def run(trial: Trial) -> None:
     for number in range(JOBS):
         served.run(fleet.job_text(f"service-{number}", each, cpu=500, memory=512))
     browser, allocations = served.browser(), JOBS * each
-    # A new server has no freed memory that a list could fill unnoticed.
+    # A new server has little freed memory that a list could fill unnoticed.
     served.server.stop()
     served.server.start()
+    browser.get(PAGES)  # loads the snapshot, as background work would in the middle of a list
 
     def read(client: httpx.Client, route: str, mark: bytes, rows: int) -> tuple[float, float]:
         """Return the seconds to the first part, and to the last."""
@@ -41,5 +42,4 @@ def run(trial: Trial) -> None:
     read(served.api, "/v1/allocations?per_page=1000000&resources=true", stub, allocations)
     read(served.api, '/v1/allocations?filter=Name matches "service"', stub, allocations)
     read(served.api, "/v1/nodes?resources=true", stub, nodes)
-    browser.get(f"{PAGES}allocations/")  # which loads the snapshot
     read(browser, f"{PAGES}allocations/?export=allocations", b"\n", allocations + 1)
