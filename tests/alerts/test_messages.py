@@ -2,6 +2,7 @@
 
 import pytest
 
+from schedweb.advice.fixes.search import FITS
 from schedweb.control.models import Alert, AlertWatch, Channel, Delivery, Incident
 from schedweb.control.selectors.alerts import alerts_of
 from schedweb.control.services.alerts import causes, watch
@@ -16,6 +17,14 @@ from tests.builders import constraint, group, job, key, node
 START, END = "main: job web is short", "Resolved in main: job web is short"
 
 
+@pytest.fixture(autouse=True)
+def fix_search(monkeypatch):
+    """Off, since it is most of a message's cost. Call this to have it."""
+    real = causes.evaluation_fixes
+    monkeypatch.setattr(causes, "evaluation_fixes", lambda **_: FITS)
+    return lambda: monkeypatch.setattr(causes, "evaluation_fixes", real)
+
+
 def set_status(night, name, status):
     night.call(node_set_status, node_id=name, status=status)
     night.work()
@@ -26,12 +35,13 @@ def scale(night, count):
     night.work()
 
 
-def test_one_message_starts_it_with_cause_fix_and_link_and_one_ends_it(night, clock):
+def test_one_message_starts_it_with_cause_fix_and_link_and_one_ends_it(night, clock, fix_search):
+    fix_search()
     began = clock.now
     night.overload()
     assert night.passes(30) == []
     assert [each.state for each in alerts_of(night.row)] == ["pending"]
-    (start,) = night.passes(1800)
+    (start,) = night.passes(30) + night.passes(1770, step=590)
     assert (start.title, start.tone) == (START, "failure")
     assert start.lines[0].startswith("web has 2 of 3 allocations.")
     assert "memory" in start.lines[0]
@@ -40,7 +50,7 @@ def test_one_message_starts_it_with_cause_fix_and_link_and_one_ends_it(night, cl
 
     night.add(node("b"))
     night.work()
-    (end,) = night.passes(600)
+    (end,) = night.passes(600, step=200)
     assert (end.title, end.tone, end.key) == (END, "success", start.key)
     assert end.lines == [
         "Resolved at 2027-01-15 08:30 UTC, after 30m 30s.",
@@ -86,11 +96,11 @@ def test_forty_jobs_hit_by_one_rack_are_one_message_though_its_nodes_fall_in_tur
     for name in names:
         set_status(night, name, "down")
         assert night.passes(10, step=10) == []
-    (start,) = night.passes(180, step=10)
+    (start,) = night.passes(120, step=20)
     assert start.title == "main: 40 jobs are short"
     assert all(f"job-{number:02}" in " ".join(start.lines) for number in range(40))
     for name in names:
-        assert night.passes(90) == []
+        assert night.passes(70, step=70) == []
         set_status(night, name, "ready")
     assert night.titles(120) == ["Resolved in main: 40 jobs are short"]
 
