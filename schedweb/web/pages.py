@@ -84,9 +84,8 @@ class Layout:
     @property
     def parameters(self) -> list[tuple[str, str]]:
         """Those of the URL, but for the moment."""
-        return [
-            (name, self.request.GET[name]) for name in self.request.GET if name != moments.PARAMETER
-        ]  # type: ignore[misc]
+        query = self.request.GET
+        return [(name, query.get(name, "")) for name in query if name != moments.PARAMETER]
 
     @property
     def clusters(self) -> QuerySet[Cluster]:

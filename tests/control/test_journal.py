@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from schedweb.control import models
 from schedweb.control.selectors import journal
-from schedweb.control.selectors.journal import Difference, history_start, snapshot_at
+from schedweb.control.selectors.journal import Difference, history_start
 from schedweb.control.services import clusters, jobs, launches, nodes, transfer
 from schedweb.control.services import journal as upkeep
 from schedweb.control.services.retention import DAY, cluster_prune
@@ -25,6 +25,10 @@ from tests.control.test_kinds_of_state import SAMPLES
 from tests.control.test_snapshots import act
 from tests.jobspec.helpers import job_of
 from tests.shipping.databases import database_at
+
+
+def snapshot_at(cluster, at):
+    return snapshots.snapshot_of(journal.cluster_at(cluster, at))
 
 
 def rebuilt(cluster, at):
@@ -121,7 +125,7 @@ def test_an_entry_says_who_changed_what(clock, main, operator):
     assert indexes(since, newest_first=True) == [second.index, first.index]
     assert indexes(since, kinds=["nodes"]) == [second.index]
     assert journal.snapshot_at_index(main.row, first.index - 1) == before
-    assert [snapshot for _, snapshot in journal.replay(main.row, since)][-1] == main.snapshot
+    assert before.apply(first.change).apply(second.change) == main.snapshot
 
 
 def test_a_text_is_stored_once_and_for_as_long_as_it_is_needed(clock, main):

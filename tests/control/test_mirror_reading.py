@@ -11,6 +11,7 @@ from schedweb.control.models import Cluster, Evaluation, Mirror
 from schedweb.control.selectors.invariants import cluster_faults
 from schedweb.control.selectors.journal import cluster_at, surroundings
 from schedweb.control.services import mirrors
+from schedweb.control.services.clusters import cluster_fork
 from schedweb.control.services.mirror_refresh import mirror_import
 from schedweb.control.store.snapshots import load_afresh, snapshot_of
 from schedweb.domain.errors import Refused
@@ -333,3 +334,14 @@ def test_a_past_moment_says_if_the_mirror_was_out_of_date(db, proxy, clock):
     refresh_mirrors()
     assert (unread_since(clock.now - 1), unread_since(clock.now)) == (last_read, None)
     assert cluster_faults(Cluster.objects.get()) == []
+
+
+def test_a_past_moment_of_a_mirror_forks_into_a_simulated_cluster(db, nomad, clock, work):
+    imported(nomad.address)
+    then = cluster_at(Cluster.objects.get(), clock.now)
+    clock.advance(3600)
+    fork = cluster_fork(cluster=then, user=None)
+    work()
+    fork.refresh_from_db()
+    assert (fork.mode, live_ids(snapshot_of(fork))) == ("simulated", running(nomad))
+    assert cluster_faults(fork) == []

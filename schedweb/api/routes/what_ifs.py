@@ -52,7 +52,7 @@ class WhatIfView(ClusterView):
             id=row.what_if_id,
             url=reverse("what-if-answer", args=[self.cluster.name, row.what_if_id]),
             asked_by=row.user.username if row.user else None,
-            outdated=self.cluster.index > row.index,
+            outdated=row.at is None and self.cluster.index > row.index,
         )
 
     def answer(self, row: models.WhatIf) -> Response:

@@ -20,7 +20,7 @@ def unpack_text(data: bytes) -> Text:
 
 @lru_cache(maxsize=32)  # so that children which are read at different times share it too
 def shared_text(cluster_id: int, digest: str) -> Text:
-    return unpack_text(JournalText.objects.get(cluster_id=cluster_id, digest=digest).data)
+    return unpack_text(bytes(JournalText.objects.get(cluster_id=cluster_id, digest=digest).data))
 
 
 def with_shared_text(bare: job.Job, text: Text) -> job.Job:

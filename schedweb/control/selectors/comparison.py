@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from schedweb.control import access
-from schedweb.control.access import Actor
-from schedweb.control.models import Cluster
+from schedweb.control.models import Cluster, User
 from schedweb.control.questions import PLAN, question
 from schedweb.control.selectors.job_health import JobHealth, job_healths
 from schedweb.control.selectors.journal import POLICY, Difference, differences_between
@@ -72,7 +71,7 @@ def comparison(before: Cluster, after: Cluster) -> Comparison:
 
 
 @question(PLAN)
-def field_changes(*, user: Actor, pairs: list[tuple[Value, Value]]) -> list[list[FieldChange]]:
+def field_changes(*, user: User, pairs: list[tuple[Value, Value]]) -> list[list[FieldChange]]:
     """The fields in which each pair differs, as far as the user may read them."""
     sees_sources = access.can_see_sources(user)
     return [value_changes(*pair, sees_sources=sees_sources) for pair in pairs]

@@ -51,7 +51,7 @@ class Entry:
     @cached_property
     def change(self) -> Change:
         row = self._row
-        change = journal_format.unpack_change(row.data)
+        change = journal_format.unpack_change(bytes(row.data))
         return journal.with_whole_jobs(row.cluster_id, change, row.mapping_version)
 
     @cached_property
@@ -69,7 +69,7 @@ def differences_at(cluster: Cluster, indexes: Collection[int]) -> dict[int, list
 def _differences(rows: list[JournalEntry]) -> dict[int, list[Difference]]:
     """Of rows that share their cluster and their mapping."""
     name = state_kinds.JOBS.name
-    found = {row.index: journal_format.unpack_differences(row.data) for row in rows}
+    found = {row.index: journal_format.unpack_differences(bytes(row.data)) for row in rows}
     sides = (both for own in found.values() for kind, *both in own if kind == name)
     jobs = (job for both in sides for job in both if job)
     whole = journal.job_completer(rows[0].cluster_id, jobs, rows[0].mapping_version)
@@ -100,10 +100,6 @@ def cluster_at(cluster: Cluster, at: float) -> Cluster:
 def cluster_as_of(cluster: Cluster, at: float | None) -> Cluster:
     """For a moment that may be left out, which means the present."""
     return cluster if at is None else cluster_at(cluster, at)
-
-
-def snapshot_at(cluster: Cluster, at: float) -> Snapshot:
-    return snapshot_of(cluster_at(cluster, at))
 
 
 def snapshot_at_index(cluster: Cluster, index: int) -> Snapshot:
@@ -145,16 +141,6 @@ def entries(
         if len(rows) < ROWS_AT_ONCE:
             return
         low, high = (low, rows[-1].index) if newest_first else (rows[-1].index, high)
-
-
-def replay(
-    cluster: Cluster, since: float, until: float | None = None
-) -> Iterator[tuple[Entry, Snapshot]]:
-    """Each write after `since`, with the snapshot that it left."""
-    snapshot = snapshot_at(cluster, since)
-    for entry in entries(cluster, since, until):
-        snapshot = snapshot.apply(entry.change)
-        yield entry, snapshot
 
 
 def differences_between(before: Snapshot, after: Snapshot) -> list[Difference]:

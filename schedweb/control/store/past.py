@@ -34,7 +34,8 @@ def past_snapshot(cluster_id: int, index: int, stamp: str) -> Snapshot:
     if (known := _cached.get(write)) is not None:
         return known
     with _rebuilding:
-        snapshot = _cached[write] = _cached.pop(write, None) or _continued(cluster_id, index)
+        # Another thread may have rebuilt it meanwhile.
+        snapshot = _cached[write] = _cached.get(write) or _continued(cluster_id, index)
         _forget_later()
         if len(_cached) > CACHED_SNAPSHOTS:
             _cached.popitem(last=False)
