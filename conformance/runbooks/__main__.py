@@ -52,7 +52,8 @@ def main() -> int:
         for each in (each for each in verdicts if _ending(each) != ENDINGS[0]):
             print(*each.dangers, *each.surprises, each.run.output, sep="\n", flush=True)
     ran = " and ".join(f"{number} for {name}" for name, number in scripts.items())
-    print(", ".join(f"{endings[each]} {each}" for each in ENDINGS) + f". Scripts: {ran}.")
+    if options.clusters:
+        print(", ".join(f"{endings[each]} {each}" for each in ENDINGS) + f". Scripts: {ran}.")
     return int(
         bool(failed or endings["wrong"]) or endings["stopped safely"] > options.clusters // 20
     )

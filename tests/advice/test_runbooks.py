@@ -102,7 +102,7 @@ def test_moves_are_followed_through_the_scripts_own_changes():
     for id in (move.source, *move.rivals):
         simulation.apply(nodes.set_eligibility(simulation.snapshot, id, False))
     assert followed(runbook, simulation).summary == (
-        "0 of 1 step done. The rest was played again, and is still safe."
+        "Steps done: 0 of 1. The rest was played again, and is still safe."
     )
     (old,) = (a for a in live(simulation, "small") if a.node_id == move.source)
     simulation.apply(
@@ -160,4 +160,4 @@ def test_a_wave_is_steered_where_other_placements_would_strand_work():
         ("a-small.app[0]", "narrow"),
         ("b-large.app[0]", "wide"),
     ]
-    assert "Room is too short" in opening(runbook)
+    assert "Room may be too short" in opening(runbook)

@@ -19,7 +19,7 @@ from schedweb.domain.errors import Refused
 from schedweb.domain.node import LastDrain, Node
 from schedweb.engine import Change, OutOfTime, Snapshot
 from schedweb.explain.caveats import not_known
-from schedweb.explain.words import OutputValue, count, group_name, job_name, listing, sentences
+from schedweb.explain.words import OutputValue, group_name, job_name, listing, sentences
 from schedweb.jobspec import read_job
 
 State = Literal["waiting", "under way", "done", "off plan"]
@@ -67,7 +67,7 @@ def follow(runbook: Runbook, actual: Snapshot, now: float, baseline: Fork | str)
     safe, verdict = _verdict(runbook, baseline, left, held)
     stops = "The script will stop at its next check, as the cluster is not as planned:"
     summary = sentences(
-        f"{states.count('done'):,} of {count(len(steps), 'step')} done.",
+        f"Steps done: {states.count('done'):,} of {len(steps):,}.",
         verdict,
         f"{stops} {listing(changes, limit=3)}." if changes else "",
     )
@@ -117,9 +117,9 @@ def _wave_states(runbook: Runbook, actual: Snapshot, now: float) -> list[State]:
             continue
         # A wave that was stopped has been undone, and waits again.
         is_drained = runbook.mark in marks and (any(closed) or not closed)
-        is_steered = bool(wave.moves and closed) and all(closed)
+        is_begun = bool(closed) and all(closed)
         is_next = set(states) <= {"done"}
-        states.append("under way" if is_next and (is_drained or is_steered) else "waiting")
+        states.append("under way" if is_next and (is_drained or is_begun) else "waiting")
     if is_returning and "under way" not in states:
         states[states.count("done") - 1] = "under way"
     return states

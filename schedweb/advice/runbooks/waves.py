@@ -27,7 +27,7 @@ from schedweb.advice.waves.play import PlayedWave, play_wave
 from schedweb.advice.waves.question import Maintenance
 from schedweb.advice.what_if.effects import group_effects
 from schedweb.domain.errors import Refused
-from schedweb.engine import Change, queries
+from schedweb.engine import Change, OutOfTime, queries
 from schedweb.explain.words import count
 
 REPLAYS = 12
@@ -43,7 +43,10 @@ def waves_runbook(
     snapshot, limits = baseline.snapshot, Limits(baseline.snapshot, question)
     replays = min(REPLAYED_MOVES // max(sum(len(each.leaving) for each in played), 1), REPLAYS)
     replays *= plan.complete  # or the time is used up
-    steered = _waves_to_steer(baseline, played, limits, replays)
+    try:
+        steered = _waves_to_steer(baseline, played, limits, replays)
+    except OutOfTime:
+        steered = len(played)
     steps = tuple(_step(each, is_steered=at < steered) for at, each in enumerate(played))
 
     lasting = (key for key, job in snapshot.jobs.items() if job.type in ("service", "system"))
@@ -144,6 +147,6 @@ def _about_steering(steered: int, replays: int) -> str:
         return f"Nomad chooses where drained work goes. The plan also held with {tried} to choose."
     which = "wave 1" if steered == 1 else f"waves 1 to {steered:,}"
     return (
-        "Room is too short to let Nomad choose where drained work goes, so in"
+        "Room may be too short to let Nomad choose where drained work goes, so in"
         f" {which} each allocation is first moved to its planned node."
     )

@@ -12,14 +12,14 @@ from schedweb.advice.waves.limits import Limits, services_among
 from schedweb.advice.waves.play import PlayedWave, play_wave
 from schedweb.domain.node import Node
 
-EFFORT = 2000  # decisions to spend, over a whole plan, on adding single nodes to a wave
+EFFORT = 2000  # decisions to spend, over a whole plan, on trials that could only save a wave
 
 
 class WaveSearch:
     """Finds wave after wave, each on the state that the last one left.
 
-    A node that does harm even by itself waits until the others of its turn are done, and is tried
-    again. If it still does, it joins a wave only if all of that harm is accepted.
+    A node that does harm even by itself is put off, and tried again as the others of its turn
+    are done. If it still does then, it joins a wave only if all of that harm is accepted.
     """
 
     def __init__(self, baseline: Fork, limits: Limits, max_nodes: int | None) -> None:
@@ -46,6 +46,19 @@ class WaveSearch:
                 for node in played.nodes:
                     del self._pending[node.id]
                 yield played
+                self._retry_deferred()
+
+    def _retry_deferred(self) -> None:
+        """A wave can free the room that such a node lacked, so that it can join the next."""
+        for node in list(self._deferred or ()):
+            if self._effort > 0 and self._deferred and not self._spent_on([node]).harms:
+                self._deferred.remove(node)
+                self._pending[node.id] = node
+
+    def _spent_on(self, wave: Sequence[Node]) -> PlayedWave:
+        played = play_wave(self.state, wave, self._limits)
+        self._effort -= 1 + len(played.drained.decisions) + len(wave) // 10
+        return played
 
     def _next_wave(self) -> PlayedWave | None:
         """None if it only learnt more about some node, so that the wave should be packed anew."""
@@ -69,8 +82,7 @@ class WaveSearch:
             wave = packer.filled(played.nodes, refused, most=1)
             if len(wave) == len(played.nodes):
                 break
-            larger = play_wave(self.state, wave, self._limits)
-            self._effort -= 1 + len(larger.drained.decisions) + len(wave) // 10
+            larger = self._spent_on(wave)
             if self._harmed(larger):
                 refused.add(wave[-1].id)
             else:
