@@ -59,7 +59,7 @@ class Stage(Cluster):
         plays_machines: bool = True,
     ) -> Run:
         """`meanwhile` is called again and again while it runs, before the machines act."""
-        fewest, patched, occupied = self.counts(), [], []
+        fewest, patched, occupied = self.counts(), [], list[str]()
         with tempfile.TemporaryDirectory() as name:
             folder, deadline = Path(name), time.monotonic() + SECONDS
             process, asking = self._start(folder, text, patch), folder / "patching"

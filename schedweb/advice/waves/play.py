@@ -12,10 +12,10 @@ from schedweb.advice.waves.limits import Limits, drain_minimum, running, service
 from schedweb.advice.what_if.changes import DRAIN_DEADLINE
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.node import Node
-from schedweb.engine import Change, Snapshot, feasible_nodes, nodes, successor_of
+from schedweb.engine import Change, Snapshot, feasible_nodes, nodes, queries, successor_of
 from schedweb.explain.words import count, sentences
 
-# "tied": no other node suits it. "room": others do, but none takes it. "batch": it is stopped at
+# "tied": no other node may take it. "room": some may, but lack room. "batch": it is stopped at
 # the drain's deadline. "limit": it has a place, but too few keep running meanwhile.
 Cause = Literal["tied", "room", "batch", "limit"]
 
@@ -70,7 +70,7 @@ class PlayedWave:
             return f"{left}, and its {source} asks for {least:,}."
         fork = self.drained if harm.stranded else self.returned
         return sentences(
-            "No other node suits it." if harm.cause == "tied" else "",
+            "No other node may take it." if harm.cause == "tied" else "",
             Shortage.of(fork, *key, harm.stranded).explanation,
             f"With the node back, it still lacks {count(harm.lasting, 'allocation')}."
             if harm.lasting
@@ -132,7 +132,11 @@ def _harms(played: PlayedWave, limits: Limits) -> Iterator[tuple[GroupKey, Harm]
 
 
 def _is_tied(snapshot: Snapshot, allocation: Allocation) -> bool:
-    if not snapshot.job(allocation.job).group(allocation.group):
+    """Whether no other node would take it, however much room there were."""
+    job = snapshot.job(allocation.job)
+    if not job.group(allocation.group):
         return False
-    suits = feasible_nodes(successor_of(snapshot, allocation))
+    # Another group of its job can be in its way now, and move in an earlier wave.
+    suiting = feasible_nodes if job.groups[1:] else queries.nodes_lacking_only_room
+    suits = suiting(successor_of(snapshot, allocation))
     return int(suits.sum()) == int(suits[snapshot.nodes.row[allocation.node_id]])
