@@ -45,6 +45,7 @@ ifneq ($(NOMAD),)
 	$(RUN) python -m conformance.differ
 	$(RUN) python -m conformance.lockstep
 	$(RUN) python -m conformance.shadow --estates 3
+	$(RUN) python -m conformance.runbooks --clusters 3 --mishaps
 else
 	@echo "Random cases, histories and mirrors: skipped, as nomad is not on the PATH"
 endif

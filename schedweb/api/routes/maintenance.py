@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from schedweb.advice.moves.proposals import Proposal
-from schedweb.advice.runbooks.progress import Progress
+from schedweb.advice.runbooks.progress import RunbookProgress
 from schedweb.advice.runbooks.script import script
 from schedweb.advice.waves.plan import WavePlan
 from schedweb.advice.waves.question import Maintenance
@@ -113,8 +113,8 @@ class RunbookDetail(ClusterView):
         return Response(status=204)
 
 
-class RunbookProgress(ClusterView):
-    @documented("runbook_progress", Progress, budgeted=True)
+class RunbookFollow(ClusterView):
+    @documented("runbook_progress", RunbookProgress, budgeted=True)
     def get(self, request: Request, id: str) -> Response:
         """See which steps are done, and whether the rest is still safe."""
         row = runbooks.runbook_get(**self.caller, id=id)

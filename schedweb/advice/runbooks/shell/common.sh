@@ -94,9 +94,16 @@ await() {
     "$@"
     case $? in 0) return ;; 1) active=$(date +%s) ;; 3) stop "$awaited failed." ;; esac
     [ $(($(date +%s) - began)) -lt "$TIMEOUT" ] || stop "$awaited took over $TIMEOUT seconds."
-    [ $(($(date +%s) - active)) -lt "$PATIENCE" ] || stop "$awaited makes no progress."
+    [ $(($(date +%s) - active)) -lt "$PATIENCE" ] || stop "$awaited makes no progress.$(lacks)"
     sleep "$POLL"
   done
+}
+
+# The services that have fewer healthy allocations than when the step began.
+lacks() {
+  given '' '$6 == "service" && $9 == "up" { short[$3] += FILENAME == "before" ? 1 : -1 }
+    END { for (group in short) if (short[group] > 0) printf " %s lacks %d.", group, short[group] }
+    ' before allocations
 }
 
 # Whether a job has so many allocations that are healthy, or that have finished.
