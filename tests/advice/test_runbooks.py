@@ -149,15 +149,16 @@ def test_waves_are_followed_by_their_marks_and_played_again():
     assert "The rest is no longer safe. In wave 2, web.app has an outage." in progress.summary
 
 
-def test_a_wave_is_steered_where_other_placements_would_strand_work():
+@pytest.mark.parametrize("priority", [50, 55])  # Nomad may decide about the lower first
+def test_a_wave_is_steered_where_other_placements_would_strand_work(priority):
     simulation = cluster(node("old"))
     simulation.submit(job("a-small", group(memory=2000)))
-    simulation.submit(job("b-large", group(memory=6000)))
+    simulation.submit(job("b-large", group(memory=6000), priority=priority))
     simulation.apply(Change.of(node("narrow", memory=2000), node("wide", memory=6000)))
     _, runbook = planned_waves(rest_of(simulation), Maintenance(nodes=("old",)))
     (wave,) = runbook.steps
-    assert [(move.name, move.destination) for move in wave.moves] == [
-        ("a-small.app[0]", "narrow"),
-        ("b-large.app[0]", "wide"),
-    ]
+    assert {move.name: move.destination for move in wave.moves} == {
+        "a-small.app[0]": "narrow",
+        "b-large.app[0]": "wide",
+    }
     assert "Room may be too short" in opening(runbook)

@@ -33,7 +33,7 @@ class StepProgress(OutputValue, frozen=True):
     state: State
 
 
-class RunbookProgress(OutputValue, frozen=True):
+class Progress(OutputValue, frozen=True):
     summary: str
     steps: list[StepProgress]
     finished: bool
@@ -49,12 +49,12 @@ class RunbookProgress(OutputValue, frozen=True):
         return sum(step.state == "done" for step in self.steps)
 
 
-def finished(runbook: Runbook) -> RunbookProgress:
+def finished(runbook: Runbook) -> Progress:
     steps = [StepProgress(title, "done") for title in runbook.titles()]
-    return RunbookProgress("Every step is done.", steps, finished=True, safe=True, changes=[])
+    return Progress("Every step is done.", steps, finished=True, safe=True, changes=[])
 
 
-def follow(runbook: Runbook, actual: Snapshot, now: float, baseline: Fork | str) -> RunbookProgress:
+def follow(runbook: Runbook, actual: Snapshot, now: float, baseline: Fork | str) -> Progress:
     """The steps that are left are played on `baseline`. A sentence says why there is none."""
     states, goal = list(_states(runbook, actual, now)), runbook.goal
     steps = [StepProgress(*each) for each in zip(runbook.titles(), states, strict=True)]
@@ -71,7 +71,7 @@ def follow(runbook: Runbook, actual: Snapshot, now: float, baseline: Fork | str)
         verdict,
         f"{stops} {listing(changes, limit=3)}." if changes else "",
     )
-    return RunbookProgress(summary, steps, finished=False, safe=safe, changes=changes)
+    return Progress(summary, steps, finished=False, safe=safe, changes=changes)
 
 
 def _verdict(

@@ -5,6 +5,7 @@ again with other placements, and every wave up to the last that they spoil is st
 """
 
 from collections.abc import Iterator, Sequence
+from random import Random
 
 import numpy as np
 from msgspec.structs import replace
@@ -27,11 +28,26 @@ from schedweb.advice.waves.play import PlayedWave, play_wave
 from schedweb.advice.waves.question import Maintenance
 from schedweb.advice.what_if.effects import group_effects
 from schedweb.domain.errors import Refused
-from schedweb.engine import Change, OutOfTime, queries
+from schedweb.domain.queue import Trigger
+from schedweb.engine import Change, OutOfTime, Snapshot, queries
 from schedweb.explain.words import count
 
-REPLAYS = 12
+REPLAYS = 48
 REPLAYED_MOVES = 3000  # in all, so that a larger plan is played again fewer times
+
+
+class _ShuffledFork(Fork):
+    """Decides about jobs in a random order, as Nomad's workers do when they run side by side."""
+
+    def __init__(self, snapshot: Snapshot, now: float, deadline: float | None, chance: Random):
+        super().__init__(snapshot, now, deadline)
+        self._chance = chance
+
+    def branch(self) -> Fork:
+        return _ShuffledFork(self.snapshot, self.now, self.deadline, self._chance)
+
+    def _enqueue(self, trigger: Trigger) -> None:
+        super()._enqueue(replace(trigger, priority=self._chance.randrange(100)))
 
 
 def waves_runbook(
@@ -102,11 +118,11 @@ def _forced(played: PlayedWave) -> set[GroupKey]:
 
 
 def _placing_otherwise(start: Fork, seed: int) -> Fork:
-    """The first spreads work out, which leaves the smallest holes. The others place at random."""
+    """One in four spreads work out, which leaves the smallest holes. The rest place at random."""
     snapshot = start.snapshot
     change = Change.of(*(replace(pool, strategy=None) for pool in snapshot.pools.values()))
-    change.policy = replace(snapshot.policy, strategy="random" if seed else "spread", seed=seed)
-    return Fork(snapshot.apply(change), start.now, start.deadline)
+    change.policy = replace(snapshot.policy, strategy="random" if seed % 4 else "spread", seed=seed)
+    return _ShuffledFork(snapshot.apply(change), start.now, start.deadline, Random(seed))
 
 
 def _step(played: PlayedWave, *, is_steered: bool) -> WaveStep:
