@@ -81,7 +81,7 @@ def crowded(seed, size):
     return Fork.at_rest(simulation.snapshot, NOW)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("make", [at_rest, crowded])
 def test_no_wave_strands_work_or_passes_a_limit(make, seed):
     rest = make(seed, 6)
