@@ -46,7 +46,8 @@ class _Places:
                 self._give_free()
 
     def _give_free(self) -> None:
-        while self._waiting and self._free > 0 and not self._is_held_back:
+        kept_free = AT_ONCE - 1 if self._is_held_back else 0
+        while self._waiting and self._free > kept_free:
             self._give()
 
     def _give(self) -> None:
@@ -85,7 +86,7 @@ def stepped_aside() -> Iterator[None]:
 
 
 def hold_back(is_wanted: bool) -> None:
-    """While this is on, hardly any reader starts, or goes on to its next part."""
+    """While this is on, readers go one at a time."""
     _places.hold_back(is_wanted)
 
 

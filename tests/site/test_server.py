@@ -184,12 +184,14 @@ def test_time_does_not_count_as_heard_past_a_heartbeat_that_waits(web, listener)
     eventually(lambda: listener.heard_until > arrived_by)
 
 
-def test_readers_wait_while_heartbeats_are_behind(web, monkeypatch):
+def test_readers_go_one_at_a_time_while_heartbeats_are_behind(web, monkeypatch):
     monkeypatch.setattr(readers, "HELD_BACK_SECONDS", 1e12)
     with ExitStack() as held:
         for _ in range(lanes.HEARTBEAT_THREADS + 1):
             held.enter_context(web.send(f"POST {HEARTBEAT}?hold\n"))
         web.client.get("/healthz")  # by now it has read them all
+        assert web.client.get("/v1/jobs").is_success
+        held.enter_context(readers.reading())
         reader = held.enter_context(web.send("GET /v1/jobs\n"))
         assert not select.select([reader], [], [], 0.1)[0]
         web.released.set()
