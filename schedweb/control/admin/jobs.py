@@ -8,7 +8,6 @@ from django.contrib import admin
 from django.urls import reverse
 from msgspec.structs import replace
 
-from schedweb.control import questions
 from schedweb.control.actions.jobs import ACTIONS, Revert
 from schedweb.control.admin.changes import Done, InCluster, ServiceAdmin
 from schedweb.control.admin.rows import Links, of_same_job
@@ -34,13 +33,13 @@ class JobText(forms.Form):
     )
     variables = JsonObject(help_text='As for --var, such as {"count": "3"}.')
 
-    def read(self, user: User, earlier: Source | None = None) -> Reading:
+    def read(self, earlier: Source | None = None) -> Reading:
         """The var files and companion files of an earlier version are kept."""
         text = self.cleaned_data["text"].replace("\r\n", "\n")
         source = job_source(text, variables=self.cleaned_data["variables"])
         if earlier:
             source = replace(source, var_file=earlier.var_file, files=earlier.files)
-        return questions.call(user, read_job, source)
+        return read_job(source)
 
 
 class NewJob(InCluster, JobText):
@@ -83,7 +82,7 @@ class JobAdmin(ServiceAdmin[Job]):
         }
 
     def add(self, user: User, form: NewJob) -> Done:
-        reading = form.read(user)
+        reading = form.read()
         cluster = form.cleaned_data["cluster"]
         jobs.job_submit(cluster=cluster, user=user, job=reading.job, expected_version=-1)
         return Done(job_get(cluster, reading.job.key), warnings=_warnings(reading))
@@ -99,8 +98,8 @@ class JobAdmin(ServiceAdmin[Job]):
 
     def prepare(self, user: User, row: Job, form: NextVersion) -> None:
         current = _newest(row)
-        form.reading = form.read(user, current.source)
-        scaled = questions.call(user, scaled_since_written, current, form.reading.job)
+        form.reading = form.read(current.source)
+        scaled = scaled_since_written(current, form.reading.job)
         form.scaled = [each for each in scaled if each.group.count == each.written]
 
     def edit(self, user: User, row: Job, form: NextVersion) -> Done:
