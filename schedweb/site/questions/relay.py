@@ -13,6 +13,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 from celery import shared_task
@@ -86,7 +87,9 @@ def take_question(id: str) -> None:
         try:
             request = _cipher().decrypt(encrypted)
         except InvalidToken:
-            log.warning("A question was declined: its web server has another SCHEDWEB_SECRET_KEY.")
+            log.warning(
+                "A question was declined: its web server has another version or secret key."
+            )
             _push(_answer_key(id), _DECLINED)
             return
         with _showing_life(id):
@@ -115,8 +118,11 @@ def _push(key: str, message: bytes) -> None:
 
 
 def _next_message(id: str, seconds: int) -> bytes | None:
-    popped = _redis().blpop([_answer_key(id)], seconds)
-    return popped[1] if popped else None
+    """A second at a time, so that a short timeout can tell when Redis itself has frozen."""
+    for _ in range(seconds):
+        if popped := _redis().blpop([_answer_key(id)], 1):
+            return bytes(popped[1])
+    return None
 
 
 def _question_key(id: str) -> str:
@@ -129,10 +135,14 @@ def _answer_key(id: str) -> str:
 
 @cache
 def _redis() -> Any:
-    timeouts = {"socket_connect_timeout": 2, "socket_timeout": SILENCE_SECONDS + 2}
+    timeouts = {"socket_connect_timeout": 2, "socket_timeout": 4}
     return Redis.from_url(settings.REDIS_URL, retry=Retry(NoBackoff(), 1), **timeouts)
 
 
+@cache
 def _cipher() -> Fernet:
-    """It also proves the sender, without which whoever can write to Redis could run a pickle."""
-    return Fernet(encryption_key("questions"))
+    """It also proves the sender, without which whoever can write to Redis could run a pickle.
+
+    Each release has its own key, since another's pickles may mean something else.
+    """
+    return Fernet(encryption_key(f"questions {version('schedweb')}"))
