@@ -62,6 +62,9 @@ def crowded(seed):
         preempt=chance.choice([("system",), ("system",), ("system", "service")]),
     )
     simulation.submit(job("agent", group(cpu=100, memory=64), type="system"))
+    if seed % 3 == 0:
+        held = Reservation("held", cpu=1000, memory=100, count=1)
+        simulation.apply(reservations.create(simulation.snapshot, held, NOW))
     for number in range(30):
         sizes = [chance.choice([200, 500, 900, 1500]) for _ in range(chance.randint(1, 2))]
         groups = (group(f"g{n}", chance.randint(1, 4), cpu=cpu) for n, cpu in enumerate(sizes))

@@ -21,7 +21,7 @@ def run(trial: Trial) -> None:
     trial.note("starting a process and reading the cluster", time.monotonic() - started, "s")
     before, started = trial.cpu_seconds(), time.monotonic()
     while sweep["status"] in ("queued", "running"):
-        time.sleep(0.5)
+        time.sleep(1)
         (sweep,) = served.api.get(route).json()["results"]
     cpu, seconds = trial.cpu_seconds() - before, time.monotonic() - started
     found = served.api.get(f"{route}{sweep['id']}/").json()

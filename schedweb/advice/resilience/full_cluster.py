@@ -1,7 +1,7 @@
 """Playing a loss quickly where most of the displaced work has nowhere to go.
 
 Evaluating such a job would place nothing and free nothing, so it bears on no other job. Its turn is
-skipped, and decided later, on the snapshot of that turn, only if someone wants the explanation.
+skipped, and judged later, on the snapshot of that turn, only if someone wants the explanation.
 That holds while no room is freed on the nodes that are left. Otherwise the loss is played in full.
 """
 
@@ -16,7 +16,7 @@ from schedweb.advice.resilience.spare_room import SpareRoomCheck
 from schedweb.advice.what_if.changes import loss
 from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
-from schedweb.engine import Change, Snapshot, evaluate
+from schedweb.engine import Change, Snapshot, evaluate, queries
 from schedweb.engine.record.entries import Record
 
 
@@ -30,6 +30,10 @@ def losing_quickly(room: SpareRoomCheck, baseline: Fork, nodes: Sequence[Node]) 
 
 
 def losing_quickly_in_order(room: SpareRoomCheck, baseline: Fork, nodes: Sequence[Node]) -> Fork:
+    """As `losing_in_order`, where `losing_quickly` has skipped jobs.
+
+    Those with no room from the start fare as they did there, so this fork cannot explain them.
+    """
     return _played(room, baseline, nodes, _SkippingFork.lose_in_order, losing_in_order)
 
 
@@ -54,7 +58,7 @@ class _SkippingFork(Fork):
         self._room, self._may_skip, self._has_skipped = room, True, False
         self._is_left = np.ones(len(self.snapshot.nodes), np.bool_)
         self._lost: dict[JobKey, Counter[str]] = defaultdict(Counter)  # allocations, by group
-        self._skipped: dict[JobKey, tuple[Snapshot, str]] = {}  # whose last turn was
+        self._skipped: dict[JobKey, Snapshot] = {}  # at their last turn, if that was skipped
         self._evaluated: set[JobKey] = set()
         self._without_room: set[tuple[JobKey, str]] = set()  # groups; none ever gains any
 
@@ -72,10 +76,7 @@ class _SkippingFork(Fork):
         self.run()
 
     def lose_in_order(self, nodes: Sequence[Node]) -> None:
-        """Nodes whose loss would move nothing go together, which comes to the same.
-
-        A job with no room from the start fares alike in every order, so it is only counted.
-        """
+        """Nodes whose loss would move nothing go with the next, which comes to the same."""
         groups: dict[JobKey, set[str]] = defaultdict(set)
         for node in nodes:
             for allocation in self.snapshot.occupancy(node.id).allocations:
@@ -87,11 +88,9 @@ class _SkippingFork(Fork):
         for node in nodes:
             if self._moves_nothing(node):
                 together.append(node)
-                continue
-            if together:
-                self.lose(together, stuck)
-            self.lose([node], stuck)
-            together = []
+            else:
+                self.lose([node, *together], stuck)  # its own jobs keep their order in the queue
+                together = []
         if together:
             self.lose(together, stuck)
 
@@ -106,7 +105,7 @@ class _SkippingFork(Fork):
 
     def take_turn(self, key: JobKey, evaluation_id: str) -> None:
         if key in self._lost and self._has_no_room(key, self._lost[key]):
-            self._skipped[key], self._has_skipped = (self.snapshot, evaluation_id), True
+            self._skipped[key], self._has_skipped = self.snapshot, True
             if key not in self._evaluated:
                 self.unevaluated[key] = self._lost[key]
         else:
@@ -118,8 +117,10 @@ class _SkippingFork(Fork):
     def last_record(self, key: JobKey) -> Record | None:
         if key not in self._skipped:
             return super().last_record(key)
-        snapshot, evaluation_id = self._skipped[key]
-        return evaluate(snapshot, key, self.now, evaluation_id, self.deadline).record
+        snapshot = self._skipped[key]
+        if key not in self.unevaluated:  # an earlier turn may have placed some of it
+            return evaluate(snapshot, key, self.now, deadline=self.deadline).record
+        return queries.record_without_room(snapshot, snapshot.job(key), self._lost[key], self.now)
 
     def _moves_nothing(self, node: Node) -> bool:
         allocations, holds = self.snapshot.occupancy(node.id)

@@ -170,9 +170,10 @@ def _played(
     nodes: Sequence[Node],
 ) -> Resilience:
     """Without `room`, every evaluation is run."""
-    at_once = partial(losing_quickly, room) if room else losing
-    in_order = partial(losing_quickly_in_order, room) if room else losing_in_order
-    fork = at_once(baseline, nodes)
+    fork = losing_quickly(room, baseline, nodes) if room else losing(baseline, nodes)
+    in_order = (
+        partial(losing_quickly_in_order, room) if room and fork.unevaluated else losing_in_order
+    )
     f = _with_outages(_with_doubts(findings, fork), baseline.snapshot, domain, fork.interrupted)
     if loss := _loss(baseline.snapshot, fork, domain, nodes):
         losses = sorted([*f.losses, loss], key=_worst_first)[:MOST_LOSSES]

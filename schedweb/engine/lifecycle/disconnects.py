@@ -111,8 +111,9 @@ def _group(snapshot: Snapshot, allocation: Allocation) -> Group | None:
 def _policy(snapshot: Snapshot, allocation: Allocation) -> Disconnect | None:
     """Only what was running and wanted is waited for."""
     group = _group(snapshot, allocation)
-    has_started = allocation.live and allocation.status != "pending"
-    return group.disconnect if group and has_started else None
+    if group is None or group.disconnect is None:
+        return None
+    return group.disconnect if allocation.live and allocation.status != "pending" else None
 
 
 def _prefers_replacement(

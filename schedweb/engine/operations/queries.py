@@ -1,7 +1,7 @@
 """Questions about where a group's allocations could go. None of them changes anything."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from copy import copy
 from itertools import count, islice
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from schedweb.engine.evaluation import gangs
 from schedweb.engine.evaluation.decision import new_record
 from schedweb.engine.lifecycle import waking
 from schedweb.engine.operations.moves import successor_of
+from schedweb.engine.placement import misses
 from schedweb.engine.placement.context import PlacementContext, Request
 from schedweb.engine.placement.decision_context import DecisionContext
 from schedweb.engine.placement.fit import Fit, feasible_nodes, passing
@@ -114,6 +115,25 @@ def nodes_with_room(snapshot: Snapshot, job: Job, group: Group) -> tuple[Mask, b
     fit = Fit(group_context(snapshot, job, group))
     fit.judge()
     return fit.with_room(), fit.allowed() is None
+
+
+def record_without_room(
+    snapshot: Snapshot, job: Job, lacking: Mapping[str, int], now: float
+) -> Record:
+    """The counts and verdicts that an evaluation would record for groups that fit on no node.
+
+    `lacking` has the number of allocations that each of them is short of.
+    """
+    groups = []
+    for context in group_contexts(snapshot, job):
+        group = context.group
+        if short := lacking.get(group.name):
+            checks = judge(context)
+            record = GroupRecord(group.name, group.count, group.count - short, short)
+            record.demand, record.failure = context.demand, checks
+            record.kept_out = misses.kept_out(context, passing(checks, shortages=False))
+            groups.append(record)
+    return new_record(snapshot, job, groups, now)
 
 
 def nodes_that_may_gain_room(snapshot: Snapshot) -> Mask:
