@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from schedweb.control.services import origins
 from tests.control.test_timeline import night  # noqa: F401
+from tests.web.browsing import assert_accessible
 
 
 def moment_of(page):
@@ -18,6 +19,7 @@ def test_a_click_or_a_key_opens_a_moment_of_a_chart(night, clock, page, monkeypa
     start = clock.now - 900
     page.goto("/c/main/")
     expect(page.locator("#attention")).to_contain_text("when checkout v0 (priority 80) evicted 2")
+    assert_accessible(page)
 
     missing = page.locator("figure", has_text="Missing allocations")
     missing.locator(".u-over").click()  # in its middle, before the eviction
@@ -36,6 +38,8 @@ def test_a_click_or_a_key_opens_a_moment_of_a_chart(night, clock, page, monkeypa
 
 def test_the_timeline_is_filtered_as_one_types(night, page):  # noqa: F811
     page.goto("/c/main/events/")
+    page.locator("summary", has_text="The others").first.click()
+    assert_accessible(page)
     page.get_by_label("Node", exact=True).fill("d")
     expect(page.locator("tbody tr")).to_have_count(2)
     page.get_by_label("Since (UTC)").fill("2027-01-15T08:01")
