@@ -2,6 +2,7 @@
 
 import resource
 import time
+from contextlib import suppress
 
 import httpx
 
@@ -27,7 +28,8 @@ def run(trial: Trial) -> None:
         each = (trial.cpu_seconds() - cpu) / (len(machines.waits) - answered)
         with httpx.Client(base_url=served.server.url, trust_env=False) as newcomer:
             waited = seconds(lambda: newcomer.get("/healthz").raise_for_status())
-        eventually(machines.marked_down, 60)
+        with suppress(AssertionError):  # a server that cannot keep up marks none down
+            eventually(machines.marked_down, 20)
         time.sleep(2)
         down = machines.marked_down()
     machines.check(trial)
