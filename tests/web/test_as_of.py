@@ -4,15 +4,19 @@ import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from msgspec.structs import replace
 
 from schedweb.control import models
 from schedweb.control.selectors.evaluations import record_get
 from schedweb.control.selectors.invariants import cluster_faults
 from schedweb.control.services import clusters, jobs, nodes
 from schedweb.control.store.snapshots import snapshot_of
+from schedweb.control.write.transaction import cluster_write
+from schedweb.engine import Applied, Change
 from schedweb.formats.moments import read_moment
 from tests.api.calling import job_file
 from tests.builders import group, job, key, node
+from tests.control.test_kinds_of_state import SAMPLES
 from tests.web.reading import links_of, names_in, rows_of, text_of
 from tests.world import IN_SOURCES, secretive_job
 
@@ -182,3 +186,18 @@ def test_two_moments_are_compared_within_the_role(evening, client, client_of, vi
     rows = {row["name"]: row for row in rows_of(client.get(f"{url}&export=changes"))}
     assert (rows["a"]["before"], rows["a"]["after"]) == ("ready", "absent")
     assert rows["big"]["before"] == "degraded, 2 of 3 placed, version 0"
+
+
+def test_every_kind_of_state_can_be_compared(clock, main, client):
+    began = clock.now
+    for minute in (1, 2):
+        clock.advance(60)
+        change = Change.of(*SAMPLES.values(), replace(SAMPLES["volumes"], name=f"v{minute}"))
+        change.policy = replace(main.snapshot.policy, priority_gap=minute)
+        with cluster_write(main.row, None) as write:
+            write.accept(Applied(write.snapshot.apply(change), change, None))
+    everything = client.get(f"{C}compare/", {"since": began, "until": clock.now})
+    assert set(names_in(everything)) == {"Settings", "a", "web", "spare", "db", "prod", "gpu"}
+    words = text_of(client.get(f"{C}compare/", {"since": began + 60}))
+    assert "priority_gap: 1 → 2" in words
+    assert "name: v1 → v2" in words
