@@ -13,12 +13,14 @@ from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
 import environ
+import msgspec
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
 _TRUE, _FALSE = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
 _MIN_SECRET_LENGTH, _MIN_SECRET_VARIETY = 50, 5  # what Django's deployment check asks for
 _HOST_PATTERN = re.compile(r"\*|[\w.-]+|\[[0-9a-fA-F:.]+\]")
+_ROLE_PATTERN = re.compile(r"(viewer|operator|admin)(@[^\s=]+)?|[^\s=]+=(viewer|operator)")
 _PREFIX = "SCHEDWEB_"
 
 _asked_for: set[str] = set()
@@ -100,6 +102,32 @@ def public_url() -> SplitResult | None:
     if parts and (not parts.hostname or parts.path.strip("/") or "@" in parts.netloc):
         raise BadSetting("SCHEDWEB_URL", f"give a host, with no path or user, like {example}")
     return parts
+
+
+def required(name: str, hint: str) -> str:
+    if not text(name):
+        raise BadSetting(name, hint)
+    return text(name)
+
+
+def issuer(name: str) -> str:
+    """Its keys are fetched from there, so it needs TLS unless it is on this machine."""
+    example = "https://login.example.com/realms/main"
+    parts = url(name, ("http", "https"), example)
+    is_local = parts and parts.hostname in ("localhost", "127.0.0.1", "::1")
+    if parts and not (parts.hostname and (parts.scheme == "https" or is_local)):
+        raise BadSetting(name, f"use https, like {example}")
+    return text(name).removesuffix("/")
+
+
+def roles_by_group(name: str) -> dict[str, list[str]]:
+    example = '{"platform": "admin", "on-call": "operator@prod", "ml": ["prod/ml-*=operator"]}'
+    with suppress(msgspec.DecodeError):
+        given = msgspec.json.decode(text(name), type=dict[str, str | list[str]])
+        roles = {group: [each] if isinstance(each, str) else each for group, each in given.items()}
+        if roles and all(_ROLE_PATTERN.fullmatch(r) for each in roles.values() for r in each):
+            return roles
+    raise BadSetting(name, f"give each group's roles as JSON, like {example}")
 
 
 def redis_url() -> str:

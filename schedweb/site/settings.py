@@ -153,6 +153,17 @@ AXES_RESET_ON_SUCCESS = True
 AXES_SENSITIVE_PARAMETERS = ["current", "new", "again"]  # or a failure would store them
 AXES_VERBOSE = False
 
+OIDC_ISSUER = environment.issuer("SCHEDWEB_OIDC_ISSUER")
+OIDC_CLIENT_ID = environment.text("SCHEDWEB_OIDC_CLIENT_ID")
+OIDC_CLIENT_SECRET = environment.text("SCHEDWEB_OIDC_CLIENT_SECRET")
+OIDC_GROUPS_CLAIM = environment.text("SCHEDWEB_OIDC_GROUPS_CLAIM") or "groups"
+OIDC_SCOPES = f"openid profile email {environment.text('SCHEDWEB_OIDC_SCOPES')}".strip()
+OIDC_ROLES: dict[str, list[str]] = {}
+if environment.text("SCHEDWEB_OIDC_ROLES") or OIDC_ISSUER or OIDC_CLIENT_ID:
+    environment.required("SCHEDWEB_OIDC_ISSUER", "single sign-on needs the provider's address")
+    environment.required("SCHEDWEB_OIDC_CLIENT_ID", "single sign-on needs the id that it gave")
+    OIDC_ROLES = environment.roles_by_group("SCHEDWEB_OIDC_ROLES")
+
 # Hosts, TLS and reverse proxies
 
 _public = environment.public_url()

@@ -82,6 +82,10 @@ class User(AbstractBaseUser):
     clusters = models.ManyToManyField(Cluster, blank=True, related_name="users")
     # Not a table, so that it is read with the user and costs no query.
     grant_data = models.TextField("namespaces", blank=True, default="", db_default="")
+    # A digest of the provider's issuer and subject, for a user who came by single sign-on.
+    sso_subject = models.CharField(
+        max_length=64, blank=True, default="", db_default="", editable=False
+    )
     session_generation = models.PositiveIntegerField(
         default=0, help_text="Raised to end all of the user's sessions."
     )
@@ -99,6 +103,11 @@ class User(AbstractBaseUser):
 
     class Meta:
         ordering = ["username"]
+        constraints = [
+            models.UniqueConstraint(
+                "sso_subject", condition=~models.Q(sso_subject=""), name="user_sso_subject"
+            )
+        ]
 
     @property
     def grants(self) -> tuple[Grant, ...]:

@@ -49,6 +49,7 @@ def user_update(
     is_active: bool | None = None,
     is_limited: bool | None = None,
     clusters: Sequence[Cluster] | None = None,
+    keep_an_admin: bool = True,
 ) -> User:
     """Change what is given, and return the account as it now is."""
     access.require(user, Ability.ADMINISTER)
@@ -62,7 +63,7 @@ def user_update(
         tokens_revoke(user, account.tokens.all())
     account.is_limited = account.is_limited if is_limited is None else is_limited
     _check_fields(account)
-    if not account.is_staff:
+    if keep_an_admin and not account.is_staff:
         _refuse_last_admin(account, admins)
     if access.can(account, Ability.READ) != could_sign_in:
         # On the way back too, since an upgraded database may hold sessions of inactive users.
@@ -79,6 +80,8 @@ def user_update(
 def user_set_password(*, user: Actor, account: User, password: str) -> None:
     if user != account or account.token_role:
         access.require(user, Ability.ADMINISTER)
+    if account.sso_subject:  # it would still work when the provider no longer lets them in
+        raise Refused(f'"{account.username}" comes by single sign-on, and so has no password.')
     _set_password(account, password)
     account.save(update_fields=["password"])
     audit(user, "user.password", account.username)

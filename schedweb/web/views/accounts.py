@@ -25,7 +25,7 @@ from schedweb.web.actions import Done, Prompt, ask, posted
 from schedweb.web.pages import Request, site_page
 from schedweb.web.views.errors import bare_problem
 
-_BACKEND = "django.contrib.auth.backends.ModelBackend"
+BACKEND = "django.contrib.auth.backends.ModelBackend"
 _VOUCHED_UNTIL = "vouched_until"  # in the session of one who came by a link
 
 
@@ -69,6 +69,9 @@ class SignIn(LoginView):
     template_name = "accounts/sign_in.html"
     form_class = SignInForm
 
+    def get_context_data(self, **more: Any) -> dict[str, Any]:
+        return super().get_context_data(has_provider=bool(settings.OIDC_ISSUER), **more)
+
 
 @method_decorator(login_not_required, name="dispatch")
 class SignOut(LogoutView):
@@ -88,9 +91,9 @@ def sign_in_link(request: HttpRequest, secret: str) -> HttpResponse:
     using = request.method == "POST"
     user = throttled(request, users.sign_in_link_use if using else users.sign_in_link_user, secret)
     if using and user:
-        login(request, user, backend=_BACKEND)
+        login(request, user, backend=BACKEND)
         request.session[_VOUCHED_UNTIL] = clock.now() + users.LINK_SECONDS
-        if not user.has_usable_password():
+        if not (user.has_usable_password() or user.sso_subject):
             messages.success(
                 request, "Signed in. To come back later, set a password in the account menu."
             )
