@@ -66,8 +66,8 @@ def build_world():
     own = {"cluster": main, "user": None}
     nodes.nodes_register(**own, machines=[node(f"n{number}") for number in range(4)])
     for image in "12":
-        _run(main, secretive_job("web", image, job="update { canary = 1 }"))
-    _run(main, secretive_job("plain"))
+        run(main, secretive_job("web", image, job="update { canary = 1 }"))
+    run(main, secretive_job("plain"))
     for id, parts in {
         "big": {"memory": 100_000},
         "idle": {},
@@ -84,7 +84,7 @@ def build_world():
     for name, mark in (("lab", "lab"), ("annex", IN_ANNEX)):
         simulated = clusters.cluster_create(user=None, name=name)
         nodes.nodes_register(cluster=simulated, user=None, machines=[node(f"n-{mark}")])
-        _run(simulated, secretive_job(f"web-{mark}", count=2))
+        run(simulated, secretive_job(f"web-{mark}", count=2))
     lab = {"cluster": models.Cluster.objects.get(name="lab"), "user": None}
     nodes.nodes_register(**lab, machines=[node("empty")])
 
@@ -115,7 +115,7 @@ def build_world():
     )
 
 
-def _run(cluster, job):
+def run(cluster, job):
     jobs.job_submit(cluster=cluster, user=None, job=job)
     work_until_idle()
     for row in models.Allocation.objects.filter(cluster=cluster, status="pending"):

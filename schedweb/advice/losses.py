@@ -1,5 +1,6 @@
 """What a cluster would lack without some of its nodes."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from schedweb.advice.fork import Fork
@@ -133,3 +134,11 @@ def _why(fork: Fork, key: JobKey, name: str) -> str:
         return ""
     group = next((group for group in record.groups if group.name == name), None)
     return group_summary(record, group) if group and not record.gang else summary(record)
+
+
+def short_by_name(found: Iterable[Shortage]) -> dict[str, int]:
+    """Other namespaces' groups share a name, and are added up."""
+    totals: Counter[str] = Counter()
+    for each in found:
+        totals[each.name] += each.short
+    return dict(totals)

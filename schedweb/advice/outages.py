@@ -63,7 +63,7 @@ def wholly_within(snapshot: Snapshot, target: str) -> dict[str, list[GroupKey]]:
         for a in own.values():
             if a.job_type in _LONG_RUNNING and a.is_serving:
                 node = snapshot.nodes.get(a.node_id)
-                places[a.job, a.group].add(node and node.lookup(target))
+                places[a.job, a.group].add(node.lookup(target) if node else None)
     found = defaultdict(list)
     for key, (value, *others) in places.items():
         if value and not others:
@@ -72,6 +72,7 @@ def wholly_within(snapshot: Snapshot, target: str) -> dict[str, list[GroupKey]]:
 
 
 def nothing_runs(names: list[str]) -> str:
+    names = list(dict.fromkeys(names))  # other namespaces' groups share one
     verb = "has" if len(names) == 1 else "have"
     return f"{listing(names, limit=3)} {verb} nothing running for a while." if names else ""
 

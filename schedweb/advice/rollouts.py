@@ -3,7 +3,7 @@
 import time
 
 from schedweb.advice.fork import Fork
-from schedweb.advice.losses import Shortage, shortages
+from schedweb.advice.losses import Shortage, short_by_name, shortages
 from schedweb.advice.what_if.changes import submission
 from schedweb.domain.job import Job
 from schedweb.engine import Change, Decision, OutOfTime, Snapshot
@@ -45,5 +45,5 @@ def note_evictions(before: Snapshot, first: Decision, fork: Fork) -> list[Shorta
     evicted = {a.job for a in fork.history.values() if a.desired == "evict"}
     stranded = [each for each in shortages(before, fork) if each.key in evicted] if evicted else []
     first.record.later_victims = max(len(victims) - len(first.victims), 0)
-    first.record.stranded = {each.name: each.short for each in stranded}
+    first.record.stranded = short_by_name(stranded)
     return stranded

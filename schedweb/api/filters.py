@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django_filters import CharFilter, FilterSet
 
+from schedweb.control.models.scoping import searchable
 from schedweb.control.selectors.rows import containing
 
 
@@ -21,7 +22,9 @@ class Search(CharFilter):  # type: ignore[misc]
         self.columns = columns
 
     def filter(self, rows: QuerySet[Any], text: str) -> QuerySet[Any]:
-        anywhere = reduce(or_, (containing(column, text) for column in self.columns))
+        anywhere = reduce(
+            or_, (containing(column, text) for column in searchable(rows, self.columns))
+        )
         return rows.filter(anywhere) if text else rows
 
 

@@ -33,7 +33,7 @@ def _blank_upload_options(schema: dict[str, Any]) -> None:
 
 
 class OpenApiDocument(ApiView):
-    reading = Ability.READ_WORK
+    reading = None
     schema = None
 
     def get(self, request: Request) -> Response:
@@ -47,7 +47,7 @@ def openapi_page(request: HttpRequest) -> HttpResponse:
 
 
 class UnknownRoute(ApiView):
-    reading = writing = Ability.READ_WORK
+    reading = writing = None
     schema = None
 
     def get(self, request: Request) -> Response:

@@ -11,6 +11,7 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from schedweb.api.by_namespace import BY_NAMESPACE
 from schedweb.control import access, limits
 from schedweb.control.access import Ability
 from schedweb.control.models import Cluster, User
@@ -31,7 +32,7 @@ class ApiView(GenericAPIView[Any]):
     """Lets in only those who have the ability that the method needs, before any body is read."""
 
     reading: ClassVar[Ability | None] = Ability.READ  # None lets in every user
-    writing: ClassVar[Ability] = Ability.OPERATE
+    writing: ClassVar[Ability | None] = Ability.OPERATE
     body_limit: ClassVar[int] = limits.SMALL_BODY
     filterset_class: ClassVar[type[FilterSet] | None] = None
     http_method_names = ["get", "head", "post", "put", "patch", "delete"]
@@ -49,9 +50,18 @@ class ApiView(GenericAPIView[Any]):
         if request.method not in self.allowed_methods:
             raise MethodNotAllowed(str(request.method))
         self.user = request.user
-        if ability := self.reading if request.method in SAFE_METHODS else self.writing:
+        ability = self._ability(request)
+        if ability and self._is_by_namespace(request):
+            access.require_somewhere(self.user, ability)
+        elif ability:
             access.require(self.user, ability)
         limits.check_body(request, self.body_limit)
+
+    def _ability(self, request: Request) -> Ability | None:
+        return self.reading if request.method in SAFE_METHODS else self.writing
+
+    def _is_by_namespace(self, request: Request) -> bool:
+        return bool(request.resolver_match and request.resolver_match.url_name in BY_NAMESPACE)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
@@ -85,6 +95,10 @@ class ClusterView(ApiView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.cluster = cluster_get(self.user, self.kwargs.pop("cluster"))
+        if not self._is_by_namespace(request):
+            access.require_whole(self.cluster)
+        elif ability := self._ability(request):
+            access.require_somewhere(self.user, ability, self.cluster)
 
     @property
     def caller(self) -> Caller:

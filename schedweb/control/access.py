@@ -7,8 +7,10 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
 
 from schedweb.control.models import Cluster, Role, User
+from schedweb.control.models.scoping import NEEDS_WHOLE_CLUSTER
 from schedweb.control.models.users import EVERY_CLUSTER, Grant
-from schedweb.domain.errors import NotFound
+from schedweb.domain.errors import NotFound, Refused
+from schedweb.domain.job import JobKey
 from schedweb.domain.scope import Scope
 
 Visitor = User | AnonymousUser
@@ -32,8 +34,12 @@ class Forbidden(PermissionDenied):
 
 
 class NeedsWholeCluster(Forbidden):
-    def __init__(self, message: str = "This takes a role in the whole cluster.") -> None:
-        super().__init__(message)
+    def __init__(self) -> None:
+        super().__init__(NEEDS_WHOLE_CLUSTER)
+
+
+class NotInScope(Refused):
+    """A refusal, so that forms show it beside what was typed."""
 
 
 class NoSuchCluster(NotFound):
@@ -93,8 +99,8 @@ def can_somewhere(user: Visitor, ability: Ability, cluster: Cluster | None = Non
     return bool(_scope(user, ability, cluster).granted)
 
 
-def can_see_sources(user: Visitor) -> bool:
-    return can(user, Ability.READ_SOURCES)
+def can_see_sources(user: Visitor, cluster: Cluster, namespace: str | None) -> bool:
+    return can_in(user, Ability.READ_SOURCES, cluster, namespace)
 
 
 def can_see(user: Visitor, cluster: Cluster) -> bool:
@@ -111,6 +117,7 @@ def opened(user: Visitor, cluster: Cluster) -> Cluster | None:
     if not isinstance(user, User) or not user.is_active:
         return None
     if _has_whole(user, cluster):
+        cluster.scope = None
         return cluster
     cluster.scope = _scope(user, Ability.READ, cluster)
     return cluster if cluster.scope.granted else None
@@ -154,6 +161,20 @@ def require(
 def require_somewhere(user: Visitor, ability: Ability, cluster: Cluster | None = None) -> None:
     if not can_somewhere(user, ability, cluster):
         raise Forbidden(f"You may not {ability.value}.")
+
+
+def require_job(cluster: Cluster, key: JobKey) -> None:
+    """Answer for a job beyond the reader's scope as for one that does not exist."""
+    if not (cluster.shows(key.namespace) or key.is_reservation):
+        raise NotFound(f'There is no job "{key.id}" in namespace "{key.namespace}".')
+
+
+def require_namespace(cluster: Cluster, namespace: str) -> None:
+    """For a job that the reader hands in. An answer that left its namespace out would be wrong."""
+    if not cluster.shows(namespace):
+        raise NotInScope(
+            f'You have no role in the namespace "{namespace}", only in {cluster.scope}.'
+        )
 
 
 def require_whole(cluster: Cluster) -> None:

@@ -1,9 +1,11 @@
 """The HTTP status of each kind of refusal, which the pages and both APIs share."""
 
+from schedweb.control.access import NotInScope
 from schedweb.control.limits import Interrupted, TooCostly, TooLarge, TooMany
 from schedweb.domain.errors import Conflict, NotFound, Refused
 
 STATUSES: dict[type[Exception], int] = {  # the first that matches
+    NotInScope: 403,
     NotFound: 404,
     Conflict: 409,
     TooLarge: 413,

@@ -21,6 +21,11 @@ MAX_PRIORITY = 2**15 - 2  # the most that a cluster's limit can be raised to
 MAX_AMOUNT = 10**12  # MHz or MB
 MAX_UNITS = 100_000  # cores or devices
 _RESERVATIONS = "/reservations"  # no job can have this namespace
+ANONYMOUS = "/other-"  # begins each alias that a reader is given for another namespace's names
+
+
+def is_alias(name: str) -> bool:
+    return name.startswith(ANONYMOUS)
 
 
 class JobKey(NamedTuple):
@@ -36,6 +41,11 @@ class JobKey(NamedTuple):
     @property
     def is_reservation(self) -> bool:
         return self.namespace == _RESERVATIONS
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Whether it stands for work whose name the reader must not learn."""
+        return is_alias(self.id if self.is_reservation else self.namespace)
 
 
 class Constraint(Value, frozen=True):

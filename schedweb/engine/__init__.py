@@ -21,6 +21,10 @@ from schedweb.engine.lifecycle import (
 from schedweb.engine.lifecycle.admission import admit, as_registered
 from schedweb.engine.lifecycle.disconnects import as_when_silent, why_unreplaced
 from schedweb.engine.operations import decide, estimates, move_bounds, queries, volume_queries
+from schedweb.engine.operations.anonymity.aliases import Aliases
+from schedweb.engine.operations.anonymity.records import anonymous_record
+from schedweb.engine.operations.anonymity.snapshots import Views, views_of
+from schedweb.engine.operations.anonymity.values import no_evictor
 from schedweb.engine.operations.commit import rebase
 from schedweb.engine.operations.decide import check_all_nodes, evaluate, plan
 from schedweb.engine.operations.effects import Applied, apply_with_effects
@@ -61,6 +65,7 @@ __all__ = [
     "MEMORY",
     "SHORT_OF",
     "TERMS_EXPLAINED",
+    "Aliases",
     "Applied",
     "Change",
     "Counts",
@@ -78,10 +83,12 @@ __all__ = [
     "Simulation",
     "Snapshot",
     "Stage",
+    "Views",
     "VolumeUse",
     "admit",
     "allocations",
     "amounts",
+    "anonymous_record",
     "apply_with_effects",
     "archive",
     "as_registered",
@@ -106,6 +113,7 @@ __all__ = [
     "launches",
     "lost",
     "move_bounds",
+    "no_evictor",
     "nodes",
     "nodes_needed",
     "observe",
@@ -123,6 +131,7 @@ __all__ = [
     "take_over",
     "timers",
     "unmet",
+    "views_of",
     "volume_queries",
     "waking",
     "why_unreplaced",

@@ -1,6 +1,8 @@
 """The nodes that lacked only room, and what was using it."""
 
-from schedweb.domain.job import JobKey
+from collections import Counter
+
+from schedweb.domain.job import ANONYMOUS, JobKey, is_alias
 from schedweb.domain.units import Units
 from schedweb.engine import rule_named, rule_of
 from schedweb.engine.record.entries import GroupRecord, Holder, KeptOut, NearMiss, Record
@@ -13,6 +15,7 @@ from schedweb.explain.words import (
     job_name,
     listing,
     moment,
+    reservation_name,
     sentences,
 )
 
@@ -31,6 +34,10 @@ class Holding(OutputValue, frozen=True):
     priority: int
     holds: dict[str, int]
     text: str
+
+    @property
+    def is_anonymous(self) -> bool:
+        return is_alias(self.namespace or self.reservation)
 
 
 class Miss(OutputValue, frozen=True):
@@ -67,21 +74,34 @@ def kept_out(record: Record, group: GroupRecord) -> list[KeptOutBy]:
 
 
 def holder_name(key: JobKey, group: str) -> str:
-    return f"reservation {key.id}" if key.is_reservation else group_name(key, group)
+    if key.is_reservation:
+        return reservation_name(key.id)
+    return "other namespaces" if key.is_anonymous else group_name(key, group)
 
 
 def holders_in_the_way(group: GroupRecord, near: NearMiss) -> list[Holder]:
     """Those who have what a node lacks, most first. Small ones count only if all are small."""
-    short = _short_rules(group, near)
+    short, everyone = _short_rules(group, near), _others_as_one(near.holders)
     if any(rule_named(rule).counts_slots for rule in short):
-        return near.holders
+        return everyone
 
     def share(holder: Holder) -> float:
         shares = (holder.holds.get(rule, 0) / max(group.demand.get(rule, 0), 1) for rule in short)
         return max(shares, default=0)
 
-    holders = sorted(filter(share, near.holders), key=share, reverse=True)
+    holders = sorted(filter(share, everyone), key=share, reverse=True)
     return [holder for holder in holders if share(holder) >= NOTABLE_SHARE] or holders
+
+
+def _others_as_one(holders: list[Holder]) -> list[Holder]:
+    """It has the lowest of their priorities, which is the one that eviction must beat."""
+    others = [each for each in holders if each.job.is_anonymous and not each.job.is_reservation]
+    if not others:
+        return holders
+    holds = sum((Counter(each.holds) for each in others), Counter[str]())
+    number, priority = sum(each.count for each in others), min(each.priority for each in others)
+    together = Holder(JobKey(ANONYMOUS, ""), "", number, priority, dict(holds))
+    return [together, *(each for each in holders if each not in others)]
 
 
 def _short_rules(group: GroupRecord, near: NearMiss) -> list[str]:

@@ -128,7 +128,7 @@ def explain_eviction(
         short=eviction.short,
         text=(
             f"{name} (priority {record.priority}) lacked {amounts(eviction.short, units)} "
-            f"on {node}, and evicts {listing([victim.name for victim in victims], limit=3)}."
+            f"on {node}, and evicts {_named(eviction.victims)}."
         ),
         why_node=_why_node(eviction, node, second, units),
         runner_up=second,
@@ -194,6 +194,13 @@ def _not_enough(why: NoEviction) -> str:
 
 def _name(summary: AllocationSummary) -> str:
     return allocation_name(summary.job, summary.group, summary.index)
+
+
+def _named(victims: list[AllocationSummary]) -> str:
+    names = [_name(each) for each in victims if not each.job.is_anonymous]
+    if others := len(victims) - len(names):
+        return listing([*names, f"{count(others, 'allocation')} of other namespaces"])
+    return listing(names, limit=3)
 
 
 def _resident(

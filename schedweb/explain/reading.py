@@ -6,7 +6,7 @@ import numpy as np
 
 from schedweb.engine import Floats, Ints, Labels, Mask
 from schedweb.engine.record.entries import Check, GroupRecord, KeptOut, Record
-from schedweb.explain.words import job_name
+from schedweb.explain.words import job_name, reservation_name
 
 
 def node_name(record: Record, row: int) -> str:
@@ -49,9 +49,11 @@ def blockers_by_row(group: GroupRecord) -> dict[int, list[KeptOut]]:
 
 
 def blocker_name(kept: KeptOut) -> str:
+    if kept.gang and kept.gang.is_anonymous:
+        return "another namespace's waiting gang"
     if kept.gang:
         return f"the waiting gang {job_name(kept.gang)}"
-    return f"reservation {kept.reservation}"
+    return reservation_name(kept.reservation)
 
 
 def judged_nodes(record: Record, group: GroupRecord) -> Mask:

@@ -14,7 +14,14 @@ from schedweb.explain.words import count, group_name, job_name, listing, moment,
 
 def summary(record: Record) -> str:
     """Every group's sentence, those that fell short first, and then what was not checked."""
+    if record.job.is_anonymous:
+        return _anonymous(record.fits)
     return sentences(_outcome(record), caveats_text(record))
+
+
+def _anonymous(fits: bool) -> str:
+    """The verdicts on other namespaces' work would show what it asks for."""
+    return "Other work finds a place." if fits else "Other work finds no place."
 
 
 def _outcome(record: Record) -> str:
@@ -35,6 +42,8 @@ def _outcome(record: Record) -> str:
 
 def group_summary(record: Record, group: GroupRecord, *, with_evictions: bool = True) -> str:
     name = group_name(record.job, group.name)
+    if record.job.is_anonymous:
+        return _anonymous(group.fits)
     evicted = _evicted(group) if with_evictions else ""
     if record.stopped:
         return _stopped(record, name, group.updates.stop)
@@ -173,6 +182,8 @@ def _gang_holders(record: Record, group: GroupRecord) -> str:
 def _gang_wait(gang: GangRecord) -> str:
     if not gang.could_ever_fit:
         return "It would not fit even on an empty cluster, so it holds no room."
+    if gang.behind and gang.behind.is_anonymous:
+        return "It waits behind another namespace's gang, and holds no room yet."
     if gang.behind:
         return f"It waits behind the gang {job_name(gang.behind)}, and holds no room yet."
     if gang.placeholders:

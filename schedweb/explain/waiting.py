@@ -20,7 +20,8 @@ def wakes_when(waiting: Waiting, record: Record | None = None) -> str:
     if record and _waits_for_a_volume(record):
         changes.append("its volume is added or changes")
     if record and record.gang and record.gang.behind:
-        changes.append(f"the gang {job_name(record.gang.behind)} stops waiting")
+        ahead = "ahead of it" if record.gang.behind.is_anonymous else job_name(record.gang.behind)
+        changes.append(f"the gang {ahead} stops waiting")
     changes.append("a node that suits it joins, changes or becomes ready")
     if waiting.gang_deadline is not None:
         changes.append(f"its gang times out at {moment(waiting.gang_deadline)}")

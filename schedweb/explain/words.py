@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from schedweb.domain.job import JobKey
+from schedweb.domain.job import JobKey, is_alias
 from schedweb.domain.units import Units
 from schedweb.engine import rule_named
 
@@ -95,17 +95,27 @@ def instant(epoch: float) -> str:
 
 def job_name(key: JobKey) -> str:
     """A job's id, with its namespace unless that is the default. Or a reservation's name."""
+    if key.is_anonymous:
+        return "a reservation" if key.is_reservation else "another namespace's job"
     if key.is_reservation or key.namespace == "default":
         return key.id
     return f"{key.namespace}/{key.id}"
 
 
 def group_name(key: JobKey, group: str) -> str:
-    return key.id if key.is_reservation else f"{job_name(key)}.{group}"
+    if key.is_reservation:
+        return job_name(key)
+    return "other namespaces' work" if key.is_anonymous else f"{job_name(key)}.{group}"
 
 
 def allocation_name(key: JobKey, group: str, index: int) -> str:
+    if key.is_anonymous:
+        return "another namespace's allocation"
     return f"{group_name(key, group)}[{index}]"
+
+
+def reservation_name(name: str) -> str:
+    return "a reservation" if is_alias(name) else f"reservation {name}"
 
 
 def _trim(number: float) -> str:

@@ -35,8 +35,8 @@ def metrics(request: HttpRequest) -> HttpResponse:
         return HttpResponse(hint, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
     if not access.can(user, Ability.READ):
         return HttpResponse(f"You may not {Ability.READ.value}.\n", "text/plain", 403)
-    whole = (each for each in access.visible_clusters(user) if access.can_see(user, each))
-    report = _Report(map(cluster_figures, whole))
+    opened = (access.opened(user, each) for each in access.visible_clusters(user))
+    report = _Report(map(cluster_figures, filter(None, opened)))
     return HttpResponse(generate_latest(report), CONTENT_TYPE_LATEST)
 
 
@@ -96,6 +96,8 @@ class _Report(Collector):
         evictions = _counter("evictions", "Allocations that were evicted to make room.")
         events = _counter("mirror_events", "What has happened in a mirrored Nomad.", "reason")
         for cluster in self._clusters:
+            if cluster.totals is None:
+                continue
             evaluations.add_metric([cluster.name, "decided"], cluster.totals.decided)
             evaluations.add_metric([cluster.name, "failed"], cluster.totals.failed)
             placements.add_metric([cluster.name], cluster.totals.placements)
@@ -110,6 +112,8 @@ class _Report(Collector):
         )
         bounds = [*map(str, BOUNDS), "+Inf"]
         for cluster in self._clusters:
+            if cluster.totals is None:
+                continue
             buckets = list(zip(bounds, accumulate(cluster.totals.buckets), strict=True))
             times.add_metric([cluster.name], buckets, cluster.totals.seconds)
         return times

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from schedweb.control.models import Cluster, Volume
+from schedweb.web.by_namespace import BY_NAMESPACE
 from schedweb.web.moments import shows_past
 
 
@@ -63,6 +64,8 @@ def cluster_links(cluster: Cluster, path: str) -> list[Link]:
 
 
 def _is_shown(cluster: Cluster, entry: Entry, path: str) -> bool:
+    if cluster.scope and entry.route not in BY_NAMESPACE:
+        return False
     if cluster.past and not shows_past(reverse(entry.route, args=[cluster.name])):
         return False
     if entry.route == "volumes":

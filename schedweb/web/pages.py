@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec
 
 from django.contrib import messages
 from django.db.models import QuerySet
@@ -24,12 +24,14 @@ from schedweb.domain.errors import Refused
 from schedweb.explain.words import instant
 from schedweb.formats.moments import read_moment
 from schedweb.web import moments
+from schedweb.web.by_namespace import BY_NAMESPACE
 from schedweb.web.navigation import Link, cluster_links
 from schedweb.web.tables import TablePage
 
 P = ParamSpec("P")
 View = Callable[..., HttpResponseBase]
 
+ANY_NAMESPACE = "*"  # for a page whose form chooses one
 STALE_SECONDS = 30  # an unchanged live page is still redrawn this often, for its relative times
 
 
@@ -47,14 +49,33 @@ class Layout:
 
     request: HttpRequest
     cluster: Cluster | None = None
+    namespace: str | None = None  # of the job, allocation or volume that the page is about
     offers_past: bool = False  # whether the page can show another moment
 
     @cached_property
     def can(self) -> dict[str, bool]:
         """Each ability by name, and "change": to operate, in a cluster that can be changed."""
-        abilities = {each.name.lower(): access.can(self.request.user, each) for each in Ability}
+        abilities = {each.name.lower(): self._can(each) for each in Ability}
         is_read_only = self.cluster is not None and (self.cluster.is_mirror or self.cluster.past)
         return abilities | {"change": abilities["operate"] and not is_read_only}
+
+    def _can(self, ability: Ability) -> bool:
+        user, cluster = self.request.user, self.cluster
+        if cluster is None or ability is Ability.READ:
+            return access.can(user, ability)
+        if self.namespace == ANY_NAMESPACE:
+            return access.can_somewhere(user, ability, cluster)
+        return access.can_in(user, ability, cluster, self.namespace)
+
+    @property
+    def can_fork(self) -> bool:
+        return access.can_somewhere(self.request.user, Ability.OPERATE, self.cluster)
+
+    @property
+    def can_submit(self) -> bool:
+        """Whether they may run a job in some namespace."""
+        cluster = self.cluster
+        return cluster is not None and not (cluster.is_mirror or cluster.past) and self.can_fork
 
     @cached_property
     def delay(self) -> float | None:
@@ -139,7 +160,7 @@ def cluster_page(
             request: Request, /, cluster: str, *args: P.args, **kwargs: P.kwargs
         ) -> HttpResponseBase:
             row = request.layout.cluster = cluster_get(request.user, cluster)
-            access.require(request.user, ability)
+            _admit(request, row, ability, kwargs)
             request.layout.offers_past = past
             if text := request.GET.get(moments.PARAMETER):
                 if not past:
@@ -157,6 +178,22 @@ def cluster_page(
         return guarded
 
     return decorate
+
+
+def _admit(request: Request, cluster: Cluster, ability: Ability, path: Mapping[str, Any]) -> None:
+    """A role in some namespaces counts only on the pages that `BY_NAMESPACE` lists."""
+    if not (request.resolver_match and request.resolver_match.url_name in BY_NAMESPACE):
+        access.require_whole(cluster)
+        if not access.can(request.user, ability):
+            access.require(request.user, ability, cluster)
+        return
+    access.require_somewhere(request.user, ability, cluster)
+    request.layout.namespace = path.get("namespace")
+    if key := path.get("key"):
+        access.require_job(cluster, key)
+        request.layout.namespace = key.namespace
+        if not access.can_in(request.user, ability, cluster, key.namespace):
+            access.require(request.user, ability, cluster, key.namespace)
 
 
 def _to_the_present(request: Request, at: float) -> HttpResponseBase:

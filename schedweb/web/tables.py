@@ -13,6 +13,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
+from schedweb.control.models.scoping import same_reader, searchable
 from schedweb.control.selectors.rows import containing, rows_at
 from schedweb.control.store.history import storable
 from schedweb.web import moments
@@ -127,7 +128,7 @@ class Table(Generic[R]):
         def find(search: str, sort: str) -> Sequence[R]:
             found = rows
             if search:
-                tests = (containing(name, search) for name in fields)
+                tests = (containing(name, search) for name in searchable(rows, fields))
                 found = found.filter(Q(*tests, _connector=Q.OR))
             if sort:
                 found = found.order_by(sort, "-pk" if sort.startswith("-") else "pk")
@@ -158,7 +159,7 @@ class TablePage(Generic[R]):
             # Sorting whole rows only to skip most of them takes many times longer than their keys.
             start = max(page.start_index() - 1, 0)
             keys = rows.values_list("pk", flat=True)[start : page.end_index()]
-            page.object_list = rows_at(rows.model._default_manager.all(), list(keys))
+            page.object_list = rows_at(same_reader(rows), list(keys))
         return page
 
     @property

@@ -113,7 +113,7 @@ def _expanded(paths):
 
 
 def _user(name, role):
-    user = User(username=name, role=role, is_limited=name == "limited")
+    user, _ = User.objects.get_or_create(username=name, role=role, is_limited=name == "limited")
     user.set_password(PASSWORD)
     user.save()
     return user
@@ -122,15 +122,16 @@ def _user(name, role):
 class Caller:
     """Has a session for the pages and a token for the APIs, unless anonymous."""
 
-    def __init__(self, name, world):
+    def __init__(self, name, world, user=None):
         self.name, self.client = (
             name,
             Client(enforce_csrf_checks=True, raise_request_exception=False),
         )
         self.bearer, token = {}, 1
         if name != "anonymous":
-            user = _user(name, "admin" if name == "limited" else name)
-            user.clusters.set(Cluster.objects.exclude(name="annex") if user.is_limited else [])
+            if user is None:
+                user = _user(name, "admin" if name == "limited" else name)
+                user.clusters.set(Cluster.objects.exclude(name="annex") if user.is_limited else [])
             made = token_create(user=None, account=user, all_nodes=True)
             self.bearer, token = {"Authorization": f"Bearer {made.secret}"}, made.token.pk
             self.client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")

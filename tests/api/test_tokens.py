@@ -14,7 +14,13 @@ def holding(token):
 
 def test_a_token_is_shown_once_and_works_until_it_is_revoked(api):
     token = api.post(TOKENS, {"name": "ci", "role": "viewer"}, 201)
-    assert holding(token).get(ME) == {"user": "admin", "role": "viewer", "clusters": None}
+    assert holding(token).get(ME) == {
+        "user": "admin",
+        "role": "viewer",
+        "clusters": None,
+        "grants": [],
+        "namespaces": None,
+    }
     holding(token).delete("", 403)
     assert token["secret"] not in json.dumps([api.get(TOKENS), api.get(AUDIT)])
     assert api.delete(f"{TOKENS}{token['id']}/")["state"] == "revoked"

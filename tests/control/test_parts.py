@@ -32,7 +32,7 @@ def test_it_is_pending_until_its_last_part_and_every_allocation_has_its_record(m
         ("job-register", "complete", 10, 2),
     ]
     for allocation in main.live("web"):
-        record = load_record(main.row.pk, allocation.evaluation_id)
+        record = load_record(main.row.pk, allocation.evaluation_id, None)
         assert record.groups[0].choices[allocation.choice].index == allocation.index
     assert cluster_faults(main.row) == []
 

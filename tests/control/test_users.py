@@ -37,7 +37,10 @@ def test_services_check_the_role(
 
 def test_only_those_who_may_change_jobs_see_their_sources(machine, viewer, operator, admin):
     everyone = (AnonymousUser(), machine, viewer, operator, admin)
-    assert [user for user in everyone if access.can_see_sources(user)] == [operator, admin]
+    assert [user for user in everyone if access.can(user, access.Ability.READ_SOURCES)] == [
+        operator,
+        admin,
+    ]
 
 
 def test_a_limited_user_learns_nothing_of_other_clusters(main, metal):

@@ -32,7 +32,7 @@ def unfiled_jobs(
 ) -> Iterator[UnfiledJob]:
     """Those that run or wait. A pattern in `ignored` is for `NAMESPACE/ID`, or for any `ID`."""
     for key, job in sorted(snapshot.jobs.items()):
-        if key in filed or job.parent_id or job_status(snapshot, key) == "dead":
+        if key in filed or key.is_anonymous or job.parent_id or job_status(snapshot, key) == "dead":
             continue
         names = (key.id, f"{key.namespace}/{key.id}")
         if not any(fnmatchcase(name, pattern) for name in names for pattern in ignored):

@@ -25,6 +25,7 @@ from schedweb.advice.gate.report import (
 )
 from schedweb.advice.gate.sequence import JobSequence, Standing
 from schedweb.advice.gate.turns import Turn
+from schedweb.advice.losses import short_by_name
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.engine import Change, OutOfTime, as_registered, jobs
@@ -187,7 +188,7 @@ class _Judge:
 def _problems(turn: Turn, standing: Standing) -> dict[Verdict, str]:
     """Each in a sentence or two, the worst first."""
     problems: dict[Verdict, str] = {}
-    if stranded := {each.name: each.short for each in standing.stranded}:
+    if stranded := short_by_name(standing.stranded):
         evicts = impact(turn.first.record).evicts
         cause = f"evicts {count(evicts, 'allocation')}" if evicts else "lets waiting work evict"
         problems["strands"] = f"It {cause}. {stranding(stranded)}"

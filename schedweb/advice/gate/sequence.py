@@ -48,9 +48,9 @@ class Standing(NamedTuple):
         return GroupStanding(*map(sum, zip(*self.groups.values(), strict=True)))
 
     def is_worse_than(self, other: "Standing") -> bool:
-        stranded = {each.name: each.short for each in other.stranded}
+        stranded = {(each.key, each.group): each.short for each in other.stranded}
         return (
-            any(each.short > stranded.get(each.name, 0) for each in self.stranded)
+            any(each.short > stranded.get((each.key, each.group), 0) for each in self.stranded)
             or not other.groups.keys() >= set(self.short)
             or any(self.groups[name].is_worse_than(other.groups[name]) for name in self.short)
             or not set(self.not_known) <= set(other.not_known)

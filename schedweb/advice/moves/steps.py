@@ -6,7 +6,7 @@ from typing import NamedTuple
 from schedweb.advice.fork import Fork
 from schedweb.domain.allocation import Allocation
 from schedweb.engine import Change, Snapshot, apply_with_effects, decide_move, immobility
-from schedweb.explain.words import OutputValue
+from schedweb.explain.words import OutputValue, allocation_name
 
 MAX_MOVES = 100
 
@@ -51,7 +51,8 @@ class Move(OutputValue, frozen=True):
     def of(cls, snapshot: Snapshot, step: Step) -> "Move":
         a = step.allocation
         source, target = snapshot.node(a.node_id), snapshot.node(step.node_id)
-        what = a.name, a.id, a.job.id, a.job.namespace, a.group
+        name = allocation_name(a.job, a.group, a.index) if a.job.is_anonymous else a.name
+        what = name, a.id, a.job.id, a.job.namespace, a.group
         where = source.name, source.id, target.name, target.id
         return cls(*what, *where, a.resources.cpu, a.resources.memory, a.job_type == "batch")
 

@@ -93,7 +93,8 @@ def _obstacle(link: Link, missing: int, time: Time) -> Iterator[Part]:
     if link.job:
         yield from (*_job(link), f" took the room for {them} at ")
     elif link.kind == "reserved":
-        yield from ("reservation ", JobKey.of_reservation(link.names[0]))
+        key = JobKey.of_reservation(link.names[0])
+        yield from ("" if key.is_anonymous else "reservation ", key)
         yield f" took the room for {them} at "
     else:
         what = "volume" if link.kind == "volume" else "the setting"
@@ -109,6 +110,8 @@ def _happened(link: Link) -> str:
 def _job(link: Link) -> Iterator[Part]:
     if link.job is None:
         yield "work of higher priority"
+    elif link.job.is_anonymous:
+        yield f"{job_name(link.job)} (priority {link.priority})"
     else:
         yield from (link.job, f" v{link.version} (priority {link.priority})")
 

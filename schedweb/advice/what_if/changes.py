@@ -6,6 +6,7 @@ and `about`, and the API's reference its docstring.
 """
 
 from collections.abc import Iterable
+from itertools import filterfalse
 from typing import Annotated, ClassVar, get_args
 
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from schedweb.advice.parameters import Input
 from schedweb.advice.selection import Selection, hint, job_named, select_nodes
 from schedweb.advice.shapes import MAX_ADDED, Shape, copies, prototype
 from schedweb.domain.errors import NotFound
-from schedweb.domain.job import MAX_ALLOCATIONS, Job, JobKey, JobType, Source
+from schedweb.domain.job import MAX_ALLOCATIONS, Job, JobKey, JobType, Source, is_alias
 from schedweb.domain.node import Node
 from schedweb.domain.policy import Strategy
 from schedweb.domain.queue import Trigger
@@ -110,11 +111,11 @@ class ReleaseReservation(Value, frozen=True, kw_only=True, tag_field="kind", tag
         try:
             return reservations.release(fork.snapshot, self.reservation)
         except NotFound as missing:
-            suggestion = hint(self.reservation, fork.snapshot.reservations)
+            suggestion = hint(self.reservation, filterfalse(is_alias, fork.snapshot.reservations))
             raise NotFound(f"{missing}{suggestion}") from None
 
     def __str__(self) -> str:
-        return f"Release reservation {self.reservation}"
+        return f"Release {words.reservation_name(self.reservation)}"
 
 
 def submission(fork: Fork, job: Job) -> Change:

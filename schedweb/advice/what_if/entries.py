@@ -20,6 +20,8 @@ from schedweb.explain.words import OutputValue, allocation_name, sentences
 # "new" is an allocation that the changes ask for, and "stalled" one that cannot be replaced.
 Cause = Literal["drained", "lost", "evicted", "resized", "updated", "stopped", "new", "stalled"]
 
+NO_PLACE = "It gets no place."  # of other namespaces' work, whose needs are not told
+
 
 class Affected(OutputValue, frozen=True):
     allocation: str  # "api.web[2]"
@@ -101,6 +103,8 @@ class EffectDescriber:
         return record, next(group for group in record.groups if group.name == name)
 
     def _why_no_room(self, key: JobKey, name: str) -> str:
+        if key.is_anonymous:
+            return NO_PLACE
         record, group = self._group_record(key, name)
         if group.failure is None and not record.gang:
             return "There is room, but its job's deployment does not let it start."
@@ -108,6 +112,8 @@ class EffectDescriber:
         return sentences(group_summary(record, group), *nearest)
 
     def _not_on(self, key: JobKey, name: str, node_id: str) -> str:
+        if key.is_anonymous:
+            return NO_PLACE
         return why_not(*self._group_record(key, name), node_id, self._units).text
 
     def _cause(self, old: Allocation) -> Cause:

@@ -87,7 +87,8 @@ def what_if(
     reservations = list(totals.reservation_shifts(before, fork))
     losing = sum(shift.loses_room for shift in reservations)
     unplaceable = [key for key in submitted if _suits_no_node(fork, key)]
-    worst = [key for key, _ in Counter(entry.key for entry in stranded).most_common(EXPLAINED)]
+    named = Counter(entry.key for entry in stranded if not entry.key.is_anonymous)
+    worst = [key for key, _ in named.most_common(EXPLAINED)]
     records = (describer.record_of(key) for key in dict.fromkeys(worst + unplaceable))
     explanations = [
         explain(r, candidates=0, placements=0, units=units) for r in records if not r.fits

@@ -62,7 +62,7 @@ class _Evictions:
     """The victims of allocations. They were on the same node, and each node is read once."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._cluster_id = cluster.pk
+        self._cluster = cluster
         self._nodes_read: set[str] = set()
         self._by_evictor: dict[str, list[str]] = defaultdict(list)
 
@@ -70,8 +70,9 @@ class _Evictions:
         """Each row, with the ids of its victims."""
         nodes = {row.node_id for row in rows} - self._nodes_read
         self._nodes_read |= nodes
-        for victim in evicted_allocations(self._cluster_id, nodes):
-            self._by_evictor[victim.value.evicted_by].append(victim.allocation_id)
+        for victim in evicted_allocations(self._cluster.pk, nodes):
+            if self._cluster.shows(victim.namespace):
+                self._by_evictor[victim.value.evicted_by].append(victim.allocation_id)
         return ((row, self._by_evictor.get(row.allocation_id, ())) for row in rows)
 
 
@@ -125,11 +126,11 @@ def stop(call: Call, allocation_id: str) -> Document:
 
 
 def _stubs(call: Call, rows: QuerySet[Allocation]) -> Page:
-    evictions = _Evictions(call.cluster)
+    evictions, scope = _Evictions(call.cluster), call.cluster.scope
     resources, task_states = call.flag("resources"), call.flag("task_states", default=True)
 
     def write(batch: Sequence[Any]) -> Iterator[tuple[Any, Document]]:
-        for row, victims in evictions.of(list(map(_Listed._make, batch))):
+        for row, victims in evictions.of(batch if scope else list(map(_Listed._make, batch))):
             stub = allocation_stub(
                 _decode(row.data),
                 row.node_name,
@@ -142,7 +143,7 @@ def _stubs(call: Call, rows: QuerySet[Allocation]) -> Page:
     if expression := call.text("filter").strip():
         required = required_values(expression).items()
         rows = rows.filter(**{_COLUMNS[f]: storable(text) for f, text in required if f in _COLUMNS})
-    columns: Any = rows.values_list(*_Listed._fields)
+    columns: Any = rows if scope else rows.values_list(*_Listed._fields)
     return page_of(call, columns, write)
 
 

@@ -36,8 +36,11 @@ W = TypeVar("W", bound=Wire)
 class Call:
     """One authenticated request, with readers for its parameters and its body."""
 
-    def __init__(self, request: HttpRequest, authenticate: Callable[[], User]) -> None:
+    def __init__(
+        self, request: HttpRequest, authenticate: Callable[[], User], by_namespace: bool
+    ) -> None:
         self.request, self._authenticate = request, authenticate
+        self._by_namespace = by_namespace  # whether a role in some namespaces will do
         self.user = authenticate()
         self.region = self.text("region")
         self._cluster: Cluster | None = None
@@ -46,7 +49,7 @@ class Call:
     def cluster(self) -> Cluster:
         """Found at its first use, since a job in the body may still name the region."""
         if self._cluster is None:
-            self._cluster = cluster_for_region(self.user, self.region)
+            self._cluster = self._admitted(cluster_for_region(self.user, self.region))
         return self._cluster
 
     @property
@@ -66,10 +69,6 @@ class Call:
     def namespace(self) -> str:
         return self.text("namespace") or "default"
 
-    @property
-    def sees_sources(self) -> bool:
-        return access.can_see_sources(self.user)
-
     def wait_past(self, index: int, seconds: float) -> bool:
         """Wait until the cluster is past `index`, unless too many wait. Return whether it is."""
         if _waiting.acquire(blocking=False):
@@ -88,10 +87,17 @@ class Call:
         self.check_again()
 
     def check_again(self) -> None:
-        """During a wait the token may be revoked, or its user lose a role or this cluster."""
+        """During a wait the token may be revoked, or its user lose some of their reach."""
         self.user = self._authenticate()
-        if not access.can_see(self.user, self.cluster):
-            raise access.NoSuchCluster(self.cluster.name)
+        name, opened = self.cluster.name, access.opened(self.user, self.cluster)
+        if opened is None:
+            raise access.NoSuchCluster(name)
+        self._admitted(opened)
+
+    def _admitted(self, cluster: Cluster) -> Cluster:
+        if not self._by_namespace:
+            access.require_whole(cluster)
+        return cluster
 
     def key(self, job_id: str) -> JobKey:
         return JobKey(self.namespace, storable(job_id))

@@ -68,7 +68,10 @@ def search(call: Call) -> Document:
         "allocs": (in_namespace(call, models.Allocation), "allocation_id"),
         "deployment": (in_namespace(call, models.Deployment), "deployment_id"),
         "evals": (evaluations.rows_of(call), "evaluation_id"),
-        "nodes": (nodes.rows_of(call), "node_id"),
+        "nodes": (
+            models.Node.objects.none() if call.cluster.scope else nodes.rows_of(call),
+            "node_id",
+        ),
         "volumes": (volumes.rows_of(call, "csi"), "volume_id"),
         "host_volumes": (volumes.rows_of(call, "host"), "volume_id"),
     }

@@ -32,8 +32,12 @@ def endpoint(
     put: Handler | None = None,
     delete: Handler | None = None,
     ability: Ability = Ability.READ,
+    by_namespace: bool = False,
 ) -> View:
-    """`put` also answers POST. `ability` is needed to get in; a service then asks for its own."""
+    """`put` also answers POST. `ability` is needed to get in; a service then asks for its own.
+
+    Without `by_namespace`, it refuses a caller who has only some of the cluster's namespaces.
+    """
     offered = {"GET": get, "HEAD": get, "PUT": put, "POST": put, "DELETE": delete}
     handlers = {method: handler for method, handler in offered.items() if handler}
 
@@ -43,7 +47,7 @@ def endpoint(
             _block(call)
         return _answer(handler(call, **parts), call.index)
 
-    return _guarded(respond, list(handlers), ability)
+    return _guarded(respond, list(handlers), ability, by_namespace)
 
 
 def stream_endpoint(get: Callable[[Call], Lines]) -> View:
@@ -55,16 +59,16 @@ def stream_endpoint(get: Callable[[Call], Lines]) -> View:
         unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}  # for proxies
         return StreamingHttpResponse(lines, "application/json", headers=unbuffered)
 
-    return _guarded(respond, ["GET"], Ability.READ)
+    return _guarded(respond, ["GET"], Ability.READ, by_namespace=True)
 
 
-def _guarded(respond: View, methods: list[str], ability: Ability) -> View:
+def _guarded(respond: View, methods: list[str], ability: Ability, by_namespace: bool) -> View:
     def view(request: HttpRequest, **parts: str) -> HttpResponseBase:
         if request.method not in methods:
             allowed = ", ".join(methods)
             return _plain(405, f"Invalid method: this route takes {allowed}.", {"Allow": allowed})
         try:
-            return respond(Call(request, lambda: _user(request, ability)), **parts)
+            return respond(Call(request, lambda: _user(request, ability), by_namespace), **parts)
         except Exception as error:
             if not (denial := denial_of(error)):
                 raise

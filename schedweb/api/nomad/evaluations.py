@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from schedweb.api.nomad.calls import Call, indexes
 from schedweb.api.nomad.pages import Page, in_namespace, page_of, with_prefix
 from schedweb.control.models import Evaluation
+from schedweb.control.selectors.engine_types import Aliases
 from schedweb.control.selectors.evaluations import evaluation_get, evaluation_record, evaluations_of
 from schedweb.control.store.history import load_record
 from schedweb.domain.errors import NotFound
@@ -72,14 +73,16 @@ def document_of(row: Evaluation) -> Document:
     attempt = row.evaluation_id if row.decided_at is not None else row.previous_id
     fell_short = row.status == "blocked" or (row.status == "complete" and not row.fits)
     if fell_short and attempt:
-        return _stub(row) | _shortfall(row.cluster_id, attempt, row.modify_index)
+        return _stub(row) | _shortfall(row.cluster_id, attempt, row.modify_index, row.aliases)
     return _stub(row) | {"FailedTGAllocs": None, "QueuedAllocations": None}
 
 
 @lru_cache(maxsize=2048)
-def _shortfall(cluster_id: int, evaluation_id: str, index: int) -> Document:
+def _shortfall(
+    cluster_id: int, evaluation_id: str, index: int, aliases: Aliases | None
+) -> Document:
     """`index` tells apart the attempts of a blocked evaluation, which share its id."""
-    record = load_record(cluster_id, evaluation_id)
+    record = load_record(cluster_id, evaluation_id, aliases)
     return {
         "FailedTGAllocs": failed_groups(record) if record else None,
         "QueuedAllocations": {g.name: g.unplaced for g in record.groups} if record else None,

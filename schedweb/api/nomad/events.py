@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
-from django.db.models import Min, Q
+from django.db.models import Min, Q, QuerySet
 
 from schedweb.api.errors import denial_of
 from schedweb.api.nomad.calls import Call, stream_slot
@@ -82,6 +82,7 @@ class _Subscription:
                 _Changed(index, position, pk)
                 for position, source in enumerate(SOURCES)
                 if any(topic in ("*", source.topic) for topic, _ in self._filters)
+                and (source.is_namespaced or not cluster.scope)
                 for index, pk in self._stamps(source)
             ]
             oldest_open = still_open.aggregate(index=Min("create_index"))["index"]
@@ -89,18 +90,21 @@ class _Subscription:
         self._oldest_open = oldest_open or self.sent
         return sorted(changes)
 
+    def _rows(self, source: Source) -> QuerySet[Any]:
+        return source.rows.filter(cluster=self._call.cluster)
+
     def _stamps(self, source: Source) -> list[tuple[int, int]]:
-        where = Q(cluster=self._call.cluster, modify_index__gt=self.sent)
+        where = Q(modify_index__gt=self.sent)
         if source.is_namespaced and self._call.namespace != "*":
             where &= Q(namespace=self._call.namespace)
         if source.rows.model is Evaluation:  # which has no database index on modify_index
             where &= Q(create_index__gte=self._oldest_open)
-        return list(source.rows.filter(where).values_list("modify_index", "pk"))
+        return list(self._rows(source).filter(where).values_list("modify_index", "pk"))
 
     def _events(self, changes: list[_Changed]) -> list[Document]:
         """A row that has been written again is left out: it comes with that later write."""
         rows = {
-            position: SOURCES[position].rows.in_bulk([one.pk for one in own])
+            position: self._rows(SOURCES[position]).in_bulk([one.pk for one in own])
             for position, own in groupby(sorted(changes, key=_source), _source)
         }
         events = []

@@ -53,7 +53,7 @@ def stop(call: Call, job_id: str) -> Document:
 
 
 def scale(call: Call, job_id: str) -> Document:
-    access.require(call.user, Ability.OPERATE)
+    access.require_somewhere(call.user, Ability.OPERATE)
     sent, key = call.body(_Scale), call.key(job_id)
     group = read_part(sent.Target, _Target).Group
     with cluster_lock(call.cluster) as cluster:  # so that the index still holds at the write

@@ -38,7 +38,11 @@ def shown(call: Call, job: Job) -> Document:
 def _as_seen_by(user: User, cluster: Cluster, job: Job) -> Document:
     """A job's document, as far as the user may see it."""
     document = job_document(job) | {"Region": cluster.name}
-    return document if access.can_see_sources(user) else without_secrets(document)
+    return (
+        document
+        if access.can_see_sources(user, cluster, job.namespace)
+        else without_secrets(document)
+    )
 
 
 @question(PLAN)
@@ -89,7 +93,9 @@ def versions(call: Call, job_id: str) -> Document:
 
 
 def submission(call: Call, job_id: str) -> Document:
-    access.require(call.user, Ability.READ_SOURCES)
+    access.require_somewhere(call.user, Ability.READ_SOURCES)
+    access.require_job(call.cluster, call.key(job_id))
+    access.require(call.user, Ability.READ_SOURCES, call.cluster, call.namespace)
     version = call.number("version")
     if version is None:
         raise Refused("The parameter version is required.")

@@ -17,6 +17,7 @@ from django.db.models.lookups import Exact
 from schedweb.api.nomad.calls import Call
 from schedweb.control.models import Job
 from schedweb.control.models.clusters import JobRow, StampedRow
+from schedweb.control.models.scoping import ClusterRows
 from schedweb.control.readers import give_way
 from schedweb.control.store.history import storable
 from schedweb.formats.nomad.filters import read_filter
@@ -43,7 +44,8 @@ def in_namespace(call: Call, model: type[J], *, unindexed: bool = False) -> Quer
     """`unindexed` reads the table in its own order. By any index, each page would sort it all."""
     where = {} if call.namespace == "*" else {"namespace": call.namespace}
     cluster = F("cluster_id") + 0 if unindexed else F("cluster_id")
-    return model._default_manager.filter(Exact(cluster, call.cluster.pk), **where)
+    rows: ClusterRows[J] = ClusterRows(model).filter(Exact(cluster, call.cluster.pk), **where)
+    return rows.for_reader_of(call.cluster)
 
 
 def with_prefix(rows: QuerySet[R], field: str, prefix: str) -> QuerySet[R]:

@@ -116,7 +116,7 @@ def _planned(
 
 
 def register(call: Call, job_id: str | None = None) -> Document:
-    access.require(call.user, Ability.OPERATE)
+    access.require_somewhere(call.user, Ability.OPERATE)
     sent = call.body(_Request, limits.JOB_BODY)
     if sent.PreserveResources:
         raise Refused("schedweb does not support -preserve-resources.")

@@ -1,5 +1,7 @@
 """A job's id may hold slashes, so `job/:id` itself comes after everything beneath it."""
 
+from functools import partial
+
 from django.urls import include, path, re_path
 
 from schedweb.api.nomad import (
@@ -18,23 +20,27 @@ from schedweb.api.nomad import (
 from schedweb.api.nomad.endpoints import endpoint, not_served, stream_endpoint
 from schedweb.control.access import Ability
 
+# These serve a caller who has only some namespaces, from rows and snapshots that hold no others.
+_by_namespace = partial(endpoint, by_namespace=True)
+
 _job = [
-    path("<path:job_id>/plan", endpoint(put=submissions.plan)),
-    path("<path:job_id>/allocations", endpoint(get=allocations.of_job)),
-    path("<path:job_id>/evaluations", endpoint(get=evaluations.of_job)),
-    path("<path:job_id>/deployment", endpoint(get=deployments.latest)),
-    path("<path:job_id>/deployments", endpoint(get=deployments.of_job)),
-    path("<path:job_id>/summary", endpoint(get=jobs.summary)),
-    path("<path:job_id>/versions", endpoint(get=jobs.versions)),
-    path("<path:job_id>/submission", endpoint(get=jobs.submission)),
-    path("<path:job_id>/scale", endpoint(get=jobs.scale_status, put=job_actions.scale)),
-    path("<path:job_id>/revert", endpoint(put=job_actions.revert)),
-    path("<path:job_id>/evaluate", endpoint(put=job_actions.evaluate)),
-    path("<path:job_id>/dispatch", endpoint(put=job_actions.dispatch)),
-    path("<path:job_id>/periodic/force", endpoint(put=job_actions.launch)),
+    path("<path:job_id>/plan", _by_namespace(put=submissions.plan)),
+    path("<path:job_id>/allocations", _by_namespace(get=allocations.of_job)),
+    path("<path:job_id>/evaluations", _by_namespace(get=evaluations.of_job)),
+    path("<path:job_id>/deployment", _by_namespace(get=deployments.latest)),
+    path("<path:job_id>/deployments", _by_namespace(get=deployments.of_job)),
+    path("<path:job_id>/summary", _by_namespace(get=jobs.summary)),
+    path("<path:job_id>/versions", _by_namespace(get=jobs.versions)),
+    path("<path:job_id>/submission", _by_namespace(get=jobs.submission)),
+    path("<path:job_id>/scale", _by_namespace(get=jobs.scale_status, put=job_actions.scale)),
+    path("<path:job_id>/revert", _by_namespace(put=job_actions.revert)),
+    path("<path:job_id>/evaluate", _by_namespace(put=job_actions.evaluate)),
+    path("<path:job_id>/dispatch", _by_namespace(put=job_actions.dispatch)),
+    path("<path:job_id>/periodic/force", _by_namespace(put=job_actions.launch)),
     re_path(r"^.+/(?:actions?|services|stable|versions/[^/]+/tag)$", not_served),
     path(
-        "<path:job_id>", endpoint(get=jobs.read, put=submissions.register, delete=job_actions.stop)
+        "<path:job_id>",
+        _by_namespace(get=jobs.read, put=submissions.register, delete=job_actions.stop),
     ),
 ]
 _node = [
@@ -48,42 +54,42 @@ _node = [
     path("<node_id>/purge", endpoint(put=nodes.purge)),
 ]
 _deployment = [
-    path("<deployment_id>", endpoint(get=deployments.read)),
-    path("allocations/<deployment_id>", endpoint(get=allocations.of_deployment)),
-    path("promote/<deployment_id>", endpoint(put=deployments.promote)),
-    path("fail/<deployment_id>", endpoint(put=deployments.fail)),
-    path("pause/<deployment_id>", endpoint(put=deployments.pause)),
+    path("<deployment_id>", _by_namespace(get=deployments.read)),
+    path("allocations/<deployment_id>", _by_namespace(get=allocations.of_deployment)),
+    path("promote/<deployment_id>", _by_namespace(put=deployments.promote)),
+    path("fail/<deployment_id>", _by_namespace(put=deployments.fail)),
+    path("pause/<deployment_id>", _by_namespace(put=deployments.pause)),
 ]
 
 urlpatterns = [
-    path("evaluation/<evaluation_id>", endpoint(get=evaluations.read)),
-    path("evaluation/<evaluation_id>/allocations", endpoint(get=allocations.of_evaluation)),
-    path("evaluations", endpoint(get=evaluations.listed)),
-    path("jobs", endpoint(get=jobs.listed, put=submissions.register)),
-    path("jobs/parse", endpoint(put=submissions.parse)),
-    path("validate/job", endpoint(put=submissions.validate)),
+    path("evaluation/<evaluation_id>", _by_namespace(get=evaluations.read)),
+    path("evaluation/<evaluation_id>/allocations", _by_namespace(get=allocations.of_evaluation)),
+    path("evaluations", _by_namespace(get=evaluations.listed)),
+    path("jobs", _by_namespace(get=jobs.listed, put=submissions.register)),
+    path("jobs/parse", _by_namespace(put=submissions.parse)),
+    path("validate/job", _by_namespace(put=submissions.validate)),
     path("job/", include(_job)),
     path("nodes", endpoint(get=nodes.listed)),
     path("node/", include(_node)),
-    path("allocations", endpoint(get=allocations.listed)),
-    path("allocation/<allocation_id>", endpoint(get=allocations.read)),
-    path("allocation/<allocation_id>/stop", endpoint(put=allocations.stop)),
-    path("volumes", endpoint(get=volumes.listed)),
-    re_path(r"^volume/(?P<type>csi|host)/(?P<volume_id>.+)$", endpoint(get=volumes.read)),
+    path("allocations", _by_namespace(get=allocations.listed)),
+    path("allocation/<allocation_id>", _by_namespace(get=allocations.read)),
+    path("allocation/<allocation_id>/stop", _by_namespace(put=allocations.stop)),
+    path("volumes", _by_namespace(get=volumes.listed)),
+    re_path(r"^volume/(?P<type>csi|host)/(?P<volume_id>.+)$", _by_namespace(get=volumes.read)),
     path("plugins", endpoint(get=volumes.plugins)),
     path("plugin/csi/<plugin_id>", endpoint(get=volumes.plugin)),
-    path("deployments", endpoint(get=deployments.listed)),
+    path("deployments", _by_namespace(get=deployments.listed)),
     path("deployment/", include(_deployment)),
     path(
         "operator/scheduler/configuration",
         endpoint(get=clusters.scheduler, put=clusters.set_scheduler),
     ),
     path("event/stream", stream_endpoint(events.stream)),
-    path("namespaces", endpoint(get=namespaces.listed)),
-    path("namespace/<name>", endpoint(get=namespaces.read)),
-    path("regions", endpoint(get=clusters.regions)),
-    path("search", endpoint(put=clusters.search)),
-    path("status/leader", endpoint(get=clusters.leader)),
-    path("status/peers", endpoint(get=clusters.peers)),
+    path("namespaces", _by_namespace(get=namespaces.listed)),
+    path("namespace/<name>", _by_namespace(get=namespaces.read)),
+    path("regions", _by_namespace(get=clusters.regions)),
+    path("search", _by_namespace(put=clusters.search)),
+    path("status/leader", _by_namespace(get=clusters.leader)),
+    path("status/peers", _by_namespace(get=clusters.peers)),
     re_path("", not_served),
 ]

@@ -17,6 +17,7 @@ from schedweb.api.openapi import documented
 from schedweb.api.views import ClusterView
 from schedweb.control import access, models
 from schedweb.control.access import Ability
+from schedweb.control.models.scoping import same_reader
 from schedweb.control.selectors.allocation_history import allocation_history
 from schedweb.control.selectors.allocations import allocation_get, node_get
 from schedweb.control.selectors.incarnations import current_allocations
@@ -131,7 +132,7 @@ class AllocationList(ClusterView):
             # Always true. It makes SQLite use the one index that visits the rows in their order.
             rows = rows.filter(modify_index__gte=0)
         keys = sorted(rows.values_list("pk", flat=True))  # one pass both counts and pages
-        everything = models.Allocation.objects.all()
+        everything = same_reader(rows)
         return self.page_at_once(keys, lambda page: map(Allocation.of, rows_at(everything, page)))
 
 

@@ -149,7 +149,13 @@ class JobDetail(JobView):
             job_summary(self.cluster, self.key),
             evaluation_latest(self.cluster, self.key),
         )
-        return Response(whole_job(summary, latest, sees_sources=access.can_see_sources(self.user)))
+        return Response(
+            whole_job(
+                summary,
+                latest,
+                sees_sources=access.can_see_sources(self.user, self.cluster, self.key.namespace),
+            )
+        )
 
     @documented("job_purge", Accepted, status=202, query=WhichJob)
     def delete(self, request: Request) -> Response:

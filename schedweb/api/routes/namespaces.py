@@ -68,7 +68,8 @@ class NamespaceList(ClusterView):
     @documented("namespace_list", list[Namespace])
     def get(self, request: Request) -> Response:
         """List namespaces by name, with those that exist only because a job names them."""
-        return self.page(list(snapshot_of(self.cluster).all_namespaces.values()), Namespace.of)
+        found = snapshot_of(self.cluster).all_namespaces.values()
+        return self.page([each for each in found if self.cluster.shows(each.name)], Namespace.of)
 
     @documented("namespace_apply", Namespace, status=201, body=NewNamespace)
     def post(self, request: Request) -> Response:

@@ -87,7 +87,9 @@ class HistoryView(JobView):
         return job_version_get(self.cluster, self.key, newest if number is None else number).value
 
     def document(self, job: Job) -> dict[str, Any]:
-        return shown_document(job, sees_sources=access.can_see_sources(self.user))
+        return shown_document(
+            job, sees_sources=access.can_see_sources(self.user, self.cluster, self.key.namespace)
+        )
 
 
 class VersionList(HistoryView):
@@ -115,6 +117,7 @@ class JobSource(HistoryView):
     def get(self, request: Request) -> Response:
         """Read the text and the variables that were submitted."""
         job = self.version(WhichVersion.read(request.query_params).get("version"))
+        access.require(self.user, Ability.READ_SOURCES, self.cluster, job.namespace)
         if job.source is None:
             raise NotFound(f'Version {job.version} of "{job.id}" came without its source.')
         files = {path: base64.b64encode(data).decode() for path, data in job.source.files.items()}
@@ -138,7 +141,7 @@ class JobDiff(HistoryView):
         which = WhichVersions.read(request.query_params)
         new = self.version(which.get("new"))
         old = self.version(which.get("old", max(new.version - 1, 0)))
-        sees_sources = access.can_see_sources(self.user)
+        sees_sources = access.can_see_sources(self.user, self.cluster, self.key.namespace)
         found = questions.call(self.user, job_changes, old, new, sees_sources=sees_sources)
         names = f"version {old.version}", f"version {new.version}"
         has_text = sees_sources and (found.texts or (old.source and new.source))

@@ -5,7 +5,7 @@ from functools import cached_property
 import msgspec
 from django.db import models
 
-from schedweb.control.models.clusters import Cluster, ClusterRow
+from schedweb.control.models.clusters import Cluster, ClusterRow, InNamespace
 from schedweb.formats.notifications.values import Message
 
 Subject = tuple[str, str, str]  # an alert's kind, namespace and object
@@ -30,7 +30,7 @@ class AlertWatch(models.Model):
         return f"alerts of {self.cluster}"
 
 
-class Alert(ClusterRow):
+class Alert(InNamespace, ClusterRow):
     """One unbroken spell of one trouble. It is pending until it has lasted, and then raised."""
 
     kind = models.TextField()
@@ -48,6 +48,8 @@ class Alert(ClusterRow):
     fix = models.TextField(blank=True, help_text="The best that was tried, for a message.")
     ending = models.TextField(blank=True)
     path = models.TextField(help_text="Of the page that tells more.")
+
+    MAY_NAME_OTHERS = ("cause", "fix")
 
     class Meta:
         indexes = [models.Index(fields=["cluster", "resolved_at"], name="alert_list")]
@@ -69,8 +71,14 @@ class Alert(ClusterRow):
     def message(self) -> str:
         return f"{self.summary} {self.cause}".strip()
 
+    def make_anonymous(self) -> None:
+        """The page at `path` gives the cause without the names of other work."""
+        self.fix = ""
+        if self.kind not in ("deployment-failed", "disagreement"):
+            self.cause = ""
 
-class Silence(ClusterRow):
+
+class Silence(InNamespace, ClusterRow):
     """Keeps back the messages of the alerts that match all that it names."""
 
     kind = models.TextField(blank=True)

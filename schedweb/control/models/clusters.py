@@ -1,15 +1,19 @@
 """Clusters, and the bases of the rows that belong to one."""
 
+import copy
 from functools import cached_property
-from typing import NamedTuple, TypeVar, get_args
+from typing import ClassVar, NamedTuple, Self, TypeVar, get_args
 
 import msgspec
+from django.conf import settings
 from django.db import models
 
 from schedweb.control import clock
+from schedweb.control.models.scoping import ScopedManager, in_scope
 from schedweb.domain.job import JobKey
 from schedweb.domain.policy import Mode, Policy
 from schedweb.domain.scope import Scope
+from schedweb.engine import Aliases
 
 V = TypeVar("V")
 
@@ -82,6 +86,21 @@ class Cluster(models.Model):
         return self.past.at if self.past else clock.now()
 
     @property
+    def aliases(self) -> Aliases | None:
+        return Aliases.for_scope(self.scope, settings.SECRET_KEY) if self.scope else None
+
+    def unscoped(self) -> "Cluster":
+        """For work whose result is made anonymous afterwards, or is not shown."""
+        if self.scope is None:
+            return self
+        whole = copy.copy(self)
+        whole.scope = None
+        return whole
+
+    def shows(self, namespace: str) -> bool:
+        return self.scope is None or namespace in self.scope
+
+    @property
     def is_mirror(self) -> bool:
         return self.mode == "mirror"
 
@@ -90,8 +109,29 @@ class ClusterRow(models.Model):
     # Each table's own indexes begin with the cluster, so this needs none.
     cluster = models.ForeignKey(Cluster, models.CASCADE, db_index=False)
 
+    objects: ClassVar[models.Manager[Self]] = ScopedManager()
+
+    aliases: Aliases | None = None  # set on a row that was read through a scope
+    MAY_NAME_OTHERS: ClassVar[tuple[str, ...]] = ()  # the columns that `make_anonymous` replaces
+
     class Meta:
         abstract = True
+
+    @classmethod
+    def visible_in(cls, scope: Scope) -> models.Q | None:
+        """The rows for a reader of only those namespaces. None refuses such a reader."""
+        return None
+
+    def make_anonymous(self) -> None:
+        """Called on each row that such a reader is given. It must not be saved afterwards."""
+
+
+class InNamespace:
+    """For a table whose column `namespace` says whose each row is."""
+
+    @classmethod
+    def visible_in(cls, scope: Scope) -> models.Q | None:
+        return in_scope(scope)
 
 
 class StampedRow(ClusterRow):
@@ -105,7 +145,7 @@ class StampedRow(ClusterRow):
         abstract = True
 
 
-class JobRow(StampedRow):
+class JobRow(InNamespace, StampedRow):
     """A row about one job. It is tied by name, so it can outlive a purge."""
 
     namespace = models.TextField()
@@ -119,7 +159,7 @@ class JobRow(StampedRow):
         return JobKey(self.namespace, self.job_id)
 
 
-class Tombstone(ClusterRow):
+class Tombstone(InNamespace, ClusterRow):
     """Tells other processes' snapshots that a row has gone."""
 
     kind = models.TextField()

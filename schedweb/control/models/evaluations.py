@@ -1,11 +1,23 @@
 """The queue, and the record of what was decided."""
 
-from typing import Literal
+from functools import lru_cache
+from typing import Any, Literal
 
 from django.db import models
 
-from schedweb.control.models.clusters import ClusterRow, JobRow, choices_of, decoded
+from schedweb.control.models.clusters import (
+    Cluster,
+    ClusterRow,
+    InNamespace,
+    JobRow,
+    choices_of,
+    decoded,
+)
 from schedweb.domain import queue
+from schedweb.domain.job import JobKey
+from schedweb.engine import Aliases, anonymous_record, archive
+from schedweb.explain.events.anonymous import ABOUT_OWN_JOB, plain_message
+from schedweb.explain.summary import summary
 
 EvaluationStatus = Literal["pending", "blocked", "complete", "failed", "canceled"]
 
@@ -44,6 +56,8 @@ class Evaluation(JobRow):
     summary = models.TextField(blank=True)
     cause = models.TextField(blank=True, help_text="Why it failed or was canceled.")
 
+    MAY_NAME_OTHERS = ("summary",)
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["cluster", "evaluation_id"], name="evaluation_key")
@@ -56,6 +70,13 @@ class Evaluation(JobRow):
 
     def __str__(self) -> str:
         return f"{self.evaluation_id[:8]} of {self.job_id}"
+
+    def make_anonymous(self) -> None:
+        """Only a decision that fell short says who was in its way."""
+        if self.summary and not (self.fits and self.status == "complete"):
+            attempt = self.previous_id if self.decided_at is None else self.evaluation_id
+            words = (self.key, "FailedScheduling", self.summary, attempt)
+            self.summary = anonymous_message(self.cluster, *words)
 
 
 class DecisionRecord(ClusterRow):
@@ -105,3 +126,44 @@ class Waiting(JobRow):
 
     def __str__(self) -> str:
         return self.job_id
+
+
+def anonymous_message(
+    cluster: Cluster, key: JobKey, reason: str, stored: str, evaluation_id: str
+) -> str:
+    """The words of an event about one of the reader's jobs, made afresh if they may name others."""
+    if reason in ABOUT_OWN_JOB:
+        return stored
+    if reason == "Preempted":
+        evictor = Evaluation.objects.filter(cluster=cluster, evaluation_id=evaluation_id)
+        if evaluation_id and evictor.exists():
+            return stored
+    if reason == "FailedScheduling" and (aliases := cluster.aliases):
+        return _summary(cluster.pk, evaluation_id, aliases, stored) or plain_message(reason, key)
+    return plain_message(reason, key)
+
+
+@lru_cache(maxsize=4096)
+def _summary(cluster_id: int, evaluation_id: str, aliases: Aliases, stored: str) -> str:
+    """From the record, if that is kept. `stored` tells apart the attempts that share an id."""
+    records = DecisionRecord.objects.filter(cluster_id=cluster_id, evaluation_id=evaluation_id)
+    if (row := records.first()) is None:
+        return ""
+    needed = row.digests.split()
+    found = Blob.objects.filter(cluster_id=cluster_id, digest__in=needed)
+    blobs = {blob.digest: bytes(blob.data) for blob in found}
+    if len(blobs) < len(needed):  # it has just been pruned
+        return ""
+    record = archive.unpack(bytes(row.data), blobs.__getitem__)
+    return "" if aliases.hides(record.job) else summary(anonymous_record(record, aliases))
+
+
+class JobEvent(InNamespace):
+    """For a table of events. An eviction links to its evictor's evaluation, which may be hidden."""
+
+    def anonymous_words(self: Any, reason: str, stored: str) -> str:
+        key = JobKey(self.namespace, self.job_id or "")
+        words = anonymous_message(self.cluster, key, reason, stored, self.evaluation_id)
+        if words != stored and reason != "FailedScheduling":
+            self.evaluation_id = ""
+        return words

@@ -3,6 +3,7 @@
 from django.db import models
 
 from schedweb.control.models.clusters import ClusterRow
+from schedweb.control.models.evaluations import JobEvent
 
 MAX_MESSAGE_BYTES = 1024
 
@@ -16,7 +17,7 @@ def _findable_by(field: str) -> models.Index:
     )
 
 
-class Event(ClusterRow):
+class Event(JobEvent, ClusterRow):
     """Something that happened `count` times. A link to an object is null if there is none."""
 
     type = models.TextField(choices=[("Normal", "Normal"), ("Warning", "Warning")])
@@ -35,6 +36,8 @@ class Event(ClusterRow):
     reservation = models.TextField(null=True, blank=True)  # noqa: DJ001
     evaluation_id = models.TextField("evaluation", blank=True)
 
+    MAY_NAME_OTHERS = ("message",)
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "fingerprint"], name="event_key")]
         indexes = [
@@ -44,6 +47,9 @@ class Event(ClusterRow):
 
     def __str__(self) -> str:
         return f"{self.reason} {self.object}"
+
+    def make_anonymous(self) -> None:
+        self.message = self.anonymous_words(self.reason, self.message)
 
 
 class AuditEntry(models.Model):

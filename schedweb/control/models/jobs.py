@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from schedweb.control.models.clusters import JobRow, choices_of, decoded
 from schedweb.control.models.journal import JournalText
 from schedweb.domain import allocation, deployment, job
+from schedweb.engine import no_evictor
 
 Text = tuple[str, job.Source | None]  # a job's document and source
 
 
-def unpack_text(data: bytes) -> Text:
+def unpack_text(data: bytes | memoryview) -> Text:
     return msgspec.json.decode(zstandard.decompress(data), type=Text)
 
 
@@ -99,6 +100,8 @@ class Allocation(JobRow):
     data = models.TextField()
     value = decoded(allocation.Allocation)
 
+    MAY_NAME_OTHERS = ("data",)
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["cluster", "allocation_id"], name="allocation_key")
@@ -111,6 +114,17 @@ class Allocation(JobRow):
 
     def __str__(self) -> str:
         return self.name
+
+    def make_anonymous(self) -> None:
+        value = self.value
+        if value.evicted_by:
+            evictors = Allocation.objects.filter(cluster=self.cluster)
+            if not evictors.filter(allocation_id=value.evicted_by).exists():
+                value = no_evictor(value)
+        if value.reservation:
+            value = replace(value, reservation="", hold_id="")
+        if value is not self.value:
+            self.value, self.data = value, msgspec.json.encode(value).decode()
 
 
 class Deployment(JobRow):

@@ -2,13 +2,14 @@
 
 from django.db import models
 
-from schedweb.control.models.clusters import ClusterRow
+from schedweb.control.models.clusters import ClusterRow, InNamespace
+from schedweb.control.models.evaluations import JobEvent
 from schedweb.domain.job import JobKey
 
 MANY_NODES = "*"
 
 
-class TimelineEntry(ClusterRow):
+class TimelineEntry(JobEvent, ClusterRow):
     """One thing that happened. Only the retries of work that waits share a row."""
 
     index = models.BigIntegerField(help_text="Of the write, which the journal has.")
@@ -33,6 +34,8 @@ class TimelineEntry(ClusterRow):
     node_ids = models.TextField(blank=True, help_text=f"Between newlines, if node is {MANY_NODES}.")
     allocation_id = models.TextField("allocation", blank=True)
     evaluation_id = models.TextField("evaluation", blank=True)
+
+    MAY_NAME_OTHERS = ("summary",)
 
     class Meta:
         verbose_name_plural = "timeline"
@@ -62,8 +65,11 @@ class TimelineEntry(ClusterRow):
     def key(self) -> JobKey | None:
         return JobKey(self.namespace, self.job_id) if self.job_id else None
 
+    def make_anonymous(self) -> None:
+        self.summary = self.anonymous_words(self.kind, self.summary)
 
-class Sample(ClusterRow):
+
+class Sample(InNamespace, ClusterRow):
     """The figures of a job, a pool or the whole cluster, for as long as they held."""
 
     namespace = models.TextField(blank=True, help_text="Empty for a pool.")

@@ -2,11 +2,11 @@
 
 from django.db import models
 
-from schedweb.control.models.clusters import StampedRow, choices_of, decoded
+from schedweb.control.models.clusters import InNamespace, StampedRow, choices_of, decoded
 from schedweb.domain import volume
 
 
-class Volume(StampedRow):
+class Volume(InNamespace, StampedRow):
     namespace = models.TextField()
     volume_id = models.TextField("volume id")
     type = models.TextField(choices=choices_of(volume.VolumeType))

@@ -14,6 +14,7 @@ class WhatIf(models.Model):
     asked_at = models.FloatField()
     at = models.FloatField(null=True, blank=True, help_text="The past moment that it is about.")
     index = models.BigIntegerField(help_text="The cluster's, when it was asked.")
+    scope = models.TextField(blank=True, db_default="", help_text="Its asker's, if they had one.")
     title = models.TextField()
     summary = models.TextField()
     safe = models.BooleanField()

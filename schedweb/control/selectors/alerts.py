@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from django.db.models import Case, Count, Q, QuerySet, When
+from django.db.models import Case, Count, Q, QuerySet, Value, When
 
 from schedweb.advice.selection import target_of
 from schedweb.control import clock
@@ -43,6 +43,8 @@ def silence_get(cluster: Cluster, id: int) -> Silence:
 
 def channels_of(cluster: Cluster) -> QuerySet[Channel]:
     """Each with `waiting`, the number of its messages that have yet to be sent."""
+    if cluster.scope:  # they are the cluster's, and their messages name any job
+        return Channel.objects.none().annotate(waiting=Value(0))
     waiting = Count("delivery", filter=Q(delivery__status="pending"))
     return Channel.objects.filter(cluster=cluster).annotate(waiting=waiting).order_by("name")
 

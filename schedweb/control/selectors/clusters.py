@@ -46,7 +46,9 @@ def cluster_after(
     with stepped_aside():
         while cluster.index <= index and time.monotonic() < deadline and not stopping.is_set():
             snapshots.wait_past(cluster.pk, index, pause)
-            cluster, pause = cluster_get(None, cluster.name), min(2 * pause, _LONGEST_PAUSE)
+            scope, pause = cluster.scope, min(2 * pause, _LONGEST_PAUSE)
+            cluster = cluster_get(None, cluster.name)
+            cluster.scope = scope
             if time.monotonic() - checked_at >= _CHECK_SECONDS:
                 check()
                 checked_at = time.monotonic()
@@ -54,4 +56,4 @@ def cluster_after(
 
 
 def _visible(user: Visitor | None, cluster: Cluster | None) -> Cluster | None:
-    return cluster if cluster and (user is None or access.can_see(user, cluster)) else None
+    return access.opened(user, cluster) if cluster and user is not None else cluster

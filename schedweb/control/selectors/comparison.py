@@ -61,6 +61,8 @@ def comparison(before: Cluster, after: Cluster) -> Comparison:
     old, new = snapshot_of(before), snapshot_of(after)
     old_jobs, new_jobs = ({each.job.key: each for each in job_healths(c)} for c in (before, after))
     others = (each for each in differences_between(old, new) if each.kind not in _OF_JOBS)
+    if after.scope:
+        others = (each for each in others if each.kind == kinds.VOLUMES.name)
     changed = list(map(_changed_value, others))
     for key in sorted(old_jobs.keys() | new_jobs.keys()):
         note = _allocation_note(old, new, key)
@@ -71,10 +73,15 @@ def comparison(before: Cluster, after: Cluster) -> Comparison:
 
 
 @question(PLAN)
-def field_changes(*, user: User, pairs: list[tuple[Value, Value]]) -> list[list[FieldChange]]:
+def field_changes(
+    *, cluster: Cluster, user: User, pairs: list[tuple[Value, Value]]
+) -> list[list[FieldChange]]:
     """The fields in which each pair differs, as far as the user may read them."""
-    sees_sources = access.can_see_sources(user)
-    return [value_changes(*pair, sees_sources=sees_sources) for pair in pairs]
+
+    def is_open(value: Value) -> bool:
+        return access.can_see_sources(user, cluster, getattr(value, "namespace", None))
+
+    return [value_changes(old, new, sees_sources=is_open(new)) for old, new in pairs]
 
 
 def _totals(snapshot: Snapshot, jobs: dict[JobKey, JobHealth]) -> Totals:

@@ -3,9 +3,9 @@
 Pages, APIs and the admin may not import the engine. They name these in their annotations.
 """
 
-from schedweb.engine import Decision, Snapshot, allocations
+from schedweb.engine import Aliases, Decision, Snapshot, allocations
 from schedweb.engine.record.entries import Eviction, GroupRecord, Record
 
 Report = allocations.Report
 
-__all__ = ["Decision", "Eviction", "GroupRecord", "Record", "Report", "Snapshot"]
+__all__ = ["Aliases", "Decision", "Eviction", "GroupRecord", "Record", "Report", "Snapshot"]

@@ -37,15 +37,15 @@ def evaluation_latest(cluster: Cluster, key: JobKey) -> Evaluation | None:
 def evaluation_record(evaluation: Evaluation) -> Record | None:
     """What it decided. Waiting work that has not been tried again has the attempt that left it."""
     if evaluation.decided_at is not None:
-        return load_record(evaluation.cluster_id, evaluation.evaluation_id)
+        return load_record(evaluation.cluster_id, evaluation.evaluation_id, evaluation.aliases)
     if evaluation.status == "blocked" and evaluation.previous_id:
-        return load_record(evaluation.cluster_id, evaluation.previous_id)
+        return load_record(evaluation.cluster_id, evaluation.previous_id, evaluation.aliases)
     return None
 
 
 def record_get(cluster: Cluster, evaluation_id: str) -> Record | None:
     """For the id in an allocation, an event or waiting work. None if there is no such record."""
-    return load_record(cluster.pk, evaluation_id) if evaluation_id else None
+    return load_record(cluster.pk, evaluation_id, cluster.aliases) if evaluation_id else None
 
 
 def record_fates(cluster: Cluster, record: Record) -> dict[str, Fate]:

@@ -12,7 +12,7 @@ from schedweb.control import questions
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.models.clusters import Past
 from schedweb.control.selectors.journal import pending_then
-from schedweb.control.store.snapshots import indexed_snapshot
+from schedweb.control.store.snapshots import indexed_snapshot, views_for
 from schedweb.engine import Snapshot
 
 CACHED_CLUSTERS = 8
@@ -27,6 +27,9 @@ def resting_fork(cluster: Cluster, seconds: float = inf) -> Fork:
 
     It raises OutOfTime past the question's deadline, which `seconds` can bring forward.
     """
+    if cluster.scope:
+        whole = resting_fork(cluster.unscoped(), seconds)
+        return Fork(views_for(cluster, whole.snapshot).anonymous, whole.now, whole.deadline)
     current = indexed_snapshot(cluster)
     deadline = min(questions.deadline(), time.monotonic() + seconds)
     key = (cluster.pk, cluster.past)

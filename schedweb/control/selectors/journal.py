@@ -158,7 +158,7 @@ def differences_between(before: Snapshot, after: Snapshot) -> list[Difference]:
 
 
 def first_position(cluster: Cluster) -> Position:
-    if first := _position(Checkpoint.objects.filter(cluster=cluster).order_by("index")):
+    if first := _position(Checkpoint.objects.filter(cluster_id=cluster.pk).order_by("index")):
         return first
     raise OutsideHistory(f'"{cluster.name}" has no history yet. It begins at the next start.')
 
@@ -223,12 +223,12 @@ def pending_then(cluster: Cluster) -> QuerySet[Evaluation]:
 
 
 def _following(cluster: Cluster, index: int) -> JournalEntry | None:
-    later = JournalEntry.objects.filter(cluster=cluster, index__gt=index)
+    later = JournalEntry.objects.filter(cluster_id=cluster.pk, index__gt=index)
     return later.defer("data").order_by("index").first()
 
 
 def _last_by(cluster: Cluster, first: Position, at: float) -> Position:
-    found = JournalEntry.objects.filter(cluster=cluster, at__lte=at).order_by("-at", "-index")
+    found = JournalEntry.objects.filter(cluster_id=cluster.pk, at__lte=at).order_by("-at", "-index")
     last = _position(found)
     return last if last and last.index > first.index else first
 
@@ -249,6 +249,6 @@ def _too_early(cluster: Cluster, first: Position) -> OutsideHistory:
 def _as_of(cluster: Cluster, position: Position, at: float) -> Cluster:
     then = copy.copy(cluster)
     then.past, then.index, then.stamp = Past(at, position.at), position.index, position.stamp
-    policy = snapshot_of(then).policy
+    policy = snapshot_of(then.unscoped()).policy
     then.mode, then.policy_data = policy.mode, as_json(policy)
     return then

@@ -12,6 +12,7 @@ from schedweb.control.selectors.job_health import job_healths
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.store.totals import Totals
 from schedweb.domain.job import JobKey
+from schedweb.domain.scope import Scope
 from schedweb.engine import disagreement
 
 STATES = ("due", "delayed", "blocked")
@@ -22,7 +23,7 @@ class ClusterFigures:
     name: str
     depth: dict[str, int]  # evaluations in the queue, by state
     age: dict[str, float]  # seconds for which the oldest due one, and blocked one, has waited
-    totals: Totals
+    totals: Totals | None  # None for a reader of some namespaces
     disagreements: int | None  # jobs for which we find room and Nomad does not; None if no mirror
     missing: dict[JobKey, int]  # allocations, for each job in trouble that lacks some
     mirror_age: float | None  # seconds since Nomad was last read; None if no mirror
@@ -50,9 +51,9 @@ def cluster_figures(cluster: Cluster) -> ClusterFigures:
         cluster.name,
         depth,
         age,
-        Totals.of(cluster),
+        None if cluster.scope else Totals.of(cluster),
         _disagreements(cluster),
-        _missing(cluster, cluster.stamp),
+        _missing(cluster, cluster.stamp, cluster.scope),
         _mirror_age(cluster, now),
         dict(firing),
         dict(channels_of(cluster).values_list("name", "waiting")),  # type: ignore[misc]
@@ -60,7 +61,7 @@ def cluster_figures(cluster: Cluster) -> ClusterFigures:
 
 
 @lru_cache(maxsize=256)  # or each scrape would load every idle cluster
-def _missing(cluster: Cluster, stamp: str) -> dict[JobKey, int]:
+def _missing(cluster: Cluster, stamp: str, scope: Scope | None) -> dict[JobKey, int]:
     """As on the overview: what a healthy rollout has yet to add is not missing."""
     troubled = (each.summary for each in job_healths(cluster) if each.is_troubled)
     return {

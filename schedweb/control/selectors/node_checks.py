@@ -3,7 +3,7 @@
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
 from schedweb.control.questions import PLAN, question
-from schedweb.control.store.snapshots import snapshot_of
+from schedweb.control.store.snapshots import indexed_snapshot
 from schedweb.domain.job import Job
 from schedweb.engine import check_all_nodes
 from schedweb.engine.record.entries import Record
@@ -13,7 +13,7 @@ from schedweb.explain.verdicts import first_failure_notes
 
 @question(PLAN)
 def job_node_checks(*, cluster: Cluster, user: Actor, job: Job) -> Record:
-    return check_all_nodes(snapshot_of(cluster), job, cluster.now)
+    return check_all_nodes(indexed_snapshot(cluster).snapshot, job, cluster.now)
 
 
 @question(PLAN)
@@ -24,7 +24,7 @@ def first_failures(
 
     The stage is "running" where the group runs already.
     """
-    snapshot = snapshot_of(cluster)
+    snapshot = indexed_snapshot(cluster).snapshot
     group = find_group(check_all_nodes(snapshot, job, cluster.now), group_name)
     ids = [node.id for node in snapshot.nodes]
     found: dict[str, tuple[str, str]] = {

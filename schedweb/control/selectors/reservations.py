@@ -37,5 +37,5 @@ def used_an_earlier_reservation(allocation: Allocation) -> bool:
 
 
 def _shortage(row: Reservation) -> str:
-    record = load_record(row.cluster_id, row.evaluation_id)
+    record = load_record(row.cluster_id, row.evaluation_id, row.aliases)
     return headline(record, Units.PAGE) if record else ""

@@ -46,14 +46,16 @@ def cluster_search(cluster: Cluster, text: str) -> SearchResults:
         if lower in status.name.lower() or status.volume.id.startswith(lower)
     ]
     volumes.sort(key=lambda status: len(status.name))
-    reservations = Reservation.objects.filter(cluster=cluster, name__icontains=text)
+    reservations = Reservation.objects.none()
+    if not cluster.scope:
+        reservations = Reservation.objects.filter(cluster=cluster, name__icontains=text)
     allocations, evaluations = _allocations_named(cluster, snapshot, lower), []
     if _ID_START.fullmatch(lower):
         allocations = [*_starting(Allocation, "allocation_id", cluster, lower), *allocations]
         evaluations = _starting(Evaluation, "evaluation_id", cluster, lower)
     return SearchResults(
         jobs=job_healths(cluster, keys[:LIMIT]),
-        nodes=nodes[:LIMIT],
+        nodes=[] if cluster.scope else nodes[:LIMIT],
         volumes=volumes[:LIMIT],
         reservations=list(reservations.order_by("name")[:LIMIT]),
         allocations=allocations[:LIMIT],
@@ -76,4 +78,4 @@ def _allocations_named(cluster: Cluster, snapshot: Snapshot, text: str) -> list[
 def _starting(model: type[R], field: str, cluster: Cluster, start: str) -> list[R]:
     """A range can status the index, and "g" follows every hexadecimal digit."""
     tests = {f"{field}__range": (start, f"{start}g"), f"{field}__startswith": start}
-    return list(model._default_manager.filter(cluster=cluster, **tests)[:LIMIT])
+    return list(model.objects.filter(cluster=cluster, **tests)[:LIMIT])

@@ -18,7 +18,7 @@ from schedweb.control.store.snapshots import indexed_snapshot, snapshot_of
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.domain.units import Units
-from schedweb.engine import OutOfTime, Snapshot, deployments, evaluate
+from schedweb.engine import OutOfTime, Snapshot, anonymous_record, deployments, evaluate
 from schedweb.engine.record.entries import Record
 from schedweb.explain.headline import headline
 from schedweb.explain.waiting import wakes_when
@@ -59,7 +59,7 @@ def shortfalls(cluster: Cluster, keys: Collection[JobKey]) -> dict[JobKey, Short
         for key, record in records_of_today(cluster, keys).items()
     }
     rows = _last_if_short(cluster, [key for key in keys if key not in found])
-    records = dict(load_records(cluster.pk, [row.evaluation_id for row in rows]))
+    records = dict(load_records(cluster.pk, [row.evaluation_id for row in rows], cluster.aliases))
     for row in rows:
         record = records.get(row.evaluation_id)
         text = row.cause or (record and headline(record, Units.PAGE))
@@ -99,7 +99,7 @@ def _short_dry_runs(
     cluster: Cluster, keys: Iterable[JobKey], *, promoted: bool = False
 ) -> Iterator[Record]:
     spent_at, deadline = time.thread_time() + PROCESSOR_SECONDS, time.monotonic() + WALL_SECONDS
-    current, now = indexed_snapshot(cluster), cluster.now
+    current, now, aliases = indexed_snapshot(cluster.unscoped()), cluster.now, cluster.aliases
     known = _dry_runs(cluster.pk, current.stamp, cluster.past)
     for key in keys:
         run = known.get((key, promoted))
@@ -107,8 +107,8 @@ def _short_dry_runs(
             if time.thread_time() >= spent_at or time.monotonic() >= deadline:
                 continue
             run = known[key, promoted] = _dry_run(current.snapshot, key, promoted, now, deadline)
-        if run.short:
-            yield run.short
+        if run.short and cluster.shows(key.namespace):
+            yield anonymous_record(run.short, aliases) if aliases else run.short
 
 
 def _dry_run(

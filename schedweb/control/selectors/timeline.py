@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet, Subquery
@@ -10,6 +11,8 @@ from django.db.models.functions import Coalesce
 from schedweb.control import access, models
 from schedweb.control.access import Visitor
 from schedweb.control.models import Cluster, TimelineEntry
+from schedweb.control.models.clusters import StampedRow
+from schedweb.control.models.scoping import searchable
 from schedweb.control.models.timeline import MANY_NODES
 from schedweb.control.selectors import journal
 from schedweb.control.selectors.rows import containing
@@ -34,6 +37,8 @@ _RECURRING = ("AllocationFailed", "FailedScheduling", "Scheduled", "JobLaunched"
 _OF_VERSIONS = ("JobSubmitted", "JobScaled")
 _OF_PLAIN_KINDS = {f"{kind.type.__name__}Changed": kind.name for kind in PLAIN_KINDS}
 _WITH_DIFFERENCES = (*_OF_VERSIONS, *_OF_PLAIN_KINDS, "NodeUpdated", "SettingsChanged")
+
+_SEARCHED = ("kind", "object", "summary", "username")
 
 
 class Selection(NamedTuple):
@@ -98,7 +103,7 @@ def timeline(cluster: Cluster, selection: Selection) -> QuerySet[TimelineEntry]:
     if selection.node:
         rows = _on_nodes(rows, _node_ids(cluster, selection.node))
     if text := selection.search:
-        tests = (containing(name, text) for name in ("kind", "object", "summary", "username"))
+        tests = (containing(name, text) for name in searchable(rows, _SEARCHED))
         rows = rows.filter(Q(*tests, _connector=Q.OR))
     return rows
 
@@ -106,9 +111,12 @@ def timeline(cluster: Cluster, selection: Selection) -> QuerySet[TimelineEntry]:
 def timeline_of(cluster: Cluster, key: JobKey, selection: Selection) -> QuerySet[TimelineEntry]:
     """Of a job or a reservation, less the entries of an earlier one that had its name."""
     rows = timeline(cluster, selection._replace(job=key.id, namespace=key.namespace))
-    own = models.Job.objects.filter(cluster=cluster, namespace=key.namespace, job_id=key.id)
-    reserved = models.Reservation.objects.filter(cluster=cluster, name=key.id)
-    made = (reserved if key.is_reservation else own).filter(create_index__lte=cluster.index)
+    own: QuerySet[StampedRow] = (
+        models.Reservation.objects.filter(cluster=cluster, name=key.id)
+        if key.is_reservation
+        else models.Job.objects.filter(cluster=cluster, namespace=key.namespace, job_id=key.id)
+    )
+    made = own.filter(create_index__lte=cluster.index)
     return rows.filter(index__gte=Coalesce(Subquery(made.values("create_index")), 0))
 
 
@@ -155,10 +163,12 @@ def with_differences(
         for item in items
         if item.entry.kind in _WITH_DIFFERENCES and (node or item.entry.node_id != MANY_NODES)
     ]
-    by_index = journal.differences_at(cluster, {item.entry.index for item in wanted})
+    # Each item takes only the differences of its own subject.
+    by_index = journal.differences_at(cluster.unscoped(), {item.entry.index for item in wanted})
     edits = {index: list(_edits(own)) for index, own in by_index.items()}
-    sees_sources, allowance = access.can_see_sources(user), MOST_COMPARED
+    allowance, is_open = MOST_COMPARED, cache(partial(access.can_see_sources, user, cluster))
     for item in wanted:
+        sees_sources = is_open(item.entry.namespace)
         for kind, before, after in edits.get(item.entry.index, ()):
             if not _is_about(item.entry, kind, before, after, node):
                 continue

@@ -14,6 +14,7 @@ from schedweb.control.models import Cluster, User, WhatIf
 from schedweb.control.store.history import storable
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import NotFound
+from schedweb.domain.job import is_alias
 
 MOST_SUGGESTIONS = 2000
 
@@ -26,15 +27,27 @@ _COLUMNS = {
 }
 
 
+def scope_key(cluster: Cluster) -> str:
+    scope = cluster.scope
+    return f"{' '.join(scope.granted)}/{' '.join(scope.within)}" if scope else ""
+
+
+def _readable(cluster: Cluster) -> QuerySet[WhatIf]:
+    """An answer names all that its asker could see, so a reader with a scope needs the same one."""
+    rows = WhatIf.objects.filter(cluster=cluster)
+    return rows.filter(scope=scope_key(cluster)) if cluster.scope else rows
+
+
 def what_if_get(cluster: Cluster, what_if_id: str) -> WhatIf:
-    if row := WhatIf.objects.filter(cluster=cluster, what_if_id=storable(what_if_id)).first():
+    if row := _readable(cluster).filter(what_if_id=storable(what_if_id)).first():
+        row.cluster = cluster
         return row
     raise NotFound(f'There is no what-if "{what_if_id}". Only each user\'s latest are kept.')
 
 
 def what_ifs_of(cluster: Cluster) -> QuerySet[WhatIf]:
     """Newest first. For a past moment, those that were asked of it."""
-    rows = WhatIf.objects.filter(cluster=cluster).select_related("user").order_by("-pk")
+    rows = _readable(cluster).select_related("user").order_by("-pk")
     if cluster.past:
         rows = rows.filter(at=cluster.past.at)
     return rows.defer("packed_steps", "packed_outcome")
@@ -51,7 +64,9 @@ def what_if_steps(row: WhatIf) -> list[Step]:
 
 def what_if_is_open(user: User, row: WhatIf) -> bool:
     """Whether the user may see its changes, which can hold the text of a job."""
-    if access.can_see_sources(user) or (row.user_id == user.pk and not row.borrowed):
+    if access.can(user, access.Ability.READ_SOURCES) or (
+        row.user_id == user.pk and not row.borrowed
+    ):
         return True
     return not any(isinstance(step, SubmitJob) for step in what_if_steps(row))
 
@@ -63,7 +78,11 @@ def what_if_suggestions(cluster: Cluster) -> dict[str, list[str]]:
         **{name: snapshot.nodes.column(target).values for name, target in _COLUMNS.items()},
         "jobs": {key.id for key, job in snapshot.jobs.items() if not job.stopped},
         "namespaces": {key.namespace for key in snapshot.jobs},
-        "reservations": (name for name, each in snapshot.reservations.items() if not each.gang),
+        "reservations": (
+            name
+            for name, each in snapshot.reservations.items()
+            if not (each.gang or is_alias(name))
+        ),
     }
     return {
         k: sorted(islice(filter(None, values), MOST_SUGGESTIONS)) for k, values in known.items()

@@ -50,7 +50,7 @@ def nomad_record(cluster: Cluster, user: Visitor, row: Allocation) -> NomadRecor
         replace(one, node=node.name) if (node := nodes.get(one.node_id)) else one
         for one in report.scores
     ]
-    if not access.can_see_sources(user):
+    if not access.can_see_sources(user, cluster, row.namespace):
         events = [replace(event, message=None) for event in events]
     return replace(record, report=replace(report, scores=scores, task_events=events))
 

@@ -72,5 +72,9 @@ def write_move(write: Write, key: JobKey, allocation_id: str, node_id: str) -> D
 
 
 def _find(cluster: Cluster, user: Actor, ability: Ability, allocation_id: str) -> Allocation:
-    access.require(user, ability, cluster)  # first, so that a refusal tells nothing of what exists
+    if user:  # first, so that a refusal tells nothing of what exists
+        access.require(
+            user, Ability.READ_WORK if ability is Ability.REPORT else Ability.READ, cluster
+        )
+        access.require_somewhere(user, ability, cluster)
     return allocation_get(cluster, allocation_id)

@@ -9,6 +9,7 @@ from schedweb.advice.forecast.answer import Forecast, ForecastQuestion, forecast
 from schedweb.advice.margin import Margin
 from schedweb.advice.selection import Selection
 from schedweb.advice.shapes import Shape
+from schedweb.control import access
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
 from schedweb.control.questions import ADVICE, question
@@ -24,6 +25,8 @@ def capacity_headroom(
     *, cluster: Cluster, user: Actor, job: Job | JobKey, group: str = ""
 ) -> Headroom:
     """For a job of the cluster's, or one that the caller has handed in."""
+    if isinstance(job, Job):
+        access.require_namespace(cluster, job.namespace)
     rest = resting_fork(cluster)
     return headroom(rest, job if isinstance(job, Job) else rest.snapshot.job(job), group)
 

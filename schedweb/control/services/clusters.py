@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
-from schedweb.control.services.grants import grants_drop
+from schedweb.control.services.grants import grants_copy, grants_drop
 from schedweb.control.services.heartbeats import heartbeats_restart
 from schedweb.control.services.journal import history_begin
 from schedweb.control.services.takeover import state_take_over
@@ -22,7 +22,7 @@ from schedweb.control.store import history, snapshots
 from schedweb.control.store.fork import copy_explanations, copy_rows
 from schedweb.control.store.journal_format import whole_change
 from schedweb.control.store.save import as_json
-from schedweb.control.write.transaction import cluster_lock, cluster_write, refuse_mirror
+from schedweb.control.write.transaction import Write, cluster_lock, cluster_write, refuse_mirror
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import DEFAULT_MAX_PRIORITY, MAX_PRIORITY, JobType
 from schedweb.domain.policy import POLICY_SETTINGS, Policy
@@ -88,9 +88,13 @@ def cluster_delete(*, cluster: Cluster, user: Actor) -> None:
 def cluster_fork(*, cluster: Cluster, user: Actor, name: str = "") -> Cluster:
     """Copy a cluster's state, with its explanations, into a new simulated cluster.
 
-    It is the present state, unless the cluster was opened at a past moment.
+    It is the present state, unless the cluster was opened at a past moment. An operator of some
+    namespaces may make one, and sees no more of it than of its source.
     """
-    access.require(user, Ability.OPERATE, cluster)
+    access.require(user, Ability.READ, cluster)
+    if user:
+        access.require_somewhere(user, Ability.OPERATE, cluster)
+    cluster = cluster.unscoped()
     stem = name or f"{cluster.name[:51]}-fork"
     if user and user.is_limited:  # a clash of names would tell them of a cluster they cannot see
         name = f"{stem[:56]}-{secrets.token_hex(3)}"
@@ -101,9 +105,7 @@ def cluster_fork(*, cluster: Cluster, user: Actor, name: str = "") -> Cluster:
         fork.index, fork.retention_days = source.index, source.retention_days
         fork.save(update_fields=["index", "retention_days"])
         copy_rows(source, fork)
-        if user and user.is_limited:
-            user.clusters.add(fork)
-        with cluster_write(fork, user, allow_mirror=True) as write:
+        with _first_write(source, fork, user) as write:
             write.cluster.mode = "simulated"
             write.apply(Change(policy=replace(source.policy, mode="simulated")))
             if source.is_mirror:
@@ -124,15 +126,25 @@ def _fork_past(source: Cluster, user: Actor, name: str) -> Cluster:
         fork.retention_days = source.retention_days
         fork.save(update_fields=["retention_days"])
         copy_explanations(source, fork, explaining)
-        if user and user.is_limited:
-            user.clusters.add(fork)
-        with cluster_write(fork, user) as write:
+        with _first_write(source, fork, user) as write:
             state_take_over(write, change)
             if source.is_mirror:
                 write.apply(Change.of(*map(waking.wake, write.snapshot.waiting.values())))
             write.audit("cluster.fork", name, f"from {source.name} as of {instant(source.now)}")
         history_begin(fork)
     return write.cluster
+
+
+@contextmanager
+def _first_write(source: Cluster, fork: Cluster, user: Actor) -> Iterator[Write]:
+    """The fork has everyone's work, so its maker gets the reach that they have in its source."""
+    if user and user.is_limited and user.clusters.filter(pk=source.pk).exists():
+        user.clusters.add(fork)
+    if user and user.grants:
+        grants_copy(user, source.name, fork.name)
+    with cluster_write(fork, None, allow_mirror=True) as write:
+        write.user = user
+        yield write
 
 
 def _free_name(stem: str) -> str:

@@ -28,6 +28,7 @@ def job_fixes(*, cluster: Cluster, user: Actor, job: Job, seconds: float = inf) 
 
     `seconds` can shorten the time that the search is given.
     """
+    access.require_namespace(cluster, job.namespace)
     return _searched(cluster, lambda rest: find_fixes(rest, job), seconds)
 
 
@@ -36,7 +37,7 @@ def evaluation_fixes(
     *, cluster: Cluster, user: Actor, evaluation: Evaluation, seconds: float = inf
 ) -> Fixes:
     """For what an evaluation was about, on the cluster as it is today."""
-    with_source = user is None or access.can_see_sources(user)
+    with_source = user is None or access.can_see_sources(user, cluster, evaluation.namespace)
     return _searched(
         cluster, lambda rest: _for_evaluation(cluster, rest, evaluation, with_source), seconds
     )

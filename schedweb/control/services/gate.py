@@ -32,10 +32,14 @@ def gate_ask(
     *, cluster: Cluster, user: Actor, files: Sequence[SentFile], options: GateOptions
 ) -> GateReport:
     """Of the cluster's own jobs it shows what a viewer may read, unless `with_secrets`."""
-    if options.with_secrets:
-        access.require(user, Ability.READ_SOURCES)
+    if options.with_secrets and user:
+        access.require_somewhere(user, Ability.READ_SOURCES, cluster)
     notes = _mirror_notes(cluster)
     read = [_read(file, cluster.policy.priority_limit) for file in files]
+    for namespace in sorted({file.job.namespace for file in read if isinstance(file, JobFile)}):
+        access.require_namespace(cluster, namespace)
+        if options.with_secrets:
+            access.require(user, Ability.READ_SOURCES, cluster, namespace)
     return replace(gate(resting_fork(cluster), read, options), notes=notes)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 from django.db import transaction
+from msgspec.structs import replace
 
 from schedweb.control import access
 from schedweb.control.access import Ability, Actor
@@ -51,6 +52,12 @@ def grants_set(*, user: Actor, account: User, grants: Iterable[Grant]) -> None:
     if account.grant_data != stored.grant_data:
         account.save(update_fields=["grant_data"])
         audit(user, "user.grants", account.username, ", ".join(map(str, wanted)) or "none")
+
+
+def grants_copy(account: User, source: str, fork: str) -> None:
+    held = User.objects.select_for_update().get(pk=account.pk).grants
+    if copies := [replace(grant, cluster=fork) for grant in held if grant.cluster == source]:
+        grants_set(user=None, account=account, grants=[*held, *copies])
 
 
 def grants_drop(cluster_name: str) -> None:

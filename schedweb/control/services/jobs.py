@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from schedweb.advice.rollouts import follow_evictions
-from schedweb.control import revisions
+from schedweb.control import access, revisions
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
 from schedweb.control.questions import PLAN, deadline, question
@@ -28,6 +28,7 @@ class DryRun:
 @question(PLAN)
 def job_plan(*, cluster: Cluster, user: Actor, job: Job, with_fates: bool = False) -> DryRun:
     """Decide as if the job were submitted. It stores nothing, so it works on a mirror."""
+    access.require_namespace(cluster, job.namespace)
     current, now = indexed_snapshot(cluster), cluster.now
     snapshot = current.snapshot
     decision = plan(snapshot, job, now, deadline())
@@ -48,7 +49,8 @@ def job_submit(
 
     `revision` is the token of the `job_revision` that the caller read.
     """
-    with cluster_write(cluster, user) as write:
+    access.require_namespace(cluster, job.namespace)
+    with cluster_write(cluster, user, namespace=job.namespace) as write:
         before = write.snapshot.jobs.get(job.key)
         _require_revision(job.key, before, revision)
         write.apply(jobs.submit(write.snapshot, job, write.now, expected_version))

@@ -6,6 +6,7 @@ the answer: nothing is started, and the outcome has no change and no evaluation.
 
 import uuid
 
+from schedweb.control import access
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster
 from schedweb.control.write.transaction import Operation, Outcome, cluster_write
@@ -53,7 +54,8 @@ def _start(
 ) -> Outcome:
     if len(token) > MAX_TOKEN_LENGTH:
         raise Refused(f"An idempotency token has at most {MAX_TOKEN_LENGTH:,} characters.")
-    with cluster_write(cluster, user) as write:
+    access.require_job(cluster, parent)
+    with cluster_write(cluster, user, namespace=parent.namespace) as write:
         earlier = launches.child_with_token(write.snapshot, parent, token)
         if change := operation(write.snapshot, write.now):
             write.apply(change)

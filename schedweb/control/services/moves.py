@@ -9,21 +9,21 @@ from schedweb.control.models import Cluster
 from schedweb.control.questions import ADVICE, question
 from schedweb.control.selectors.forks import resting_fork
 from schedweb.control.services.allocations import write_move
-from schedweb.control.store.snapshots import snapshot_of
+from schedweb.control.store.snapshots import indexed_snapshot
 from schedweb.control.write.transaction import Outcome, cluster_write
 from schedweb.domain.job import JobKey
 
 
 @question(ADVICE)
 def moves_make_room(*, cluster: Cluster, user: Actor, key: JobKey) -> RoomPlan:
-    return make_room(snapshot_of(cluster), resting_fork(cluster), key)
+    return make_room(indexed_snapshot(cluster).snapshot, resting_fork(cluster), key)
 
 
 @question(ADVICE)
 def moves_rebalance(
     *, cluster: Cluster, user: Actor, key: JobKey, attribute: str = ""
 ) -> SpreadPlan:
-    return rebalance(snapshot_of(cluster), resting_fork(cluster), key, attribute)
+    return rebalance(indexed_snapshot(cluster).snapshot, resting_fork(cluster), key, attribute)
 
 
 def moves_apply(*, cluster: Cluster, user: Actor, proposal: Proposal) -> Outcome:

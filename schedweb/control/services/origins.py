@@ -12,7 +12,7 @@ from schedweb.advice.budget import check_time
 from schedweb.advice.origins.ledger import Ledger
 from schedweb.advice.origins.tracing import trace
 from schedweb.advice.origins.trials import missing
-from schedweb.advice.origins.values import Origin, Step
+from schedweb.advice.origins.values import Link, Origin, Step
 from schedweb.control import clock, questions
 from schedweb.control.access import Actor
 from schedweb.control.models import Cluster, JournalEntry
@@ -23,6 +23,7 @@ from schedweb.control.store.past import OutsideHistory
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
 from schedweb.engine import OutOfTime, Snapshot, kinds
+from schedweb.explain.volume_facts import volume_name
 
 WRITES_BEFORE = 1_000  # that are searched, before the job was first seen short
 WRITES_AFTER = 2_000
@@ -50,7 +51,9 @@ _cache_lock = threading.Lock()
 def origins_of(*, cluster: Cluster, user: Actor, keys: Collection[JobKey]) -> dict[JobKey, Origin]:
     """Without the jobs that lack nothing, or that the time limit left no time for."""
     found, due = _known(cluster, keys)
-    return found | _keep(cluster, _ask(cluster=cluster, user=user, keys=due)) if due else found
+    if due:
+        found |= _keep(cluster, _ask(cluster=cluster, user=user, keys=due))
+    return _anonymous(cluster, found)
 
 
 def origins_at_hand(
@@ -60,8 +63,33 @@ def origins_at_hand(
     found, due = _known(cluster, keys)
     if due and len(snapshot_of(cluster).nodes) <= PAGE_NODES:
         traced = _traced(cluster, due, time.monotonic() + PAGE_SECONDS)
-        return found | _keep(cluster, traced), [key for key in due if key not in traced]
-    return found, due
+        found, due = found | _keep(cluster, traced), [key for key in due if key not in traced]
+    return _anonymous(cluster, found), due
+
+
+def _anonymous(cluster: Cluster, origins: dict[JobKey, Origin]) -> dict[JobKey, Origin]:
+    """Tracing replays the whole cluster, and all readers share its answers."""
+    if (aliases := cluster.aliases) is None:
+        return origins
+
+    def unnamed(link: Link) -> Link:
+        if link.job and aliases.hides(link.job):
+            return replace(link, job=aliases.job(link.job), version=None, user="")
+        if link.kind == "reserved":
+            return replace(link, names=tuple(map(aliases.of, link.names)), user="")
+        if link.kind == "volume":
+            own = {volume_name(each) for each in snapshot_of(cluster).volumes.values()}
+            return replace(link, names=tuple(n if n in own else "(not shown)" for n in link.names))
+        return link
+
+    return {
+        key: replace(
+            origin,
+            changes=tuple(map(unnamed, origin.changes)),
+            obstacles=tuple(map(unnamed, origin.obstacles)),
+        )
+        for key, origin in origins.items()
+    }
 
 
 @question(ADVICE)
@@ -73,6 +101,7 @@ def _ask(*, cluster: Cluster, user: Actor, keys: list[JobKey]) -> dict[JobKey, O
 
 def _traced(cluster: Cluster, keys: list[JobKey], deadline: float) -> dict[JobKey, Origin | None]:
     """The latest casualties first. Jobs that fell short at about the same time share a replay."""
+    cluster = cluster.unscoped()
     seen, waiting = first_seen_short(cluster, keys), snapshot_of(cluster).waiting
 
     def short_by(key: JobKey) -> float:

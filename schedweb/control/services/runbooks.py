@@ -71,7 +71,11 @@ def runbook_delete(*, cluster: Cluster, user: Actor, row: Runbook) -> None:
 def runbooks_of(*, cluster: Cluster, user: Actor) -> QuerySet[Runbook]:
     """Newest first. One with a job's text is only for roles that may read job sources."""
     rows = Runbook.objects.filter(cluster=cluster).order_by("-pk").defer("packed")
-    return rows if user is None or access.can_see_sources(user) else rows.filter(holds_source=False)
+    return (
+        rows
+        if user is None or access.can(user, Ability.READ_SOURCES)
+        else rows.filter(holds_source=False)
+    )
 
 
 def runbook_get(*, cluster: Cluster, user: Actor, id: str) -> Runbook:

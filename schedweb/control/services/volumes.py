@@ -11,7 +11,9 @@ from schedweb.explain.words import listing
 
 
 def volume_remove(*, cluster: Cluster, user: Actor, key: VolumeKey) -> Outcome:
-    with cluster_write(cluster, user) as write:
+    if cluster.scope:
+        volume_get(cluster, key)  # another namespace's is not found
+    with cluster_write(cluster, user, namespace=key.namespace) as write:
         status = VolumeStatus.of(write.snapshot, volume_get(cluster, key).value)
         require_unused(status)
         change = Change()

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import msgspec
 from django.db import transaction
 
-from schedweb.advice.what_if.changes import Step
+from schedweb.advice.what_if.changes import Step, SubmitJob
 from schedweb.advice.what_if.outcome import WhatIfOutcome, what_if
 from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster, WhatIf
 from schedweb.control.questions import ADVICE, question
 from schedweb.control.selectors.forks import resting_fork
-from schedweb.control.selectors.what_ifs import what_if_steps
+from schedweb.control.selectors.what_ifs import scope_key, what_if_steps
 from schedweb.control.store.history import audit, storable
 from schedweb.domain.units import Units
 
@@ -25,6 +25,9 @@ KEPT_PER_USER = 100  # in each cluster
 def what_if_preview(
     *, cluster: Cluster, user: Actor, steps: Sequence[Step], units: Units = Units.JOB_FILE
 ) -> WhatIfOutcome:
+    for step in steps if cluster.scope else ():
+        if isinstance(step, SubmitJob):
+            access.require_namespace(cluster, step.job().namespace)
     return what_if(resting_fork(cluster), steps, units)
 
 
@@ -41,6 +44,7 @@ def what_if_ask(
         asked_at=clock.now(),
         at=cluster.past.at if cluster.past else None,
         index=cluster.index,
+        scope=scope_key(cluster),
         title=storable("; ".join(outcome.changes)),
         summary=storable(outcome.summary),
         safe=outcome.safe,

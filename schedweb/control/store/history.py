@@ -11,7 +11,7 @@ from schedweb.control.models import Allocation, AuditEntry, Blob, DecisionRecord
 from schedweb.control.models.history import MAX_MESSAGE_BYTES
 from schedweb.control.store import sql
 from schedweb.control.store.database import chunks, consistent_read
-from schedweb.engine import Change, Labels, Snapshot, archive
+from schedweb.engine import Aliases, Change, Labels, Snapshot, anonymous_record, archive
 from schedweb.engine.record.entries import Record
 from schedweb.explain.events import Event
 
@@ -63,12 +63,14 @@ def save_records(cluster_id: int, records: Mapping[str, archive.Packed]) -> None
     )
 
 
-def load_record(cluster_id: int, evaluation_id: str) -> Record | None:
-    return next((record for _, record in load_records(cluster_id, [evaluation_id])), None)
+def load_record(cluster_id: int, evaluation_id: str, aliases: Aliases | None) -> Record | None:
+    return next((record for _, record in load_records(cluster_id, [evaluation_id], aliases)), None)
 
 
-def load_records(cluster_id: int, evaluation_ids: Sequence[str]) -> Iterator[tuple[str, Record]]:
-    """The records that are still kept, by evaluation id. Ask for a page of ids at most."""
+def load_records(
+    cluster_id: int, evaluation_ids: Sequence[str], aliases: Aliases | None
+) -> Iterator[tuple[str, Record]]:
+    """Those still kept, by evaluation id, for a reader with those aliases. A page at most."""
     if not evaluation_ids:
         return
     with consistent_read():
@@ -82,7 +84,11 @@ def load_records(cluster_id: int, evaluation_ids: Sequence[str]) -> Iterator[tup
         blobs = dict(_find_blobs("digest, data", cluster_id, needed))
     opened: dict[str, Labels] = {}
     for evaluation_id, _, data in found:
-        yield evaluation_id, archive.unpack(data, blobs.__getitem__, opened)
+        record = archive.unpack(data, blobs.__getitem__, opened)
+        if aliases is None:
+            yield evaluation_id, record
+        elif not aliases.hides(record.job):
+            yield evaluation_id, anonymous_record(record, aliases)
 
 
 def evicting_evaluations(cluster_id: int) -> set[str]:

@@ -60,6 +60,10 @@ def cluster_row(model: type[R], cluster: Cluster, **columns: str | int) -> R | N
     """The cluster's row of this model that has these values."""
     condition = "cluster_id = %s" + "".join(f" AND {name} = %s" for name in columns)
     values = [storable(v) if isinstance(v, str) else v for v in columns.values()]
+    if cluster.scope:
+        return model.objects.filter(
+            cluster=cluster, **dict(zip(columns, values, strict=True))
+        ).first()
     if row := sql.first(model, condition, cluster.pk, *values):
         row.cluster = cluster
     return row

@@ -20,8 +20,10 @@ from schedweb.control.store.footprint import megabytes_of
 from schedweb.control.store.load import load_all, load_since
 from schedweb.control.store.past import past_snapshot
 from schedweb.control.store.queries import cluster_by_id
-from schedweb.engine import Snapshot
+from schedweb.domain.scope import Scope
+from schedweb.engine import Snapshot, Views, views_of
 
+MOST_VIEWS = 8  # in all clusters together
 MEASURE_SECONDS = 5.0  # between estimates of a snapshot that keeps changing
 
 
@@ -48,6 +50,7 @@ class _Slot:
 
 _megabytes: dict[_Slot, float] = {}  # of the slots that hold a snapshot
 _accounting = threading.RLock()
+_views: dict[tuple[int, Scope], Views] = {}  # the least recently used first
 
 
 @cache
@@ -58,13 +61,39 @@ def _slot(cluster_id: int) -> _Slot:
 def snapshot_of(cluster: Cluster) -> Snapshot:
     """The cluster as of this row or later. If the process has that already, it costs no query.
 
-    For a cluster that was opened at a past moment, it is exactly that moment's.
+    For a cluster that was opened at a past moment, it is exactly that moment's. For one with a
+    scope it lists only the work in that, so decide on an `indexed_snapshot` instead.
     """
-    return indexed_snapshot(cluster).snapshot
+    if cluster.scope:
+        return views_for(cluster, _indexed(cluster, False).snapshot).own
+    return _indexed(cluster, False).snapshot
 
 
 def indexed_snapshot(cluster: Cluster, *, locked: bool = False) -> Indexed:
-    """With `locked`, the caller holds the cluster's lock, so nothing newer can exist."""
+    """With `locked`, the caller holds the cluster's lock, so nothing newer can exist.
+
+    For a cluster with a scope, all other work is there under aliases.
+    """
+    found = _indexed(cluster, locked)
+    if cluster.scope:
+        return Indexed(found.index, found.stamp, views_for(cluster, found.snapshot).anonymous)
+    return found
+
+
+def views_for(cluster: Cluster, whole: Snapshot) -> Views:
+    aliases = cluster.aliases
+    assert aliases is not None
+    key = cluster.pk, aliases.scope
+    views = views_of(whole, aliases, _views.get(key))
+    with _accounting:
+        _views.pop(key, None)
+        _views[key] = views
+        if len(_views) > MOST_VIEWS:
+            del _views[next(iter(_views))]
+    return views
+
+
+def _indexed(cluster: Cluster, locked: bool) -> Indexed:
     slot = _slot(cluster.pk)
     slot.used_at = time.monotonic()
     if cluster.past:

@@ -188,6 +188,7 @@ def cluster_lock(cluster: Cluster) -> Iterator[Cluster]:
         row = queries.cluster_by_id(cluster.pk, lock=True)
         if row is None:
             raise access.NoSuchCluster(cluster.name)
+        row.scope = cluster.scope
         yield row
 
 
@@ -198,8 +199,11 @@ def cluster_write(
     ability: Ability = Ability.OPERATE,
     *,
     allow_mirror: bool = False,
+    namespace: str | None = None,
 ) -> Iterator[Write]:
-    access.require(user, ability, cluster)
+    """Give `namespace` if the write asks for nothing beyond that one. A role there will then do."""
+    access.require(user, ability, cluster, namespace)
+    cluster = cluster.unscoped()
     if cluster.past:
         raise Refused("The past is read-only. Fork that moment to make changes.")
     if not allow_mirror:
@@ -230,7 +234,11 @@ def perform(
     ability: Ability = Ability.OPERATE,
 ) -> Outcome:
     """Apply one of the engine's operations, and note in the audit trail who asked for it."""
-    with cluster_write(cluster, user, ability) as write:
+    namespace = None
+    if isinstance(target, JobKey):
+        access.require_job(cluster, target)
+        namespace = target.namespace
+    with cluster_write(cluster, user, ability, namespace=namespace) as write:
         change = operation(write.snapshot, write.now)
         subject = target if isinstance(target, JobKey) else None
         subject = next((key for key, _ in reversed(change.jobs)), subject)  # a launch's child

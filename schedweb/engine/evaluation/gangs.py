@@ -26,7 +26,7 @@ def is_gathering(job: Job) -> bool:
 
 
 def placeholders_of(snapshot: Snapshot, key: JobKey) -> Reservation | None:
-    return snapshot.reservations.get(_name(key)) if snapshot.reservations else None
+    return snapshot.reservations.get(placeholders_name(key)) if snapshot.reservations else None
 
 
 def released(snapshot: Snapshot, key: JobKey, reason: str) -> Change:
@@ -62,7 +62,7 @@ def decide_gang(snapshot: Snapshot, job: Job, decision_context: DecisionContext)
             return _started(snapshot, job, decision)
         deadline = deadline if held else decision_context.now + job.gang.timeout
         change.put(_hold_what_fits(cleared, job, decision_context, held, deadline))
-        holds = len(change.reservations[_name(job.key)].holds)
+        holds = len(change.reservations[placeholders_name(job.key)].holds)
 
     record = decision.record
     fit, total = len(decision.placements), sum(group.wanted for group in record.groups)
@@ -95,7 +95,7 @@ def _hold_what_fits(
     holds = tuple(Hold(a.id, a.node_id, a.resources) for a in fitting if not a.hold_id)
     largest = max(job.groups, key=lambda group: group.count)
     return Reservation(
-        _name(job.key),
+        placeholders_name(job.key),
         cpu=sum(task.cpu for task in largest.tasks),
         memory=sum(task.memory for task in largest.tasks),
         count=sum(group.count for group in job.groups),
@@ -120,6 +120,8 @@ def _first_in_line(snapshot: Snapshot, job: Job, since: float) -> JobKey | None:
     return first.job if first and place(first) < (-job.priority, since, job.key) else None
 
 
-def _name(key: JobKey) -> str:
+def placeholders_name(key: JobKey) -> str:
+    if key.is_anonymous:
+        return key.id
     readable = re.sub(r"[^A-Za-z0-9_-]+", "-", key.id)[:48]
     return f"gang-{readable}-{zlib.crc32(repr(tuple(key)).encode()):08x}"

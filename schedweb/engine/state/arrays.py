@@ -43,6 +43,11 @@ class Labels:
         """Which nodes pass, asking once for each distinct value."""
         return np.array([test(value) for value in self.values], np.bool_)[self.codes]
 
+    def renamed(self, rename: Callable[[str], str]) -> "Labels":
+        """Values that get the same text become one."""
+        merged = Labels.encode(value and rename(value) for value in self.values)
+        return Labels(merged.values, merged.codes[self.codes])
+
     def lacking(self) -> Mask:
         """Which nodes have no value."""
         lacking: Mask = self.codes == (self.values.index(None) if None in self.values else -1)

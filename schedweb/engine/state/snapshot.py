@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TypeVar
 
 import numpy as np
@@ -167,6 +167,16 @@ class Snapshot:
         system_jobs = (key for key, job in self.jobs.items() if job.type == "system")
         kept = (a for key in system_jobs for a in self.allocations_of(key).values() if a.live)
         return empty.apply(Change.of(*kept))
+
+    def with_occupancies(
+        self, change: Callable[[NodeOccupancy], NodeOccupancy], was: "Snapshot", done: "Snapshot"
+    ) -> "Snapshot":
+        """A copy with each occupancy changed, but no amount. `done` is such a copy of `was`."""
+        result, differing = copy.copy(self), self._occupancies.differences(was._occupancies)
+        changed = {id: change(self._occupancies[id]) for id in differing}
+        result._occupancies = done._occupancies.changed(changed)
+        result._latest_columns = done._latest_columns
+        return result
 
     def apply(self, change: Change) -> "Snapshot":
         """The snapshot after exactly that change. `apply_with_effects` adds its consequences."""

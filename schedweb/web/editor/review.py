@@ -207,14 +207,11 @@ def _check_against_cluster(review: Review, cluster: Cluster, user: User, job: Jo
     if current is None:
         review.purged = job_revision(job.key, None).token if was_stored(seen) else ""
         return
-    review.comparison = _comparison(user, current, job)
+    sees_sources = access.can_see_sources(user, cluster, job.namespace)
+    review.comparison = comparison(current, job, sees_sources=sees_sources)
     review.scaled = scaled_since_written(current, job)
     newer = review.newer_version = newer_version(cluster, current, seen)
     if newer and newer.seen:
-        review.missed = _comparison(user, newer.seen, current)
-        if access.can_see_sources(user) and newer.seen.source != current.source:
+        review.missed = comparison(newer.seen, current, sees_sources=sees_sources)
+        if sees_sources and newer.seen.source != current.source:
             review.merged = merged(Draft.of_job(newer.seen), review.draft, Draft.of_job(current))
-
-
-def _comparison(user: User, before: Job, after: Job) -> dict[str, object]:
-    return comparison(before, after, sees_sources=access.can_see_sources(user))

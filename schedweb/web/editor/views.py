@@ -1,5 +1,6 @@
 """The form's page. The editor posts the same form to the same address, and asks for JSON."""
 
+import re
 from dataclasses import replace
 
 from django.contrib import messages
@@ -33,7 +34,7 @@ from schedweb.web.editor.disruption import Disruption, NotShown
 from schedweb.web.editor.draft import Draft, starter_text
 from schedweb.web.editor.review import Review, planned_disruption, read_draft, review_draft
 from schedweb.web.editor.uploads import take_uploads
-from schedweb.web.pages import Request, cluster_page
+from schedweb.web.pages import ANY_NAMESPACE, Request, cluster_page
 
 FIXES_SECONDS = 4  # the author is waiting, and may search again at every pause
 
@@ -43,11 +44,16 @@ _form_methods = require_http_methods(["GET", "HEAD", "POST"])
 @_form_methods
 @cluster_page(past=True)
 def new(request: Request, cluster: Cluster) -> HttpResponseBase:
+    request.layout.namespace = ANY_NAMESPACE
     if request.method == "POST":
         return _posted(request, cluster, Draft.of_form(request.POST))
     if wants_json(request):
         return _index(cluster)
-    return _plan(request, cluster, Draft(starter_text(request.GET.get("start", ""))))
+    text = starter_text(request.GET.get("start", ""))
+    if cluster.scope and not cluster.shows("default"):
+        own = str(cluster.scope).partition(",")[0].replace("*", "")
+        text = re.sub(r'^job ".*\{\n', rf'\g<0>  namespace = "{own}"\n', text, count=1, flags=re.M)
+    return _plan(request, cluster, Draft(text))
 
 
 @_form_methods
@@ -153,7 +159,7 @@ def _run(
     request: Request, cluster: Cluster, draft: Draft, attempt: Attempt, over: str = ""
 ) -> HttpResponseBase:
     """`over` is the token of the newer job, or the purge, that the author chose to run over."""
-    access.require(request.user, Ability.OPERATE)
+    access.require_somewhere(request.user, Ability.OPERATE, cluster)
     refusal = None
     try:
         if job := read_draft(draft).job:
@@ -176,6 +182,8 @@ def _run(
 
 def _submit(request: Request, cluster: Cluster, draft: Draft, job: Job, over: str) -> str:
     """Returns the URL of the page that shows the result."""
+    access.require_namespace(cluster, job.namespace)
+    access.require(request.user, Ability.OPERATE, cluster, job.namespace)
     current = snapshot_of(cluster).jobs.get(job.key)
     token = job_revision(job.key, current).token
     # Nothing is undone where there never was a job, or where Run has merely been sent twice.

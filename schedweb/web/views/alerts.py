@@ -20,7 +20,7 @@ from schedweb.control.services.alerts.kinds import KINDS
 from schedweb.explain.words import count, moment
 from schedweb.web.actions import Done, Prompt, act, ask, posted
 from schedweb.web.export import iso_time
-from schedweb.web.pages import Request, cluster_page, show
+from schedweb.web.pages import ANY_NAMESPACE, Request, cluster_page, show
 from schedweb.web.tables import Column, Filter, Table
 
 ALERTS = Table[Alert](
@@ -64,6 +64,7 @@ def alert_list(request: Request, cluster: Cluster) -> HttpResponseBase:
     rows = alerts.alerts_of(cluster, *filter(None, [state.value]))
     rows = rows.filter(kind=kind.value) if kind.value else rows
     listing = ALERTS.of_query(request, rows, ["object", "summary", "cause"], [state, kind])
+    request.layout.namespace = ANY_NAMESPACE
     in_force = list(alerts.silences_of(cluster))
     context = {
         "alerts": listing,

@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 
+from schedweb.control import access
 from schedweb.control.access import Ability
 from schedweb.control.actions.allocations import ACTIONS, Stop
 from schedweb.control.actions.base import Action, offered
@@ -70,6 +71,7 @@ def allocation_list(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page()
 def allocation_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     row = allocation_get(cluster, id)
+    request.layout.namespace = row.namespace
     history, snapshot = allocation_history(cluster, row, Units.PAGE), snapshot_of(cluster)
     placement, allocation = history.placement, row.value
     version = snapshot.job_version(row.key, row.version) or snapshot.jobs.get(row.key)
@@ -102,6 +104,7 @@ def end(
     request: Request, cluster: Cluster, id: str, action: type[Action[Allocation]]
 ) -> HttpResponseBase:
     row = allocation_get(cluster, id)
+    access.require(request.user, Ability.OPERATE, cluster, row.namespace)
     if action not in _actions_in(cluster):
         raise Refused("Only in a simulated cluster can an allocation be ended by hand.")
     return perform(request, action(row), reverse("allocation", args=[cluster.name, id]))

@@ -1,6 +1,8 @@
 """The list of clusters; making, configuring, forking and deleting one."""
 
-from django.db.models import Count, OuterRef, Subquery
+from typing import Any
+
+from django.db.models import Case, Count, Manager, OuterRef, Subquery, When
 from django.db.models.functions import Coalesce
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
@@ -37,7 +39,7 @@ CLUSTERS = Table[Cluster](
     },
     sort="name",
 )
-_COUNTED = {
+_COUNTED: dict[str, Manager[Any]] = {
     "nodes": models.Node.objects,
     "jobs": models.Job.objects,
     "waits": models.Waiting.objects,
@@ -56,6 +58,10 @@ def cluster_list(request: Request) -> HttpResponseBase:
     for name, rows in _COUNTED.items():
         own = rows.filter(cluster=OuterRef("pk")).values("cluster").annotate(total=Count("pk"))
         found = found.annotate(**{name: Coalesce(Subquery(own.values("total")), 0)})
+    if request.user.grants:  # the totals of a cluster that they see in part are not theirs to know
+        partly = [each.pk for each in found if not access.can_see(request.user, each)]
+        hidden = {name: Case(When(pk__in=partly, then=None), default=name) for name in _COUNTED}
+        found = found.annotate(**hidden)
     listing = CLUSTERS.of_query(request, found, ["name"])
     return show(request, "clusters/list.html", {"clusters": listing})
 
@@ -95,7 +101,7 @@ def settings(request: Request, cluster: Cluster) -> HttpResponseBase:
 def fork(request: Request, cluster: Cluster) -> HttpResponseBase:
     form = NameForm(posted(request), initial={"name": f"{cluster.name[:58]}-fork"})
     form.fields["name"].required = False  # so that one click forks, under a name that is free
-    back = reverse("overview" if cluster.past else "settings", args=[cluster.name])
+    back = reverse("overview" if cluster.past or cluster.scope else "settings", args=[cluster.name])
     return perform(request, Fork(cluster), back, form=form)
 
 

@@ -54,7 +54,7 @@ def compare(request: Request, cluster: Cluster) -> HttpResponseBase:
     rows = (each for each in found.changed if kind.value in ("", each.kind))
     table = CHANGES.of_list(request, rows, lambda each: each.name, [kind])
     context |= {"since": since, "until": until, "found": found, "changes": table}
-    context |= {"fields": _fields(request, table)}
+    context |= {"fields": _fields(request, cluster, table)}
     return show(request, "moments/compare.html", context)
 
 
@@ -62,11 +62,15 @@ def _moment(request: Request, name: str) -> float | None:
     return read_moment(text) if (text := request.GET.get(name)) else None
 
 
-def _fields(request: Request, table: TablePage[Changed]) -> dict[int, object] | None:
+def _fields(
+    request: Request, cluster: Cluster, table: TablePage[Changed]
+) -> dict[int, object] | None:
     """By place on the page. None if the user has no time left, since the page must still open."""
     pairs = {place: row.values for place, row in enumerate(table.page) if row.values}
+    if not pairs:
+        return {}
     try:
-        found = field_changes(user=request.user, pairs=list(pairs.values())) if pairs else []
+        found = field_changes(cluster=cluster, user=request.user, pairs=list(pairs.values()))
     except (limits.TooMany, limits.TooCostly):
         return None
     return dict(zip(pairs, found, strict=True))

@@ -1,12 +1,15 @@
 """What happened in a cluster, and who asked for what."""
 
 from collections.abc import Sequence
+from functools import partial
 from operator import attrgetter
 
+from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
 
 from schedweb.control.access import Ability
 from schedweb.control.models import AuditEntry, Cluster, TimelineEntry
+from schedweb.control.models.scoping import same_reader
 from schedweb.control.selectors.lazy_list import LazyList
 from schedweb.control.selectors.rows import rows_at
 from schedweb.control.selectors.timeline import (
@@ -75,7 +78,9 @@ def timeline_context(
     filters = [Filter.of(request, "type", "Type", ("Warning", "Normal"))]
     if key is None:
         namespaces = snapshot_of(cluster).all_namespaces
-        filters.append(Filter.of(request, "namespace", "Namespace", list(namespaces)))
+        filters.append(
+            Filter.of(request, "namespace", "Namespace", list(filter(cluster.shows, namespaces)))
+        )
         filters.append(Filter.typed(request, "job", "Job"))
     filters.append(Filter.typed(request, "node", "Node"))
     times = {name: _time(request, name) for name in ("since", "until")}
@@ -87,7 +92,7 @@ def timeline_context(
 
     rows = timeline_of(cluster, key, selection) if key else timeline(cluster, selection)
     if request.GET.get("export") == TIMELINE.name:  # a file has every entry, unfolded
-        every = LazyList(list(rows.values_list("pk", flat=True)), _unfolded)
+        every = LazyList(list(rows.values_list("pk", flat=True)), partial(_unfolded, rows))
         return {"listing": TIMELINE.of(request, lambda *_: every, filters)}
     entries = list(rows[: MOST_FOLDED + 1])
     items = folded(cluster, entries[:MOST_FOLDED])
@@ -96,8 +101,8 @@ def timeline_context(
     return {"listing": listing, "earlier": entries[-1].at if entries[MOST_FOLDED:] else None}
 
 
-def _unfolded(keys: Sequence[int]) -> list[Item]:
-    return list(map(Item, rows_at(TimelineEntry.objects.defer("node_ids"), list(keys))))
+def _unfolded(rows: QuerySet[TimelineEntry], keys: Sequence[int]) -> list[Item]:
+    return list(map(Item, rows_at(same_reader(rows).defer("node_ids"), list(keys))))
 
 
 def _time(request: Request, name: str) -> float | None:

@@ -37,6 +37,7 @@ def move_list(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page()
 @takes_a_while("Make room")
 def make_room(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    request.layout.namespace = None  # applying moves takes the whole cluster
     plan = moves.moves_make_room(cluster=cluster, user=request.user, key=key)
     return show(request, "moves/room.html", _of_plan(key, plan))
 
@@ -44,6 +45,7 @@ def make_room(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBa
 @cluster_page()
 @takes_a_while("Rebalance")
 def rebalance(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBase:
+    request.layout.namespace = None
     job, form = snapshot_of(cluster).job(key), RebalanceForm(request.GET)
 
     def answer() -> Context:

@@ -25,8 +25,12 @@ def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
     troubled = sorted((job for job in jobs if job.is_troubled), key=lambda job: job.urgency)
     troubles = latest_troubles(cluster, troubled, SHOWN)
     unheld = [r for r in snapshot.reservations.values() if r.missing and not r.gang]
+    unheld = [] if cluster.scope else unheld
     why_unheld = shortfalls(cluster, [each.key for each in unheld[:SHOWN]])
     states = node_values(nodes, "state")
+    own = cluster.scope and sum(
+        not a.ended for of in snapshot.allocations.values() for a in of.values()
+    )
     context = {
         "jobs": len(jobs),
         "troubled": len(troubled),
@@ -35,20 +39,21 @@ def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
         "promotions": list(promotion_warnings(cluster, jobs).items())[:SHOWN],
         "is_whole": all(job.placed == job.summary.wanted for job in jobs),
         "unheld": [(each, why_unheld.get(each.key, Shortfall())) for each in unheld[:SHOWN]],
-        "overcommitted": overcommitted_nodes(snapshot),
+        "overcommitted": [] if cluster.scope else overcommitted_nodes(snapshot),
         "waiting": len(snapshot.waiting),
         "nodes": len(nodes),
         "ready": states.pop("ready", 0),
         "away": [
             (state, total, capacity.find("", "name", {"state": state})[:3])
             for state, total in states.items()
+            if not cluster.scope
         ],
-        "allocations": int(capacity.allocations.sum()),
+        "allocations": own if cluster.scope else int(capacity.allocations.sum()),
         "resources": capacity.resources(),
         "datacenters": capacity.parts("datacenter", SHOWN),
         "more_datacenters": max(len(node_values(nodes, "datacenter")) - SHOWN, 0),
         "events": in_brief(cluster, request.user, timeline(cluster, Selection()), 6),
-        "trend": pool_charts(request, cluster, WHOLE_CLUSTER),
+        "trend": None if cluster.scope else pool_charts(request, cluster, WHOLE_CLUSTER),
         "pools": sorted(nodes.pools)[:SHOWN],
     }
     return show(request, "clusters/overview.html", context)

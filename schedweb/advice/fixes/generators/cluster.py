@@ -12,11 +12,11 @@ from schedweb.advice.fixes.edits import ClusterChange
 from schedweb.advice.fixes.trials import Trial
 from schedweb.advice.shapes import MAX_ADDED, existing_shapes
 from schedweb.advice.what_if.changes import AddNodes, MakeEligible, ReleaseReservation
-from schedweb.domain.job import Group
+from schedweb.domain.job import Group, is_alias
 from schedweb.domain.node import Node
 from schedweb.engine import Change, Snapshot, estimates, queries
 from schedweb.engine.record.entries import Check
-from schedweb.explain.words import count, listing, size, speed
+from schedweb.explain.words import count, listing, reservation_name, size, speed
 
 _MOST_SHAPES = 3
 _MOST_SINGLY = 4
@@ -100,10 +100,11 @@ def _eligible(names: list[str], number: int) -> ClusterChange:
 
 def _released(trial: Trial, name: str) -> ClusterChange:
     holds = len(trial.fork.snapshot.reservations[name].holds)
+    owners = "Its owners" if is_alias(name) else f"The owners of {name}"
     return ClusterChange(
         kind="release",
-        words=f"release reservation {name}",
-        cost=f"The owners of {name} lose {count(holds, 'hold')}.",
+        words=f"release {reservation_name(name)}",
+        cost=f"{owners} lose {count(holds, 'hold')}.",
         weight=0.55,
         step=ReleaseReservation(reservation=name),
     )

@@ -27,9 +27,9 @@ def owed(
     channel: Channel,
     timing: Timing,
     silences: Sequence[Silence],
-    prepare: Callable[[Sequence[Alert]], None],
+    prepare: Callable[[Channel, Sequence[Alert]], Sequence[Alert]],
 ) -> Iterator[Row]:
-    """The rows to save. `prepare` brings the causes and the fix of a message up to date."""
+    """The rows to save. `prepare` gives a message's alerts with their causes and fix up to date."""
     recent = Q(ended_at=None) | Q(ended_at__gte=look.now - MEMORY_SECONDS)
     incidents = list(Incident.objects.filter(recent, channel=channel).order_by("pk"))
     yield from _endings(look, channel, timing, incidents)
@@ -42,10 +42,10 @@ def owed(
     for alerts in untold.values():
         for group in _grouped(_due(alerts, channel, timing)):
             group.sort(key=lambda each: (-each.priority, each.since, each.subject))
-            prepare(group)
+            prepared = prepare(channel, group)
             incident = _incident(look, channel, group)
             yield incident
-            yield Delivery.of(channel, messages.start(look, incident, group), look.now)
+            yield Delivery.of(channel, messages.start(look, incident, prepared), look.now)
 
 
 def _endings(

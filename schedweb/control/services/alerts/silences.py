@@ -24,14 +24,14 @@ def silence_create(
     object: str = "",
     comment: str = "",
 ) -> Silence:
-    access.require(user, Ability.OPERATE, cluster)
+    access.require(user, Ability.OPERATE, cluster, namespace or None)
     now = clock.now()
     if expires_at is None or not now < expires_at <= now + MAX_SECONDS:
         raise Refused(f"A silence must end in the future, within {duration(MAX_SECONDS)}.")
     if kind and kind not in KINDS:
         raise Refused(f"The kinds of alert are {listing(list(KINDS))}.")
     with changing_alerts(cluster):
-        if silences_of(cluster).count() >= MAX_SILENCES:
+        if silences_of(cluster.unscoped()).count() >= MAX_SILENCES:
             raise Refused(f"A cluster may have {MAX_SILENCES} silences at most.")
         silence = Silence.objects.create(
             cluster=cluster,
@@ -49,9 +49,10 @@ def silence_create(
 
 
 def silence_end(*, cluster: Cluster, user: Actor, id: int) -> Silence:
-    access.require(user, Ability.OPERATE, cluster)
+    access.require(user, Ability.READ, cluster)
     with changing_alerts(cluster):
         silence = silence_get(cluster, id)
+        access.require(user, Ability.OPERATE, cluster, silence.namespace or None)
         silence.expires_at = clock.now()
         silence.save(update_fields=["expires_at"])
         history.audit(user, "silence.end", str(silence), "", cluster.name)

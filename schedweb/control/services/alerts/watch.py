@@ -4,6 +4,7 @@ A look reads committed state, so it costs a write nothing, and one that is cut s
 simply made again.
 """
 
+import copy
 import logging
 import time
 from collections import defaultdict
@@ -28,6 +29,7 @@ from schedweb.control.services.alerts.revisions import watch_of
 from schedweb.control.services.alerts.timing import MEMORY_SECONDS, Timing, covers
 from schedweb.control.store.history import storable
 from schedweb.domain.errors import Refused
+from schedweb.domain.scope import Scope
 
 REST_FACTOR, LONGEST_REST = 30, 30.0  # a look that takes 0.1 s of cpu is made every 3 s at most
 EXPLAINED_AT_ONCE = 20  # since other clusters wait meanwhile
@@ -79,7 +81,7 @@ def cluster_watch(cluster: Cluster) -> None:
     owed = [
         row
         for channel in channels
-        for row in incidents.owed(look, channel, timing, silences, explainer.prepare)
+        for row in incidents.owed(look, channel, timing, silences, explainer.for_channel)
     ]
     altered = [
         each
@@ -162,7 +164,19 @@ class _Explainer:
             for alert in own:
                 alert.cause = storable(alert.cause)
 
-    def prepare(self, alerts: Sequence[Alert]) -> None:
+    def for_channel(self, channel: Channel, alerts: Sequence[Alert]) -> Sequence[Alert]:
+        """One that takes only some namespaces gets copies, explained as to a reader of those."""
+        self._prepare(alerts)
+        if not channel.namespaces:
+            return alerts
+        cluster, copies = copy.copy(self._cluster), list(map(copy.copy, alerts))
+        cluster.scope = Scope(tuple(channel.namespaces))
+        for each in copies:
+            each.make_anonymous()
+        _Explainer(cluster, self._now)._prepare(copies)
+        return copies
+
+    def _prepare(self, alerts: Sequence[Alert]) -> None:
         """For a message, whose first alert gets a fix."""
         self.explain(alerts)
         if id(alerts[0]) not in self._fixed:

@@ -98,6 +98,10 @@ class Rule(ABC):
         message = self.message(check, row)
         return f"{self.message_subject} {message}" if self.message_subject else message
 
+    def anonymous(self, check: Check) -> Check:
+        """For a reader of the job's namespace alone. A rule that names other work overrides it."""
+        return check
+
     def hint(self, check: Check) -> str:
         """A likely mistake in the job file, said in place of what the failing nodes have."""
         return ""

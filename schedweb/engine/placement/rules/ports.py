@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
-from schedweb.domain.job import Port
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.job import Port, is_alias
 from schedweb.domain.node import Node
 from schedweb.engine.placement.context import PlacementContext
 from schedweb.engine.placement.rules.base import RoomRule
@@ -19,6 +21,7 @@ from schedweb.engine.state.occupancy import PORTS
 from schedweb.engine.state.ports import addresses_for, assign_ports, is_reserved
 
 _DYNAMIC = "dynamic ports"
+_TAKEN, _HELD = "taken by", "held by"
 
 
 class Ports(RoomRule):
@@ -68,6 +71,16 @@ class Ports(RoomRule):
                 nomad_reason="network: dynamic port selection failed",
             )
 
+    def anonymous(self, check: Check) -> Check:
+        """A stored check does not say in which namespace a port's user is."""
+
+        def unnamed(state: str) -> str:
+            if state.startswith(_HELD):
+                return f"{_HELD} a reservation"
+            return f"{_TAKEN} other work" if state.startswith(_TAKEN) else state
+
+        return replace(check, labels=check.labels.renamed(unnamed)) if check.labels else check
+
     def passing(self, check: Check) -> Phrase:
         if check.subject != _DYNAMIC:
             return Phrase(HAS, f"{check.subject} free")
@@ -109,11 +122,20 @@ def _obstacle(context: PlacementContext, row: int, port: Port) -> str:
     node, occupancy = context.nodes[row], context.proposed.occupancy(row)
     addresses = addresses_for(node, port)
     wanted = {(address.ip, port.static) for address in addresses}
-    users = [(f"taken by {a.job.id}.{a.group}", a.resources) for a in occupancy.allocations]
-    users += [(f"held by reservation {name}", hold.resources) for name, hold in occupancy.holds]
+    users = [(_taken_by(each), each.resources) for each in occupancy.allocations]
+    users += [(_held_by(name), hold.resources) for name, hold in occupancy.holds]
     for user, resources in sorted(users, key=lambda each: each[0]):
         if any((taken.ip, taken.value) in wanted for taken in resources.ports):
             return user
     if any(is_reserved(node, address, port.static) for address in addresses):
         return "reserved by the node"
     return "wanted twice on one address" if addresses else "on a network that the node lacks"
+
+
+def _taken_by(user: Allocation) -> str:
+    name = "another namespace" if user.job.is_anonymous else f"{user.job.id}.{user.group}"
+    return f"{_TAKEN} {name}"
+
+
+def _held_by(reservation: str) -> str:
+    return f"{_HELD} {'a reservation' if is_alias(reservation) else f'reservation {reservation}'}"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from schedweb.domain.job import Group, Job, VolumeRequest
 from schedweb.domain.policy import Policy
@@ -19,6 +20,7 @@ from schedweb.engine.state.snapshot import Snapshot
 
 NOMAD_REASON = "missing compatible host volumes"
 _UNCHECKED = "not checked"
+_ELSEWHERE = "in namespace"
 
 
 def static_offers(nodes: NodeTable) -> dict[str, dict[int, str]]:
@@ -61,7 +63,7 @@ def _dynamic_offers(context: PlacementContext, request: VolumeRequest, name: str
 def _access(volume: Volume, request: VolumeRequest, namespace: str) -> str:
     """Complete "the volume is ..."."""
     if volume.namespace != namespace:
-        return f"in namespace {volume.namespace}"
+        return f"{_ELSEWHERE} {volume.namespace}"
     if volume.state != "ready":
         return volume.state
     usual = "single-node-reader-only" if request.read_only else "single-node-writer"
@@ -133,6 +135,12 @@ class Volumes(NodeRule):
                 yield Caveat(f"the token may not read {what}")
             else:
                 yield Caveat(f"{what}, which only its node tells of", "not-checked")
+
+    def anonymous(self, check: Check) -> Check:
+        def unnamed(access: str) -> str:
+            return "missing" if access.startswith(_ELSEWHERE) else access
+
+        return replace(check, labels=check.labels.renamed(unnamed)) if check.labels else check
 
     def passing(self, check: Check) -> Phrase:
         return Phrase(HAS, f"{check.wanted} volume {check.subject}")
