@@ -33,12 +33,14 @@ class StepProgress(OutputValue, frozen=True):
     state: State
 
 
-class Progress(OutputValue, frozen=True):
+class RunbookProgress(OutputValue, frozen=True):
+    """`safe` is null if that is not known. Each of `changes` stops the script at its next check."""
+
     summary: str
     steps: list[StepProgress]
     finished: bool
-    safe: bool | None  # whether the rest still does what was planned; null if that is not known
-    changes: list[str]  # since it was planned, each of which stops the script at its next check
+    safe: bool | None  # whether the rest still does what was planned
+    changes: list[str]  # since it was planned
 
     @property
     def tone(self) -> str:
@@ -49,12 +51,12 @@ class Progress(OutputValue, frozen=True):
         return sum(step.state == "done" for step in self.steps)
 
 
-def finished(runbook: Runbook) -> Progress:
+def finished(runbook: Runbook) -> RunbookProgress:
     steps = [StepProgress(title, "done") for title in runbook.titles()]
-    return Progress("Every step is done.", steps, finished=True, safe=True, changes=[])
+    return RunbookProgress("Every step is done.", steps, finished=True, safe=True, changes=[])
 
 
-def follow(runbook: Runbook, actual: Snapshot, now: float, baseline: Fork | str) -> Progress:
+def follow(runbook: Runbook, actual: Snapshot, now: float, baseline: Fork | str) -> RunbookProgress:
     """The steps that are left are played on `baseline`. A sentence says why there is none."""
     states, goal = list(_states(runbook, actual, now)), runbook.goal
     steps = [StepProgress(*each) for each in zip(runbook.titles(), states, strict=True)]
@@ -71,7 +73,7 @@ def follow(runbook: Runbook, actual: Snapshot, now: float, baseline: Fork | str)
         verdict,
         f"{stops} {listing(changes, limit=3)}." if changes else "",
     )
-    return Progress(summary, steps, finished=False, safe=safe, changes=changes)
+    return RunbookProgress(summary, steps, finished=False, safe=safe, changes=changes)
 
 
 def _verdict(

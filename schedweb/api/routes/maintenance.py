@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from schedweb.advice.moves.proposals import Proposal
-from schedweb.advice.runbooks.progress import Progress
+from schedweb.advice.runbooks.progress import RunbookProgress
 from schedweb.advice.runbooks.script import script
 from schedweb.advice.waves.plan import WavePlan
 from schedweb.advice.waves.question import Maintenance
@@ -71,10 +71,6 @@ class RunbookScript(Runbook):
     def of(cls, row: models.Runbook) -> "RunbookScript":
         plan, listed = row.plan, asdict(Runbook.of(row))
         return cls(**listed, summary=plan.summary, notes=list(plan.notes), script=script(plan))
-
-
-class RunbookProgress(Progress, frozen=True):
-    """`safe` is null if that is not known. Each of `changes` stops the script at its next check."""
 
 
 class Waves(ClusterView):

@@ -10,7 +10,7 @@ from schedweb.advice.moves.proposals import Proposal
 from schedweb.advice.runbooks import runbook
 from schedweb.advice.runbooks.fixes import fix_runbook
 from schedweb.advice.runbooks.moves import moves_runbook
-from schedweb.advice.runbooks.progress import Progress, finished, follow
+from schedweb.advice.runbooks.progress import RunbookProgress, finished, follow
 from schedweb.advice.runbooks.waves import waves_runbook
 from schedweb.advice.waves.plan import plan_waves
 from schedweb.advice.waves.play import PlayedWave
@@ -86,7 +86,7 @@ def runbook_get(*, cluster: Cluster, user: Actor, id: str) -> Runbook:
 
 def runbook_follow(
     *, cluster: Cluster, user: Actor, row: Runbook, seconds: float = LIVE_SECONDS
-) -> Progress:
+) -> RunbookProgress:
     """Once it has been seen to finish it stays so, however the cluster moves on."""
     if row.finished_at:
         return finished(row.plan)
@@ -117,7 +117,9 @@ def _planned(*, cluster: Cluster, user: Actor, subject: Subject) -> runbook.Runb
 
 
 @question(ADVICE)
-def _followed(*, cluster: Cluster, user: Actor, plan: runbook.Runbook, seconds: float) -> Progress:
+def _followed(
+    *, cluster: Cluster, user: Actor, plan: runbook.Runbook, seconds: float
+) -> RunbookProgress:
     actual, mirror = snapshot_of(cluster), Mirror.objects.filter(cluster=cluster).first()
     if mirror and (mirror.is_failing or mirror.is_stale):
         return follow(plan, actual, clock.now(), "The mirror is not up to date.")
