@@ -179,6 +179,10 @@ def test_explanations_stay_true_and_their_objects_are_like_none(world):
     for route in ("jobs", "plan", "plan/fixes", "capacity/headroom"):
         answer = caller.send(Entry("POST", f"{API}/{route}/", {"hcl": theirs}))
         assert (answer.status, answer.changed) == (403, set()), route
+    for namespace, status in (("default", 201), ("zebra-ns", 403), ("", 403)):
+        silence = Entry("POST", f"{API}/silences/", {"ttl": "1h", "namespace": namespace})
+        assert caller.send(silence).status == status
+    assert caller.send(Entry("DELETE", f"{API}/silences/{world.silence.pk}/")).status == 404
     assert json.loads(caller.send(Entry("GET", "/v1/namespaces")).text)[0]["Name"] == "default"
 
 

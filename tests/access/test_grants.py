@@ -1,7 +1,12 @@
 """Roles in namespaces: what they give, and that tokens only narrow them."""
 
-import pytest
+from functools import partial
 
+import pytest
+from typer.testing import CliRunner
+
+from schedweb.cli import token as command
+from schedweb.cli.main import app
 from schedweb.control import access
 from schedweb.control.access import Ability, Forbidden
 from schedweb.control.models import AuditEntry, Job, User
@@ -10,6 +15,7 @@ from schedweb.control.services import clusters, grants, jobs, tokens
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import JobKey
 from tests.builders import job
+from tests.web.tabs import Tab
 
 NAMESPACES = ("ml", "ml-gpu", "ML-gpu", "mlx", "web")
 
@@ -111,6 +117,31 @@ def test_a_fork_shows_its_maker_no_more_and_takes_its_grants_with_it(main):
     assert reach(user, fork.name) == (["ml"],) * 3
     clusters.cluster_delete(cluster=fork, user=None)
     assert list(map(str, User.objects.get().grants)) == ["main/ml=operator"]
+
+
+def test_the_command_makes_a_user_who_has_only_those_namespaces(main, monkeypatch):
+    monkeypatch.setattr(command, "start_django", lambda: None)
+    run = partial(CliRunner().invoke, app)
+    made = run(["token", "ci", "--role", "operator", "--namespace", "ml", "--cluster", "main"])
+    assert reach(tokens.token_authenticate(made.stdout.strip())) == (["ml"],) * 3
+    assert reach(User.objects.get()) == (["ml"],) * 3
+    for more in (["--namespace", "web"], ["--role", "admin"]):
+        assert run(["token", "ci", *more]).exit_code != 0
+    assert reach(User.objects.get()) == (["ml"],) * 3
+
+
+def test_the_admin_sets_grants_and_names_a_line_that_it_cannot_read(main, client):
+    admin = User.objects.create(username="root", role="admin")
+    client.force_login(admin, backend="django.contrib.auth.backends.ModelBackend")
+    Tab(client, "/admin/control/user/add/", "Save").send(
+        username="bo", is_limited="on", grants="main/ml=operator\r\n\r\nweb = viewer"
+    )
+    user = User.objects.get(username="bo")
+    assert reach(user) == (["ml", "web"], ["ml", "web"], ["ml"])
+    form = Tab(client, f"/admin/control/user/{user.pk}/change/", "Save")
+    assert "viewer or operator, not" in form.send(grants="ml=root").text
+    form.send(grants="web=viewer")
+    assert reach(User.objects.get(username="bo"))[0] == ["web"]
 
 
 def test_only_a_change_of_grants_is_audited(db):

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from schedweb.domain.job import VolumeRequest
+from schedweb.domain.job import VolumeRequest, is_alias
 from schedweb.domain.node import NODE_TARGETS, Node
 from schedweb.engine import NodeTable, Snapshot, healthy_drivers
 from schedweb.explain.reading import tally
@@ -51,7 +51,8 @@ def volume_sources(snapshot: Snapshot, type: str, namespace: str | None = None) 
     """What a `source` can name. A CSI volume counts once, and a host volume for each node."""
     own = (each for each in snapshot.volumes.values() if namespace in (None, each.namespace))
     counts = Counter(each.source for each in own if each.type == type)
-    return dict((counts + Counter(volumes(snapshot.nodes) if type == "host" else {})).most_common())
+    counts += Counter(volumes(snapshot.nodes) if type == "host" else {})
+    return {name: number for name, number in counts.most_common() if not is_alias(name)}
 
 
 def sources_for(snapshot: Snapshot, type: str, namespace: str, request: VolumeRequest) -> list[str]:

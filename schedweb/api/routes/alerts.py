@@ -57,7 +57,7 @@ class AlertList(ClusterView):
         """List alerts: those that are firing, then those that were resolved, newest first."""
         state = AlertQuery.read(request.query_params).get("state")
         rows = alerts.alerts_of(self.cluster, *([state] if state else ["firing", "resolved"]))
-        in_force = list(alerts.silences_of(self.cluster))
+        in_force = list(alerts.silences_of(self.cluster.unscoped()))
 
         def present(row: models.Alert) -> Alert:
             return filled(Alert, row, silenced_until=alerts.silenced_until(row, in_force))

@@ -39,8 +39,8 @@ class _ScopedRows(ModelIterable):  # type: ignore[type-arg]
         aliases = cluster.aliases
         for row in super().__iter__():
             row.cluster, row.aliases = cluster, aliases
-            if deferred := row.get_deferred_fields().intersection(row.MAY_NAME_OTHERS):
-                vars(row).update(dict.fromkeys(deferred, ""))  # or they would be read as stored
+            if row.get_deferred_fields().intersection(row.MAY_NAME_OTHERS):
+                vars(row).update(dict.fromkeys(row.MAY_NAME_OTHERS, ""))  # or they load as stored
             else:
                 row.make_anonymous()
             yield row

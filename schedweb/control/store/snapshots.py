@@ -146,6 +146,9 @@ def cached_megabytes() -> float:
 
 def forget(cluster_id: int) -> None:
     _empty(_slot(cluster_id))
+    with _accounting:
+        for key in [key for key in _views if key[0] == cluster_id]:
+            del _views[key]
 
 
 def _cached(slot: _Slot, cluster: Cluster, locked: bool) -> Indexed | None:

@@ -65,10 +65,10 @@ def alert_list(request: Request, cluster: Cluster) -> HttpResponseBase:
     rows = rows.filter(kind=kind.value) if kind.value else rows
     listing = ALERTS.of_query(request, rows, ["object", "summary", "cause"], [state, kind])
     request.layout.namespace = ANY_NAMESPACE
-    in_force = list(alerts.silences_of(cluster))
+    in_force = list(alerts.silences_of(cluster.unscoped()))  # one for all namespaces counts too
     context = {
         "alerts": listing,
-        "silences": in_force,
+        "silences": [each for each in in_force if cluster.shows(each.namespace)],
         "silenced": {row.pk: alerts.silenced_until(row, in_force) for row in listing.page},
         "channels": list(alerts.channels_of(cluster)),
     }

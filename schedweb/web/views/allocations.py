@@ -80,7 +80,7 @@ def allocation_page(request: Request, cluster: Cluster, id: str) -> HttpResponse
     entries = timeline(cluster, Selection(job=row.job_id, namespace=row.namespace))
     context = {
         "row": row,
-        "offered": offered(_actions_in(cluster), row),
+        "offered": offered(_actions_in(cluster) if request.layout.can["report"] else [Stop], row),
         "allocation": allocation,
         "nomad": nomad_record(cluster, request.user, row),
         "disconnect": disconnect,

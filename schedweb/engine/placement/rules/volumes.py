@@ -188,6 +188,10 @@ class SingleWriter(RoomRule):
     def depends_on_index(self, context: PlacementContext) -> bool:
         return any(request.per_alloc for request in _exclusive(context))
 
+    def anonymous(self, check: Check) -> Check:
+        """A stored check does not say in which namespace the writer is."""
+        return replace(check, labels=check.labels and check.labels.renamed(lambda _: "one already"))
+
     def passing(self, check: Check) -> Phrase:
         return Phrase(IS, f"free of writers to volume {check.subject}")
 
