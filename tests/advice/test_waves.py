@@ -188,3 +188,13 @@ def test_a_plan_that_runs_out_of_time_is_not_safe():
 def test_a_slip_is_refused(question, message):
     with pytest.raises(Refused, match=message):
         planned(fleet(4, apart()), **question)
+
+
+def test_an_outage_by_eviction_says_so():
+    simulation = cluster(node("a"), preempt=("service",))
+    simulation.submit(job("db", group(memory=6000), priority=90))
+    simulation.apply(nodes.register(simulation.snapshot, [node("b")], NOW))
+    simulation.submit(job("web", group(count=2, memory=4000), priority=20))
+    simulation.apply(nodes.register(simulation.snapshot, [node(n, memory=4096) for n in "cd"], NOW))
+    (outage,) = planned(simulation, nodes=("a",)).outages
+    assert outage.explanation.endswith("asks for 1. The work that moves evicts 2 of them.")

@@ -67,7 +67,11 @@ class PlayedWave:
             had, least = running(self.before, key), limits.minimum(self.before, key)
             source = "stated minimum" if key in limits.stated else "migrate block"
             left = f"Of {had:,} running, {had - self.down[key]:,} would be left"
-            return f"{left}, and its {source} asks for {least:,}."
+            evicted = sum((a.job, a.group) == key for a in self.evicted)
+            return sentences(
+                f"{left}, and its {source} asks for {least:,}.",
+                f"The work that moves evicts {evicted:,} of them." if evicted else "",
+            )
         fork = self.drained if harm.stranded else self.returned
         return sentences(
             "No other node may take it." if harm.cause == "tied" else "",
