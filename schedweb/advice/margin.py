@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from schedweb.advice.backlog import backlog
 from schedweb.advice.fork import Fork
-from schedweb.advice.losses import Shortage, losing, shortages
+from schedweb.advice.losses import Shortage, losing, shortfalls_with_holds
 from schedweb.advice.parameters import Input
 from schedweb.advice.resilience.spare_room import SpareRoomCheck
 from schedweb.advice.selection import domains, hint, live_domains, noun_of
@@ -120,8 +120,8 @@ class MarginTrial:
             return Scenario(domain, nodes, self.fork, Counter())
         after = losing(self.fork, nodes)
         self.not_known |= dict.fromkeys(after.not_known)
-        short = shortages(self.fork.snapshot, after)
-        return Scenario(domain, nodes, after, Counter({(s.key, s.group): s.short for s in short}))
+        lacking = Counter(shortfalls_with_holds(self.fork.snapshot, after))
+        return Scenario(domain, nodes, after, lacking)
 
     def scenarios(self, first: Iterable[str] = ()) -> Iterator[Scenario]:
         return map(self.scenario, dict.fromkeys([*first, *self.domains]))

@@ -10,7 +10,7 @@ from schedweb.cli.encodings import EncodingOption, encoding_of
 from schedweb.cli.questions import JsonOption, RunningOption, asking, finish
 
 if TYPE_CHECKING:
-    from schedweb.advice.forecast.answer import Addition
+    from schedweb.advice.forecast.answer import Addition, Unhelped
     from schedweb.advice.forecast.costs import Costs
     from schedweb.formats.inventory import Inventory
 
@@ -70,10 +70,7 @@ def forecast(
         found = forecast(baseline, question, _read_shapes(shapes, encoding) if shapes else None)
     lists = {
         "Add:": list(map(_addition, found.add)),
-        "Still short:": [
-            f"Without {each.lost}: " * bool(each.lost) + each.shortage.explanation
-            for each in found.left
-        ],
+        "Still short:": list(map(_unhelped, found.left)),
         **(_cost_lists(found.today) if found.today else {}),
         "Notes:": found.notes,
     }
@@ -101,6 +98,11 @@ def _addition(each: "Addition") -> str:
         f"({places})" if places else "",
         "" if each.cost is None else f"for {money(each.cost)}",
     )
+
+
+def _unhelped(each: "Unhelped") -> str:
+    lead, why = f"{each.shortage.name}: ", each.shortage.explanation
+    return f"Without {each.lost}: " * bool(each.lost) + lead + why.removeprefix(lead)
 
 
 def _cost_lists(today: "Costs") -> dict[str, list[str]]:
