@@ -15,7 +15,8 @@ from schedweb.advice.fork import Fork
 from schedweb.advice.margin import Margin
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import DeviceRequest, UpdatePolicy
-from schedweb.engine.lifecycle import deployments, jobs, nodes
+from schedweb.domain.reservation import Reservation
+from schedweb.engine.lifecycle import deployments, jobs, nodes, reservations
 from schedweb.engine.operations.simulation import Simulation
 from schedweb.formats.inventory import read_inventory
 from schedweb.formats.inventory.quantities import price
@@ -128,7 +129,25 @@ def test_counts_are_rounded_up_exactly_and_only_in_the_chosen_namespaces():
 def test_a_cluster_in_one_rack_needs_another():
     answer = ask(full(meta={"rack": "r1", "price": "$1,200.50/month"}), survive="rack")
     assert [(each.count, each.places) for each in answer.add] == [(1, {"new-dc1": 1})]
-    assert answer.summary.endswith("add 1 node, at a cost of 1,200.50. No purchase is cheaper.")
+    assert answer.summary.endswith("1,200.50. No purchase is cheaper. It takes a new rack in dc1.")
+
+
+def test_no_new_rack_is_asked_for_where_a_present_one_will_do():
+    sizes = {"r1": 8192, "r2": 8200}  # so that neither rack has the other's like
+    simulation = cluster(*(node(r, memory=size, meta={"rack": r}) for r, size in sizes.items()))
+    simulation.submit(job("web", group(count=12, memory=1024)))
+    answer = ask(simulation, SHAPES, survive="rack")
+    assert sorted(rack for each in answer.add for rack in each.places) == ["r1", "r2"]
+
+
+def test_the_summary_has_each_pool_and_names_a_missing_price():
+    simulation = cluster(node("a", meta={"price": "10"}), node("b", pool="batch"))
+    simulation.submit(job("web", group(count=9, memory=1024)))
+    simulation.submit(job("etl", group(count=17, memory=1024), pool="batch"))
+    assert ask(simulation).summary.endswith(
+        "By pool: 2 in batch and 1 in default for 10.00."
+        " The cost is not known, for want of a price for b."
+    )
 
 
 def test_a_shape_from_a_file_takes_the_labels_of_its_pool_but_no_devices():
@@ -140,6 +159,15 @@ def test_a_shape_from_a_file_takes_the_labels_of_its_pool_but_no_devices():
     assert [(a.shape, a.count, a.pool, a.like) for a in answer.add] == [("small", 1, "gpu", "g")]
     assert [each.shortage.name for each in answer.left] == ["train.app"]
     assert not answer.places_all
+
+
+def test_a_reservation_is_bought_for_when_a_rack_is_lost():
+    simulation = cluster(*(node(rack, meta={"rack": rack}) for rack in ("r1", "r2")))
+    held = Reservation("upgrade", cpu=100, memory=7000, count=2)
+    simulation.apply(reservations.create(simulation.snapshot, held, NOW))
+    simulation.run()
+    answer = ask(simulation, survive="rack")
+    assert (answer.places_all, answer.add[0].places) == (True, {"r1": 1, "r2": 1})
 
 
 def test_growth_behind_a_paused_rollout_is_bought_for_too():
@@ -168,13 +196,47 @@ def test_todays_cost_is_shared_out_whole():
     [("0.192", 0.192), ("0,192 €", 0.192), ("$1,200", 1200), ("1 200,50 EUR per month", 1200.5)],
 )
 def test_prices_are_read_as_people_write_them(text, amount):
-    assert price(text) == amount
+    assert price(text).amount == amount
 
 
 @pytest.mark.parametrize("text", ["1,200", "1.200 €", "-5", "free"])
 def test_an_unclear_price_in_a_file_is_refused(text):
     with pytest.raises(Refused, match='The price of the shape "small"'):
-        ask(full(), f"name;cpu;memory;price\nsmall;4 GHz;4 GiB;{text}\n")
+        ask(full(), f'name,cpu,memory,price\nsmall,4 GHz,4 GiB,"{text}"\n')
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kind"), [("$150/month", "$0.5/hour", "period"), ("$9", "¥8", "currency")]
+)
+def test_prices_in_different_units_are_never_compared(first, second, kind):
+    with pytest.raises(Refused, match=f'shape "b": .* has another {kind}'):
+        ask(full(), f"name,cpu,memory,price\na,4 GHz,4 GiB,{first}\nb,4 GHz,4 GiB,{second}\n")
+
+
+def test_a_node_priced_in_another_period_is_left_out_of_todays_cost():
+    labels = ["$1/hour", "100 USD per month", "$100/mo", "$100/mo", "100"]
+    answer = ask(cluster(*(node(f"n{n}", meta={"price": text}) for n, text in enumerate(labels))))
+    assert (answer.today.total, answer.today.unpriced_nodes) == (400, 1)
+    assert '"$1/hour" has another period than "$100/mo"' in answer.notes[0]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Shape,CPU,Memory,Price (EUR),Cost center",
+        "name,cpu,memory,monthly_cost,shape",
+        "name,cpu,memory,Price,Cost per hour",
+    ],
+)
+def test_a_file_of_shapes_may_have_a_price_list_s_headings(header):
+    answer = ask(full(9), f"{header}\nsmall,4 GHz,4 GiB,6,7\n")
+    assert (bought(answer), answer.cost) == ({"small": 1}, 6)
+
+
+def test_a_point_in_a_price_is_not_guessed_at_where_commas_are_decimal():
+    with pytest.raises(Refused, match=r"row 2.*could be 1\.15 or 1150"):
+        ask(full(), "name;cpu;memory;price\nsmall;4 GHz;4 GiB;1.150\n")
+    assert ask(full(9), "name;cpu;memory;price\nsmall;4 GHz;4 GiB;0.192\n").cost == 0.192
 
 
 def test_nodes_that_could_go_keep_a_standby_datacenter_when_asked():

@@ -25,6 +25,7 @@ from schedweb.formats.inventory import Inventory
 
 MOST_SHAPES = 200
 MOST_LEFT = 100
+MOST_POOLS = 6
 BOUND_SCENARIOS = 4
 
 
@@ -120,6 +121,9 @@ def forecast(
         summary=sentences(
             _verdict(question, add, cost, left),
             _about_bound(bound, len(chosen), cost) if chosen else "",
+            _about_pools(chosen),
+            _about_new_domains(chosen, question),
+            _about_unpriced(add, offered),
             _about_left(left),
             not_known(doubts, "that is enough"),
             "" if complete else "Time ran out before a cheaper purchase was ruled out.",
@@ -195,6 +199,27 @@ def _about_bound(bound: Bound, nodes: int, cost: float | None) -> str:
             return "That is the fewest."
         return f"Even of the largest shapes, it takes at least {bound.nodes:,}."
     return "The totals alone call for none, so moving work might save some of them."
+
+
+def _about_pools(chosen: Sequence[Offer]) -> str:
+    parts = []
+    for pool in sorted({offer.model.pool for offer in chosen}):
+        prices = [offer.price for offer in chosen if offer.model.pool == pool]
+        paying = "" if (cost := _total(prices)) is None else f" for {money(cost)}"
+        parts.append(f"{len(prices):,} in {pool}{paying}")
+    return f"By pool: {listing(parts, limit=MOST_POOLS)}." if parts[1:] else ""
+
+
+def _about_new_domains(chosen: Sequence[Offer], margin: Margin) -> str:
+    places = sorted({offer.model.datacenter for offer in chosen if offer.opens_domain})
+    return f"It takes a new {margin.noun} in {listing(places, limit=3)}." if places else ""
+
+
+def _about_unpriced(add: list[Addition], offered: Sequence[Offer]) -> str:
+    names = list(dict.fromkeys(each.shape for each in add if each.price is None))
+    if names and any(offer.price is not None for offer in offered):
+        return f"The cost is not known, for want of a price for {listing(names, limit=3)}."
+    return ""
 
 
 def _about_left(left: list[Unhelped]) -> str:

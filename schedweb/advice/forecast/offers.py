@@ -17,7 +17,7 @@ from schedweb.formats.inventory import Inventory
 from schedweb.formats.inventory.stated import Stated, updated
 
 MOST_OFFERS = 5_000
-NEW_DOMAIN = "new"
+NEW_DOMAIN_WEIGHT = 1 + 1e-6  # a rack that is there already wins every tie
 
 
 class Offer(NamedTuple):
@@ -31,6 +31,10 @@ class Offer(NamedTuple):
     present: int  # the memory of the nodes like it in that domain, by which purchases are spread
     price: float | None
     weight: float = 0  # the price, or a stand-in for it by size
+
+    @property
+    def opens_domain(self) -> bool:
+        return self.domain == _new_domain(self.model)
 
 
 class _Place(NamedTuple):
@@ -118,8 +122,12 @@ def _families(snapshot: Snapshot, prices: Prices, target: str) -> list[_Family]:
 def _in_new_domain(place: _Place, target: str) -> _Family:
     """Where all such nodes share a rack, no more of them in that rack would survive its loss."""
     key, node = target.removeprefix("${meta.").removesuffix("}"), place.model
-    moved = replace(node, meta=node.meta | {key: f"{NEW_DOMAIN}-{node.datacenter}"})
+    moved = replace(node, meta=node.meta | {key: _new_domain(node)})
     return [_Place(place.like, moved, 0)]
+
+
+def _new_domain(node: Node) -> str:
+    return f"new-{node.datacenter}"
 
 
 def _of_file(shapes: Inventory, families: list[_Family]) -> Iterator[tuple[Node, _Family]]:
@@ -146,8 +154,10 @@ def _weighed(found: list[Offer]) -> list[Offer]:
     matrix = np.array(amounts, np.float64).reshape(-1, 3)
     sizes = (matrix / np.maximum(matrix.max(axis=0, initial=0), 1)).sum(axis=1).tolist()
     rate = max((o.price / s for o, s in zip(found, sizes, strict=True) if o.price), default=1)
-    return [
+
+    def weight(offer: Offer, size: float) -> float:
         # A free node still weighs a little, so that no more of them are taken than are needed.
-        offer._replace(weight=size * rate if offer.price is None else offer.price or size * 1e-9)
-        for offer, size in zip(found, sizes, strict=True)
-    ]
+        own = size * rate if offer.price is None else offer.price or size * 1e-9
+        return own * NEW_DOMAIN_WEIGHT if offer.opens_domain else own
+
+    return [o._replace(weight=weight(o, size)) for o, size in zip(found, sizes, strict=True)]

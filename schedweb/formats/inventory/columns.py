@@ -21,6 +21,10 @@ FIELDS = tuple(_OTHER_NAMES)
 SCALES = {"cpu": SPEED, "memory": SIZE, "disk": SIZE}
 _FIELD_OF = {name: field for field, names in _OTHER_NAMES.items() for name in (field, *names)}
 _KEYED = re.compile(r"(?:\$\{)?(meta|attr|attributes?)\.([^}]+)\}?", re.IGNORECASE)
+_PRICE = re.compile(
+    r"((hour|month|year)ly |unit )?(price|cost)"
+    r"( (in|per|usd|eur|gbp|chf|node|h|hr|mo|yr|(hour|month|year)(ly)?))*"
+)
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -40,9 +44,9 @@ def column(heading: str) -> Column:
         # Keys are case-sensitive, but META.RACK or Meta.Rack is only a heading's style.
         key = keyed[2] if keyed[1].islower() else keyed[2].lower()
         return Column(heading, keyed[1].lower()[:4], key.strip())
-    if heading.lower() == "price":
-        return Column(heading, "meta", "price")
     words = [word for word in _WORD.findall(heading.lower()) if word != "total"]
+    if _PRICE.fullmatch(" ".join(words)):
+        return Column(heading, "meta", "price")
     if field := _FIELD_OF.get("".join(words)):
         return Column(heading, field)
     field = _FIELD_OF.get("".join(word for word in words[:-1] if word != "in"), "")
@@ -65,14 +69,18 @@ def _exported(heading: str) -> Column:
 
 def headings(cells: list[str]) -> list[Column]:
     """The columns of a header row. Beside "name" itself, "host" is some other fact, and so is
-    "total memory" beside "memory".
+    "total memory" beside "memory", and "cost per hour" beside another price.
     """
     columns = list(map(_exported if is_export(cells) else column, cells))
     exact = {one.field for one in columns if one.heading.lower() == one.field}
     plain = {one.field for one in columns if not _is_total(one)}
+    if "name" not in plain:  # in a list of what can be bought
+        columns = [c._replace(field="name") if c.heading.lower() == "shape" else c for c in columns]
+    prices = [one for one in columns if one.name == "meta.price"]
     return [
         Column(one.heading)
-        if (one.field in exact and one.heading.lower() in _OTHER_NAMES.get(one.field, ()))
+        if (prices[1:] and one in prices and one.heading.lower() not in ("price", "meta.price"))
+        or (one.field in exact and one.heading.lower() in _OTHER_NAMES.get(one.field, ()))
         or (one.field in plain and _is_total(one))
         else one
         for one in columns

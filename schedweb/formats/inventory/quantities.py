@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from schedweb.domain.job import MAX_AMOUNT
 from schedweb.hcl.diagnostics import quote
@@ -22,8 +22,9 @@ _QUANTITY = re.compile(
 )
 _PRICE = re.compile(
     r"(?P<before>[A-Z]{0,3}[$€£¥₹]?)\s*(?P<number>[0-9.,][0-9.,'\s]{0,20}?)\s*"
-    r"(?P<after>[$€£¥₹]|[A-Z]{3}|)(?:\s*(?:/|per )\s*[a-z]+)?"
+    r"(?P<after>[$€£¥₹]|[A-Z]{3}|)(?:\s*(?:/|per )\s*(?P<period>[a-z]+))?"
 )
+_SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 _PLAIN = re.compile(r"[0-9]+|[0-9]*[.,][0-9]+")
 _SCIENTIFIC = re.compile(r"[0-9]+([.,][0-9]+)?e[+-]?[0-9]+")
 _GROUPED = re.compile(
@@ -37,6 +38,12 @@ class Scale:
     base: str
     larger: str
     units: dict[str, Fraction]  # in lower case, as multiples of the base
+
+
+class Price(NamedTuple):
+    amount: float
+    currency: str  # empty if it is not stated
+    period: str  # its first letter, so that "hr" is "hour"
 
 
 # As in Nomad, whose "MB" is 2**20 bytes, a GB is a GiB.
@@ -94,14 +101,22 @@ def capacity(text: str, scale: Scale, *, unit: str = "", marks: Marks = "points"
 
 
 @lru_cache(maxsize=4096)
-def price(text: str) -> float:
+def price(text: str) -> Price:
     """A number, with any currency around it and any period after it. Raises ValueError."""
     match = _PRICE.fullmatch(unicodedata.normalize("NFKC", text).strip())
     if not match:
         raise ValueError(f"{quote(text)} is not a price. Write a number, such as 120.50.")
     digits, currency = match["number"].strip(), match["before"] + match["after"]
     has_thousands = "," in digits and any(sign in currency for sign in "$£")
-    return float(_number(digits, has_thousands, decimal_commas="€" in currency))
+    number = _number(digits, has_thousands, decimal_commas="€" in currency or "EUR" in currency)
+    stated = match["before"] or match["after"]
+    return Price(float(number), _SIGNS.get(stated, stated), (match["period"] or "")[:1])
+
+
+def check_point(text: str) -> None:
+    """For a price from where commas may be decimal. Raises ValueError for one such as 1.150."""
+    if _PLAIN.fullmatch(text):
+        _number(text, whole_expected=False, decimal_commas=True)
 
 
 def _number(text: str, whole_expected: bool, decimal_commas: bool) -> Fraction:

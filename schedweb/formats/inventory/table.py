@@ -14,7 +14,7 @@ from schedweb.domain.node import MAX_CORES, Node, NodeStatus
 from schedweb.explain.words import count
 from schedweb.formats.inventory.columns import FIELDS, REQUIRED, SCALES, Column, headings, is_export
 from schedweb.formats.inventory.machine import Inventory, Machine, near_twins
-from schedweb.formats.inventory.quantities import Marks, amount, capacity
+from schedweb.formats.inventory.quantities import Marks, amount, capacity, check_point
 from schedweb.formats.inventory.stated import Stated
 from schedweb.formats.node_checks import MAX_NODES, checked
 from schedweb.formats.problems import Problem, Unreadable
@@ -234,6 +234,8 @@ class _Table:
             raise ValueError("This cell runs on into the next rows. Is a quote left open?")
         match column.field:
             case "meta" | "attr":
+                if column.name == "meta.price" and self.delimiter == ";":
+                    check_point(cell)
                 values = machine.meta if column.field == "meta" else machine.attributes
                 values[column.key] = None if is_null else cell
             case "class":
