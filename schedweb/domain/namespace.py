@@ -4,9 +4,37 @@ import re
 from fnmatch import fnmatchcase
 from typing import Literal
 
+from msgspec.structs import replace
+
+from schedweb.domain.units import Units
 from schedweb.domain.value import Value
 
 NAMESPACE_NAME = re.compile(r"[a-zA-Z0-9-]{1,128}")
+LEAST_WEIGHT, MOST_WEIGHT = 0.001, 1_000_000
+RESOURCE_WORDS = {"cpu": "cpu", "memory": "memory", "gpus": "GPU"}  # each completes "... quota"
+QUOTA_RESOURCES = tuple(RESOURCE_WORDS)
+
+
+def resource_amount(resource: str, number: int, units: Units = Units.JOB_FILE) -> str:
+    """`4,096 MB`, `2 GPUs`."""
+    if resource == "gpus":
+        return f"{number:,} GPU{'' if number == 1 else 's'}"
+    return units.write(number, "MHz" if resource == "cpu" else "MB")
+
+
+class Quota(Value, frozen=True):
+    """The most that a namespace's work may take together. None is no limit."""
+
+    cpu: int | None = None
+    memory: int | None = None
+    gpus: int | None = None
+
+    @property
+    def limits(self) -> dict[str, int]:
+        return {n: limit for n in QUOTA_RESOURCES if (limit := getattr(self, n)) is not None}
+
+    def __bool__(self) -> bool:
+        return (self.cpu, self.memory, self.gpus) != (None, None, None)
 
 
 class Permitted(Value, frozen=True):
@@ -22,7 +50,7 @@ class Permitted(Value, frozen=True):
 
 
 class Namespace(Value, frozen=True):
-    """A job that breaks its namespace's limits is refused. The limits filter no nodes."""
+    """A job that uses what its namespace does not permit is refused. One over its quota waits."""
 
     name: str
     description: str = ""
@@ -32,6 +60,12 @@ class Namespace(Value, frozen=True):
     pools: Permitted = Permitted()
     default_pool: str = "default"  # of a job that names none; always permitted
     nomad_quota: str = ""  # the name of an Enterprise quota, which is not modelled
+    # These two are schedweb's own, even in a mirror.
+    quota: Quota = Quota()
+    weight: float = 1  # for fair share
+
+    def budgeted_like(self, other: "Namespace | None") -> "Namespace":
+        return replace(self, quota=other.quota, weight=other.weight) if other else self
 
 
 class NodePool(Value, frozen=True):

@@ -23,6 +23,7 @@ class Policy(Value, frozen=True):
     priority_gap: int = 10  # at least 1, so that no chain of evictions can loop
     oversubscribe_memory: bool = False
     max_priority: int = DEFAULT_MAX_PRIORITY  # of a job that is submitted
+    fair_share: bool = False
 
     # The fields from here on say where the cluster came from, and are not for users to set.
     server: Server | None = None
@@ -40,6 +41,10 @@ class Policy(Value, frozen=True):
     def predicts_nomad(self) -> bool:
         """Whether to decide as Nomad would, where it and schedweb differ."""
         return self.as_nomad or self.mode == "mirror"
+
+    @property
+    def shares_fairly(self) -> bool:
+        return self.fair_share and not self.predicts_nomad
 
     @property
     def priority_limit(self) -> int:

@@ -13,6 +13,8 @@ WOKEN = "queued-allocs"  # the reason of a trigger that wakes waiting work
 FOLLOW_UP = "failed-follow-up"  # of one that retries an evaluation which ran out of time
 PART = "partial-plan"  # of an evaluation that holds one part of another's large work
 SWEEP_INTERVAL = 300.0
+QUOTA, FAIR_SHARE = "quota", "fair_share"  # the rules that are waited for in line, as room is
+_IN_LINE = frozenset({QUOTA, FAIR_SHARE})
 
 
 class Trigger(Value, frozen=True):
@@ -36,6 +38,7 @@ class WaitingGroup(Value, frozen=True):
     # Set if all that it lacks is free room for alike allocations. See `evaluation/shapes.py`.
     shape: str = ""
     size: tuple[int, ...] = ()
+    granted: int | None = None  # how many fair share lets it place, while its entry is awake
 
 
 class Waiting(Value, frozen=True):
@@ -59,7 +62,8 @@ class Waiting(Value, frozen=True):
     @property
     def in_line(self) -> bool:
         """Whether it waits its turn for room. Other work is woken by whatever could help it."""
-        return all(g.shape for g in self.groups) and "room" in self.cures and not self.blocked_by
+        lacks_only_room = "room" in self.cures and _IN_LINE.issuperset(self.blocked_by)
+        return lacks_only_room and all(group.shape for group in self.groups)
 
     @property
     def backoff_until(self) -> float | None:

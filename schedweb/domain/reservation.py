@@ -66,6 +66,14 @@ class Reservation(Value, frozen=True):
         return JobKey.of_reservation(self.name)
 
     @property
+    def namespace(self) -> str:
+        """The one whose quota and share it counts against. Empty if its owners are not in one."""
+        if self.gang:
+            return self.gang.namespace
+        name, *others = {owner.namespace for owner in self.owners} or {""}
+        return "" if others or any(sign in name for sign in "*?[") else name
+
+    @property
     def finished(self) -> bool:
         return self.phase in ("succeeded", "failed")
 

@@ -20,6 +20,7 @@ from schedweb.engine.lifecycle import (
 )
 from schedweb.engine.lifecycle.admission import admit, as_registered
 from schedweb.engine.lifecycle.disconnects import as_when_silent, why_unreplaced
+from schedweb.engine.lifecycle.turns import first_in_turn
 from schedweb.engine.operations import decide, estimates, move_bounds, queries, volume_queries
 from schedweb.engine.operations.anonymity.aliases import Aliases
 from schedweb.engine.operations.anonymity.records import anonymous_record
@@ -47,9 +48,10 @@ from schedweb.engine.placement.rules.phrases import HAS, SHORT_OF, Phrase
 from schedweb.engine.placement.scores import TERMS_EXPLAINED, contributions
 from schedweb.engine.placement.volume_use import VolumeUse
 from schedweb.engine.record import archive
-from schedweb.engine.state import kinds
+from schedweb.engine.state import kinds, shares
 from schedweb.engine.state.arrays import Floats, Ints, Labels, Mask
 from schedweb.engine.state.change import Change
+from schedweb.engine.state.namespace_usage import Usage
 from schedweb.engine.state.node_table import NodeTable
 from schedweb.engine.state.occupancy import ALLOCATIONS, CPU, DEVICES, DISK, MEMORY, amounts
 from schedweb.engine.state.snapshot import Snapshot
@@ -83,6 +85,7 @@ __all__ = [
     "Simulation",
     "Snapshot",
     "Stage",
+    "Usage",
     "Views",
     "VolumeUse",
     "admit",
@@ -103,6 +106,7 @@ __all__ = [
     "estimates",
     "evaluate",
     "feasible_nodes",
+    "first_in_turn",
     "gangs",
     "group_counts",
     "healthy_drivers",
@@ -124,6 +128,7 @@ __all__ = [
     "reservations",
     "rule_named",
     "rule_of",
+    "shares",
     "shortfall",
     "shrinking",
     "stand_in",

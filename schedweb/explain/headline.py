@@ -8,6 +8,7 @@ from schedweb.domain.units import Units
 from schedweb.engine import SHORT_OF, Phrase, rule_of
 from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
 from schedweb.explain.funnel import Note, Step, funnel, note_on
+from schedweb.explain.quotas import quota_cause
 from schedweb.explain.reading import (
     blocker_name,
     explained_checks,
@@ -93,7 +94,7 @@ def _cause(record: Record, group: GroupRecord, units: Units) -> str:
         return "the cluster has no nodes"
     if group.kept_out:
         return f"it is kept out by {blocker_name(group.kept_out[0])}"
-    if cause := volume_cause(record, group):
+    if cause := quota_cause(record, group, units) or volume_cause(record, group):
         return cause
     if not (steps := funnel(record, group)):
         return "it found no node"

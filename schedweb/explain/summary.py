@@ -6,6 +6,7 @@ from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
 from schedweb.explain.caveats import caveats_text
 from schedweb.explain.funnel import Reason, coverage, reasons
 from schedweb.explain.misses import holder_name, holders_in_the_way, kept_out
+from schedweb.explain.quotas import quota_cause
 from schedweb.explain.reading import failure_subject, node_name
 from schedweb.explain.shortfall import shortfall_text
 from schedweb.explain.volumes import volume_cause
@@ -117,8 +118,13 @@ def _failure(record: Record, group: GroupRecord) -> str:
     return sentences(
         f"{lead}{free:,}/{total:,} nodes are available: {_joined(found)}.",
         sentence(cause) if (cause := volume_cause(record, group)) else "",
+        _over_quota(record, group),
         *(kept.text for kept in kept_out(record, group)[:2]),
     )
+
+
+def _over_quota(record: Record, group: GroupRecord) -> str:
+    return sentence(cause) if (cause := quota_cause(record, group)) else ""
 
 
 def _joined(found: list[Reason]) -> str:
@@ -153,6 +159,7 @@ def _covered(record: Record, group: GroupRecord) -> str:
     return sentences(
         f"on {cover.covered:,} of {count(cover.total, 'node')}{_updates(group)}.",
         f"Not on {cover.total - cover.covered:,}: {_joined(cover.missing)}.",
+        _over_quota(record, group),
         f"An older version keeps running on {group.kept:,} of those." if group.kept else "",
         *(kept.text for kept in kept_out(record, group)[:2]),
     )

@@ -1,6 +1,6 @@
 """What waiting work is waiting for."""
 
-from schedweb.domain.queue import Waiting
+from schedweb.domain.queue import QUOTA, Waiting
 from schedweb.engine import rule_named
 from schedweb.engine.record.entries import Record
 from schedweb.explain.funnel import reasons
@@ -14,7 +14,7 @@ def wakes_on(waiting: Waiting, record: Record | None = None) -> str:
 def wakes_when(waiting: Waiting, record: Record | None = None) -> str:
     """Complete "it is tried again when ...". With its last attempt's record, room is named."""
     changes = []
-    if "room" in waiting.cures:
+    if "room" in waiting.cures and QUOTA not in waiting.blocked_by:
         changes += _room(record) if record else ["room is freed"]
     changes += [rule_named(name).wakes_when for name in waiting.blocked_by]
     if record and _waits_for_a_volume(record):

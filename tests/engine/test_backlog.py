@@ -6,7 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from schedweb.domain.job import DeviceRequest, Port
-from schedweb.engine.lifecycle import allocations, backlog, jobs, nodes
+from schedweb.engine.lifecycle import allocations, jobs, nodes
+from schedweb.engine.lifecycle.room import Room
 from schedweb.engine.operations.decide import evaluate
 from schedweb.engine.state.change import Change
 from tests.builders import cluster, distinct_hosts, gpus, group, job, key, live, node
@@ -116,13 +117,13 @@ def test_what_cannot_fit_is_passed_over_without_being_read(monkeypatch, ports):
     for number in range(40):  # each of another size
         queue(simulation, 1, f"w{number}-", ports=ports, cpu=(900 if ports else 1100) + number)
     queue(simulation, 1, "last")
-    read, rows_for = [], backlog._Room.rows_for
+    read, rows_for = [], Room._rows
 
     def spy(room, entry, waiting):
         read.append(entry.job.id)
         return rows_for(room, entry, waiting)
 
-    monkeypatch.setattr(backlog._Room, "rows_for", spy)
+    monkeypatch.setattr(Room, "_rows", spy)
     assert evaluated(simulation, finishing(simulation, "t0")) == ["last0"]
     assert set(read) == {"w0-0", "last0"}
 

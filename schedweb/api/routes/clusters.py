@@ -28,6 +28,7 @@ class Cluster(Struct):
     priority_gap: int
     max_priority: int
     oversubscribe_memory: bool
+    fair_share: bool
     heartbeat_ttl: float | None
     retention_days: float
     is_default: bool
@@ -52,6 +53,7 @@ class ClusterSettings(Body):
     priority_gap = Whole(1, 100, required=False)
     max_priority = Whole(DEFAULT_MAX_PRIORITY, MAX_PRIORITY, required=False)
     oversubscribe_memory = Flag(required=False)
+    fair_share = Flag(required=False, help_text="Freed room goes to namespaces by their weights.")
     heartbeat_ttl = Duration(
         required=False, allow_null=True, help_text="The silence after which a node is marked down."
     )

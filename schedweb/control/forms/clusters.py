@@ -26,7 +26,7 @@ STRATEGIES = {
 }
 
 _SECTIONS = {
-    "Placement": ("strategy", "seed", "oversubscribe_memory"),
+    "Placement": ("strategy", "seed", "oversubscribe_memory", "fair_share"),
     "Preemption": ("preempt", "priority_gap", "max_priority"),
     "Cluster": ("mode", "heartbeat_ttl", "retention_days", "is_default"),
 }
@@ -72,6 +72,11 @@ class SettingsForm(SchedulingForm, SectionedForm):
     oversubscribe_memory = forms.BooleanField(
         required=False, help_text="Tasks may use up to their memory_max."
     )
+    fair_share = forms.BooleanField(
+        required=False,
+        help_text="Within a priority, freed room goes to the namespace that has least for its "
+        "weight, and not to the oldest job. Nomad does not do this.",
+    )
     heartbeat_ttl = ParsedField(
         seconds,
         label="Heartbeat timeout",
@@ -97,7 +102,7 @@ class SettingsForm(SchedulingForm, SectionedForm):
         """Start from the cluster's settings, and lock those that this user cannot change."""
         self.initial = settings_of(cluster)
         if cluster.is_mirror:
-            del self.fields["mode"], self.fields["heartbeat_ttl"]
+            del self.fields["mode"], self.fields["heartbeat_ttl"], self.fields["fair_share"]
         for name, field in self.fields.items():
             field.disabled = not configure or (cluster.is_mirror and name not in OTHER_SETTINGS)
         self.fields["is_default"].disabled = not administer

@@ -21,8 +21,9 @@ from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.write.transaction import PackedDecision, cluster_write
 from schedweb.domain.errors import Conflict, Refused
 from schedweb.domain.job import JobKey
+from schedweb.domain.namespace import Namespace
 from schedweb.domain.policy import Policy
-from schedweb.engine import Change, Snapshot
+from schedweb.engine import Change, Snapshot, kinds
 from schedweb.explain.events.mirrored import JobHistory
 from schedweb.formats.nomad.client import NomadClient
 from schedweb.formats.nomad.connection import Connection
@@ -178,10 +179,21 @@ def _unchanged_jobs(snapshot: Snapshot, change: Change) -> set[JobKey]:
     return snapshot.jobs.keys() - changed
 
 
+def _with_new_budgets(known: Snapshot, current: Snapshot, change: Change) -> Snapshot:
+    """Carry budgets that were set during a read into what it started from, and into `change`."""
+    if current.namespaces is known.namespaces:
+        return known
+    read = change.written(kinds.NAMESPACES)
+    change.put(*(each.budgeted_like(current.namespaces.get(each.name)) for each in read))
+    was = (known.namespaces.get(name, Namespace(name)) for name in current.namespaces)
+    return known.apply(Change.of(*(n.budgeted_like(current.namespaces[n.name]) for n in was)))
+
+
 def _store(cluster: Cluster, lease: Lease[Mirror], update: _Update) -> None:
     reading = update.reading
     with cluster_write(cluster, None, allow_mirror=True) as write:
-        if write.snapshot is not update.known and write.snapshot != update.known:
+        known = _with_new_budgets(update.known, write.snapshot, reading.change)
+        if write.snapshot is not known and write.snapshot != known:
             raise Conflict("The mirror was refreshed by another process meanwhile. Try again.")
         if mirror := lease.row.first():
             write.cause = Cause(lost_since=mirror_unread_since(mirror))

@@ -1,4 +1,4 @@
-"""Declaring namespaces."""
+"""Declaring namespaces, and setting their quotas and weights."""
 
 from collections.abc import Mapping
 
@@ -6,22 +6,37 @@ from msgspec.structs import replace
 
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
-from schedweb.control.write.transaction import cluster_write
-from schedweb.domain.errors import Refused
-from schedweb.domain.namespace import NAMESPACE_NAME, Namespace
+from schedweb.control.write.transaction import cluster_write, refuse_mirror
+from schedweb.domain.errors import NotFound, Refused
+from schedweb.domain.namespace import LEAST_WEIGHT, MOST_WEIGHT, NAMESPACE_NAME, Namespace
 from schedweb.engine import Change
+
+_OURS = {"quota", "weight"}  # Nomad has neither, so a mirror takes them
 
 
 def namespace_apply(
     *, cluster: Cluster, user: Actor, name: str, fields: Mapping[str, object]
 ) -> Namespace:
     """Declare it, or change those of its fields. Its jobs run on, whatever it now forbids."""
-    with cluster_write(cluster, user, Ability.CONFIGURE) as write:
+    with cluster_write(cluster, user, Ability.CONFIGURE, allow_mirror=True) as write:
+        if not fields or not _OURS.issuperset(fields):
+            refuse_mirror(write.cluster)
+        if write.cluster.is_mirror and name not in write.snapshot.all_namespaces:
+            raise NotFound(f'Nomad has no namespace "{name}", or the token cannot read it.')
         if not NAMESPACE_NAME.fullmatch(name) and name not in write.snapshot.all_namespaces:
             raise Refused("A namespace's name has up to 128 letters, digits and dashes.")
         before = write.snapshot.namespaces.get(name)
         namespace = replace(before or Namespace(name), **fields)
+        if not LEAST_WEIGHT <= namespace.weight <= MOST_WEIGHT:
+            raise Refused(f"A weight is from {LEAST_WEIGHT} to {MOST_WEIGHT:,}.")
         if namespace != before:
             write.apply(Change.of(namespace))
-            write.audit("namespace.apply", name, ", ".join(fields))
+            write.audit("namespace.apply", name, ", ".join(_told(namespace, f) for f in fields))
     return namespace
+
+
+def _told(namespace: Namespace, field: str) -> str:
+    if field == "quota":
+        limits = (f"{name}={limit}" for name, limit in namespace.quota.limits.items())
+        return f"quota {' '.join(limits) or 'none'}"
+    return f"weight {namespace.weight:g}" if field == "weight" else field

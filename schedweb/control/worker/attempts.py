@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 
 from django.conf import settings
 from django.db import transaction
@@ -29,6 +30,7 @@ from schedweb.engine import (
     Snapshot,
     apply_with_effects,
     evaluate,
+    first_in_turn,
     rebase,
 )
 from schedweb.explain.events.decisions import failed_scheduling
@@ -70,7 +72,9 @@ def decide_batch(
     """Decide from the head of the queue, for as long as that keeps its order and is quick."""
     attempts: list[Attempt] = []
     snapshot, until, woken_priority = start.snapshot, time.monotonic() + BATCH_SECONDS, -1
-    for due in queue:
+    rest = list(queue)
+    while rest:
+        due = rest.pop(_next_position(snapshot, rest))
         # The rest must wait for a newer snapshot, or behind newly woken work of higher priority.
         if due.asked_index > start.index or due.priority <= woken_priority:
             break
@@ -87,6 +91,13 @@ def decide_batch(
         if time.monotonic() > until:
             break
     return attempts
+
+
+def _next_position(snapshot: Snapshot, queue: Sequence[Due]) -> int:
+    if not snapshot.policy.shares_fairly:
+        return 0
+    peers = takewhile(lambda due: due.priority == queue[0].priority, queue)
+    return first_in_turn(snapshot, [due.key for due in peers])
 
 
 def commit_batch(write: Write, attempts: Sequence[Attempt]) -> bool:

@@ -9,6 +9,7 @@ from schedweb.domain.allocation import Allocation
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import Job
 from schedweb.domain.queue import WaitingGroup
+from schedweb.engine.evaluation import canaries
 from schedweb.engine.evaluation.decision import Decision, new_record, park
 from schedweb.engine.evaluation.reconcile.counted import CountedGroup
 from schedweb.engine.evaluation.reconcile.steps import (
@@ -140,6 +141,9 @@ class Attempt:
 
     def _place(self, work: Work, holders: list[Allocation]) -> None:
         record = work.record
+        if self.proposed.quota:
+            context = PlacementContext(self.proposed, work.rollout.group)
+            work.requests = canaries.within_quota(context, work, holders)
         older = sorted(work.older_requests, key=lambda pair: -pair[0].version)
         # What served before has the first claim to room, ahead of canaries.
         wanted = older + [(self.job, request) for request in work.requests]
@@ -181,7 +185,10 @@ class Attempt:
                 still_running=sum(request.replaces is not None for request in unplaced),
             )
             context = placer.context
-            if not (by_index or short.still_running or short.fallback or context.may_evict):
+            # Under fair share, work that could evict but has nobody below it takes turns too.
+            has_no_victims = record.no_eviction and record.no_eviction.reason == "gap"
+            evicts = context.may_evict and not (context.policy.shares_fairly and has_no_victims)
+            if not (by_index or short.still_running or short.fallback or evicts):
                 short = replace(short, shape=shape_of(context), size=size_of(context))
             self.short.append(short)
 

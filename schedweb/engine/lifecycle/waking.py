@@ -37,6 +37,7 @@ def woken(before: Snapshot, after: Snapshot, change: Change, opened: Opened) -> 
     own_ended = {allocation.job for allocation in ended}
     old, new = before.policy, after.policy
     may_evict_more = (old.preempt, old.priority_gap) != (new.preempt, new.priority_gap)
+    may_evict_more |= old.shares_fairly != new.shares_fairly  # which work is in line differs
     line_moved = any(
         _is_gang_in_line(before.waiting.get(key)) and not _is_gang_in_line(entry)
         for key, entry in change.waiting.items()
@@ -118,7 +119,7 @@ def _could_take(snapshot: Snapshot, entry: Waiting, waiting: WaitingGroup, rows:
             return True
         context.proposed.lift_placeholders()
         checks = [check for rule in rules for check in rule.judge(context, candidates)]
-        if passing(checks, shortages=not context.may_evict).any():
+        if passing(checks, shortages=entry.in_line or not context.may_evict).any():
             return True
     return False
 

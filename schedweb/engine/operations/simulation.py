@@ -8,7 +8,8 @@ from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Job, JobKey
 from schedweb.domain.queue import WOKEN, Trigger
 from schedweb.engine.evaluation.decision import Decision
-from schedweb.engine.lifecycle import jobs, timers
+from schedweb.engine.lifecycle import jobs, timers, turns
+from schedweb.engine.lifecycle.room import MOST_AWAKE
 from schedweb.engine.operations.decide import evaluate
 from schedweb.engine.operations.effects import apply_with_effects
 from schedweb.engine.state.change import Change
@@ -45,6 +46,8 @@ class Simulation:
             turn, key = heapq.heappop(self._line)
             if self._due.get(key) != turn:
                 continue
+            if self.snapshot.policy.shares_fairly:
+                key = self._fairest(turn, key)
             del self._due[key]
             self.take_turn(key, f"simulated-{next(self._turns)}")
         return self.decisions[done:]
@@ -75,6 +78,18 @@ class Simulation:
             times = [trigger.due_at for trigger in self._delayed]
             times.append(timers.next_due(self.snapshot, self.now))
             self.now = min(end, *(time or math.inf for time in times))
+
+    def _fairest(self, turn: Turn, key: JobKey) -> JobKey:
+        """Of the head of the queue and its peers, the one that fair share takes first."""
+        peers = [(turn, key)]
+        while self._line and self._line[0][0][:2] == turn[:2] and len(peers) < MOST_AWAKE:
+            peer = heapq.heappop(self._line)
+            if self._due.get(peer[1]) == peer[0]:
+                peers.append(peer)
+        _, chosen = peers.pop(turns.first_in_turn(self.snapshot, [each for _, each in peers]))
+        for peer in peers:
+            heapq.heappush(self._line, peer)
+        return chosen
 
     def _enqueue(self, trigger: Trigger) -> None:
         if trigger.due_at is not None and trigger.due_at > self.now:

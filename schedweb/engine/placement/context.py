@@ -20,6 +20,7 @@ from schedweb.engine.placement import devices
 from schedweb.engine.placement.allocation_counts import Which
 from schedweb.engine.placement.proposed_usage import ProposedUsage
 from schedweb.engine.state.arrays import Ints, Rows
+from schedweb.engine.state.namespace_usage import Usage, is_gpu
 from schedweb.engine.state.occupancy import CPU, Taken, by_rule
 from schedweb.engine.state.ports import assign_ports
 
@@ -31,6 +32,7 @@ class Request(Value, frozen=True):
     previous: Allocation | None = None
     canary: bool = False
     reschedules: tuple[Reschedule, ...] = ()
+    displaces: bool = False  # `previous` only lends a canary its quota, and is owed a successor
 
     @property
     def replaces(self) -> Allocation | None:
@@ -80,6 +82,12 @@ class PlacementContext:
         return by_rule(
             self.cpu, self.memory, self.group.disk, len(self.ports), self.cores, device_count
         )
+
+    @cached_property
+    def usage(self) -> Usage:
+        """What one allocation counts for against a quota, but for the cpu of its cores."""
+        requests = (match.request for match in self.device_matches)
+        return Usage(self.cpu, self.memory, sum(r.count for r in requests if is_gpu(r.name)))
 
     def cpu_on(self, rows: Rows | int) -> Ints:
         """What one more allocation is charged there. Cores go in order of id, each at its speed.

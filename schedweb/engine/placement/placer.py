@@ -15,11 +15,13 @@ from schedweb.engine.placement.preemption.search import Search
 from schedweb.engine.placement.preemption.victims import Removal, cheapest_removal
 from schedweb.engine.placement.ranker import Ranker
 from schedweb.engine.placement.rules import RULES
+from schedweb.engine.placement.rules.quota import over_quota
 from schedweb.engine.record.entries import Check, Choice, GroupRecord
 from schedweb.engine.state.arrays import Mask
 
 UPDATED = "alloc is being updated due to job update"
 RESCHEDULED = "alloc was rescheduled because it failed"
+DISPLACED = "alloc gave up its quota to a canary"
 MOST_OTHER_FAILURES = 10  # each keeps a verdict on every node
 
 
@@ -147,6 +149,7 @@ class Placer:
         record.failure = checks
         record.failed_index = context.request.index if self.by_index else None
         record.older_version = context.job.version if context.is_older_version else None
+        record.over_quota = over_quota(context, checks)
         record.near_misses = misses.near_misses(context, checks, suitable)
         record.kept_out = misses.kept_out(context, suitable)
         record.no_eviction = recording.no_eviction(context, suitable)
@@ -218,7 +221,9 @@ class Placer:
         self.record.choices.append(choice)
         proposed.add(allocation, row)
         proposed.change.allocations[allocation.id] = allocation
-        if previous := request.previous:
+        if (previous := request.previous) and request.displaces:
+            proposed.change.put(replace(previous, desired="stop", reason=DISPLACED))
+        elif previous:
             previous = proposed.change.allocations.get(previous.id, previous)
             rescheduled = previous.desired == "run" and previous.status == "failed"
             if (previous.live and request.replaces) or (rescheduled and request.reschedules):
@@ -256,7 +261,7 @@ class Placer:
             evaluation_id=decision_context.evaluation_id,
             choice=len(self.record.choices) if self.record is self._kept_record else None,
             score=choice.score if group.disconnect else 0,
-            previous_id=request.previous.id if request.previous else "",
+            previous_id=request.previous.id if request.previous and not request.displaces else "",
             reservation=claim.reservation if claim else "",
             hold_id=claim.hold.id if claim else "",
             reschedules=request.reschedules,

@@ -1,5 +1,6 @@
 """The cluster as one job sees it while it is being decided."""
 
+from collections import Counter
 from collections.abc import Collection
 from functools import cached_property
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Job
 from schedweb.engine.placement.allocation_counts import AllocationCounts
+from schedweb.engine.placement.quota_use import QuotaUse
 from schedweb.engine.placement.volume_use import VolumeUse
 from schedweb.engine.state.arrays import Ints, Rows
 from schedweb.engine.state.change import Change
@@ -23,6 +25,7 @@ from schedweb.engine.state.occupancy import (
     Taken,
     usage,
 )
+from schedweb.engine.state.shares import namespace_of
 from schedweb.engine.state.snapshot import Snapshot
 
 
@@ -43,6 +46,7 @@ class ProposedUsage:
         self.claims: dict[int, Held] = {}
         self._taken: dict[int, Taken] = {}
         self._yielding: list[tuple[int, Held]] = []
+        self.quota = QuotaUse.if_limited(snapshot, namespace_of(snapshot, job.key))
 
         self._owned = {name for name, r in snapshot.reservations.items() if r.is_owned_by(job)}
         for row in self.rows_holding(self._owned):
@@ -63,6 +67,13 @@ class ProposedUsage:
         own = self.snapshot.allocations_of(self.job.key).values()
         counted = (a for a in own if a.is_current or a.keeps_volumes)
         return {(a.group, a.index): a for a in sorted(counted, key=lambda a: not a.canary)}
+
+    @cached_property
+    def live_before(self) -> Counter[str]:
+        """By group, the job's live allocations before this decision."""
+        return Counter(
+            a.group for a in self.snapshot.allocations_of(self.job.key).values() if a.live
+        )
 
     def row_of(self, allocation: Allocation) -> int | None:
         return self.nodes.row.get(allocation.node_id)
@@ -87,6 +98,8 @@ class ProposedUsage:
             self.set_occupancy(row, joined)
             return
         # The usual case adds up, so the node's other allocations need not be counted again.
+        if self.quota:
+            self.quota.move(allocation.node_id, occupancy.allocations, joined.allocations)
         used[CPU, row] += resources.cpu
         used[MEMORY, row] += resources.memory
         used[DISK, row] += resources.disk
@@ -102,6 +115,8 @@ class ProposedUsage:
         """Count an allocation's room as free."""
         row = self.row_of(allocation)
         if row is None or allocation.ended:
+            if self.quota:
+                self.quota.count(allocation, -1)  # if it is live, its node is gone
             return
         occupancy = self.occupancy(row)
         staying = tuple(other for other in occupancy.allocations if other.id != allocation.id)
@@ -118,6 +133,8 @@ class ProposedUsage:
         reservation = self.change.reservations.get(name, self.snapshot.reservations[name])
         if reservation.allocate_once:
             del self.claims[row]
+            if self.quota:
+                self.quota.end(hold)
             rest = tuple(other for other in reservation.holds if other is not hold)
             self.change.put(replace(reservation, used=reservation.used + 1).holding(rest))
         self._claim_best(row)
@@ -184,6 +201,9 @@ class ProposedUsage:
         return self.change
 
     def set_occupancy(self, row: int, occupancy: NodeOccupancy) -> None:
+        if self.quota:
+            before = self.occupancy(row).allocations
+            self.quota.move(self.nodes[row].id, before, occupancy.allocations)
         self.occupancies[row] = occupancy
         self._taken.pop(row, None)
         self._own_used()[:, row] = usage(self.nodes[row], occupancy, self.nodes.width)

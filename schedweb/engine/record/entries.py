@@ -138,6 +138,22 @@ class KeptOut(Entry):
     gang: JobKey | None = None
 
 
+class QuotaHolder(Entry):
+    job: JobKey  # or a reservation, for what it holds unused
+    amount: int
+
+
+class OverQuota(Entry):
+    """A limit of the namespace that one more allocation would have broken."""
+
+    namespace: str
+    resource: str
+    limit: int
+    used: int  # with what the decision had placed, and less what it would have replaced
+    needed: int
+    holders: list[QuotaHolder]  # the largest first
+
+
 class Updates(Entry):
     """What the reconciler set out to do, whether or not there was room."""
 
@@ -217,6 +233,7 @@ class GroupRecord(Entry):
     shortfall: Shortfall | None = None  # set if `placed` is what another scheduler has placed
     postponed: int = 0  # of large work, how many are left to its next part
     steps: int = 1  # of its rollout, that this decision takes one after another
+    over_quota: list[OverQuota] = []  # at the first failure
 
     @property
     def fits(self) -> bool:

@@ -32,6 +32,7 @@ from schedweb.engine.state.kinds import (
     Kind,
     V,
 )
+from schedweb.engine.state.namespace_usage import AllocatedUsage, LatestUsage
 from schedweb.engine.state.node_table import NodeTable
 from schedweb.engine.state.occupancy import Held, NodeOccupancy, usage
 from schedweb.engine.state.occupancy_map import OccupancyMap
@@ -69,7 +70,7 @@ class Snapshot:
         self.used: Ints = self.nodes.capacity.copy()
         self.waiting_index = WaitingIndex()
         self._occupancies = OccupancyMap()
-        self._latest_columns = LatestColumns()
+        self._latest_columns, self._latest_usage = LatestColumns(), LatestUsage()
 
     def get(self, kind: Kind[K, V], key: K) -> V | None:
         """The live value with that key. What belongs to a job is found through the job instead."""
@@ -157,6 +158,10 @@ class Snapshot:
     def allocation_columns(self) -> AllocationColumns:
         return self._latest_columns.of(self._occupancies, self.nodes.row)
 
+    @property
+    def allocated_usage(self) -> AllocatedUsage:
+        return self._latest_usage.of(self._occupancies)
+
     def emptied(self) -> "Snapshot":
         """The same cluster, with no work in it but its system allocations."""
         empty = Snapshot()
@@ -175,7 +180,7 @@ class Snapshot:
         result, differing = copy.copy(self), self._occupancies.differences(was._occupancies)
         changed = {id: change(self._occupancies[id]) for id in differing}
         result._occupancies = done._occupancies.changed(changed)
-        result._latest_columns = done._latest_columns
+        result._latest_columns, result._latest_usage = done._latest_columns, done._latest_usage
         return result
 
     def apply(self, change: Change) -> "Snapshot":

@@ -60,7 +60,7 @@ class CountedGroup:
         if rollout.is_held:
             self._replace_in_own_version(replacements)
         else:
-            self._roll(outdated, starting=len(replacements + new))
+            self._roll(outdated, starting=self._within_quota(len(replacements + new)))
             self.work.requests += replacements + new
             self.updates.place += len(new)
         self.updates.place += len(replacements) - self.updates.migrate
@@ -237,6 +237,12 @@ class CountedGroup:
         for step in range(1, self.rollout.steps_at_once(self.holders, allowance)):
             if olds := outdated[step * allowance : (step + 1) * allowance]:
                 self.work.later_steps.append([Request(old.index, old) for old in olds])
+
+    def _within_quota(self, starting: int) -> int:
+        """Those that cannot start must not hold up the replacements that would free their quota."""
+        if (quota := self.proposed.quota) is None:
+            return starting
+        return quota.copies(PlacementContext(self.proposed, self.group).usage, starting)
 
     def _free_indexes(self, requests: list[Request]) -> Iterator[int]:
         taken = {holder.index for holder in self.holders} | {r.index for r in requests}

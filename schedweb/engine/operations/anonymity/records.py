@@ -12,6 +12,7 @@ from schedweb.engine.record.entries import (
     GroupRecord,
     Holder,
     KeptOut,
+    OverQuota,
     Record,
 )
 
@@ -43,6 +44,9 @@ def _group(group: GroupRecord, own: JobKey, aliases: Aliases) -> GroupRecord:
         gang = each.gang and aliases.job(each.gang)
         return replace(each, reservation=aliases.of(each.reservation), gang=gang)
 
+    def over_quota(each: OverQuota) -> OverQuota:
+        return replace(each, holders=[replace(h, job=aliases.job(h.job)) for h in each.holders])
+
     def checks(found: list[Check] | None) -> list[Check] | None:
         return found and [rule_of(check).anonymous(check) for check in found]
 
@@ -52,6 +56,7 @@ def _group(group: GroupRecord, own: JobKey, aliases: Aliases) -> GroupRecord:
         failure=checks(group.failure),
         reserved=list(map(kept_out, group.reserved)),
         kept_out=list(map(kept_out, group.kept_out)),
+        over_quota=list(map(over_quota, group.over_quota)),
         near_misses=[replace(n, holders=list(map(holder, n.holders))) for n in group.near_misses],
         evictions=[
             replace(e, victims=list(map(resident, e.victims)), spared=list(map(resident, e.spared)))

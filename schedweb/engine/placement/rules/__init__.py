@@ -19,10 +19,12 @@ from schedweb.engine.placement.rules.devices import DeviceModels, FreeDevices
 from schedweb.engine.placement.rules.distinct_hosts import DistinctHosts
 from schedweb.engine.placement.rules.distinct_property import DistinctProperty
 from schedweb.engine.placement.rules.drivers import Drivers
+from schedweb.engine.placement.rules.fair_share import FairShare
 from schedweb.engine.placement.rules.networks import Networks
 from schedweb.engine.placement.rules.nomad_refusal import NomadRefusal
 from schedweb.engine.placement.rules.pool import Pool
 from schedweb.engine.placement.rules.ports import Ports
+from schedweb.engine.placement.rules.quota import NamespaceQuota
 from schedweb.engine.placement.rules.readiness import Readiness
 from schedweb.engine.placement.rules.sticky_volumes import StickyVolumes
 from schedweb.engine.placement.rules.volumes import SingleWriter, Volumes
@@ -48,6 +50,7 @@ RULES: list[Rule] = [
     CsiClaims(),
     DistinctHosts(),
     DistinctProperty(),
+    NamespaceQuota(),
     Ports(),
     FreeDevices(),
     Cores(),
@@ -55,6 +58,7 @@ RULES: list[Rule] = [
     Cpu(),
     Memory(),
     Disk(),
+    FairShare(),
     NomadRefusal(),
 ]
 

@@ -7,8 +7,9 @@ import msgspec
 from msgspec.structs import replace
 
 from schedweb.domain.job import ALL_POOLS, DEFAULT_MAX_PRIORITY, MAX_PRIORITY
+from schedweb.domain.namespace import Namespace
 from schedweb.domain.server import Server
-from schedweb.engine import Change, kinds
+from schedweb.engine import Change, Snapshot, kinds
 from schedweb.formats.nomad.client import Forbidden, Missing, ServerError
 from schedweb.formats.nomad.live.reader import Reader, check_names
 from schedweb.formats.nomad.namespaces import NamespaceEntry, PoolEntry
@@ -86,14 +87,22 @@ def _read_all(
             except (ValueError, RecursionError) as error:
                 raise Unreadable(in_words(error)) from None
             check_names(value.name)
+            if isinstance(value, Namespace):
+                value = value.budgeted_like(reader.snapshot.namespaces.get(value.name))
             found[value.name] = value
     known, is_whole = reader.snapshot, len(found) == len(documents)
     change = Change.of(*(new for name, new in found.items() if new != known.get(kind, name)))
     for name in map(kind.key, known.values(kind)) if is_whole else ():
-        if name not in found:
+        if name not in found and not (kind is kinds.NAMESPACES and _keeps_budget(known, name)):
             change.remove(kind, name)
     reader.apply(change)
     return is_whole
+
+
+def _keeps_budget(known: Snapshot, name: str) -> bool:
+    """A token may see a namespace's jobs though the list leaves it out."""
+    has_budget = known.namespaces[name].budgeted_like(Namespace(name)) != known.namespaces[name]
+    return has_budget and any(key.namespace == name for key in known.jobs)
 
 
 def _version(reader: Reader) -> str:

@@ -1,0 +1,71 @@
+"""How much of its namespace's quota a decision has left, as it places and stops work."""
+
+from collections.abc import Iterable
+
+from schedweb.domain.allocation import Allocation
+from schedweb.domain.namespace import Quota
+from schedweb.domain.reservation import Hold
+from schedweb.engine.state import shares
+from schedweb.engine.state.namespace_usage import NOTHING, Usage, total, unused
+from schedweb.engine.state.occupancy import Held
+from schedweb.engine.state.snapshot import Snapshot
+
+
+class QuotaUse:
+    """`ProposedUsage` tells it of each change to a node. Holds count even while they are lifted."""
+
+    def __init__(self, snapshot: Snapshot, namespace: str, quota: Quota) -> None:
+        self.namespace, self.quota, self._snapshot = namespace, quota, snapshot
+        self.used = shares.used_by(snapshot, namespace)
+        # Over a lowered quota it may still replace what it stops, or it could never shrink.
+        self._ceilings = {
+            name: max(limit, getattr(self.used, name)) for name, limit in quota.limits.items()
+        }
+        self._own = {name for name, r in snapshot.reservations.items() if r.namespace == namespace}
+        self._held: dict[str, Usage] = {}  # by node, where it differs from the snapshot's
+        self._ended_holds: set[str] = set()
+
+    @classmethod
+    def if_limited(cls, snapshot: Snapshot, namespace: str) -> "QuotaUse | None":
+        quota = shares.enforced_quota(snapshot, namespace)
+        return cls(snapshot, namespace, quota) if quota else None
+
+    def left(self) -> dict[str, int]:
+        """For each resource that has a limit."""
+        return {name: most - getattr(self.used, name) for name, most in self._ceilings.items()}
+
+    def copies(self, each: Usage, most: int) -> int:
+        """How many allocations of that size it still allows, up to `most`."""
+        asked = ((left, getattr(each, name)) for name, left in self.left().items())
+        return min([most, *(left // needed for left, needed in asked if needed)])
+
+    def credit(self, claim: Held, neighbours: Iterable[Allocation]) -> Usage:
+        """What an allocation in that hold need not be charged again."""
+        return unused(claim.hold, neighbours) if claim.reservation in self._own else NOTHING
+
+    def count(self, allocation: Allocation, step: int) -> None:
+        # A reservation is placed as allocations under its own key.
+        is_own = allocation.job.namespace == self.namespace or allocation.job.is_reservation
+        if is_own and allocation.live:
+            self.used = self.used.plus(Usage.of(allocation.resources), step)
+
+    def end(self, hold: Hold) -> None:
+        self._ended_holds.add(hold.id)
+
+    def move(
+        self, node_id: str, before: tuple[Allocation, ...], after: tuple[Allocation, ...]
+    ) -> None:
+        """Account for a change to a node's allocations."""
+        for step, ours, theirs in ((-1, before, after), (1, after, before)):
+            common = set(map(id, theirs))
+            for allocation in ours:
+                if id(allocation) not in common:
+                    self.count(allocation, step)
+        self._recount_holds(node_id, after)
+
+    def _recount_holds(self, node_id: str, allocations: tuple[Allocation, ...]) -> None:
+        before, holds = self._snapshot.occupancy(node_id)
+        if own := [held.hold for held in holds if held.reservation in self._own]:
+            was = self._held.get(node_id) or total(unused(hold, before) for hold in own)
+            now = total(unused(h, allocations) for h in own if h.id not in self._ended_holds)
+            self._held[node_id], self.used = now, self.used.plus(now).plus(was, -1)
