@@ -1,11 +1,15 @@
 """Large work is decided in parts, and a long simulated rollout in few evaluations."""
 
+import itertools
+from types import SimpleNamespace
+
 import pytest
 
 from schedweb.domain.job import Gang, UpdatePolicy
 from schedweb.engine import PartSize, evaluate, plan
 from schedweb.engine.evaluation import rollout
 from schedweb.engine.lifecycle import jobs
+from schedweb.engine.placement import decision_context
 from schedweb.explain.report import explain
 from schedweb.explain.summary import summary
 from tests.builders import cluster, group, job, key, live, node
@@ -130,3 +134,14 @@ def test_where_machines_report_each_step_waits_for_them(monkeypatch):
             act_as_machines(simulation)
             simulation.run()
     assert max(d.record.groups[0].updates.destructive for d in simulation.decisions) == 1
+
+
+@pytest.mark.parametrize("readings", range(1, 6))
+def test_a_deadline_that_passes_at_any_point_loses_no_placement(monkeypatch, readings):
+    simulation, web = five_nodes(), job("web", group(count=20))
+    simulation.apply(jobs.submit(simulation.snapshot, web, simulation.now))
+    monkeypatch.setattr(
+        decision_context, "time", SimpleNamespace(monotonic=itertools.count().__next__)
+    )
+    decision = evaluate(simulation.snapshot, web.key, 0, "", readings, PartSize(100, seconds=60))
+    assert 0 < len(decision.placements) == 20 - decision.record.groups[0].postponed < 20

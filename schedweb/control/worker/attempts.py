@@ -176,14 +176,21 @@ def _conclude(write: Write, evaluation: Evaluation, attempt: Decided) -> Evaluat
     else:
         return None
     if decision.record.is_part:
-        # The one that was asked for stays pending, so whoever waits for it waits for all the work.
-        write.open_evaluations.touch(evaluation).starts = 0
-        trigger = Trigger(decision.job, PART, evaluation.priority)
-        evaluation = write.open_evaluations.add(trigger, write.snapshot, decision.evaluation_id)
+        return _conclude_part(write, evaluation, attempt.packed_decision)
     write.conclude(evaluation, attempt.packed_decision)
     if repeated and decision.job in write.snapshot.waiting:
         evaluation.status = "blocked"  # so that retries with the same result add no rows
     return evaluation
+
+
+def _conclude_part(write: Write, asked: Evaluation, packed_decision: PackedDecision) -> Evaluation:
+    """`asked` stays pending, so that whoever waits for it waits for all of the work."""
+    trigger, decision = Trigger(asked.key, PART, asked.priority), packed_decision.decision
+    part = write.open_evaluations.add(trigger, write.snapshot, decision.evaluation_id)
+    write.conclude(part, packed_decision)
+    asked.wanted, asked.placed, asked.starts = part.wanted, part.placed, 0
+    write.open_evaluations.touch(asked)
+    return part
 
 
 def _repeated_evaluation(write: Write, evaluation: Evaluation, decision: Decision) -> str:
@@ -212,8 +219,12 @@ def _fail(write: Write, evaluation: Evaluation, cause: str) -> None:
 
 
 def _follow_up(write: Write, failed: Evaluation) -> None:
-    """A busy machine may be to blame, so try again, each time twice as late as the last."""
-    waited = failed.queued_at - failed.created_at if failed.trigger == FOLLOW_UP else 0
+    """A busy machine may be to blame, so try again, each time twice as late as the last.
+
+    A retry that has committed a part starts again from the shortest delay.
+    """
+    is_in_vain = failed.trigger == FOLLOW_UP and not failed.placed
+    waited = failed.queued_at - failed.created_at if is_in_vain else 0
     delay = min(max(2 * waited, FIRST_RETRY_SECONDS), SWEEP_INTERVAL)
     write.apply(Change.of(Trigger(failed.key, FOLLOW_UP, failed.priority, write.now + delay)))
 

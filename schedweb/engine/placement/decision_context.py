@@ -57,5 +57,7 @@ class DecisionContext:
         )
 
     def check_time(self) -> None:
+        if self._part_size and self._placements:
+            return  # `part_is_full` ends it instead, and what it has placed is kept
         if self._deadline is not None and time.monotonic() > self._deadline:
             raise OutOfTime("The evaluation ran past its deadline.")
