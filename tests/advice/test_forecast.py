@@ -213,6 +213,11 @@ def test_prices_in_different_units_are_never_compared(first, second, kind):
         ask(full(), f"name,cpu,memory,price\na,4 GHz,4 GiB,{first}\nb,4 GHz,4 GiB,{second}\n")
 
 
+def test_a_cloud_machine_has_the_price_of_the_shape_named_as_its_type():
+    simulation = full(1, memory=3812, attributes={"platform.aws.instance-type": "small"})
+    assert ask(simulation, SHAPES).today.total == 6
+
+
 def test_a_node_priced_in_another_period_is_left_out_of_todays_cost():
     labels = ["$1/hour", "100 USD per month", "$100/mo", "$100/mo", "100"]
     answer = ask(cluster(*(node(f"n{n}", meta={"price": text}) for n, text in enumerate(labels))))

@@ -14,6 +14,12 @@ from schedweb.formats.inventory.quantities import price
 from schedweb.hcl import quote
 
 PRICE = "price"  # the key in a node's meta, and the column or attribute in a file
+# A real machine reports a little less memory than its shape has, so it is matched by these.
+_MACHINE_TYPES = (
+    "platform.aws.instance-type",
+    "platform.azure.vm-size",
+    "platform.gce.machine-type",
+)
 
 
 class Prices:
@@ -24,9 +30,11 @@ class Prices:
             domains(snapshot, attribute)  # refuses a misspelt one
         self._target = target_of(attribute or PRICE)
         self._units: dict[str, tuple[str, str]] = {}  # the currency and period, and who set each
+        self._by_name: dict[str, float] = {}
         self._by_size: dict[Hashable, set[float]] = {}
         for shape in shapes.nodes if shapes else ():
             if (amount := self.of_shape(shape)) is not None:
+                self._by_name[shape.name] = amount
                 self._by_size.setdefault(_size(shape), set()).add(amount)
         self._unreadable: dict[str, str] = {}
         labels = Counter(node.lookup(self._target) or "" for node in snapshot.nodes)
@@ -48,6 +56,9 @@ class Prices:
             except ValueError as problem:  # one bad label must not silence a whole mirror
                 self._unreadable[node.name] = str(problem)
                 return None
+        for attribute in _MACHINE_TYPES:
+            if (name := node.attributes.get(attribute, "")) in self._by_name:
+                return self._by_name[name]
         alike = self._by_size.get(_size(node), set())
         return min(alike) if len(alike) == 1 else None
 
