@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 from unittest.mock import patch
 
+from django.db import connection
 from django.db.models import Sum
 from django.db.models.functions import Length
 from django.test import Client
@@ -30,12 +31,14 @@ Step = Callable[..., object]  # given `cluster` and `user`
 def measure_writes(node_count: int, repeats: int) -> None:
     for name in ("with", "without"):
         clusters.cluster_create(user=None, name=name, settings={"mode": "reported"})
-    machines, size = fleet.nodes(node_count), max(node_count // 100, 1)
+    machines, few = fleet.nodes(node_count), node_count // 5
     large = [read_job(job_source(text)).job for text in fleet.background(node_count)[:repeats]]
     small = [fleet.job(f"small-{number}", 1, 100, 100) for number in range(repeats)]
     print(f"{'each':36}{'ms':>10}{'in journal':>12}{'against none':>14}{'bytes':>11}")
-    parts = (machines[start : start + size] for start in range(0, node_count, size))
-    _compare(f"register {size:,} nodes", (partial(nodes.nodes_register, machines=p) for p in parts))
+    for batched, size in ((machines[:few], max(few // 20, 1)), (machines[few:], max(few // 2, 2))):
+        parts = (batched[start : start + size] for start in range(0, len(batched), size))
+        steps = (partial(nodes.nodes_register, machines=part) for part in parts)
+        _compare(f"register {size:,} nodes", steps)
     for some in (large, small):
         title = f"submit and place a job of {some[0].groups[0].count:,}"
         _compare(title, (partial(jobs.job_submit, job=job) for job in some))
@@ -90,6 +93,7 @@ def _compare(title: str, steps: Iterable[Step]) -> None:
         total += 1
         turns.reverse()
         for name, replacement in turns:
+            _empty_log()
             with patch.object(journal, "append", replacement):
                 seconds[name] += _seconds(partial(_perform, step, _cluster(name)))
     grown = (_stored(JournalEntry, JournalText) - before) / total
@@ -97,6 +101,13 @@ def _compare(title: str, steps: Iterable[Step]) -> None:
         f"{title:36}{1000 * seconds['with'] / total:10.2f}{sum(appending) / seconds['with']:12.1%}"
         f"{seconds['with'] / seconds['without'] - 1:14.1%}{grown:11,.0f}"
     )
+
+
+def _empty_log() -> None:
+    """SQLite makes one write pay for copying the log of all. With large writes of one size, that
+    would fall to the same cluster every time."""
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA wal_checkpoint")
 
 
 def _perform(step: Step, cluster: Cluster) -> None:

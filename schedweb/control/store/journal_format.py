@@ -8,7 +8,7 @@ import hashlib
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 import zstandard
@@ -23,7 +23,9 @@ from schedweb.engine import Change, Snapshot, kinds
 
 POLICY = "policy"  # the name of its part, beside those of the kinds
 
-_NONE = Raw(b"[]")
+V = TypeVar("V", Raw, Sequence[object])
+
+_NONE: Any = Raw(b"[]")
 _TABLES = {table.kind.name: table for table in TABLES}
 _encode = msgspec.json.Encoder().encode
 
@@ -36,13 +38,17 @@ class Difference(NamedTuple):
     after: Any  # None if it was removed
 
 
-class Part(msgspec.Struct, omit_defaults=True):
-    """What changed of one kind. The lists of values are decoded only when they are needed."""
+class Part(msgspec.Struct, Generic[V], omit_defaults=True):
+    """What changed of one kind.
 
-    after: Raw = _NONE
-    before: Raw = _NONE  # in the same order, or empty if all are new
+    Its lists are read as `Raw`, and decoded only when they are needed. They are written in one
+    pass, since the new memory for each copy of a large change costs more than compressing it.
+    """
+
+    after: V = _NONE
+    before: V = _NONE  # in the same order, or empty if all are new
     removed: list[tuple[str, str]] = []  # the namespace, or "", and the name
-    gone: Raw = _NONE  # the values that were removed
+    gone: V = _NONE  # the values that were removed
 
 
 class Packed(NamedTuple):
@@ -52,14 +58,15 @@ class Packed(NamedTuple):
     texts: dict[str, bytes]  # by digest: those that the journal may lack
 
 
-_decode_parts = msgspec.json.Decoder(dict[str, Part]).decode
+_decode_parts = msgspec.json.Decoder(dict[str, Part[Raw]]).decode
 
 
 def pack_change(change: Change, before: Snapshot, encoded: Mapping[str, Sequence[str]]) -> Packed:
     """`encoded` has, by the kind's name, the JSON that was made of `change.written(kind)`."""
-    parts, texts, total = {}, {}, 0
+    parts: dict[str, Part[Sequence[object]]] = {}
+    texts, total = {}, 0
     if change.policy:
-        parts[POLICY] = Part(_raw([change.policy]), _raw([before.policy]))
+        parts[POLICY] = Part([change.policy], [before.policy])
     for table in TABLES:
         kind = table.kind
         if not change.touches(kind):
@@ -81,26 +88,24 @@ def pack_change(change: Change, before: Snapshot, encoded: Mapping[str, Sequence
             texts = _texts([*new, *filter(None, old)], stored=filter(None, relatives))
             old = [job and _stripped(job) for job in old]
             gone = {key: _stripped(job) for key, job in gone.items()}
-            part.after = _raw(list(map(_stripped, new)))
+            part.after = list(map(_stripped, new))
         else:
-            part.after = Raw(f"[{','.join(encoded[kind.name])}]")
+            part.after = list(map(Raw, encoded[kind.name]))
         if any(old):
-            part.before = _raw(old)
+            part.before = old
         if gone:
             part.removed = [("", *table.removal_row(key))[-2:] for key in gone]  # type: ignore[misc]
-            part.gone = _raw(list(gone.values()))
+            part.gone = list(gone.values())
     return Packed(_compressed(_encode(parts)) if parts else b"", list(parts), total, texts)
 
 
 def pack_snapshot(snapshot: Snapshot) -> Packed:
     whole, total = whole_change(snapshot), 0
-    parts = {POLICY: Part(_raw([snapshot.policy]))}
+    parts: dict[str, Part[Sequence[object]]] = {POLICY: Part([snapshot.policy])}
     for kind in kinds.KINDS:
         values = whole.written(kind)
         total += len(values)
-        parts[kind.name] = Part(
-            _raw(list(map(_stripped, values)) if kind is kinds.JOBS else values)
-        )
+        parts[kind.name] = Part(list(map(_stripped, values)) if kind is kinds.JOBS else values)
     return Packed(_compressed(_encode(parts)), list(parts), total, _texts(whole.jobs.values()))
 
 
@@ -211,15 +216,11 @@ class _Thread(threading.local):
 _thread = _Thread()
 
 
-def _raw(values: Sequence[object]) -> Raw:
-    return Raw(_encode(values))
-
-
 def _compressed(plain: bytes) -> bytes:
     return _thread.compressor.compress(plain)
 
 
-def _parts(data: bytes) -> dict[str, Part]:
+def _parts(data: bytes) -> dict[str, Part[Raw]]:
     return _decode_parts(zstandard.decompress(data)) if data else {}
 
 
