@@ -1,6 +1,7 @@
 """Pages as of a past moment show what they showed then, and nothing of the present."""
 
 import re
+from datetime import UTC, datetime
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -34,6 +35,10 @@ PAGES = [
     *("jobs/default/web/", "jobs/default/big/", "jobs/default/agent/", "jobs/default/late/"),
     *("jobs/default/big/nodes/", "jobs/default/big/nodes/?node=b", "jobs/default/web/allocations/"),
 ]
+
+
+def in_rfc_3339(at):
+    return datetime.fromtimestamp(at, UTC).isoformat()
 
 
 @pytest.fixture
@@ -154,7 +159,7 @@ def test_a_plan_and_a_what_if_are_of_that_moment(evening, client, api_of, viewer
     assert client.get(f"{C}jobs/default/web/source/?at={then}").text.count(f"{IN_SOURCES}:1") == 1
     assert client_of(viewer).get(f"{C}jobs/default/web/source/?at={then}").status_code == 403
 
-    question = {"changes": [{"kind": "drain", "nodes": ["a"]}], "at": then}
+    question = {"changes": [{"kind": "drain", "nodes": ["a"]}], "at": in_rfc_3339(then)}
     answer = api_of(viewer).post("/api/v1/clusters/main/what-if/", question).json()
     assert (answer["at"], answer["before"]["ready_nodes"]) == (then, 2)
     assert "asked of the cluster as of 2027-01-15 08:01:41" in text_of(client.get(answer["url"]))
@@ -164,7 +169,10 @@ def test_a_fork_of_a_moment_has_its_state_and_its_explanations(evening, main, ap
     placed = main.snapshot
     then, fork_url = evening(), "/api/v1/clusters/main/fork/"
     assert api_of(operator).post(fork_url, {"name": "early", "at": 5}).status_code == 404
-    assert api_of(operator).post(fork_url, {"name": "then", "at": then}).status_code == 201
+    assert (
+        api_of(operator).post(fork_url, {"name": "then", "at": in_rfc_3339(then)}).status_code
+        == 201
+    )
     fork = models.Cluster.objects.get(name="then")
     copied = snapshot_of(fork)
     assert (list(copied.nodes), copied.allocations) == (list(placed.nodes), placed.allocations)

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import ListField
 
-from schedweb.api.fields import Body, Duration, Flag, Number, Text, Whole, Word
+from schedweb.api.fields import Body, Duration, Flag, Moment, Number, Text, Whole, Word
 from schedweb.api.filters import Filters
 from schedweb.api.openapi import documented
 from schedweb.api.views import ApiView, ClusterView
@@ -67,7 +67,7 @@ class NewCluster(ClusterSettings):
 
 class Fork(Body):
     name = Text(63, help_text="Of the new cluster.")
-    at = Number(required=False, allow_null=True, help_text="A past moment to copy.")
+    at = Moment(required=False, allow_null=True, help_text="A past moment to copy.")
 
 
 class ClusterFilters(Filters):

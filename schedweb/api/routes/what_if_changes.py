@@ -13,7 +13,7 @@ from schedweb.advice.parameters import Parameter, parameters
 from schedweb.advice.selection import Selection
 from schedweb.advice.what_if.changes import KINDS, Step, SubmitJob
 from schedweb.advice.what_if.play import MAX_CHANGES
-from schedweb.api.fields import Body, Duration, Flag, Labels, Number, Text, Whole, Word
+from schedweb.api.fields import Body, Duration, Flag, Labels, Moment, Text, Whole, Word
 from schedweb.api.routes.submissions import JobText, source_of
 from schedweb.domain.value import Value
 
@@ -98,8 +98,4 @@ class WhatIfQuestion(Body):
     changes = ListField(
         child=AnyChange(), min_length=1, max_length=MAX_CHANGES, help_text="Made in this order."
     )
-    at = Number(
-        required=False,
-        allow_null=True,
-        help_text="A past moment to ask it of.",
-    )
+    at = Moment(required=False, allow_null=True, help_text="A past moment to ask it of.")
