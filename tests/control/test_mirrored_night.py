@@ -43,7 +43,8 @@ def test_each_casualty_of_a_night_has_its_cause(nomad, viewer, api_of):  # noqa:
         return cause["basis"], *told
 
     spares, (store,) = machines("dc1", "c", "d", "e"), machines("storage", "store")
-    nomad.register(store, *machines("queue", "q1", "q2", "q3"), *machines("edge", "edge"))
+    (edge,) = machines("edge", "edge")
+    nomad.register(store, *machines("queue", "q1", "q2", "q3"), edge)
     nomad.register(*machines("mail", "mail"))
     nomad.run(large("web", 2, "dc1", priority=30))
     nomad.register(*spares)
@@ -75,3 +76,18 @@ def test_each_casualty_of_a_night_has_its_cause(nomad, viewer, api_of):  # noqa:
     assert [each["differences"] for each in history] == [
         [{"field": 'group "app" / count', "before": "1", "after": "3"}]
     ]
+
+    # What follows is all seen in one refresh.
+    nomad.call("DELETE", "job/db?purge=true")
+    nomad.run(large("db", 1, "storage", memory=9000))
+    nomad.run(large("reports", 2, "queue"))
+    nomad.run(large("reports", 2, "queue", priority=51))
+    nomad.call("PUT", f"node/{edge.id}/purge", {})
+    nomad.settle()
+    refresh_mirrors()
+    assert chain("db") == ("change", ("submitted", 1, "db"))
+    assert chain("reports")[:2] == ("several", ("updated", 1, "reports"))
+    latest = api_of(viewer).get(f"{API}/history/?job=reports&kind=JobSubmitted").json()["results"]
+    assert latest[0]["differences"][0] == {"field": "version", "before": "0", "after": "2"}
+    (lost,) = api_of(viewer).get(f"{API}/history/?job=proxy&kind=AllocationLost").json()["results"]
+    assert lost["summary"] == "proxy.app[0] was lost with edge."

@@ -26,6 +26,12 @@ class _Version(NamedTuple):
     before: Snapshot
     after: Snapshot
 
+    @property
+    def hides_others(self) -> bool:
+        """Whether a mirror saw it together with earlier versions, any of which may be to blame."""
+        old = self.link.job and self.before.jobs.get(self.link.job)
+        return old is not None and (self.link.version or 0) > old.version + 1
+
 
 @dataclass(slots=True)
 class _Rise:
@@ -37,6 +43,13 @@ class _Rise:
     after: Snapshot
     links: list[Link] = field(default_factory=list)
     version: _Version | None = None
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether its step holds more than one change that could have done it."""
+        first, *others = self.links
+        hides_others = self.version is not None and self.version.hides_others
+        return bool(others) or (first.kind == "updated" and hides_others)
 
 
 def trace(
@@ -85,12 +98,17 @@ class _Course:
     def follow(
         self, step: Step, before: Snapshot, after: Snapshot, ledger: Ledger, last_at: float
     ) -> None:
+        is_purged = self.key in step.change.purged_jobs
+        if is_purged:  # a mirror may see it made again in the same step, as another job
+            self.missing, self.rises, self._unfelt = 0, [], None
+            before = before.apply(Change(purged_jobs={self.key}))
         level, self.missing = self.missing, missing(after, self.key)
         self.rises = [rise for rise in self.rises if rise.level < self.missing]
         old, job = before.jobs.get(self.key), after.jobs.get(self.key)
         if job is None:
             return
-        links, unfelt = setbacks(step, before, after, job, ledger), self._unfelt
+        links = [] if is_purged else setbacks(step, before, after, job, ledger)
+        unfelt = self._unfelt
         self._unfelt = (links, before) if links and job.is_system else None
         if old is None or job.version != old.version:
             self._version = _Version(version_link(step, old, job), before, after)
@@ -141,8 +159,10 @@ class _Course:
             return "before-history"
         if not rise.links:
             rise.links = list(self._indirect_cause(rise, rise.before, ledger))
-            return "change" if rise.links else "unknown"
-        if len(rise.links) > 1:
+            if not rise.links:
+                return "unknown"
+            return "several" if rise.is_mixed else "change"
+        if rise.is_mixed:
             return "several"
         before = _with_nodes_back(rise.before, rise.links[0])
         return "several" if self.trials.unplaced(before, rise.at) else "change"

@@ -177,8 +177,15 @@ def with_differences(
                 item.differences = [NOT_COMPARED]
             else:
                 allowance -= size
-                item.differences = value_changes(before, after, sees_sources=sees_sources)
+                fields = value_changes(before, after, sees_sources=sees_sources)
+                item.differences = [*_versions_spanned(before, after), *fields]
     return list(items)
+
+
+def _versions_spanned(before: Value, after: Value) -> Iterator[Difference]:
+    """A mirror may not have read the versions between, whose changes are then among these."""
+    if isinstance(before, Job) and isinstance(after, Job) and after.version > before.version + 1:
+        yield Difference("version", str(before.version), str(after.version))
 
 
 def _edits(differences: list[journal.Difference]) -> Iterator[journal.Difference]:

@@ -28,10 +28,12 @@ def apply_with_events(
     ended = [one for one in recent if one.id not in stored or not stored[one.id].ended]
 
     write.add_events(event for history in histories for event in mirrored.job_events(history))
+    departed = list(filter(None, map(write.snapshot.nodes.get, change.removed_nodes)))
     if change:
         write.apply(change)
-    write.add_events(mirrored.evictions(write.snapshot, victims, stored | read))
-    write.add_events(jobs.endings(write.snapshot, ended))
+    named = write.snapshot.apply(Change.of(*departed)) if departed else write.snapshot
+    write.add_events(mirrored.evictions(named, victims, stored | read))
+    write.add_events(jobs.endings(named, ended))
     placements = sum(one.id not in stored for one in recent)
     totals.count_mirrored(write.cluster, write.events, placements, len(victims))
 
