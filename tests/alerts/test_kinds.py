@@ -3,12 +3,15 @@
 import pytest
 
 from schedweb.control.models import Alert, Mirror
+from schedweb.control.selectors.metrics import cluster_figures
 from schedweb.control.services import mirrors
 from schedweb.control.services.alerts.daily_sweeps import PERIOD, daily_sweeps_set
 from schedweb.control.services.allocations import allocation_report
 from schedweb.control.services.clusters import cluster_update
 from schedweb.control.services.deployments import deployment_fail
+from schedweb.control.services.jobs import job_purge
 from schedweb.control.services.launches import job_dispatch
+from schedweb.control.services.nodes import node_set_status
 from schedweb.control.services.reservations import reservation_create, reservation_release
 from schedweb.control.services.sweep_work import sweeps_work
 from schedweb.domain.errors import Refused
@@ -60,6 +63,46 @@ def test_a_failed_deployment_is_told_at_once_even_if_it_was_reverted_before_a_lo
         night.run(written(image="3"))
     assert night.titles(120) == ["Resolved in main: the deployment of web failed"]
     assert Alert.objects.count() == 1
+
+
+def test_each_deployment_that_fails_is_told_though_the_last_was_never_mended(night):
+    night.run(written(job="update { canary = 1 }"))
+    for version in (1, 2):
+        night.run(written(image=str(version), job="update { canary = 1 }"))
+        assert night.passes(30) == []
+        night.call(deployment_fail, key=key("web"), deployment_id="")
+        (start,) = night.passes(120)
+        assert start.lines[0].startswith(f"The deployment of web version {version} failed.")
+    assert [each.state for each in Alert.objects.order_by("pk")] == ["resolved", "firing"]
+    night.call(job_purge, key=key("web"))
+    night.run(written(memory=50_000))  # whose deployment is under way, and mends nothing
+    assert night.titles(120).count("Resolved in main: the deployment of web failed") == 2
+
+
+def test_an_alerts_cause_does_not_outlive_the_facts(night, clock):
+    def message():
+        return Alert.objects.get(object="web", resolved_at=None).message
+
+    night.run(job("web", group(memory=5000)))
+    night.call(node_set_status, node_id="a", status="down")
+    night.run(job("urgent", group(memory=5000), priority=90))
+    night.passes(60)
+    assert "No node is ready" in message()
+    night.call(node_set_status, node_id="a", status="ready")
+    night.work()
+    night.passes(300, step=150)
+    assert "urgent v0 (priority 90) took the room" in message()
+    clock.advance(1)
+    night.call(job_purge, key=key("web"))
+    night.run(job("web", group(memory=50_000)))
+    night.passes(60)
+    assert "Short since 08:06 UTC, when it was submitted" in message()
+
+
+def test_an_update_that_finds_no_room_is_missing_in_the_metric_too(night):
+    for image in "12":
+        night.run(written(memory=5000, image=image, job="update { canary = 1 }"))
+    assert cluster_figures(night.row).missing == {key("web"): 1}
 
 
 def test_launches_that_keep_failing_are_one_alert_until_one_completes(night_of, reported):

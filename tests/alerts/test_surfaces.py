@@ -40,6 +40,7 @@ def test_a_channels_url_goes_in_and_never_comes_out(api):
     ("route", "body", "words"),
     [
         ("channels/", {"name": URL, "url": URL}, "no slash"),
+        ("channels/", {"name": "..", "url": URL}, "a step in the path"),
         ("channels/", {"name": "a", "url": URL, "after": "8d"}, "7d at most"),
         ("channels/", {"name": "a", "url": URL, "namespaces": ["*"]}, "no wildcard"),
         ("silences/", {}, "must end in the future"),

@@ -8,6 +8,8 @@ from django.db import models
 from schedweb.control import clock
 from schedweb.control.models.clusters import Cluster
 
+READ_SECONDS = 60  # allowed to a refresh, on top of two intervals
+
 
 class MirrorManager(models.Manager["Mirror"]):
     def get_queryset(self) -> "models.QuerySet[Mirror]":
@@ -82,3 +84,14 @@ class Mirror(models.Model):
     @property
     def is_failing(self) -> bool:
         return self.failed_at is not None and self.failed_at >= (self.succeeded_at or 0)
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether its refreshes are failing or overdue."""
+        age = clock.now() - (self.succeeded_at or self.cluster.created_at)
+        return self.is_failing or age > 2 * self.interval + READ_SECONDS
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether Nomad may have changed in ways that the mirror does not show."""
+        return self.is_unread or self.is_stale

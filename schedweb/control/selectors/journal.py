@@ -28,8 +28,6 @@ from schedweb.engine import Change, Snapshot
 from schedweb.engine import kinds as state_kinds
 from schedweb.explain.words import instant
 
-SLOW_READ_SECONDS = 60  # what a mirror's read may take before it counts as overdue
-
 
 class Surroundings(NamedTuple):
     """Where a past moment lies."""
@@ -203,8 +201,7 @@ def mirror_unread_since(mirror: Mirror) -> float | None:
     """When it last read Nomad, if the reads since then have failed or are overdue."""
     if mirror.succeeded_at is None:
         return mirror.cluster.created_at
-    is_overdue = clock.now() - mirror.succeeded_at > 2 * mirror.interval + SLOW_READ_SECONDS
-    return mirror.succeeded_at if mirror.is_failing or is_overdue else None
+    return mirror.succeeded_at if mirror.is_unread else None
 
 
 def evaluations_by_then(cluster: Cluster) -> QuerySet[Evaluation]:

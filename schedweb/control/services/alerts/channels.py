@@ -40,6 +40,8 @@ def channel_create(
     name = name.strip()
     if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()) or "/" in name:
         raise Refused(f"A channel's name has 1 to {MAX_NAME_LENGTH} characters, and no slash.")
+    if name in (".", ".."):  # clients resolve `DELETE channels/../` to the cluster itself
+        raise Refused(f'A channel cannot be named "{name}", which in a URL is a step in the path.')
     channel = Channel(cluster=cluster, name=name, site_url=site_url, created_at=clock.now())
     _set(channel, url, after, namespaces)
     with changing_alerts(cluster):

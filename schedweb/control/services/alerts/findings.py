@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
-from schedweb.control.models import Alert, AlertWatch, Cluster, Mirror
+from schedweb.control.models import Alert, AlertWatch, Cluster, Deployment, Mirror, TimelineEntry
 from schedweb.control.selectors.job_health import JobHealth, job_healths
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
@@ -35,6 +35,25 @@ class Look:
     def mirror(self) -> Mirror | None:
         return Mirror.objects.filter(cluster=self.cluster).first()
 
+    @cached_property
+    def purges(self) -> dict[JobKey, float]:
+        """When the jobs of open alerts were purged, if that was since the last look."""
+        rows = TimelineEntry.objects.filter(
+            cluster=self.cluster,
+            job_id__in={each.object for each in self.alerts if each.resolved_at is None},
+            kind__in=("JobPurged", "JobRemoved"),
+            index__gt=self.watch.index,
+        )
+        found = rows.order_by("index").values_list("namespace", "job_id", "seen_at")
+        return {JobKey(namespace, id or ""): at for namespace, id, at in found}
+
+    @cached_property
+    def failures(self) -> dict[JobKey, Deployment]:
+        """Each job's last failed deployment, of the rows written since the last look."""
+        failed = Deployment.objects.filter(cluster=self.cluster, status="failed")
+        written = failed.filter(modify_index__gt=self.watch.index)
+        return {row.key: row for row in written.order_by("modify_index", "created_at")}
+
     def path(self, route: str, *arguments: object) -> str:
         return reverse(route, args=[self.cluster.name, *arguments])
 
@@ -61,6 +80,8 @@ class Kind:
     ending: Callable[[Look, Alert], str]  # what has become of one that is no longer found
     explain: Callable[[Cluster, Sequence[Alert]], None] | None = None  # sets causes that take time
     fix: Callable[[Cluster, Alert], str] | None = None
+    # The ending of an open alert whose trouble has given way to new trouble of that name, or "".
+    superseded: Callable[[Look, Alert], str] = lambda look, alert: ""
     waits: bool = True  # whether it must last for a channel's `after`
     reads_state: bool = True  # whether it can change only with a write to the cluster
     for_every_namespace: bool = False

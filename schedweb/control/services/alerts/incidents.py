@@ -2,12 +2,13 @@
 
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import inf
 
 from django.db.models import Q
 
 from schedweb.control.models import Alert, Channel, Delivery, Incident, Silence
+from schedweb.control.models.alerts import Subject
 from schedweb.control.services.alerts import messages
 from schedweb.control.services.alerts.findings import Look
 from schedweb.control.services.alerts.kinds import KINDS
@@ -33,11 +34,11 @@ def owed(
     recent = Q(ended_at=None) | Q(ended_at__gte=look.now - MEMORY_SECONDS)
     incidents = list(Incident.objects.filter(recent, channel=channel).order_by("pk"))
     yield from _endings(look, channel, timing, incidents)
-    told = {subject for incident in incidents for subject in incident.subjects()}
+    told_at = {subject: each.started_at for each in incidents for subject in each.subjects()}
     untold = defaultdict(list)
     for alert in timing.open:
         is_silenced = any(silence.matches(alert) for silence in silences)
-        if alert.subject not in told and covers(channel, alert) and not is_silenced:
+        if _is_news(alert, told_at) and covers(channel, alert) and not is_silenced:
             untold[alert.kind].append(alert)
     for alerts in untold.values():
         for group in _grouped(_due(alerts, channel, timing)):
@@ -46,6 +47,13 @@ def owed(
             incident = _incident(look, channel, group)
             yield incident
             yield Delivery.of(channel, messages.start(look, incident, prepared), look.now)
+
+
+def _is_news(alert: Alert, told_at: Mapping[Subject, float]) -> bool:
+    """Trouble that returns before its end was told is not. Another failed deployment is."""
+    if alert.subject not in told_at:
+        return True
+    return not KINDS[alert.kind].waits and alert.seen_at > told_at[alert.subject]
 
 
 def _endings(

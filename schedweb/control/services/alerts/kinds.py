@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from schedweb.advice.selection import target_of
-from schedweb.control.models import Alert, Deployment, Mirror, Sweep
+from schedweb.control.models import Alert, Deployment, Sweep
 from schedweb.control.selectors.job_health import JobHealth
 from schedweb.control.selectors.shortfalls import short_evaluations
 from schedweb.control.services.alerts import causes
@@ -12,8 +12,6 @@ from schedweb.domain.deployment import Deployment as Rollout
 from schedweb.domain.job import JobKey
 from schedweb.engine import disagreement
 from schedweb.explain.words import count, job_name, listing, moment, sentence, sentences
-
-READ_SECONDS = 60  # allowed to a mirror's refresh, on top of two intervals
 
 
 def short_jobs(look: Look) -> Iterator[Finding]:
@@ -81,15 +79,27 @@ def _job_now(look: Look, alert: Alert) -> str:
     return f"{name} is {health.condition} at version {health.job.version}{has}."
 
 
+def _job_purged(look: Look, alert: Alert) -> str:
+    """It may have been made again since the last look, with trouble of its own."""
+    key = causes.key_of(alert)
+    return f"{job_name(key)} was removed." if look.purges.get(key, 0) > alert.seen_at else ""
+
+
+def _deployment_superseded(look: Look, alert: Alert) -> str:
+    key = causes.key_of(alert)
+    if key in look.failures and look.failures[key].created_at >= alert.since:
+        return f"A later deployment of {job_name(key)} failed too."
+    return _job_purged(look, alert)
+
+
 def failed_deployments(look: Look) -> Iterator[Finding]:
-    """Each lasts until a later deployment has succeeded.
+    """Each lasts until a later deployment has succeeded, or has failed in its turn.
 
     `auto_revert` can replace one between two looks, so the rows written since the last are read.
     """
     noticed = {causes.key_of(a): a for a in look.alerts if a.kind == "deployment-failed"}
-    rows = Deployment.objects.filter(cluster=look.cluster, status="failed")
     new: dict[JobKey, Deployment] = {}
-    for row in rows.filter(modify_index__gt=look.watch.index).order_by("modify_index"):
+    for row in look.failures.values():
         # A mirror's first read brings failures that were mended long ago.
         is_ours = row.create_index < row.modify_index or row.created_at >= look.cluster.created_at
         if is_ours and not (row.key in noticed and row.created_at < noticed[row.key].since):
@@ -140,14 +150,9 @@ def _reservation_now(look: Look, alert: Alert) -> str:
     return f"Reservation {alert.object} holds {held}."
 
 
-def is_behind(mirror: Mirror, cluster_created_at: float, now: float) -> bool:
-    overdue_at = (mirror.succeeded_at or cluster_created_at) + 2 * mirror.interval + READ_SECONDS
-    return mirror.is_failing or mirror.is_stale or now > overdue_at
-
-
 def stale_mirrors(look: Look) -> Iterator[Finding]:
     cluster, mirror = look.cluster, look.mirror
-    if not (mirror and is_behind(mirror, cluster.created_at, look.now)):
+    if not (mirror and mirror.is_behind):
         return
     read_at, cause = mirror.succeeded_at, "No worker has finished a refresh since."
     summary = f"Nomad was last read at {moment(read_at)}." if read_at else "Nomad was never read."
@@ -223,6 +228,7 @@ _KINDS = (
         _job_now,
         causes.explain_jobs,
         causes.job_fix,
+        _job_purged,
     ),
     Kind(
         "deployment-failed",
@@ -231,6 +237,7 @@ _KINDS = (
         failed_deployments,
         _job_now,
         fix=causes.job_fix,
+        superseded=_deployment_superseded,
         waits=False,
     ),
     Kind(

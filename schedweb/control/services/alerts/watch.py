@@ -24,7 +24,7 @@ from schedweb.control.outages import is_outage
 from schedweb.control.services.alerts import incidents
 from schedweb.control.services.alerts.daily_sweeps import daily_sweeps_start
 from schedweb.control.services.alerts.findings import Finding, Kind, Look
-from schedweb.control.services.alerts.kinds import KINDS, is_behind
+from schedweb.control.services.alerts.kinds import KINDS
 from schedweb.control.services.alerts.revisions import watch_of
 from schedweb.control.services.alerts.timing import MEMORY_SECONDS, Timing, covers
 from schedweb.control.store.history import storable
@@ -33,7 +33,8 @@ from schedweb.domain.scope import Scope
 
 REST_FACTOR, LONGEST_REST = 30, 30.0  # a look that takes 0.1 s of cpu is made every 3 s at most
 EXPLAINED_AT_ONCE = 20  # since other clusters wait meanwhile
-FRESH_SECONDS, FRESH_AFTER_CHANGE = 3600, 60  # until a cause is worked out again
+# Until a cause is worked out again: at most, after any write, and once the trouble has changed.
+FRESH_SECONDS, FRESH_AFTER_WRITE, FRESH_AFTER_CHANGE = 3600, 300, 60
 
 log = logging.getLogger(__name__)
 _resting: dict[int, float] = {}  # by cluster, until when this process leaves it alone
@@ -72,8 +73,7 @@ def cluster_watch(cluster: Cluster) -> None:
             _logging_faults(cluster, partial(_update, look, kind))
 
     mirror, channels = look.mirror, list(Channel.objects.filter(cluster=cluster).order_by("pk"))
-    is_outdated = mirror is not None and is_behind(mirror, cluster.created_at, now)
-    timing = Timing(alerts, now, (mirror.succeeded_at or 0) if mirror and is_outdated else now)
+    timing = Timing(alerts, now, (mirror.succeeded_at or 0) if mirror and mirror.is_behind else now)
     _raise_lasting(timing, channels)
     explainer = _Explainer(cluster, now)
     explainer.explain(each for each in timing.open if each.raised_at and each.explain_at <= now)
@@ -100,7 +100,10 @@ def _has_work(look: Look) -> bool:
 
 def _update(look: Look, kind: Kind) -> None:
     """Open an alert for each new finding, and resolve those that are no longer found."""
-    own = [each for each in look.alerts if each.kind == kind.name]
+    own = [each for each in look.alerts if each.kind == kind.name and each.resolved_at is None]
+    for each in own:
+        if ending := kind.superseded(look, each):
+            each.resolved_at, each.ending = look.now, storable(ending)
     still_open = {(a.namespace, a.object): a for a in own if a.resolved_at is None}
     for finding in list(kind.find(look)):
         alert = still_open.pop((finding.namespace, storable(finding.object)), None)
@@ -110,6 +113,8 @@ def _update(look: Look, kind: Kind) -> None:
         elif alert.summary != finding.summary:
             alert.explain_at = min(alert.explain_at, look.now + FRESH_AFTER_CHANGE)
             alert.fix = ""
+        elif look.cluster.index != look.watch.index:  # the same lack may now have another cause
+            alert.explain_at = min(alert.explain_at, look.now + FRESH_AFTER_WRITE)
         alert.summary, alert.path = storable(finding.summary), finding.path
         alert.priority = finding.priority
         if kind.explain is None:
