@@ -1,5 +1,8 @@
 """A night on a real Nomad, after which the mirror names each casualty's cause."""
 
+from schedweb.control import clock
+from schedweb.control.selectors.comparison import comparison
+from schedweb.control.selectors.journal import cluster_at
 from schedweb.formats.inventory import read_inventory
 from tests.control.test_mirrored_history import (  # noqa: F401
     API,
@@ -53,7 +56,7 @@ def test_each_casualty_of_a_night_has_its_cause(nomad, viewer, api_of):  # noqa:
     nomad.run(large("proxy", 1, "edge"))
     nomad.run(large("mailer", 1, "mail", group="reschedule {\nattempts = 0\nunlimited = false\n}"))
     nomad.run(large("ancient", 1, "nowhere"))
-    imported(nomad)
+    mirror = imported(nomad)
 
     run(large("reports", 1, "queue"))
     run(large("workers", 3, "queue"))
@@ -78,6 +81,7 @@ def test_each_casualty_of_a_night_has_its_cause(nomad, viewer, api_of):  # noqa:
     ]
 
     # What follows is all seen in one refresh.
+    earlier = clock.now()
     nomad.call("DELETE", "job/db?purge=true")
     nomad.run(large("db", 1, "storage", memory=9000))
     nomad.run(large("reports", 2, "queue"))
@@ -86,6 +90,9 @@ def test_each_casualty_of_a_night_has_its_cause(nomad, viewer, api_of):  # noqa:
     nomad.settle()
     refresh_mirrors()
     assert chain("db") == ("change", ("submitted", 1, "db"))
+    mirror.refresh_from_db()
+    changed = comparison(cluster_at(mirror, earlier), mirror).changed
+    assert {each.name for each in changed if each.job and each.values} == {"db", "reports"}
     assert chain("reports")[:2] == ("several", ("updated", 1, "reports"))
     latest = api_of(viewer).get(f"{API}/history/?job=reports&kind=JobSubmitted").json()["results"]
     assert latest[0]["differences"][0] == {"field": "version", "before": "0", "after": "2"}

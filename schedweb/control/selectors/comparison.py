@@ -123,7 +123,7 @@ def _changed_job(
     is_edited = (
         old
         and new
-        and (old.job.version, old.job.created_at) != (new.job.version, new.job.created_at)
+        and (old.job.version, old.job.submitted_at) != (new.job.version, new.job.submitted_at)
     )
     if before == after and not (note or is_edited):
         return None
@@ -131,13 +131,9 @@ def _changed_job(
     is_worse = bool(
         new
         and new.is_troubled
-        and (not old or not old.is_troubled or _missing(new) > _missing(old))
+        and (not old or not old.is_troubled or new.summary.missing > old.summary.missing)
     )
     return Changed("job", job_name(key), before, after, values, note, key, is_worse=is_worse)
-
-
-def _missing(health: JobHealth) -> int:
-    return health.summary.wanted - health.placed
 
 
 def _job_state(health: JobHealth | None) -> State | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from schedweb.advice.origins.trials import lacking
 from schedweb.control import models
 from schedweb.control.models import Cluster, JobVersion
 from schedweb.control.selectors.journal import pending_then
@@ -39,6 +40,11 @@ class JobSummary:
     def placed(self) -> int:
         """Of those wanted: the ones that run, are starting or, for batch work, have finished."""
         return sum(counts.placed for counts in self.groups.values())
+
+    @property
+    def missing(self) -> int:
+        """Those that it lacks, counting the ones of an update that wait for room."""
+        return sum(map(lacking, self.groups.values()))
 
     @property
     def canaries(self) -> int:

@@ -5,7 +5,6 @@ from functools import lru_cache
 
 from django.db.models import Case, Count, F, Min, Q, Value, When
 
-from schedweb.advice.origins.trials import lacking
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation, Mirror
 from schedweb.control.selectors.alerts import alerts_of, channels_of
@@ -65,8 +64,7 @@ def cluster_figures(cluster: Cluster) -> ClusterFigures:
 def _missing(cluster: Cluster, stamp: str, scope: Scope | None) -> dict[JobKey, int]:
     """As on the overview: what a healthy rollout has yet to add is not missing."""
     troubled = (each.summary for each in job_healths(cluster) if each.is_troubled)
-    found = {each.job.key: sum(map(lacking, each.groups.values())) for each in troubled}
-    return {key: missing for key, missing in found.items() if missing}
+    return {each.job.key: each.missing for each in troubled if each.missing}
 
 
 def _mirror_age(cluster: Cluster, now: float) -> float | None:
