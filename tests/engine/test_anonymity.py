@@ -8,7 +8,7 @@ import pytest
 from schedweb.domain.job import Gang, Port
 from schedweb.domain.reservation import Owner, Reservation
 from schedweb.domain.scope import Scope
-from schedweb.engine import Aliases, Simulation, kinds, nodes, plan, reservations, views_of
+from schedweb.engine import Aliases, Simulation, kinds, nodes, plan, reservations, shares, views_of
 from schedweb.engine.operations.anonymity.values import AnonymousValues
 from tests.builders import cluster, group, job, node
 
@@ -18,7 +18,13 @@ ALIASES = Aliases.for_scope(Scope(("default",)), "secret")
 def lived_in(seed):
     """Each state of a small cluster as two teams fill it."""
     chance, simulation = random.Random(seed), cluster(*(node(f"n{at}") for at in range(4)))
-    held = Reservation("zebra-room", 100, 2000, owners=(Owner("zebra-*"),), allocate_once=False)
+    held = Reservation(
+        "zebra-room",
+        100,
+        2000,
+        owners=(Owner("zebra-*", "zebra" if seed % 2 else "*"),),
+        allocate_once=False,
+    )
     simulation.apply(reservations.create(simulation.snapshot, held, simulation.now))
     for at in range(14):
         name = chance.choice(["zebra", "own"])
@@ -37,6 +43,10 @@ def lived_in(seed):
         yield simulation
 
 
+def standings(snapshot):
+    return sorted((each.share, each.due) for each in shares.Shares(snapshot).standings().values())
+
+
 def places(allocations):
     return Counter((a.node_id, a.priority, a.resources.memory) for a in allocations)
 
@@ -49,6 +59,7 @@ def test_plans_and_losses_come_out_the_same(seed):
         views = views_of(real, ALIASES, views)
         assert views.anonymous == views_of(real, ALIASES).anonymous
         assert {key.namespace for key in (*views.own.jobs, *views.own.waiting)} <= {"default"}
+        assert standings(views.anonymous) == standings(real)
         ours, theirs = (plan(each, asked, now) for each in (real, views.anonymous))
         assert places(ours.placements) == places(theirs.placements)
         assert places(ours.victims) == places(theirs.victims)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from schedweb.domain.allocation import Allocation, Resources
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import Group, Job, JobKey, Parameterized, VolumeRequest
-from schedweb.domain.namespace import Namespace
+from schedweb.domain.namespace import NAMESPACE_NAME, Namespace
 from schedweb.domain.node import Node
 from schedweb.domain.queue import Waiting
 from schedweb.domain.reservation import Hold, Owner, Reservation
@@ -120,9 +120,19 @@ class AnonymousValues:
             each,
             name=self.reservation_name(each.name),
             gang=each.gang and self.key(each.gang),
-            owners=(*each.owners, *(Owner(key.id, key.namespace) for key in owning)),
+            owners=(
+                *map(self._owner, each.owners),
+                *(Owner(key.id, key.namespace) for key in owning),
+            ),
             holds=tuple(map(self.hold, each.holds)),
         )
+
+    def _owner(self, owner: Owner) -> Owner:
+        """One of another namespace matches no job now, but still says whose quota is used."""
+        is_hidden = (
+            NAMESPACE_NAME.fullmatch(owner.namespace) and owner.namespace not in self._aliases.scope
+        )
+        return Owner("", self._of(owner.namespace)) if is_hidden else owner
 
     def hold(self, hold: Hold) -> Hold:
         return replace(hold, id=self._of(hold.id), resources=self._resources(hold.resources))
