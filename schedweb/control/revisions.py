@@ -74,5 +74,14 @@ def require(token: str, current: Revision) -> None:
 
 def fingerprint(*content: object) -> str:
     """A short text that differs whenever the content does, and does not reveal it."""
-    encoded = msgspec.json.encode(content, order="deterministic")
+    encoded = msgspec.json.encode(_with_defaults(content), order="deterministic")
     return salted_hmac(_SALT, encoded, algorithm="sha256").hexdigest()[:16]
+
+
+def _with_defaults(value: object) -> object:
+    """msgspec omits a default only if it is that very object, which pickling changes."""
+    if isinstance(value, msgspec.Struct):
+        value = msgspec.structs.astuple(value)
+    if isinstance(value, dict):
+        return {key: _with_defaults(each) for key, each in value.items()}
+    return list(map(_with_defaults, value)) if isinstance(value, list | tuple) else value

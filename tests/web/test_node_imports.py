@@ -108,6 +108,13 @@ def test_a_mirrors_overcommitted_node_is_flagged(busy, client):
     assert busy.placed_on("web") == ["a"] * 4
 
 
+def test_new_nodes_are_imported_as_they_were_previewed(main, client):
+    sent = {"text": SMALLER}
+    sent["revision"] = hidden(client.post(INVENTORY, sent | {"preview": "1"}), "revision")
+    assert client.post(INVENTORY, sent).status_code == 302
+    assert [each.name for each in main.snapshot.nodes] == ["a"]
+
+
 def test_an_import_whose_preview_is_out_of_date_is_previewed_again(main, client):
     main.add(node("a"))
     sent = {"text": SMALLER}
