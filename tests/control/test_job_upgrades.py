@@ -38,7 +38,8 @@ def old(main):
     main.run(unaware(job_of(group=STICKY)))
     main.call(jobs.job_scale, key=key("web"), group="app", count=3)
     main.work()
-    models.JobVersion.objects.update(mapping_version=0)
+    for model in (models.JobVersion, models.JournalEntry, models.Checkpoint):
+        model.objects.update(mapping_version=0)
     return main
 
 
