@@ -44,9 +44,10 @@ def measure(side: str, workload: Callable[[Run], None], options: argparse.Namesp
     with servers.nomad() if side == "nomad" else servers.schedweb() as server:
         run = Run(server, options.nodes, options.seed)
         try:
-            if options.strategy and isinstance(server, servers.Schedweb):
-                cluster = f"/api/v1/clusters/{server.name}/"
-                server.request("PATCH", cluster, {"strategy": options.strategy})
+            given = {name: getattr(options, name) for name in ("strategy", "fair_share")}
+            settings = {name: value for name, value in given.items() if value}
+            if settings and isinstance(server, servers.Schedweb):
+                server.request("PATCH", f"/api/v1/clusters/{server.name}/", settings)
             workload(run)
         except (Wrong, servers.Refused, OSError, KeyError) as error:
             return Result(void=f"{type(error).__name__}: {error}")
@@ -83,6 +84,9 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--min-ratio", type=float, default=0, help="exit 1 if any is lower")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--strategy", help="schedweb's strategy, where not its default")
+    parser.add_argument(
+        "--fair-share", action="store_true", help="on in schedweb; backlog then has three teams"
+    )
     options = parser.parse_args()
     if unknown := set(options.workloads) - set(NAMES):
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
@@ -99,6 +103,8 @@ def main() -> int:
     options, workloads = read_options(), dict(WORKLOADS)
     if options.trace:
         workloads["trace"] = partial(quality.trace, folder=options.trace)
+    if options.fair_share:
+        workloads["backlog"] = partial(speed.backlog, teams=("ml", "web", "data"))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server is stopped too
     sides = [options.only] if options.only else SIDES
     heads = "".join(f"{side + ' wall':>14}{'cpu':>9}{'MB':>7}" for side in sides)

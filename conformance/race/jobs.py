@@ -11,6 +11,7 @@ HCL = """
 job "{job.name}" {{
   type        = "{job.kind}"
   priority    = {job.priority}
+  namespace   = "{job.namespace}"
   datacenters = ["{job.datacenter}"]
   group "group" {{
     count = {count}
@@ -41,6 +42,7 @@ class Job:
     priority: int = 50
     datacenter: str = "*"
     extra: str = ""  # HCL for the group
+    namespace: str = "default"
     allows: Callable[[Json], bool] = lambda node: True  # what the constraints in `extra` mean
 
     def hcl(self) -> str:

@@ -73,7 +73,9 @@ class Run:
 
     def settle(self) -> None:
         for _ in polls():
-            if not self.server.request("GET", "/v1/evaluations?status=pending&per_page=1"):
+            if not self.server.request(
+                "GET", "/v1/evaluations?status=pending&per_page=1&namespace=*"
+            ):
                 return
 
     def check(self, whole: list[Job]) -> tuple[list[Json], list[Json]]:

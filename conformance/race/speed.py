@@ -3,8 +3,9 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import cycle
 
-from conformance import machines
+from conformance import machines, servers
 from conformance.machines import Json
 from conformance.race.clusters import RACKS, SIZES, allow_preemption, busy_cluster, fill, fleet
 from conformance.race.jobs import GB, PORT, Job, rule
@@ -117,16 +118,20 @@ def node_down(run: Run) -> None:
         run.check_all()
 
 
-def backlog(run: Run) -> None:
+def backlog(run: Run, teams: tuple[str, ...] = ()) -> None:
     """1,000 batch jobs wait for 40 slots. Free a slot, wait until it is taken, and repeat."""
     run.add([{"name": "node", "count": 10, "cpu": 4000}])
-    for i in range(1040):
-        job = Job(f"task-{i}", 1, 1000, 64, kind="batch")
+    for name in teams:
+        is_ours = isinstance(run.server, servers.Schedweb)
+        path = f"/api/v1/clusters/{run.server.name}/namespaces/" if is_ours else "/v1/namespace"
+        run.server.request("POST", path, {"name" if is_ours else "Name": name})
+    for i, namespace in zip(range(1040), cycle(teams or ["default"])):
+        job = Job(f"task-{i}", 1, 1000, 64, kind="batch", namespace=namespace)
         run.submit(job, run.parse(job))
     run.settle()
 
     def busy() -> list[Json]:
-        listed = run.server.request("GET", "/v1/allocations?task_states=false")
+        listed = run.server.request("GET", "/v1/allocations?task_states=false&namespace=*")
         return [a for a in listed if a["ClientStatus"] == "pending"]
 
     with run.timed():

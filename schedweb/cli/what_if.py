@@ -34,6 +34,7 @@ def what_if(
     "drain datacenter=west deadline=10m"            "release NAME"
     "add 3 like=east-01"        "add 2 cpu=16GHz memory=64GiB meta.rack=r9"
     "submit api.nomad.hcl"      "scale api 8 group=web"     "stop api"
+    "quota ml memory=64GiB gpus=8"                  "quota ml lift=true"
     "settings strategy=spread preempt=system,service priority_gap=20"
     """
     import msgspec

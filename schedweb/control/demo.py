@@ -13,12 +13,14 @@ from schedweb.control import clock
 from schedweb.control.models import Cluster
 from schedweb.control.services.clusters import cluster_create
 from schedweb.control.services.jobs import job_scale, job_submit
+from schedweb.control.services.namespaces import namespace_apply
 from schedweb.control.services.nodes import node_remove, node_set_status, nodes_import
 from schedweb.control.services.reservations import reservation_create
 from schedweb.control.services.samples import sample
 from schedweb.control.worker.turn import work_until_idle
 from schedweb.domain.errors import Conflict
 from schedweb.domain.job import Constraint, DeviceRequest, JobKey
+from schedweb.domain.namespace import Quota
 from schedweb.domain.reservation import Owner, Reservation
 from schedweb.formats.inventory import read_inventory
 from schedweb.jobspec import job_source, read_job
@@ -42,6 +44,14 @@ EVENING_JOBS = (
 EVICTOR = "fraud-scoring"
 MORNING_JOBS = ("search", "log-archiver", "api", "orders-db", "nightly-backup")
 JOBS = (*EVENING_JOBS, EVICTOR, *MORNING_JOBS)
+
+# The other jobs are in the namespace "default". The files name none, so that any Nomad runs them.
+TEAMS = {"inference": "ml", "thumbnails": "media"}
+_NAMESPACES: dict[str, dict[str, object]] = {
+    "default": {"description": "The platform team.", "weight": 4},
+    "ml": {"description": "Serves the models.", "weight": 2, "quota": Quota(gpus=8)},
+    "media": {"description": "Images and video.", "quota": Quota(cpu=100_000, memory=131_072)},
+}
 
 _NIGHT_HOURS = 11
 _WORKERS = JobKey("default", "queue-workers")
@@ -69,8 +79,8 @@ def demo_install() -> bool:
         # In one transaction, no worker sees it half made, and an interruption leaves nothing.
         with transaction.atomic():
             with clock.set_back(_NIGHT_HOURS * 3600):
-                preempting = {"preempt": ["system", "service"]}
-                cluster = cluster_create(user=None, name=NAME, settings=preempting)
+                chosen = {"preempt": ["system", "service"], "fair_share": True}
+                cluster = cluster_create(user=None, name=NAME, settings=chosen)
             _play_night(cluster)
     except Conflict:
         return False  # another process was quicker
@@ -86,7 +96,13 @@ def _play_night(cluster: Cluster) -> None:
             sample(cluster)
 
     def submit(name: str, text: bytes = b"") -> None:
-        job = read_job(job_source(text or _example(f"{name}.nomad.hcl"))).job
+        text = text or _example(f"{name}.nomad.hcl")
+        if name in TEAMS:
+            opening = f'job "{name}" {{'
+            text = text.replace(
+                opening.encode(), f'{opening}\n  namespace = "{TEAMS[name]}"'.encode()
+            )
+        job = read_job(job_source(text)).job
         job_submit(cluster=cluster, user=None, job=job)
         work_until_idle(only=cluster.pk)
 
@@ -98,6 +114,8 @@ def _play_night(cluster: Cluster) -> None:
         inventory = read_inventory(_example(INVENTORY), INVENTORY)
         nodes_import(cluster=cluster, user=None, inventory=inventory)
         reservation_create(cluster=cluster, user=None, reservation=held)
+        for name, fields in _NAMESPACES.items():
+            namespace_apply(cluster=cluster, user=None, name=name, fields=fields)
     with hours_ago(10.5):
         for name in EVENING_JOBS:
             submit(name, earlier.get(name, b""))

@@ -7,7 +7,7 @@ from schedweb.domain.units import Units
 from schedweb.engine import shares
 from schedweb.engine.record.entries import GroupRecord, OverQuota, Record
 from schedweb.explain.reading import first_failures, judged_nodes
-from schedweb.explain.words import listing, reservation_name
+from schedweb.explain.words import count, listing, reservation_name
 
 NAMED_HOLDERS = 3
 
@@ -48,6 +48,14 @@ def standing_text(namespace: str, standing: shares.Standing) -> str:
     resource = "GPUs" if standing.resource == "gpus" else standing.resource
     uses = f"{percentage(standing.share)} of the {resource}" if standing.share else "nothing"
     return f"{namespace} uses {uses}, and is due {percentage(standing.due)}"
+
+
+def place_text(namespace: str, standing: shares.Standing, namespaces: int, jobs: int) -> str:
+    """For a job that has so many other namespaces, and jobs of its own, ahead of it."""
+    ahead = [count(namespaces, "other namespace")] if namespaces else []
+    ahead += [f"{count(jobs, 'job')} of {namespace}"] if jobs else []
+    place = f"behind {listing(ahead)}" if ahead else "first in line"
+    return f"{standing_text(namespace, standing)}. At its priority, this job is {place}."
 
 
 def percentage(part: float) -> str:

@@ -16,6 +16,7 @@ BY_NAMESPACE = frozenset(
         *("evaluations", "evaluation", "evaluation-fixes", "evaluation-why-not"),
         "evaluation-placement",
         *("allocations", "allocation", "allocation-stop"),
+        "namespace",
         *("volumes", "volume", "volume-remove"),
         *("alerts", "silence-new", "silence-end"),
         *("what-if", "what-if-answer", "what-if-repeat", "what-if-delete"),

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from schedweb.control.models import Cluster
 from schedweb.control.selectors import trends
+from schedweb.control.selectors.namespaces import Meter, NamespaceUse
 from schedweb.domain.job import JobKey
 from schedweb.web.pages import Request, whole_number
 
@@ -17,6 +18,11 @@ SPANS = {1: "Hour", 24: "Day", 168: "Week"}  # by hours
 USUAL_SPAN = 24
 STEPS = 200  # into which a span is cut. Each keeps its highest point and its last
 BARS = 60
+_NAMESPACE_CHARTS = {
+    "cpu": ("CPU", 1000, "GHz"),
+    "memory": ("Memory", 1024, "GiB"),
+    "gpus": ("GPUs", 1, ""),
+}
 
 
 class Chart(NamedTuple):
@@ -79,6 +85,32 @@ def pool_charts(request: Request, cluster: Cluster, pool: str) -> Charts:
     ]
     if not any(sample.devices_capacity for _, sample in samples):
         del charts[2]
+    return Charts(since, until, hours, charts)
+
+
+def namespace_charts(request: Request, cluster: Cluster, use: NamespaceUse) -> Charts:
+    hours, until = _hours(request), cluster.now
+    samples = trends.namespace_samples(cluster, use.namespace.name, until - hours * 3600, until)
+    if not samples:
+        return Charts(until, until, hours, [])
+    since = max(until - hours * 3600, samples[0][0])
+
+    def points(read: Callable[[trends.NamespaceSample], Sequence[float]]) -> list[Point]:
+        return _points(samples, read, since, until)
+
+    def chart(meter: Meter) -> Chart:
+        name, (title, scale, unit) = meter.resource, _NAMESPACE_CHARTS[meter.resource]
+        # A line cannot show "no limit", so it is drawn only for a limit that held throughout.
+        if any(name not in sample.quota.limits for _, sample in samples):
+            return Chart(title, ("used",), points(lambda s: (getattr(s.used, name) / scale,)), unit)
+        both = points(lambda s: (getattr(s.used, name) / scale, s.quota.limits[name] / scale))
+        return Chart(title, ("used", "budget" if cluster.is_mirror else "quota"), both, unit)
+
+    charts = [
+        *map(chart, use.meters),
+        Chart("Share", ("share", "due"), points(lambda s: (s.share, s.due)), "%"),
+        Chart("Missing allocations", ("missing",), points(lambda s: (s.missing,)), tone="bad"),
+    ]
     return Charts(since, until, hours, charts)
 
 

@@ -108,9 +108,10 @@ def test_every_kind_of_change_is_taken(api, stuck, work):
         {"kind": "scale", "job": "new", "count": 2},
         {"kind": "stop", "job": "web"},
         {"kind": "release", "reservation": "r"},
+        {"kind": "quota", "namespace": "default", "gpus": 0},
     ]
     answer = api.post("what-if/", {"changes": changes})
-    assert (len(answer["changes"]), len(answer["placed"]), len(answer["stopped"])) == (8, 2, 3)
+    assert (len(answer["changes"]), len(answer["placed"]), len(answer["stopped"])) == (9, 2, 3)
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,7 @@ def test_every_kind_of_change_survives_being_edited(demo, operator, client_of):
         "scale": {"job": "new", "count": 0},
         "stop": {"job": "api"},
         "release": {"reservation": "large-model"},
+        "quota": {"namespace": "ml", "memory": "1 TiB", "gpus": 0, "lift": "on"},
         "settings": {"strategy": "spread", "priority_gap": 3},
     }
     sent = {f"change{n}-{k}": v for n, f in enumerate(typed.values(), 1) for k, v in f.items()}

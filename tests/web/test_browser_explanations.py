@@ -105,7 +105,7 @@ def test_an_eviction_is_accounted_for_on_the_evaluation_and_on_both_allocations(
     expect(page.locator("#why-here")).to_contain_text("north-analytics-01")
     expect(page.locator("#eviction [aria-current]")).to_contain_text("It frees 6 GiB of memory.")
     expect(page.locator("#ending")).to_contain_text(
-        re.compile(r"Replaced by\s*thumbnails.*east-batch")
+        re.compile(r"Replaced by\s*(media/)?thumbnails.*east-batch")
     )
     assert_accessible(page)
     page.locator("#ending").get_by_role("link", name="fraud-scoring.model[1]").click()

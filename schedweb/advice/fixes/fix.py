@@ -23,6 +23,7 @@ Kind = Literal[
     "add_nodes",
     "eligible",
     "release",
+    "quota",
     "resubmit",
     "combined",
 ]

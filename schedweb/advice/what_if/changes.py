@@ -15,8 +15,9 @@ from schedweb.advice.fork import Fork
 from schedweb.advice.parameters import Input
 from schedweb.advice.selection import Selection, hint, job_named, select_nodes
 from schedweb.advice.shapes import MAX_ADDED, Shape, copies, prototype
-from schedweb.domain.errors import NotFound
-from schedweb.domain.job import MAX_ALLOCATIONS, Job, JobKey, JobType, Source, is_alias
+from schedweb.domain.errors import NotFound, Refused
+from schedweb.domain.job import MAX_ALLOCATIONS, MAX_AMOUNT, Job, JobKey, JobType, Source, is_alias
+from schedweb.domain.namespace import Quota, resource_amount
 from schedweb.domain.node import Node
 from schedweb.domain.policy import Strategy
 from schedweb.domain.queue import Trigger
@@ -24,6 +25,8 @@ from schedweb.domain.value import Value
 from schedweb.domain.volume import Volume
 from schedweb.engine import Change, as_when_silent, jobs, nodes, reservations
 from schedweb.explain import words
+from schedweb.formats.inventory.quantities import SIZE, SPEED
+from schedweb.hcl import quote
 from schedweb.jobspec import read_job
 
 DRAIN_DEADLINE = 3600.0  # as for `nomad node drain`
@@ -181,6 +184,46 @@ class StopJob(Value, frozen=True, kw_only=True, tag_field="kind", tag="stop"):
         return f"Stop {words.job_name(JobKey(self.namespace, self.job))}"
 
 
+class SetQuota(Value, frozen=True, kw_only=True, tag_field="kind", tag="quota"):
+    """Limits that are not given stay as they are."""
+
+    title: ClassVar[str] = "Change a quota"
+    about: ClassVar[str] = "what you leave blank stays as it is"
+
+    namespace: Annotated[str, Input(suggest="namespaces", positional=True)]
+    cpu: Annotated[int | None, Input(label="CPU", limits=(0, MAX_AMOUNT), scale=SPEED)] = None
+    memory: Annotated[int | None, Input(limits=(0, MAX_AMOUNT), scale=SIZE)] = None
+    gpus: Annotated[int | None, Input(label="GPUs", limits=(0, MAX_AMOUNT))] = None
+    lift: Annotated[bool, Input(label="Lift its other limits")] = False
+
+    def change(self, fork: Fork) -> Change:
+        known = fork.snapshot.all_namespaces
+        if self.namespace not in known:
+            named = [name for name in known if not is_alias(name)]
+            raise NotFound(
+                f"There is no namespace {quote(self.namespace)}.{hint(self.namespace, named)}"
+            )
+        if fork.snapshot.policy.predicts_nomad:
+            raise Refused("In a mirror a quota is only a budget. Fork the cluster to try it.")
+        namespace = known[self.namespace]
+        quota = replace(Quota() if self.lift else namespace.quota, **self._limits)
+        return Change.of(replace(namespace, quota=quota))
+
+    @property
+    def _limits(self) -> dict[str, int]:
+        return Quota(self.cpu, self.memory, self.gpus).limits
+
+    def __str__(self) -> str:
+        parts = [
+            resource_amount(name, limit) + ("" if name == "gpus" else f" of {name}")
+            for name, limit in self._limits.items()
+        ]
+        if not parts:
+            return f"{'Lift' if self.lift else 'Keep'} the quota of {self.namespace}"
+        others = ", with no other limit" if self.lift else ""
+        return f"Set the quota of {self.namespace} to {words.listing(parts)}{others}"
+
+
 class ChangeSettings(Value, frozen=True, kw_only=True, tag_field="kind", tag="settings"):
     title: ClassVar[str] = "Change the settings"
     about: ClassVar[str] = "they bear on the changes after this one, and on work that waits"
@@ -231,6 +274,7 @@ Step = (
     | ScaleJob
     | StopJob
     | ReleaseReservation
+    | SetQuota
     | ChangeSettings
 )
 KINDS: dict[str, type[Step]] = {step.__struct_config__.tag: step for step in get_args(Step)}

@@ -24,7 +24,7 @@ Kind = Literal["job", "gang", "reservation"]
 
 class QueuedWork(Struct):
     """`until` ends a delay or a back-off. `why` is what it lacked at the time `as_of`: now, or
-    else at the evaluation `last_attempt`.
+    else at the evaluation `last_attempt`. `standing` is empty unless fair share is on.
     """
 
     name: str
@@ -38,6 +38,7 @@ class QueuedWork(Struct):
     why: str
     as_of: float | None
     wakes_on: str
+    standing: str
     evaluation: str
     last_attempt: str | None
 

@@ -7,9 +7,11 @@ from django.forms.models import model_to_dict
 from schedweb.control.forms.clusters import settings_of
 from schedweb.control.forms.conflicts import Original
 from schedweb.control.forms.mirrors import EditMirrorForm
+from schedweb.control.forms.namespaces import quota_values
 from schedweb.control.models import Cluster, Mirror
 from schedweb.control.selectors.allocations import node_get
 from schedweb.control.selectors.drift import job_revision
+from schedweb.control.selectors.namespaces import namespace_use
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
 
@@ -40,6 +42,11 @@ def of_cluster(cluster: Cluster) -> Original:
 
 def of_settings(cluster: Cluster) -> Original:
     return Original(f'The cluster "{cluster}"', str(cluster.pk), settings_of(cluster))
+
+
+def of_namespace(cluster: Cluster, name: str) -> Original:
+    values = quota_values(namespace_use(cluster, name).namespace)
+    return Original(f'The namespace "{name}"', str(cluster.pk), values)
 
 
 def of_mirror(cluster: Cluster) -> Original:

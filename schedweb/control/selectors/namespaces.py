@@ -7,6 +7,7 @@ from schedweb.advice.forecast.costs import costs
 from schedweb.advice.forecast.prices import Prices
 from schedweb.control.models import Cluster
 from schedweb.control.store.snapshots import indexed_snapshot
+from schedweb.domain.errors import NotFound
 from schedweb.domain.job import JobKey, is_alias
 from schedweb.domain.namespace import QUOTA_RESOURCES, Namespace
 from schedweb.engine import Usage, shares
@@ -85,6 +86,12 @@ def namespace_uses(cluster: Cluster) -> dict[str, NamespaceUse]:
         for name, each in snapshot.all_namespaces.items()
         if cluster.shows(name) and not is_alias(name)
     }
+
+
+def namespace_use(cluster: Cluster, name: str) -> NamespaceUse:
+    if (use := namespace_uses(cluster).get(name)) is None:
+        raise NotFound(f'There is no namespace "{name}".')
+    return use
 
 
 def namespace_holders(cluster: Cluster, use: NamespaceUse) -> list[Holder]:

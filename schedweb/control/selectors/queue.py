@@ -1,14 +1,17 @@
 """What waits in a cluster, and why."""
 
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
-from schedweb.control.store.snapshots import snapshot_of
+from schedweb.control.store.snapshots import indexed_snapshot, snapshot_of
 from schedweb.domain.job import JobKey
 from schedweb.domain.queue import Waiting
-from schedweb.engine import Snapshot
+from schedweb.engine import Snapshot, shares
+from schedweb.explain.quotas import place_text
 from schedweb.explain.waiting import wakes_on, wakes_when
 
 State = Literal["active", "backing-off", "delayed", "unschedulable"]
@@ -28,6 +31,7 @@ class QueueEntry:
     evaluation: Evaluation  # the pending or blocked one
     waiting: Waiting | None  # its `evaluation_id` is the last attempt, whose record says why
     why: str  # the last attempt's summary
+    standing: str = ""  # under fair share, where it stands and why
 
     @property
     def attempts(self) -> int:
@@ -57,7 +61,38 @@ def queue_entries(cluster: Cluster) -> list[QueueEntry]:
     foremost: dict[JobKey, QueueEntry] = {}
     for entry in entries:
         foremost.setdefault(entry.key, entry)
-    return list(foremost.values())
+    if not snapshot.policy.shares_fairly:
+        return list(foremost.values())
+    return _by_share(list(foremost.values()), indexed_snapshot(cluster).snapshot)
+
+
+def _by_share(entries: list[QueueEntry], snapshot: Snapshot) -> list[QueueEntry]:
+    """`snapshot` has every namespace's work, even if `entries` are only the reader's."""
+    all_shares = shares.Shares(snapshot)
+    standings, weighted = all_shares.standings(), cache(all_shares.weighted)
+    waiting: dict[int, set[str]] = defaultdict(set)
+    for key, each in snapshot.waiting.items():
+        if not key.is_reservation:
+            waiting[each.priority].add(key.namespace)
+    seen: Counter[tuple[int, str]] = Counter()
+
+    @cache
+    def ahead(priority: int, name: str) -> int:
+        return sum(weighted(other) < weighted(name) for other in waiting[priority])
+
+    def with_standing(entry: QueueEntry) -> QueueEntry:
+        name, priority = entry.key.namespace, entry.priority
+        if name not in standings or not entry.waiting:
+            return entry
+        text = place_text(name, standings[name], ahead(priority, name), seen[priority, name])
+        seen[priority, name] += 1
+        return replace(entry, standing=text)
+
+    def order(entry: QueueEntry) -> tuple[int, int, float]:
+        share = weighted(shares.namespace_of(snapshot, entry.key))
+        return STATES.index(entry.state), -entry.priority, share
+
+    return list(map(with_standing, sorted(entries, key=order)))
 
 
 def _entry(row: Evaluation, snapshot: Snapshot, why: str, now: float) -> QueueEntry:

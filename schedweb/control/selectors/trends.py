@@ -1,4 +1,4 @@
-"""Figures over time, for a job, a pool or the whole cluster. `services/samples.py` takes them."""
+"""Figures over time, for a job, namespace, pool or cluster. `services/samples.py` takes them."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -13,8 +13,9 @@ from schedweb.control.models import Cluster, Sample, TimelineEntry
 from schedweb.control.selectors.usage import ClusterUsage, pool_rows
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import ALL_POOLS, Job, JobKey
+from schedweb.domain.namespace import Quota
 from schedweb.domain.value import Value
-from schedweb.engine import Snapshot, group_counts
+from schedweb.engine import Snapshot, Usage, group_counts, shares
 
 WHOLE_CLUSTER = ""  # in place of a pool's name
 
@@ -39,7 +40,18 @@ class JobSample(Value, frozen=True):
     queued: int = 0
 
 
-S = TypeVar("S", PoolSample, JobSample)
+class NamespaceSample(Value, frozen=True):
+    """What counts against its quota, that quota, and its share in percent."""
+
+    used: Usage = Usage()
+    quota: Quota = Quota()
+    share: float = 0
+    due: float = 0
+    missing: int = 0
+
+
+Figures = PoolSample | JobSample | NamespaceSample
+S = TypeVar("S", PoolSample, JobSample, NamespaceSample)
 
 
 def pool_key(pool: str) -> JobKey:
@@ -47,7 +59,12 @@ def pool_key(pool: str) -> JobKey:
     return JobKey("", pool)
 
 
-def figures_of(snapshot: Snapshot) -> dict[JobKey, PoolSample | JobSample]:
+def namespace_key(name: str) -> JobKey:
+    """What a namespace's samples are kept under. No job has an empty id."""
+    return JobKey(name, "")
+
+
+def figures_of(snapshot: Snapshot) -> dict[JobKey, Figures]:
     jobs = {key: _job_figures(snapshot, job) for key, job in snapshot.jobs.items()}
     missing: Counter[str] = Counter()
     for key, figures in jobs.items():
@@ -58,7 +75,7 @@ def figures_of(snapshot: Snapshot) -> dict[JobKey, PoolSample | JobSample]:
 
     usage = ClusterUsage(snapshot)
     is_up = snapshot.nodes.states.where(lambda state: state in ("ready", "ineligible", "draining"))
-    found: dict[JobKey, PoolSample | JobSample] = dict(jobs)
+    found: dict[JobKey, Figures] = {**jobs, **_namespace_figures(snapshot, jobs)}
     for pool in {*snapshot.all_pools, *missing, *waiting}:
         rows = pool_rows(snapshot.nodes, pool or ALL_POOLS)
         cpu, memory, _, devices = usage.resources(rows[is_up[rows]]).values()
@@ -68,6 +85,24 @@ def figures_of(snapshot: Snapshot) -> dict[JobKey, PoolSample | JobSample]:
             waiting=waiting[pool],
         )
     return found
+
+
+def _namespace_figures(
+    snapshot: Snapshot, jobs: dict[JobKey, JobSample]
+) -> dict[JobKey, NamespaceSample]:
+    standings, missing = shares.Shares(snapshot).standings(), Counter[str]()
+    for key, figures in jobs.items():
+        missing[key.namespace] += figures.missing
+    return {
+        namespace_key(name): NamespaceSample(
+            shares.used_by(snapshot, name),
+            namespace.quota,
+            round(100 * standings[name].share, 1),
+            round(100 * standings[name].due, 1),
+            missing[name],
+        )
+        for name, namespace in snapshot.all_namespaces.items()
+    }
 
 
 def _job_figures(snapshot: Snapshot, job: Job) -> JobSample:
@@ -85,6 +120,12 @@ def pool_samples(
 ) -> list[tuple[float, PoolSample]]:
     """Oldest first. Each holds until the next, so the first may be older than `since`."""
     return _samples(cluster, pool_key(pool), since, until, PoolSample)
+
+
+def namespace_samples(
+    cluster: Cluster, name: str, since: float, until: float
+) -> list[tuple[float, NamespaceSample]]:
+    return _samples(cluster, namespace_key(name), since, until, NamespaceSample)
 
 
 def job_samples(

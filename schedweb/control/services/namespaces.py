@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
-from schedweb.control.write.transaction import cluster_write, refuse_mirror
-from schedweb.domain.errors import NotFound, Refused
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.control.write.transaction import cluster_lock, cluster_write, refuse_mirror
+from schedweb.domain.errors import Conflict, NotFound, Refused
 from schedweb.domain.namespace import LEAST_WEIGHT, MOST_WEIGHT, NAMESPACE_NAME, Namespace
 from schedweb.engine import Change
 
@@ -33,6 +34,17 @@ def namespace_apply(
             write.apply(Change.of(namespace))
             write.audit("namespace.apply", name, ", ".join(_told(namespace, f) for f in fields))
     return namespace
+
+
+def namespace_create(
+    *, cluster: Cluster, user: Actor, name: str, fields: Mapping[str, object]
+) -> Namespace:
+    """As `namespace_apply`, but it never changes one that is declared."""
+    with cluster_lock(cluster) as locked:
+        refuse_mirror(locked)
+        if name in snapshot_of(locked).namespaces:
+            raise Conflict(f'There is already a namespace named "{name}".')
+        return namespace_apply(cluster=locked, user=user, name=name, fields=fields)
 
 
 def _told(namespace: Namespace, field: str) -> str:

@@ -87,7 +87,7 @@ def entry(mapping: Mapping[object, object], key: object) -> object:
 @register.filter
 def figure(value: int, resource: str) -> str:
     """An amount under a heading that names its resource, so devices need no noun."""
-    return f"{value:,}" if resource == "devices" else words.rounded(resource, value)
+    return f"{value:,}" if resource in ("devices", "gpus") else words.rounded(resource, value)
 
 
 @register.filter
@@ -99,7 +99,7 @@ def only(by_rule: dict[str, int], shortfalls: list[Verdict]) -> dict[str, int]:
 
 @register.filter
 def resource_name(resource: str) -> str:
-    return "CPU" if resource == "cpu" else resource.capitalize()
+    return {"cpu": "CPU", "gpus": "GPUs"}.get(resource) or resource.capitalize()
 
 
 @register.filter

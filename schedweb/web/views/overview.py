@@ -5,6 +5,7 @@ from django.http.response import HttpResponseBase
 from schedweb.control.models import Cluster
 from schedweb.control.selectors.causes import latest_troubles, promotion_warnings
 from schedweb.control.selectors.job_health import job_healths
+from schedweb.control.selectors.namespaces import namespace_uses
 from schedweb.control.selectors.overcommitment import overcommitted_nodes
 from schedweb.control.selectors.shortfalls import Shortfall, shortfalls
 from schedweb.control.selectors.timeline import Selection, in_brief, timeline
@@ -31,7 +32,11 @@ def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
     own = cluster.scope and sum(
         not a.ended for of in snapshot.allocations.values() for a in of.values()
     )
+    uses = sorted(namespace_uses(cluster).values(), key=lambda use: -use.standing.share)
+    has_teams = cluster.scope or uses[1:] or uses[0].namespace.quota
     context = {
+        "namespaces": uses[:SHOWN] if has_teams else [],
+        "namespace_count": len(uses),
         "jobs": len(jobs),
         "troubled": len(troubled),
         "troubled_jobs": troubles,

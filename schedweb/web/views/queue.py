@@ -31,6 +31,7 @@ QUEUE = Table[QueueEntry](
         "why": lambda entry: entry.why,
         "wakes when": lambda entry: entry.wakes_on,
         "why as of": lambda entry: iso_time(entry.as_of),
+        "standing": lambda entry: entry.standing,
     },
     size=25,
 )
@@ -40,11 +41,16 @@ QUEUE = Table[QueueEntry](
 def queue(request: Request, cluster: Cluster) -> HttpResponseBase:
     state = Filter.of(request, "state", "State", STATES)
     kind = Filter.of(request, "kind", "Kind", ("job", "gang", "reservation"))
+    every = queue_entries(cluster)
+    names = sorted({entry.key.namespace for entry in every if not entry.key.is_reservation})
+    namespace = Filter.of(request, "namespace", "Namespace", names)
+    filters = [state, kind, namespace] if names[1:] or namespace.value else [state, kind]
     entries = (
         entry
-        for entry in queue_entries(cluster)
+        for entry in every
+        if namespace.value in ("", entry.key.namespace)
         if state.value in ("", entry.state) and kind.value in ("", entry.kind)
     )
-    listing = QUEUE.of_list(request, entries, lambda e: f"{job_name(e.key)} {e.why}", [state, kind])
+    listing = QUEUE.of_list(request, entries, lambda e: f"{job_name(e.key)} {e.why}", filters)
     waits = shortfalls(cluster, [entry.key for entry in listing.page if entry.waiting])
     return show(request, "queue/queue.html", {"entries": listing, "waits": waits})

@@ -10,6 +10,7 @@ from schedweb.advice.fixes.generators import (
     constraints,
     ports,
     priority,
+    quota,
     scope,
     volumes,
 )
@@ -30,6 +31,7 @@ GENERATORS = (
     FixGenerator(scope.add_datacenters, 2),
     FixGenerator(scope.change_pool),
     FixGenerator(amounts.lower_count),
+    FixGenerator(quota.raise_quota),
     FixGenerator(cluster.make_eligible),
     FixGenerator(cluster.release, 2),
     FixGenerator(cluster.add_nodes),

@@ -13,7 +13,9 @@ from schedweb.advice.fixes.fix import Kind
 from schedweb.advice.fixes.text.base import BlockPath
 from schedweb.advice.fixes.trials import Trial
 from schedweb.domain.job import Group, Job
+from schedweb.domain.queue import QUOTA
 from schedweb.engine import estimates, rule_of
+from schedweb.engine.record.entries import Check
 from schedweb.explain.words import amount
 
 _LEAST_MB = 10  # as a job file allows
@@ -77,7 +79,7 @@ def _smaller(kind: Kind, trial: Trial) -> Iterator[CandidateFix]:
     """Of several tasks, first lower only the largest, by up to half; then lower them all."""
     largest, every = [], []
     for group, checks in trial.short():
-        if not any(check.rule == kind and check.failed.any() for check in checks):
+        if not any(_is_about(kind, check) and check.failed.any() for check in checks):
             continue
         amounts = [a for a in _amounts(trial.asked, group, kind) if a.asked > a.least]
         if amounts:
@@ -85,10 +87,19 @@ def _smaller(kind: Kind, trial: Trial) -> Iterator[CandidateFix]:
             guess = main.asked - estimates.excess_demand(trial.context(group.name), kind)
             largest.append(main.adjustment(guess, main.asked // 2 if amounts[1:] else 0))
             every += [each.adjustment(None if amounts[1:] else guess) for each in amounts]
-    affects = rules(kind, *{"cores": ["cpu"], "devices": ["device"]}.get(kind, []))
+    others = rules(*{"cores": ["cpu"], "devices": ["device"]}.get(kind, []))
+
+    def affects(check: Check) -> bool:
+        return _is_about(kind, check) or others(check)
+
     yield CandidateFix(largest, affects)
     if len(every) > len(largest):
         yield CandidateFix(every, affects)
+
+
+def _is_about(kind: Kind, check: Check) -> bool:
+    counts_as = {"cores": "cpu", "devices": "gpus"}.get(kind, kind)
+    return check.rule == kind or (check.rule, check.subject) == (QUOTA, counts_as)
 
 
 less_cpu = partial(_smaller, "cpu")
