@@ -85,4 +85,5 @@ def test_headroom_ends_at_it():
 def test_a_forecast_buys_nothing_for_growth_that_it_refuses():
     answer = forecast(limited(2, memory=1000)[0], ForecastQuestion(grow=50))
     assert (answer.nodes, answer.places_all) == (0, False)
+    assert "A quota holds back web" in answer.summary
     assert "memory quota of 1,000 MB" in answer.left[0].shortage.explanation

@@ -3,15 +3,17 @@
 import msgspec
 
 from schedweb.control.models import Cluster
-from schedweb.control.services import clusters, transfer
+from schedweb.control.services import clusters, mirror_refresh, transfer
 from schedweb.control.services.mirror_refresh import mirror_import
+from schedweb.control.services.namespaces import namespace_apply
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
-from schedweb.domain.namespace import Permitted
+from schedweb.domain.namespace import Namespace, Permitted, Quota
 from schedweb.engine import plan
 from schedweb.formats.folder import read_folder, write_folder
 from schedweb.formats.inventory import read_inventory
 from schedweb.formats.nomad.connection import Connection
+from schedweb.formats.nomad.live import read_cluster
 from schedweb.formats.nomad.namespaces import (
     NamespaceEntry,
     PoolEntry,
@@ -98,6 +100,28 @@ def test_nomad_1_7_asks_for_no_cni_plugins():
     assert (snapshot.policy.server.version, held.groups[0].constraints) == ("1.7.7", ())
     again = plan(snapshot, read(text).job, NOW).change.jobs.values()
     assert [(job.version, job.groups[0].constraints) for job in again] == [(0, ())]
+
+
+def test_a_budget_outlasts_refreshes_and_holds_nothing_back(db, monkeypatch):
+    def budget(memory):
+        fields = {"quota": Quota(memory=memory)}
+        namespace_apply(cluster=Cluster.objects.get(), user=None, name="ml", fields=fields)
+
+    def read_while_it_is_set(*arguments):
+        budget(100)
+        return read_cluster(*arguments)
+
+    with nomad_server() as nomad:
+        nomad.register(*NODES)
+        nomad.call("PUT", "namespace/ml", {"Name": "ml"})
+        mirror_import(name="prod", connection=Connection(nomad.address), interval=30)
+        budget(200)
+        nomad.call("PUT", "namespace/ml", {"Name": "ml", "Description": "Models"})
+        monkeypatch.setattr(mirror_refresh, "read_cluster", read_while_it_is_set)
+        refresh_mirrors()
+    snapshot = snapshot_of(Cluster.objects.get())
+    assert snapshot.namespaces["ml"] == Namespace("ml", "Models", quota=Quota(memory=100))
+    assert plan(snapshot, job_in("ml"), NOW).record.fits
 
 
 def test_what_only_nomad_enterprise_sets_is_read_and_served_back():

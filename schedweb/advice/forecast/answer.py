@@ -18,9 +18,10 @@ from schedweb.advice.margin import Margin
 from schedweb.advice.parameters import Input
 from schedweb.advice.selection import target_of
 from schedweb.domain.errors import Refused
+from schedweb.domain.queue import QUOTA
 from schedweb.engine import Snapshot
 from schedweb.explain.caveats import not_known
-from schedweb.explain.words import OutputValue, count, listing, money, sentences
+from schedweb.explain.words import OutputValue, count, job_name, listing, money, sentences
 from schedweb.formats.inventory import Inventory
 
 MOST_SHAPES = 200
@@ -125,6 +126,7 @@ def forecast(
             _about_new_domains(chosen, question),
             _about_unpriced(add, offered),
             _about_left(left),
+            _about_quotas(trial.fork.snapshot),
             not_known(doubts, "that is enough"),
             "" if complete else "Time ran out before a cheaper purchase was ruled out.",
             _about_outsiders(snapshot, question),
@@ -225,6 +227,13 @@ def _about_unpriced(add: list[Addition], offered: Sequence[Offer]) -> str:
 def _about_left(left: list[Unhelped]) -> str:
     names = list(dict.fromkeys(each.shortage.name for each in left))
     return f"No purchase was found that places {listing(names, limit=3)}." if left else ""
+
+
+def _about_quotas(snapshot: Snapshot) -> str:
+    refused = (key for key, entry in snapshot.waiting.items() if QUOTA in entry.blocked_by)
+    if not (names := list(dict.fromkeys(map(job_name, refused)))):
+        return ""
+    return f"A quota holds back {listing(names, limit=3)}, so nothing is bought for that."
 
 
 def _about_outsiders(snapshot: Snapshot, margin: Margin) -> str:

@@ -1,0 +1,107 @@
+"""Quotas and fair share through the API, the worker and the pages."""
+
+from collections import Counter
+
+import pytest
+
+from schedweb.control import models
+from schedweb.control.services import transfer
+from schedweb.control.services.samples import sample
+from schedweb.control.store.snapshots import snapshot_of
+from schedweb.formats.folder import write_folder
+from schedweb.formats.sources import load_snapshot
+from tests.access.teams import team_user
+from tests.api.calling import Api
+from tests.web.reading import text_of
+from tests.web.tabs import Tab
+
+ML = "/c/main/namespaces/ml/"
+
+
+@pytest.fixture
+def api(api_of, admin, cluster):
+    api = Api(api_of(admin))
+    api.add_nodes(2, "price = 100")
+    return api
+
+
+def submit(api, namespace, id, count):
+    api.submit(id, count, 1024, job=f'namespace = "{namespace}"\ntype = "batch"')
+
+
+def present():
+    return snapshot_of(models.Cluster.objects.get(name="main"))
+
+
+def running():
+    own = (a for some in present().allocations.values() for a in some.values())
+    return Counter(a.job.namespace for a in own if a.live)
+
+
+def test_a_quota_holds_work_back_until_it_is_raised_or_lifted(api, work, tmp_path, cluster):
+    api.post("namespaces/", {"name": "ml", "quota": {"memory": 2048}, "weight": 3}, 201)
+    submit(api, "ml", "train", 5)
+    work()
+    (waiting,) = api.results("queue/")
+    assert "uses 2,048 MB of its memory quota of 2,048 MB" in waiting["why"]
+    raised = api.post("namespaces/", {"name": "ml", "quota": {"memory": 3072}}, 201)
+    assert (raised["weight"], raised["used"]["memory"], raised["share"]) == (3, 2048, 0.25)
+    work()
+    assert running() == {"ml": 3}
+    cluster.refresh_from_db()
+    write_folder(tmp_path, transfer.cluster_export(cluster=cluster, user=None))
+    assert load_snapshot(tmp_path).snapshot.namespaces == present().namespaces
+    api.post("namespaces/", {"name": "ml", "quota": None}, 201)
+    work()
+    assert running() == {"ml": 5}
+
+
+@pytest.mark.parametrize(
+    "fields", [{"weight": 0}, {"quota": {"memory": -1}}, {"quota": {"disk": 1}}, {"quota": 5}]
+)
+def test_a_bad_quota_or_weight_is_refused(api, fields):
+    api.refusal("namespaces/", {"name": "ml"} | fields)
+    assert not present().namespaces
+
+
+def test_the_worker_divides_freed_room_and_each_team_sees_only_its_standing(api, work, client_of):
+    api.call("patch", "", {"fair_share": True})
+    api.post("namespaces/", {"name": "zebra", "weight": 3}, 201)
+    for namespace, id in (("default", "filler"), ("ml", "train"), ("zebra", "etl")):
+        submit(api, namespace, id, 8)
+        work()
+    api.delete("jobs/filler/", 202)
+    work()
+    assert running() == {"ml": 2, "zebra": 6}
+    api.post("namespaces/", {"name": "zebra", "weight": 4}, 201)
+    assert [each["standing"] for each in api.results("queue/")] == [
+        "zebra uses 75% of the memory, and is due 80%. At its priority, this job is first in line.",
+        "ml uses 25% of the memory, and is due 20%."
+        " At its priority, this job is behind 1 other namespace.",
+    ]
+    sample(models.Cluster.objects.get())
+    team = client_of(team_user("ann", "main/ml=operator"))
+    for path in (ML, "/c/main/queue/", "/c/main/"):
+        page = team.get(path)
+        assert "ml uses 25% of the memory, and is due 20%" in page.text
+        assert "zebra" not in page.text
+    said = text_of(team.get(ML))
+    assert "2 GiB of the cluster's 8 GiB" in said
+    assert "take 27.50 of the 200.00" in said  # half of 25% of the memory and 2.5% of the cpu
+    assert "25 of 20 %" in said
+    assert team.get("/c/main/namespaces/zebra/").status_code == 404
+    assert team.post(f"{ML}edit/", {"weight": 9}).status_code == 403
+
+
+def test_two_admins_edit_a_quota_and_lose_nothing(api, admin, client_of):
+    client = client_of(admin)
+    for status in (302, 409):
+        new = Tab(client, "/c/main/namespaces/-/new/", "Add namespace")
+        assert new.send(name="ml", gpus=0).status_code == status
+    first, second = (Tab(client, f"{ML}edit/", "Save") for _ in range(2))
+    assert first.send(memory="4 GiB").status_code == 302
+    assert second.send(weight=2.5).status_code == 409
+    assert second.send().status_code == 302
+    ml = present().namespaces["ml"]
+    assert (ml.quota.limits, ml.weight) == ({"memory": 4096, "gpus": 0}, 2.5)
+    assert api.results("/api/v1/audit/")[0]["detail"] == "quota memory=4096 gpus=0, weight 2.5"
