@@ -122,9 +122,8 @@ def backlog(run: Run, teams: tuple[str, ...] = ()) -> None:
     """1,000 batch jobs wait for 40 slots. Free a slot, wait until it is taken, and repeat."""
     run.add([{"name": "node", "count": 10, "cpu": 4000}])
     for name in teams:
-        is_ours = isinstance(run.server, servers.Schedweb)
-        path = f"/api/v1/clusters/{run.server.name}/namespaces/" if is_ours else "/v1/namespace"
-        run.server.request("POST", path, {"name" if is_ours else "Name": name})
+        if isinstance(run.server, servers.Nomad):  # schedweb takes any namespace
+            run.server.request("POST", "/v1/namespace", {"Name": name})
     for i, namespace in zip(range(1040), cycle(teams or ["default"])):
         job = Job(f"task-{i}", 1, 1000, 64, kind="batch", namespace=namespace)
         run.submit(job, run.parse(job))

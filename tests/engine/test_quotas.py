@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from schedweb.domain.job import DeviceRequest, Gang, JobKey, UpdatePolicy
 from schedweb.domain.namespace import Namespace, Quota
-from schedweb.domain.queue import WOKEN, Waiting
+from schedweb.domain.queue import WOKEN, Trigger, Waiting
 from schedweb.domain.reservation import Owner, Reservation
 from schedweb.engine import Snapshot, apply_with_effects
 from schedweb.engine.lifecycle import deployments, jobs, nodes, reservations
@@ -283,7 +283,8 @@ def some_change(chance, snapshot, now):
     roll, id = chance.random(), f"job-{chance.randrange(6)}"
     own = [a for some in snapshot.allocations.values() for a in some.values() if not a.ended]
     if roll < 0.2 and own:
-        return Change.of(replace(chance.choice(own), status="complete", ended_at=now))
+        ended = replace(chance.choice(own), status="complete", ended_at=now)
+        return Change.of(ended, Trigger(ended.job, "alloc-stop", ended.priority))
     if roll < 0.27:
         return nodes.set_status(
             snapshot, chance.choice("abc"), chance.choice(["down", "ready"]), now
@@ -338,3 +339,18 @@ def test_it_is_never_exceeded_with_two_workers_and_stale_decisions(seed):
         assert all(amount <= limit for amount, limit in zip(used, limits, strict=True))
         most = max(most, used[1])
     assert most
+
+
+@pytest.mark.parametrize("seed", [0, 1, 3, 42, 54, 102])
+def test_nothing_sleeps_that_could_be_placed(seed):
+    chance = random.Random(seed)
+    machines = (node(name, memory=1500, devices=(gpus(2),)) for name in "abc")
+    preempt = ("service",) * (seed % 3 == 0)
+    simulation = cluster(*machines, fair_share=seed % 2 == 0, preempt=preempt)
+    for step in range(30):
+        simulation.now += 1
+        if step % 10 == 0:
+            change_and_run(simulation, quota(chance.choice([1000, 2500]), gpus=2))
+        change_and_run(simulation, some_change(chance, simulation.snapshot, simulation.now))
+        for waiting in simulation.snapshot.waiting:
+            assert not evaluate(simulation.snapshot, waiting, simulation.now).placements

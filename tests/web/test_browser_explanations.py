@@ -139,7 +139,7 @@ def test_the_other_pages_are_reached_by_keyboard_and_fit_a_phone(page):
     page.goto("/c/demo/jobs/")
     for letter, words in {
         "q": "Wakes when memory is freed",
-        "r": "8 short of memory",
+        "r": "5 short of free nvidia/gpu, 3 short of memory",
         "e": "Preempted",
         "s": "Priority gap",
     }.items():

@@ -6,6 +6,7 @@ import pytest
 
 from schedweb.control import models
 from schedweb.control.services import transfer
+from schedweb.control.services.alerts.watch import cluster_watch
 from schedweb.control.services.samples import sample
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.formats.folder import write_folder
@@ -54,6 +55,18 @@ def test_a_quota_holds_work_back_until_it_is_raised_or_lifted(api, work, tmp_pat
     api.post("namespaces/", {"name": "ml", "quota": None}, 201)
     work()
     assert running() == {"ml": 5}
+
+
+def test_a_namespace_over_a_lowered_quota_is_alerted_on_until_it_is_raised(api, work):
+    submit(api, "ml", "train", 2)
+    work()
+    for memory, is_open in ((1024, True), (2048, False)):
+        api.post("namespaces/", {"name": "ml", "quota": {"memory": memory}}, 201)
+        cluster_watch(models.Cluster.objects.get())
+        found = [alert.summary for alert in models.Alert.objects.filter(resolved_at=None)]
+        assert (
+            found == ["Namespace ml is over its quota, with 2,048 MB against 1,024 MB."] * is_open
+        )
 
 
 @pytest.mark.parametrize(

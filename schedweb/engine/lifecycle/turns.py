@@ -8,12 +8,17 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from schedweb.domain.job import JobKey
-from schedweb.domain.queue import Waiting, WaitingGroup
+from schedweb.domain.queue import Trigger, Waiting, WaitingGroup
+from schedweb.engine.lifecycle.openings import Opened
 from schedweb.engine.lifecycle.room import MOST_AWAKE, Room
+from schedweb.engine.lifecycle.waking import context_of_waiting, wake
+from schedweb.engine.placement.fit import feasible_nodes
 from schedweb.engine.state.arrays import Ints
+from schedweb.engine.state.change import Change
 from schedweb.engine.state.shares import Shares, namespace_of
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -43,6 +48,27 @@ def deal(snapshot: Snapshot, just_tried: Collection[JobKey]) -> Iterator[Waiting
                 for g in entry.groups
             )
             yield replace(entry, groups=tuple(groups)) if dealer.is_contested else entry
+
+
+def with_new_victims(snapshot: Snapshot, change: Change, opened: Opened) -> Iterator[Trigger]:
+    """Wake those that wait in line only because they had nobody to evict, if they now may have."""
+    policy, row_of = snapshot.policy, snapshot.nodes.row
+    node_ids = opened.changed | opened.freed | {a.node_id for a in change.allocations.values()}
+    lowest = {
+        row_of[id]: min(priorities)
+        for id in node_ids
+        if id in row_of and (priorities := [a.priority for a in snapshot.occupancy(id).allocations])
+    }
+    rows, needed = np.array(list(lowest)), np.array(list(lowest.values())) + policy.priority_gap
+    for line in snapshot.waiting_index.lines.values() if lowest else ():
+        first = snapshot.waiting[line.places[0].job]
+        if first.priority < needed.min():
+            continue
+        context = context_of_waiting(snapshot, first, line.places[0].group)
+        if context and context.may_evict and len(suited := needed[feasible_nodes(context, rows)]):
+            for entry in (snapshot.waiting[place.job] for place in line.places):
+                if entry.priority >= suited.min() and entry.job not in change.waiting:
+                    yield wake(entry)
 
 
 class _Dealer:

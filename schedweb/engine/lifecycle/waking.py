@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Job, JobKey
-from schedweb.domain.queue import WOKEN, Trigger, Waiting, WaitingGroup
+from schedweb.domain.queue import FAIR_SHARE, QUOTA, WOKEN, Trigger, Waiting, WaitingGroup
 from schedweb.engine.evaluation.reconcile.system import has_had_its_run
 from schedweb.engine.evaluation.reserving import reservation_context
 from schedweb.engine.lifecycle import openings
@@ -63,7 +63,9 @@ def woken(before: Snapshot, after: Snapshot, change: Change, opened: Opened) -> 
         if not (concerns_all or entry.blocked_by):
             continue
         if key in change.waiting:
-            if key in own_ended and _made_room_too_late(before, after, entry, ended):
+            if _stopped_too_soon(before, after, entry, change) or (
+                key in own_ended and _made_room_too_late(before, after, entry, ended)
+            ):
                 yield wake(entry)
         elif (
             (may_evict_more and "room" in entry.cures)
@@ -200,6 +202,17 @@ def _ready_rows(snapshot: Snapshot, node_ids: Collection[str]) -> Ints:
     row_of = snapshot.nodes.row
     rows = np.array([row_of[id] for id in node_ids if id in row_of], np.int64)
     return rows[snapshot.nodes.ready[rows]]
+
+
+def _stopped_too_soon(before: Snapshot, after: Snapshot, entry: Waiting, change: Change) -> bool:
+    """Whether what stopped the decision that parked it is gone already."""
+    if FAIR_SHARE in entry.blocked_by and not entry.in_line:
+        return True  # only work in line takes turns
+    if QUOTA not in entry.blocked_by or not change.allocations:
+        return False
+    # Its victims, and the placeholders that gave way to it, may have been its own namespace's.
+    displaces = change.reservations or any(a.evicted_by for a in change.allocations.values())
+    return bool(displaces) and could_help(after, entry, after.nodes.row, before)
 
 
 def _made_room_too_late(

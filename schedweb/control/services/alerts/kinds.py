@@ -10,7 +10,8 @@ from schedweb.control.services.alerts import causes
 from schedweb.control.services.alerts.findings import Finding, Kind, Look
 from schedweb.domain.deployment import Deployment as Rollout
 from schedweb.domain.job import JobKey
-from schedweb.engine import disagreement
+from schedweb.domain.namespace import resource_amount
+from schedweb.engine import disagreement, shares
 from schedweb.explain.words import count, job_name, listing, moment, sentence, sentences
 
 
@@ -150,6 +151,20 @@ def _reservation_now(look: Look, alert: Alert) -> str:
     return f"Reservation {alert.object} holds {held}."
 
 
+def exceeded_quotas(look: Look) -> Iterator[Finding]:
+    """A mirror's budget holds nothing back, and a lowered quota stops nothing that runs."""
+    noun = "budget" if look.cluster.is_mirror else "quota"
+    for name, namespace in look.snapshot.namespaces.items():
+        over = [
+            f"{resource_amount(resource, used)} against {resource_amount(resource, limit)}"
+            for resource, limit in namespace.quota.limits.items()
+            if (used := getattr(shares.used_by(look.snapshot, name), resource)) > limit
+        ]
+        if over:
+            summary = f"Namespace {name} is over its {noun}, with {listing(over)}."
+            yield Finding(name, summary, look.path("namespace", name), namespace=name, group=name)
+
+
 def stale_mirrors(look: Look) -> Iterator[Finding]:
     cluster, mirror = look.cluster, look.mirror
     if not (mirror and mirror.is_behind):
@@ -248,6 +263,13 @@ _KINDS = (
         _reservation_now,
         causes.explain_reservations,
         causes.reservation_fix,
+    ),
+    Kind(
+        "over-quota",
+        "namespace {} is over its quota",
+        "{} namespaces are over their quotas",
+        exceeded_quotas,
+        lambda look, alert: f"Namespace {alert.object} is over no limit now.",
     ),
     Kind(
         "mirror-stale",
