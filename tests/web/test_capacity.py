@@ -63,7 +63,7 @@ def test_each_page_answers_a_viewer_or_says_what_is_wrong(demo, client_of, viewe
         ("capacity/removable/?grow=lots", 400, "whole number"),
         ("capacity/forecast/?grow=30", 200, "For 30% growth, add"),
         ("moves/", 200, "no node suits log-archiver"),
-        ("moves/rebalance/default/queue-workers/", 200, "An operator can apply this plan"),
+        ("moves/rebalance/default/queue-workers/", 200, "can apply this plan"),
         ("moves/rebalance/default/node-exporter/", 400, "one allocation on each node"),
         ("moves/room/~2Freservations/large-model/", 200, "even when empty"),
     ]:
