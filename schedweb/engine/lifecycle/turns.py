@@ -53,6 +53,8 @@ def deal(snapshot: Snapshot, just_tried: Collection[JobKey]) -> Iterator[Waiting
 def with_new_victims(snapshot: Snapshot, change: Change, opened: Opened) -> Iterator[Trigger]:
     """Wake those that wait in line only because they had nobody to evict, if they now may have."""
     policy, row_of = snapshot.policy, snapshot.nodes.row
+    if not (policy.shares_fairly and snapshot.waiting_index.lines):
+        return
     node_ids = opened.changed | opened.freed | {a.node_id for a in change.allocations.values()}
     lowest = {
         row_of[id]: min(priorities)

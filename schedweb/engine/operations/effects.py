@@ -71,8 +71,7 @@ def apply_with_effects(snapshot: Snapshot, change: Change, now: float) -> Applie
     if after.waiting:
         opened = openings.opened_by(snapshot, after, whole)
         whole.triggers += waking.woken(snapshot, after, whole, opened)
-        if after.policy.shares_fairly:
-            whole.triggers += turns.with_new_victims(after, whole, opened)
+        whole.triggers += turns.with_new_victims(after, whole, opened)
         has_opened = bool(opened.changed or opened.freed or whole.reservations)
         take(backlog.advance(snapshot, after, whole, has_opened=has_opened))
     return Applied(after, whole, timers.first_timer(whole))
