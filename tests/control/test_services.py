@@ -1,5 +1,7 @@
 """Jobs, nodes, allocations and clusters, through their services."""
 
+import secrets
+
 import pytest
 from django.db import OperationalError, connection
 
@@ -278,10 +280,11 @@ def test_a_full_disk_refuses_the_write_and_leaves_the_database_whole(main):
     main.add(node("a"))
     ((pages,),), ((most,),) = sql.fetch("PRAGMA page_count"), sql.fetch("PRAGMA max_page_count")
     ((free,),), ((size,),) = sql.fetch("PRAGMA freelist_count"), sql.fetch("PRAGMA page_size")
+    incompressible = secrets.token_hex((free + 10) * size)
     sql.fetch(f"PRAGMA max_page_count = {pages}")
     try:
         with pytest.raises(OperationalError, match="disk is full"):
-            main.submit(job("huge", document="x" * (free + 10) * size))
+            main.submit(job("huge", document=incompressible))
     finally:
         sql.fetch(f"PRAGMA max_page_count = {most}")
     assert main.run(job("web")).fits

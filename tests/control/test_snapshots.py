@@ -12,7 +12,6 @@ from schedweb.control.selectors.invariants import cluster_faults
 from schedweb.control.services import (
     allocations,
     deployments,
-    heartbeats,
     jobs,
     nodes,
     reservations,
@@ -40,21 +39,22 @@ def test_a_writer_reuses_the_snapshot_that_it_made(main):
     assert main.add(node("a")).snapshot is main.snapshot
 
 
-def test_a_process_that_only_hears_heartbeats_keeps_its_snapshot_too(
-    metal, django_assert_num_queries
+def test_a_write_that_changes_nothing_keeps_the_snapshot_that_it_read(
+    main, django_assert_num_queries
 ):
-    metal.add(node("a"))
-    row = metal.row
+    main.add(node("a"))
+    row = main.row
     snapshots.forget(row.pk)
-    heartbeats.node_heartbeat(cluster=row, user=None, node_id="a")
+    with cluster_write(row, None) as write:
+        read = write.snapshot
     with django_assert_num_queries(0):
-        snapshots.snapshot_of(row)
+        assert snapshots.snapshot_of(row) is read
 
 
 def test_a_submission_costs_few_queries(main, django_assert_max_num_queries):
     main.add(node("a"))
     row = main.row
-    with django_assert_max_num_queries(11):
+    with django_assert_max_num_queries(12):  # with its journal and timeline entries
         jobs.job_submit(cluster=row, user=None, job=job("web"))
 
 

@@ -115,7 +115,8 @@ def test_an_unschedulable_reservation_is_tried_once_and_again_only_when_it_could
     main.add(node("c", meta={"tier": "gold"}))
     main.work()
     row = reservation_get(main.row, "r")
-    assert (row.phase, row.value.attempts, events.first().reason) == ("available", 2, "Scheduled")
+    assert (row.phase, row.value.attempts) == ("available", 2)
+    assert events.latest("last_at").reason == "Scheduled"
 
 
 def test_a_reservation_keeps_its_whole_message_and_its_event_is_capped(main):

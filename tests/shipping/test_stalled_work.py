@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from schedweb.control import models
 from schedweb.control.selectors.invariants import cluster_faults
 from schedweb.control.services.jobs import job_purge
+from schedweb.control.services.journal import begin_missing_histories
 from schedweb.control.services.nodes import node_drain
 from schedweb.control.store import snapshots
 from schedweb.control.store.save import as_json
@@ -29,14 +30,21 @@ def store_as_before(**fields):
         value = replace(row.value, **fields)
         row.data, row.status, row.is_history = as_json(value), value.status, value.is_history
         row.save()
+    start_without_a_journal()
+
+
+def start_without_a_journal():
+    """0.1.0 kept none, so a server begins one once it has migrated the rows."""
+    models.Checkpoint.objects.all().delete()
     snapshots._slot.cache_clear()
+    begin_missing_histories()
 
 
 def upgrade(main):
     migration = import_module("schedweb.control.migrations.0004_resume_rollouts").Migration
     for operation in migration.operations:
         operation.code(apps, None)
-    snapshots._slot.cache_clear()
+    start_without_a_journal()
     main.work()
     assert cluster_faults(main.row) == []
 
