@@ -51,11 +51,11 @@ def standing_text(namespace: str, standing: shares.Standing) -> str:
 
 
 def place_text(namespace: str, standing: shares.Standing, namespaces: int, jobs: int) -> str:
-    """For a job that has so many other namespaces, and jobs of its own, ahead of it."""
+    """For a job that has so many other namespaces, and jobs of its own, ahead at its priority."""
     ahead = [count(namespaces, "other namespace")] if namespaces else []
     ahead += [f"{count(jobs, 'job')} of {namespace}"] if jobs else []
-    place = f"behind {listing(ahead)}" if ahead else "first in line"
-    return f"{standing_text(namespace, standing)}. At its priority, this job is {place}."
+    place = f"comes after {listing(ahead)}" if ahead else "comes first"
+    return f"{standing_text(namespace, standing)}. For freed room, it {place}."
 
 
 def percentage(part: float) -> str:

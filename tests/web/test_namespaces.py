@@ -88,9 +88,9 @@ def test_the_worker_divides_freed_room_and_each_team_sees_only_its_standing(api,
     assert running() == {"ml": 2, "zebra": 6}
     api.post("namespaces/", {"name": "zebra", "weight": 4}, 201)
     assert [each["standing"] for each in api.results("queue/")] == [
-        "zebra uses 75% of the memory, and is due 80%. At its priority, this job is first in line.",
+        "zebra uses 75% of the memory, and is due 80%. For freed room, it comes first.",
         "ml uses 25% of the memory, and is due 20%."
-        " At its priority, this job is behind 1 other namespace.",
+        " For freed room, it comes after 1 other namespace.",
     ]
     sample(models.Cluster.objects.get())
     team = client_of(team_user("ann", "main/ml=operator"))

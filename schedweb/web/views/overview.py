@@ -32,10 +32,10 @@ def overview(request: Request, cluster: Cluster) -> HttpResponseBase:
     own = cluster.scope and sum(
         not a.ended for of in snapshot.allocations.values() for a in of.values()
     )
-    uses = sorted(namespace_uses(cluster).values(), key=lambda use: -use.standing.share)
-    has_teams = cluster.scope or uses[1:] or uses[0].namespace.quota
+    first, *others = snapshot.all_namespaces.values()
+    uses = namespace_uses(cluster) if cluster.scope or others or first.quota else {}
     context = {
-        "namespaces": uses[:SHOWN] if has_teams else [],
+        "namespaces": sorted(uses.values(), key=lambda use: -use.standing.share)[:SHOWN],
         "namespace_count": len(uses),
         "jobs": len(jobs),
         "troubled": len(troubled),
