@@ -14,9 +14,11 @@ def wakes_on(waiting: Waiting, record: Record | None = None) -> str:
 def wakes_when(waiting: Waiting, record: Record | None = None) -> str:
     """Complete "it is tried again when ...". With its last attempt's record, room is named."""
     changes = []
-    if "room" in waiting.cures and QUOTA not in waiting.blocked_by:
+    if "room" in waiting.cures and (record or QUOTA not in waiting.blocked_by):
         changes += _room(record) if record else ["room is freed"]
-    changes += [rule_named(name).wakes_when for name in waiting.blocked_by]
+    # What waits in line is not tried again merely because its reason has changed.
+    blocked_by = () if record and waiting.in_line else waiting.blocked_by
+    changes += [rule_named(name).wakes_when for name in blocked_by]
     if record and _waits_for_a_volume(record):
         changes.append("its volume is added or changes")
     if record and record.gang and record.gang.behind:

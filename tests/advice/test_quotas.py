@@ -6,6 +6,7 @@ from schedweb.advice.capacity.headroom import headroom
 from schedweb.advice.fixes.search import find_fixes
 from schedweb.advice.forecast.answer import ForecastQuestion, forecast
 from schedweb.advice.fork import Fork
+from schedweb.advice.moves.bounds import obstacle
 from schedweb.advice.what_if.changes import LoseNodes, SetQuota
 from schedweb.advice.what_if.outcome import what_if
 from schedweb.cli.what_if_changes import read_change
@@ -75,6 +76,11 @@ def test_work_at_the_limit_survives_the_loss_of_its_node():
     fork, job = limited(2, memory=1000)
     (node_id,) = {a.node_id for a in fork.snapshot.allocations_of(job.key).values()} - {"b"}
     assert what_if(fork, [LoseNodes(nodes=(node_id,))]).stranded == []
+
+
+def test_moves_are_said_not_to_help():
+    fork, job = limited(4, memory=1200)
+    assert obstacle(fork.snapshot, job.key).startswith("the quota of its namespace")
 
 
 def test_headroom_ends_at_it():

@@ -69,6 +69,16 @@ def test_a_namespace_over_a_lowered_quota_is_alerted_on_until_it_is_raised(api, 
         )
 
 
+def test_a_lowered_quota_is_named_as_what_made_a_job_short(api, work, clock, client_of, admin):
+    clock.advance(60)
+    api.post("namespaces/", {"name": "ml", "quota": {"memory": 100}}, 201)
+    clock.advance(60)
+    submit(api, "ml", "train", 1)
+    work()
+    said = text_of(client_of(admin).get("/c/main/causes/?job=ml/train"))
+    assert "a change to its namespace's quota shut it out" in said
+
+
 @pytest.mark.parametrize(
     "fields", [{"weight": 0}, {"quota": {"memory": -1}}, {"quota": {"disk": 1}}, {"quota": 5}]
 )

@@ -8,6 +8,7 @@ from schedweb.advice.backlog import lacking
 from schedweb.advice.moves.steps import MAX_MOVES, pinned
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
+from schedweb.domain.queue import QUOTA
 from schedweb.engine import (
     Mask,
     PlacementContext,
@@ -16,6 +17,7 @@ from schedweb.engine import (
     gangs,
     move_bounds,
     queries,
+    rule_named,
 )
 from schedweb.explain.words import amount, group_name
 
@@ -66,6 +68,10 @@ def _obstacle(context: PlacementContext, together: int) -> str:
     if not suits.any():
         return f"no node suits {name}"
     if len(context.job.groups) == 1:
+        if any(
+            check.failed[suits].all() for check in rule_named(QUOTA).judge(context, slice(None))
+        ):
+            return f"the quota of its namespace has too little left for {name}"
         suits = suits & queries.nodes_lacking_only_room(context)
         if not suits.any():
             return f"its distinct rules close every node that suits {name}"

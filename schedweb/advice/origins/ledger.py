@@ -9,9 +9,10 @@ from msgspec.structs import asdict, replace
 from schedweb.advice.origins.values import Link, LinkKind, NodeName, Step
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import Job, JobKey
+from schedweb.domain.namespace import Namespace
 from schedweb.domain.node import Node
 from schedweb.domain.volume import Volume
-from schedweb.engine import Change, Snapshot
+from schedweb.engine import Change, Snapshot, kinds
 from schedweb.formats.inventory.changes import differences
 
 _STATE_FIELDS = ("status", "eligible", "drain", "lost_at", "last_drain")
@@ -150,6 +151,10 @@ def _other_changes(step: Step, before: Snapshot) -> Iterator[OtherChange]:
         was = before.volumes.get(key)
         if was and (volume is None or volume.unclaimed != was.unclaimed):
             yield OtherChange(link("volume", was.source), partial(_volume_restored, was))
+    for namespace in () if is_import else change.written(kinds.NAMESPACES):
+        earlier = before.namespaces.get(namespace.name, Namespace(namespace.name))
+        if earlier.quota != namespace.quota:
+            yield OtherChange(link("quota"), partial(_quota_restored, earlier))
     if change.policy and not is_import:
         settings, new = before.policy.settings, change.policy.settings
         if altered := {name: was for name, was in settings.items() if was != new[name]}:
@@ -181,6 +186,10 @@ def _released(name: str, snapshot: Snapshot) -> Change:
 def _volume_restored(was: Volume, snapshot: Snapshot) -> Change:
     now = snapshot.volumes.get(was.key) or was.unclaimed
     return Change.of(replace(was, claims=now.claims, sticky_claims=now.sticky_claims))
+
+
+def _quota_restored(was: Namespace, snapshot: Snapshot) -> Change:
+    return Change.of(replace(snapshot.namespaces.get(was.name, was), quota=was.quota))
 
 
 def _settings_restored(settings: dict[str, object], snapshot: Snapshot) -> Change:

@@ -21,6 +21,7 @@ LinkKind = Literal[
     "node-ineligible",
     "node-changed",
     "node-joined",
+    "quota",
     "reserved",
     "settings",
     "volume",

@@ -96,6 +96,8 @@ def _obstacle(link: Link, missing: int, time: Time) -> Iterator[Part]:
         key = JobKey.of_reservation(link.names[0])
         yield from ("" if key.is_anonymous else "reservation ", key)
         yield f" took the room for {them} at "
+    elif link.kind == "quota":
+        yield f"a change to its namespace's quota shut {them} out at "
     else:
         what = "volume" if link.kind == "volume" else "the setting"
         yield f"a change to {what} {listing(link.names)} shut {them} out at "
