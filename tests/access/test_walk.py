@@ -57,6 +57,7 @@ def test_a_cluster_that_one_may_not_see_is_like_one_that_is_not_there(caller_nam
             assert ask(entry, "annex") == ask(entry, "nowhere"), entry
 
 
+@pytest.mark.slow
 def test_another_site_cannot_use_a_browsers_session(caller_named):
     caller = caller_named("admin")
     for entry in [*caller.table, *(Entry("POST", url) for url in admin_urls())]:

@@ -30,6 +30,7 @@ def with_count(subject, count):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_so_many_more_fit_and_one_more_does_not(seed):
     asked, simulation = job("new", Chance(seed).group(count=1)), really(at_rest(seed))
     simulation.submit(asked)
@@ -75,6 +76,7 @@ def after_adding(rest, like, number):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_the_nodes_added_place_what_was_promised_and_one_fewer_do_not(seed):
     rest = decided_again(at_rest(seed))
     for option in growth(rest).options[:2]:
@@ -112,6 +114,7 @@ def test_no_number_of_nodes_beats_brute_force_or_is_wrongly_called_fewest():
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_the_removable_nodes_can_all_go_together(seed):
     rest = at_rest(seed)
     answer = removable(rest)

@@ -94,6 +94,7 @@ def stranded_by_a_rack(real):
 
 
 @pytest.mark.parametrize("seed", range(20))
+@pytest.mark.slow
 def test_the_purchase_places_everything(seed):
     simulation, percent = random_cluster(seed), [30, 100][seed % 2]
     answer = ask(simulation, grow=percent, survive="rack" if seed % 3 else "")

@@ -96,6 +96,7 @@ def test_plans_on_random_clusters_make_the_room_that_they_promise(monkeypatch):
     assert min(kept["simulated"], kept["reported"]) >= 2, kept
 
 
+@pytest.mark.slow
 def test_no_plan_beats_brute_force_or_is_wrongly_called_fewest():
     counts = optimality.tally(optimality.moves_case, 6)
     assert counts["wrong"] == 0

@@ -1,5 +1,7 @@
 import time
 
+import pytest
+
 from schedweb.advice.fork import Fork
 from schedweb.advice.losses import losing, losing_in_order
 from schedweb.advice.orders import orders_note, orders_of, try_orders
@@ -77,6 +79,7 @@ def test_many_nodes_get_a_few_distinct_orders_of_them_all():
     assert all(sorted(order) == list("abcdefghi") for order in orders)
 
 
+@pytest.mark.slow
 def test_an_order_that_is_named_really_leaves_that_work_short():
     checked = 0
     for seed in SEEDS:

@@ -33,6 +33,7 @@ def rest_of(simulation):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("attribute", ["node", "rack"])
+@pytest.mark.slow
 def test_each_loss_listed_is_real_and_no_real_one_is_missed(seed, attribute):
     rest = at_rest(seed)
     listed = {loss.domain: loss for loss in swept(rest, attribute).losses}
@@ -42,6 +43,7 @@ def test_each_loss_listed_is_real_and_no_real_one_is_missed(seed, attribute):
         assert {(s.job, s.group): s.short for s in short if s.job != "f"} == missing
 
 
+@pytest.mark.slow
 def test_a_loss_shown_harmless_is_harmless_when_played():
     spared = 0
     for seed in range(12):
@@ -74,6 +76,7 @@ def crowded(seed):
     return rest_of(simulation)
 
 
+@pytest.mark.slow
 def test_skipping_the_jobs_that_have_no_room_changes_no_finding(monkeypatch):
     monkeypatch.setattr("schedweb.advice.resilience.sweep.SECONDS", 600)  # for other orders
     skipped = depend_on_order = 0

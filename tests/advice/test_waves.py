@@ -83,6 +83,7 @@ def crowded(seed, size):
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("make", [at_rest, crowded])
+@pytest.mark.slow
 def test_no_wave_strands_work_or_passes_a_limit(make, seed):
     rest = make(seed, 6)
     plan = plan_waves(rest, Maintenance())

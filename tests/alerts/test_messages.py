@@ -85,6 +85,7 @@ def test_the_end_of_a_stopped_job_does_not_say_that_it_recovered(night):
     assert night.passes(60)[0].lines[1] == "web was stopped."
 
 
+@pytest.mark.slow
 def test_forty_jobs_hit_by_one_rack_are_one_message_though_its_nodes_fall_in_turn(night):
     names = [f"rack-{number}" for number in range(4)]
     night.add(*(node(name, meta={"rack": "r2"}) for name in names))

@@ -43,6 +43,7 @@ def demo(api_of, admin, work, monkeypatch):
     return api
 
 
+@pytest.mark.slow
 def test_every_example_body_is_accepted(demo):
     allocation = models.Allocation.objects.filter(job_id="plain", desired="run").first()
     deployment = models.Deployment.objects.get(job_id="rolling", version=1)

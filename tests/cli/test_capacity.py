@@ -43,6 +43,7 @@ def run(command, *running):
         ("rebalance queue-workers --by datacenter", "queue-workers", 1, "In this order"),
     ],
 )
+@pytest.mark.slow
 def test_the_exit_code_says_how_it_went(command, running, code, words):
     result = run(command, *running.split())
     assert (result.exit_code, words in result.output) == (code, True), result.output

@@ -225,6 +225,7 @@ def served(write, live_server, api_of, admin, viewer, cluster, work):
     return {"cluster": f"{live_server.url}/c/main/", "env": {"SCHEDWEB_TOKEN": token}}
 
 
+@pytest.mark.slow
 def test_a_viewers_token_gates_on_a_server_and_learns_no_secret(write, served):
     reads = job_file("web", memory="var.memory", task='env { PASSWORD = file("key") }')
     local = job_file("local", task='env { HERE = abspath(".") }')

@@ -56,6 +56,7 @@ def test_a_printed_divergence_replays_and_fails_at_its_last_step(tmp_path):
     assert "deployment: expected 'paused', actual 'running'" in problem
 
 
+@pytest.mark.slow
 def test_histories_follow_their_seed_and_have_every_kind_of_event():
     histories = [random_history(f"1/{number}", 10) for number in range(40)]
     assert histories[0] == random_history("1/0", 10)

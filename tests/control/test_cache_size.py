@@ -23,6 +23,7 @@ def loads(monkeypatch):
 
 
 @pytest.mark.parametrize(("megabytes", "least", "most"), [(70, 0, 0), (66, 4, 23), (0.5, 70, 70)])
+@pytest.mark.slow
 def test_clusters_used_in_turn_miss_about_as_often_as_memory_is_short(
     db, settings, loads, megabytes, least, most
 ):

@@ -66,6 +66,7 @@ def test_a_mirror_s_jobs_are_derived_too(db):
     assert load_afresh(mirror).job(key("web")) == job_of(group=STICKY)
 
 
+@pytest.mark.slow
 def test_a_restored_backup_is_derived(old, tmp_path):
     backup_save(backup := io.BytesIO())
     with database_at(tmp_path / "restored.sqlite3"):

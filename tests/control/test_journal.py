@@ -64,6 +64,7 @@ def assert_all_kept(rng, cluster, seen, clock):
 
 
 @pytest.mark.parametrize(("seed", "mode"), [(0, "simulated"), (1, "reported"), (2, "reported")])
+@pytest.mark.slow
 def test_every_moment_is_rebuilt_across_checkpoints_pruning_and_a_restore(
     clock, main, seed, mode, monkeypatch, tmp_path
 ):

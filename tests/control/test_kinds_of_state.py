@@ -102,6 +102,7 @@ def test_every_kind_is_exported_and_imported(filled, tmp_path):
         assert list(map(kind.key, copy.values(kind))) == [kind.key(SAMPLES[kind.name])]
 
 
+@pytest.mark.slow
 def test_every_kind_is_backed_up_and_restored(filled, tmp_path):
     backup_save(backup := io.BytesIO())
     with database_at(tmp_path / "restored.sqlite3"):

@@ -1,5 +1,7 @@
 """A night on a real Nomad, after which the mirror names each casualty's cause."""
 
+import pytest
+
 from schedweb.control import clock
 from schedweb.control.selectors.comparison import comparison
 from schedweb.control.selectors.journal import cluster_at
@@ -26,6 +28,7 @@ def large(name, count, datacenter, priority=50, memory=3000, group=""):
     return text.replace("namespace", f'datacenters = ["{datacenter}"]\nnamespace')
 
 
+@pytest.mark.slow
 def test_each_casualty_of_a_night_has_its_cause(nomad, viewer, api_of):  # noqa: F811
     def run(text):
         nomad.run(text)

@@ -107,6 +107,7 @@ def test_an_export_has_every_job_whole_and_its_import_shares_again(family, tmp_p
     assert_shared(cluster_import(user=None, name="again", contents=read_folder(tmp_path)))
 
 
+@pytest.mark.slow
 def test_a_backup_keeps_it(family, tmp_path):
     backup_save(backup := io.BytesIO())
     with database_at(tmp_path / "restored.sqlite3"):

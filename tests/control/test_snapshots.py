@@ -128,6 +128,7 @@ def act(rng, driver, clock):
 
 @pytest.mark.parametrize("mode", ["simulated", "reported"])
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_a_cached_snapshot_equals_one_loaded_afresh(clock, main, seed, mode):
     rng = random.Random(seed)
     settings = {"mode": mode, "preempt": ["service", "system"], "retention_days": 100 / 86_400}

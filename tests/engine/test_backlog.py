@@ -139,6 +139,7 @@ def test_a_job_that_its_own_allocation_keeps_out_does_not_rule_out_its_like():
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_a_mixed_backlog_is_worked_off_in_order_with_nothing_left_that_fits(seed):
     chance, simulation = random.Random(seed), cluster(node("a"), node("b", memory=2000))
     for number in range(30):

@@ -176,6 +176,7 @@ def fits_without(snapshot, asked, node_id, gone):
     return reference.has_room(snapshot.node(node_id), asked, here, 0)
 
 
+@pytest.mark.slow
 def test_sparing_any_one_victim_makes_the_placement_fail(evictions):
     for simulation, asked, decision in evictions:
         gone, target = {victim.id for victim in decision.victims}, decision.placements[0].node_id

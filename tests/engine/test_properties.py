@@ -106,6 +106,7 @@ def lived(request):
     return history(request.param)
 
 
+@pytest.mark.slow
 def test_a_history_breaks_no_rule_and_its_snapshot_equals_one_loaded_afresh(lived):
     s = lived.snapshot
     kinds = (
@@ -144,6 +145,7 @@ def test_deciding_again_changes_nothing(lived):
 
 
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.slow
 def test_nothing_is_forgotten_when_requests_overtake_the_queue(seed):
     assert_is_at_rest(history(seed, busy=True))
 

@@ -38,6 +38,7 @@ def add(simulation, *machines):
 
 
 @pytest.mark.parametrize("seed", [*range(80), 1178, 1540])
+@pytest.mark.slow
 def test_every_history_converges(seed):
     History(seed).play()
 

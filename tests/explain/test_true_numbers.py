@@ -38,6 +38,7 @@ def some_amount(generator):
 
 @pytest.mark.parametrize("units", Units)
 @pytest.mark.parametrize("resource", ["cpu", "memory", "disk"])
+@pytest.mark.slow
 def test_every_number_in_a_shortage_is_true(resource, units):
     generator = random.Random(resource)
     for _ in range(60):

@@ -47,6 +47,7 @@ OVER_A_LIMIT = {
 
 
 @pytest.mark.parametrize("name", OVER_A_LIMIT)
+@pytest.mark.slow
 def test_passing_a_limit_is_refused_with_a_place(name):
     text, words = OVER_A_LIMIT[name]
     with pytest.raises(hcl.LimitExceeded, match=words) as caught:

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -88,6 +89,7 @@ def test_mutated_text(edits):
 
 @settings(seeded, max_examples=100)
 @given(st.lists(VALUES, max_size=3))
+@pytest.mark.slow
 def test_any_function_with_any_arguments(arguments):
     for name in set(hcl.Scope.function_names) - {"bcrypt"}:
         scope = hcl.Scope().bind({"arguments": arguments})

@@ -10,6 +10,7 @@ from tests.shipping import keep, sample
 
 
 @pytest.mark.parametrize("release", [keep.KEPT / "0.1.0"], indirect=True)
+@pytest.mark.slow
 def test_an_upgrade_takes_nothing_from_them(release, run, use, tmp_path):
     use(release.unpack(tmp_path / "old.sqlite3"))
     with connection.cursor() as cursor:  # the sample has no machine token, so make it one

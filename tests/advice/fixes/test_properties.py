@@ -114,6 +114,7 @@ def test_fixes_to_jobs_place_what_they_promise_and_are_tight():
     assert tightened >= 10
 
 
+@pytest.mark.slow
 def test_fixes_to_reservations_hold_what_they_promise():
     offered = Counter()
     for seed in range(SEEDS):

@@ -106,6 +106,7 @@ def every_row():
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_a_what_if_equals_doing_it_and_asking_changes_nothing(seed, cluster, work, clock):
     chance = Chance(seed)
     fill(cluster, chance, work, clock)

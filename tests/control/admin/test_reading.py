@@ -29,6 +29,7 @@ def test_every_model_has_an_admin_that_django_cannot_save_through():
     assert django_admin.site.check(None) == []
 
 
+@pytest.mark.slow
 def test_every_table_lists_searches_and_shows_its_rows_but_no_secret(desk, world, viewer):
     token = token_create(user=None, account=viewer)
     link = sign_in_link_create(user=None, account=viewer)
@@ -50,6 +51,7 @@ def test_every_table_lists_searches_and_shows_its_rows_but_no_secret(desk, world
             assert not re.search(r"<style|style=|<script(?![^>]* src=)", page.text), model
 
 
+@pytest.mark.slow
 def test_every_link_from_a_row_leads_somewhere(desk, world):
     for model, model_admin in ADMINS.items():
         row = model.objects.order_by("pk").first()

@@ -124,6 +124,7 @@ def test_an_interrupted_install_leaves_nothing_in_the_way_of_the_next(db, monkey
     assert placed() == PLACED
 
 
+@pytest.mark.slow
 def test_the_database_moves_within_its_zone_and_is_stranded_without_it(db):
     demo_install()
     snapshot = snapshot_of(the_demo())
