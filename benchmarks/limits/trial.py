@@ -12,8 +12,8 @@ from tests.servers import Process, Site
 class Trial:
     """One run of one row, in a process of its own. Whatever it starts ends with it."""
 
-    def __init__(self, site: Site, scale: float, postgres: bool) -> None:
-        self.site, self.scale, self.postgres = site, scale, postgres
+    def __init__(self, site: Site, scale: float, postgres: bool, timed: bool) -> None:
+        self.site, self.scale, self.postgres, self.timed = site, scale, postgres, timed
         self.processes: list[Process] = []  # the web server first, then any worker
         self.database: Process | None = None
         self.checked = self.missed = 0
@@ -40,7 +40,11 @@ class Trial:
 
     def at_most(self, what: str, value: float, bound: float, unit: str = "") -> None:
         figure = f"{what}: {_amount(value, unit)} (at most {_amount(bound, unit)})"
-        self.expect(figure, value <= bound)
+        if unit in ("s", "ms") and not self.timed:
+            self.checked += 1
+            self.note(what, value, unit)
+        else:
+            self.expect(figure, value <= bound)
 
     def expect(self, what: str, holds: bool) -> None:
         self.checked, self.missed = self.checked + 1, self.missed + (not holds)

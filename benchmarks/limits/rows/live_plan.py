@@ -43,10 +43,7 @@ def run(trial: Trial) -> None:
     with _what_ifs_running(served, nodes) as statuses:
         busy = milliseconds()
     trial.expect(f"{len(statuses)} what-ifs ran meanwhile", 200 in statuses)
-    if trial.scale < 1:  # a small run may share its machine, which decides the time that passes
-        trial.note("the median plan during them", busy, "ms")
-    else:
-        trial.at_most("the median plan during them", busy, 50, "ms")
+    trial.at_most("the median plan during them", busy, 50, "ms")
 
 
 @contextmanager
