@@ -5,23 +5,30 @@ UV := $(or $(shell command -v uv),.tools/bin/uv)
 RUN := $(UV) run --locked
 NOMAD := $(or $(shell command -v nomad),$(wildcard $(HOME)/.cache/nomad/bin/nomad))
 
-PYTEST_OPTIONS := -n auto --maxprocesses 4
+ON_EACH_CORE := --dist worksteal -n auto --maxprocesses 4
+# Even on two cores, for the runs in which many tests wait for a server or a browser.
+FOUR_AT_ONCE := --dist worksteal -n 4
 unexport PYTHONDONTWRITEBYTECODE # or each process that a test starts would compile schedweb again
 
-.PHONY: run test test-quick test-postgres lint check conformance race format install check-install
+.PHONY: run test test-all test-quick test-postgres lint check conformance race format install \
+	check-install
 
 run: $(UV)
 	$(UV) run --frozen --no-dev schedweb serve --demo --bind $(BIND)
 
 test: $(UV)
-	$(RUN) pytest $(PYTEST_OPTIONS)
+	$(RUN) pytest $(FOUR_AT_ONCE) -m "not installation"
+
+test-all: $(UV)
+	$(RUN) pytest $(FOUR_AT_ONCE)
 
 test-quick: $(UV)
-	$(RUN) pytest $(PYTEST_OPTIONS) -m "not (browser or process or slow)"
+	$(RUN) pytest $(ON_EACH_CORE) --ignore tests/web \
+		-m "not (browser or installation or process or slow)"
 
 # The tests that use the `db` fixture, on a server that this starts.
 test-postgres: $(UV)
-	$(RUN) python -m tests.on_postgres $(PYTEST_OPTIONS) -m "not (browser or process)"
+	$(RUN) python -m tests.on_postgres $(ON_EACH_CORE) -m "not (browser or process)"
 
 lint: $(UV)
 	$(RUN) ruff check
@@ -30,7 +37,7 @@ lint: $(UV)
 	$(RUN) lint-imports
 	$(RUN) python manage.py makemigrations --check --dry-run --settings tests.settings
 
-check: lint test
+check: lint test-all
 
 # JOB_FILES and TRACE name folders of other people's files: see conformance/README.md.
 conformance: $(UV)

@@ -14,13 +14,9 @@ from schedweb.control import clock as control_clock
 from tests.support import PASSWORD, need_chromium
 
 MARKER_OF_FIXTURE = {"browser_type": "browser", "postgres": "process", "new_database": "process"}
-PROCESS_MODULES = {
-    "subprocess",
-    "conformance.servers",
-    "tests.faults.forms",
-    "tests.nomad_server",
-    "tests.servers",
-}
+INSTALLATION_FIXTURES = {"new_database", "release"}
+INSTALLATION_MODULES = {"tests.faults.forms", "tests.servers"}
+PROCESS_MODULES = {"subprocess", "conformance.servers", "tests.nomad_server", *INSTALLATION_MODULES}
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
@@ -35,6 +31,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker(MARKER_OF_FIXTURE[fixture])
         if item.module not in marked_by_hand and PROCESS_MODULES & _imports_of(item.module):
             item.add_marker("process")
+        if INSTALLATION_FIXTURES.intersection(item.fixturenames) or (
+            item.get_closest_marker("process") and INSTALLATION_MODULES & _imports_of(item.module)
+        ):
+            item.add_marker("installation")
 
 
 def pytest_collection_finish():
