@@ -20,8 +20,7 @@ from benchmarks import fleet
 from benchmarks.served import API, CLUSTER, PAGES, Served, seconds
 from tests.servers import Site
 
-RUNS = 3
-VISITS_PER_ROUTE = 3
+RUNS = 3  # for each URL, and URLs for each kind of page
 _LINK = re.compile(r'href="(/[^"#]*)')
 _ONWARD = re.compile(r'content="0; url=([^"]*)')  # a question of advice, announced before it begins
 _NAME = re.compile(r"[0-9a-f-]{36}|(?<=/)\d+(?=/)|(?<=/jobs/default/)[^/]+")
@@ -51,12 +50,12 @@ def route_of(url: str) -> str:
     return _NAME.sub("*", path) + ("?" if names else "") + "&".join(names)
 
 
-def timed(client: httpx.Client, url: str) -> Timing:
-    times = [seconds(lambda: client.get(url)) for _ in range(RUNS)]
+def timed(client: httpx.Client, url: str, runs: int) -> Timing:
+    times = [seconds(lambda: client.get(url)) for _ in range(runs)]
     return Timing(statistics.median(times), times[0], route_of(url))
 
 
-def pages(browser: httpx.Client, evaluations: list[str]) -> Iterator[Timing]:
+def pages(browser: httpx.Client, evaluations: list[str], runs: int) -> Iterator[Timing]:
     starts = [f"{PAGES}jobs/default/{job}/" for job in ("agent", "stuck")]
     starts += [f"{PAGES}evaluations/{id}/" for id in evaluations]
     queue, visits = deque([*starts, PAGES]), Counter[str]()
@@ -64,12 +63,12 @@ def pages(browser: httpx.Client, evaluations: list[str]) -> Iterator[Timing]:
     while queue:
         url = queue.popleft()
         visits[route_of(url)] += 1
-        if visits[route_of(url)] > VISITS_PER_ROUTE:
+        if visits[route_of(url)] > runs:
             continue
         answer = browser.get(url)
         if answer.is_redirect:
             continue
-        yield timed(browser, url)._replace(first=answer.elapsed.total_seconds())
+        yield timed(browser, url, runs)._replace(first=answer.elapsed.total_seconds())
         links = {html.unescape(link) for link in _LINK.findall(answer.text)} - seen
         seen |= links
         if onward := _ONWARD.search(answer.text):
@@ -79,7 +78,7 @@ def pages(browser: httpx.Client, evaluations: list[str]) -> Iterator[Timing]:
         queue += sorted(u for u in links if not u.startswith(_NOT_PAGES) and "csv" not in u)
 
 
-def lists(api: httpx.Client, evaluations: list[str]) -> Iterator[Timing]:
+def lists(api: httpx.Client, evaluations: list[str], runs: int) -> Iterator[Timing]:
     paths = api.get("/api/schema/", params={"format": "json"}).json()["paths"]
     node = api.get(f"{API}nodes/").json()["results"][0]["id"]
     for path, methods in paths.items():
@@ -87,10 +86,10 @@ def lists(api: httpx.Client, evaluations: list[str]) -> Iterator[Timing]:
             continue
         for evaluation, job in zip(evaluations, ("agent", "stuck"), strict=True):
             id = evaluation if "/evaluations/" in path else node
-            yield timed(api, path.format(cluster=CLUSTER, job=job, id=id))
+            yield timed(api, path.format(cluster=CLUSTER, job=job, id=id), runs)
 
 
-def nomad_lists(api: httpx.Client) -> Iterator[Timing]:
+def nomad_lists(api: httpx.Client, runs: int) -> Iterator[Timing]:
     """Without `per_page`, these give every row."""
     (first,) = api.get("/v1/allocations?per_page=1").json()
     for route in (
@@ -100,7 +99,7 @@ def nomad_lists(api: httpx.Client) -> Iterator[Timing]:
         f'allocations?filter=JobID == "{first["JobID"]}"',
         f"node/{first['NodeID']}/allocations",
     ):
-        yield timed(api, f"/v1/{route}")
+        yield timed(api, f"/v1/{route}", runs)
 
 
 def show(title: str, timings: list[Timing], rows: int) -> None:
@@ -117,15 +116,15 @@ def main() -> None:
     parser.add_argument("--small", action="store_true", help="only to see that it runs")
     parser.add_argument("--rows", type=int, default=12, help="how many of the slowest to show")
     options = parser.parse_args()
-    nodes = 100 if options.small else 10_000
+    nodes, runs = (30, 1) if options.small else (10_000, RUNS)
     with tempfile.TemporaryDirectory() as folder, Site(Path(folder)) as site:
         served = Served(site)
         evaluations = fill(served, nodes)
         print(f"{nodes:,} nodes and {served.count('allocations/'):,} allocations; times in ms")
-        show("kinds of page", list(pages(served.browser(), evaluations)), options.rows)
-        show("lists of the REST API", list(lists(served.api, evaluations)), options.rows)
+        show("kinds of page", list(pages(served.browser(), evaluations, runs)), options.rows)
+        show("lists of the REST API", list(lists(served.api, evaluations, runs)), options.rows)
         print(f"\nThe server's peak memory was {served.peak_megabytes():.0f} MB.")
-        show("lists of Nomad's API", list(nomad_lists(served.api)), options.rows)
+        show("lists of Nomad's API", list(nomad_lists(served.api, runs)), options.rows)
         print(f"\nWith those it was {served.peak_megabytes():.0f} MB.")
 
 
