@@ -5,6 +5,7 @@ import random
 import signal
 import sys
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -22,6 +23,7 @@ API_LISTS = ("jobs/", "nodes/", "allocations/", "evaluations/", "events/", "queu
 NOMAD_LISTS = ("jobs", "nodes", "allocations", "evaluations")
 PAGES = ("", "jobs/", "nodes/", "evaluations/", "queue/")
 RACES = 10
+PLAN_TRIES = 12
 
 
 def run(form, rounds):
@@ -53,10 +55,20 @@ def _work(number, rounds, api, browser, promises):
     for round in range(rounds):
         client.act()
         idea = job_text(f"idea-{number}-{round}", count=chance.randrange(1, 30), cpu=700)
-        api.post(path(cluster, "plan/"), json={"hcl": idea}).raise_for_status()
+        _plan(api, cluster, idea).raise_for_status()
         api.get(path(cluster, chance.choice(API_LISTS))).raise_for_status()
         api.get(f"/v1/{chance.choice(NOMAD_LISTS)}?region={cluster}").raise_for_status()
         browser.get(f"/c/{cluster}/{chance.choice(PAGES)}").raise_for_status()
+
+
+def _plan(api, cluster, hcl):
+    """The clients are more than may plan at once, so one that is told to wait does."""
+    for _ in range(PLAN_TRIES):
+        answer = api.post(path(cluster, "plan/"), json={"hcl": hcl})
+        if answer.status_code != 429:
+            break
+        time.sleep(int(answer.headers["Retry-After"]))
+    return answer
 
 
 def _submit_the_same_job(*people):
