@@ -14,7 +14,7 @@ from schedweb.jobspec.reading import read_document, read_job
 from schedweb.jobspec.results import JobRefused
 
 # Raise this whenever the same document may give another Job. A test fails until it is raised.
-MAPPING_VERSION = 5
+MAPPING_VERSION = 6
 
 # A launch, a dispatch or a namespace sets some of these over the document. Allocations carry the
 # groups' fingerprints, and a submission is compared with the job's.

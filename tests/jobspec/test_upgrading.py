@@ -24,7 +24,14 @@ from tests.builders import NOW
 from tests.jobspec.helpers import job_of
 
 # The digest of the code below at each MAPPING_VERSION, from 1 on. Only ever append to this.
-DIGESTS = ["a05178aff7d1", "b21ceeb6a012", "36794a75d97e", "83ccd5700ee4", "9b464b4cc16f"]
+DIGESTS = [
+    "a05178aff7d1",
+    "b21ceeb6a012",
+    "36794a75d97e",
+    "83ccd5700ee4",
+    "9b464b4cc16f",
+    "7a1424ace62d",
+]
 DERIVING_MODULES = (domain, mapping, extensions, defaults, implicit, sidecars)
 
 VOLUME = 'volume "data" {type = "host"; source = "ssd"}'
