@@ -60,6 +60,8 @@ def main() -> int:
 
 
 def _failed_mishaps() -> int:
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)  # or under nohup, scripts would ignore it too
     failed = 0
     with servers.nomad() as nomad:
         for name, held, output in mishaps(Stage(nomad)):
