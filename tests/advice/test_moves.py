@@ -242,6 +242,7 @@ def test_rebalancing_leaves_those_who_opted_out():
     assert (plan.misplaced, plan.moves, plan.fewest) == (4, [], False)
 
 
+@pytest.mark.slow
 def test_rebalancing_random_clusters_keeps_its_promise():
     planned = 0
     for seed in SEEDS:

@@ -184,6 +184,7 @@ def test_sparing_any_one_victim_makes_the_placement_fail(evictions):
         assert not any(fits_without(simulation.snapshot, asked, target, gone - {id}) for id in gone)
 
 
+@pytest.mark.slow
 def test_a_later_class_is_touched_only_when_all_earlier_ones_would_not_do_anywhere(evictions):
     def turn(allocation):
         return VICTIM_CLASSES.index(allocation.victim_class), allocation.priority

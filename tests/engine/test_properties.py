@@ -123,6 +123,7 @@ def test_a_history_breaks_no_rule_and_its_snapshot_equals_one_loaded_afresh(live
     assert Snapshot().apply(stored) == s
 
 
+@pytest.mark.slow
 def test_relatives_share_tenant_columns_yet_each_sees_its_own(lived):
     def entries(snapshot):
         return [sorted(columns.T.tolist()) for columns in snapshot.allocation_columns]
@@ -140,6 +141,7 @@ def test_relatives_share_tenant_columns_yet_each_sees_its_own(lived):
         assert entries(snapshot) == entries(unrelated(snapshot))
 
 
+@pytest.mark.slow
 def test_deciding_again_changes_nothing(lived):
     assert_is_at_rest(lived)
 
@@ -162,6 +164,7 @@ def assert_is_at_rest(lived):
         assert not [a for a in again.change.allocations.values() if not a.ended and not a.live]
 
 
+@pytest.mark.slow
 def test_the_same_question_gets_the_same_answer(lived):
     asked = Chance(1).job("a")
     first, second = (plan(lived.snapshot, asked, lived.now) for _ in range(2))
@@ -169,6 +172,7 @@ def test_the_same_question_gets_the_same_answer(lived):
     assert archive.pack(first.record) == archive.pack(second.record)
 
 
+@pytest.mark.slow
 def test_a_record_survives_the_archive(lived):
     for decision in lived.decisions[::5]:
         packed = archive.pack(decision.record)

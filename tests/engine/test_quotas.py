@@ -311,6 +311,7 @@ def some_change(chance, snapshot, now):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_it_is_never_exceeded_with_two_workers_and_stale_decisions(seed):
     chance, limits = random.Random(seed), [2000, 2500, 2]
     machines = (node(name, memory=1500, devices=(gpus(2),)) for name in "abc")
@@ -342,6 +343,7 @@ def test_it_is_never_exceeded_with_two_workers_and_stale_decisions(seed):
 
 
 @pytest.mark.parametrize("seed", [0, 1, 3, 42, 54, 102])
+@pytest.mark.slow
 def test_nothing_sleeps_that_could_be_placed(seed):
     chance = random.Random(seed)
     machines = (node(name, memory=1500, devices=(gpus(2),)) for name in "abc")

@@ -74,6 +74,7 @@ def test_the_sample_is_valid():
 
 @seeded
 @given(st.text() | st.binary() | st.lists(FRAGMENTS).map(lambda parts: "a = " + "".join(parts)))
+@pytest.mark.slow
 def test_arbitrary_text(text):
     assert_value_or_diagnostics(text)
 
