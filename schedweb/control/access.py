@@ -11,7 +11,7 @@ from schedweb.control.models.scoping import NEEDS_WHOLE_CLUSTER
 from schedweb.control.models.users import EVERY_CLUSTER, Grant
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import JobKey
-from schedweb.domain.scope import Scope
+from schedweb.domain.scope import Scope, matches
 
 Visitor = User | AnonymousUser
 Actor = User | None  # None is schedweb itself, or whoever has its command line
@@ -222,4 +222,6 @@ def _scope(user: Visitor, ability: Ability, cluster: Cluster | None) -> Scope:
         for grant in _grants(user, ability)
         if cluster is None or grant.cluster in (EVERY_CLUSTER, cluster.name)
     )
-    return Scope(tuple(sorted(set(here))), user.token_namespaces)
+    granted, within = tuple(sorted(set(here))), user.token_namespaces
+    # A token that narrows nothing has its user's very scope, so that they share stored what-ifs.
+    return Scope(granted, () if all(matches(each, within) for each in granted) else within)

@@ -85,6 +85,8 @@ def test_a_token_only_narrows(main):
     user = person("ml*=operator")
     assert reach(with_token(user, namespaces=["*-gpu", "web"])) == (["ml-gpu"],) * 3
     assert reach(with_token(user, role="viewer"))[2] == []
+    same = with_token(user, namespaces=["ml*"])
+    assert cluster_get(same, "main").scope == cluster_get(user, "main").scope
     with pytest.raises(Refused, match="whole cluster"):
         with_token(user, role="machine", all_nodes=True)
 
