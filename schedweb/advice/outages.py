@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.job import JobKey
 from schedweb.engine import Snapshot
-from schedweb.explain.words import OutputValue, group_name, listing
+from schedweb.explain.words import OTHERS_WORK, OutputValue, group_name, listing
 
 GroupKey = tuple[JobKey, str]
 
@@ -72,7 +72,9 @@ def wholly_within(snapshot: Snapshot, target: str) -> dict[str, list[GroupKey]]:
 
 
 def nothing_runs(names: list[str]) -> str:
-    names = list(dict.fromkeys(names))  # other namespaces' groups share one
+    if OTHERS_WORK in names:
+        own = [name for name in names if name != OTHERS_WORK]
+        names = [f"Some of {OTHERS_WORK}", *own]
     verb = "has" if len(names) == 1 else "have"
     return f"{listing(names, limit=3)} {verb} nothing running for a while." if names else ""
 

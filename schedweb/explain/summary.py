@@ -22,7 +22,7 @@ def summary(record: Record) -> str:
 
 def _anonymous(fits: bool) -> str:
     """The verdicts on other namespaces' work would show what it asks for."""
-    return "Other work finds a place." if fits else "Other work finds no place."
+    return "It finds a place." if fits else "It finds no place."
 
 
 def _outcome(record: Record) -> str:

@@ -9,6 +9,7 @@ from schedweb.domain.job import JobKey, is_alias
 from schedweb.domain.units import Units
 from schedweb.engine import rule_named
 
+OTHERS_WORK = "other namespaces' work"  # the name of every anonymous group
 _PERIODS = ((86_400, "d"), (3_600, "h"), (60, "m"), (1, "s"))
 
 
@@ -105,7 +106,7 @@ def job_name(key: JobKey) -> str:
 def group_name(key: JobKey, group: str) -> str:
     if key.is_reservation:
         return job_name(key)
-    return "other namespaces' work" if key.is_anonymous else f"{job_name(key)}.{group}"
+    return OTHERS_WORK if key.is_anonymous else f"{job_name(key)}.{group}"
 
 
 def allocation_name(key: JobKey, group: str, index: int) -> str:
