@@ -12,12 +12,12 @@ from rest_framework.exceptions import ValidationError
 
 from schedweb.control import clock
 from schedweb.formats import durations
+from schedweb.formats.moments import LATEST_MOMENT
 from schedweb.hcl.diagnostics import did_you_mean
 
 Values = dict[str, Any]
 
 LARGEST = 2**53 - 1  # every JSON reader holds it exactly
-LATEST_MOMENT = 253_402_300_799  # the end of the year 9999
 
 
 class Query(serializers.Serializer[None]):

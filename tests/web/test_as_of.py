@@ -143,6 +143,11 @@ def test_a_moment_that_cannot_be_shown_gets_a_clear_answer(clock, main, client, 
     assert words in text_of(client.get(f"{C}compare/", {"since": at}), status)
 
 
+@pytest.mark.parametrize("since", ["999999999999", "0001-01-01T00:00+23:00"])
+def test_the_timeline_refuses_a_time_that_no_calendar_has(main, client, since):
+    assert "is not a moment" in text_of(client.get(f"{C}events/", {"since": since}), 400)
+
+
 def test_a_moment_is_read_in_utc_unless_it_has_an_offset():
     forms = ("1800000000", "2027-01-15T08:00", "2027-01-15 08:00:00 UTC", "2027-01-15T09:00+01:00")
     assert set(map(read_moment, forms)) == {1_800_000_000}
