@@ -65,6 +65,7 @@ def test_a_failed_deployment_is_told_at_once_even_if_it_was_reverted_before_a_lo
     assert Alert.objects.count() == 1
 
 
+@pytest.mark.slow
 def test_each_deployment_that_fails_is_told_though_the_last_was_never_mended(night):
     night.run(written(job="update { canary = 1 }"))
     for version in (1, 2):
