@@ -9,7 +9,8 @@ import pytest
 from django.test import Client
 
 from schedweb.control.models import User
-from schedweb.control.services import users
+from schedweb.control.selectors.clusters import cluster_get
+from schedweb.control.services import clusters, users
 from schedweb.domain.errors import Refused
 from schedweb.site import environment
 from tests.support import eventually, free_port, need_program
@@ -70,8 +71,8 @@ def is_signed_in(client):
 
 def roles_of(username):
     user = User.objects.get(username=username)
-    clusters = [each.name for each in user.clusters.all()] if user.is_limited else "all"
-    return user.role, clusters, [str(grant) for grant in user.grants]
+    whole = [each.name for each in user.clusters.all()] if user.is_limited else "all"
+    return user.role, whole, [str(grant) for grant in user.grants]
 
 
 def test_it_is_off_until_it_is_configured(db, client):
@@ -92,6 +93,22 @@ def test_groups_give_the_roles_anew_at_each_sign_in(provider, client):
 
     signed_on(provider, groups="ml")
     assert roles_of("ada") == ("viewer", [], ["main/ml-*=operator"])
+
+
+def test_their_forks_follow_their_roles_in_the_source(provider):
+    def fork_of(name):
+        ada = User.objects.get(username="ada")
+        return clusters.cluster_fork(cluster=cluster_get(ada, name), user=ada).name
+
+    signed_on(provider, groups=["on call"])
+    first = fork_of("main")
+    names = ["main", first, fork_of(first)]
+    signed_on(provider, groups=["on call"])
+    assert roles_of("ada") == ("operator", sorted(names), [])
+    signed_on(provider, groups=["ml"])
+    assert roles_of("ada") == ("viewer", [], sorted(f"{name}/ml-*=operator" for name in names))
+    signed_on(provider, groups=[])
+    assert roles_of("ada") == ("viewer", [], [])
 
 
 def test_who_has_left_every_group_loses_roles_and_tokens(provider):

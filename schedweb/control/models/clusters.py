@@ -51,6 +51,15 @@ class Cluster(models.Model):
         default=7, help_text="How long evaluations, events and ended allocations are kept."
     )
     created_at = models.FloatField()
+    forked_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="forks"
+    )
+    forked_from = models.TextField(
+        default="",
+        db_default="",
+        editable=False,
+        help_text="For a fork of one's own fork, the first source.",
+    )
 
     index = models.BigIntegerField(default=0, help_text="Raised by every write but a heartbeat.")
     stamp = models.TextField(default="", help_text="Unique to the write that made this index.")

@@ -142,6 +142,9 @@ def _first_write(source: Cluster, fork: Cluster, user: Actor) -> Iterator[Write]
         user.clusters.add(fork)
     if user and user.grants:
         grants_copy(user, source.name, fork.name)
+    if user:
+        origin = source.forked_from if source.forked_by_id == user.pk else source.name
+        Cluster.objects.filter(pk=fork.pk).update(forked_by=user, forked_from=origin)
     with cluster_write(fork, None, allow_mirror=True) as write:
         write.user = user
         yield write

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db import transaction
+from msgspec.structs import replace
 
 from schedweb.control.access import Forbidden
 from schedweb.control.models import Cluster, Role, User
 from schedweb.control.models.users import EVERY_CLUSTER, Grant
 from schedweb.control.services import users
-from schedweb.control.services.grants import grants_set, read_grant
+from schedweb.control.services.grants import MAX_GRANTS, grants_set, read_grant
 from schedweb.control.services.tokens import tokens_revoke
 from schedweb.control.store.history import audit
 
@@ -38,7 +39,7 @@ def sign_in(claims: Mapping[str, Any]) -> User:
         if account is None and texts:
             account = _create(subject, claims)
         if account:
-            _set_roles(account, _roles(texts))
+            _set_roles(account, _with_forks(account, _roles(texts)))
         if account and not texts:
             tokens_revoke(None, account.tokens.all())
         elif account and account.is_active:
@@ -75,6 +76,23 @@ def _roles(texts: Collection[str]) -> _Roles:
     lower = (cluster for role, cluster in wide if role == Role.OPERATOR != highest)
     grants += [Grant(cluster, "*", Role.OPERATOR) for cluster in lower]
     return _Roles(highest, list(Cluster.objects.filter(name__in=names)), grants)
+
+
+def _with_forks(account: User, roles: _Roles) -> _Roles:
+    """No group names their own forks, so in each they get what they now have in its source."""
+    forks = list(account.forks.all())
+    copies = [
+        replace(g, cluster=f.name)
+        for f in forks
+        for g in roles.grants
+        if g.cluster == f.forked_from
+    ]
+    clusters = roles.clusters
+    if clusters is not None:
+        whole = {cluster.name for cluster in clusters}
+        clusters = [*clusters, *(fork for fork in forks if fork.forked_from in whole)]
+    room = max(0, MAX_GRANTS - len(roles.grants))  # too many forks must not keep them out
+    return _Roles(roles.role, clusters, roles.grants + copies[:room])
 
 
 def _set_roles(account: User, roles: _Roles) -> None:
