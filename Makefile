@@ -17,7 +17,7 @@ run: $(UV)
 	$(UV) run --frozen --no-dev schedweb serve --demo --bind $(BIND)
 
 test: $(UV)
-	$(RUN) pytest $(FOUR_AT_ONCE) -m "not installation"
+	$(RUN) pytest $(FOUR_AT_ONCE) -m "not (installation or nomad)"
 
 test-all: $(UV)
 	$(RUN) pytest $(FOUR_AT_ONCE)

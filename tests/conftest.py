@@ -15,8 +15,13 @@ from tests.support import PASSWORD, need_chromium
 
 MARKER_OF_FIXTURE = {"browser_type": "browser", "postgres": "process", "new_database": "process"}
 INSTALLATION_FIXTURES = {"new_database", "release"}
-INSTALLATION_MODULES = {"tests.faults.forms", "tests.servers"}
-PROCESS_MODULES = {"subprocess", "conformance.servers", "tests.nomad_server", *INSTALLATION_MODULES}
+MARKER_OF_MODULE = {
+    "conformance.servers": "nomad",
+    "tests.faults.forms": "installation",
+    "tests.nomad_server": "nomad",
+    "tests.servers": "installation",
+}
+PROCESS_MODULES = {"subprocess", *MARKER_OF_MODULE}
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
@@ -31,9 +36,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker(MARKER_OF_FIXTURE[fixture])
         if item.module not in marked_by_hand and PROCESS_MODULES & _imports_of(item.module):
             item.add_marker("process")
-        if INSTALLATION_FIXTURES.intersection(item.fixturenames) or (
-            item.get_closest_marker("process") and INSTALLATION_MODULES & _imports_of(item.module)
-        ):
+        if item.get_closest_marker("process"):
+            for module in MARKER_OF_MODULE.keys() & _imports_of(item.module):
+                item.add_marker(MARKER_OF_MODULE[module])
+        if INSTALLATION_FIXTURES.intersection(item.fixturenames):
             item.add_marker("installation")
 
 
