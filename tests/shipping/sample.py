@@ -102,8 +102,9 @@ def _facts_of(root):
     for row in _all(f"{root}resilience/"):
         yield "harmful losses", len(api(f"{root}resilience/{row['id']}/")["losses"])
     for job in _all(f"{root}jobs/"):
-        for version in _all(f"{root}jobs/{job['id']}/versions/"):
-            source = api(f"{root}jobs/{job['id']}/source/", version=version["version"])
+        path, where = f"{root}jobs/{job['id']}/", {"namespace": job["namespace"]}
+        for version in _all(f"{path}versions/", **where):
+            source = api(f"{path}source/", version=version["version"], **where)
             yield f"jobs/{job['id']}/versions/{version['version']}/", source["text"]
     for row in _all(f"{root}evaluations/"):
         yield f"evaluations/{row['id']}/", _decision(f"{root}evaluations/{row['id']}/")
