@@ -4,7 +4,7 @@ import pytest
 
 from schedweb.control import clock
 from schedweb.control.selectors.comparison import comparison
-from schedweb.control.selectors.journal import cluster_at
+from schedweb.control.selectors.journal import cluster_at, history_start
 from schedweb.formats.inventory import read_inventory
 from tests.control.test_mirrored_history import (  # noqa: F401
     API,
@@ -60,6 +60,7 @@ def test_each_casualty_of_a_night_has_its_cause(nomad, viewer, api_of):  # noqa:
     nomad.run(large("mailer", 1, "mail", group="reschedule {\nattempts = 0\nunlimited = false\n}"))
     nomad.run(large("ancient", 1, "nowhere"))
     mirror = imported(nomad)
+    assert not comparison(cluster_at(mirror, history_start(mirror)), mirror).changed
 
     run(large("reports", 1, "queue"))
     run(large("workers", 3, "queue"))

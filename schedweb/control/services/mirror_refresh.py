@@ -11,6 +11,7 @@ from schedweb.control.models import Cluster, Mirror
 from schedweb.control.outages import is_outage
 from schedweb.control.selectors.journal import mirror_unread_since
 from schedweb.control.services import mirrors
+from schedweb.control.services.journal import history_begin
 from schedweb.control.services.mirror_events import apply_with_events
 from schedweb.control.services.shortfalls import explain, store_explanations
 from schedweb.control.store.history import storable
@@ -209,3 +210,5 @@ def _store(cluster: Cluster, lease: Lease[Mirror], update: _Update) -> None:
         if reading.change or update.histories:
             apply_with_events(write, reading.change, update.histories, is_first=update.is_first)
         store_explanations(write, update.explanations, "mirror")
+    if mirror and mirror.succeeded_at is None:
+        history_begin(cluster)  # until now it was empty, which Nomad was not
