@@ -6,6 +6,7 @@ import pytest
 
 from schedweb.control import models
 from schedweb.control.services import transfer
+from schedweb.control.services.alerts.messages import heading
 from schedweb.control.services.alerts.watch import cluster_watch
 from schedweb.control.services.samples import sample
 from schedweb.control.store.snapshots import snapshot_of
@@ -67,6 +68,15 @@ def test_a_namespace_over_a_lowered_quota_is_alerted_on_until_it_is_raised(api, 
         assert (
             found == ["Namespace ml is over its quota, with 2,048 MB against 1,024 MB."] * is_open
         )
+
+
+def test_a_quotas_alert_names_its_namespace_once(api, work, client):
+    submit(api, "ml", "train", 2)
+    work()
+    api.post("namespaces/", {"name": "ml", "quota": {"memory": 1024}}, 201)
+    cluster_watch(models.Cluster.objects.get())
+    assert heading([models.Alert.objects.get()]) == "namespace ml is over its quota"
+    assert ">ml</a>" in client.get("/c/main/alerts/").text
 
 
 def test_a_lowered_quota_is_named_as_what_made_a_job_short(api, work, clock, client_of, admin):

@@ -24,7 +24,7 @@ def heading(alerts: Sequence[Alert]) -> str:
     kind, first = KINDS[alerts[0].kind], alerts[0]
     if len(alerts) > 1:
         return kind.many.format(f"{len(alerts):,}")
-    name = _UNSAFE_IN_TITLE.sub("?", _name(first.namespace, first.object))
+    name = _UNSAFE_IN_TITLE.sub("?", _name(*first.subject))
     return kind.one.format(name if len(name) <= LONGEST_NAME else f"{name[:LONGEST_NAME]}…")
 
 
@@ -32,7 +32,7 @@ def start(look: Look, incident: Incident, alerts: Sequence[Alert]) -> Message:
     first, others = alerts[0], alerts[1:]
     lines = [first.message, first.fix]
     if others:
-        lines.append(f"Also: {_names([each.subject[1:] for each in others])}.")
+        lines.append(f"Also: {_names([each.subject for each in others])}.")
         lines += [each.message for each in others[: MOST_LINES - 1]]
     lines.append(f"It began at {moment(incident.since)}.")
     title = f"{look.cluster.name}: {incident.heading}"
@@ -45,7 +45,7 @@ def end(look: Look, incident: Incident, alerts: Sequence[Alert]) -> Message:
     ended_at = max((each.resolved_at or 0 for each in alerts), default=look.now)
     lines = [f"Resolved at {moment(ended_at)}, after {duration(ended_at - incident.since)}."]
     if len(incident.members) > 1:
-        lines.append(f"It was about {_names(incident.members)}.")
+        lines.append(f"It was about {_names(incident.subjects(ended_too=True))}.")
     lines += [each.ending for each in alerts[:MOST_LINES]]
     title = f"Resolved in {look.cluster.name}: {incident.heading}"
     link = _link(incident.channel, look.path("alerts"))  # the job itself may be gone
@@ -59,8 +59,8 @@ def trial(channel: Channel, key: str) -> Message:
     return Message("info", f"{cluster}: a test from schedweb", [line], link, key)
 
 
-def _name(namespace: str, name: str) -> str:
-    return job_name(JobKey(namespace, name)) if namespace else name
+def _name(kind: str, namespace: str, name: str) -> str:
+    return job_name(JobKey(namespace, name)) if namespace and kind != "over-quota" else name
 
 
 def _names(members: Sequence[Sequence[str]]) -> str:
