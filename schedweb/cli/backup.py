@@ -23,8 +23,9 @@ def backup(
         unreadable = backup_save(stream)
     if unreadable:
         typer.echo(
-            f"schedweb: this secret key cannot read {unreadable} of the mirrors' tokens, so"
-            " neither can the backup. Run it with the server's SCHEDWEB_SECRET_KEY.",
+            f"schedweb: this secret key cannot read {unreadable} of the mirrors' tokens and"
+            " channels' URLs, so neither can the backup. Run it with the server's"
+            " SCHEDWEB_SECRET_KEY.",
             err=True,
         )
 

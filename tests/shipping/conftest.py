@@ -8,6 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from schedweb.cli.main import app
+from schedweb.control import models
+from schedweb.control.encryption import decrypt
 from tests.servers import Postgres
 from tests.shipping import keep, sample
 from tests.shipping.databases import database_at
@@ -22,6 +24,16 @@ class Release:
         self.folder, self.backup = folder, folder / keep.BACKUP
         facts = json.loads(lzma.decompress((folder / keep.FACTS).read_bytes()))
         self.written_at, self.facts = facts["at"], facts["clusters"]
+        self.newer_facts = facts.get("newer")
+
+    def assert_whole(self):
+        """The database in use says all that the release's own did."""
+        assert sample.facts() == self.facts
+        if self.newer_facts:
+            assert sample.newer_facts() == self.newer_facts
+            assert decrypt(models.Channel.objects.get().sealed_url) == sample.CHANNEL_URL
+            (grant,) = models.User.objects.get(username="bob").grants
+            assert str(grant) == "metal/default=operator"
 
     def unpack(self, path):
         path.write_bytes(lzma.decompress((self.folder / keep.DATABASE).read_bytes()))

@@ -34,7 +34,7 @@ def write_release(folder):
         with database_at(path):
             ensure_schema(migrate=True)
             sample.fill()
-            facts = {"at": clock.now(), "clusters": sample.facts()}
+            facts = {"at": clock.now(), "clusters": sample.facts(), "newer": sample.newer_facts()}
             with (folder / BACKUP).open("wb") as stream:
                 backup_save(stream)
             sql.execute("VACUUM")

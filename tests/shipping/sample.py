@@ -4,17 +4,25 @@ from unittest.mock import patch
 
 from django.test import Client
 
+from schedweb.advice.waves.question import Maintenance
 from schedweb.advice.what_if.changes import LoseNodes
 from schedweb.control import clock, models
 from schedweb.control.demo import demo_install
+from schedweb.control.selectors.journal import cluster_at
 from schedweb.control.services import allocations, jobs, nodes
+from schedweb.control.services.alerts.channels import channel_create
+from schedweb.control.services.alerts.silences import silence_create
+from schedweb.control.services.alerts.watch import cluster_watch
 from schedweb.control.services.clusters import cluster_create
+from schedweb.control.services.grants import grants_set, read_grant
 from schedweb.control.services.mirrors import mirror_create
+from schedweb.control.services.runbooks import runbook_create
 from schedweb.control.services.sweep_work import sweeps_work
 from schedweb.control.services.sweeps import sweep_start
 from schedweb.control.services.tokens import PREFIX, token_create, token_revoke
 from schedweb.control.services.users import user_create
 from schedweb.control.services.what_ifs import what_if_ask
+from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.worker.turn import work_until_idle
 from schedweb.formats.inventory import read_inventory
 from schedweb.formats.nomad.connection import Connection
@@ -26,6 +34,8 @@ from tests.support import PASSWORD
 SECRET_KEY = "the key of the sample database, which protects nothing at all"
 TOKEN, LIMITED_TOKEN, REVOKED_TOKEN = (PREFIX + name for name in ("admin", "limited", "revoked"))
 MIRROR_TOKEN = "what the mirror shows to Nomad"
+TEAM_TOKEN = PREFIX + "team"
+CHANNEL_URL = "json://alerts.example.com/a-secret-path"  # nothing is sent, as no task is run
 YEAR = 365 * 24 * 3600
 
 
@@ -39,7 +49,11 @@ def fill():
     _token(bob, LIMITED_TOKEN)
     token_revoke(user=ada, token=_token(ada, REVOKED_TOKEN))
     _live_through_a_day(metal, ada)
-    _ask_for_advice(models.Cluster.objects.get(name="demo"), ada)
+    demo = models.Cluster.objects.get(name="demo")
+    _ask_for_advice(demo, ada)
+    _raise_alerts(demo, ada)
+    _token(ada, TEAM_TOKEN, role="viewer", namespaces=["ml"])
+    grants_set(user=ada, account=bob, grants=[read_grant("metal/default=operator")])
     mirror_create(user=ada, name="live", connection=Connection("http://127.0.0.1:9", MIRROR_TOKEN))
     models.Mirror.objects.update(due_at=clock.now() + 100 * YEAR)  # so that no worker goes there
     submit(metal, "pending", user=ada)
@@ -50,15 +64,24 @@ def submit(cluster, *arguments, user=None, **parts):
     return jobs.job_submit(cluster=cluster, user=user, job=job)
 
 
-def _token(account, secret):
+def _token(account, secret, **limits):
     with patch("schedweb.control.services.tokens.new_secret", lambda: secret.removeprefix(PREFIX)):
-        return token_create(user=None, account=account).token
+        return token_create(user=None, account=account, **limits).token
 
 
 def _ask_for_advice(cluster, user):
     what_if_ask(cluster=cluster, user=user, steps=[LoseNodes(datacenter="west")])
     sweep_start(cluster=cluster, user=user, attribute="datacenter")
     sweeps_work()
+    with patch.object(models.Cluster, "is_mirror", True):  # the sample's own mirror has no nodes
+        runbook_create(cluster=cluster, user=user, subject=Maintenance(nodes=("east-web-01",)))
+
+
+def _raise_alerts(cluster, user):
+    on = {"cluster": cluster, "user": user}
+    channel_create(**on, name="pager", url=CHANNEL_URL, after=0)
+    silence_create(**on, expires_at=clock.now() + 3600, namespace="media", comment="Known.")
+    cluster_watch(cluster)
 
 
 def _live_through_a_day(cluster, user):
@@ -90,6 +113,33 @@ def api(path, token=TOKEN, **query):
 def facts():
     """What the API says, less its sentences, which a release is free to word better."""
     return {name: dict(_facts_of(f"clusters/{name}/")) for name in ("demo", "metal")}
+
+
+def newer_facts():
+    """Of what 0.1.0 did not store."""
+    root = "clusters/demo/"
+    lists = {
+        "volumes": "id namespace type plugin topologies",
+        "namespaces": "name weight quota used",
+        "history": "at index kind object user count",
+        "alerts": "id kind namespace object state since silenced_until",
+        "silences": "namespace comment user expires_at",
+        "channels": "name after namespaces waiting",
+        "runbooks": "id title user",
+    }
+    found = {name: _pick(_all(f"{root}{name}/"), fields) for name, fields in lists.items()}
+    found["plans"] = [api(f"{root}runbooks/{id}/")["summary"] for id, *_ in found["runbooks"]]
+    found["a team's jobs"] = _pick(api(f"{root}jobs/", TEAM_TOKEN)["results"], "namespace id")
+    demo = models.Cluster.objects.get(name="demo")
+    moments = sorted({at for at, *_ in found["history"]})
+    found["moments"] = [_placed_at(demo, at) for at in moments[:: len(moments) // 8]]
+    return found
+
+
+def _placed_at(cluster, at):
+    past = snapshot_of(cluster_at(cluster, at))
+    allocations = (each for job in past.jobs for each in past.allocations_of(job).values())
+    return sorted([each.id, each.node_id] for each in allocations if each.desired == "run")
 
 
 def _facts_of(root):

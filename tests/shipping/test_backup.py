@@ -11,6 +11,7 @@ from django.apps import apps
 from django.db import connection, connections
 
 from schedweb.control import models
+from schedweb.control.encryption import decrypt
 from schedweb.control.services.clusters import cluster_create
 from schedweb.control.services.mirrors import stored_connection
 from schedweb.control.store import locks
@@ -31,7 +32,11 @@ def original(release, use, tmp_path):
 
 def rows():
     """Every row of every model, less what a restore changes on purpose."""
-    changed = {models.Cluster: ("index", "stamp", "horizon"), models.Mirror: ("sealed_token",)}
+    changed = {
+        models.Cluster: ("index", "stamp", "horizon"),
+        models.Mirror: ("sealed_token",),
+        models.Channel: ("sealed_url",),
+    }
     found = {}
     for model in apps.get_models(include_auto_created=True):
         names = [f.attname for f in model._meta.fields if f.name not in changed.get(model, ())]
@@ -59,6 +64,7 @@ def test_moving_to_postgres_and_back_keeps_every_row(
     assert "Restored 3 clusters and 2 users" in run("restore", tmp_path / "sqlite.gz").stdout
     assert rows() == before
     assert stored_connection(models.Mirror.objects.get()).token == sample.MIRROR_TOKEN
+    assert decrypt(models.Channel.objects.get().sealed_url) == sample.CHANNEL_URL
     piped = run("backup", "-").stdout_bytes
 
     work_until_idle()  # new rows, so each table's sequence must have moved past the old ones
@@ -135,7 +141,7 @@ def test_a_file_that_cannot_be_restored_leaves_nothing(
 
 def test_a_backup_that_would_mislead_says_so(original, run, use, new_database, tmp_path, settings):
     settings.SECRET_KEY = "not the server's"
-    assert "cannot read 1 of the mirrors' tokens" in run("backup", tmp_path / "a.gz").stderr
+    assert "cannot read 2 of the mirrors' tokens" in run("backup", tmp_path / "a.gz").stderr
     assert "already exists" in run("backup", tmp_path / "a.gz", code=2).stderr
     assert "Cannot write" in run("backup", tmp_path / "nowhere" / "a.gz", code=2).stderr
     use(new_database("sqlite"))

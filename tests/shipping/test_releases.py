@@ -34,7 +34,7 @@ def test_its_database_is_migrated_and_read_and_goes_on_working(
     use(release.unpack(tmp_path / "old.sqlite3"))
     run("link", "ada")  # any command that migrates
     run("check")
-    assert sample.facts() == release.facts
+    release.assert_whole()
     assert any(fact["preemptions"] for fact in _decisions(release.facts["demo"]))
     assert release.facts["demo"]["stranded"]
     assert release.facts["demo"]["harmful losses"]
@@ -55,7 +55,7 @@ def test_its_database_is_migrated_and_read_and_goes_on_working(
 def test_its_backup_is_restored_into_postgres(release, run, use, new_database):
     use(new_database("postgres"))
     run("restore", release.backup)
-    assert sample.facts() == release.facts
+    release.assert_whole()
     run("check")
 
 
@@ -67,7 +67,7 @@ def test_its_database_is_backed_up_before_migrating_and_keeps_its_metrics(
     run("backup", tmp_path / "old.backup")
     use(new_database("sqlite"))
     run("restore", tmp_path / "old.backup")
-    assert sample.facts() == release.facts
+    release.assert_whole()
     assert cluster_figures(models.Cluster.objects.get(name="demo")).totals.placements > 0
     assert not models.ProcessHeartbeat.objects.exists()
 

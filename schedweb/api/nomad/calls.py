@@ -21,7 +21,7 @@ from schedweb.domain.errors import Refused
 from schedweb.domain.job import JobKey
 from schedweb.formats.nomad.wire import Document, Wire, in_words
 
-MAX_WAITING = 16  # half of the server's threads, so that the pages always have the rest
+MAX_WAITING = 16  # a third of their lane's threads, so that the pages always have some
 MAX_STREAMS = 8  # of those, since a stream never gives its thread back
 
 _waiting = threading.BoundedSemaphore(MAX_WAITING)
