@@ -1,6 +1,6 @@
 """Routes that are sent a job: parse, validate, plan and register."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from msgspec.structs import replace
@@ -73,7 +73,7 @@ def validate(call: Call) -> Document:
     """An invalid job gets status 200, with its errors in the body."""
     sent = call.body(_Request, limits.JOB_BODY)
     try:
-        errors, warnings = "", _read(call, sent, as_question=True).warnings
+        errors, warnings = "", questions.call(call.user, _reader(call, sent)).warnings
     except JobRefused as refusal:
         errors, warnings = str(refusal), refusal.warnings
     return {
@@ -86,16 +86,17 @@ def validate(call: Call) -> Document:
 
 def plan(call: Call, job_id: str) -> Document:
     sent = call.body(_Request, limits.JOB_BODY)
-    reading = _read(call, sent, job_id, as_question=True)
-    document, current = _planned(**call.caller, reading=reading, with_diff=sent.Diff)
+    read = _reader(call, sent, job_id)
+    document, current = _planned(**call.caller, read=read, with_diff=sent.Diff)
     return document | {"JobModifyIndex": jobs.modify_index(call, current)}
 
 
 @questions.question(questions.PLAN)
 def _planned(
-    *, cluster: Cluster, user: User, reading: Reading, with_diff: bool
+    *, cluster: Cluster, user: User, read: Callable[[], Reading], with_diff: bool
 ) -> tuple[Document, Job | None]:
     """The plan, and the stored job that it would replace."""
+    reading = read()
     run = job_plan(cluster=cluster, user=user, job=reading.job)
     key, record = reading.job.key, run.decision.record
     current = run.current
@@ -120,7 +121,7 @@ def register(call: Call, job_id: str | None = None) -> Document:
     sent = call.body(_Request, limits.JOB_BODY)
     if sent.PreserveResources:
         raise Refused("schedweb does not support -preserve-resources.")
-    reading = _read(call, sent, job_id)
+    reading = _reader(call, sent, job_id)()
     job, notes = _with_source(reading.job, read_part(sent.Submission, _Submission))
     expected = None
     if sent.EnforceIndex or sent.PreserveCounts:
@@ -148,10 +149,11 @@ def enforce_index(call: Call, current: Job | None, wanted: int) -> int:
     raise Conflict(f"Enforcing job modify index {wanted}: {cause}")
 
 
-def _read(
-    call: Call, sent: _Request, job_id: str | None = None, *, as_question: bool = False
-) -> Reading:
-    """The URL's region and namespace override the body's, which override the job's."""
+def _reader(call: Call, sent: _Request, job_id: str | None = None) -> Callable[[], Reading]:
+    """A function that reads the job, here or in a question process.
+
+    The URL's region and namespace override the body's, which override the job's.
+    """
     if not sent.Job:
         raise Refused("The body needs Job, a job in Nomad's JSON.")
     call.region = call.region or sent.Region or read_part(sent.Job, _Heading).Region
@@ -159,8 +161,11 @@ def _read(
     if namespace := namespace or (sent.Namespace if sent.Namespace != "default" else ""):
         others = {name: value for name, value in document.items() if name.lower() != "namespace"}
         document = others | {"Namespace": namespace}
-    read = partial(read_document, document, max_priority=call.cluster.policy.priority_limit)
-    reading = questions.call(call.user, read) if as_question else read()
+    return partial(_read, document, job_id, call.cluster.policy.priority_limit)
+
+
+def _read(document: Document, job_id: str | None, max_priority: int) -> Reading:
+    reading = read_document(document, max_priority=max_priority)
     if job_id not in (None, reading.job.id):
         raise Refused(f'The path names job "{job_id}", but the body has "{reading.job.id}".')
     return reading

@@ -44,10 +44,11 @@ class _Process:
 
     def becomes_ready(self) -> bool:
         """Wait until it asks for a question. If it has ended instead, say so."""
-        with suppress(EOFError, OSError), self._killed_after(START_SECONDS):
-            self._connection.recv_bytes()
-            if self._popen.poll() is None:
-                return True
+        with suppress(EOFError, OSError):
+            if self._connection.poll(START_SECONDS):
+                self._connection.recv_bytes()
+                if self._popen.poll() is None:
+                    return True
         self.end()
         return False
 
