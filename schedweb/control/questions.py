@@ -20,6 +20,7 @@ from django.conf import settings
 
 from schedweb.control import access, limits
 from schedweb.control.access import Ability, Actor
+from schedweb.control.pooling import session_lent
 from schedweb.control.readers import stepped_aside
 from schedweb.domain.errors import Refused
 from schedweb.engine import OutOfTime
@@ -176,7 +177,7 @@ def _ask(lane: Lane, user: Actor, request: bytes) -> Any:
     user_id = user.pk if user else None
     if user_id:
         limits.budget.check(user_id)
-    with stepped_aside(), _admissions[lane].turn(user_id):
+    with stepped_aside(), session_lent(), _admissions[lane].turn(user_id):
         reply = answerer(lane, request)
     if user_id:
         limits.budget.charge(user_id, reply.seconds)

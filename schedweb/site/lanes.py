@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from wsgiref.types import WSGIEnvironment
 
 from aiohttp import web
-from django.db import connection
 
 from schedweb.api.nomad.calls import MAX_WAITING
 from schedweb.control import clock
+from schedweb.control.pooling import give_back_session
 from schedweb.control.questions import MOST_WAITING
 from schedweb.control.readers import hold_back, reading
 from schedweb.control.services.heartbeats import listener
@@ -62,9 +62,8 @@ class Lane:
     def _work(self) -> None:
         while True:
             _settle(*self._queue.get())
-            # A pooler has few sessions, and makes a new connection cheap.
-            if not self._keeps_connections and getattr(connection, "is_pooled", False):
-                connection.close()
+            if not self._keeps_connections:
+                give_back_session()
 
 
 def _settle(work: Callable[[], T], done: asyncio.Future[T]) -> None:

@@ -1,5 +1,8 @@
 """PostgreSQL behind a real PgBouncer. A row of benchmarks.limits also serves through one."""
 
+import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import psycopg
@@ -7,6 +10,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.db import ConnectionHandler
 
+from schedweb.control import pooling, questions, readers
 from schedweb.site import environment
 from schedweb.site.postgres.base import DatabaseWrapper
 from tests.servers import PgBouncer, Postgres
@@ -56,3 +60,46 @@ def test_a_pool_that_shares_sessions_is_refused(postgres, connect, tmp_path, mod
                 two.execute("SELECT 1")
         with pytest.raises(ImproperlyConfigured, match="pool_mode = session"), connect(pooler.url):
             pass
+
+
+@pytest.fixture
+def two_sessions(postgres, tmp_path):
+    with PgBouncer(tmp_path, postgres, "session", default_pool_size=2, query_wait_timeout=5) as it:
+        yield it.url
+
+
+def test_a_reader_that_waits_for_a_session_leaves_its_place_to_one_that_has_one(
+    two_sessions, connect, monkeypatch
+):
+    monkeypatch.setattr(readers, "_places", readers._Places(1))
+    monkeypatch.setattr(readers, "PATIENCE_SECONDS", 60)
+    has_place = threading.Event()
+
+    def read(database):
+        with readers.reading(), closing(database.copy()) as own:
+            has_place.set()
+            return idle_limit(own.cursor())
+
+    with connect(two_sessions) as cursor, psycopg.connect(two_sessions) as other:
+        other.execute("SELECT 1")
+        with ThreadPoolExecutor() as pool:
+            waiting = pool.submit(read, cursor.db)
+            has_place.wait()
+            with readers.reading():
+                cursor.db.close()
+            assert waiting.result() == "25s"
+
+
+def test_a_request_lends_its_session_to_the_process_that_answers_its_question(
+    two_sessions, connect, monkeypatch
+):
+    def answer_elsewhere(lane, request):
+        with psycopg.connect(two_sessions) as process:
+            return questions.Reply(pickle.dumps(process.execute("SELECT 42").fetchone()))
+
+    with connect(two_sessions) as cursor, psycopg.connect(two_sessions) as other:
+        other.execute("SELECT 1")
+        monkeypatch.setattr(pooling, "connection", cursor.db)
+        with questions.answered_by(answer_elsewhere):
+            assert questions.call(None, int) == (42,)
+        assert idle_limit(cursor.db.cursor()) == "25s"

@@ -6,6 +6,7 @@ import psycopg
 
 from benchmarks import fleet
 from benchmarks.limits.trial import Trial
+from benchmarks.served import seconds
 
 CLIENTS = 40  # twice the sessions that PgBouncer gives by default
 
@@ -26,10 +27,11 @@ def run(trial: Trial) -> None:
 
     def work(number: int) -> None:
         served.run(fleet.job_text(f"job-{number}", 3, cpu=100, memory=100))
-        served.api.get("/v1/allocations?index=999999&wait=100ms")
+        served.api.get(f"/v1/job/job-{number}/allocations?index=999999&wait=100ms")
 
     with ThreadPoolExecutor(CLIENTS) as pool:
-        list(pool.map(work, range(jobs)))
+        taken = seconds(lambda: list(pool.map(work, range(jobs))))
+    trial.at_most("the time for each job", 1000 * taken / jobs, 250, "ms")
     placed = len(served.api.get("/v1/allocations").json())
     trial.expect(f"{placed} allocations of {jobs} jobs are placed", placed == 3 * jobs)
     trial.expect("`schedweb check` passes", site.run("check").returncode == 0)

@@ -8,11 +8,18 @@ import psycopg
 from django.core.exceptions import ImproperlyConfigured
 from django.db.backends.postgresql import base
 
+from schedweb.control.readers import stepped_aside
+
 _ROUNDS = 10  # other clients of the pool could make a few look steady by chance
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     is_pooled: ClassVar[bool | None] = None  # found at the process's first connection
+
+    def connect(self) -> None:
+        """A pooler's sessions may all be with readers that need a place before they can finish."""
+        with stepped_aside():
+            super().connect()
 
     def init_connection_state(self) -> None:
         if DatabaseWrapper.is_pooled is None:
