@@ -78,7 +78,8 @@ class WaveSearch:
 
     def _topped_up(self, played: PlayedWave, packer: "_Packer") -> PlayedWave:
         refused: set[str] = set()
-        while self._effort > 0:
+        # Each node costs another play of the whole wave, which a large one is not worth.
+        while self._effort > 0 and len(played.drained.decisions) < EFFORT // 10:
             wave = packer.filled(played.nodes, refused, most=1)
             if len(wave) == len(played.nodes):
                 break
