@@ -50,12 +50,16 @@ def standing_text(namespace: str, standing: shares.Standing) -> str:
     return f"{namespace} uses {uses}, and is due {percentage(standing.due)}"
 
 
-def place_text(namespace: str, standing: shares.Standing, namespaces: int, jobs: int) -> str:
-    """For a job that has so many other namespaces, and jobs of its own, ahead at its priority."""
+def place_text(
+    namespace: str, standing: shares.Standing, *, namespaces: int, jobs: int, tied: int
+) -> str:
+    """For a job with so many other namespaces and jobs of its own ahead, and namespaces level."""
     ahead = [count(namespaces, "other namespace")] if namespaces else []
     ahead += [f"{count(jobs, 'job')} of {namespace}"] if jobs else []
-    place = f"comes after {listing(ahead)}" if ahead else "comes first"
-    return f"{standing_text(namespace, standing)}. For freed room, it {place}."
+    place = [f"comes after {listing(ahead)}"] if ahead else []
+    place += [f"takes turns with {count(tied, 'namespace')} of equal standing"] if tied else []
+    said = ", and ".join(place) or "comes first"
+    return f"{standing_text(namespace, standing)}. For freed room, it {said}."
 
 
 def percentage(part: float) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from schedweb.domain.job import JobKey
+from schedweb.domain.namespace import Namespace
 from schedweb.domain.value import Value
 from schedweb.domain.volume import Volume
 from schedweb.engine import Change, Snapshot, kinds
@@ -49,6 +50,11 @@ def lines_of(
 def name_of(value: Value) -> str:
     """Of a value of one of `PLAIN_KINDS`."""
     return volume_name(value) if isinstance(value, Volume) else getattr(value, "name", "")
+
+
+def namespace_of(value: Value) -> str:
+    """The one that a value of `PLAIN_KINDS` belongs to, if any."""
+    return value.name if isinstance(value, Namespace) else getattr(value, "namespace", "")
 
 
 def _line(after: Snapshot, event: Event) -> Line:
@@ -116,24 +122,25 @@ def _plain_changes(
     before: Snapshot, change: Change, kind: kinds.Kind[object, Value]
 ) -> Iterator[Event]:
     noun = kind.type.__name__
-    found: dict[str, list[str]] = {"added": [], "changed": [], "removed": []}
+    found: dict[str, list[Value]] = {"added": [], "changed": [], "removed": []}
     for key in change.removed(kind):
         if old := before.get(kind, key):
-            found["removed"].append(name_of(old))
+            found["removed"].append(old)
     for new in change.written(kind):
         old = before.get(kind, kind.key(new))
         if old is None:
-            found["added"].append(name_of(new))
+            found["added"].append(new)
         elif _unclaimed(old) != _unclaimed(new):
-            found["changed"].append(name_of(new))
-    for happened, names in found.items():
-        reason = f"{noun}{happened.capitalize()}"
+            found["changed"].append(new)
+    for happened, values in found.items():
+        reason, names = f"{noun}{happened.capitalize()}", list(map(name_of, values))
         if len(names) > MAX_SINGLE_EVENTS:
             message = f"{len(names):,} {kind.name} were {happened}: {listing(names, limit=3)}."
             yield Event("Normal", reason, "cluster", message, subjects=len(names))
             continue
-        for name in names:
-            yield Event("Normal", reason, f"{kind.name}/{name}", f"{name} was {happened}.")
+        for name, owner in zip(names, map(namespace_of, values), strict=True):
+            message = f"{name} was {happened}."
+            yield Event("Normal", reason, f"{kind.name}/{name}", message, namespace=owner)
 
 
 def _unclaimed(value: Value) -> Value:

@@ -3,6 +3,7 @@
 import msgspec
 
 from schedweb.domain.job import Job
+from schedweb.domain.namespace import QUOTA_RESOURCES, Namespace
 from schedweb.domain.node import Node
 from schedweb.domain.policy import Policy
 from schedweb.domain.value import Value
@@ -36,4 +37,7 @@ def value_changes(before: Value, after: Value, *, sees_sources: bool) -> list[Di
 def _fields(value: Value) -> dict[str, str]:
     plain = value.unclaimed if isinstance(value, Volume) else value
     fields = value.settings if isinstance(value, Policy) else msgspec.structs.asdict(plain)
+    if isinstance(value, Namespace):
+        limits = {f"{name} quota": getattr(value.quota, name) for name in QUOTA_RESOURCES}
+        fields = {**fields, **limits, "quota": None, "weight": f"{value.weight:.10g}"}
     return {name: "" if each is None else plain_text(each) for name, each in fields.items()}

@@ -138,3 +138,28 @@ def test_two_admins_edit_a_quota_and_lose_nothing(api, admin, client_of):
     ml = present().namespaces["ml"]
     assert (ml.quota.limits, ml.weight) == ({"memory": 4096, "gpus": 0}, 2.5)
     assert api.results("/api/v1/audit/")[0]["detail"] == "quota memory=4096 gpus=0, weight 2.5"
+
+
+def test_namespaces_with_equal_shares_take_turns_and_neither_comes_first(api, work):
+    api.call("patch", "", {"fair_share": True})
+    for namespace, id in (("default", "filler"), ("ml", "train"), ("web", "a"), ("web", "b")):
+        submit(api, namespace, id, 8)
+        work()
+    places = [each["standing"].partition("room, ")[2] for each in api.results("queue/")]
+    turns = "takes turns with 1 namespace of equal standing."
+    assert places == [f"it {turns}", f"it {turns}", f"it comes after 1 job of web, and {turns}"]
+
+
+def test_a_team_reads_each_change_of_its_own_quota_and_weight_in_the_timeline(api, client_of):
+    for name in ("ml", "zebra"):
+        for fields in ({"quota": {"memory": 2048}}, {"quota": {"gpus": 2}}, {"weight": 2.5}):
+            api.post("namespaces/", {"name": name} | fields, 201)
+    assert [(e["namespace"], e["summary"]) for e in api.results("history/?namespace=ml")] == [
+        ("ml", "ml was changed. Changes: weight 1 -> 2.5."),
+        ("ml", "ml was changed. Changes: memory quota 2048 -> (none) and gpus quota (none) -> 2."),
+        ("ml", "ml was added."),
+    ]
+    page = client_of(team_user("ann", "main/ml=viewer")).get("/c/main/events/")
+    for words in ("ml was added.", "memory quota 2048", "weight 1"):
+        assert words in text_of(page)
+    assert "zebra" not in page.text

@@ -65,7 +65,7 @@ class HistoryEntry(Struct):
             user=row.username or None,
             differences=[ChangedField(*each) for each in item.differences],
             job=job.id if job else None,
-            namespace=job.namespace if job else None,
+            namespace=None if key and not job else row.namespace or None,
             reservation=key.id if key and not job else None,
             node_id=None if row.node_id == MANY_NODES else row.node_id,
             allocation=row.allocation_id or None,

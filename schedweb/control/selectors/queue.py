@@ -77,14 +77,17 @@ def _by_share(entries: list[QueueEntry], snapshot: Snapshot) -> list[QueueEntry]
     seen: Counter[tuple[int, str]] = Counter()
 
     @cache
-    def ahead(priority: int, name: str) -> int:
-        return sum(weighted(other) < weighted(name) for other in waiting[priority])
+    def ahead_and_tied(priority: int, name: str) -> tuple[int, int]:
+        others = [weighted(other) for other in waiting[priority] - {name}]
+        return sum(other < weighted(name) for other in others), others.count(weighted(name))
 
     def with_standing(entry: QueueEntry) -> QueueEntry:
         name, priority = entry.key.namespace, entry.priority
         if name not in standings or not entry.waiting:
             return entry
-        text = place_text(name, standings[name], ahead(priority, name), seen[priority, name])
+        ahead, tied = ahead_and_tied(priority, name)
+        jobs = seen[priority, name]
+        text = place_text(name, standings[name], namespaces=ahead, jobs=jobs, tied=tied)
         seen[priority, name] += 1
         return replace(entry, standing=text)
 

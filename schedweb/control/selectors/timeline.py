@@ -23,7 +23,7 @@ from schedweb.domain.policy import Policy
 from schedweb.domain.value import Value
 from schedweb.explain.words import listing
 from schedweb.formats.inventory.comparing import Difference
-from schedweb.formats.timeline import PLAIN_KINDS, name_of
+from schedweb.formats.timeline import PLAIN_KINDS, name_of, namespace_of
 from schedweb.formats.value_changes import value_changes
 
 MOST_FOLDED = 2_000  # the latest entries that one listing reads
@@ -140,8 +140,8 @@ def folded(cluster: Cluster, newest_first: Iterable[TimelineEntry]) -> list[Item
 
 
 def _continues(run: Item, entry: TimelineEntry) -> bool:
-    """A new spell of waiting is news, and so is a version, which has differences of its own."""
-    if entry.spell or entry.kind in _OF_VERSIONS:
+    """A new spell of waiting is news, and so is a change whose own differences a fold hides."""
+    if entry.spell or entry.kind in (*_OF_VERSIONS, "NamespaceChanged", "SettingsChanged"):
         return False
     last = (run.repeats or [run.entry])[-1]
     return entry.at - last.at <= (REPEAT_SECONDS if entry.kind in _RECURRING else FOLD_SECONDS)
@@ -209,7 +209,8 @@ def _is_about(entry: TimelineEntry, kind: str, before: Value, after: Value, node
         return entry.kind == "NodeUpdated" and (after.id == entry.node_id or is_chosen)
     if isinstance(after, Policy):
         return entry.kind == "SettingsChanged"
-    return _OF_PLAIN_KINDS.get(entry.kind) == kind and name_of(after) == entry.object
+    is_named = name_of(after) == entry.object and entry.namespace in ("", namespace_of(after))
+    return _OF_PLAIN_KINDS.get(entry.kind) == kind and is_named
 
 
 def _node_ids(cluster: Cluster, name: str) -> set[str]:

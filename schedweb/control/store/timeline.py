@@ -38,7 +38,8 @@ def _columns(line: Line, now: float) -> tuple[object, ...]:
     nodes: tuple[str | None, str] = (event.node_id or None, "")
     if event.node_ids:
         nodes = (MANY_NODES, "\n".join(("", *event.node_ids, "")))
-    links = (*(key or ("", None)), line.pool, *nodes, event.allocation_id, event.evaluation_id)
+    owner = key or (event.namespace, None)
+    links = (*owner, line.pool, *nodes, event.allocation_id, event.evaluation_id)
     return (at, at, *words, *folding, *links)
 
 

@@ -3,13 +3,15 @@
 from schedweb.domain.job import JobKey
 from schedweb.explain.words import job_name
 
-# These speak only of their own job and of nodes. Any other reason's words are not shown.
+# These speak only of their own job, volume or namespace, and of nodes. No other words are shown.
 ABOUT_OWN_JOB = frozenset(
     {
         *("JobSubmitted", "JobScaled", "JobLaunched", "JobStopped", "JobPurged", "JobRemoved"),
         *("DeploymentPromoted", "DeploymentSuccessful", "DeploymentFailed"),
         *("DeploymentCancelled", "DeploymentPaused", "DeploymentResumed"),
         *("AllocationFailed", "AllocationLost", "GangTimedOut", "Scheduled", "WaitEnded"),
+        *("AllocationStopped", "VolumeAdded", "VolumeChanged", "VolumeRemoved"),
+        *("NamespaceAdded", "NamespaceChanged", "NamespaceRemoved"),
     }
 )
 _INSTEAD = {

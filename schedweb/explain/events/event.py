@@ -25,6 +25,7 @@ class Event(OutputValue, frozen=True):
     at: float | None = None  # when it happened, if that was before it was noticed
     subjects: int = 1  # how many nodes or allocations share it
     node_ids: tuple[str, ...] = ()  # of the nodes that share it
+    namespace: str = ""  # whose it is, if it is about no job
 
 
 def about(
