@@ -11,7 +11,7 @@ from schedweb.domain.job import JobKey
 from schedweb.domain.node import Node
 from schedweb.engine import GROUP, Snapshot, lost, why_unreplaced
 from schedweb.explain.summary import group_summary, summary
-from schedweb.explain.words import OutputValue, duration, group_name
+from schedweb.explain.words import OutputValue, duration, group_name, job_name
 
 Lacking = Mapping[tuple[JobKey, str], int]  # by job and group
 
@@ -49,6 +49,12 @@ class Shortage(OutputValue, frozen=True):
     @property
     def name(self) -> str:
         return group_name(self.key, self.group)
+
+    @property
+    def text(self) -> str:
+        """The explanation, led by a name where it has none, as a reservation's has not."""
+        is_named = self.explanation.startswith((f"{self.name}: ", f"{job_name(self.key)}: "))
+        return self.explanation if is_named else f"{self.name}: {self.explanation}"
 
 
 def losing(baseline: Fork, nodes: Iterable[Node]) -> Fork:

@@ -14,7 +14,7 @@ from schedweb.advice.losses import Lacking, Shortage, shortfalls_with_holds, wor
 from schedweb.domain.errors import Refused
 from schedweb.domain.node import Node
 from schedweb.engine import OutOfTime
-from schedweb.explain.words import OutputValue, count, listing
+from schedweb.explain.words import OutputValue, count, listing, some_of
 
 MOST_ORDERS = 8
 MOST_SHORTAGES = 20
@@ -101,7 +101,7 @@ def _other_order(chosen: list[Order], fork: Fork, lacking: Lacking, worse: Lacki
     names, stranded = [node.name for order in chosen for node in order], sum(lacking.values())
     short = worst_shortages(fork, worse, MOST_SHORTAGES)
     # Those beyond the third are only counted.
-    named = [f"{each.short:,} of {each.name}" for each in short] + [""] * (len(worse) - len(short))
+    named = [some_of(each.short, each.name) for each in short] + [""] * (len(worse) - len(short))
     whom = listing(named, limit=3)
     text = (
         f"Lost one after another in the order {listing(names, limit=6, joint='then')},"

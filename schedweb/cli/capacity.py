@@ -65,7 +65,7 @@ def growth(
         found = growth.growth(baseline, wanted)
     best = found.options[:1]
     lists = {
-        "Still waiting:": [left.explanation for option in best for left in option.left],
+        "Still waiting:": [left.text for option in best for left in option.left],
         "Other shapes:": [option.summary for option in found.options[1:]],
     }
     passes = not found.waiting or any(option.clears for option in best)

@@ -101,8 +101,7 @@ def _addition(each: "Addition") -> str:
 
 
 def _unhelped(each: "Unhelped") -> str:
-    lead, why = f"{each.shortage.name}: ", each.shortage.explanation
-    return f"Without {each.lost}: " * bool(each.lost) + lead + why.removeprefix(lead)
+    return f"Without {each.lost}: " * bool(each.lost) + each.shortage.text
 
 
 def _cost_lists(today: "Costs") -> dict[str, list[str]]:

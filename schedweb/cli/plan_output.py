@@ -142,7 +142,7 @@ def _candidates(group: GroupReport) -> RenderableType:
         table.add_column(heading, justify="right")
     for candidate in shown:
         values = [candidate.score, *(candidate.parts[at].value for at in used)]
-        table.add_row(plain(f"{candidate.rank}. {candidate.node}"), *(f"{v:.3f}" for v in values))
+        table.add_row(plain(f"{candidate.rank}. {candidate.node}"), *(f"{v:z.3f}" for v in values))
     return indented(table)
 
 

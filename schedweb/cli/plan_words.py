@@ -1,7 +1,7 @@
 """The lines about a file that text, Markdown and JUnit have in common."""
 
 from schedweb.advice.gate.report import FileReport
-from schedweb.explain.words import sentences
+from schedweb.explain.words import sentences, some_of
 
 UNFILED = "In the cluster, and in none of the files:"
 
@@ -20,7 +20,7 @@ def change_lines(file: FileReport) -> list[str]:
 
 def stranded_lines(file: FileReport) -> list[str]:
     return [
-        sentences(f"Evicted with no place: {each.short:,} of {each.name}.", each.explanation)
+        sentences(f"Evicted with no place: {some_of(each.short, each.name)}.", each.explanation)
         for each in file.stranded
     ]
 

@@ -35,7 +35,7 @@ def resilience(
             steps, "Sweeping", found.total + 1, console=console, transient=True, disable=quiet
         )
     lists = {
-        f"Losing {loss.domain} strands {loss.stranded:,}:": [s.explanation for s in loss.short]
+        f"Losing {loss.domain} strands {loss.stranded:,}:": [s.text for s in loss.short]
         for loss in found.losses
     }
     lists["In another order:"] = [

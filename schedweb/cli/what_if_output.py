@@ -36,7 +36,8 @@ def _blocks(outcome: WhatIfOutcome) -> Iterator[RenderableType]:
         if lines:
             yield listed(f"{fate.capitalize()}:", lines)
     if outcome.reservations:
-        yield listed("Reservations:", [shift.explanation for shift in outcome.reservations])
+        shifts = [f"{each.reservation}: {each.explanation}" for each in outcome.reservations]
+        yield listed("Reservations:", shifts)
     yield from map(plain, outcome.notes)
 
 

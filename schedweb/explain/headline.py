@@ -17,7 +17,7 @@ from schedweb.explain.reading import (
     judged_nodes,
 )
 from schedweb.explain.volumes import volume_cause
-from schedweb.explain.words import OutputValue, count, listing, sentence, sentences
+from schedweb.explain.words import OutputValue, count, listing, sentence, sentences, some_of
 
 
 class Impact(OutputValue, frozen=True):
@@ -67,7 +67,7 @@ def stranding(stranded: dict[str, int] | None) -> str:
     """What a dry run's evictions leave with no place. Empty if nothing."""
     if stranded is None:
         return "Whether evicted work finds another place could not be worked out in time."
-    whom = listing([f"{number:,} of {name}" for name, number in stranded.items()], limit=3)
+    whom = listing([some_of(number, name) for name, number in stranded.items()], limit=3)
     return f"That leaves {whom} with no place." if whom else ""
 
 

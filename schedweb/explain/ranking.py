@@ -112,6 +112,11 @@ def _unranked(
     return Candidate(node_name(record, row), node_id(record, row), None, score, parts)
 
 
+def plain_score(value: float) -> float:
+    """A penalty of nothing is -0.0, which JSON would keep."""
+    return float(value) + 0.0
+
+
 def _parts(group: GroupRecord, values: Sequence[float]) -> list[Part]:
     return list(_shared_parts(tuple(group.terms), tuple(values))) if values else []
 
@@ -120,7 +125,7 @@ def _parts(group: GroupRecord, values: Sequence[float]) -> list[Part]:
 def _shared_parts(terms: tuple[str, ...], values: tuple[float, ...]) -> list[Part]:
     shares = contributions(terms, values)
     return [
-        Part(name, float(value), float(share), TERMS_EXPLAINED.get(name, ""))
+        Part(name, plain_score(value), plain_score(share), TERMS_EXPLAINED.get(name, ""))
         for name, value, share in zip(terms, values, shares, strict=True)
     ]
 
@@ -130,7 +135,7 @@ def _apart(ours: float, theirs: float) -> str:
     digits = next(
         (n for n in range(2, _MOST_DIGITS) if round(ours, n) != round(theirs, n)), _MOST_DIGITS
     )
-    return f"{ours + 0:.{digits}f} to {theirs + 0:.{digits}f}"
+    return f"{ours:z.{digits}f} to {theirs:z.{digits}f}"
 
 
 def _decided(record: Record, chosen: Choice, winner: Candidate, second: Candidate | None) -> str:
@@ -148,7 +153,7 @@ def _decided(record: Record, chosen: Choice, winner: Candidate, second: Candidat
         return f"{node} was the only node that fitted."
     if chosen.decided_by == "score":
         return f"{node} beat {second.node} by {lead(winner, second)}."
-    tie = f"{node} and {second.node} tied at {winner.score:.2f}"
+    tie = f"{node} and {second.node} tied at {winner.score:z.2f}"
     if chosen.decided_by == "allocations":
         return f"{tie}; {node} had {load_tiebreak(record)}, which {record.strategy} prefers."
     return f"{tie}; {node} comes first by name."

@@ -9,6 +9,7 @@ from schedweb.domain.errors import Refused
 from schedweb.domain.units import Units
 from schedweb.engine import Floats, Ints, Labels, Mask, Stage, rule_of, shortfall
 from schedweb.engine.record.entries import Check, GroupRecord, KeptOut, Record
+from schedweb.explain.ranking import plain_score
 from schedweb.explain.reading import (
     blocker_name,
     blockers_by_row,
@@ -155,7 +156,8 @@ class NodeVerdicts(Sequence[NodeVerdict]):
         rank, score, scores = None, None, {}
         if ranking is not None and at < self._size:
             rank, score = at + 1, float(ranking.scores[at])
-            scores = dict(zip(self._group.terms, ranking.parts[:, at].tolist(), strict=False))
+            parts = map(plain_score, ranking.parts[:, at].tolist())
+            scores = dict(zip(self._group.terms, parts, strict=False))
         covered = not self._judged[row]
         blockers = [] if covered else self._blockers.get(row, [])
         held_by = _names(blockers)

@@ -96,11 +96,11 @@ def _by_eviction(group: GroupRecord, row: int) -> str:
 def _ranked(record: Record, own: Candidate, best: Candidate, fitting: int) -> tuple[Outcome, str]:
     if own.rank == 1:
         among = f"the best of {fitting:,} that fit" if fitting > 1 else "the only one that fits"
-        return "chosen", f"{own.node} is first in line: {among}, scoring {own.score:.2f}."
+        return "chosen", f"{own.node} is first in line: {among}, scoring {own.score:z.2f}."
     place = f"{own.node} fits, and ranks {own.rank:,} of {fitting:,}."
     if own.score < best.score:
         return "outranked", f"{place} {best.node} beats it by {lead(best, own)}."
     return "outranked", (
-        f"{place} It ties with {best.node} at {own.score:.2f}; "
+        f"{place} It ties with {best.node} at {own.score:z.2f}; "
         f"a tie goes to the node with {load_tiebreak(record)}, then to the first by name."
     )

@@ -109,6 +109,13 @@ def group_name(key: JobKey, group: str) -> str:
     return OTHERS_WORK if key.is_anonymous else f"{job_name(key)}.{group}"
 
 
+def some_of(number: int, group: str) -> str:
+    """`2 of api.web`, for a name that `group_name` gave."""
+    if group == OTHERS_WORK:
+        return f"{count(number, 'allocation')} of other namespaces"
+    return f"{number:,} of {group}"
+
+
 def allocation_name(key: JobKey, group: str, index: int) -> str:
     if key.is_anonymous:
         return "another namespace's allocation"

@@ -93,6 +93,21 @@ def test_a_nomad_that_cannot_be_read_leaves_no_cluster(run, monkeypatch):
     assert not models.Cluster.objects.exists()
 
 
+def test_advice_on_an_export_names_the_reservations_that_lack_room(run, cluster, work):
+    run("import nodes.csv --cluster main")
+    for name, memory in (("spare", 100), ("too-large", 9000)):
+        reservation = Reservation(name, 100, memory, owners=(Owner("db"),))
+        reservation_create(cluster=cluster, user=None, reservation=reservation)
+    work()
+    run("export out")
+    for name, question in (
+        ("too-large", ["capacity", "growth", "--shape", "cpu=4000 memory=1024"]),
+        ("spare", ["resilience", "--by", "datacenter"]),
+        ("spare", ["what-if", "lose datacenter=dc1"]),
+    ):
+        assert f"\n  {name}: 0/" in CliRunner().invoke(app, [*question, "--cluster", "out"]).stdout
+
+
 def test_an_export_comes_back_whole_with_its_short_job_explained(run, cluster, work):
     run("import nodes.csv --cluster main")
     cluster_update(cluster=cluster, user=None, settings={"strategy": "tight", "retention_days": 2})

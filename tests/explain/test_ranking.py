@@ -41,6 +41,12 @@ def test_close_scores_get_the_digits_that_tell_them_apart():
     )
 
 
+def test_a_penalty_of_nothing_has_no_sign():
+    (only,) = candidates(*decided(cluster(node("a")), job()))
+    penalty = next(part for part in only.parts if part.name == "job-anti-affinity")
+    assert (str(penalty.value), str(penalty.share)) == ("0.0", "0.0")
+
+
 def test_a_tie_says_what_broke_it():
     assert why_here(*decided(cluster(node("a"), node("b")), job()), 0).text == (
         "a and b tied at 0.08; a comes first by name."

@@ -27,6 +27,8 @@ from schedweb.explain import words
         (words.listing(list("abc")), "a, b and c"),
         (words.listing(list("abc"), limit=2), "a, b and c"),
         (words.listing(list("abcd"), limit=2), "a, b and 2 more"),
+        (words.some_of(1200, "api.web"), "1,200 of api.web"),
+        (words.some_of(1, words.OTHERS_WORK), "1 allocation of other namespaces"),
         (words.job_name(JobKey("team", "api")), "team/api"),
         (words.allocation_name(JobKey("default", "api"), "web", 2), "api.web[2]"),
     ],

@@ -13,7 +13,7 @@ from schedweb.advice.what_if.effects import group_effects
 from schedweb.advice.what_if.entries import Affected, EffectDescriber
 from schedweb.domain.job import Source
 from schedweb.engine import Snapshot
-from schedweb.explain.words import count, group_name, listing, sentences
+from schedweb.explain.words import count, group_name, listing, sentences, some_of
 from schedweb.formats.text_diff import line_edits
 
 
@@ -129,7 +129,7 @@ def _evictions(evicts: list[Affected]) -> str:
     if not evicts:
         return ""
     groups = Counter(group_name(entry.key, entry.group) for entry in evicts)
-    whom = listing([f"{number:,} of {name}" for name, number in groups.most_common()], limit=3)
+    whom = listing([some_of(number, name) for name, number in groups.most_common()], limit=3)
     unplaceable = sum(entry.to is None for entry in evicts)
     fate = f"{unplaceable:,} would find no other place" if unplaceable else "all find another place"
     return f"Evicts {whom}; {fate}."

@@ -7,6 +7,7 @@ import numpy as np
 
 from schedweb.engine import Mask, rule_of
 from schedweb.engine.record.entries import Check, Choice, GroupRecord, Record
+from schedweb.explain.ranking import plain_score
 from schedweb.explain.reading import first_failures, judged_nodes, node_id, tally
 from schedweb.formats.nomad.wire import Document
 
@@ -36,7 +37,7 @@ def placement_metrics(record: Record, group: GroupRecord, choice: int) -> Docume
         {
             "NodeID": node_id(record, row),
             "NormScore": float(score),
-            "Scores": dict(zip(group.terms, map(float, parts), strict=False)),
+            "Scores": dict(zip(group.terms, map(plain_score, parts), strict=False)),
         }
         for row, score, parts in _best(group, group.choices[choice], is_first=choice == 0)
     ]
