@@ -22,7 +22,7 @@ from schedweb.formats.nomad.live import Cursor
 DEFAULT_INTERVAL = 30
 MIN_INTERVAL, MAX_INTERVAL = 5, 24 * 3600
 CAVEAT = (
-    "What fits is exact, except for NUMA and quotas. Nomad scores only a sample of "
+    "What fits is exact, except for NUMA and Enterprise quotas. Nomad scores only a sample of "
     "the nodes, so it may choose other nodes and other victims."
 )
 _STORED = [field.name for field in fields(Connection) if field.name not in ("token", "http_auth")]
