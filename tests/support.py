@@ -1,11 +1,11 @@
 """Small helpers for tests that use real programs."""
 
-import itertools
 import os
-import random
+import secrets
 import shutil
 import socket
 import time
+from collections import deque
 from contextlib import suppress
 
 import pytest
@@ -41,11 +41,14 @@ def eventually(probe, seconds=30):
 
 # Below the ports that the system gives to outgoing connections, one of which could take a port
 # between our finding it free and a server's binding it.
-_PORTS = itertools.cycle(random.SystemRandom().sample(range(10_000, 30_000), 5000))
+_PORTS = range(10_000, 30_000)
+_given = deque(maxlen=5000)  # their servers may be yet to start, or to restart
 
 
 def free_port():
+    """Drawn at each call, or forked processes would all try the same ports."""
     while True:
-        port = next(_PORTS)
-        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            return port
+        if (port := secrets.choice(_PORTS)) not in _given:
+            with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+                _given.append(port)
+                return port
