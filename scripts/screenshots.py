@@ -41,9 +41,9 @@ def main():
 
 
 def save(png, path):
-    """A palette takes a third of the bytes."""
+    """A palette takes a third of the bytes. Without k-means it tints the background."""
     picture = Image.open(io.BytesIO(png)).convert("RGB")
-    picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE).save(
         path, optimize=True
     )
     print(f"{path}: {path.stat().st_size // 1000} kB")
