@@ -17,6 +17,7 @@ from wsgiref.util import FileWrapper
 from aiohttp import HttpVersion11, web
 from django.conf import settings
 
+from schedweb.api.nomad.calls import HAS_LEFT
 from schedweb.control.readers import stepped_aside
 from schedweb.site.lanes import Lanes
 
@@ -109,6 +110,7 @@ def _environ(request: web.BaseRequest, body: IO[bytes]) -> WSGIEnvironment:
         "REMOTE_ADDR": request.remote or "",
         "wsgi.url_scheme": "http",
         "wsgi.input": body,
+        HAS_LEFT: lambda: request.transport is None,
     }
     body.seek(0)
     if settings.TRUSTED_PROXY and settings.TRUSTED_PROXY in ("*", request.remote):

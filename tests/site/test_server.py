@@ -13,6 +13,7 @@ from django.core.handlers.wsgi import WSGIRequest
 from django.http import HttpResponse, StreamingHttpResponse
 from django.urls import reverse
 
+from schedweb.api.nomad.calls import HAS_LEFT
 from schedweb.control import clock, readers
 from schedweb.control.services.heartbeats import Listener
 from schedweb.site import gateway, lanes, server
@@ -145,6 +146,14 @@ def test_a_stream_ends_when_its_client_leaves(web):
         assert next(answer.iter_bytes(5)) == b"first"
     assert web.stream_ended.wait(30)
     assert web.client.head("/?stream=endless").content == b""
+
+
+def test_a_request_can_tell_that_its_client_has_left(web):
+    with web.send("GET /?hold\n"):
+        eventually(lambda: web.held)
+        has_left = web.held[0].META[HAS_LEFT]
+        assert not has_left()
+    eventually(has_left)
 
 
 def test_a_stream_that_fails_does_not_look_complete(web, caplog):

@@ -23,6 +23,7 @@ from schedweb.formats.nomad.wire import Document, Wire, in_words
 
 MAX_WAITING = 16  # a third of their lane's threads, so that the pages always have some
 MAX_STREAMS = 8  # of those, since a stream never gives its thread back
+HAS_LEFT = "schedweb.has_left"  # in the environ: a function that says whether the client has gone
 
 _waiting = threading.BoundedSemaphore(MAX_WAITING)
 _streaming = threading.BoundedSemaphore(MAX_STREAMS)
@@ -88,6 +89,8 @@ class Call:
 
     def check_again(self) -> None:
         """During a wait the token may be revoked, or its user lose some of their reach."""
+        if self.request.META.get(HAS_LEFT, bool)():
+            raise Refused("The client has left.")  # so that another may wait in its place
         self.user = self._authenticate()
         name, opened = self.cluster.name, access.opened(self.user, self.cluster)
         if opened is None:

@@ -7,6 +7,7 @@ import pytest
 from django.db import connection
 
 from schedweb.api.nomad import calls, evaluations
+from schedweb.control.selectors import clusters
 from tests.api.calling import job_file
 from tests.support import eventually
 
@@ -68,6 +69,14 @@ def test_a_pending_evaluation_is_held_for_a_moment(api, waits, in_background, wo
     work()
 
     assert held.result().json()["Status"] == "complete"
+
+
+def test_a_query_ends_when_its_client_has_left(api, monkeypatch):
+    monkeypatch.setattr(clusters, "_CHECK_SECONDS", 0)
+    looks = iter([False, False, True])
+    answer = api.client.get("/v1/jobs?index=999", **{calls.HAS_LEFT: lambda: next(looks)})
+
+    assert answer.content == b"The client has left."
 
 
 def test_no_query_waits_longer_than_the_limit(api, waits):
