@@ -35,6 +35,23 @@ def test_an_author_with_no_planning_time_is_told_the_victims(client, cluster, wo
     assert press(client, asked, "Run anyway", NEW).status_code == 302
 
 
+def test_a_limit_is_not_called_an_error_in_the_job(client, operator):
+    limits.budget.charge(operator.pk, 10_000)
+    page = client.post(NEW, {"text": JOB})
+    assert page.status_code == 429
+    assert "not planned" in words(page)
+    assert "does not stop the job from being run You have used up your time" in words(page)
+
+
+def test_an_operator_with_no_planning_time_can_still_find_revert(client, cluster, operator):
+    submit(cluster)
+    submit(cluster, JOB.replace("docker", "exec"))
+    limits.budget.charge(operator.pk, 10_000)
+    page = client.get("/c/main/jobs/default/web/versions/")
+    assert "There is no comparison. You have used up your time" in words(page)
+    assert b"/versions/0/revert/" in page.content
+
+
 def test_a_purged_job_is_made_again_only_on_request(client, cluster):
     submit(cluster)
     form = fields(client.get(EDIT)) | {"action": "run"}

@@ -8,6 +8,7 @@ from schedweb.advice.checks import check_job
 from schedweb.control import access, limits
 from schedweb.control.models import Cluster, User
 from schedweb.control.questions import PLAN, question
+from schedweb.control.refusals import status_of
 from schedweb.control.selectors.drift import (
     NewerVersion,
     Scaled,
@@ -65,14 +66,22 @@ class Review:
     merged: Draft | None = None  # with those changes, if they and the author's do not overlap
     scaled: Sequence[Scaled] = ()
     disruption: Disruption | None = None  # None if there is no plan
+    limit_status: int = 0  # of a limit on questions that left it without a plan
 
     def refuse(self, refusal: Refused) -> None:
+        if isinstance(refusal, limits.TooMany | limits.TooCostly):
+            self.limit_status = status_of(refusal)
         if (error := Diagnostic(str(refusal))) not in self.problems:
             self.problems.insert(0, error)
 
     @property
     def errors(self) -> int:
         return sum(problem.severity == "error" for problem in self.problems)
+
+    @property
+    def is_only_unplanned(self) -> bool:
+        """Its one error is a limit, which says nothing against the job."""
+        return bool(self.limit_status) and self.errors == 1
 
     @property
     def is_worse_than_shown(self) -> bool:
@@ -114,6 +123,8 @@ class Review:
     @property
     def status(self) -> tuple[str, str]:
         """A tone and a few words."""
+        if self.is_only_unplanned:
+            return "warn", "not planned"
         if self.errors:
             return "bad", count(self.errors, "error")
         if (total := self.total) is None or self.explanation is None:
@@ -150,7 +161,9 @@ def review_draft(cluster: Cluster, user: User, draft: Draft) -> Review:
     try:
         return _reviewed(cluster=cluster, user=user, draft=draft)
     except Refused as refusal:
-        return Review(draft, problems=[Diagnostic(str(refusal))])
+        review = Review(draft)
+        review.refuse(refusal)
+        return review
 
 
 @question(PLAN)

@@ -137,7 +137,7 @@ def _plan(
     """An empty form is an error only when it is run."""
     review = review_draft(cluster, request.user, draft) if draft.text.strip() else Review(draft)
     if attempt and review.errors:
-        attempt = replace(attempt, status=400)
+        attempt = replace(attempt, status=review.limit_status or 400)
     review.mark_shown()
     return show_review(request, cluster, review, attempt or Attempt(stale=stale))
 

@@ -10,7 +10,7 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from msgspec.structs import replace
 
-from schedweb.control import questions
+from schedweb.control import limits, questions
 from schedweb.control.access import Ability
 from schedweb.control.actions.jobs import Revert
 from schedweb.control.models import Cluster, JobVersion
@@ -66,7 +66,10 @@ def versions(request: Request, cluster: Cluster, key: JobKey) -> HttpResponseBas
         "earlier": earlier,
     }
     if earlier:
-        context |= questions.call(request.user, _comparison(request, earlier.value, shown))
+        try:
+            context |= questions.call(request.user, _comparison(request, earlier.value, shown))
+        except (limits.TooMany, limits.TooCostly) as refusal:  # Revert is on this page
+            context["not_compared"] = str(refusal)
     return show_job(request, "jobs/versions.html", health, context)
 
 
