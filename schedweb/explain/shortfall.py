@@ -1,7 +1,7 @@
-"""Why a group is short in a cluster that another scheduler runs, and what Nomad says of it."""
+"""Why a group is short other than for want of a node, and in a mirror what Nomad says of it."""
 
 from schedweb.engine.record.entries import GroupRecord, ShortfallCause
-from schedweb.explain.words import OutputValue, count, sentences
+from schedweb.explain.words import OutputValue, count, instant, listing, sentences
 
 _CAUSES: dict[ShortfallCause, str] = {
     "no-node": "",
@@ -41,5 +41,19 @@ def nomad_report(group: GroupRecord) -> NomadReport | None:
 def shortfall_text(group: GroupRecord) -> str:
     report = nomad_report(group)
     if report is None:
-        return ""
+        return _left_out(group)
     return sentences(f"Nomad's reason: {report.reason}." if report.reason else "", report.text)
+
+
+def _left_out(group: GroupRecord) -> str:
+    clauses = []
+    if failed := group.failed:
+        clauses.append(f"{failed:,} {'has' if failed == 1 else 'have'} failed")
+    if silent := group.disconnected:
+        where = "is on a disconnected node" if silent == 1 else "are on disconnected nodes"
+        clauses.append(f"{silent:,} {where}")
+    if not clauses:
+        return ""
+    if group.reschedule_at is None:
+        return f"{listing(clauses)}, and no replacement is due."
+    return f"{listing(clauses)}; the next try is at {instant(group.reschedule_at)}."

@@ -1,11 +1,15 @@
 import random
 import re
 
-from schedweb.domain.job import Gang, UpdatePolicy
-from schedweb.engine.lifecycle import jobs
+import pytest
+
+from schedweb.domain.job import Disconnect, Gang, ReschedulePolicy, UpdatePolicy
+from schedweb.engine.lifecycle import allocations, jobs
+from schedweb.engine.lifecycle.nodes import set_status
 from schedweb.engine.operations.decide import evaluate
 from schedweb.explain.summary import group_summary, summary
-from tests.builders import NOW, cluster, distinct_hosts, group, job, key, node
+from schedweb.explain.words import instant
+from tests.builders import NOW, cluster, distinct_hosts, group, job, key, live, node
 from tests.explain.scenes import api, decided, mixed_cluster, reserve
 
 
@@ -174,4 +178,29 @@ def test_an_update_with_no_room_is_stuck():
     assert said(simulation, job("web", canary)) == (
         "web.app: 1 of 1 placed, stuck starting 1 canary. "
         "0/1 nodes are available: 1 short of memory."
+    )
+
+
+@pytest.mark.parametrize(
+    ("reschedule", "rest"),
+    [
+        (ReschedulePolicy(delay=60), f"; the next try is at {instant(NOW + 60)}."),
+        (ReschedulePolicy(unlimited=False), ", and no replacement is due."),
+    ],
+)
+def test_a_failed_allocation_that_is_not_replaced_now_is_accounted_for(reschedule, rest):
+    simulation, web = cluster(node("a")), job("web", group(count=3, reschedule=reschedule))
+    simulation.submit(web)
+    failed = live(simulation, "web")[0]
+    simulation.apply(allocations.report(simulation.snapshot, key("web"), failed.id, "failed", NOW))
+    assert said(simulation, web) == f"web.app: 2 of 3 placed. 1 has failed{rest}"
+
+
+def test_so_is_one_on_a_disconnected_node():
+    simulation = cluster(node("a"))
+    web = job("web", group(count=2, disconnect=Disconnect(3600, replace=False)))
+    simulation.submit(web)
+    simulation.apply(set_status(simulation.snapshot, "a", "disconnected", NOW))
+    assert said(simulation, web) == (
+        "web.app: 0 of 2 placed. 2 are on disconnected nodes, and no replacement is due."
     )

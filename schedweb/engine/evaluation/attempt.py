@@ -170,6 +170,8 @@ class Attempt:
             a.index for a in holders if a.status not in ("failed", "unknown") and a.desired == "run"
         }
         occupied |= {request.index for _, request in wanted if not request.canary}
+        left_out = [a.status for a in holders if a.index not in occupied and a.desired == "run"]
+        record.failed, record.disconnected = left_out.count("failed"), left_out.count("unknown")
         lacking = unplaced + [request for request in postponed if not request.replaces]
         occupied -= {request.index for request in lacking if not request.canary}
         record.placed, record.unplaced = len(occupied), len(unplaced)

@@ -234,6 +234,10 @@ class GroupRecord(Entry):
     postponed: int = 0  # of large work, how many are left to its next part
     steps: int = 1  # of its rollout, that this decision takes one after another
     over_quota: list[OverQuota] = []  # at the first failure
+    # Allocations that are not `placed`, and for which this decision seeks no node.
+    failed: int = 0
+    disconnected: int = 0
+    reschedule_at: float | None = None  # when the first of those is to be replaced
 
     @property
     def fits(self) -> bool:

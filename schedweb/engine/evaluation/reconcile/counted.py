@@ -164,12 +164,14 @@ class CountedGroup:
 
     def _reschedule(self, outdated: list[Allocation]) -> list[Request]:
         """Replace the failed whose delay is over, and set an evaluation for the rest."""
-        requests, later = [], []
+        requests, later, record = [], [], self.work.record
         for failed in [a for a in self.holders + self.canaries if self._is_out(a)]:
             due = self._due(failed)
             if due is None:
                 continue
             if due.at > self.now + _SOON:
+                if not failed.canary:
+                    record.reschedule_at = min(due.at, record.reschedule_at or due.at)
                 if failed.reschedule_at != due.at:
                     self.proposed.change.put(replace(failed, reschedule_at=due.at))
                     later.append(due.at)
