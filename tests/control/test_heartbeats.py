@@ -192,3 +192,11 @@ def test_only_a_tokens_first_use_is_stored_during_the_request(clock, viewer):
         clock.advance(61)
     tokens_store_uses()
     assert Token.objects.get().last_used_at == clock.now
+
+
+def test_a_machines_first_use_is_stored_later(clock, operator):
+    secret = token_create(user=None, account=operator, role="machine", all_nodes=True).secret
+    token_authenticate(secret)
+    assert Token.objects.get().last_used_at is None
+    tokens_store_uses()
+    assert Token.objects.get().last_used_at == clock.now

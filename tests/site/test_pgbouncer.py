@@ -103,3 +103,12 @@ def test_a_request_lends_its_session_to_the_process_that_answers_its_question(
         with questions.answered_by(answer_elsewhere):
             assert questions.call(None, int) == (42,)
         assert idle_limit(cursor.db.cursor()) == "25s"
+
+
+def test_a_session_that_was_ended_a_moment_ago_is_not_used(postgres, connect):
+    with connect(postgres.url) as cursor, psycopg.connect(postgres.url, autocommit=True) as other:
+        assert cursor.db.is_usable()
+        other.execute(
+            "SELECT pg_terminate_backend(%s, 5000)", [cursor.db.connection.info.backend_pid]
+        )
+        assert not cursor.db.is_usable()

@@ -135,11 +135,11 @@ def token_authenticate(secret: str) -> User | None:
     if not found:
         return None
     user, last_used_at = found
-    if last_used_at is None:
+    if last_used_at is None and user.token_role != Role.MACHINE:  # thousands may start at once
         # A full disk must not keep people from reading.
         with suppress(OperationalError), unsynced_write():
             Token.objects.filter(digest=digest).update(last_used_at=now)
-    elif now - last_used_at > 60:
+    elif last_used_at is None or now - last_used_at > 60:
         _used.add(digest)
     return user
 

@@ -2,6 +2,8 @@
 their names which process has frozen. So a pooler must give each client one session for good.
 """
 
+import select
+import time
 from typing import Any, ClassVar
 
 import psycopg
@@ -11,10 +13,23 @@ from django.db.backends.postgresql import base
 from schedweb.control.readers import stepped_aside
 
 _ROUNDS = 10  # other clients of the pool could make a few look steady by chance
+_TRUSTED_SECONDS = 1.0
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     is_pooled: ClassVar[bool | None] = None  # found at the process's first connection
+    _probed_at = 0.0
+
+    def is_usable(self) -> bool:
+        """Django asks before each request, and the query would be a fifth of a heartbeat's cost.
+
+        A server that ends a session says so, so a silent one is asked only once a second.
+        """
+        is_recent = time.monotonic() - self._probed_at < _TRUSTED_SECONDS
+        if is_recent and not self.errors_occurred and _is_silent(self.connection):
+            return True
+        self._probed_at = time.monotonic()
+        return super().is_usable()
 
     def connect(self) -> None:
         """A pooler's sessions may all be with readers that need a place before they can finish."""
@@ -48,6 +63,14 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 " for this database, or connect to PostgreSQL itself."
             )
         return True
+
+
+def _is_silent(connection: psycopg.Connection[Any] | None) -> bool:
+    if connection is None or connection.closed:
+        return False
+    socket = select.poll()  # `select.select` fails on a high descriptor
+    socket.register(connection, select.POLLIN)
+    return not socket.poll(0)
 
 
 def _session(connection: psycopg.Connection[Any]) -> int:
