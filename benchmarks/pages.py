@@ -17,7 +17,7 @@ from typing import NamedTuple
 import httpx
 
 from benchmarks import fleet
-from benchmarks.served import API, CLUSTER, PAGES, Served, seconds
+from benchmarks.served import API, CLUSTER, PAGES, Failed, Served, seconds
 from tests.servers import Site
 
 RUNS = 3  # for each URL, and URLs for each kind of page
@@ -65,7 +65,12 @@ def pages(browser: httpx.Client, evaluations: list[str], runs: int) -> Iterator[
         visits[route_of(url)] += 1
         if visits[route_of(url)] > runs:
             continue
-        answer = browser.get(url)
+        try:
+            answer = browser.get(url)
+        except Failed as failure:
+            if failure.status == 404 and "at" in httpx.URL(url).params:
+                continue  # a step back to before its job or node was there
+            raise
         if answer.is_redirect:
             continue
         yield timed(browser, url, runs)._replace(first=answer.elapsed.total_seconds())

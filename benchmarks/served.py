@@ -18,11 +18,16 @@ PAGES = f"/c/{CLUSTER}/"
 NODES_PER_REQUEST = 10_000
 
 
+class Failed(Exception):
+    def __init__(self, response: httpx.Response) -> None:
+        super().__init__(f"{response.url}: {response.status_code} {response.read()[:500]!r}")
+        self.status = response.status_code
+
+
 def _refuse_error(response: httpx.Response) -> None:
     """An error is quick, and must not be taken for a result."""
-    assert not response.is_error, (
-        f"{response.url}: {response.status_code} {response.read()[:500]!r}"
-    )
+    if response.is_error:
+        raise Failed(response)
 
 
 _NO_ERRORS = {"response": [_refuse_error]}

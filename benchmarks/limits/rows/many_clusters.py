@@ -5,7 +5,7 @@ from benchmarks.limits.trial import Trial
 from schedweb.formats.nomad.node_documents import node_document
 
 CLUSTERS = 66
-ROUNDS = 8
+ROUNDS = 5
 
 
 def run(trial: Trial) -> None:
@@ -23,6 +23,10 @@ def run(trial: Trial) -> None:
             api.post(f"{cluster}nodes/{nodes[0].id}/heartbeat/")
         return 1000 * (trial.cpu_seconds() - before) / (len(in_turn) * ROUNDS)
 
-    of_one = milliseconds_each(clusters[:1] * CLUSTERS)
+    # The least of three, since a periodic task over all the clusters may fall into any one.
+    tries = [
+        (milliseconds_each(clusters[:1] * CLUSTERS), milliseconds_each(clusters)) for _ in range(3)
+    ]
+    of_one, of_each = map(min, zip(*tries, strict=True))
     trial.note("cpu for a heartbeat, all to one cluster", of_one, "ms")
-    trial.at_most("to each cluster in turn", milliseconds_each(clusters), 1.5 * of_one, "ms")
+    trial.at_most("to each cluster in turn", of_each, 1.5 * of_one, "ms")
