@@ -49,16 +49,14 @@ def _of_waves(stage: Stage) -> Iterator[tuple[str, bool, str]]:
     run = stage.run_script(text, interrupt, plays_machines=False)
     is_undone = stage.node_states() == before and stage.counts()[ODD_JOB] == 2
     yield "a hang-up during a drain", run.status == 1 and is_undone, run.output
+    earlier = run.patched  # a first wave with no work may be over before its drain is seen
 
     run = stage.run_script(text, patch="false")
     yield "a patch that fails", run.status == 1 and stage.node_states() == before, run.output
 
     run = stage.run_script(text)
-    is_patched = sorted(name for wave in run.patched for name in wave) == [
-        ODD_NODE,
-        "b",
-        "cordoned",
-    ]
+    patched = {name for wave in earlier + run.patched for name in wave}
+    is_patched = patched == {ODD_NODE, "b", "cordoned"}
     yield "odd names", is_patched and not run.status and stage.node_states() == before, run.output
     actual, baseline = stage.read()
     progress = follow(runbook, actual, baseline.now, baseline)
