@@ -123,6 +123,10 @@ class Node(Value, frozen=True):
         return max(by_speed, max((*self.cores, *self.core_speeds), default=-1) + 1)
 
     @property
+    def gpu_count(self) -> int:
+        return sum(len(group.ids) for group in self.devices if group.type == "gpu")
+
+    @property
     def slowest_core_mhz(self) -> int:
         return min([self.core_mhz, *self.core_speeds.values()])
 

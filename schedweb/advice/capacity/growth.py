@@ -107,7 +107,7 @@ def _option(baseline: Fork, shape: Shape, model: Node) -> GrowthOption:
         like=shape.like,
         cpu=model.cpu,
         memory=model.memory,
-        gpus=sum(len(group.ids) for group in model.devices if group.type == "gpu"),
+        gpus=model.gpu_count,
         datacenter=model.datacenter,
         pool=model.pool,
         summary=_summary(shape, number, at_least, placed.total(), left),

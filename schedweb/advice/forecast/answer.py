@@ -9,7 +9,7 @@ from schedweb.advice.capacity.growth import decided_again
 from schedweb.advice.forecast.bound import Bound, lower_bound
 from schedweb.advice.forecast.costs import Costs, costs
 from schedweb.advice.forecast.offers import Offer, offers
-from schedweb.advice.forecast.prices import Prices, gpus_of
+from schedweb.advice.forecast.prices import Prices
 from schedweb.advice.forecast.search import PurchaseSearch
 from schedweb.advice.forecast.trend import PoolTrend
 from schedweb.advice.fork import Fork
@@ -166,7 +166,7 @@ def _additions(chosen: Sequence[Offer]) -> list[Addition]:
                 like=first.like,
                 cpu=first.model.cpu,
                 memory=first.model.memory,
-                gpus=gpus_of(first.model),
+                gpus=first.model.gpu_count,
                 price=first.price,
                 cost=_total([first.price] * number),
                 places=dict(places),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from schedweb.advice.forecast.prices import Prices, gpus_of
+from schedweb.advice.forecast.prices import Prices
 from schedweb.advice.selection import target_of
 from schedweb.advice.shapes import copies_of, existing_shapes
 from schedweb.domain.errors import Refused
@@ -150,7 +150,7 @@ def _may_join(shape: Node, stated: Stated, node: Node) -> bool:
 
 def _weighed(found: list[Offer]) -> list[Offer]:
     """An offer with no price is taken to cost as much for its size as the dearest."""
-    amounts = [(o.model.cpu, o.model.memory, gpus_of(o.model)) for o in found]
+    amounts = [(o.model.cpu, o.model.memory, o.model.gpu_count) for o in found]
     matrix = np.array(amounts, np.float64).reshape(-1, 3)
     sizes = (matrix / np.maximum(matrix.max(axis=0, initial=0), 1)).sum(axis=1).tolist()
     rate = max((o.price / s for o, s in zip(found, sizes, strict=True) if o.price), default=1)

@@ -82,9 +82,5 @@ class Prices:
         return amount
 
 
-def gpus_of(node: Node) -> int:
-    return sum(len(group.ids) for group in node.devices if group.type == "gpu")
-
-
 def _size(node: Node) -> Hashable:
-    return node.cpu, node.memory, gpus_of(node)
+    return node.cpu, node.memory, node.gpu_count

@@ -6,7 +6,6 @@ import numpy as np
 
 from schedweb.domain.job import JobKey
 from schedweb.domain.namespace import QUOTA_RESOURCES, Quota
-from schedweb.domain.node import Node
 from schedweb.engine.state.namespace_usage import NOTHING, Usage, total, unused
 from schedweb.engine.state.occupancy import CPU, MEMORY
 from schedweb.engine.state.snapshot import Snapshot
@@ -118,9 +117,6 @@ class Shares:
 def _capacity(snapshot: Snapshot) -> Usage:
     """That of the nodes which are not down."""
     nodes = snapshot.nodes
-    amounts = np.vstack([nodes.capacity[[CPU, MEMORY]], nodes.numbers("gpus", _gpus)])
+    gpus = nodes.numbers("gpus", lambda node: node.gpu_count)
+    amounts = np.vstack([nodes.capacity[[CPU, MEMORY]], gpus])
     return Usage(*(amounts @ nodes.states.where(lambda state: state != "down")).tolist())
-
-
-def _gpus(node: Node) -> int:
-    return sum(len(group.ids) for group in node.devices if group.type == "gpu")
