@@ -9,7 +9,7 @@ from schedweb.explain.misses import holder_name, holders_in_the_way, kept_out
 from schedweb.explain.quotas import quota_cause
 from schedweb.explain.reading import failure_subject, node_name
 from schedweb.explain.shortfall import shortfall_text
-from schedweb.explain.volumes import volume_cause
+from schedweb.explain.volumes import VOLUME_WIDE_RULES, volume_cause
 from schedweb.explain.words import count, group_name, job_name, listing, moment, sentence, sentences
 
 
@@ -115,9 +115,10 @@ def _failure(record: Record, group: GroupRecord) -> str:
     free = total - sum(reason.count for reason in found)
     subject = failure_subject(group)
     lead = f"For {subject}, " if subject else ""
+    names_volume = any(reason.rule in VOLUME_WIDE_RULES for reason in found)
     return sentences(
         f"{lead}{free:,}/{total:,} nodes are available: {_joined(found)}.",
-        sentence(cause) if (cause := volume_cause(record, group)) else "",
+        sentence(cause) if not names_volume and (cause := volume_cause(record, group)) else "",
         _over_quota(record, group),
         *(kept.text for kept in kept_out(record, group)[:2]),
     )

@@ -11,6 +11,9 @@ from schedweb.engine.record.entries import Check, GroupRecord, Record
 from schedweb.explain.reading import first_failures, node_name, tally
 from schedweb.explain.words import listing
 
+# Their verdict is the same on every node, so their words give the whole cause.
+VOLUME_WIDE_RULES = ("csi_volume", "csi_claim")
+
 
 def volume_cause(record: Record, group: GroupRecord) -> str:
     """A clause, or "" if no volume narrows down where the group can go."""
@@ -18,7 +21,7 @@ def volume_cause(record: Record, group: GroupRecord) -> str:
     if group.covered is not None or not len(record.node_names):
         return ""
     for check in checks:
-        if check.rule in ("csi_volume", "csi_claim") and check.failed.all():
+        if check.rule in VOLUME_WIDE_RULES and check.failed.all():
             return rule_of(check).none_passes(check)
     for check in checks:
         if check.rule == "csi_plugin" and (cause := _csi_cause(record, group, check)):

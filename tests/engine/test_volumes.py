@@ -99,8 +99,16 @@ def test_a_node_needs_every_segment_of_one_topology():
 def test_each_failure_is_worded_with_its_values(machines, volume, words, nomad_s):
     record, _ = decided(with_volumes(machines, volume), csi_job())
     assert headline(record) == words
-    assert words in summary(record)
+    assert summary(record).count(words.removeprefix("CSI volume orders-db ")[:-1]) == 1
     assert nomad_s in failed_groups(record)["app"]["ConstraintFiltered"]
+
+
+def test_a_missing_volume_is_named_although_no_node_comes_as_far_as_its_rule():
+    simulation = with_volumes(ZONES, disk(namespace="prod"))
+    record, _ = decided(simulation, replace(csi_job(), datacenters=("moon",)))
+    assert summary(record).endswith(
+        "4 not in datacenter moon. CSI volume orders-db does not exist in namespace default."
+    )
 
 
 def test_a_writer_keeps_out_other_jobs_writers_until_it_ends():
