@@ -27,7 +27,6 @@ _TOTAL = re.compile(r"(grand |sub)?(totals?|sum):?", re.IGNORECASE)
 _FORMULA_TEXT = re.compile(r'="(.*)"')  # how a spreadsheet is made to keep leading zeros
 _GUARDED = re.compile(r"'(?=\s*[-=+@\uff1d\uff0b\uff0d\uff20])")  # as exports mark text
 _FORMULA_ERROR = re.compile(r"#(N/A|DIV/0!|NAME\?|(NULL|NUM|REF|VALUE|SPILL|CALC)!)|Err:\d{3}")
-_OR_ERROR = "or holds an error such as #N/A"  # calamine reads a cell with an error as empty
 _BLANKS = ("-", "n/a", "\N{EN DASH}", "\N{EM DASH}")
 _INVISIBLE = "\ufeff\u200b\u200e\u200f"
 _USAGE = re.compile(r"(cpu|memory|disk|devices) |allocations$", re.IGNORECASE)
@@ -46,6 +45,14 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
     numbers: frozenset[str] = frozenset()  # the cells that a workbook holds as numbers
+    errors: frozenset[str] = frozenset()  # and as a formula's error, in whatever language
+
+    def is_error(self, cell: str) -> bool:
+        return cell in self.errors or bool(_FORMULA_ERROR.fullmatch(cell))
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].startswith(("#", "```")) and not self.is_error(self.cells[0])
 
     @property
     def is_blank(self) -> bool:
@@ -166,7 +173,7 @@ class _Table:
         sheet = f" of sheet {self.sheet}" if self.sheet else ""
         where = f"row {rows[0]}" if len(rows) == 1 else f"{len(rows):,} rows, from row {rows[0]}"
         return (
-            f"Column {quote(column.heading)}{sheet} is empty, {_OR_ERROR}, in {where}. "
+            f"Column {quote(column.heading)}{sheet} is empty in {where}. "
             "A known node keeps its value there, and a new one takes the default."
         )
 
@@ -176,7 +183,7 @@ class _Table:
         facts = {column.field: cell for column, cell in cells.items()}
         name, where = facts["name"], self._where(row)
         key = facts.get("id") or name
-        if row.cells == self.header.cells or _is_comment(row.cells[0]):
+        if row.cells == self.header.cells or row.is_comment:
             self.notes.append(f"{where} is a comment or a header, and was left out.")
         elif not self._has_data and (units := _units(cells)):
             self.columns = [one._replace(unit=units.get(one, one.unit)) for one in self.columns]
@@ -228,7 +235,7 @@ class _Table:
         if not cell or (column.field in ("disk", "cores", "drivers") and cell.lower() in _BLANKS):
             self._leave_unstated(column, cell, row)
             return
-        if column.field and _FORMULA_ERROR.fullmatch(cell):
+        if column.field and row.is_error(cell):
             raise ValueError(f"It holds the error {cell}. Correct its formula, or empty it.")
         if self._swallowed_a_row(cell):
             raise ValueError("This cell runs on into the next rows. Is a quote left open?")
@@ -253,7 +260,7 @@ class _Table:
 
     def _leave_unstated(self, column: Column, cell: str, row: Row) -> None:
         if column.field in REQUIRED:
-            raise ValueError("It is empty." if self.delimiter else f"It is empty, {_OR_ERROR}.")
+            raise ValueError("It is empty.")
         if not cell and column.field and not self.is_export:
             self._empty_rows[column].append(row.number)
 
@@ -277,10 +284,6 @@ class _Table:
         if problems := _header_problems(columns):
             raise Unreadable(self._problem(header, problem) for problem in problems)
         return columns
-
-
-def _is_comment(cell: str) -> bool:
-    return cell.startswith(("#", "```")) and not _FORMULA_ERROR.fullmatch(cell)
 
 
 def _unguarded(cell: str) -> str:

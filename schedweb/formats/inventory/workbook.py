@@ -56,4 +56,6 @@ def _row(number: int, cells: list[str | float]) -> Row:
     """A number is written with the 15 digits that a spreadsheet shows."""
     texts = [cleaned(cell) if isinstance(cell, str) else f"{cell:.15g}" for cell in cells]
     numbers = (text for text, cell in zip(texts, cells, strict=True) if not isinstance(cell, str))
-    return Row(number, number, texts, frozenset(numbers))
+    errors = {text: text[1:] for text in texts if text.startswith(workbook_process.ERROR_MARK)}
+    shown = [errors.get(text, text) for text in texts]
+    return Row(number, number, shown, frozenset(numbers), frozenset(errors.values()))

@@ -2,7 +2,7 @@ import pytest
 
 from schedweb.formats.inventory import read_inventory
 from schedweb.formats.problems import Unreadable
-from tests.formats.inventory.workbooks import ods, xls, xlsx
+from tests.formats.inventory.workbooks import Error, edited, ods, xls, xlsx
 
 CSV = "name,dc,cpu,memory,meta.rack\n101,Москва,4000,16384,7\nb,Москва,8000,512,r2"
 CLEAN = read_inventory(CSV.encode()).nodes
@@ -68,11 +68,38 @@ def test_a_cell_in_the_far_corner_is_refused_and_does_not_end_the_process():
     assert "too large to read" in refusal(data)
 
 
-def test_a_cell_with_an_error_is_not_passed_over_in_silence():
-    note, *_ = read_inventory(xlsx({"Nodes": [HEADER, A, ["b", "#N/A", *B[2:]]]})).notes
-    assert note.startswith('Column "dc" is empty, or holds an error such as #N/A, in row 3.')
-    said = refusal(xlsx({"Nodes": [HEADER, ["b", "east", "#DIV/0!", 512]]}))
-    assert "row 2, column cpu: It is empty, or holds an error" in said
+@pytest.mark.parametrize("write", [xlsx, xls, ods])
+def test_a_cell_with_an_error_is_refused_by_its_place(write):
+    rows = [HEADER, [Error("#REF!"), *A[1:]], [*B[:4], Error("#N/A")]]
+    assert refusal(write({"One": [HEADER], "Two": rows})).splitlines() == [
+        f'sheet "Two", row {row}, column {column}: It holds the error {error}. '
+        "Correct its formula, or empty it."
+        for row, column, error in [(2, "name", "#REF!"), (3, "meta.rack", "#N/A")]
+    ]
+
+
+@pytest.mark.parametrize(("write", "error"), [(xlsx, "#BLOCKED!"), (ods, "#NV")])
+def test_an_error_is_known_by_its_type_and_not_by_its_text(write, error):
+    said = refusal(write({"Nodes": [HEADER, A, [Error(error), *B[1:]]]}))
+    assert said.startswith(f"row 3, column name: It holds the error {error}.")
+
+
+@pytest.mark.parametrize("formula", [b"<f>VLOOKUP(A2,S!A:B,2,0)</f>", b'<f t="shared" si="0"/>'])
+def test_an_error_is_found_behind_its_formula(formula):
+    data = xlsx({"Nodes": [HEADER, [*A[:4], Error("#N/A")]]})
+    said = refusal(edited(data, b"<v>#N/A", formula + b"<v>#N/A"))
+    assert said.startswith("row 2, column meta.rack: It holds the error #N/A.")
+
+
+@pytest.mark.parametrize("write", [xlsx, xls, ods])
+def test_an_error_in_a_column_that_is_not_read_does_no_harm(write):
+    rows = [[*HEADER, "owner"], [*A, Error("#N/A")], B]
+    assert read_inventory(write({"Nodes": rows})).nodes == CLEAN
+
+
+def test_an_empty_cell_is_noted():
+    note, *_ = read_inventory(xlsx({"Nodes": [HEADER, A, ["b", None, *B[2:]]]})).notes
+    assert note.startswith('Column "dc" is empty in row 3.')
 
 
 @pytest.mark.parametrize(

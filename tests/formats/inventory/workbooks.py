@@ -1,12 +1,20 @@
 """Workbooks in each format, written from rows by sheet name."""
 
 import io
+import zipfile
 
 import openpyxl
 import xlwt
+from odf.namespaces import nsdict
 from odf.opendocument import OpenDocumentSpreadsheet
 from odf.table import Table, TableCell, TableRow
 from odf.text import P
+
+CALCEXT = "urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0"
+
+
+class Error(str):
+    """A cell whose formula failed."""
 
 
 def saved(book):
@@ -21,8 +29,20 @@ def xlsx(sheets, edit=lambda book: None):
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
+            for across, cell in enumerate(row, 1):
+                if isinstance(cell, Error):
+                    sheet.cell(sheet.max_row, across).data_type = "e"
     edit(book)
     return saved(book)
+
+
+def edited(data, old, new):
+    """An .xlsx or .ods file, with something replaced in its XML."""
+    source = zipfile.ZipFile(io.BytesIO(data))
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, source.read(name).replace(old, new))
+    return stream.getvalue()
 
 
 def xls(sheets):
@@ -31,7 +51,10 @@ def xls(sheets):
         sheet = book.add_sheet(name)
         for down, row in enumerate(rows):
             for across, cell in enumerate(row):
-                sheet.write(down, across, cell)
+                if isinstance(cell, Error):
+                    sheet.row(down).set_cell_error(across, cell.replace("#N/A", "#N/A!"))
+                else:
+                    sheet.write(down, across, cell)
     return saved(book)
 
 
@@ -51,5 +74,9 @@ def _ods_cell(value):
         return TableCell()
     is_text = isinstance(value, str)
     cell = TableCell(valuetype="string") if is_text else TableCell(valuetype="float", value=value)
+    if isinstance(value, Error):  # as LibreOffice saves one
+        nsdict[CALCEXT] = "calcext"
+        cell.setAttribute("stringvalue", "")
+        cell.setAttrNS(CALCEXT, "value-type", "error")
     cell.addElement(P(text=str(value)))
     return cell
