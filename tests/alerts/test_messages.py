@@ -5,7 +5,7 @@ import pytest
 from schedweb.advice.fixes.search import FITS
 from schedweb.control.models import Alert, AlertWatch, Channel, Delivery, Incident
 from schedweb.control.selectors.alerts import alerts_of
-from schedweb.control.services.alerts import causes, watch
+from schedweb.control.services.alerts import causes, looks, watch
 from schedweb.control.services.alerts.silences import silence_create, silence_end
 from schedweb.control.services.clusters import cluster_fork
 from schedweb.control.services.jobs import job_scale, job_stop
@@ -214,14 +214,14 @@ def test_of_two_workers_that_look_at_once_only_one_writes(night, clock, monkeypa
     night.overload()
     night.passes(30)
     clock.advance(30)
-    store = watch._store
+    store = looks._store
 
     def overtaken(*arguments, **options):
-        monkeypatch.setattr(watch, "_store", store)
+        monkeypatch.setattr(looks, "_store", store)
         watch.cluster_watch(night.row)
         store(*arguments, **options)
 
-    monkeypatch.setattr(watch, "_store", overtaken)
+    monkeypatch.setattr(looks, "_store", overtaken)
     assert night.titles(0) == [START]
 
 

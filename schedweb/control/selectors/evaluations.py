@@ -31,6 +31,8 @@ def evaluations_of(cluster: Cluster, key: JobKey | None = None) -> QuerySet[Eval
 def evaluation_latest(cluster: Cluster, key: JobKey) -> Evaluation | None:
     """The last one that was decided."""
     decided = evaluations_of(cluster, key).filter(decided_at__isnull=False)
+    if cluster.past:
+        decided = decided.filter(decided_at__lte=cluster.past.at)
     return decided.order_by("-decided_at", "-modify_index", "-pk").first()
 
 

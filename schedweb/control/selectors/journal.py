@@ -19,7 +19,7 @@ from schedweb.control.store.journal import RESTORE, Position
 from schedweb.control.store.journal_format import POLICY as POLICY
 from schedweb.control.store.journal_format import Difference as Difference
 from schedweb.control.store.journal_format import counterpart
-from schedweb.control.store.past import OutsideHistory
+from schedweb.control.store.past import OutsideHistory as OutsideHistory
 from schedweb.control.store.save import as_json
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.errors import Refused
@@ -178,6 +178,12 @@ def position_at(cluster: Cluster, at: float) -> Position:
             f" when a backup was made, to {instant(following.at)}, when it was restored."
         )
     return position
+
+
+def next_change_at(cluster: Cluster, index: int) -> float | None:
+    """The time of the first change after the write with that index."""
+    following = _following(cluster, index)
+    return following.at if following else None
 
 
 def surroundings(cluster: Cluster) -> Surroundings:

@@ -13,6 +13,7 @@ from schedweb.control import clock
 from schedweb.control.encryption import decrypt
 from schedweb.control.models import Channel, Delivery
 from schedweb.control.outages import outage_tolerated
+from schedweb.control.services.alerts import messages
 from schedweb.control.store.lease import Lease
 from schedweb.formats.notifications import client
 from schedweb.formats.notifications.values import Reply
@@ -66,7 +67,7 @@ def _send_next(lease: Lease[Channel]) -> bool:
     if delivery is None or (channel.retry_at > clock.now() and not delivery.is_test):
         return False
     if url := decrypt(channel.sealed_url):
-        reply = client.send(url, delivery.message)
+        reply = client.send(url, messages.as_sent(delivery, clock.now()))
     else:
         reply = Reply(failure="The URL was stored under another secret key. Enter it again.")
     if reply.failure:

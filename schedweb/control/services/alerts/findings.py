@@ -1,5 +1,6 @@
 """What a kind of alert declares, what it looks at, and what it finds."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,7 +43,7 @@ class Look:
             cluster=self.cluster,
             job_id__in={each.object for each in self.alerts if each.resolved_at is None},
             kind__in=("JobPurged", "JobRemoved"),
-            index__gt=self.watch.index,
+            index__range=self._unseen,
         )
         found = rows.order_by("index").values_list("namespace", "job_id", "seen_at")
         return {JobKey(namespace, id or ""): at for namespace, id, at in found}
@@ -51,8 +52,13 @@ class Look:
     def failures(self) -> dict[JobKey, Deployment]:
         """Each job's last failed deployment, of the rows written since the last look."""
         failed = Deployment.objects.filter(cluster=self.cluster, status="failed")
-        written = failed.filter(modify_index__gt=self.watch.index)
+        written = failed.filter(modify_index__range=self._unseen)
         return {row.key: row for row in written.order_by("modify_index", "created_at")}
+
+    @property
+    def _unseen(self) -> tuple[int, int]:
+        """The indexes of the writes since the last look."""
+        return self.watch.index + 1, self.cluster.index if self.cluster.past else sys.maxsize
 
     def path(self, route: str, *arguments: object) -> str:
         return reverse(route, args=[self.cluster.name, *arguments])

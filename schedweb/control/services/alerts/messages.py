@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from django.conf import settings
 from django.urls import reverse
+from msgspec.structs import replace
 
-from schedweb.control.models import Alert, Channel, Incident
+from schedweb.control.models import Alert, Channel, Delivery, Incident
 from schedweb.control.services.alerts.findings import Look
 from schedweb.control.services.alerts.kinds import KINDS
 from schedweb.domain.job import JobKey
@@ -16,6 +17,7 @@ from schedweb.formats.notifications.values import Message
 MOST_LINES = 5  # of alerts in full
 MOST_NAMES = 50
 LONGEST_NAME = 60
+LATE_SECONDS = 300
 _UNSAFE_IN_TITLE = re.compile(r"[^\w ./-]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -50,6 +52,15 @@ def end(look: Look, incident: Incident, alerts: Sequence[Alert]) -> Message:
     title = f"Resolved in {look.cluster.name}: {incident.heading}"
     link = _link(incident.channel, look.path("alerts"))  # the job itself may be gone
     return Message("success", title, lines, link, incident.key)
+
+
+def as_sent(delivery: Delivery, now: float) -> Message:
+    """One that has waited for a worker or for its channel must not pass for news."""
+    message = delivery.message
+    if message.tone != "failure" or now - delivery.created_at < LATE_SECONDS:
+        return message
+    late = f"This message is late. It tells how things were at {moment(delivery.created_at)}."
+    return replace(message, lines=[late, *message.lines])
 
 
 def trial(channel: Channel, key: str) -> Message:

@@ -1,42 +1,31 @@
-"""Looking at each cluster for trouble, and storing its alerts with the messages that they cause.
+"""When each cluster is looked at for trouble, and at which moments.
 
-A look reads committed state, so it costs a write nothing, and one that is cut short by a crash is
-simply made again.
+The journal is the outbox of changes: each is written to it in its own transaction, and the
+cluster's `AlertWatch` marks how far they have been looked at. So no write waits for a look, and
+changes that were made while no worker ran are looked at later, each at its own time.
 """
 
-import copy
-import logging
+import math
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from functools import partial
 
-from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q
-from django.forms.models import model_to_dict
+from django.db.models import Exists, OuterRef, Q
 
-from schedweb.control import clock, dispatch
-from schedweb.control.access import NoSuchCluster
-from schedweb.control.models import Alert, AlertWatch, Channel, Cluster, Incident, Silence
+from schedweb.control import clock
+from schedweb.control.models import Alert, AlertWatch, Channel, Cluster, Incident
 from schedweb.control.models.alerts import DEFAULT_AFTER
-from schedweb.control.outages import is_outage
-from schedweb.control.services.alerts import incidents
+from schedweb.control.selectors.journal import OutsideHistory, cluster_at, next_change_at
 from schedweb.control.services.alerts.daily_sweeps import daily_sweeps_start
-from schedweb.control.services.alerts.findings import Finding, Kind, Look
-from schedweb.control.services.alerts.kinds import KINDS
+from schedweb.control.services.alerts.incidents import TOGETHER_SECONDS
+from schedweb.control.services.alerts.looks import logging_faults, look_at
 from schedweb.control.services.alerts.revisions import watch_of
-from schedweb.control.services.alerts.timing import MEMORY_SECONDS, Timing, covers
-from schedweb.control.store.history import storable
-from schedweb.domain.errors import Refused
-from schedweb.domain.scope import Scope
 
 REST_FACTOR, LONGEST_REST = 30, 30.0  # a look that takes 0.1 s of cpu is made every 3 s at most
-EXPLAINED_AT_ONCE = 20  # since other clusters wait meanwhile
-# Until a cause is worked out again: at most, after any write, and once the trouble has changed.
-FRESH_SECONDS, FRESH_AFTER_WRITE, FRESH_AFTER_CHANGE = 3600, 300, 60
+LEAST_STEP = 2.0  # between past moments, as between a worker's looks
+# A change is late once it has waited for a channel's `after`, within these bounds.
+EARLIEST_LATE, LATEST_LATE = 10.0, 60.0
+TURN_SECONDS = 3.0  # of catching up, after which other clusters come first
 
-log = logging.getLogger(__name__)
 _resting: dict[int, float] = {}  # by cluster, until when this process leaves it alone
 
 
@@ -53,169 +42,63 @@ def alerts_watch() -> None:
     for cluster in list(due):
         if _resting.get(cluster.pk, 0) <= time.monotonic():
             started = time.thread_time()
-            _logging_faults(cluster, partial(cluster_watch, cluster))
-            rest = min((time.thread_time() - started) * REST_FACTOR, LONGEST_REST)
-            _resting[cluster.pk] = time.monotonic() + rest
+            is_behind = logging_faults(cluster, partial(cluster_watch, cluster))
+            _resting[cluster.pk] = time.monotonic() + (0 if is_behind else _rest_after(started))
 
 
-def cluster_watch(cluster: Cluster) -> None:
-    """`cluster.index` must be no newer than the state that is read, so pass a row read before."""
-    watch, now = watch_of(cluster), clock.now()
-    recent = Q(resolved_at=None) | Q(resolved_at__gte=now - MEMORY_SECONDS)
-    alerts = list(Alert.objects.filter(recent, cluster=cluster).order_by("pk"))
-    stored = {alert.pk: model_to_dict(alert) for alert in alerts if alert.resolved_at is None}
-    look = Look(cluster, watch, alerts, now)
-    # What the last look found may have been over already, so it is looked for once more.
-    fresh = (a for a in alerts if a.resolved_at is None and a.seen_at == watch.looked_at)
-    has_changed = cluster.index != watch.index or any(fresh)
-    for kind in KINDS.values():
-        if has_changed or not kind.reads_state:
-            _logging_faults(cluster, partial(_update, look, kind))
+def cluster_watch(cluster: Cluster) -> bool:
+    """Make the looks that were missed, then the present one. Return whether some are still left.
 
-    mirror, channels = look.mirror, list(Channel.objects.filter(cluster=cluster).order_by("pk"))
-    timing = Timing(alerts, now, (mirror.succeeded_at or 0) if mirror and mirror.is_behind else now)
-    _raise_lasting(timing, channels)
-    explainer = _Explainer(cluster, now)
-    explainer.explain(each for each in timing.open if each.raised_at and each.explain_at <= now)
-    silences = list(Silence.objects.filter(cluster=cluster, expires_at__gt=now))
-    owed = [
-        row
-        for channel in channels
-        for row in incidents.owed(look, channel, timing, silences, explainer.for_channel)
-    ]
-    altered = [
-        each
-        for each in alerts
-        if each.pk is None or (each.pk in stored and stored[each.pk] != model_to_dict(each))
-    ]
-    if has_changed or altered or owed:
-        _store(look, [*altered, *owed], saw_work=has_changed and _has_work(look))
+    `cluster.index` must be no newer than the state that is read, so pass a row read before.
+    """
+    # A moment that cannot be looked at must not keep back the alerts of the present.
+    if logging_faults(cluster, partial(_catch_up, cluster)):
+        return True
+    watch = watch_of(cluster)
+    look_at(cluster, watch)
     daily_sweeps_start(cluster, watch)
+    return False
 
 
-def _has_work(look: Look) -> bool:
-    """A new mirror is empty, which says nothing of when the trouble that it will bring began."""
-    return bool(look.watch.looked_at or look.snapshot.jobs or look.snapshot.reservations)
+def _catch_up(cluster: Cluster) -> bool:
+    """Return whether its turn ended first."""
+    deadline, earliest = time.monotonic() + TURN_SECONDS, 0.0
+    while watch := AlertWatch.objects.filter(cluster=cluster).first():
+        changed_at = next_change_at(cluster, watch.index)
+        if changed_at is None:
+            break
+        # First just before the change, since trouble may have lasted long enough by then.
+        at = max(earliest, watch.looked_at or 0, math.nextafter(changed_at, 0))
+        if not _was_missed(watch, at, is_before_change=at < changed_at):
+            break
+        started = time.thread_time()
+        try:
+            look_at(cluster_at(cluster, at), watch)
+        except OutsideHistory:  # pruned, or in a restore's gap
+            if at >= changed_at:
+                break
+        if at < changed_at:
+            earliest = changed_at
+        elif time.monotonic() < deadline:
+            earliest = at + max(_rest_after(started), LEAST_STEP)
+        else:
+            return True
+    return False
 
 
-def _update(look: Look, kind: Kind) -> None:
-    """Open an alert for each new finding, and resolve those that are no longer found."""
-    own = [each for each in look.alerts if each.kind == kind.name and each.resolved_at is None]
-    for each in own:
-        if ending := kind.superseded(look, each):
-            each.resolved_at, each.ending = look.now, storable(ending)
-    still_open = {(a.namespace, a.object): a for a in own if a.resolved_at is None}
-    for finding in list(kind.find(look)):
-        alert = still_open.pop((finding.namespace, storable(finding.object)), None)
-        if alert is None:
-            alert = _opened(look, kind, finding)
-            look.alerts.append(alert)
-        elif alert.summary != finding.summary:
-            alert.explain_at = min(alert.explain_at, look.now + FRESH_AFTER_CHANGE)
-            alert.fix = ""
-        elif look.cluster.index != look.watch.index:  # the same lack may now have another cause
-            alert.explain_at = min(alert.explain_at, look.now + FRESH_AFTER_WRITE)
-        alert.summary, alert.path = storable(finding.summary), finding.path
-        alert.priority = finding.priority
-        if kind.explain is None:
-            alert.cause = storable(finding.cause)
-    for alert in still_open.values():
-        alert.resolved_at, alert.ending = look.now, storable(kind.ending(look, alert))
+def _was_missed(watch: AlertWatch, at: float, *, is_before_change: bool) -> bool:
+    """Whether a look at that moment could tell of something that one at the present would not."""
+    channels = Channel.objects.filter(cluster=watch.pk)
+    afters = list(channels.values_list("after", flat=True)) or [DEFAULT_AFTER]
+    late_at = clock.now() - max(min(*afters, LATEST_LATE), EARLIEST_LATE)
+    if at < late_at:
+        return True
+    if not (is_before_change and watch.looked_at and watch.looked_at < late_at):
+        return False
+    # A worker that comes back may mend a job before the job's alert was ever told.
+    not_yet_due = watch.looked_at - max(afters) - TOGETHER_SECONDS
+    return Alert.objects.filter(cluster=watch.pk, resolved_at=None, since__gt=not_yet_due).exists()
 
 
-def _opened(look: Look, kind: Kind, finding: Finding) -> Alert:
-    since = min(finding.since or look.now, look.now)
-    if kind.reads_state:  # it was not there at the last look, whatever else has waited longer
-        since = max(since, look.watch.looked_at or 0)
-    return Alert(
-        cluster=look.cluster,
-        kind=kind.name,
-        namespace=finding.namespace,
-        object=storable(finding.object),
-        group=storable(finding.group),
-        since=since,
-        seen_at=look.now,
-    )
-
-
-def _raise_lasting(timing: Timing, channels: Sequence[Channel]) -> None:
-    """Raise each alert that has lasted long enough for any channel that it would go to."""
-    for alert in timing.open:
-        if alert.raised_at is None:
-            after = min((c.after for c in channels if covers(c, alert)), default=DEFAULT_AFTER)
-            if timing.lasted_at(alert, after) <= timing.now:
-                alert.raised_at = timing.now
-
-
-class _Explainer:
-    """Works out causes and fixes, once in a look. If that fails, the message goes without."""
-
-    def __init__(self, cluster: Cluster, now: float) -> None:
-        self._cluster, self._now = cluster, now
-        self._explained: set[int] = set()  # by identity, since new alerts have no key yet
-        self._fixed: set[int] = set()
-
-    def explain(self, alerts: Iterable[Alert]) -> None:
-        slow = [each for each in alerts if KINDS[each.kind].explain]
-        by_kind = defaultdict(list)
-        for alert in sorted(slow, key=lambda each: -each.priority)[:EXPLAINED_AT_ONCE]:
-            if id(alert) not in self._explained:
-                self._explained.add(id(alert))
-                alert.explain_at = self._now + FRESH_SECONDS
-                by_kind[alert.kind].append(alert)
-        for name, own in by_kind.items():
-            if explain := KINDS[name].explain:
-                _logging_faults(self._cluster, partial(explain, self._cluster, own))
-            for alert in own:
-                alert.cause = storable(alert.cause)
-
-    def for_channel(self, channel: Channel, alerts: Sequence[Alert]) -> Sequence[Alert]:
-        """One that takes only some namespaces gets copies, explained as to a reader of those."""
-        self._prepare(alerts)
-        if not channel.namespaces:
-            return alerts
-        cluster, copies = copy.copy(self._cluster), list(map(copy.copy, alerts))
-        cluster.scope = Scope(tuple(channel.namespaces))
-        for each in copies:
-            each.make_anonymous()
-        _Explainer(cluster, self._now)._prepare(copies)
-        return copies
-
-    def _prepare(self, alerts: Sequence[Alert]) -> None:
-        """For a message, whose first alert gets a fix."""
-        self.explain(alerts)
-        if id(alerts[0]) not in self._fixed:
-            self._fixed.add(id(alerts[0]))
-            _logging_faults(self._cluster, partial(self._fix, alerts[0]))
-
-    def _fix(self, alert: Alert) -> None:
-        alert.fix = ""
-        if fix := KINDS[alert.kind].fix:
-            alert.fix = storable(fix(self._cluster, alert))
-
-
-def _logging_faults(cluster: Cluster, work: Callable[[], None]) -> None:
-    try:
-        with suppress(NoSuchCluster):  # deleted meanwhile
-            work()
-    except Refused as refusal:
-        log.warning("An alert lacks a part: %s", refusal, extra={"cluster": cluster.name})
-    except Exception as error:
-        if is_outage(error):
-            raise
-        log.exception("Working out alerts crashed.", extra={"cluster": cluster.name})
-
-
-def _store(look: Look, rows: Sequence[Alert | incidents.Row], *, saw_work: bool) -> None:
-    """All or nothing. If another worker or an admin was first, the next look starts from theirs."""
-    watch = look.watch
-    with transaction.atomic():
-        unchanged = AlertWatch.objects.filter(pk=watch.pk, revision=watch.revision)
-        looked_at = look.now if saw_work else watch.looked_at
-        if unchanged.update(
-            revision=F("revision") + 1, index=look.cluster.index, looked_at=looked_at
-        ):
-            for row in rows:
-                row.save()
-            if not all(isinstance(row, Alert) for row in rows):
-                transaction.on_commit(partial(dispatch.send, dispatch.DELIVERY_TASK))
+def _rest_after(started: float) -> float:
+    return min((time.thread_time() - started) * REST_FACTOR, LONGEST_REST)
