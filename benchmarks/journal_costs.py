@@ -3,12 +3,15 @@
 Two equal clusters get every write in turn, one of them with its journal switched off.
 """
 
+import io
+import json
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 from unittest.mock import patch
 
+from django.core.wsgi import get_wsgi_application
 from django.db import connection
 from django.db.models import Sum
 from django.db.models.functions import Length
@@ -17,7 +20,7 @@ from django.test import Client
 from benchmarks import fleet
 from schedweb.control import clock
 from schedweb.control.models import Checkpoint, Cluster, JournalEntry, JournalText, User
-from schedweb.control.services import allocations, clusters, jobs, nodes, origins, samples
+from schedweb.control.services import allocations, clusters, jobs, nodes, origins, samples, tokens
 from schedweb.control.services.journal import checkpoint_save
 from schedweb.control.store import journal, past
 from schedweb.control.store.snapshots import snapshot_of
@@ -26,6 +29,7 @@ from schedweb.domain.job import JobKey
 from schedweb.jobspec import job_source, read_job
 
 Step = Callable[..., object]  # given `cluster` and `user`
+Post = Callable[..., None]
 
 
 def measure_writes(node_count: int, repeats: int) -> None:
@@ -42,8 +46,13 @@ def measure_writes(node_count: int, repeats: int) -> None:
     for some in (large, small):
         title = f"submit and place a job of {some[0].groups[0].count:,}"
         _compare(title, (partial(jobs.job_submit, job=job) for job in some))
-    _compare("report an allocation's status", (partial(_report, job.key) for job in small))
+    half, post = repeats // 2, _Api().post
+    for number in (0, 1):  # the first request loads the routes
+        _toggle(number, post, cluster=_cluster("without"), user=None)
+    _compare("report an allocation's status", (partial(_report, job.key) for job in small[:half]))
+    _compare("  with its request", (partial(_report, job.key, post) for job in small[half:]))
     _compare("change a node", (partial(_toggle, number) for number in range(repeats)))
+    _compare("  with its request", (partial(_toggle, number, post) for number in range(repeats)))
 
 
 def measure_opening() -> None:
@@ -115,20 +124,51 @@ def _perform(step: Step, cluster: Cluster) -> None:
     work_until_idle()
 
 
-def _report(key: JobKey, *, cluster: Cluster, user: None) -> None:
+class _Api:
+    """The application as the web server calls it. Django's test client would add its own cost."""
+
+    def __init__(self) -> None:
+        account = User.objects.create(username="writer", role="operator")
+        self._secret = tokens.token_create(user=None, account=account).secret
+        self._application = get_wsgi_application()
+
+    def post(self, cluster: Cluster, route: str, **fields: object) -> None:
+        body, statuses = json.dumps(fields).encode(), []
+        environ = {
+            "REQUEST_METHOD": "POST",
+            "PATH_INFO": f"/api/v1/clusters/{cluster.name}/{route}",
+            "HTTP_HOST": "localhost",
+            "HTTP_AUTHORIZATION": f"Bearer {self._secret}",
+            "CONTENT_TYPE": "application/json",
+            "CONTENT_LENGTH": str(len(body)),
+            "wsgi.input": io.BytesIO(body),
+            "wsgi.url_scheme": "http",
+        }
+        answer = self._application(environ, lambda status, _: statuses.append(status))
+        answer.close()
+        assert statuses == ["200 OK"], statuses
+
+
+def _report(key: JobKey, post: Post | None = None, *, cluster: Cluster, user: None) -> None:
     for id in snapshot_of(cluster).allocations_of(key):
-        allocations.allocation_report(
-            cluster=cluster, user=user, allocation_id=id, status="running"
-        )
+        if post:
+            post(cluster, f"allocations/{id}/status/", status="running")
+        else:
+            allocations.allocation_report(
+                cluster=cluster, user=user, allocation_id=id, status="running"
+            )
 
 
-def _toggle(number: int, *, cluster: Cluster, user: None) -> None:
+def _toggle(number: int, post: Post | None = None, *, cluster: Cluster, user: None) -> None:
     """Make a node ineligible, and with the next number eligible again."""
     table = snapshot_of(cluster).nodes
     node = table[number // 2 % len(table)]
-    nodes.node_set_eligibility(
-        cluster=cluster, user=user, node_id=node.id, eligible=not node.eligible
-    )
+    if post:
+        post(cluster, f"nodes/{node.id}/eligibility/", eligible=not node.eligible)
+    else:
+        nodes.node_set_eligibility(
+            cluster=cluster, user=user, node_id=node.id, eligible=not node.eligible
+        )
 
 
 def _cluster(name: str = "with") -> Cluster:
