@@ -9,6 +9,7 @@ from schedweb.control.models import Event
 from schedweb.control.selectors.allocations import reservation_get
 from schedweb.control.selectors.queue import queue_entries
 from schedweb.control.services.allocations import allocation_report
+from schedweb.control.services.jobs import job_evaluate, job_scale, job_stop
 from schedweb.control.services.nodes import node_drain
 from schedweb.control.services.reservations import reservation_create, reservation_release
 from schedweb.domain.job import Gang, Periodic, ReschedulePolicy, UpdatePolicy
@@ -41,6 +42,32 @@ def test_a_failed_allocation_is_replaced_after_its_delay(clock, wait, metal):
     assert metal.live("web") == []
     wait(2)
     assert len(metal.live("web")) == 1
+
+
+@pytest.mark.parametrize(
+    ("service", "given"),
+    [
+        (job_evaluate, {"force_reschedule": True}),
+        (job_scale, {"group": "app", "count": 1}),
+        (job_stop, {}),
+    ],
+)
+def test_a_delay_leaves_the_queue_once_no_replacement_is_owed(metal, service, given):
+    metal.add(node("a"))
+    metal.run(job("web", group(count=2, reschedule=ReschedulePolicy(delay=600))))
+    fail(metal, metal.live("web")[0])
+    metal.call(service, key=key("web"), **given)
+    metal.work()
+    assert queue_entries(metal.row) == []
+
+
+def test_the_queue_gives_the_delay_that_ends_first(clock, metal):
+    metal.add(node("a"))
+    metal.run(job("web", group(count=2, reschedule=ReschedulePolicy(delay=600))))
+    fail(metal, metal.live("web")[0])
+    metal.call(allocation_report, allocation_id=metal.live("web")[0].id, status="complete")
+    (entry,) = queue_entries(metal.row)
+    assert (entry.state, entry.until) == ("delayed", clock.now + 30)
 
 
 def test_failures_close_together_share_one_delayed_evaluation(wait, metal):

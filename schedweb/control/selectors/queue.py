@@ -9,7 +9,7 @@ from schedweb.control import clock
 from schedweb.control.models import Cluster, Evaluation
 from schedweb.control.store.snapshots import indexed_snapshot, snapshot_of
 from schedweb.domain.job import JobKey
-from schedweb.domain.queue import Waiting
+from schedweb.domain.queue import FOLLOW_UP, Waiting
 from schedweb.engine import Snapshot, shares
 from schedweb.explain.quotas import place_text
 from schedweb.explain.waiting import wakes_on, wakes_when
@@ -57,6 +57,7 @@ def queue_entries(cluster: Cluster) -> list[QueueEntry]:
     snapshot, now = snapshot_of(cluster), clock.now()
     reasons = {row.key: row.summary for row in rows if row.summary}
     entries = [_entry(row, snapshot, reasons.get(row.key, ""), now) for row in rows]
+    entries = [e for e in entries if e.state != "delayed"] + _next_delays(entries, snapshot)
     entries.sort(key=lambda e: (STATES.index(e.state), -e.priority, e.since, e.evaluation.pk))
     foremost: dict[JobKey, QueueEntry] = {}
     for entry in entries:
@@ -64,6 +65,24 @@ def queue_entries(cluster: Cluster) -> list[QueueEntry]:
     if not snapshot.policy.shares_fairly:
         return list(foremost.values())
     return _by_share(list(foremost.values()), indexed_snapshot(cluster).snapshot)
+
+
+def _next_delays(entries: list[QueueEntry], snapshot: Snapshot) -> list[QueueEntry]:
+    """Each job's first delayed evaluation that still has something to do.
+
+    One stays pending although its allocation has been replaced early or given up.
+    """
+    first: dict[JobKey, QueueEntry] = {}
+    for entry in sorted((e for e in entries if e.state == "delayed"), key=lambda e: e.until or 0):
+        if entry.key in first:
+            continue
+        owed = (
+            a.reschedule_at for a in snapshot.allocations_of(entry.key).values() if a.is_current
+        )
+        is_owed = any(at is not None and at <= (entry.until or 0) for at in owed)
+        if is_owed or entry.evaluation.trigger == FOLLOW_UP:
+            first[entry.key] = entry
+    return list(first.values())
 
 
 def _by_share(entries: list[QueueEntry], snapshot: Snapshot) -> list[QueueEntry]:
