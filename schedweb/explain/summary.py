@@ -1,6 +1,6 @@
 """A decision in a sentence or two."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
 from schedweb.explain.caveats import caveats_text
@@ -102,7 +102,12 @@ def _updates(group: GroupRecord) -> str:
 
 
 def _shortage(record: Record, group: GroupRecord) -> str:
-    return sentences(*(_failure(record, each) for each in (group, *group.other_failures)))
+    """Indexes and versions that fail alike share their sentences."""
+    subjects: dict[str, list[str]] = defaultdict(list)
+    for each in (group, *group.other_failures):
+        subjects[_failure(record, each)].append(failure_subject(each))
+    said = (f"For {listing(of)}, {why}" if why and all(of) else why for why, of in subjects.items())
+    return sentences(*said)
 
 
 def _failure(record: Record, group: GroupRecord) -> str:
@@ -113,11 +118,9 @@ def _failure(record: Record, group: GroupRecord) -> str:
         return "0/0 nodes are available: the cluster has no nodes."
     found = reasons(record, group, named=0)
     free = total - sum(reason.count for reason in found)
-    subject = failure_subject(group)
-    lead = f"For {subject}, " if subject else ""
     names_volume = any(reason.rule in VOLUME_WIDE_RULES for reason in found)
     return sentences(
-        f"{lead}{free:,}/{total:,} nodes are available: {_joined(found)}.",
+        f"{free:,}/{total:,} nodes are available: {_joined(found)}.",
         sentence(cause) if not names_volume and (cause := volume_cause(record, group)) else "",
         _over_quota(record, group),
         *(kept.text for kept in kept_out(record, group)[:2]),

@@ -111,6 +111,16 @@ def test_a_missing_volume_is_named_although_no_node_comes_as_far_as_its_rule():
     )
 
 
+def test_indexes_that_fail_alike_share_a_sentence():
+    disks = [disk(f"orders-db[{index}]") for index in range(3)]
+    simulation = with_volumes([zoned("a1", max_volumes=1)], *disks)
+    record, _ = decided(simulation, csi_job(count=3, per_alloc=True))
+    assert summary(record) == (
+        "db.app: 1 of 3 placed. For app[1] and app[2], 0/1 nodes are available: "
+        "1 at the volume limit of CSI plugin ebs."
+    )
+
+
 def test_a_writer_keeps_out_other_jobs_writers_until_it_ends():
     simulation = with_volumes(ZONES, disk())
     simulation.submit(csi_job())
