@@ -75,6 +75,7 @@ def test_what_does_not_fit_waits_in_the_queue_as_a_blocked_evaluation(api, work)
     (waiter,) = api.results("queue/", state="unschedulable")
     assert (waiter["name"], waiter["last_attempt"]) == ("web", id)
     assert "short of memory" in waiter["why"]
+    assert waiter["wakes_on"].startswith("Memory is freed")
     assert api.results("queue/", kind="reservation") == []
 
 

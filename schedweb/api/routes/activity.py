@@ -18,6 +18,7 @@ from schedweb.control.selectors.engine_types import Record
 from schedweb.control.selectors.queue import QueueEntry, State, queue_entries
 from schedweb.control.selectors.shortfalls import records_of_today
 from schedweb.explain.summary import summary
+from schedweb.explain.waiting import wakes_on
 
 Kind = Literal["job", "gang", "reservation"]
 
@@ -50,6 +51,7 @@ class QueuedWork(Struct):
             name=entry.key.id,
             namespace="" if entry.key.is_reservation else entry.key.namespace,
             why=summary(today) if today else entry.why,
+            wakes_on=wakes_on(entry.waiting, today) if entry.waiting else "",
             as_of=today.decided_at if today else entry.as_of,
             evaluation=entry.evaluation.evaluation_id,
             last_attempt=entry.waiting.evaluation_id if entry.waiting else None,
