@@ -117,6 +117,16 @@ def test_a_reservations_message_follows_its_use(main, client, api, count, messag
     assert api.get("reservations/sale/")["message"] == message
 
 
+def test_a_reusable_reservation_does_not_end_as_if_unused(main, api):
+    wanted = Reservation("sale", 100, 1000, owners=(Owner("shop"),), allocate_once=False)
+    main.call(reservation_create, reservation=wanted)
+    main.work()
+    main.run(job("shop"))
+    main.call(reservation_release, name="sale")
+
+    assert api.get("reservations/sale/")["message"] == "Released."
+
+
 def test_a_pending_reservation_does_not_count_used_holds_as_held(main, client, api):
     reserve(main, count=5, memory=5000)
     main.run(job("shop", group(memory=5000)))

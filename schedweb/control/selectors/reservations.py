@@ -14,6 +14,8 @@ def reservation_message(row: Reservation, snapshot: Snapshot) -> str:
     holds, used = reservation.holds, reservation.used
     if reservation.finished:
         ending = {"expired": "Expired", "released": "Released"}.get(reservation.reason, "Ended")
+        if not reservation.allocate_once:  # its holds are never used up, so none is counted
+            return f"{ending}."
         return f"{ending}, with {used:,} of {reservation.count:,} used."
     if reservation.gang:
         return f"Held for the waiting gang {job_name(reservation.gang)}."
