@@ -95,9 +95,12 @@ class ClusterView(ApiView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.cluster = cluster_get(self.user, self.kwargs.pop("cluster"))
+        ability = self._ability(request)
         if not self._is_by_namespace(request):
             access.require_whole(self.cluster)
-        elif ability := self._ability(request):
+            if ability and not access.can(self.user, ability, self.cluster):
+                access.require(self.user, ability, self.cluster)
+        elif ability:
             access.require_somewhere(self.user, ability, self.cluster)
 
     @property

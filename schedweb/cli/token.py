@@ -114,7 +114,7 @@ def _not_granted(account: "User", role: RoleName | None, namespaces: list[str]) 
     wanted = role or RoleName.VIEWER
     if role_covers(account.role, wanted) and (not account.is_limited or account.clusters.exists()):
         return ""
-    granted = tuple(grant.namespace for grant in account.grants if role_covers(grant.role, wanted))
+    granted = tuple(g.namespace or "*" for g in account.grants if role_covers(g.role, wanted))
     return next((each for each in namespaces if not matches(each, granted)), "")
 
 

@@ -68,24 +68,35 @@ def role_covers(role: str, other: str) -> bool:
 
 def highest_role(user: User) -> str:
     """The most that they are anywhere, which is the most that a token of theirs can be."""
-    operates = any(grant.role == Role.OPERATOR for grant in user.grants)
-    return Role.OPERATOR if operates and user.role == Role.VIEWER else user.role
+    if user.role == Role.MACHINE:
+        return user.role
+    roles = (user.role, *(grant.role for grant in user.grants))
+    return max(roles, key=lambda role: len(ABILITIES[role]))
 
 
-def can(user: Visitor, ability: Ability) -> bool:
-    """By the role alone, in the clusters that they have whole. For one namespace, ask `can_in`."""
-    if not isinstance(user, User) or not user.is_active:
+def can(user: Visitor, ability: Ability, cluster: Cluster | None = None) -> bool:
+    """In all of a cluster that was `opened` for them, or with None in all of some cluster.
+
+    For one namespace, ask `can_in`.
+    """
+    if not isinstance(user, User) or not user.is_active or (cluster and cluster.scope):
         return False
     if ability is Ability.ADMINISTER:
         return user.is_staff
     if user.token_namespaces and ability is not Ability.READ:
         return False
-    return ability in _of_role(user)
+    granted = _whole_grants(user, cluster)
+    if any(_allows(user, grant.role, ability) for grant in granted):
+        return True
+    # With no such grant it was opened for their own role, so the database need not be asked.
+    return _allows(user, user.role, ability) and (
+        cluster is None or not granted or _role_holds_in(user, cluster)
+    )
 
 
 def can_in(user: Visitor, ability: Ability, cluster: Cluster, namespace: str | None = None) -> bool:
     """In a cluster that was `opened` for them: in that namespace, or with None in all of it."""
-    if cluster.scope is None and can(user, ability):
+    if can(user, ability, cluster):
         return True
     if namespace is None:
         return ability is Ability.READ and cluster.scope is not None
@@ -94,9 +105,7 @@ def can_in(user: Visitor, ability: Ability, cluster: Cluster, namespace: str | N
 
 def can_somewhere(user: Visitor, ability: Ability, cluster: Cluster | None = None) -> bool:
     """Enough to be offered a form or to send a body. The service then asks about the namespace."""
-    if (cluster is None or cluster.scope is None) and can(user, ability):
-        return True
-    return bool(_scope(user, ability, cluster).granted)
+    return can(user, ability, cluster) or bool(_scope(user, ability, cluster).granted)
 
 
 def can_see_sources(user: Visitor, cluster: Cluster, namespace: str | None) -> bool:
@@ -127,12 +136,13 @@ def visible_clusters(user: Visitor) -> QuerySet[Cluster]:
     """Those in which they have any role. To read what is in one, pass it through `opened`."""
     if not isinstance(user, User) or not user.is_active:
         return Cluster.objects.none()
-    named = {grant.cluster for grant in _grants(user, Ability.READ)}
-    if not user.is_limited or EVERY_CLUSTER in named:
-        return Cluster.objects.all()
-    if not named:
-        return user.clusters.all()
-    return Cluster.objects.filter(Q(name__in=named) | Q(pk__in=user.clusters.values("pk")))
+    return _clusters(user, _grants(user, Ability.READ) + _whole_grants(user), by_role=True)
+
+
+def whole_clusters(user: User, ability: Ability) -> QuerySet[Cluster]:
+    """Those in all of which the user has that ability, whatever their token."""
+    grants = [grant for grant in _whole_grants(user) if ability in ABILITIES[grant.role]]
+    return _clusters(user, grants, by_role=ability in ABILITIES[user.role])
 
 
 def require(
@@ -190,38 +200,59 @@ def require_node(user: Actor, cluster: Cluster, node_id: str) -> None:
         raise Forbidden(f'This token is not bound to the node "{node_id}" of "{cluster.name}".')
 
 
-def _of_role(user: User) -> frozenset[Ability]:
-    return ABILITIES[user.role] & ABILITIES[user.token_role or user.role]
+def _clusters(user: User, grants: list[Grant], *, by_role: bool) -> QuerySet[Cluster]:
+    """Where those grants hold, and perhaps the user's own role."""
+    names = {grant.cluster for grant in grants}
+    if EVERY_CLUSTER in names or (by_role and not user.is_limited):
+        return Cluster.objects.all()
+    names.update(user.clusters.values_list("name", flat=True) if by_role else ())
+    forks = [fork.pk for fork in user.forks.all() if names.intersection(fork.names_for(user.pk))]
+    return Cluster.objects.filter(Q(name__in=names) | Q(pk__in=forks))
+
+
+def _allows(user: User, role: str, ability: Ability) -> bool:
+    return ability in ABILITIES[role] and ability in ABILITIES[user.token_role or role]
 
 
 def _has_whole(user: User, cluster: Cluster) -> bool:
-    return not user.token_namespaces and _role_holds_in(user, cluster)
+    holds = _whole_grants(user, cluster) or _role_holds_in(user, cluster)
+    return bool(holds) and not user.token_namespaces
 
 
 def _role_holds_in(user: User, cluster: Cluster) -> bool:
-    return not user.is_limited or user.clusters.filter(pk=cluster.pk).exists()
+    return not user.is_limited or user.clusters.filter(name__in=cluster.names_for(user.pk)).exists()
 
 
-def _grants(user: User, ability: Ability) -> list[Grant]:
-    """Those that allow it, as far as the token does."""
-    most = Role.OPERATOR if user.token_role in ("", Role.ADMIN) else user.token_role
-    if user.role == Role.MACHINE or ability not in IN_NAMESPACE.get(most, ()):
+def _held(user: User, cluster: Cluster | None) -> list[Grant]:
+    """Their grants that hold in that cluster, or with None in any."""
+    if not user.grants or user.role == Role.MACHINE:
         return []
-    return [grant for grant in user.grants if ability in IN_NAMESPACE[grant.role]]
+    names = cluster and (EVERY_CLUSTER, *cluster.names_for(user.pk))
+    return [grant for grant in user.grants if not names or grant.cluster in names]
+
+
+def _whole_grants(user: User, cluster: Cluster | None = None) -> list[Grant]:
+    return [grant for grant in _held(user, cluster) if grant.namespace is None]
+
+
+def _grants(user: User, ability: Ability, cluster: Cluster | None = None) -> list[Grant]:
+    """Those in namespaces that allow it, as far as the token does."""
+    most = Role.OPERATOR if user.token_role in ("", Role.ADMIN) else user.token_role
+    if ability not in IN_NAMESPACE.get(most, ()):
+        return []
+    return [g for g in _held(user, cluster) if g.namespace and ability in IN_NAMESPACE[g.role]]
 
 
 def _scope(user: Visitor, ability: Ability, cluster: Cluster | None) -> Scope:
-    """Where grants allow it, or the role does through a token for some namespaces."""
+    """Where grants allow it, or a wider role does through a token for some namespaces."""
     if not isinstance(user, User) or not user.is_active:
         return Scope(())
-    by_role = user.token_namespaces and ability in _of_role(user) & IN_NAMESPACE[Role.OPERATOR]
-    if by_role and (cluster is None or _role_holds_in(user, cluster)):
-        return Scope(user.token_namespaces)
-    here = (
-        grant.namespace
-        for grant in _grants(user, ability)
-        if cluster is None or grant.cluster in (EVERY_CLUSTER, cluster.name)
-    )
+    if user.token_namespaces and ability in IN_NAMESPACE[Role.OPERATOR]:
+        roles = [grant.role for grant in _whole_grants(user, cluster)]
+        roles += [user.role] if cluster is None or _role_holds_in(user, cluster) else []
+        if any(_allows(user, role, ability) for role in roles):
+            return Scope(user.token_namespaces)
+    here = (grant.namespace or "" for grant in _grants(user, ability, cluster))
     granted, within = tuple(sorted(set(here))), user.token_namespaces
     # A token that narrows nothing has its user's very scope, so that they share stored what-ifs.
     return Scope(granted, () if all(matches(each, within) for each in granted) else within)

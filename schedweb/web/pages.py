@@ -184,7 +184,7 @@ def _admit(request: Request, cluster: Cluster, ability: Ability, path: Mapping[s
     """A role in some namespaces counts only on the pages that `BY_NAMESPACE` lists."""
     if not (request.resolver_match and request.resolver_match.url_name in BY_NAMESPACE):
         access.require_whole(cluster)
-        if not access.can(request.user, ability):
+        if not access.can(request.user, ability, cluster):
             access.require(request.user, ability, cluster)
         return
     access.require_somewhere(request.user, ability, cluster)

@@ -11,7 +11,7 @@ from schedweb.control import access
 from schedweb.control.access import Ability, Forbidden
 from schedweb.control.models import AuditEntry, Job, User
 from schedweb.control.selectors.clusters import cluster_get
-from schedweb.control.services import clusters, grants, jobs, tokens
+from schedweb.control.services import clusters, grants, jobs, tokens, users
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import JobKey
 from tests.builders import job
@@ -113,12 +113,80 @@ def test_a_token_makes_and_revokes_only_within_its_namespaces(main):
         tokens.token_revoke(user=maker, token=user.tokens.get(pk=wide.token_id))
 
 
-def test_a_fork_shows_its_maker_no_more_and_takes_its_grants_with_it(main):
-    user = person("main/ml=operator")
-    fork = clusters.cluster_fork(cluster=cluster_get(user, "main"), user=user)
-    assert reach(user, fork.name) == (["ml"],) * 3
-    clusters.cluster_delete(cluster=fork, user=None)
-    assert list(map(str, User.objects.get().grants)) == ["main/ml=operator"]
+def fork_of(source, user, **named):
+    return clusters.cluster_fork(cluster=cluster_get(user, source), user=user, **named).name
+
+
+def give(user, *given):
+    grants.grants_set(user=None, account=user, grants=map(grants.read_grant, given))
+
+
+def visible(user):
+    return [cluster.name for cluster in access.visible_clusters(user)]
+
+
+def test_their_forks_and_tokens_follow_their_roles_in_the_source(main):
+    user = person("main/ml=operator", "main/web=viewer")
+    secret = tokens.token_create(user=None, account=user).secret
+    first = fork_of("main", user)
+    forks = [first, fork_of(first, user)]
+    assert reach(user, forks[1]) == (["ml", "web"], ["ml", "web"], ["ml"])
+
+    give(user, "main/ml=viewer")
+    for reader in (user, tokens.token_authenticate(secret)):
+        assert [reach(reader, name) for name in forks] == [(["ml"], ["ml"], [])] * 2
+        assert visible(reader) == ["main", *forks]
+    give(user)
+    for reader in (user, tokens.token_authenticate(secret)):
+        assert visible(reader) == []
+        with pytest.raises(access.NoSuchCluster):
+            cluster_get(reader, first)
+
+
+def test_a_limited_user_loses_their_fork_with_its_source(main):
+    user = person(role="operator")
+    user.clusters.add(main)
+    fork = fork_of("main", user)
+    assert (visible(user), reach(user, fork)) == (["main", fork], (sorted(NAMESPACES),) * 3)
+    users.user_update(user=None, account=user, clusters=[])
+    assert visible(user) == []
+    with pytest.raises(access.NoSuchCluster):
+        cluster_get(user, fork)
+
+
+def test_a_fork_is_opened_neither_by_a_new_cluster_of_its_sources_name_nor_to_others(main):
+    user, other = person("main/ml=operator"), User.objects.create(username="bo", is_limited=True)
+    give(other, "operator@main")
+    fork_of("main", user)
+    assert visible(other) == ["main"]
+    clusters.cluster_delete(cluster=main, user=None)
+    assert User.objects.get(username="ann").grants == ()
+    clusters.cluster_create(user=None, name="main")
+    give(user, "operator@main")
+    assert visible(user) == ["main"]
+
+
+def test_a_fork_cannot_take_a_name_for_which_its_maker_has_more(main):
+    user = person("main/ml=operator", "operator@staging", is_limited=False)
+    assert reach(user, fork_of("main", user, name="staging"))[1:] == (["ml"], ["ml"])
+
+
+def test_each_cluster_has_its_own_role_and_so_has_a_token_in_it(main):
+    lab = clusters.cluster_create(user=None, name="lab")
+    user, everything = person("viewer@main", role="admin"), sorted(NAMESPACES)
+    user.clusters.add(lab)
+    for reader in (user, with_token(user), with_token(user, role="operator")):
+        assert reach(reader) == (everything, [], [])
+        assert access.can(reader, Ability.OPERATE, lab)
+    assert reach(with_token(user, namespaces=["ml"])) == (["ml"], [], [])
+
+    user = users.user_update(user=None, account=user, role="viewer")
+    give(user, "operator@main")
+    assert reach(with_token(user)) == (everything,) * 3
+    assert reach(with_token(user, role="viewer")) == (everything, [], [])
+    assert reach(with_token(user, namespaces=["ml"])) == (["ml"],) * 3
+    machine = with_token(user, role="machine", all_nodes=True)
+    assert [access.can(machine, Ability.REPORT, each) for each in (main, lab)] == [True, False]
 
 
 def test_the_command_makes_a_user_who_has_only_those_namespaces(main, monkeypatch):
@@ -153,7 +221,8 @@ def test_only_a_change_of_grants_is_audited(db):
 
 
 @pytest.mark.parametrize(
-    "text", ["ml", "ml=admin", "m l=viewer", "/ml=viewer", "a/=viewer", "?=viewer"]
+    "text",
+    ["ml", "ml=admin", "m l=viewer", "/ml=viewer", "a/=viewer", "?=viewer", "machine@a", "viewer@"],
 )
 def test_a_grant_that_cannot_be_read_is_refused(text):
     with pytest.raises(Refused):

@@ -8,6 +8,8 @@ import httpx
 import pytest
 from django.test import Client
 
+from schedweb.control import access
+from schedweb.control.access import Ability
 from schedweb.control.models import User
 from schedweb.control.selectors.clusters import cluster_get
 from schedweb.control.services import clusters, users
@@ -20,6 +22,7 @@ ROLES = {
     "on call": ["operator@main"],
     "ml": ["main/ml-*=operator"],
     "staff": ["viewer"],
+    "lab": ["admin@lab", "viewer@annex"],
 }
 
 
@@ -70,9 +73,7 @@ def is_signed_in(client):
 
 
 def roles_of(username):
-    user = User.objects.get(username=username)
-    whole = [each.name for each in user.clusters.all()] if user.is_limited else "all"
-    return user.role, whole, [str(grant) for grant in user.grants]
+    return User.objects.get(username=username).roles
 
 
 def test_it_is_off_until_it_is_configured(db, client):
@@ -84,31 +85,46 @@ def test_groups_give_the_roles_anew_at_each_sign_in(provider, client):
     assert "single sign-on" in client.get("/sign-in/").text
     browser, answer = signed_on(provider, groups=["platform", "other"], onward="/c/main/jobs/")
     assert answer["Location"] == "/c/main/jobs/"
-    assert roles_of("ada") == ("admin", "all", [])
+    assert roles_of("ada") == ["admin"]
     assert browser.session.get_expiry_age() <= 12 * 3600
 
     signed_on(provider, groups=["on call", "ml"], preferred_username="renamed")
-    assert roles_of("ada") == ("operator", ["main"], ["main/ml-*=operator"])
+    assert roles_of("ada") == ["main/ml-*=operator", "operator@main"]
     assert browser.get("/audit/").status_code == 403
 
     signed_on(provider, groups="ml")
-    assert roles_of("ada") == ("viewer", [], ["main/ml-*=operator"])
+    assert roles_of("ada") == ["main/ml-*=operator"]
+
+
+@pytest.mark.parametrize(
+    ("groups", "roles"),
+    [
+        (["staff", "on call"], {"main": "operator", "lab": "viewer", "annex": "viewer"}),
+        (["lab", "on call"], {"main": "operator", "lab": "admin", "annex": "viewer"}),
+        (["on call"], {"main": "operator"}),
+    ],
+)
+def test_groups_give_exactly_their_union_also_in_clusters_made_later(provider, groups, roles):
+    browser, _ = signed_on(provider, groups=groups)
+    for name in ("lab", "annex"):
+        clusters.cluster_create(user=None, name=name)
+    ada = User.objects.get(username="ada")
+    allowed = {
+        cluster.name: {each for each in Ability if access.can(ada, each, cluster)}
+        for cluster in access.visible_clusters(ada)
+    }
+    assert allowed == {n: access.ABILITIES[r] - {Ability.ADMINISTER} for n, r in roles.items()}
+    assert browser.get("/c/main/nodes/add/shape/").status_code == 200
 
 
 def test_their_forks_follow_their_roles_in_the_source(provider):
-    def fork_of(name):
-        ada = User.objects.get(username="ada")
-        return clusters.cluster_fork(cluster=cluster_get(ada, name), user=ada).name
-
-    signed_on(provider, groups=["on call"])
-    first = fork_of("main")
-    names = ["main", first, fork_of(first)]
-    signed_on(provider, groups=["on call"])
-    assert roles_of("ada") == ("operator", sorted(names), [])
-    signed_on(provider, groups=["ml"])
-    assert roles_of("ada") == ("viewer", [], sorted(f"{name}/ml-*=operator" for name in names))
-    signed_on(provider, groups=[])
-    assert roles_of("ada") == ("viewer", [], [])
+    browser, _ = signed_on(provider, groups=["on call"])
+    ada = User.objects.get(username="ada")
+    fork = clusters.cluster_fork(cluster=cluster_get(ada, "main"), user=ada).name
+    for groups, statuses in ((["on call"], [200, 200]), (["ml"], [200, 403]), ([], [404, 404])):
+        signed_on(provider, groups=groups)
+        pages = (f"/c/{fork}/jobs/", f"/c/{fork}/nodes/")
+        assert [browser.get(page).status_code for page in pages] == statuses
 
 
 def test_who_has_left_every_group_loses_roles_and_tokens(provider):
@@ -133,7 +149,8 @@ def test_a_name_from_the_provider_never_takes_over_an_account(provider, operator
 
 
 def test_a_deactivated_user_stays_out_and_no_password_gets_round_the_provider(provider):
-    signed_on(provider, groups=["staff"])
+    browser, _ = signed_on(provider, groups=["staff"])
+    assert "/password/" not in browser.get("/tokens/").text
     account = User.objects.get(username="ada")
     with pytest.raises(Refused, match="single sign-on"):
         users.user_set_password(user=account, account=account, password="a b c d e")

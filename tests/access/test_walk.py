@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.access.teams import team_user
 from tests.access.walking import METHODS, Caller, Entry, admin_urls, all_routes
 from tests.world import IN_ANNEX, IN_SOURCES, NOMAD_TOKEN, build_world
 
@@ -39,6 +40,18 @@ def test_a_caller_can_do_what_the_table_says_and_no_more(caller_named, name):
         for entry, answer, judge in _walk(caller)
         for fault in (*judge(entry, answer, name), *_leaks(answer, name))
     ]
+    assert not faults, "\n".join(faults)
+
+
+@pytest.mark.slow
+def test_a_higher_role_in_another_cluster_gives_a_viewer_nothing_here(db):
+    world = build_world()
+    caller = Caller("viewer", world, team_user("viewer", "viewer@*", "admin@annex"))
+    faults = []
+    for entry in caller.table:
+        judge, answer = _allowed if "viewer" in entry.callers else _refused, caller.send(entry)
+        found = (*judge(entry, answer, "viewer"), *_leaks(answer, "viewer"))
+        faults += [f"{entry.method} {entry.url} ({answer.status}): {fault}" for fault in found]
     assert not faults, "\n".join(faults)
 
 

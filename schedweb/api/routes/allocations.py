@@ -198,5 +198,5 @@ class NodeWork(ClusterView):
     def _definition(self, job: Job, group: str) -> dict[str, Any]:
         document = job_document(job)
         document["TaskGroups"] = [g for g in document["TaskGroups"] or () if g["Name"] == group]
-        runs_it = access.can(self.user, Ability.REPORT)  # and so needs its config and env
+        runs_it = access.can(self.user, Ability.REPORT, self.cluster)  # and so needs its config
         return document if runs_it else without_secrets(document)

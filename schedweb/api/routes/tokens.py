@@ -25,7 +25,8 @@ from schedweb.domain.errors import NotFound
 class Identity(Struct):
     """`role` is the token's, if there is one. `clusters` is null unless the user is limited.
 
-    `grants` are the user's roles in namespaces, and `namespaces` those that confine the token.
+    `grants` are the user's further roles, with a null `namespace` for a whole cluster.
+    `namespaces` are those that confine the token.
     """
 
     user: str
@@ -93,7 +94,8 @@ class Me(ApiView):
     def get(self, request: Request) -> Response:
         """Say who you are."""
         user = self.user
-        clusters = [cluster.name for cluster in user.clusters.all()] if user.is_limited else None
+        whole = access.whole_clusters(user, Ability.READ_WORK)  # which every role may
+        clusters = [cluster.name for cluster in whole] if user.is_limited else None
         role, confined_to = user.token_role or user.role, list(user.token_namespaces) or None
         return Response(Identity(user.username, role, clusters, list(user.grants), confined_to))
 

@@ -47,11 +47,11 @@ class AccountForm(forms.Form):
     )
 
     grants = forms.CharField(
-        label="Roles in namespaces",
+        label="Further roles",
         required=False,
         widget=forms.Textarea({"rows": 3, "placeholder": "prod/ml-*=operator"}),
-        help_text="One on each line, as CLUSTER/NAMESPACE=ROLE. They add to the role above: for a"
-        " user who has only these, tick Limited and choose no cluster.",
+        help_text="One on each line, as CLUSTER/NAMESPACE=ROLE or ROLE@CLUSTER. They add to the"
+        " role above: for a user who has only these, tick Limited and choose no cluster.",
     )
 
     def clean_grants(self) -> list[Grant]:

@@ -58,7 +58,7 @@ class Cluster(models.Model):
         default="",
         db_default="",
         editable=False,
-        help_text="For a fork of one's own fork, the first source.",
+        help_text="The clusters in which its maker's roles also hold here, separated by spaces.",
     )
 
     index = models.BigIntegerField(default=0, help_text="Raised by every write but a heartbeat.")
@@ -97,6 +97,10 @@ class Cluster(models.Model):
     @property
     def aliases(self) -> Aliases | None:
         return Aliases.for_scope(self.scope, settings.SECRET_KEY) if self.scope else None
+
+    def names_for(self, user_id: int) -> list[str]:
+        """The clusters in which that user's roles hold here: this, and their own fork's sources."""
+        return [self.name, *(self.forked_from.split() if self.forked_by_id == user_id else ())]
 
     def unscoped(self) -> "Cluster":
         """For work whose result is made anonymous afterwards, or is not shown."""

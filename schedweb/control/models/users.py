@@ -43,13 +43,17 @@ EVERY_CLUSTER = "*"
 
 
 class Grant(msgspec.Struct, frozen=True):
-    """A role in the namespaces that a name or glob matches, in one cluster or in all."""
+    """A role in one cluster or in all: in the namespaces that a name or glob matches, or with
+    None in the whole cluster.
+    """
 
     cluster: str
-    namespace: str
+    namespace: str | None
     role: str
 
     def __str__(self) -> str:
+        if self.namespace is None:
+            return f"{self.role}@{self.cluster}"
         return f"{self.cluster}/{self.namespace}={self.role}"
 
 
@@ -112,6 +116,12 @@ class User(AbstractBaseUser):
     @property
     def grants(self) -> tuple[Grant, ...]:
         return _grants(self.grant_data)
+
+    @property
+    def roles(self) -> list[str]:
+        """Their own role and their grants, as single sign-on's settings write them."""
+        limited = (f"{self.role}@{cluster.name}" for cluster in self.clusters.all())
+        return [*(limited if self.is_limited else [self.role]), *map(str, self.grants)]
 
     @property
     def is_staff(self) -> bool:

@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 from schedweb.control import access, clock
 from schedweb.control.access import Ability, Actor
 from schedweb.control.models import Cluster
-from schedweb.control.services.grants import grants_copy, grants_drop
+from schedweb.control.services.grants import grants_drop
 from schedweb.control.services.heartbeats import heartbeats_restart
 from schedweb.control.services.journal import history_begin
 from schedweb.control.services.takeover import state_take_over
@@ -94,9 +94,12 @@ def cluster_fork(*, cluster: Cluster, user: Actor, name: str = "") -> Cluster:
     access.require(user, Ability.READ, cluster)
     if user:
         access.require_somewhere(user, Ability.OPERATE, cluster)
+    # A clash of names would tell of a cluster that they cannot see, and a name that roles are
+    # given for would show more of the fork than of its source.
+    names_freely = not user or (not user.is_limited and access.can(user, Ability.OPERATE, cluster))
     cluster = cluster.unscoped()
     stem = name or f"{cluster.name[:51]}-fork"
-    if user and user.is_limited:  # a clash of names would tell them of a cluster they cannot see
+    if not names_freely:
         name = f"{stem[:56]}-{secrets.token_hex(3)}"
     name = name or _free_name(stem)
     if cluster.past:
@@ -137,14 +140,10 @@ def _fork_past(source: Cluster, user: Actor, name: str) -> Cluster:
 
 @contextmanager
 def _first_write(source: Cluster, fork: Cluster, user: Actor) -> Iterator[Write]:
-    """The fork has everyone's work, so its maker gets the reach that they have in its source."""
-    if user and user.is_limited and user.clusters.filter(pk=source.pk).exists():
-        user.clusters.add(fork)
-    if user and user.grants:
-        grants_copy(user, source.name, fork.name)
+    """The fork has everyone's work, so its maker's roles in it follow those in its source."""
     if user:
-        origin = source.forked_from if source.forked_by_id == user.pk else source.name
-        Cluster.objects.filter(pk=fork.pk).update(forked_by=user, forked_from=origin)
+        sources = " ".join(source.names_for(user.pk))
+        Cluster.objects.filter(pk=fork.pk).update(forked_by=user, forked_from=sources)
     with cluster_write(fork, None, allow_mirror=True) as write:
         write.user = user
         yield write

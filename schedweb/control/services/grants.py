@@ -1,15 +1,14 @@
-"""Giving a user roles in namespaces."""
+"""Giving a user roles in namespaces, and in clusters beside their own role."""
 
 import re
 from collections.abc import Iterable
 
 import msgspec
 from django.db import transaction
-from msgspec.structs import replace
 
 from schedweb.control import access
 from schedweb.control.access import Ability, Actor
-from schedweb.control.models import Role, User
+from schedweb.control.models import Cluster, Role, User
 from schedweb.control.models.users import EVERY_CLUSTER, Grant
 from schedweb.control.store.history import audit
 from schedweb.domain.errors import Refused
@@ -21,10 +20,16 @@ _CLUSTER = re.compile(r"[^\s/*]{1,63}")
 
 
 def read_grant(text: str) -> Grant:
-    """Read "[CLUSTER/]NAMESPACE=ROLE". With no cluster, it holds in every one."""
+    """Read "ROLE@CLUSTER", or "[CLUSTER/]NAMESPACE=ROLE", which with no cluster holds in all."""
     place, equals, role = text.partition("=")
+    if not equals and "@" in text:
+        role, _, cluster = text.partition("@")
+        return _checked(Grant(cluster.strip(), None, role.strip()))
     if not equals:
-        raise Refused(f'Write "{text}" as CLUSTER/NAMESPACE=ROLE, such as prod/ml-*=operator.')
+        raise Refused(
+            f'Write "{text}" as CLUSTER/NAMESPACE=ROLE or ROLE@CLUSTER,'
+            " such as prod/ml-*=operator or operator@prod."
+        )
     cluster, slash, namespace = place.strip().rpartition("/")
     return _checked(Grant(cluster if slash else EVERY_CLUSTER, namespace, role.strip()))
 
@@ -44,20 +49,14 @@ def grants_set(*, user: Actor, account: User, grants: Iterable[Grant]) -> None:
     access.require(user, Ability.ADMINISTER)
     wanted = sorted(set(map(_checked, grants)), key=str)
     if len(wanted) > MAX_GRANTS:
-        raise Refused(f"A user has at most {MAX_GRANTS} roles in namespaces. Use a glob.")
+        raise Refused(f"A user has at most {MAX_GRANTS} further roles. Use a glob.")
     stored = User.objects.select_for_update().get(pk=account.pk)
     if wanted and stored.role == Role.MACHINE:
-        raise Refused("A machine acts for nodes, so it has no role in a namespace.")
+        raise Refused("A machine acts for nodes, so it has no further roles.")
     account.grant_data = msgspec.json.encode(wanted).decode() if wanted else ""
     if account.grant_data != stored.grant_data:
         account.save(update_fields=["grant_data"])
         audit(user, "user.grants", account.username, ", ".join(map(str, wanted)) or "none")
-
-
-def grants_copy(account: User, source: str, fork: str) -> None:
-    held = User.objects.select_for_update().get(pk=account.pk).grants
-    if copies := [replace(grant, cluster=fork) for grant in held if grant.cluster == source]:
-        grants_set(user=None, account=account, grants=[*held, *copies])
 
 
 def grants_drop(cluster_name: str) -> None:
@@ -65,12 +64,19 @@ def grants_drop(cluster_name: str) -> None:
     for account in User.objects.exclude(grant_data="").select_for_update().order_by("pk"):
         kept = [grant for grant in account.grants if grant.cluster != cluster_name]
         grants_set(user=None, account=account, grants=kept)
+    for fork in Cluster.objects.filter(forked_from__contains=cluster_name):
+        sources = (name for name in fork.forked_from.split() if name != cluster_name)
+        Cluster.objects.filter(pk=fork.pk).update(forked_from=" ".join(sources))
 
 
 def _checked(grant: Grant) -> Grant:
-    if grant.role not in access.IN_NAMESPACE:
+    if grant.namespace is None:
+        if grant.role not in (Role.VIEWER, Role.OPERATOR, Role.ADMIN):
+            raise Refused(f'A role in a cluster is viewer, operator or admin, not "{grant.role}".')
+    elif grant.role not in access.IN_NAMESPACE:
         raise Refused(f'A role in a namespace is viewer or operator, not "{grant.role}".')
     if grant.cluster != EVERY_CLUSTER and not _CLUSTER.fullmatch(grant.cluster):
         raise Refused(f'"{grant.cluster}" cannot name a cluster. Give one name, or "*" for all.')
-    check_pattern(grant.namespace)
+    if grant.namespace is not None:
+        check_pattern(grant.namespace)
     return grant

@@ -73,7 +73,7 @@ def runbooks_of(*, cluster: Cluster, user: Actor) -> QuerySet[Runbook]:
     rows = Runbook.objects.filter(cluster=cluster).order_by("-pk").defer("packed")
     return (
         rows
-        if user is None or access.can(user, Ability.READ_SOURCES)
+        if user is None or access.can(user, Ability.READ_SOURCES, cluster)
         else rows.filter(holds_source=False)
     )
 

@@ -4,27 +4,20 @@ import hashlib
 import re
 from collections.abc import Collection, Mapping
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from msgspec.structs import replace
 
 from schedweb.control.access import Forbidden
-from schedweb.control.models import Cluster, Role, User
-from schedweb.control.models.users import EVERY_CLUSTER, Grant
+from schedweb.control.models import Role, User
+from schedweb.control.models.users import EVERY_CLUSTER
 from schedweb.control.services import users
-from schedweb.control.services.grants import MAX_GRANTS, grants_set, read_grant
+from schedweb.control.services.grants import grants_set, read_grant
 from schedweb.control.services.tokens import tokens_revoke
 from schedweb.control.store.history import audit
 
 _RANKS = (Role.VIEWER, Role.OPERATOR, Role.ADMIN)
-
-
-class _Roles(NamedTuple):
-    role: str
-    clusters: list[Cluster] | None  # None is all
-    grants: list[Grant]
 
 
 def sign_in(claims: Mapping[str, Any]) -> User:
@@ -39,7 +32,7 @@ def sign_in(claims: Mapping[str, Any]) -> User:
         if account is None and texts:
             account = _create(subject, claims)
         if account:
-            _set_roles(account, _with_forks(account, _roles(texts)))
+            _set_roles(account, texts)
         if account and not texts:
             tokens_revoke(None, account.tokens.all())
         elif account and account.is_active:
@@ -63,48 +56,19 @@ def _create(subject: str, claims: Mapping[str, Any]) -> User:
     return account
 
 
-def _roles(texts: Collection[str]) -> _Roles:
-    """A user has one cluster-wide role. A lower one elsewhere holds in every namespace there."""
-    grants = [read_grant(text) for text in texts if "=" in text]
-    parts = (text.partition("@") for text in texts if "=" not in text)
-    wide = [(role, cluster or EVERY_CLUSTER) for role, _, cluster in parts]
-    highest = max((Role(role) for role, _ in wide), key=_RANKS.index, default=Role.VIEWER)
-    names = {cluster for role, cluster in wide if role == highest}
-    if EVERY_CLUSTER in names:
-        return _Roles(highest, None, grants)
-    # A viewer of a namespace reads its sources, which a cluster's viewer may not.
-    lower = (cluster for role, cluster in wide if role == Role.OPERATOR != highest)
-    grants += [Grant(cluster, "*", Role.OPERATOR) for cluster in lower]
-    return _Roles(highest, list(Cluster.objects.filter(name__in=names)), grants)
-
-
-def _with_forks(account: User, roles: _Roles) -> _Roles:
-    """No group names their own forks, so in each they get what they now have in its source."""
-    forks = list(account.forks.all())
-    copies = [
-        replace(g, cluster=f.name)
-        for f in forks
-        for g in roles.grants
-        if g.cluster == f.forked_from
-    ]
-    clusters = roles.clusters
-    if clusters is not None:
-        whole = {cluster.name for cluster in clusters}
-        clusters = [*clusters, *(fork for fork in forks if fork.forked_from in whole)]
-    room = max(0, MAX_GRANTS - len(roles.grants))  # too many forks must not keep them out
-    return _Roles(roles.role, clusters, roles.grants + copies[:room])
-
-
-def _set_roles(account: User, roles: _Roles) -> None:
-    had = set(account.clusters.all()) if account.is_limited else None
-    if (account.role, had) != (roles.role, None if roles.clusters is None else set(roles.clusters)):
+def _set_roles(account: User, texts: Collection[str]) -> None:
+    """The highest role that holds in every cluster is their own, and the others are grants."""
+    plain = {text.removesuffix(f"@{EVERY_CLUSTER}") for text in texts}
+    everywhere = [role for role in _RANKS if role in plain]
+    role, is_limited = everywhere[-1] if everywhere else Role.VIEWER, not everywhere
+    if (account.role, account.is_limited) != (role, is_limited) or account.clusters.exists():
         users.user_update(
             user=None,
             account=account,
-            role=roles.role,
-            is_limited=roles.clusters is not None,
-            clusters=roles.clusters or [],
+            role=role,
+            is_limited=is_limited,
+            clusters=[],
             keep_an_admin=False,
         )
         account.refresh_from_db()
-    grants_set(user=None, account=account, grants=roles.grants)
+    grants_set(user=None, account=account, grants=map(read_grant, plain.difference(_RANKS)))

@@ -180,7 +180,7 @@ def _bind(account: User, role: str, nodes: Sequence[str], all_nodes: bool) -> li
         raise Refused(f"Only a machine token is bound to nodes, and this one's role is {role}.")
     if nodes and all_nodes:
         raise Refused("Name the token's nodes or choose all nodes, not both.")
-    if role == Role.MACHINE and not access.role_covers(account.role, role):
+    if role == Role.MACHINE and not access.can(account, Ability.REPORT):
         raise Refused("A machine token takes a role in the whole cluster.")
     if role == Role.MACHINE and not (nodes or all_nodes):
         raise Refused(
@@ -196,7 +196,7 @@ def _find_node(account: User, text: str) -> BoundNode:
     cluster, _, name = text.partition("/")
     plain = Q(name=text) | Q(node_id=text)
     in_cluster = Q(cluster__name=cluster) & (Q(name=name) | Q(node_id=name))
-    whole = account.clusters.all() if account.is_limited else access.visible_clusters(account)
+    whole = access.whole_clusters(account, Ability.REPORT)
     rows = Node.objects.filter(plain | in_cluster, cluster__in=whole)
     columns = rows.order_by("pk").values_list("cluster__name", "node_id", "name")
     found = [BoundNode(*each) for each in columns]

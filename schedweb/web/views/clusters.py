@@ -83,7 +83,7 @@ def create(request: Request) -> HttpResponseBase:
 def settings(request: Request, cluster: Cluster) -> HttpResponseBase:
     here, can = reverse("settings", args=[cluster.name]), request.layout.can
     if request.method == "POST":
-        access.require(request.user, Ability.CONFIGURE)
+        access.require(request.user, Ability.CONFIGURE, cluster)
 
     def go(form: SettingsForm) -> Done:
         clusters.cluster_update(cluster=cluster, user=request.user, settings=form.changes())

@@ -7,6 +7,7 @@ from django.http.response import HttpResponseBase
 from django.urls import reverse
 
 from schedweb.control import access
+from schedweb.control.access import Ability
 from schedweb.control.actions.accounts import RevokeToken
 from schedweb.control.forms.tokens import TokenForm
 from schedweb.control.models import Role, Token, User
@@ -47,11 +48,11 @@ TOKENS = Table[Token](
 class OwnTokenForm(TokenForm):
     def __init__(self, data: Mapping[str, object] | None, user: User) -> None:
         super().__init__(data)
-        allowed = {role for role in Role.values if access.role_covers(user.role, role)}
-        allowed.add(access.highest_role(user))
-        roles = [(role, role) for role in Role.values if role in allowed]
+        highest, reports = access.highest_role(user), access.can(user, Ability.REPORT)
+        allowed = [role for role in Role.values if access.role_covers(highest, role)]
+        roles = [(role, role) for role in allowed if reports or role != Role.MACHINE]
         self.fields["role"] = forms.ChoiceField(choices=roles, help_text="Yours, or a lesser one.")
-        if not access.role_covers(user.role, Role.MACHINE):
+        if not reports:
             del self.fields["nodes"], self.fields["all_nodes"]
 
 
