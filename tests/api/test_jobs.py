@@ -3,6 +3,9 @@ from urllib.parse import quote
 
 import pytest
 
+from schedweb.engine.lifecycle import admission
+from tests.api.calling import job_file
+
 SECRET = 'env { PASSWORD = "hunter2" }'
 
 
@@ -26,13 +29,23 @@ def test_distinct_hosts_is_returned_as_written_and_honoured(api, work, block, se
     assert (group["distinct_hosts"], job["placed"], job["queued"]) == (setting, placed, 5 - placed)
 
 
-@pytest.mark.parametrize("id", ["team/web", "50%?#é<b>", "web/versions", "..", "-"])
+@pytest.mark.parametrize("id", ["team/web", "50%?#é<b>", "web/versions", "a..b", "-"])
 def test_any_id_can_be_addressed(api, id):
     api.submit(id)
     api.post(f"jobs/-/scale/?id={quote(id)}", {"group": "app", "count": 2}, 202)
     assert api.get("jobs/-/", id=id)["wanted"] == 2
     if not id.endswith("/versions"):
         assert api.get(f"jobs/{quote(id)}/versions/")["count"] == 2
+
+
+@pytest.mark.parametrize("id", ["..", "a/../..", "a/./b"])
+def test_a_new_job_cannot_take_an_id_that_clients_resolve_to_another_route(api, id, monkeypatch):
+    assert "is a step in the path" in str(api.post("jobs/", {"hcl": job_file(id)}, 400))
+    with monkeypatch.context() as patched:  # as an earlier release or an import stored it
+        patched.setattr(admission, "check_addressable", lambda *_: None)
+        api.submit(id)
+    api.submit(id, count=2)
+    assert api.get("jobs/-/", id=id)["wanted"] == 2
 
 
 def test_namespaces_keep_jobs_of_one_id_apart(api):

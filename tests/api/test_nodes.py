@@ -117,3 +117,10 @@ def test_a_machine_reads_its_work_and_reports_on_it(metal, api_of, machine, view
     old = agent.results(f"nodes/{node}/work/")[0]["id"]
     agent.post(f"allocations/{old}/status/", {"status": "complete"})
     assert configs(agent) == [{"image": "app:2"}]
+
+
+def test_nothing_is_imported_under_an_id_that_clients_resolve_to_another_route(api):
+    table = upload("id,name,cpu,memory\n..,a,1000,512\n")
+    volume = 'volume "../.." {\n plugin_id = "ebs"\n}'
+    for body, how in ((table, {"format": "multipart"}), (volume, {"content_type": "text/plain"})):
+        assert '".." is a step in the path' in api.refusal("nodes/import/", body, **how)["message"]

@@ -13,6 +13,7 @@ from schedweb.control.services.nodes import node_remove
 from schedweb.control.services.reservations import reservation_create
 from schedweb.domain.job import Gang
 from schedweb.domain.reservation import Reservation
+from schedweb.engine.lifecycle import admission
 from tests.builders import constraint, group, job, key, node
 from tests.web.reading import links_of, text_of
 from tests.world import IN_SOURCES, build_world
@@ -51,7 +52,8 @@ def test_no_link_is_dead_or_forbidden_and_viewers_see_no_source(client_of, reque
     assert bool(telling) == (role == "operator"), telling
 
 
-def test_any_name_stays_text_and_can_be_linked_to(main, client_of, admin):
+def test_any_name_stays_text_and_can_be_linked_to(main, client_of, admin, monkeypatch):
+    monkeypatch.setattr(admission, "check_addressable", lambda *_: None)  # a mirror has any id
     main.call(cluster_update, settings={"preempt": ["service"]})
     main.add(node(MARKUP, datacenter=MARKUP, node_class=MARKUP, meta={MARKUP: MARKUP}))
     main.call(reservation_create, reservation=Reservation("held", 1, 1, pool=MARKUP))

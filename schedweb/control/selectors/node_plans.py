@@ -16,6 +16,7 @@ from schedweb.control.selectors.forks import resting_fork
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.errors import Refused
+from schedweb.domain.names import check_addressable
 from schedweb.domain.node import Node
 from schedweb.domain.volume import Volume
 from schedweb.engine import Snapshot, nodes
@@ -72,6 +73,11 @@ class Rehearsal(NamedTuple):
 
 def import_plan(snapshot: Snapshot, inventory: Inventory) -> ImportPlan:
     found = preview(inventory, snapshot.nodes, snapshot.volumes.values())
+    for node in found.added:
+        check_addressable("A node's id", node.id)
+    for change in found.volume_changes:
+        if change.is_new:
+            check_addressable("A volume's id", change.volume.id)
     stopping = stopped_by(snapshot, [change.node for change in found.changed])
     return ImportPlan(**vars(found), stopping=stopping)
 

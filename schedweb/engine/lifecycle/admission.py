@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job
+from schedweb.domain.names import check_addressable
 from schedweb.domain.namespace import Namespace
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -27,6 +28,8 @@ def admit(snapshot: Snapshot, job: Job) -> Job:
     """The job as the cluster would store it. Raises Refused."""
     if job.parent_id:  # its parent was admitted
         return job
+    if job.key not in snapshot.jobs and not snapshot.policy.predicts_nomad:
+        check_addressable("A job's id", job.id)
     job = as_registered(snapshot, job)
     if namespace := _namespace(snapshot, job):
         _check_capabilities(namespace, job)

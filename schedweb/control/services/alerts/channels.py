@@ -16,6 +16,7 @@ from schedweb.control.services.alerts import messages
 from schedweb.control.services.alerts.revisions import changing_alerts
 from schedweb.control.store import history
 from schedweb.domain.errors import Conflict, Refused
+from schedweb.domain.names import check_addressable
 from schedweb.explain.words import duration, listing
 from schedweb.formats.notifications.client import service_of
 
@@ -40,8 +41,7 @@ def channel_create(
     name = name.strip()
     if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()) or "/" in name:
         raise Refused(f"A channel's name has 1 to {MAX_NAME_LENGTH} characters, and no slash.")
-    if name in (".", ".."):  # clients resolve `DELETE channels/../` to the cluster itself
-        raise Refused(f'A channel cannot be named "{name}", which in a URL is a step in the path.')
+    check_addressable("A channel's name", name)
     channel = Channel(cluster=cluster, name=name, site_url=site_url, created_at=clock.now())
     _set(channel, url, after, namespaces)
     with changing_alerts(cluster):
