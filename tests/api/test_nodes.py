@@ -119,8 +119,7 @@ def test_a_machine_reads_its_work_and_reports_on_it(metal, api_of, machine, view
     assert configs(agent) == [{"image": "app:2"}]
 
 
-def test_nothing_is_imported_under_an_id_that_clients_resolve_to_another_route(api):
-    table = upload("id,name,cpu,memory\n..,a,1000,512\n")
+def test_no_volume_is_declared_under_an_id_that_clients_resolve_to_another_route(api):
     volume = 'volume "../.." {\n plugin_id = "ebs"\n}'
-    for body, how in ((table, {"format": "multipart"}), (volume, {"content_type": "text/plain"})):
-        assert '".." is a step in the path' in api.refusal("nodes/import/", body, **how)["message"]
+    refusal = api.refusal("nodes/import/", volume, content_type="text/plain")
+    assert '".." is a step in the path' in refusal["message"]

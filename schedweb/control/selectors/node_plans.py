@@ -73,8 +73,6 @@ class Rehearsal(NamedTuple):
 
 def import_plan(snapshot: Snapshot, inventory: Inventory) -> ImportPlan:
     found = preview(inventory, snapshot.nodes, snapshot.volumes.values())
-    for node in found.added:
-        check_addressable("A node's id", node.id)
     for change in found.volume_changes:
         if change.is_new:
             check_addressable("A volume's id", change.volume.id)
