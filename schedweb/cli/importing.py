@@ -103,7 +103,7 @@ def _import_nomad(
         mirror = mirror_import(name=name, connection=connection, interval=every, progress=progress)
     _report(mirror.cluster)
     _note([*mirror.warnings, CAVEAT])
-    typer.echo(f"While `schedweb serve` runs, it reads {mirror.address} every {every} seconds.")
+    typer.echo(f"While `schedweb serve` runs, it follows {mirror.address}.")
 
 
 def _import_folder(name: str, path: Path, dry_run: bool) -> None:

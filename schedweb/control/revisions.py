@@ -53,7 +53,7 @@ class Stale(Conflict):
             what = "was deleted, and another made under its name,"
         else:
             what = "has changed"
-        super().__init__(f"{current.subject} {what} since this page was opened.")
+        super().__init__(f"{current.subject} {what} since you last saw it.")
         self.seen, self.current = seen, current
 
     @property

@@ -117,7 +117,7 @@ def test_a_wrong_file_is_named(folder, name, text, cause):
 
 
 def test_a_folder_with_something_in_it_is_overwritten_only_on_request(folder):
-    with pytest.raises(Refused, match="is not empty"):
+    with pytest.raises(Refused, match=r"is not empty.*--overwrite"):
         write_folder(folder, Contents(Change()))
     write_folder(folder, Contents(Change.of(node("z"))), overwrite=True)
     assert list(read_folder(folder).change.nodes) == ["z"]

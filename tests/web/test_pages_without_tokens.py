@@ -14,7 +14,7 @@ def test_its_save_is_asked_about_and_can_be_sent_again(cluster, client_of, admin
     tab = Tab(client_of(admin), url, "Save")
     refused = tab.send(revision=None)
     assert refused.status_code == 409
-    assert "may have changed since this page was opened" in refused.text
+    assert "may have changed since you last saw it" in refused.text
     assert tab.send().status_code == 302
 
 

@@ -39,7 +39,7 @@ def write_folder(path: Path, contents: Contents, *, overwrite: bool = False) -> 
     """Jobs may hold secrets, so only the owner can read the files."""
     try:
         if not overwrite and path.exists() and any(path.iterdir()):
-            raise Refused(f"{path} is not empty. Name a new folder, or overwrite this one.")
+            raise Refused(f"{path} is not empty. Name a new folder, or add --overwrite.")
         files = _files(contents)
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path) as draft:  # a full disk spoils no older export
