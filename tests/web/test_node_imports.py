@@ -188,6 +188,14 @@ def test_the_node_forms_refuse_cores_and_gigabytes_without_a_unit(main, client, 
         assert "64 GiB" in refused.text
 
 
+def test_the_node_forms_count_the_cores_that_the_cpu_names(main, client, desk):  # noqa: F811
+    shape = {"name": "n", "count": 1, "datacenter": "dc1", "pool": "default", "disk": "9 GiB"}
+    client.post("/c/main/nodes/add/shape/", shape | {"cpu": "8 x 3 GHz", "memory": "8 GiB"})
+    assert len(main.snapshot.nodes[0].cores) == 8
+    desk.edit(Node.objects.get(), cpu="16 x 2 GHz")
+    assert (len(main.snapshot.nodes[0].cores), main.snapshot.nodes[0].core_mhz) == (16, 2000)
+
+
 def test_an_edit_keeps_cores_and_attributes_in_step(main, desk):  # noqa: F811
     main.add(*read_inventory(b"name,cpu,memory\na,4000,4096").nodes)
     desk.edit(Node.objects.get(), name="b", cpu="16 GHz", memory="64 GiB")

@@ -28,7 +28,7 @@ from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain import node
 from schedweb.domain.errors import Refused
 from schedweb.explain.words import size, speed
-from schedweb.formats.inventory.quantities import SIZE, SPEED
+from schedweb.formats.inventory.quantities import SIZE, SPEED, core_count
 from schedweb.formats.node_checks import check_reserve, checked
 
 
@@ -55,7 +55,8 @@ class NodeForm(forms.Form):
         """Attributes follow the other fields, except those that were edited too."""
         given = self.cleaned_data
         plain = {name: given[name] for name in ("datacenter", "pool", "node_class", "disk", "meta")}
-        machine = replace(known, **plain).resized(given["cpu"], given["memory"])
+        cores = core_count(self["cpu"].value())
+        machine = replace(known, **plain).resized(given["cpu"], given["memory"], cores)
         machine = machine.named(given["name"]).with_drivers(given["drivers"])
         typed = given["attributes"]
         removed = known.attributes.keys() - typed.keys()

@@ -16,7 +16,7 @@ from schedweb.control.forms.fields import (
 from schedweb.domain.text import ENCODING_CHOICES
 from schedweb.formats.durations import seconds
 from schedweb.formats.inventory import MAX_BYTES, MAX_NODES, Inventory, read_inventory
-from schedweb.formats.inventory.quantities import SIZE, SPEED, Scale, capacity
+from schedweb.formats.inventory.quantities import SIZE, SPEED, Scale, capacity, core_count
 from schedweb.formats.problems import Problem, Unreadable
 
 _EXAMPLE = """\
@@ -95,6 +95,7 @@ class ShapeForm(forms.Form):
         settings = {
             **{name: given[name] for name in ("count", "datacenter", "pool", "drivers")},
             "cpu": f"{given['cpu']} MHz",
+            "cores": core_count(self["cpu"].value()),
             "memory": f"{given['memory']} MB",
             "disk": f"{given['disk']} MB",
             "class": given["node_class"],

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from schedweb.domain.job import MAX_AMOUNT
+from schedweb.domain.node import MAX_CORES
 from schedweb.hcl.diagnostics import quote
 
 # What 1.500 means. "points": one and a half, where a fraction makes sense. "either": the text may
@@ -65,7 +66,7 @@ def amount(text: str, scale: Scale, *, unit: str = "", marks: Marks = "points") 
 
     Raises ValueError.
     """
-    match = _QUANTITY.fullmatch(unicodedata.normalize("NFKC", text).strip().lower())
+    match = _quantity(text)
     unit = match["unit"] or unit if match else ""
     if not match or (unit and unit not in scale.units):
         raise ValueError(
@@ -101,6 +102,14 @@ def capacity(text: str, scale: Scale, *, unit: str = "", marks: Marks = "points"
 
 
 @lru_cache(maxsize=4096)
+def core_count(cpu: str) -> int | None:
+    """The 8 of "8 x 2.4 GHz". None if the text gives only a total."""
+    match = _quantity(cpu)
+    times = int(match["times"] or 0) if match else 0
+    return times if 1 <= times <= MAX_CORES else None
+
+
+@lru_cache(maxsize=4096)
 def price(text: str) -> Price:
     """A number, with any currency around it and any period after it. Raises ValueError."""
     match = _PRICE.fullmatch(unicodedata.normalize("NFKC", text).strip())
@@ -117,6 +126,10 @@ def check_point(text: str) -> None:
     """For a price from where commas may be decimal. Raises ValueError for one such as 1.150."""
     if _PLAIN.fullmatch(text):
         _number(text, whole_expected=False, decimal_commas=True)
+
+
+def _quantity(text: str) -> re.Match[str] | None:
+    return _QUANTITY.fullmatch(unicodedata.normalize("NFKC", text).strip().lower())
 
 
 def _number(text: str, whole_expected: bool, decimal_commas: bool) -> Fraction:

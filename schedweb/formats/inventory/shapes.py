@@ -18,7 +18,7 @@ from schedweb.domain.node import (
     PortRange,
 )
 from schedweb.formats.inventory.machine import Inventory, Machine, near_twins
-from schedweb.formats.inventory.quantities import SIZE, SPEED, Scale, amount, capacity
+from schedweb.formats.inventory.quantities import SIZE, SPEED, Scale, amount, capacity, core_count
 from schedweb.formats.inventory.section import Schema, Section, between, one_of, text
 from schedweb.formats.inventory.stated import Stated, withholding
 from schedweb.formats.inventory.volumes import MAX_VOLUMES, VOLUME, DeclaredVolume, declared_volumes
@@ -163,12 +163,13 @@ class _Expansion:
 
 def _machine(name: str, section: Section, index: int) -> Machine:
     price = section.one("price", index, text)
+    cpu, cores = section.one("cpu", index, _cpu_and_cores) or (0, None)
     return Machine(
         name=section.one("name", index, text) or name,
-        cpu=section.one("cpu", index, partial(_capacity, SPEED)) or 0,
+        cpu=cpu,
         memory=section.one("memory", index, partial(_capacity, SIZE)) or 0,
         disk=section.one("disk", index, partial(_amount, SIZE)),
-        cores=section.one("cores", index, between(1, MAX_CORES)),
+        cores=section.one("cores", index, between(1, MAX_CORES)) or cores,
         datacenter=section.one("datacenter", index, text),
         pool=section.one("pool", index, text),
         node_class=section.one("class", index, text),
@@ -286,6 +287,10 @@ def _amount(scale: Scale, value: Value) -> int:
 
 def _capacity(scale: Scale, value: Value) -> int:
     return capacity(text(value) if isinstance(value, str) else str(hcl.to_int(value)), scale)
+
+
+def _cpu_and_cores(value: Value) -> tuple[int, int | None]:
+    return _capacity(SPEED, value), core_count(text(value))
 
 
 def _names(value: Value) -> list[str]:

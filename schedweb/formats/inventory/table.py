@@ -14,7 +14,7 @@ from schedweb.domain.node import MAX_CORES, Node, NodeStatus
 from schedweb.explain.words import count
 from schedweb.formats.inventory.columns import FIELDS, REQUIRED, SCALES, Column, headings, is_export
 from schedweb.formats.inventory.machine import Inventory, Machine, near_twins
-from schedweb.formats.inventory.quantities import Marks, amount, capacity, check_point
+from schedweb.formats.inventory.quantities import Marks, amount, capacity, check_point, core_count
 from schedweb.formats.inventory.stated import Stated
 from schedweb.formats.node_checks import MAX_NODES, checked
 from schedweb.formats.problems import Problem, Unreadable
@@ -253,6 +253,8 @@ class _Table:
                 setattr(machine, column.field, cell)
             case "cpu" | "memory" | "disk":
                 setattr(machine, column.field, self._amount(column, cell, row))
+                counted = core_count(cell) if column.field == "cpu" else None
+                machine.cores = machine.cores or counted
             case "cores":
                 machine.cores = _cores(cell)
             case "drivers":

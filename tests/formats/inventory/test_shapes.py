@@ -29,6 +29,13 @@ def test_counts_expand_and_lists_cycle_over_them():
     assert (nodes[0].cpu, nodes[0].memory, nodes[-1].pool) == (19_200, 32_768, "gpu")
 
 
+def test_a_cpu_that_counts_its_cores_gives_the_node_as_many():
+    web = read(FLEET)[0]
+    assert (len(web.cores), web.core_mhz, web.attributes["cpu.numcores"]) == (8, 2400, "8")
+    (threaded,) = read('node "a" {\ncpu = "8 x 2.4 GHz"\ncores = 16\nmemory = 4096\n}')
+    assert (len(threaded.cores), threaded.core_mhz) == (16, 1200)
+
+
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])
 def test_other_line_ends_and_encodings_read_alike(line_end):
     assert read_inventory(FLEET.replace("\n", line_end).encode("utf-16")).nodes == read(FLEET)

@@ -19,6 +19,20 @@ def problems(text):
     return [problem.text for problem in refusal.value.problems]
 
 
+@pytest.mark.parametrize(
+    ("text", "cores"),
+    [
+        ("name,memory,cpu\na,4096,8 x 3 GHz", 8),
+        ("name,memory,cpu\na,4096,24 GHz", 12),
+        ("name,memory,cpu,cores\na,4096,8 x 3 GHz,16", 16),
+        ("name,memory,cores,cpu\na,4096,16,8 x 3 GHz", 16),
+    ],
+)
+def test_cores_come_from_their_column_or_else_from_the_cpu(text, cores):
+    (node,) = read(text).nodes
+    assert (node.cpu, len(node.cores)) == (24_000, cores)
+
+
 def test_a_row_gives_every_column_to_its_node():
     node = read(CLEAN).nodes[2]
     assert (node.name, node.datacenter, node.pool) == ("web-03", "west", "default")
