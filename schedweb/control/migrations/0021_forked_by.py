@@ -20,6 +20,6 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name='cluster',
             name='forked_from',
-            field=models.TextField(db_default='', default='', editable=False, help_text="The clusters in which its maker's roles also hold here, separated by spaces."),
+            field=models.TextField(db_default='', default='', editable=False, help_text="For a fork of one's own fork, the first source."),
         ),
     ]
