@@ -14,6 +14,7 @@ from schedweb.control.models import Delivery
 from schedweb.control.selectors.clusters import cluster_get
 from schedweb.control.services import what_ifs
 from schedweb.control.services.alerts.watch import cluster_watch
+from schedweb.jobspec import job_document, job_source, read_job
 from schedweb.web.by_namespace import BY_NAMESPACE
 from tests.access.teams import THEIRS, add_other_team, own_file, team_user
 from tests.access.walking import Caller, Entry
@@ -146,6 +147,10 @@ def test_explanations_stay_true_and_their_objects_are_like_none(world):
         assert THEIRS in whole.send(entry).text, url
         assert instead in caller.send(entry).text, url
     assert IN_SOURCES in caller.send(Entry("GET", "/v1/job/web")).text
+    evicting = job_document(read_job(job_source(own_file("new", "t2", 100))).job)
+    plan = json.loads(caller.send(Entry("PUT", "/v1/job/new/plan", {"Job": evicting})).text)
+    (victim,) = plan["Annotations"]["PreemptedAllocs"]
+    assert (victim["JobID"], victim["TaskGroup"]) == ("(work of other namespaces)", "(not shown)")
     for url in (f"{API}/events/?search=", f"{API}/history/?search=", f"{C}/events/?q="):
         assert "meek" in whole.send(Entry("GET", url + THEIRS)).text
         assert "meek" not in caller.send(Entry("GET", url + THEIRS)).text

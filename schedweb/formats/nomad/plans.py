@@ -8,6 +8,14 @@ from schedweb.formats.nomad.allocation_documents import allocation_stub
 from schedweb.formats.nomad.metrics import failed_groups
 from schedweb.formats.nomad.wire import Document, timestamp
 
+# In place of aliases, for the fields that `nomad job plan` prints.
+_NOT_NAMED = {
+    "ID": "(not shown)",
+    "JobID": "(work of other namespaces)",
+    "Namespace": "(not shown)",
+    "TaskGroup": "(not shown)",
+}
+
 
 def plan_document(decision: Decision, submitted: Job) -> Document:
     """`submitted` is the job as it would be stored. The diff and the indexes are left to add."""
@@ -20,6 +28,7 @@ def plan_document(decision: Decision, submitted: Job) -> Document:
     }
     victims = [
         allocation_stub(victim, names.get(victim.id, ""), resources=False, task_states=False)
+        | (_NOT_NAMED if victim.job.is_anonymous else {})
         for victim in (decision.victims if names else ())
     ]
     return {
