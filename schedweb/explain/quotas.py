@@ -1,19 +1,21 @@
 """Quotas and fair share in words."""
 
+import numpy as np
+
 from schedweb.domain.job import JobKey
 from schedweb.domain.namespace import RESOURCE_WORDS, resource_amount
 from schedweb.domain.queue import QUOTA
 from schedweb.domain.units import Units
 from schedweb.engine import shares
-from schedweb.engine.record.entries import GroupRecord, OverQuota, Record
+from schedweb.engine.record.entries import GroupRecord, HeldRollout, OverQuota, Record
 from schedweb.explain.reading import first_failures, judged_nodes
-from schedweb.explain.words import count, listing, reservation_name
+from schedweb.explain.words import count, duration, listing, reservation_name, sentence, sentences
 
 NAMED_HOLDERS = 3
 
 
 def quota_cause(record: Record, group: GroupRecord, units: Units = Units.JOB_FILE) -> str:
-    """A clause, if the quota turned down nodes that otherwise suit the group."""
+    """A clause, which may run on into sentences, if the quota turned down nodes that suit it."""
     if not group.over_quota or group.failure is None:
         return ""
     dropped = zip(
@@ -21,7 +23,40 @@ def quota_cause(record: Record, group: GroupRecord, units: Units = Units.JOB_FIL
     )
     if not any(check.rule == QUOTA and nodes.any() for check, nodes in dropped):
         return ""
-    return "; and ".join(_over(each, units) for each in group.over_quota)
+    held = group.held_rollout
+    others = [check.failed for check in group.failure if check.rule != QUOTA]
+    first, *rest = filter(
+        None,
+        (
+            _canaries_need(held, units) if held else "",
+            "; and ".join(_over(each, units) for each in group.over_quota),
+            "quota aside, no node is free for it either" if np.any(others, axis=0).all() else "",
+            _until(held) if held else "",
+        ),
+    )
+    return f"{first}. {sentences(*map(sentence, rest))}".rstrip(". ")
+
+
+def _canaries_need(held: HeldRollout, units: Units) -> str:
+    more = [
+        f"the {RESOURCE_WORDS[name]} quota raised by {resource_amount(name, number, units)}"
+        for name, number in held.more.items()
+    ]
+    need = "canary needs" if held.canaries == 1 else f"{held.canaries:,} canaries need"
+    return f"to start beside the older version, its {need} {listing(more)}" if more else ""
+
+
+def _until(held: HeldRollout) -> str:
+    if held.progress_deadline:
+        return f"the deployment fails after {duration(held.progress_deadline)} without progress"
+    return "its progress_deadline is 0, so the deployment waits until it has quota or is failed"
+
+
+def displacement(group: GroupRecord) -> str:
+    if not group.displaced:
+        return ""
+    stop = f"{count(group.displaced, 'older allocation')} stop{'s' * (group.displaced == 1)}"
+    return f"To keep within the quota, {stop} while the new version is on trial."
 
 
 def _over(over: OverQuota, units: Units) -> str:
@@ -32,10 +67,15 @@ def _over(over: OverQuota, units: Units) -> str:
     holding = [f"{_holder(each.job)} holds {amount(each.amount)}" for each in holders]
     if holding and (rest := over.used - sum(each.amount for each in holders)) > 0:
         holding.append(f"the rest of its work {amount(rest)}")
+    needs = (
+        f"a replacement needs {amount(over.needed - over.freed)} more than it frees"
+        if 0 < over.freed < over.needed
+        else f"one more needs {amount(over.needed)}"
+    )
     return (
         f"namespace {over.namespace} uses {amount(over.used)} of its"
-        f" {RESOURCE_WORDS[over.resource]} quota of {amount(over.limit)}, and one more needs"
-        f" {amount(over.needed)}{'; ' if holding else ''}{listing(holding)}"
+        f" {RESOURCE_WORDS[over.resource]} quota of {amount(over.limit)}, and {needs}"
+        f"{'; ' if holding else ''}{listing(holding)}"
     )
 
 

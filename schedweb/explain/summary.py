@@ -6,7 +6,7 @@ from schedweb.engine.record.entries import GangRecord, GroupRecord, Record
 from schedweb.explain.caveats import caveats_text
 from schedweb.explain.funnel import Reason, coverage, reasons
 from schedweb.explain.misses import holder_name, holders_in_the_way, kept_out
-from schedweb.explain.quotas import quota_cause
+from schedweb.explain.quotas import displacement, quota_cause
 from schedweb.explain.reading import failure_subject, node_name
 from schedweb.explain.shortfall import shortfall_text
 from schedweb.explain.volumes import VOLUME_WIDE_RULES, volume_cause
@@ -62,7 +62,8 @@ def group_summary(record: Record, group: GroupRecord, *, with_evictions: bool = 
         return sentences(
             f"{placed}.", f"Of the gang, {_gang_fit(record.gang)}", _shortage(record, group)
         )
-    return sentences(f"{placed}{_updates(group)}.", _shortage(record, group), evicted, rest)
+    doing = sentences(f"{placed}{_updates(group)}.", displacement(group))
+    return sentences(doing, _shortage(record, group), evicted, rest)
 
 
 def has_coverage(group: GroupRecord) -> bool:

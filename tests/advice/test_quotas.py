@@ -49,6 +49,28 @@ def test_fixes_offer_the_least_quota_or_less_work_and_no_nodes():
     }
 
 
+@pytest.mark.parametrize(
+    ("block", "count", "update", "expected"),
+    [
+        ("job", 1, "canary = 1", {"canary = 0 (line 4)"}),
+        (
+            "group",
+            2,
+            "canary = 2\nauto_promote = true",
+            {"canary = 1 (line 5)", "canary = 0 (line 5) and auto_promote = false (line 6)"},
+        ),
+    ],
+)
+def test_canaries_are_offered_the_least_quota_or_their_removal(block, count, update, expected):
+    fork, _ = limited(count, memory=500 * count)
+    opening = {"job": 'job "web" {\n', "group": 'group "app" {\n'}[block]
+    text = (JOB % count).replace(opening, f"{opening}update {{\n{update}\n}}\n")
+    newer = read_job(job_source(text.replace("= 100", "= 101").encode())).job
+    fixes = [fix for fix in find_fixes(fork, newer).fixes if fix.kind in ("quota", "canary")]
+    raised = f"raise the memory quota of default to {1000 * count:,} MB"
+    assert {fix.change for fix in fixes} == {raised, *expected}
+
+
 def test_a_second_limit_is_raised_only_if_it_would_bind():
     fixes = find_fixes(*limited(4, memory=1200, cpu=350, gpus=0), is_stored=True).fixes
     assert [fix.change for fix in fixes if fix.kind == "quota"] == [

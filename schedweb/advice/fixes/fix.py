@@ -13,6 +13,7 @@ Kind = Literal[
     "cores",
     "devices",
     "count",
+    "canary",
     "constraint",
     "datacenter",
     "pool",

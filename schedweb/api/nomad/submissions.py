@@ -105,7 +105,8 @@ def _planned(
     diff = None
     if with_diff:
         (diff,) = jobs.differences(cluster=cluster, user=user, pairs=[(current, submitted)])
-    shortfalls = [group_summary(record, g) for g in record.groups if g.failure is not None]
+    troubled = (g for g in record.groups if g.failure is not None or g.displaced)
+    shortfalls = [group_summary(record, group) for group in troubled]
     if record.stranded:
         shortfalls.append(impact(record).text)
     document |= {

@@ -165,6 +165,15 @@ class Attempt:
             record.updates.destructive += len(step)
             record.updates.ignore -= len(step)
         _postpone(record, postponed)
+        may_displace = False  # if so, less quota than a canary's own size must wake it
+        if self.proposed.quota:
+            record.displaced = sum(r.displaces for r in work.requests) - sum(
+                r.displaces for r in unplaced + postponed
+            )
+            record.held_rollout = canaries.held_rollout(context, work, holders, unplaced)
+            may_displace = bool(
+                record.held_rollout and canaries.displaceable(work, holders, unplaced)
+            )
 
         occupied = {
             a.index for a in holders if a.status not in ("failed", "unknown") and a.desired == "run"
@@ -181,7 +190,7 @@ class Attempt:
                 record.name,
                 len(unplaced),
                 first.index,
-                replacing=any(request.replaces for request in (first, *rest)),
+                replacing=may_displace or any(request.replaces for request in (first, *rest)),
                 fallback=_lacks_older_version(record),
                 other_indexes=tuple(request.index for request in rest),
                 still_running=sum(request.replaces is not None for request in unplaced),
@@ -190,7 +199,7 @@ class Attempt:
             # Under fair share, work that could evict but has nobody below it takes turns too.
             has_no_victims = record.no_eviction and record.no_eviction.reason == "gap"
             evicts = context.may_evict and not (context.policy.shares_fairly and has_no_victims)
-            if not (by_index or short.still_running or short.fallback or evicts):
+            if not (by_index or short.still_running or short.fallback or evicts or may_displace):
                 short = replace(short, shape=shape_of(context), size=size_of(context))
             self.short.append(short)
 

@@ -9,7 +9,7 @@ from schedweb.domain.allocation import Allocation
 from schedweb.domain.deployment import Deployment, Progress
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import Job, JobKey
-from schedweb.domain.queue import Trigger
+from schedweb.domain.queue import QUOTA, Trigger
 from schedweb.engine.evaluation.rollout import Rollout, deployment_of
 from schedweb.engine.lifecycle import jobs
 from schedweb.engine.state.change import Change
@@ -29,6 +29,8 @@ def advance(snapshot: Snapshot, key: JobKey, now: float) -> Change:
     failed = [(r, reason) for r, own in rollouts if (reason := r.failure(own, now))]
     if failed:
         reason = f'group "{failed[0][0].group.name}" {failed[0][1]}'
+        if _waited_for_quota(snapshot, failed[0][0]):
+            reason += ", as its namespace's quota had no room for the new version"
         reverts = any(rollout.policy.auto_revert for rollout, _ in failed)
         return _fail(snapshot, deployment, reason, now, reverts=reverts)
     on_trial = {name: progress for name, progress in groups.items() if progress.awaits_promotion}
@@ -93,6 +95,15 @@ def _rollouts(snapshot: Snapshot, job: Job) -> list[tuple[Rollout, list[Allocati
         if allocation.is_current:
             by_group[allocation.group].append(allocation)
     return [(Rollout(snapshot, job, group), by_group[group.name]) for group in job.groups]
+
+
+def _waited_for_quota(snapshot: Snapshot, rollout: Rollout) -> bool:
+    """Whether that, and no unhealthy allocation, is why it has not gone on."""
+    entry, progress = snapshot.waiting.get(rollout.job.key), rollout.progress
+    if not (entry and progress and QUOTA in entry.blocked_by):
+        return False
+    is_short = any(each.name == rollout.group.name and not each.fallback for each in entry.groups)
+    return is_short and progress.healthy == progress.placed
 
 
 def _has_next_step(snapshot: Snapshot, job: Job) -> bool:

@@ -24,6 +24,7 @@ class QuotaUse:
         self._own = {name for name, r in snapshot.reservations.items() if r.namespace == namespace}
         self._held: dict[str, Usage] = {}  # by node, where it differs from the snapshot's
         self._ended_holds: set[str] = set()
+        self.predecessors: dict[int, Usage] = {}  # by row: what a replacement there would free
 
     @classmethod
     def if_limited(cls, snapshot: Snapshot, namespace: str) -> "QuotaUse | None":

@@ -149,9 +149,18 @@ class OverQuota(Entry):
     namespace: str
     resource: str
     limit: int
-    used: int  # with what the decision had placed, and less what it would have replaced
+    used: int  # with what the decision had placed
     needed: int
     holders: list[QuotaHolder]  # the largest first
+    freed: int = 0  # by the allocation that it would replace
+
+
+class HeldRollout(Entry):
+    """A rollout that waits for quota, while the older version runs on."""
+
+    progress_deadline: float  # 0 if it never fails for that
+    canaries: int = 0  # that have no place
+    more: dict[str, int] = {}  # by how much each limit must rise for those to start
 
 
 class Updates(Entry):
@@ -234,6 +243,8 @@ class GroupRecord(Entry):
     postponed: int = 0  # of large work, how many are left to its next part
     steps: int = 1  # of its rollout, that this decision takes one after another
     over_quota: list[OverQuota] = []  # at the first failure
+    held_rollout: HeldRollout | None = None
+    displaced: int = 0  # older allocations that stop, so that canaries can have their quota
     # Allocations that are not `placed`, and for which this decision seeks no node.
     failed: int = 0
     disconnected: int = 0

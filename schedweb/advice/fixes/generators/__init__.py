@@ -6,6 +6,7 @@ from typing import NamedTuple
 from schedweb.advice.fixes.candidates import CandidateFix
 from schedweb.advice.fixes.generators import (
     amounts,
+    canaries,
     cluster,
     constraints,
     ports,
@@ -36,6 +37,8 @@ GENERATORS = (
     FixGenerator(cluster.release, 2),
     FixGenerator(cluster.add_nodes),
     FixGenerator(priority.raise_priority),
+    FixGenerator(canaries.fewer),
+    FixGenerator(canaries.none),
     FixGenerator(ports.make_dynamic),
     FixGenerator(amounts.less_memory),
     FixGenerator(amounts.less_cpu),

@@ -16,7 +16,7 @@ from schedweb.hcl import nodes
 from schedweb.hcl.inputs import read_var_file
 from schedweb.jobspec.source import var_files_of
 
-_OPTIONAL_BLOCKS = ("resources", "ephemeral_disk")
+_OPTIONAL_BLOCKS = ("resources", "ephemeral_disk", "update")
 
 
 class Found(NamedTuple):

@@ -1,7 +1,8 @@
 """System and sysbatch groups, which want one allocation on every node that suits them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from msgspec.structs import replace
@@ -18,8 +19,9 @@ from schedweb.engine.placement.proposed_usage import ProposedUsage
 from schedweb.engine.placement.rules import judge
 from schedweb.engine.placement.rules.datacenter import Datacenter
 from schedweb.engine.placement.rules.pool import Pool
-from schedweb.engine.record.entries import GroupRecord
+from schedweb.engine.record.entries import GroupRecord, HeldRollout
 from schedweb.engine.state.arrays import ALL, Mask
+from schedweb.engine.state.namespace_usage import Usage, total
 
 TAINTED = "alloc not needed as node is tainted"
 _NEW = Request(0)
@@ -256,15 +258,29 @@ class SystemGroup:
         if not stuck and not lacking.any():
             return
         record, rows = self.work.record, [self.proposed.nodes.row[old.node_id] for old in stuck]
-        for old in stuck:
+        with self._each_released(dict(zip(rows, stuck, strict=True))):
+            record.checks = checks = placer.look()  # so that every missing node has its reason
+            lacking &= worth_waiting_for(checks)  # less those that a distinct_property shut out
+            lacking[rows], self.covered[rows] = True, False
+            record.unplaced, record.kept = int(lacking.sum()), len(stuck)
+            if record.unplaced:
+                placer.record_failure(checks, among=lacking)
+        if stuck and record.over_quota and self.group.update:
+            record.held_rollout = HeldRollout(self.group.update.progress_deadline)
+
+    @contextmanager
+    def _each_released(self, by_row: dict[int, Allocation]) -> Iterator[None]:
+        """Each frees its room and its quota, but only for its own node."""
+        quota = self.proposed.quota
+        for old in by_row.values():
             self.proposed.release(old)
-        record.checks = checks = placer.look()  # so that every missing node has its reason
-        lacking &= worth_waiting_for(checks)  # less those that a distinct_property shut out
-        lacking[rows], self.covered[rows] = True, False
-        record.unplaced, record.kept = int(lacking.sum()), len(stuck)
-        if record.unplaced:
-            placer.record_failure(checks, among=lacking)
-        for old, row in zip(stuck, rows, strict=True):
+        freed = {row: Usage.of(old.resources) for row, old in by_row.items() if not old.hold_id}
+        if quota:
+            quota.predecessors, quota.used = freed, quota.used.plus(total(freed.values()))
+        yield
+        if quota:
+            quota.predecessors, quota.used = {}, quota.used.plus(total(freed.values()), -1)
+        for row, old in by_row.items():
             self.proposed.add(old, row)
 
     def _cover_with_older(self, placer: Placer, requests: dict[int, Request]) -> None:

@@ -37,7 +37,7 @@ class NamespaceQuota(Rule):
         }
         for resource, left in use.left().items():
             needed, amounts = getattr(context.usage, resource), np.full(len(context.nodes), left)
-            for row, credit in credits.items():
+            for row, credit in (*credits.items(), *use.predecessors.items()):
                 amounts[row] += getattr(credit, resource)
             charged = context.cpu_on(rows) if resource == "cpu" and context.cores else needed
             if np.any(charged):
@@ -81,17 +81,22 @@ def over_quota(context: PlacementContext, checks: list[Check]) -> list[OverQuota
     if use is None or not refusing:
         return []
     held = shares.holders(proposed.snapshot, use.namespace)
+    used, freed = use.used, min(use.predecessors.values(), default=NOTHING)
+    if (old := context.request.replaces) and not old.hold_id:  # released only for this attempt
+        freed = Usage.of(old.resources)
+        used = used.plus(freed)
     # The difference is this decision's own doing.
-    own = use.used.plus(shares.used_by(proposed.snapshot, use.namespace), -1)
+    own = used.plus(shares.used_by(proposed.snapshot, use.namespace), -1)
     held[context.job.key] = held.get(context.job.key, NOTHING).plus(own)
     return [
         OverQuota(
             use.namespace,
             check.subject,
             limit=use.quota.limits[check.subject],
-            used=getattr(use.used, check.subject),
+            used=getattr(used, check.subject),
             needed=check.needed,
             holders=_largest(held, check.subject),
+            freed=getattr(freed, check.subject),
         )
         for check in refusing
     ]
