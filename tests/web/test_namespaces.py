@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from schedweb.control import models
-from schedweb.control.services import transfer
+from schedweb.control.services import clusters, transfer
 from schedweb.control.services.alerts.messages import heading
 from schedweb.control.services.alerts.watch import cluster_watch
 from schedweb.control.services.samples import sample
@@ -163,3 +163,18 @@ def test_a_team_reads_each_change_of_its_own_quota_and_weight_in_the_timeline(ap
     for words in ("ml was added.", "memory quota 2048", "weight 1"):
         assert words in text_of(page)
     assert "zebra" not in page.text
+
+
+@pytest.mark.parametrize(("role", "is_offered"), [("operator", True), ("viewer", False)])
+def test_a_team_has_no_settings_page_so_its_overview_offers_the_fork(api, client, role, is_offered):
+    member = team_user("ann", f"main/ml={role}")
+    client.force_login(member, backend="django.contrib.auth.backends.ModelBackend")
+    assert ("/settings/fork/" in client.get("/c/main/").text) is is_offered
+
+
+def test_a_budget_before_a_mirrors_first_refresh_is_not_blamed_on_nomad(api_of, admin):
+    live = clusters.cluster_create(user=None, name="live", settings={"mode": "mirror"})
+    models.Mirror.objects.create(cluster=live)
+    budget = {"name": "ml", "quota": {"gpus": 1}}
+    answer = api_of(admin).post("/api/v1/clusters/live/namespaces/", budget)
+    assert "has not been read yet" in answer.text

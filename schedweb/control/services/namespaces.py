@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from schedweb.control.access import Ability, Actor
-from schedweb.control.models import Cluster
+from schedweb.control.models import Cluster, Mirror
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.write.transaction import cluster_lock, cluster_write, refuse_mirror
 from schedweb.domain.errors import Conflict, NotFound, Refused
@@ -23,6 +23,8 @@ def namespace_apply(
         if not fields or not _OURS.issuperset(fields):
             refuse_mirror(write.cluster)
         if write.cluster.is_mirror and name not in write.snapshot.all_namespaces:
+            if Mirror.objects.filter(cluster=write.cluster, succeeded_at=None).exists():
+                raise Refused("Nomad has not been read yet. Try again after the first refresh.")
             raise NotFound(f'Nomad has no namespace "{name}", or the token cannot read it.')
         if not NAMESPACE_NAME.fullmatch(name) and name not in write.snapshot.all_namespaces:
             raise Refused("A namespace's name has up to 128 letters, digits and dashes.")
