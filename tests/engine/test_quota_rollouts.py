@@ -22,7 +22,7 @@ def version(image, parts, **fields):
 
 
 def roll(old, new=None, **fields):
-    """Return the simulation, which checks the quota at every change, and its last record."""
+    """Return the simulation, which checks the quota at every change, and the plan's record."""
     simulation = cluster(node("a", memory=4000), node("b", memory=4000))
     simulation.submit(version("1", old, **fields))
     change_and_run(simulation, quota(recount(simulation.snapshot)[1]))
@@ -34,7 +34,7 @@ def roll(old, new=None, **fields):
         return whole
 
     simulation.apply = checked
-    return simulation, simulation.submit(version("2", new or old, **fields))[-1].record
+    return simulation, simulation.submit(version("2", new or old, **fields))[0].record
 
 
 def status(simulation):
@@ -119,9 +119,12 @@ def test_a_larger_replacement_is_explained_by_what_is_really_used(type, count):
     assert said in headline(record)
 
 
-def test_it_says_when_an_older_allocation_stops_for_a_canary():
-    _, record = roll([part(4)], [("app", 4, 250, UpdatePolicy(canary=1))])
+def test_an_older_allocation_that_stops_for_a_canary_is_told_and_returns_with_more_quota():
+    simulation, record = roll([part(4)], [("app", 4, 250, UpdatePolicy(canary=1))])
+    assert "3 of 4 placed" in summary(record)
     assert "1 older allocation stops while the new version is on trial" in summary(record)
+    change_and_run(simulation, quota(1250))
+    assert versions(simulation) == [0, 0, 0, 0, 1]
 
 
 def test_it_says_when_more_quota_would_find_no_room():

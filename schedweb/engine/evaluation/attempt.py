@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from schedweb.domain.allocation import Allocation
 from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import Job
-from schedweb.domain.queue import WaitingGroup
+from schedweb.domain.queue import Trigger, WaitingGroup
 from schedweb.engine.evaluation import canaries
 from schedweb.engine.evaluation.decision import Decision, new_record, park
 from schedweb.engine.evaluation.reconcile.counted import CountedGroup
@@ -165,11 +165,11 @@ class Attempt:
             record.updates.destructive += len(step)
             record.updates.ignore -= len(step)
         _postpone(record, postponed)
+        displaced: set[int] = set()
         may_displace = False  # if so, less quota than a canary's own size must wake it
         if self.proposed.quota:
-            record.displaced = sum(r.displaces for r in work.requests) - sum(
-                r.displaces for r in unplaced + postponed
-            )
+            displaced = {r.index for r in work.requests if r.displaces}
+            displaced -= {r.index for r in unplaced + postponed if r.displaces}
             record.held_rollout = canaries.held_rollout(context, work, holders, unplaced)
             may_displace = bool(
                 record.held_rollout and canaries.displaceable(work, holders, unplaced)
@@ -183,7 +183,10 @@ class Attempt:
         record.failed, record.disconnected = left_out.count("failed"), left_out.count("unknown")
         lacking = unplaced + [request for request in postponed if not request.replaces]
         occupied -= {request.index for request in lacking if not request.canary}
-        record.placed, record.unplaced = len(occupied), len(unplaced)
+        record.placed, record.unplaced = len(occupied - displaced), len(unplaced)
+        record.displaced = len(displaced)
+        if displaced:  # so that they wait in the queue, and return as soon as there is quota
+            self.proposed.change.put(Trigger(self.job.key, "deployment-watcher", self.job.priority))
         if unplaced:
             first, rest = unplaced[0], unplaced[1:] if by_index else []
             short = WaitingGroup(

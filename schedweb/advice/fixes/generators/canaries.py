@@ -54,7 +54,10 @@ def _adjustments(job: Job, place: Place, groups: list[Group], least: int) -> lis
         )
 
     def to(number: int) -> Edit:
-        cost = f"The new version is tried on {asked - number:,} fewer than the {asked:,} asked for."
+        cost = (
+            f"The new version is tried on {asked - number:,} fewer than the {asked:,} asked for,"
+            " and older allocations may stop to give those their quota."
+        )
         return edit("canary", number, cost, 0.5 * (asked - number) / asked)
 
     if least:
