@@ -275,5 +275,8 @@ def test_templates_folding_search_and_download(page):
     page.keyboard.type("alpine")
     expect(page.locator(".cm-searchMatch")).to_have_count(1)
     page.keyboard.press("Escape")
+    for pressed in ("ControlOrMeta+a", "Escape", "Tab"):
+        page.keyboard.press(pressed)
+    expect(editor.text).not_to_be_focused()
     page.get_by_title("Fold", exact=True).first.click()
     expect(editor.text).not_to_contain_text("alpine")

@@ -14,6 +14,12 @@ function foldMarker(isOpen) {
   return marker;
 }
 
+// CodeMirror lets Tab leave only after an Escape that did nothing else, such as end a selection.
+function letTabLeave(editor) {
+  editor.setTabFocusMode(2000);
+  return false;
+}
+
 export const setup = [
   lintGutter(),
   view.lineNumbers(),
@@ -34,6 +40,7 @@ export const setup = [
   view.keymap.of([
     { key: "Tab", run: acceptCompletion },
     indentWithTab,
+    { key: "Escape", run: letTabLeave },
     ...closeBracketsKeymap,
     ...defaultKeymap,
     ...searchKeymap,
