@@ -18,9 +18,13 @@ _TOO_LARGE = (
 )
 
 
+class _Error(msgspec.Struct):
+    error: str  # such as #N/A
+
+
 class _Worksheet(msgspec.Struct):
     name: str
-    rows: list[tuple[int, list[str | float]]] = []
+    rows: list[tuple[int, list[str | float | _Error]]] = []
     hidden: bool = False
 
 
@@ -52,10 +56,10 @@ def _worksheets(data: bytes) -> list[_Worksheet]:
     return msgspec.json.decode(ran.stdout, type=list[_Worksheet])
 
 
-def _row(number: int, cells: list[str | float]) -> Row:
+def _row(number: int, values: list[str | float | _Error]) -> Row:
     """A number is written with the 15 digits that a spreadsheet shows."""
+    errors = frozenset(value.error for value in values if isinstance(value, _Error))
+    cells = [value.error if isinstance(value, _Error) else value for value in values]
     texts = [cleaned(cell) if isinstance(cell, str) else f"{cell:.15g}" for cell in cells]
     numbers = (text for text, cell in zip(texts, cells, strict=True) if not isinstance(cell, str))
-    errors = {text: text[1:] for text in texts if text.startswith(workbook_process.ERROR_MARK)}
-    shown = [errors.get(text, text) for text in texts]
-    return Row(number, number, shown, frozenset(numbers), frozenset(errors.values()))
+    return Row(number, number, texts, frozenset(numbers), errors)

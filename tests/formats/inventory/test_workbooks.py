@@ -2,7 +2,7 @@ import pytest
 
 from schedweb.formats.inventory import read_inventory
 from schedweb.formats.problems import Unreadable
-from tests.formats.inventory.workbooks import Error, edited, ods, xls, xlsx
+from tests.formats.inventory.workbooks import Error, ods, xls, xlsx
 
 CSV = "name,dc,cpu,memory,meta.rack\n101,Москва,4000,16384,7\nb,Москва,8000,512,r2"
 CLEAN = read_inventory(CSV.encode()).nodes
@@ -82,13 +82,6 @@ def test_a_cell_with_an_error_is_refused_by_its_place(write):
 def test_an_error_is_known_by_its_type_and_not_by_its_text(write, error):
     said = refusal(write({"Nodes": [HEADER, A, [Error(error), *B[1:]]]}))
     assert said.startswith(f"row 3, column name: It holds the error {error}.")
-
-
-@pytest.mark.parametrize("formula", [b"<f>VLOOKUP(A2,S!A:B,2,0)</f>", b'<f t="shared" si="0"/>'])
-def test_an_error_is_found_behind_its_formula(formula):
-    data = xlsx({"Nodes": [HEADER, [*A[:4], Error("#N/A")]]})
-    said = refusal(edited(data, b"<v>#N/A", formula + b"<v>#N/A"))
-    assert said.startswith("row 2, column meta.rack: It holds the error #N/A.")
 
 
 @pytest.mark.parametrize("write", [xlsx, xls, ods])

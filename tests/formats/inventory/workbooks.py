@@ -1,7 +1,6 @@
 """Workbooks in each format, written from rows by sheet name."""
 
 import io
-import zipfile
 
 import openpyxl
 import xlwt
@@ -34,15 +33,6 @@ def xlsx(sheets, edit=lambda book: None):
                     sheet.cell(sheet.max_row, across).data_type = "e"
     edit(book)
     return saved(book)
-
-
-def edited(data, old, new):
-    """An .xlsx or .ods file, with something replaced in its XML."""
-    source = zipfile.ZipFile(io.BytesIO(data))
-    with zipfile.ZipFile(stream := io.BytesIO(), "w") as copy:
-        for name in source.namelist():
-            copy.writestr(name, source.read(name).replace(old, new))
-    return stream.getvalue()
 
 
 def xls(sheets):
