@@ -11,7 +11,6 @@ import sys
 from collections.abc import Iterator
 
 from python_calamine import (
-    CalamineSheet,
     CalamineWorkbook,
     CellError,
     MergedCellsNotSupported,
@@ -27,18 +26,15 @@ LOCKED, UNREADABLE = 3, 4  # exit codes; any other failure is for lack of memory
 _Cell = str | float | dict[str, str]
 
 
-def _opened(data: bytes) -> tuple[CalamineWorkbook, bool]:
-    """The workbook, and whether its merged cells are known. Those of an .ods are not."""
+def _rows(book: CalamineWorkbook, name: str) -> Iterator[tuple[int, list[_Cell]]]:
+    """Those of a sheet that hold anything, by their number."""
     try:
-        return CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=True), True
-    except MergedCellsNotSupported:
-        return CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False), False
-
-
-def _rows(sheet: CalamineSheet, has_merges: bool) -> Iterator[tuple[int, list[_Cell]]]:
-    """Those that hold anything, by their number."""
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # in an .ods
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
+    for (top, left), (bottom, _) in merged:
         for row in grid[top + 1 : bottom + 1]:  # a cell that spans rows applies to each of them
             if left < len(row):
                 row[left] = grid[top][left]
@@ -61,11 +57,11 @@ def main() -> int:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     try:
-        book, has_merges = _opened(sys.stdin.buffer.read())
+        book = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
         sheets = [
             {
                 "name": about.name,
-                "rows": list(_rows(book.get_sheet_by_name(about.name), has_merges)),
+                "rows": list(_rows(book, about.name)),
             }
             if about.visible == SheetVisibleEnum.Visible
             else {"name": about.name, "hidden": True}
