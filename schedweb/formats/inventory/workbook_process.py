@@ -9,6 +9,7 @@ import json
 import resource
 import sys
 from collections.abc import Iterator
+from typing import cast
 
 from python_calamine import (
     CalamineWorkbook,
@@ -33,7 +34,8 @@ def _rows(book: CalamineWorkbook, name: str) -> Iterator[tuple[int, list[_Cell]]
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:  # in an .ods
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
-    grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    grid = cast(list[list[object]], values)
     for (top, left), (bottom, _) in merged:
         for row in grid[top + 1 : bottom + 1]:  # a cell that spans rows applies to each of them
             if left < len(row):
