@@ -2,9 +2,11 @@
 
 import json
 import logging
+import re
 from datetime import UTC, datetime
 
 FIELDS = ("cluster", "evaluation", "job", "status", "seconds")
+_LINK_SECRET = re.compile(r"(?<=/sign-in/)[\w-]{20,}")
 
 
 def _fields(record: logging.LogRecord) -> dict[str, object]:
@@ -19,6 +21,12 @@ def name_our_setting(record: logging.LogRecord) -> bool:
     """A filter. Django's advice about an unknown host names a setting that operators cannot set."""
     record.msg = record.getMessage().replace(" ALLOWED_HOSTS", " SCHEDWEB_ALLOWED_HOSTS")
     record.args, record.exc_info = (), None
+    return True
+
+
+def hide_sign_in_links(record: logging.LogRecord) -> bool:
+    """A filter. Django logs the path of a request that fails, and that link may still work."""
+    record.msg, record.args = _LINK_SECRET.sub("...", record.getMessage()), ()
     return True
 
 

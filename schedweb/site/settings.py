@@ -209,7 +209,13 @@ LOGGING = {
         "text": {"()": "schedweb.site.logs.TextFormatter"},
         "json": {"()": "schedweb.site.logs.JsonFormatter"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _format}},
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": _format,
+            "filters": [logs.hide_sign_in_links],
+        }
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "schedweb": {"level": _level},

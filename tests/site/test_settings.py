@@ -1,5 +1,6 @@
 """Settings from the environment."""
 
+import io
 import json
 import logging
 import re
@@ -11,7 +12,9 @@ from pathlib import Path
 
 import kombu
 import pytest
+from django.test import Client
 
+from schedweb.control.services.users import sign_in_link_create
 from schedweb.site import environment
 from schedweb.site.environment import BadSetting
 from schedweb.site.logs import JsonFormatter, TextFormatter
@@ -106,6 +109,15 @@ def test_logs_carry_the_evaluations_id():
     assert TextFormatter().format(record).endswith('placed 3 evaluation="e1"')
     line = json.loads(JsonFormatter().format(record))
     assert (line["message"], line["evaluation"]) == ("placed 3", "e1")
+
+
+def test_a_sign_in_link_whose_request_fails_stays_out_of_the_log(db, admin, monkeypatch):
+    link, log = sign_in_link_create(user=None, account=admin), io.StringIO()
+    handler = next(each for each in logging.getLogger().handlers if each.name == "stderr")
+    monkeypatch.setattr(handler, "stream", log)
+    assert Client(enforce_csrf_checks=True).post(link).status_code == 403
+    assert "/sign-in/.../" in log.getvalue()
+    assert link.split("/")[2] not in log.getvalue()
 
 
 def test_pages_run_only_our_own_scripts(db, client):
