@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 import msgspec
 
 from schedweb.domain.job import Source
-from schedweb.formats.inventory.quantities import Scale
+from schedweb.formats.inventory.quantities import Scale, core_count
 
 Kind = Literal["text", "number", "flag", "duration", "choice", "choices", "names", "pairs", "job"]
 
@@ -37,6 +37,7 @@ class Input:
     limits: tuple[int, int] = (0, 2**53 - 1)  # of a number, both included
     scale: Scale | None = None  # of a number that may be typed with a unit
     is_capacity: bool = False  # a node's cpu or memory, read as in an inventory
+    cores_field: str = ""  # takes the 8 of "8 x 2.4 GHz", unless it is given too
     allow_blank: bool = False  # the API takes "" as a value
     positional: bool = False  # comes first, and needs no `name=` on the command line
     prefix: str = ""  # on the command line, `PREFIX.key=value` gives one of these pairs
@@ -51,6 +52,11 @@ class Parameter(NamedTuple):
     required: bool
     default: Any  # None if there is none, or it is empty
     input: Input
+
+    def implied(self, typed: str) -> dict[str, int]:
+        """What its text says of other fields."""
+        cores = self.input.cores_field and core_count(typed)
+        return {self.input.cores_field: cores} if cores else {}
 
 
 @cache

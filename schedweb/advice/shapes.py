@@ -11,9 +11,10 @@ from schedweb.advice.parameters import Input
 from schedweb.advice.selection import nodes_named
 from schedweb.domain.errors import Refused
 from schedweb.domain.job import MAX_AMOUNT
-from schedweb.domain.node import CsiPlugin, DeviceGroup, Node
+from schedweb.domain.node import MAX_CORES, CsiPlugin, DeviceGroup, Node
 from schedweb.domain.value import Value
 from schedweb.engine import Snapshot
+from schedweb.explain import words
 from schedweb.explain.words import listing, size, speed
 from schedweb.formats.inventory.machine import Machine, node_id
 from schedweb.formats.inventory.quantities import SIZE, SPEED
@@ -30,8 +31,12 @@ class Shape(Value, frozen=True, kw_only=True):
         str, Input(description="A node's name or id.", label="Like the node", suggest="nodes")
     ] = ""
     cpu: Annotated[
-        int | None, Input(label="CPU", limits=(1, MAX_AMOUNT), scale=SPEED, is_capacity=True)
+        int | None,
+        Input(
+            label="CPU", limits=(1, MAX_AMOUNT), scale=SPEED, is_capacity=True, cores_field="cores"
+        ),
     ] = None
+    cores: Annotated[int | None, Input(limits=(1, MAX_CORES))] = None
     memory: Annotated[int | None, Input(limits=(1, MAX_AMOUNT), scale=SIZE, is_capacity=True)] = (
         None
     )
@@ -52,6 +57,7 @@ class Shape(Value, frozen=True, kw_only=True):
     def which(self) -> str:
         """Complete "2 nodes ...": `like east-04`, `of 16 GHz and 64 GiB in west`."""
         sizes = [speed(self.cpu)] if self.cpu else []
+        sizes += [words.count(self.cores, "core")] if self.cores else []
         sizes += [size(self.memory)] if self.memory else []
         sizes += [f"{self.gpus} GPU"] if self.gpus else []
         parts = {
@@ -73,9 +79,9 @@ def prototype(snapshot: Snapshot, shape: Shape) -> Node:
         if namesakes:
             ids = listing([each.id for each in (node, *namesakes)], limit=5, joint="or")
             raise Refused(f"Several nodes are named {quote(shape.like)}. Give the id: {ids}.")
-        node = node.resized(shape.cpu or node.cpu, shape.memory or node.memory)
+        node = node.resized(shape.cpu or node.cpu, shape.memory or node.memory, shape.cores)
     elif shape.cpu and shape.memory:
-        node = Machine("node", shape.cpu, shape.memory).node()
+        node = Machine("node", shape.cpu, shape.memory, cores=shape.cores).node()
     else:
         raise Refused("Say which node the new ones are like, or give their cpu and memory.")
     plain = ("cpu", "memory", "disk", "datacenter", "pool", "node_class")

@@ -67,6 +67,7 @@ def _fields(change: type[Step | Selection], words: list[str]) -> dict[str, Any]:
     prefixed = {each.input.prefix: name for name, each in known.items() if each.input.prefix}
     plain = [word for word in words if "=" not in word]
     fields: dict[str, Any] = {}
+    implied: dict[str, int] = {}
     selects = issubclass(change, Selection)
     if selects:
         fields["nodes"] = _names(",".join(plain))
@@ -80,13 +81,14 @@ def _fields(change: type[Step | Selection], words: list[str]) -> dict[str, Any]:
             fields[name] += _names(value)
         elif name in known:
             _set_once(fields, name, _value(known[name], value))
+            implied |= known[name].implied(value)
         elif selects:
             _set_once(fields.setdefault("where", {}), name, value)
         elif prefix in prefixed and key:
             _set_once(fields.setdefault(prefixed[prefix], {}), key, value)
         else:
             raise ValueError(f'there is no "{name}" here, only {listing(list(known))}')
-    return fields
+    return implied | fields
 
 
 def _value(parameter: Parameter, text: str) -> object:

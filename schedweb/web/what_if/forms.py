@@ -106,6 +106,7 @@ class DerivedForm(forms.Form):
         values: Values = {}
         for parameter in self.parameters:
             name, value = parameter.name, self.cleaned_data[parameter.name]
+            values = parameter.implied(self[name].value() or "") | values
             if parameter.kind == "choices":
                 values[name] = tuple(value)
             elif parameter.kind == "duration":  # blank means no limit, not the default
