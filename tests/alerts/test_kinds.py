@@ -92,7 +92,7 @@ def test_an_alerts_cause_does_not_outlive_the_facts(night, clock):
     night.call(node_set_status, node_id="a", status="ready")
     night.work()
     night.passes(300, step=150)
-    assert "urgent v0 (priority 90) took the room" in message()
+    assert "urgent v0 (priority 90), submitted at" in message()
     clock.advance(1)
     night.call(job_purge, key=key("web"))
     night.run(job("web", group(memory=50_000)))

@@ -1,4 +1,4 @@
-"""The changes that took the room which a short job needs: those whose undoing gives it back."""
+"""The changes that keep a short job from the room that it needs: those whose undoing gives it."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator

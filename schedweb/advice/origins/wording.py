@@ -90,18 +90,26 @@ def _obstacle(link: Link, missing: int, time: Time) -> Iterator[Part]:
         yield f"{count(len(link.nodes), 'node')} that could take {them} {_happened(link)} at "
         yield from (time, " (", *_nodes(link), f"{_by(link, ', ')})")
         return
-    if link.job:
-        yield from (*_job(link), f" took the room for {them} at ")
-    elif link.kind == "reserved":
-        key = JobKey.of_reservation(link.names[0])
-        yield from ("" if key.is_anonymous else "reservation ", key)
-        yield f" took the room for {them} at "
-    elif link.kind == "quota":
+    if link.job or link.kind == "reserved":
+        # The trial shows who has the room now. They may have got it long after they asked.
+        needs = "needs" if min(missing, link.count) == 1 else "need"
+        yield from (*_asked(link), " at ", time, _aside(link))
+        yield f", holds room that {'they' if them == 'them' else them} {needs}"
+        return
+    if link.kind == "quota":
         yield f"a change to its namespace's quota shut {them} out at "
     else:
         what = "volume" if link.kind == "volume" else "the setting"
         yield f"a change to {what} {listing(link.names)} shut {them} out at "
     yield from (time, _aside(link))
+
+
+def _asked(link: Link) -> Iterator[Part]:
+    if link.job:
+        yield from (*_job(link), f", {link.kind}")
+    else:
+        key = JobKey.of_reservation(link.names[0])
+        yield from ("" if key.is_anonymous else "reservation ", key, ", made")
 
 
 def _happened(link: Link) -> str:

@@ -126,7 +126,7 @@ class CauseLink(Struct):
 
 
 class Cause(Struct):
-    """`changes` made the job short, oldest first, and `obstacles` took the room that it needs.
+    """`changes` made the job short, oldest first, and `obstacles` keep it from the room it needs.
 
     `basis` is "change" if deciding again confirms that the first change did it, "several" if no
     single one did, "before-history" if it was short when the history began, and "unknown" if no
