@@ -13,6 +13,8 @@ from schedweb.control.selectors.invariants import cluster_faults
 from schedweb.control.services import clusters, jobs, nodes
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.control.write.transaction import cluster_write
+from schedweb.domain.allocation import Resources
+from schedweb.domain.reservation import Hold, Reservation
 from schedweb.engine import Applied, Change
 from schedweb.formats.moments import read_moment
 from tests.api.calling import job_file
@@ -199,6 +201,30 @@ def test_two_moments_are_compared_within_the_role(evening, client, client_of, vi
     rows = {row["name"]: row for row in rows_of(client.get(f"{url}&export=changes"))}
     assert (rows["a"]["before"], rows["a"]["after"]) == ("ready", "absent")
     assert rows["big"]["before"] == "degraded, 2 of 3 placed, version 0"
+
+
+def test_reservations_are_compared_by_where_their_holds_are(clock, main, client):
+    def holds(name, *places):
+        held = tuple(
+            Hold(f"{clock.now}{at}", id, Resources(1, 1, 0)) for at, id in enumerate(places)
+        )
+        return Reservation(name, 1, 1, count=2, attempts=int(clock.now)).holding(held)
+
+    def write(*values):
+        clock.advance(60)
+        change = Change.of(*values)
+        with cluster_write(main.row, None) as write:
+            write.accept(Applied(write.snapshot.apply(change), change, None))
+        return clock.now
+
+    began = write(node("a"), node("b"), holds("retried", "a"), holds("sale", "a", "a"))
+    write(holds("retried", "a"), holds("sale", "b"))
+    response = client.get(f"{C}compare/", {"since": began})
+    assert names_in(response) == ["sale"]
+    words = text_of(response)
+    for each in ("2 of 2 held", "1 of 2 held", "1 hold added, 2 holds gone"):
+        assert each in words
+    assert "node_id" not in words
 
 
 def test_every_kind_of_state_can_be_compared(clock, main, client):

@@ -1,7 +1,10 @@
 """How a cluster differs between two moments."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from schedweb.control import access
 from schedweb.control.models import Cluster, User
@@ -11,6 +14,7 @@ from schedweb.control.selectors.journal import POLICY, Difference, differences_b
 from schedweb.control.selectors.usage import ClusterUsage, ResourceUsage
 from schedweb.control.store.snapshots import snapshot_of
 from schedweb.domain.job import JobKey
+from schedweb.domain.reservation import Reservation
 from schedweb.domain.value import Value
 from schedweb.engine import Snapshot, kinds
 from schedweb.explain.words import count, job_name
@@ -63,7 +67,7 @@ def comparison(before: Cluster, after: Cluster) -> Comparison:
     others = (each for each in differences_between(old, new) if each.kind not in _OF_JOBS)
     if after.scope:
         others = (each for each in others if each.kind == kinds.VOLUMES.name)
-    changed = list(map(_changed_value, others))
+    changed = list(filter(None, map(_changed_value, others)))
     for key in sorted(old_jobs.keys() | new_jobs.keys()):
         note = _allocation_note(old, new, key)
         if row := _changed_job(key, old_jobs.get(key), new_jobs.get(key), note):
@@ -95,12 +99,14 @@ def _totals(snapshot: Snapshot, jobs: dict[JobKey, JobHealth]) -> Totals:
     )
 
 
-def _changed_value(difference: Difference) -> Changed:
+def _changed_value(difference: Difference) -> Changed | None:
     kind, old, new = difference
     value = new or old
     values = (old, new) if old and new else None
     if kind == POLICY:
         return Changed("cluster", "Settings", State(""), State(""), values)
+    if kind == kinds.RESERVATIONS.name:
+        return _changed_reservation(value.name, old, new)
     before, after = (each and State(_state_word(each)) for each in (old, new))
     if kind == kinds.NODES.name:
         is_worse = bool(old and old.state == "ready" and (not new or new.state != "ready"))
@@ -113,7 +119,29 @@ def _changed_value(difference: Difference) -> Changed:
 
 
 def _state_word(value: Any) -> str:
-    return str(getattr(value, "state", "") or getattr(value, "phase", ""))
+    return str(getattr(value, "state", ""))
+
+
+def _changed_reservation(
+    name: str, old: Reservation | None, new: Reservation | None
+) -> Changed | None:
+    """Holds are told by their nodes, since a gang's get new ids at each try."""
+
+    def state(each: Reservation) -> State:
+        return State(each.phase, f"{len(each.holds):,} of {each.count - each.used:,} held")
+
+    def as_asked(each: Reservation) -> Reservation:
+        return replace(each, created_at=0, phase="pending", holds=(), used=0, attempts=0)
+
+    before, after = (state(each) if each else None for each in (old, new))
+    had, has = (Counter(h.node_id for h in (each.holds if each else ())) for each in (old, new))
+    note = _note("hold", added=(has - had).total(), gone=(had - has).total())
+    asked = (as_asked(old), as_asked(new)) if old and new else None
+    values = asked if asked and asked[0] != asked[1] else None
+    if before == after and not (note or values):
+        return None
+    is_worse = bool(new and new.missing > (old.missing if old else 0))
+    return Changed("reservation", name, before, after, values, note, is_worse=is_worse)
 
 
 def _changed_job(
@@ -146,5 +174,8 @@ def _job_state(health: JobHealth | None) -> State | None:
 
 def _allocation_note(old: Snapshot, new: Snapshot, key: JobKey) -> str:
     before, after = ({id for id, a in s.allocations_of(key).items() if a.live} for s in (old, new))
-    parts = {"added": len(after - before), "gone": len(before - after)}
-    return ", ".join(f"{count(n, 'allocation')} {words}" for words, n in parts.items() if n)
+    return _note("allocation", added=len(after - before), gone=len(before - after))
+
+
+def _note(noun: str, **numbers: int) -> str:
+    return ", ".join(f"{count(n, noun)} {words}" for words, n in numbers.items() if n)
