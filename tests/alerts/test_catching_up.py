@@ -9,9 +9,12 @@ from schedweb.control.models import Alert, Delivery, Silence
 from schedweb.control.services.alerts import causes, messages, watch
 from schedweb.control.services.alerts.silences import silence_create
 from schedweb.control.services.clusters import cluster_create
-from schedweb.control.services.jobs import job_scale, job_stop
+from schedweb.control.services.deployments import deployment_fail
+from schedweb.control.services.jobs import job_purge, job_scale, job_stop
+from schedweb.control.services.journal import history_mark_restore
 from schedweb.control.services.retention import cluster_prune
 from tests.alerting import stored_channel
+from tests.alerts.test_kinds import written
 from tests.builders import group, job, key, node
 
 START, END = "main: job web is short", "Resolved in main: job web is short"
@@ -23,6 +26,7 @@ def _steady(monkeypatch):
     """So that no moment depends on how fast the machine is."""
     monkeypatch.setattr(watch, "REST_FACTOR", 0)
     monkeypatch.setattr(watch, "TURN_SECONDS", HOUR)
+    monkeypatch.setattr(watch, "_steps", {})
 
 
 def scale(night, count, name="web"):
@@ -101,6 +105,71 @@ def test_a_silence_of_that_time_holds_though_it_has_expired(night, clock):
     assert night.passes(0) == []
     cluster_prune(night.row)
     assert not Silence.objects.all()
+
+
+@pytest.mark.parametrize(("lasts", "told"), [(60, [START, END]), (2 * HOUR, [])])
+def test_a_later_silence_holds_only_if_it_is_still_in_force(night, clock, lasts, told):
+    short_for(night, clock, 1800)
+    clock.advance(HOUR)
+    night.call(silence_create, expires_at=clock.now + lasts)
+    clock.advance(HOUR)
+    assert night.titles(0) == told
+
+
+def test_a_look_that_an_admin_overtakes_is_made_again(night, clock, monkeypatch):
+    def overtaken(**_):
+        if not Silence.objects.all():
+            night.call(silence_create, expires_at=clock.now + 60, object="other")
+        return FITS
+
+    monkeypatch.setattr(causes, "evaluation_fixes", overtaken)
+    short_for(night, clock, 1800)
+    clock.advance(HOUR)
+    assert night.titles(0) == [START, END]
+
+
+@pytest.mark.parametrize(("purged_after", "tones"), [(HOUR, ["failure", "success"]), (0, [])])
+def test_a_reverted_deployment_is_told_unless_its_job_was_purged_before_any_look_was_due(
+    night, clock, purged_after, tones
+):
+    for image in "12":
+        night.run(written(image=image, job="update {\ncanary = 1\nauto_revert = true\n}"))
+    night.passes(0)
+    clock.advance(10)
+    night.call(deployment_fail, key=key("web"), deployment_id="")
+    night.work()
+    clock.advance(purged_after)
+    night.call(job_purge, key=key("web"))
+    night.run(written())  # another job, whose deployment has not failed
+    clock.advance(HOUR)
+    assert [each.tone for each in night.passes(0)] == tones
+
+
+def test_catching_up_goes_on_beyond_a_restores_gap(night, clock):
+    night.passes(0)
+    for name in ("a", "b"):
+        clock.advance(1)
+        night.run(job(name, group(memory=10)))
+    backed_up_at = clock.now
+    clock.advance(HOUR)
+    history_mark_restore(backed_up_at)
+    clock.advance(10)
+    night.overload()
+    clock.advance(1800)
+    scale(night, 2)
+    clock.advance(HOUR)
+    assert night.titles(0) == [START, END]
+
+
+def test_turns_of_one_look_keep_the_pace_and_do_not_stop_at_every_write(night, clock, monkeypatch):
+    monkeypatch.setattr(watch, "TURN_SECONDS", 0)
+    monkeypatch.setattr(watch, "LEAST_STEP", 30)
+    night.passes(0)
+    for count in range(12):
+        clock.advance(5)
+        night.run(job("web", group(count=count % 2)))
+    clock.advance(HOUR)
+    assert [watch.cluster_watch(night.row) for _ in range(4)] == [True, True, True, False]
 
 
 def test_catching_up_goes_on_in_the_next_turn(night, clock, monkeypatch):

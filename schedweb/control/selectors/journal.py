@@ -56,6 +56,12 @@ class Entry:
     def differences(self) -> list[Difference]:
         return _differences([self._row])[self.index]
 
+    @property
+    def deployment_differences(self) -> list[Difference]:
+        """Far cheaper than all of them, since allocations and jobs are not decoded."""
+        name = state_kinds.DEPLOYMENTS.name
+        return journal_format.unpack_differences(bytes(self._row.data), of_kind=name)
+
 
 def differences_at(cluster: Cluster, indexes: Collection[int]) -> dict[int, list[Difference]]:
     """Those of a page of writes, by index. More writes cost no more queries."""

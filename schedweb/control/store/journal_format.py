@@ -147,10 +147,12 @@ def unpack_change(data: bytes) -> Change:
     return change
 
 
-def unpack_differences(data: bytes) -> list[Difference]:
+def unpack_differences(data: bytes, of_kind: str | None = None) -> list[Difference]:
     """Removals first within each kind. Its jobs are still without their texts."""
     found = []
     for name, part in _parts(data).items():
+        if of_kind not in (None, name):
+            continue
         gone, after = _values(name, part.gone), _values(name, part.after)
         before = _values(name, part.before) or [None] * len(after)
         found += [Difference(name, value, None) for value in gone]

@@ -8,11 +8,18 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
-from schedweb.control.models import Alert, AlertWatch, Cluster, Deployment, Mirror, TimelineEntry
+from schedweb.control.models import Alert, AlertWatch, Cluster, Mirror, TimelineEntry
 from schedweb.control.selectors.job_health import JobHealth, job_healths
+from schedweb.control.selectors.journal import entries
 from schedweb.control.store.snapshots import snapshot_of
+from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import JobKey
-from schedweb.engine import Snapshot
+from schedweb.engine import Snapshot, kinds
+
+
+class Failure(NamedTuple):
+    deployment: Deployment
+    at: float
 
 
 @dataclass
@@ -43,22 +50,32 @@ class Look:
             cluster=self.cluster,
             job_id__in={each.object for each in self.alerts if each.resolved_at is None},
             kind__in=("JobPurged", "JobRemoved"),
-            index__range=self._unseen,
+            index__gt=self.watch.index,
+            index__lte=self.cluster.index if self.cluster.past else sys.maxsize,
         )
         found = rows.order_by("index").values_list("namespace", "job_id", "seen_at")
         return {JobKey(namespace, id or ""): at for namespace, id, at in found}
 
     @cached_property
-    def failures(self) -> dict[JobKey, Deployment]:
-        """Each job's last failed deployment, of the rows written since the last look."""
-        failed = Deployment.objects.filter(cluster=self.cluster, status="failed")
-        written = failed.filter(modify_index__range=self._unseen)
-        return {row.key: row for row in written.order_by("modify_index", "created_at")}
+    def failures(self) -> dict[JobKey, Failure]:
+        """Each job's last deployment that failed since the last look.
 
-    @property
-    def _unseen(self) -> tuple[int, int]:
-        """The indexes of the writes since the last look."""
-        return self.watch.index + 1, self.cluster.index if self.cluster.past else sys.maxsize
+        They are read from the journal, since a later purge takes a job's rows with it.
+        """
+        found: dict[JobKey, Failure] = {}
+        writes = entries(self.cluster, after_index=self.watch.index, kinds=[kinds.DEPLOYMENTS.name])
+        for write in writes:
+            own = write.deployment_differences
+            for _, old, new in sorted(own, key=lambda d: d.after.created_at if d.after else 0):
+                if new is None:
+                    found.pop(old.job, None)
+                elif new.status == "failed" and self._has_just_failed(old, new):
+                    found[new.job] = Failure(new, write.at)
+        return found
+
+    def _has_just_failed(self, old: Deployment | None, new: Deployment) -> bool:
+        """A mirror's first read brings failures that were mended long ago."""
+        return old.status != "failed" if old else new.created_at >= self.cluster.created_at
 
     def path(self, route: str, *arguments: object) -> str:
         return reverse(route, args=[self.cluster.name, *arguments])

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from schedweb.advice.selection import target_of
-from schedweb.control.models import Alert, Deployment, Sweep
+from schedweb.control.models import Alert, Sweep
 from schedweb.control.selectors.job_health import JobHealth
 from schedweb.control.selectors.shortfalls import short_evaluations
 from schedweb.control.services.alerts import causes
 from schedweb.control.services.alerts.findings import Finding, Kind, Look
-from schedweb.domain.deployment import Deployment as Rollout
+from schedweb.domain.deployment import Deployment
 from schedweb.domain.job import JobKey
 from schedweb.domain.namespace import resource_amount
 from schedweb.engine import disagreement, shares
@@ -88,7 +88,7 @@ def _job_purged(look: Look, alert: Alert) -> str:
 
 def _deployment_superseded(look: Look, alert: Alert) -> str:
     key = causes.key_of(alert)
-    if key in look.failures and look.failures[key].created_at >= alert.since:
+    if key in look.failures and look.failures[key].deployment.created_at >= alert.since:
         return f"A later deployment of {job_name(key)} failed too."
     return _job_purged(look, alert)
 
@@ -96,26 +96,20 @@ def _deployment_superseded(look: Look, alert: Alert) -> str:
 def failed_deployments(look: Look) -> Iterator[Finding]:
     """Each lasts until a later deployment has succeeded, or has failed in its turn.
 
-    `auto_revert` can replace one between two looks, so the rows written since the last are read.
+    `auto_revert` can replace one between two looks, so the writes since the last are read.
     """
     noticed = {causes.key_of(a): a for a in look.alerts if a.kind == "deployment-failed"}
-    new: dict[JobKey, Deployment] = {}
-    for row in look.failures.values():
-        # A mirror's first read brings failures that were mended long ago.
-        is_ours = row.create_index < row.modify_index or row.created_at >= look.cluster.created_at
-        if is_ours and not (row.key in noticed and row.created_at < noticed[row.key].since):
-            new[row.key] = row
     for key, health in look.jobs.items():
-        latest, alert = health.summary.rollout, noticed.get(key)
-        if key in new:
-            yield _failure(look, health, new[key].value, new[key].modified_at)
+        latest, alert, new = health.summary.rollout, noticed.get(key), look.failures.get(key)
+        if new and not (alert and new.deployment.created_at < alert.since):
+            yield _failure(look, health, *new)
         elif latest and latest.status == "failed" and not health.job.stopped:
             yield _failure(look, health, latest, None)
         elif latest and latest.active and alert and alert.resolved_at is None:
             yield _as_it_was(alert)
 
 
-def _failure(look: Look, health: JobHealth, failed: Rollout, at: float | None) -> Finding:
+def _failure(look: Look, health: JobHealth, failed: Deployment, at: float | None) -> Finding:
     job = health.job
     return Finding(
         job.id,

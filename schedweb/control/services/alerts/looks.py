@@ -15,7 +15,7 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.forms.models import model_to_dict
 
-from schedweb.control import dispatch
+from schedweb.control import clock, dispatch
 from schedweb.control.access import NoSuchCluster
 from schedweb.control.models import Alert, AlertWatch, Channel, Cluster, Silence
 from schedweb.control.models.alerts import DEFAULT_AFTER
@@ -38,8 +38,11 @@ R = TypeVar("R")
 log = logging.getLogger(__name__)
 
 
-def look_at(cluster: Cluster, watch: AlertWatch) -> None:
-    """At the present, or at a past moment that is no earlier than the last look."""
+def look_at(cluster: Cluster, watch: AlertWatch) -> bool:
+    """At the present, or at a past moment that is no earlier than the last look.
+
+    Return False if it was dropped, since another worker or an admin changed the alerts first.
+    """
     now = cluster.now
     # Counted from the last change too, or an end that is told late would not know its time.
     remembered_from = min(now, watch.looked_at or now) - MEMORY_SECONDS
@@ -59,7 +62,9 @@ def look_at(cluster: Cluster, watch: AlertWatch) -> None:
     _raise_lasting(timing, channels)
     explainer = _Explainer(cluster, now)
     explainer.explain(each for each in timing.open if each.raised_at and each.explain_at <= now)
-    silences = list(Silence.objects.filter(cluster=cluster, expires_at__gt=now))
+    # For a past moment, those of that time, and those under which its messages would now be sent.
+    in_force = Q(created_at__lte=now, expires_at__gt=now) | Q(expires_at__gt=clock.now())
+    silences = list(Silence.objects.filter(in_force, cluster=cluster))
     owed = [
         row
         for channel in channels
@@ -70,8 +75,9 @@ def look_at(cluster: Cluster, watch: AlertWatch) -> None:
         for each in alerts
         if each.pk is None or (each.pk in stored and stored[each.pk] != model_to_dict(each))
     ]
-    if has_changed or altered or owed:
-        _store(look, [*altered, *owed], saw_work=has_changed and _has_work(look))
+    if not (has_changed or altered or owed):
+        return True
+    return _store(look, [*altered, *owed], saw_work=has_changed and _has_work(look))
 
 
 def _state_known_at(look: Look) -> float:
@@ -196,16 +202,18 @@ def logging_faults(cluster: Cluster, work: Callable[[], R]) -> R | None:
     return None
 
 
-def _store(look: Look, rows: Sequence[Alert | incidents.Row], *, saw_work: bool) -> None:
+def _store(look: Look, rows: Sequence[Alert | incidents.Row], *, saw_work: bool) -> bool:
     """All or nothing. If another worker or an admin was first, the next look starts from theirs."""
     watch = look.watch
     with transaction.atomic():
         unchanged = AlertWatch.objects.filter(pk=watch.pk, revision=watch.revision)
         looked_at = look.now if saw_work else watch.looked_at
-        if unchanged.update(
+        if not unchanged.update(
             revision=F("revision") + 1, index=look.cluster.index, looked_at=looked_at
         ):
-            for row in rows:
-                row.save()
-            if not all(isinstance(row, Alert) for row in rows):
-                transaction.on_commit(partial(dispatch.send, dispatch.DELIVERY_TASK))
+            return False
+        for row in rows:
+            row.save()
+        if not all(isinstance(row, Alert) for row in rows):
+            transaction.on_commit(partial(dispatch.send, dispatch.DELIVERY_TASK))
+    return True

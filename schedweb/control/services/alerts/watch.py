@@ -14,7 +14,7 @@ from django.db.models import Exists, OuterRef, Q
 from schedweb.control import clock
 from schedweb.control.models import Alert, AlertWatch, Channel, Cluster, Incident
 from schedweb.control.models.alerts import DEFAULT_AFTER
-from schedweb.control.selectors.journal import OutsideHistory, cluster_at, next_change_at
+from schedweb.control.selectors.journal import OutsideHistory, cluster_at, entries, next_change_at
 from schedweb.control.services.alerts.daily_sweeps import daily_sweeps_start
 from schedweb.control.services.alerts.incidents import TOGETHER_SECONDS
 from schedweb.control.services.alerts.looks import logging_faults, look_at
@@ -27,6 +27,7 @@ EARLIEST_LATE, LATEST_LATE = 10.0, 60.0
 TURN_SECONDS = 3.0  # of catching up, after which other clusters come first
 
 _resting: dict[int, float] = {}  # by cluster, until when this process leaves it alone
+_steps: dict[int, float] = {}  # by cluster, the step with which its last turn ended
 
 
 def alerts_watch() -> None:
@@ -63,6 +64,9 @@ def cluster_watch(cluster: Cluster) -> bool:
 def _catch_up(cluster: Cluster) -> bool:
     """Return whether its turn ended first."""
     deadline, earliest = time.monotonic() + TURN_SECONDS, 0.0
+    # A turn goes on at the last one's pace. At a write for each, it might never reach the present.
+    if step := _steps.pop(cluster.pk, 0.0):
+        earliest = (watch_of(cluster).looked_at or 0) + step
     while watch := AlertWatch.objects.filter(cluster=cluster).first():
         changed_at = next_change_at(cluster, watch.index)
         if changed_at is None:
@@ -73,15 +77,20 @@ def _catch_up(cluster: Cluster) -> bool:
             break
         started = time.thread_time()
         try:
-            look_at(cluster_at(cluster, at), watch)
+            is_made = look_at(cluster_at(cluster, at), watch)
         except OutsideHistory:  # pruned, or in a restore's gap
-            if at >= changed_at:
+            if (following := next(entries(cluster, since=at), None)) is None:
                 break
-        if at < changed_at:
+            earliest = following.at
+            continue
+        if is_made and at < changed_at:
             earliest = changed_at
-        elif time.monotonic() < deadline:
-            earliest = at + max(_rest_after(started), LEAST_STEP)
-        else:
+            continue
+        if is_made:
+            step = max(_rest_after(started), LEAST_STEP)
+            earliest = at + step
+        if time.monotonic() >= deadline:
+            _steps[cluster.pk] = step
             return True
     return False
 
