@@ -96,7 +96,7 @@ def test_work_that_had_to_wait_is_not_said_to_have_taken_room_when_it_asked():
     past.do(nodes.register, [node("c"), node("d")])
     assert past.told("web") == (
         "Short since 08:15 UTC, when a and b went down and it lost 2 allocations;"
-        " reports v0 (priority 55), submitted at 08:10 UTC, holds room that they need."
+        " reports v0 (priority 55), submitted at 08:10 UTC, holds room that it needs."
     )
 
 
@@ -179,7 +179,7 @@ def test_a_reservation_and_a_setting_can_be_in_the_way():
     past.do(jobs.submit, large("web", 2))
     assert past.told("web") == (
         "Short since 10:20 UTC, when it was submitted (v0);"
-        " reservation upgrade, made at 10:10 UTC, holds room that 1 of them needs;"
+        " reservation upgrade, made at 10:10 UTC, holds room for 1 of them;"
         " a change to the setting preempt shut 1 of them out at 10:15 UTC."
     )
 

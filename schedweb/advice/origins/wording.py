@@ -92,9 +92,8 @@ def _obstacle(link: Link, missing: int, time: Time) -> Iterator[Part]:
         return
     if link.job or link.kind == "reserved":
         # The trial shows who has the room now. They may have got it long after they asked.
-        needs = "needs" if min(missing, link.count) == 1 else "need"
         yield from (*_asked(link), " at ", time, _aside(link))
-        yield f", holds room that {'they' if them == 'them' else them} {needs}"
+        yield ", holds room " + ("that it needs" if link.count >= missing else f"for {them}")
         return
     if link.kind == "quota":
         yield f"a change to its namespace's quota shut {them} out at "
