@@ -26,7 +26,7 @@ def _steady(monkeypatch):
     """So that no moment depends on how fast the machine is."""
     monkeypatch.setattr(watch, "REST_FACTOR", 0)
     monkeypatch.setattr(watch, "TURN_SECONDS", HOUR)
-    monkeypatch.setattr(watch, "_steps", {})
+    watch._past_rests.clear()
 
 
 def scale(night, count, name="web"):
@@ -158,6 +158,20 @@ def test_catching_up_goes_on_beyond_a_restores_gap(night, clock):
     clock.advance(1800)
     scale(night, 2)
     clock.advance(HOUR)
+    assert night.titles(0) == [START, END]
+
+
+def test_one_costly_look_does_not_hide_the_trouble_that_followed(night, clock, monkeypatch):
+    rests = iter([HOUR])
+    monkeypatch.setattr(watch, "_rest_after", lambda _: next(rests, 0))
+    night.passes(0)
+    clock.advance(10)
+    night.run(job("small", group(memory=10)))
+    clock.advance(10)
+    night.overload()
+    clock.advance(1800)
+    scale(night, 2)
+    clock.advance(2 * HOUR)
     assert night.titles(0) == [START, END]
 
 

@@ -7,6 +7,7 @@ changes that were made while no worker ran are looked at later, each at its own 
 
 import math
 import time
+from collections import defaultdict, deque
 from functools import partial
 
 from django.db.models import Exists, OuterRef, Q
@@ -27,7 +28,8 @@ EARLIEST_LATE, LATEST_LATE = 10.0, 60.0
 TURN_SECONDS = 3.0  # of catching up, after which other clusters come first
 
 _resting: dict[int, float] = {}  # by cluster, until when this process leaves it alone
-_steps: dict[int, float] = {}  # by cluster, the step with which its last turn ended
+# By cluster, the rests that its last two looks at the past would have earned.
+_past_rests: dict[int, deque[float]] = defaultdict(lambda: deque([0.0], maxlen=2))
 
 
 def alerts_watch() -> None:
@@ -63,10 +65,9 @@ def cluster_watch(cluster: Cluster) -> bool:
 
 def _catch_up(cluster: Cluster) -> bool:
     """Return whether its turn ended first."""
-    deadline, earliest = time.monotonic() + TURN_SECONDS, 0.0
+    deadline = time.monotonic() + TURN_SECONDS
     # A turn goes on at the last one's pace. At a write for each, it might never reach the present.
-    if step := _steps.pop(cluster.pk, 0.0):
-        earliest = (watch_of(cluster).looked_at or 0) + step
+    earliest = (watch_of(cluster).looked_at or 0) + _step(cluster)
     while watch := AlertWatch.objects.filter(cluster=cluster).first():
         changed_at = next_change_at(cluster, watch.index)
         if changed_at is None:
@@ -87,12 +88,16 @@ def _catch_up(cluster: Cluster) -> bool:
             earliest = changed_at
             continue
         if is_made:
-            step = max(_rest_after(started), LEAST_STEP)
-            earliest = at + step
+            _past_rests[cluster.pk].append(_rest_after(started))
+            earliest = at + _step(cluster)
         if time.monotonic() >= deadline:
-            _steps[cluster.pk] = step
             return True
     return False
+
+
+def _step(cluster: Cluster) -> float:
+    """One costly look, such as a process's first, is no reason to pass over what followed it."""
+    return max(min(_past_rests[cluster.pk]), LEAST_STEP)
 
 
 def _was_missed(watch: AlertWatch, at: float, *, is_before_change: bool) -> bool:
