@@ -57,6 +57,17 @@ def test_trouble_that_came_and_went_is_told_with_its_times_cause_and_fix(night, 
     assert night.passes(120) == []
 
 
+def test_a_job_that_is_scaled_down_is_not_said_to_wait_for_an_update(night, clock):
+    night.overload()
+    clock.advance(1800)
+    night.call(job_scale, key=key("web"), group="app", count=2)
+    clock.advance(1)
+    night.work()
+    clock.advance(HOUR)
+    assert night.titles(0) == [START, END]
+    assert Alert.objects.get().summary == "web has 2 of 3 allocations."
+
+
 def test_a_late_message_says_so(night, clock):
     short_for(night, clock, 1800)
     clock.advance(HOUR)

@@ -37,6 +37,9 @@ def short_jobs(look: Look) -> Iterator[Finding]:
         health = look.jobs.get(key := causes.key_of(alert))
         if health and health.condition == "scheduling" and key not in newest:
             yield _as_it_was(alert)
+        elif health and key in newest and _may_be_whole(health):
+            del newest[key]
+            yield _as_it_was(alert)
     for key, each in newest.items():
         state = "has failed, with" if each.condition == "failed" else "has"
         waiting = each.summary.waiting
@@ -54,6 +57,12 @@ def _lacks_any(health: JobHealth) -> bool:
     """A whole job whose deployment failed is degraded too, and has an alert of another kind."""
     summary = health.summary
     return health.condition != "degraded" or summary.placed < summary.wanted or summary.queued > 0
+
+
+def _may_be_whole(health: JobHealth) -> bool:
+    """Once it is scaled down to what it has, it counts as waiting until its evaluation has run."""
+    summary = health.summary
+    return summary.evaluating and summary.placed >= summary.wanted and not health.job.is_template
 
 
 def _owner(health: JobHealth) -> JobKey:
