@@ -9,7 +9,7 @@ import pytest
 from schedweb.control.models import Sample, TimelineEntry
 from schedweb.control.selectors.timeline import Selection, folded, timeline
 from schedweb.control.selectors.trends import pool_samples
-from schedweb.control.services import origins
+from schedweb.control.services import origins, samples
 from schedweb.control.services.allocations import allocation_report
 from schedweb.control.services.clusters import cluster_update
 from schedweb.control.services.jobs import job_purge, job_scale
@@ -230,3 +230,25 @@ def test_samples_are_taken_only_of_changes_and_pruning_keeps_what_still_holds(ni
     ((_, figures),) = pool_samples(night.row, "default", 0, clock.now)
     assert (figures.memory, figures.memory_capacity, figures.missing) == (16000, 16384, 2)
     assert [row.kind for row in TimelineEntry.objects.all()] == ["FailedScheduling"]
+
+
+@pytest.mark.parametrize("is_same_process", [True, False])
+def test_figures_that_no_worker_took_are_taken_from_the_journal(
+    clock, main, monkeypatch, is_same_process
+):
+    main.add(node("a"))
+    main.run(job("web", group(count=2)))
+    monkeypatch.setattr(samples, "_sampled", {})
+    sample_everything()
+    began = clock.now
+    for status in ("down", "ready"):
+        clock.advance(600)
+        main.call(node_set_status, node_id="a", status=status)
+        main.work()
+    clock.advance(600)
+    for _ in range(2):
+        if not is_same_process:
+            samples._sampled.clear()
+        sample_everything()
+    own = Sample.objects.filter(name="web").order_by("at")
+    assert [(each.at - began, each.missing) for each in own] == [(0, 0), (601, 2), (1201, 0)]

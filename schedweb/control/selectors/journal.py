@@ -192,6 +192,12 @@ def next_change_at(cluster: Cluster, index: int) -> float | None:
     return following.at if following else None
 
 
+def change_after(cluster: Cluster, at: float) -> float | None:
+    """The time of the first change after that time."""
+    later = JournalEntry.objects.filter(cluster_id=cluster.pk, at__gt=at).order_by("at")
+    return later.values_list("at", flat=True).first()
+
+
 def surroundings(cluster: Cluster) -> Surroundings:
     """Of a cluster that was opened at a past moment."""
     assert cluster.past is not None

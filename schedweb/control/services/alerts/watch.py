@@ -15,7 +15,12 @@ from django.db.models import Exists, OuterRef, Q
 from schedweb.control import clock
 from schedweb.control.models import Alert, AlertWatch, Channel, Cluster, Incident
 from schedweb.control.models.alerts import DEFAULT_AFTER
-from schedweb.control.selectors.journal import OutsideHistory, cluster_at, entries, next_change_at
+from schedweb.control.selectors.journal import (
+    OutsideHistory,
+    change_after,
+    cluster_at,
+    next_change_at,
+)
 from schedweb.control.services.alerts.daily_sweeps import daily_sweeps_start
 from schedweb.control.services.alerts.incidents import TOGETHER_SECONDS
 from schedweb.control.services.alerts.looks import logging_faults, look_at
@@ -80,9 +85,9 @@ def _catch_up(cluster: Cluster) -> bool:
         try:
             is_made = look_at(cluster_at(cluster, at), watch)
         except OutsideHistory:  # pruned, or in a restore's gap
-            if (following := next(entries(cluster, since=at), None)) is None:
+            if (following := change_after(cluster, at)) is None:
                 break
-            earliest = following.at
+            earliest = following
             continue
         if is_made and at < changed_at:
             earliest = changed_at
