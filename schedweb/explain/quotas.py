@@ -24,12 +24,14 @@ def quota_cause(record: Record, group: GroupRecord, units: Units = Units.JOB_FIL
     if not any(check.rule == QUOTA and nodes.any() for check, nodes in dropped):
         return ""
     held = group.held_rollout
+    is_tentative = bool(record.gang and record.gang.fit)  # it counts what fit, though none starts
     others = [check.failed for check in group.failure if check.rule != QUOTA]
     first, *rest = filter(
         None,
         (
             _canaries_need(held, units) if held else "",
-            "; and ".join(_over(each, units) for each in group.over_quota),
+            _beside_canaries(group.over_quota[0].canaries),
+            "; and ".join(_over(each, units, is_tentative) for each in group.over_quota),
             "quota aside, no node is free for it either" if np.any(others, axis=0).all() else "",
             _until(held) if held else "",
         ),
@@ -46,6 +48,11 @@ def _canaries_need(held: HeldRollout, units: Units) -> str:
     return f"to start beside the older version, its {need} {listing(more)}" if more else ""
 
 
+def _beside_canaries(number: int) -> str:
+    which = "the canary that awaits" if number == 1 else f"the {number:,} canaries that await"
+    return f"the quota has no room beside {which} promotion" if number else ""
+
+
 def _until(held: HeldRollout) -> str:
     if held.progress_deadline:
         return f"the deployment fails after {duration(held.progress_deadline)} without progress"
@@ -59,23 +66,26 @@ def displacement(group: GroupRecord) -> str:
     return f"To keep within the quota, {stop} while the new version is on trial."
 
 
-def _over(over: OverQuota, units: Units) -> str:
+def _over(over: OverQuota, units: Units, is_tentative: bool) -> str:
     def amount(number: int) -> str:
         return resource_amount(over.resource, number, units)
 
-    holders = over.holders[:NAMED_HOLDERS]
-    holding = [f"{_holder(each.job)} holds {amount(each.amount)}" for each in holders]
+    holders, holds = over.holders[:NAMED_HOLDERS], "would hold" if is_tentative else "holds"
+    holding = [f"{_holder(each.job)} {holds} {amount(each.amount)}" for each in holders]
     if holding and (rest := over.used - sum(each.amount for each in holders)) > 0:
         holding.append(f"the rest of its work {amount(rest)}")
-    needs = (
-        f"a replacement needs {amount(over.needed - over.freed)} more than it frees"
-        if 0 < over.freed < over.needed
-        else f"one more needs {amount(over.needed)}"
-    )
+    if 0 < over.freed < over.needed:
+        needs = f"a replacement needs {amount(over.needed - over.freed)} more than it frees"
+    elif 0 < over.reserved < over.needed:
+        needs = f"one more needs {amount(over.needed - over.reserved)} beyond its reservation"
+    else:
+        needs = f"one more needs {amount(over.needed)}"
+    uses = f"namespace {over.namespace} uses"
+    if is_tentative:
+        uses = f"with part of the gang, namespace {over.namespace} would use"
     return (
-        f"namespace {over.namespace} uses {amount(over.used)} of its"
-        f" {RESOURCE_WORDS[over.resource]} quota of {amount(over.limit)}, and {needs}"
-        f"{'; ' if holding else ''}{listing(holding)}"
+        f"{uses} {amount(over.used)} of its {RESOURCE_WORDS[over.resource]} quota of"
+        f" {amount(over.limit)}, and {needs}{'; ' if holding else ''}{listing(holding)}"
     )
 
 

@@ -34,7 +34,7 @@ def _outcome(record: Record) -> str:
         return sentences(
             f"{name}: {_gang_fit(record.gang)}",
             *(_gang_shortage(record, group) for group in short),
-            _gang_wait(record.gang),
+            _gang_wait(record, record.gang),
         )
     groups = sorted(record.groups, key=lambda group: group.fits)
     said = (sentences(group_summary(record, g), shortfall_text(g)) for g in groups)
@@ -73,7 +73,7 @@ def has_coverage(group: GroupRecord) -> bool:
 
 def gang_summary(record: Record, gang: GangRecord) -> str:
     holders = [_gang_holders(record, group) for group in record.groups]
-    return sentences(_gang_fit(gang), *holders, _gang_wait(gang))
+    return sentences(_gang_fit(gang), *holders, _gang_wait(record, gang))
 
 
 def _stopped(record: Record, name: str, stops: int) -> str:
@@ -191,9 +191,10 @@ def _gang_holders(record: Record, group: GroupRecord) -> str:
     return f"The rest is held by {listing(names, limit=3)}." if names else ""
 
 
-def _gang_wait(gang: GangRecord) -> str:
+def _gang_wait(record: Record, gang: GangRecord) -> str:
     if not gang.could_ever_fit:
-        return "It would not fit even on an empty cluster, so it holds no room."
+        within = " within its quota" if any(group.over_quota for group in record.groups) else ""
+        return f"It would not fit{within} even on an empty cluster, so it holds no room."
     if gang.behind and gang.behind.is_anonymous:
         return "It waits behind another namespace's gang, and holds no room yet."
     if gang.behind:

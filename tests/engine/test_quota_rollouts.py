@@ -3,7 +3,9 @@
 import pytest
 
 from schedweb.domain.job import UpdatePolicy
+from schedweb.domain.queue import Trigger
 from schedweb.engine.lifecycle import deployments
+from schedweb.engine.state.change import Change
 from schedweb.explain.headline import headline
 from schedweb.explain.summary import summary
 from tests.builders import cluster, group, job, key, live, node
@@ -125,6 +127,18 @@ def test_an_older_allocation_that_stops_for_a_canary_is_told_and_returns_with_mo
     assert "1 older allocation stops while the new version is on trial" in summary(record)
     change_and_run(simulation, quota(1250))
     assert versions(simulation) == [0, 0, 0, 0, 1]
+
+
+def test_the_older_version_is_said_to_wait_for_a_canary_only_while_that_is_on_trial():
+    simulation, _ = roll([part(4)], [("app", 4, 100, UpdatePolicy(canary=1))])
+    *_, waits = change_and_run(simulation, Change.of(Trigger(key("web"), "job-evaluate")))
+    assert headline(waits.record).startswith(
+        "For version 0, the quota has no room beside the canary that awaits promotion."
+    )
+    failed = deployments.fail(simulation.snapshot, key("web"), simulation.now)
+    *_, waits = change_and_run(simulation, Change.combined([quota(850), failed]))
+    assert "quota" in headline(waits.record)
+    assert "canary" not in headline(waits.record)
 
 
 def test_it_says_when_more_quota_would_find_no_room():

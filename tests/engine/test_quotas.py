@@ -179,6 +179,45 @@ def test_a_reservation_counts_once_and_its_owner_uses_it_at_the_limit():
     assert used_by(simulation.snapshot, "default").memory == 1000
 
 
+def test_an_owner_larger_than_its_hold_is_told_only_what_it_needs_beyond_that():
+    simulation = limited(1000)
+    (held,) = hold(simulation, 1000).holds
+    (decision,) = simulation.submit(job("owner", group(memory=1100)))
+    assert "one more needs 100 MB beyond its reservation;" in headline(decision.record)
+    elsewhere = "b" if held.node_id == "a" else "a"
+    (decision,) = simulation.submit(on(elsewhere, "owner", 1100))
+    assert "one more needs 1,100 MB;" in headline(decision.record)
+
+
+def test_a_hold_that_the_decision_has_used_up_is_not_named_as_a_holder():
+    simulation = limited(1000)
+    hold(simulation, 1000)
+    record = simulation.submit(job("owner", group(count=3, memory=400)))[0].record
+    assert headline(record).endswith("one more needs 400 MB; owner holds 800 MB.")
+
+
+def test_what_the_decision_has_evicted_is_not_named_as_held():
+    simulation = limited(3000, preempt=("service",))
+    simulation.submit(on("a", "low", 1500, priority=10))
+    simulation.submit(on("b", "peer", 500))
+    record = simulation.submit(on("a", "high", 900, count=3, priority=90))[0].record
+    assert headline(record).startswith(
+        "Namespace default uses 2,300 MB of its memory quota of 3,000 MB, and one more needs"
+        " 900 MB; high holds 1,800 MB and peer holds 500 MB."
+    )
+
+
+def test_a_gang_that_has_nothing_is_not_said_to_use_it():
+    simulation = limited(1000)
+    (decision,) = simulation.submit(job("g", group(count=3, memory=400), gang=Gang("hard")))
+    assert used_by(simulation.snapshot, "default").memory == 0
+    assert summary(decision.record).endswith(
+        "With part of the gang, namespace default would use 800 MB of its memory quota of 1,000 MB,"
+        " and one more needs 400 MB; g would hold 800 MB."
+        " It would not fit within its quota even on an empty cluster, so it holds no room."
+    )
+
+
 def test_cores_count_as_cpu_and_only_gpus_as_gpus():
     fpga = replace(gpus(2), type="fpga")
     simulation = cluster(node("a", devices=(gpus(4), fpga)))

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from schedweb.domain.allocation import Allocation
+from schedweb.domain.job import JobKey
 from schedweb.domain.namespace import Quota
 from schedweb.domain.reservation import Hold
 from schedweb.engine.state import shares
-from schedweb.engine.state.namespace_usage import NOTHING, Usage, total, unused
+from schedweb.engine.state.namespace_usage import NOTHING, Usage, unused
 from schedweb.engine.state.occupancy import Held
 from schedweb.engine.state.snapshot import Snapshot
 
@@ -21,8 +22,13 @@ class QuotaUse:
         self._ceilings = {
             name: max(limit, getattr(self.used, name)) for name, limit in quota.limits.items()
         }
-        self._own = {name for name, r in snapshot.reservations.items() if r.namespace == namespace}
-        self._held: dict[str, Usage] = {}  # by node, where it differs from the snapshot's
+        self._own = {
+            name: each.gang or each.key
+            for name, each in snapshot.reservations.items()
+            if each.namespace == namespace
+        }
+        self._held: dict[str, Usage] = {}  # by hold, where it differs from the snapshot's
+        self._growth: dict[JobKey, Usage] = {}  # of each holder, since the snapshot
         self._ended_holds: set[str] = set()
         self.predecessors: dict[int, Usage] = {}  # by row: what a replacement there would free
 
@@ -44,11 +50,16 @@ class QuotaUse:
         """What an allocation in that hold need not be charged again."""
         return unused(claim.hold, neighbours) if claim.reservation in self._own else NOTHING
 
+    def holders(self) -> dict[JobKey, Usage]:
+        """Its jobs and reservations, with what each now counts for."""
+        held = shares.holders(self._snapshot, self.namespace)
+        return held | {key: held.get(key, NOTHING).plus(more) for key, more in self._growth.items()}
+
     def count(self, allocation: Allocation, step: int) -> None:
         # A reservation is placed as allocations under its own key.
         is_own = allocation.job.namespace == self.namespace or allocation.job.is_reservation
         if is_own and allocation.live:
-            self.used = self.used.plus(Usage.of(allocation.resources), step)
+            self._charge(allocation.job, Usage.of(allocation.resources), step)
 
     def end(self, hold: Hold) -> None:
         self._ended_holds.add(hold.id)
@@ -66,7 +77,13 @@ class QuotaUse:
 
     def _recount_holds(self, node_id: str, allocations: tuple[Allocation, ...]) -> None:
         before, holds = self._snapshot.occupancy(node_id)
-        if own := [held.hold for held in holds if held.reservation in self._own]:
-            was = self._held.get(node_id) or total(unused(hold, before) for hold in own)
-            now = total(unused(h, allocations) for h in own if h.id not in self._ended_holds)
-            self._held[node_id], self.used = now, self.used.plus(now).plus(was, -1)
+        for name, hold in holds:
+            if name in self._own:
+                was = self._held.get(hold.id) or unused(hold, before)
+                now = NOTHING if hold.id in self._ended_holds else unused(hold, allocations)
+                self._held[hold.id] = now
+                self._charge(self._own[name], now.plus(was, -1))
+
+    def _charge(self, holder: JobKey, amounts: Usage, times: int = 1) -> None:
+        self.used = self.used.plus(amounts, times)
+        self._growth[holder] = self._growth.get(holder, NOTHING).plus(amounts, times)

@@ -153,6 +153,8 @@ class OverQuota(Entry):
     needed: int
     holders: list[QuotaHolder]  # the largest first
     freed: int = 0  # by the allocation that it would replace
+    reserved: int = 0  # of what is needed, the most that a hold has for it on a node that suits
+    canaries: int = 0  # of a newer version, that run and await promotion
 
 
 class HeldRollout(Entry):

@@ -14,7 +14,7 @@ from schedweb.engine.placement.rules.phrases import IS, Phrase
 from schedweb.engine.record.entries import Check, OverQuota, QuotaHolder
 from schedweb.engine.state import shares
 from schedweb.engine.state.arrays import Rows
-from schedweb.engine.state.namespace_usage import NOTHING, Usage
+from schedweb.engine.state.namespace_usage import NOTHING, Usage, total
 from schedweb.engine.state.snapshot import Snapshot
 
 _MOST_HOLDERS = 5
@@ -28,13 +28,9 @@ class NamespaceQuota(Rule):
     wakes_when = "its namespace uses less, or its quota is raised"
 
     def judge(self, context: PlacementContext, rows: Rows) -> Iterator[Check]:
-        proposed = context.proposed
-        if (use := proposed.quota) is None:
+        if (use := context.proposed.quota) is None:
             return
-        credits = {
-            row: use.credit(claim, proposed.occupancy(row).allocations)
-            for row, claim in proposed.claims.items()
-        }
+        credits = _credits(context)
         for resource, left in use.left().items():
             needed, amounts = getattr(context.usage, resource), np.full(len(context.nodes), left)
             for row, credit in (*credits.items(), *use.predecessors.items()):
@@ -76,18 +72,21 @@ class NamespaceQuota(Rule):
 
 def over_quota(context: PlacementContext, checks: list[Check]) -> list[OverQuota]:
     """For a failure's record: each limit that no node gets past, and who has taken it up."""
-    use, proposed = context.proposed.quota, context.proposed
+    use = context.proposed.quota
     refusing = [check for check in checks if check.rule == QUOTA and check.failed.all()]
     if use is None or not refusing:
         return []
-    held = shares.holders(proposed.snapshot, use.namespace)
     used, freed = use.used, min(use.predecessors.values(), default=NOTHING)
     if (old := context.request.replaces) and not old.hold_id:  # released only for this attempt
         freed = Usage.of(old.resources)
         used = used.plus(freed)
-    # The difference is this decision's own doing.
-    own = used.plus(shares.used_by(proposed.snapshot, use.namespace), -1)
-    held[context.job.key] = held.get(context.job.key, NOTHING).plus(own)
+    others = {key: amounts for key, amounts in use.holders().items() if key != context.job.key}
+    held = others | {context.job.key: used.plus(total(others.values()), -1)}
+    credits = [
+        credit
+        for row, credit in _credits(context).items()
+        if not any(check.failed[row] for check in checks if check.rule != QUOTA)
+    ]
     return [
         OverQuota(
             use.namespace,
@@ -97,9 +96,28 @@ def over_quota(context: PlacementContext, checks: list[Check]) -> list[OverQuota
             needed=check.needed,
             holders=_largest(held, check.subject),
             freed=getattr(freed, check.subject),
+            reserved=max((getattr(each, check.subject) for each in credits), default=0),
+            canaries=_canaries_on_trial(context) if context.is_older_version else 0,
         )
         for check in refusing
     ]
+
+
+def _credits(context: PlacementContext) -> dict[int, Usage]:
+    """By row: what the hold that it may use there has already been charged."""
+    proposed = context.proposed
+    assert proposed.quota is not None
+    return {
+        row: proposed.quota.credit(claim, proposed.occupancy(row).allocations)
+        for row, claim in proposed.claims.items()
+    }
+
+
+def _canaries_on_trial(context: PlacementContext) -> int:
+    proposed = context.proposed
+    stored = proposed.snapshot.allocations_of(context.job.key).values()
+    own = (proposed.change.allocations.get(each.id, each) for each in stored)
+    return sum(a.canary and a.is_serving and a.group == context.group.name for a in own if a)
 
 
 def _largest(held: dict[JobKey, Usage], resource: str) -> list[QuotaHolder]:
