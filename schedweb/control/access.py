@@ -108,6 +108,11 @@ def can_somewhere(user: Visitor, ability: Ability, cluster: Cluster | None = Non
     return can(user, ability, cluster) or bool(_scope(user, ability, cluster).granted)
 
 
+def can_throughout(user: Visitor, ability: Ability, cluster: Cluster) -> bool:
+    """In all that they see of a cluster that was `opened` for them."""
+    return can(user, ability, cluster) or cluster.scope == _scope(user, ability, cluster)
+
+
 def can_see_sources(user: Visitor, cluster: Cluster, namespace: str | None) -> bool:
     return can_in(user, Ability.READ_SOURCES, cluster, namespace)
 

@@ -1,21 +1,31 @@
 """Roles in namespaces: what they give, and that tokens only narrow them."""
 
+import re
 from functools import partial
 
 import pytest
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 from typer.testing import CliRunner
 
+from schedweb.advice.what_if.changes import SubmitJob
 from schedweb.cli import token as command
 from schedweb.cli.main import app
 from schedweb.control import access
 from schedweb.control.access import Ability, Forbidden
-from schedweb.control.models import AuditEntry, Job, User
+from schedweb.control.models import AuditEntry, Cluster, Evaluation, Job, User
 from schedweb.control.selectors.clusters import cluster_get
-from schedweb.control.services import clusters, grants, jobs, tokens, users
+from schedweb.control.selectors.what_ifs import what_if_get, what_if_is_open
+from schedweb.control.services import clusters, grants, jobs, nodes, tokens, users, what_ifs
+from schedweb.control.services.alerts import silences
+from schedweb.control.services.alerts.watch import cluster_watch
+from schedweb.control.worker.turn import work_until_idle
 from schedweb.domain.errors import NotFound, Refused
 from schedweb.domain.job import JobKey
-from tests.builders import job
+from tests.access.teams import team_user
+from tests.builders import job, node
 from tests.web.tabs import Tab
+from tests.world import secretive_job
 
 NAMESPACES = ("ml", "ml-gpu", "ML-gpu", "mlx", "web")
 
@@ -187,6 +197,83 @@ def test_each_cluster_has_its_own_role_and_so_has_a_token_in_it(main):
     assert reach(with_token(user, namespaces=["ml"])) == (["ml"],) * 3
     machine = with_token(user, role="machine", all_nodes=True)
     assert [access.can(machine, Ability.REPORT, each) for each in (main, lab)] == [True, False]
+
+
+def test_a_machine_token_does_not_reach_a_new_cluster_of_its_clusters_name(main):
+    for cluster in (main, clusters.cluster_create(user=None, name="lab")):
+        nodes.nodes_register(cluster=cluster, user=None, machines=[node("a")])
+    agent = {"user": None, "account": person(role="machine", is_limited=False)}
+    one, both = (
+        tokens.token_create(**agent, nodes=each).secret
+        for each in (["main/a"], ["main/a", "lab/a"])
+    )
+    clusters.cluster_delete(cluster=main, user=None)
+    again = cluster_get(None, fork_of("lab", None, name="main"))
+    assert tokens.token_authenticate(one) is None
+    machine = tokens.token_authenticate(both)
+    access.require_node(machine, cluster_get(None, "lab"), "a")
+    with pytest.raises(Forbidden):
+        access.require_node(machine, again, "a")
+
+
+def test_the_upgrade_takes_the_roles_that_were_copied_into_forks(main):
+    user, other = person(role="operator"), User.objects.create(username="bo", is_limited=True)
+    kept, orphan, old = (
+        clusters.cluster_create(user=None, name=name) for name in ("kept", "orphan", "old")
+    )
+    clusters.cluster_create(user=None, name="reused")
+    for fork, source in ((kept, "main"), (orphan, "reused")):
+        Cluster.objects.filter(pk=fork.pk).update(forked_by=user, forked_from=source)
+    user.clusters.add(kept, old)  # a fork of 0.1.0 has no maker
+    give(user, *(f"{name}/ml=operator" for name in ("main", "kept", "orphan", "reused")))
+    give(other, "kept/ml=viewer")
+
+    loader, name = MigrationLoader(None), "0022_fork_sources"
+    before = loader.project_state(("control", name), at_end=False).apps
+    loader.get_migration("control", name).operations[-1].code(before, connection.schema_editor())
+
+    user.refresh_from_db()
+    assert user.roles == ["operator@old", "main/ml=operator", "reused/ml=operator"]
+    assert sorted(visible(user)) == ["kept", "main", "old", "reused"]
+    assert visible(User.objects.get(username="bo")) == ["kept"]
+    give(user)
+    assert visible(user) == ["old"]
+
+
+def test_a_team_may_edit_its_members_what_ifs_if_it_may_read_sources(main):
+    user = person("main/default=operator")
+    asker = team_user("bo", "main/default=viewer")
+    steps = [SubmitJob(source=secretive_job("new").source)]
+    id = what_ifs.what_if_ask(
+        cluster=cluster_get(asker, "main"), user=asker, steps=steps
+    ).what_if_id
+    outsider = User.objects.create(username="cy", role="operator")
+    confined = with_token(outsider, role="viewer", namespaces=["default"])
+    for reader, is_open in ((user, True), (confined, False)):
+        assert what_if_is_open(reader, what_if_get(cluster_get(reader, "main"), id)) is is_open
+
+
+@pytest.mark.parametrize("beside", ["viewer@main", "main/web=viewer"])
+def test_pages_offer_what_a_teams_operator_may_do_and_no_more(main, client, clock, beside):
+    own = {"cluster": main, "user": None}
+    work_until_idle()
+    cluster_watch(cluster_get(None, "main"))
+    ends = {
+        name: silences.silence_create(**own, expires_at=clock.now + 60, namespace=name, object="x")
+        for name in ("ml", "web", "")
+    }
+    user = person("main/ml=operator", beside)
+    client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
+
+    alerts = client.get("/c/main/alerts/").text
+    assert [name for name, each in ends.items() if f"/{each.pk}/end/" in alerts] == ["ml"]
+    assert re.findall(r"silences/new/\?kind=[^&]*&amp;namespace=([^&]*)", alerts) == ["ml"]
+    for name in ("ml", "web"):
+        id = Evaluation.objects.filter(namespace=name).first().evaluation_id
+        assert (">Edit<" in client.get(f"/c/main/evaluations/{id}/").text) is (name == "ml")
+    present = "/c/main/settings/" if "@" in beside else "/c/main/"
+    for page in (present, f"/c/main/?at={clock.now}"):
+        assert "/settings/fork/" in client.get(page).text
 
 
 def test_the_command_makes_a_user_who_has_only_those_namespaces(main, monkeypatch):

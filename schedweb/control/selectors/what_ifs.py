@@ -64,7 +64,7 @@ def what_if_steps(row: WhatIf) -> list[Step]:
 
 def what_if_is_open(user: User, row: WhatIf) -> bool:
     """Whether the user may see its changes, which can hold the text of a job."""
-    if access.can(user, access.Ability.READ_SOURCES, row.cluster) or (
+    if access.can_throughout(user, access.Ability.READ_SOURCES, row.cluster) or (
         row.user_id == user.pk and not row.borrowed
     ):
         return True

@@ -18,6 +18,7 @@ from schedweb.control.services.grants import grants_drop
 from schedweb.control.services.heartbeats import heartbeats_restart
 from schedweb.control.services.journal import history_begin
 from schedweb.control.services.takeover import state_take_over
+from schedweb.control.services.tokens import tokens_unbind
 from schedweb.control.store import history, snapshots
 from schedweb.control.store.fork import copy_explanations, copy_rows
 from schedweb.control.store.journal_format import whole_change
@@ -81,6 +82,7 @@ def cluster_delete(*, cluster: Cluster, user: Actor) -> None:
         if row.is_default and (oldest := Cluster.objects.order_by("pk").first()):
             Cluster.objects.filter(pk=oldest.pk).update(is_default=True)
         grants_drop(row.name)
+        tokens_unbind(user, row.name)
         history.audit(user, "cluster.delete", row.name, "", row.name)
     snapshots.forget(cluster.pk)
 

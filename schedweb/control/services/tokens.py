@@ -119,6 +119,17 @@ def tokens_revoke(user: Actor, tokens: QuerySet[Token]) -> None:
         tokens = Token.objects.filter(made_by__in=found)
 
 
+def tokens_unbind(user: Actor, cluster_name: str) -> None:
+    """For a cluster that is deleted: a later one of that name may have nodes with the same ids."""
+    bound = Token.objects.filter(node_data__contains=f'"{cluster_name}"', revoked_at=None)
+    for token in bound.select_for_update().order_by("pk"):
+        if kept := [node for node in token.nodes or () if node.cluster != cluster_name]:
+            token.node_data = msgspec.json.encode(kept).decode()
+            token.save(update_fields=["node_data"])
+        else:
+            tokens_revoke(user, Token.objects.filter(pk=token.pk))
+
+
 def tokens_made_by(token: Token) -> list[Token]:
     """The active tokens that revoking this one would also revoke."""
     found: list[Token] = []

@@ -1,10 +1,13 @@
 """A cluster's alerts and silences, its channels and their messages."""
 
+from functools import partial
+
 from django import forms
 from django.http.response import HttpResponseBase
 from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 
+from schedweb.control import access
 from schedweb.control.access import Ability
 from schedweb.control.forms.alerts import (
     DailySweepForm,
@@ -66,8 +69,11 @@ def alert_list(request: Request, cluster: Cluster) -> HttpResponseBase:
     listing = ALERTS.of_query(request, rows, ["object", "summary", "cause"], [state, kind])
     request.layout.namespace = ANY_NAMESPACE
     in_force = list(alerts.silences_of(cluster.unscoped()))  # one for all namespaces counts too
+    namespaces = {each.namespace for each in in_force} | {row.namespace for row in listing.page}
+    operates = partial(access.can_in, request.user, Ability.OPERATE, cluster)
     context = {
         "alerts": listing,
+        "operated": {name for name in namespaces if operates(name or None)},
         "silences": [each for each in in_force if cluster.shows(each.namespace)],
         "silenced": {row.pk: alerts.silenced_until(row, in_force) for row in listing.page},
         "channels": list(alerts.channels_of(cluster)),

@@ -56,6 +56,7 @@ def evaluation_list(request: Request, cluster: Cluster) -> HttpResponseBase:
 @cluster_page()
 def evaluation_page(request: Request, cluster: Cluster, id: str) -> HttpResponseBase:
     evaluation = evaluations.evaluation_get(cluster, id)
+    request.layout.namespace = evaluation.namespace
     is_current = (
         evaluations.evaluations_of(cluster, evaluation.key).filter(pk=evaluation.pk).exists()
     )
