@@ -8,13 +8,15 @@ from schedweb.control.services import mirrors
 from schedweb.control.services.alerts.daily_sweeps import PERIOD, daily_sweeps_set
 from schedweb.control.services.allocations import allocation_report
 from schedweb.control.services.clusters import cluster_update
-from schedweb.control.services.deployments import deployment_fail
+from schedweb.control.services.deployments import deployment_fail, deployment_promote
 from schedweb.control.services.jobs import job_purge
 from schedweb.control.services.launches import job_dispatch
+from schedweb.control.services.namespaces import namespace_apply
 from schedweb.control.services.nodes import node_set_status
 from schedweb.control.services.reservations import reservation_create, reservation_release
 from schedweb.control.services.sweep_work import sweeps_work
 from schedweb.domain.errors import Refused
+from schedweb.domain.namespace import Quota
 from schedweb.domain.reservation import Reservation
 from schedweb.formats.nomad.connection import Connection
 from schedweb.jobspec import job_source, read_job
@@ -104,6 +106,18 @@ def test_an_update_that_finds_no_room_is_missing_in_the_metric_too(night):
     for image in "12":
         night.run(written(memory=5000, image=image, job="update { canary = 1 }"))
     assert cluster_figures(night.row).missing == {key("web"): 1}
+
+
+def test_a_job_that_gave_its_quota_to_a_canary_says_so_until_that_is_promoted(night):
+    night.call(namespace_apply, name="default", fields={"quota": Quota(memory=1000)})
+    for image in "12":
+        night.run(written(count=4, memory=250, image=image, job="update { canary = 1 }"))
+    (start,) = night.passes(60)
+    assert start.lines[0].startswith("web has 3 of 4 allocations, and 1 canary on trial.")
+    assert "no room beside the canary that awaits promotion" in str(start.lines)
+    night.call(deployment_promote, key=key("web"), deployment_id="")
+    night.work()
+    assert night.titles(120) == ["Resolved in main: job web is short"]
 
 
 def test_launches_that_keep_failing_are_one_alert_until_one_completes(night_of, reported):

@@ -79,6 +79,7 @@ def test_it_ends_without_more_quota(old, new, type):
         (part(3), part(3, canary=3, max_parallel=3), "3 canaries need", 750),
         (part(4), part(4, canary=3), "3 canaries need", 500),
         (part(4), part(4, 300, canary=1), "canary needs", 50),
+        (part(2), part(5, 200, canary=4), "4 canaries need", 550),
     ],
 )
 def test_canaries_that_wait_name_the_least_quota_and_start_with_it(old, new, who, more):

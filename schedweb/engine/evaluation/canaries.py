@@ -30,7 +30,9 @@ def within_quota(context: PlacementContext, work: Work, holders: list[Allocation
                 else request
                 for request in work.requests
             ]
-    return work.requests
+    # Any that do fit should be those that could displace none, or the rest would need more quota.
+    lent = {allocation.index for allocation in candidates}
+    return sorted(work.requests, key=lambda request: request.canary and request.index in lent)
 
 
 def displaceable(work: Work, holders: list[Allocation], waiting: list[Request]) -> list[Allocation]:

@@ -74,6 +74,9 @@ def _tally(health: JobHealth) -> str:
     if not summary.wanted:
         return "no node to run on"
     tally = f"{summary.placed:,} of {count(summary.wanted, 'allocation')}"
+    if summary.canaries and summary.placed < summary.wanted and not health.job.is_system:
+        canaries = "1 canary" if summary.canaries == 1 else f"{summary.canaries:,} canaries"
+        return f"{tally}, and {canaries} on trial"
     is_updating = summary.queued and summary.placed == summary.wanted
     return f"{tally}, but no place for {summary.queued:,} new" if is_updating else tally
 
