@@ -74,6 +74,12 @@ def highest_role(user: User) -> str:
     return max(roles, key=lambda role: len(ABILITIES[role]))
 
 
+def acting_role(user: User) -> str:
+    """Their token's role, unless they have since been lowered beneath it everywhere."""
+    highest = highest_role(user)
+    return highest if role_covers(user.token_role or highest, highest) else user.token_role
+
+
 def can(user: Visitor, ability: Ability, cluster: Cluster | None = None) -> bool:
     """In all of a cluster that was `opened` for them, or with None in all of some cluster.
 

@@ -199,6 +199,18 @@ def test_each_cluster_has_its_own_role_and_so_has_a_token_in_it(main):
     assert [access.can(machine, Ability.REPORT, each) for each in (main, lab)] == [True, False]
 
 
+def test_they_are_told_the_roles_that_they_have_now(main, client):
+    user = person("admin@main", is_limited=False)
+    bearer = {"Authorization": f"Bearer {tokens.token_create(user=None, account=user).secret}"}
+    for given, role in (("admin@main", "admin"), ("main/ml=operator", "operator")):
+        give(user, given)
+        said = client.get("/api/v1/me/", headers=bearer).json()
+        assert (said["role"], said["own_role"]) == (role, "viewer")
+    client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
+    assert "you have: viewer, main/ml=operator." in client.get("/tokens/").text
+    assert "A random ending is added." in client.get("/c/main/settings/fork/").text
+
+
 def test_a_machine_token_does_not_reach_a_new_cluster_of_its_clusters_name(main):
     for cluster in (main, clusters.cluster_create(user=None, name="lab")):
         nodes.nodes_register(cluster=cluster, user=None, machines=[node("a")])

@@ -18,6 +18,7 @@ def test_a_token_is_shown_once_and_works_until_it_is_revoked(api):
         "user": "admin",
         "role": "viewer",
         "clusters": None,
+        "own_role": "admin",
         "grants": [],
         "namespaces": None,
     }

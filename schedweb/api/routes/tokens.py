@@ -23,15 +23,16 @@ from schedweb.domain.errors import NotFound
 
 
 class Identity(Struct):
-    """`role` is the token's, if there is one. `clusters` is null unless the user is limited.
+    """`role` is the most that the caller is anywhere, as far as their token allows.
 
-    `grants` are the user's further roles, with a null `namespace` for a whole cluster.
-    `namespaces` are those that confine the token.
+    `clusters` is null unless the user is limited. `own_role` is the user's, and `grants` are their
+    further roles, with a null `namespace` for a whole cluster. `namespaces` confine the token.
     """
 
     user: str
     role: str
     clusters: list[str] | None
+    own_role: str
     grants: list[Grant]
     namespaces: list[str] | None
 
@@ -96,8 +97,9 @@ class Me(ApiView):
         user = self.user
         whole = access.whole_clusters(user, Ability.READ_WORK)  # which every role may
         clusters = [cluster.name for cluster in whole] if user.is_limited else None
-        role, confined_to = user.token_role or user.role, list(user.token_namespaces) or None
-        return Response(Identity(user.username, role, clusters, list(user.grants), confined_to))
+        role, grants = access.acting_role(user), list(user.grants)
+        confined_to = list(user.token_namespaces) or None
+        return Response(Identity(user.username, role, clusters, user.role, grants, confined_to))
 
 
 class TokenView(ApiView):

@@ -96,9 +96,7 @@ def cluster_fork(*, cluster: Cluster, user: Actor, name: str = "") -> Cluster:
     access.require(user, Ability.READ, cluster)
     if user:
         access.require_somewhere(user, Ability.OPERATE, cluster)
-    # A clash of names would tell of a cluster that they cannot see, and a name that roles are
-    # given for would show more of the fork than of its source.
-    names_freely = not user or (not user.is_limited and access.can(user, Ability.OPERATE, cluster))
+    names_freely = may_name_fork(user, cluster)
     cluster = cluster.unscoped()
     stem = name or f"{cluster.name[:51]}-fork"
     if not names_freely:
@@ -120,6 +118,15 @@ def cluster_fork(*, cluster: Cluster, user: Actor, name: str = "") -> Cluster:
             write.audit("cluster.fork", name, f"from {source.name}")
         history_begin(fork)
     return write.cluster
+
+
+def may_name_fork(user: Actor, source: Cluster) -> bool:
+    """If not, the name gets a random ending.
+
+    A clash of names would tell of a cluster that they cannot see, and a name that roles are given
+    for would show more of the fork than of its source.
+    """
+    return not user or (not user.is_limited and access.can(user, Ability.OPERATE, source))
 
 
 def _fork_past(source: Cluster, user: Actor, name: str) -> Cluster:

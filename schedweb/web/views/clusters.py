@@ -101,6 +101,8 @@ def settings(request: Request, cluster: Cluster) -> HttpResponseBase:
 def fork(request: Request, cluster: Cluster) -> HttpResponseBase:
     form = NameForm(posted(request), initial={"name": f"{cluster.name[:58]}-fork"})
     form.fields["name"].required = False  # so that one click forks, under a name that is free
+    if not clusters.may_name_fork(request.user, cluster):
+        form.fields["name"].help_text += " A random ending is added."
     back = reverse("overview" if cluster.past or cluster.scope else "settings", args=[cluster.name])
     return perform(request, Fork(cluster), back, form=form)
 

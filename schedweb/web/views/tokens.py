@@ -51,7 +51,10 @@ class OwnTokenForm(TokenForm):
         highest, reports = access.highest_role(user), access.can(user, Ability.REPORT)
         allowed = [role for role in Role.values if access.role_covers(highest, role)]
         roles = [(role, role) for role in allowed if reports or role != Role.MACHINE]
-        self.fields["role"] = forms.ChoiceField(choices=roles, help_text="Yours, or a lesser one.")
+        hint = "Yours, or a lesser one."
+        if user.grants:
+            hint = f"It never allows more than you have: {', '.join(user.roles)}."
+        self.fields["role"] = forms.ChoiceField(choices=roles, help_text=hint)
         if not reports:
             del self.fields["nodes"], self.fields["all_nodes"]
 
