@@ -104,16 +104,17 @@ def test_another_cluster_of_that_name_is_left_alone(cluster, client, url, button
     assert models.Cluster.objects.get().policy.seed == 0
 
 
-def test_the_user_form_keeps_a_fork_made_since_and_the_typed_password(cluster, client):
+def test_the_user_form_keeps_a_cluster_given_since_and_the_typed_password(cluster, client):
     account = users.user_create(user=None, username="ops", role="operator", clusters=[cluster])
     tab = Tab(client, row_url(account), "Save")
-    fork = clusters.cluster_fork(cluster=cluster, user=account)
+    other = clusters.cluster_create(user=None, name="other")
+    users.user_update(user=None, account=account, clusters=[cluster, other])
     refused = tab.send(role="viewer", password=LONG_PASSWORD)
-    assert f"Clusters main main, {fork}" in text_of(refused, 409)
+    assert "Clusters main main, other" in text_of(refused, 409)
     assert LONG_PASSWORD not in refused.text
     assert tab.send().status_code == 302
     account.refresh_from_db()
-    assert (account.role, set(account.clusters.all())) == ("viewer", {cluster, fork})
+    assert (account.role, set(account.clusters.all())) == ("viewer", {cluster, other})
     assert account.check_password(LONG_PASSWORD)
 
 
