@@ -3,6 +3,7 @@
 Two equal clusters get every write in turn, one of them with its journal switched off.
 """
 
+import gc
 import io
 import json
 import time
@@ -37,7 +38,8 @@ def measure_writes(node_count: int, repeats: int) -> None:
         clusters.cluster_create(user=None, name=name, settings={"mode": "reported"})
     machines, few = fleet.nodes(node_count), node_count // 5
     large = [read_job(job_source(text)).job for text in fleet.background(node_count)[:repeats]]
-    small = [fleet.job(f"small-{number}", 1, 100, 100) for number in range(repeats)]
+    many = 10 * repeats  # of the small writes, or one pause would be worth several percent
+    small = [fleet.job(f"small-{number}", 1, 100, 100) for number in range(many)]
     print(f"{'each':36}{'ms':>10}{'in journal':>12}{'against none':>14}{'bytes':>11}")
     for batched, size in ((machines[:few], max(few // 20, 1)), (machines[few:], max(few // 2, 2))):
         parts = (batched[start : start + size] for start in range(0, len(batched), size))
@@ -46,13 +48,13 @@ def measure_writes(node_count: int, repeats: int) -> None:
     for some in (large, small):
         title = f"submit and place a job of {some[0].groups[0].count:,}"
         _compare(title, (partial(jobs.job_submit, job=job) for job in some))
-    half, post = repeats // 2, _Api().post
+    half, post = many // 2, _Api().post
     for number in (0, 1):  # the first request loads the routes
         _toggle(number, post, cluster=_cluster("without"), user=None)
     _compare("report an allocation's status", (partial(_report, job.key) for job in small[:half]))
     _compare("  with its request", (partial(_report, job.key, post) for job in small[half:]))
-    _compare("change a node", (partial(_toggle, number) for number in range(repeats)))
-    _compare("  with its request", (partial(_toggle, number, post) for number in range(repeats)))
+    _compare("change a node", (partial(_toggle, number) for number in range(many)))
+    _compare("  with its request", (partial(_toggle, number, post) for number in range(many)))
 
 
 def measure_opening() -> None:
@@ -98,6 +100,7 @@ def _compare(title: str, steps: Iterable[Step]) -> None:
         appending.append(_seconds(partial(append, *arguments)))
 
     turns = [("with", timed), ("without", lambda *_: None)]
+    gc.disable()  # or one cluster would pay for collecting the garbage of both
     for step in steps:
         total += 1
         turns.reverse()
@@ -105,6 +108,7 @@ def _compare(title: str, steps: Iterable[Step]) -> None:
             _empty_log()
             with patch.object(journal, "append", replacement):
                 seconds[name] += _seconds(partial(_perform, step, _cluster(name)))
+    gc.enable()
     grown = (_stored(JournalEntry, JournalText) - before) / total
     print(
         f"{title:36}{1000 * seconds['with'] / total:10.2f}{sum(appending) / seconds['with']:12.1%}"
