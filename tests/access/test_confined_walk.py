@@ -129,7 +129,7 @@ def test_a_team_can_use_its_namespace_and_learns_nothing_of_another(world, role)
     assert not faults, "\n".join(faults)
 
 
-def test_explanations_stay_true_and_their_objects_are_like_none(world):
+def test_explanations_stay_true_and_their_objects_are_like_none(clock, world):
     caller, whole, others = member(world, "operator"), Caller("viewer", world), world.others
 
     for url, body, instead in (
