@@ -70,13 +70,10 @@ def cluster_watch(cluster: Cluster) -> bool:
 
 def _catch_up(cluster: Cluster) -> bool:
     """Return whether its turn ended first."""
-    deadline = time.monotonic() + TURN_SECONDS
+    deadline, watch = time.monotonic() + TURN_SECONDS, watch_of(cluster)
     # A turn goes on at the last one's pace. At a write for each, it might never reach the present.
-    earliest = (watch_of(cluster).looked_at or 0) + _step(cluster)
-    while watch := AlertWatch.objects.filter(cluster=cluster).first():
-        changed_at = next_change_at(cluster, watch.index)
-        if changed_at is None:
-            break
+    earliest = (watch.looked_at or 0) + _step(cluster)
+    while (changed_at := next_change_at(cluster, watch.index)) is not None:
         # First just before the change, since trouble may have lasted long enough by then.
         at = max(earliest, watch.looked_at or 0, math.nextafter(changed_at, 0))
         if not _was_missed(watch, at, is_before_change=at < changed_at):
@@ -89,6 +86,7 @@ def _catch_up(cluster: Cluster) -> bool:
                 break
             earliest = following
             continue
+        watch = watch_of(cluster)
         if is_made and at < changed_at:
             earliest = changed_at
             continue
